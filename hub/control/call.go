@@ -1,0 +1,167 @@
+package control
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+)
+
+// protocolVersion is the last revision in which a server can ask its client a
+// question in the middle of a call.
+const protocolVersion = "2025-11-25"
+
+// message is any JSON-RPC message. This file stays below the SDK's client, which
+// cannot tell whether a failed call was sent and stays dead after an outage.
+type message struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	Error   *struct {
+		Message string `json:"message"`
+	} `json:"error,omitempty"`
+}
+
+// Call runs search_tools or execute_code with the JSON encoding of arguments.
+// A failed script is a Result, not an error. Ending ctx cancels the script.
+func (c Client) Call(ctx context.Context, tool string, arguments any) (Result, error) {
+	var params struct {
+		Name      string `json:"name"`
+		Arguments any    `json:"arguments"`
+		Meta      struct {
+			ProgressToken int  `json:"progressToken"`
+			Elicitation   bool `json:"speedwave/elicitation,omitempty"`
+		} `json:"_meta"`
+	}
+	params.Name, params.Arguments = tool, arguments
+	params.Meta.ProgressToken, params.Meta.Elicitation = 1, c.Elicit != nil
+	var result Result
+	err := c.request(ctx, "tools/call", params, &result)
+	return result, err
+}
+
+// Descriptions returns the description of each of the hub's two tools, by name.
+func (c Client) Descriptions(ctx context.Context) (map[string]string, error) {
+	var list struct {
+		Tools []struct{ Name, Description string }
+	}
+	if err := c.request(ctx, "tools/list", struct{}{}, &list); err != nil {
+		return nil, err
+	}
+	descriptions := make(map[string]string)
+	for _, tool := range list.Tools {
+		descriptions[tool.Name] = tool.Description
+	}
+	return descriptions, nil
+}
+
+// Watch calls changed once at the start and whenever the descriptions change,
+// until ctx ends or the hub stops.
+func (c Client) Watch(ctx context.Context, changed func()) error {
+	response, err := c.send(ctx, http.MethodGet, c.URL, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	for m, err := range messages(response) {
+		if err != nil {
+			return err
+		}
+		if m.Method == "notifications/tools/list_changed" {
+			changed()
+		}
+	}
+	return nil
+}
+
+func (c Client) request(ctx context.Context, method string, params, result any) error {
+	encoded, err := json.Marshal(params)
+	if err != nil {
+		return err
+	}
+	response, err := c.send(ctx, http.MethodPost, c.URL, message{JSONRPC: "2.0", ID: []byte("1"), Method: method, Params: encoded})
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+
+	withdraw := func() {} // the hub asks one question at a time
+	defer func() { withdraw() }()
+	for m, err := range messages(response) {
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			return fmt.Errorf("%w: %w", ErrInterrupted, err)
+		case m.Error != nil:
+			return fmt.Errorf("the hub refused the request: %s", m.Error.Message)
+		case m.Method == "":
+			return json.Unmarshal(m.Result, result)
+		case m.Method == "notifications/progress" && c.Progress != nil:
+			var progress struct{ Message string }
+			if json.Unmarshal(m.Params, &progress) == nil {
+				c.Progress(progress.Message)
+			}
+		case m.Method == "elicitation/create" && c.Elicit != nil:
+			withdraw()
+			withdraw = c.ask(ctx, m)
+		case m.Method == "notifications/cancelled":
+			withdraw()
+		}
+	}
+	return ErrInterrupted
+}
+
+// ask gets an answer to the hub's question in the background, so that progress
+// keeps arriving meanwhile.
+func (c Client) ask(ctx context.Context, question message) (withdraw func()) {
+	ctx, withdraw = context.WithCancel(ctx)
+	go func() {
+		result, err := c.Elicit(ctx, question.Params)
+		if err != nil {
+			result = []byte(`{"action":"cancel"}`)
+		}
+		// An answer that gets lost leaves the question open, which is safe.
+		if response, err := c.send(ctx, http.MethodPost, c.URL, message{JSONRPC: "2.0", ID: question.ID, Result: result}); err == nil {
+			response.Body.Close()
+		}
+	}()
+	return withdraw
+}
+
+// messages yields the one message of a JSON response, or those of an event
+// stream, where the hub writes each on one line.
+func messages(response *http.Response) iter.Seq2[message, error] {
+	return func(yield func(message, error) bool) {
+		if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+			var m message
+			err := json.NewDecoder(response.Body).Decode(&m)
+			yield(m, err)
+			return
+		}
+		lines := bufio.NewReader(response.Body)
+		for {
+			var m message
+			line, err := lines.ReadBytes('\n')
+			if err != nil {
+				if err != io.EOF {
+					yield(m, err)
+				}
+				return
+			}
+			if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
+				err := json.Unmarshal(data, &m)
+				if !yield(m, err) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package control
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	// ErrUnreachable means that the hub did not get the request, so it is safe
+	// to send it again.
+	ErrUnreachable = errors.New("the hub does not answer")
+	// ErrUnauthorized means that the hub refused the token, and did nothing.
+	ErrUnauthorized = errors.New("the hub refuses the token")
+	// ErrInterrupted means that the hub may have acted on the request, but its
+	// answer did not arrive.
+	ErrInterrupted = errors.New("the connection to the hub was lost")
+	// ErrNotFound means that the worker is unknown, or that the approval has
+	// been answered or has expired.
+	ErrNotFound = errors.New("not found")
+)
+
+// Client talks to one hub. It holds no connection of its own and needs no closing.
+type Client struct {
+	// URL is the hub's MCP endpoint, ending in /mcp.
+	URL string
+	// Token is the clients' bearer token or, for Approvals and Answer, the approver's.
+	Token string
+	// Progress, if set, gets the messages that the hub sends during Call.
+	Progress func(message string)
+	// Elicit, if set, puts the hub's questions to a person during Call. It gets
+	// and returns the params and the result of MCP's elicitation/create. Its
+	// context ends when the question is withdrawn.
+	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+}
+
+// transport uses no proxy: the hub is on this machine.
+var transport = sync.OnceValue(func() *http.Transport {
+	return &http.Transport{ExpectContinueTimeout: time.Minute, IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: 4}
+})
+
+// Health reports whether the hub answers. It needs no token.
+func (c Client) Health(ctx context.Context) error {
+	return c.control(ctx, RouteHealth, "", nil, nil)
+}
+
+// Status describes the hub, after it has read its configuration again.
+func (c Client) Status(ctx context.Context) (Status, error) {
+	var status Status
+	err := c.control(ctx, RouteStatus, "", nil, &status)
+	return status, err
+}
+
+// Refresh makes the hub list a worker's tools now, and waits for the outcome. A
+// worker that is down is a status, not an error.
+func (c Client) Refresh(ctx context.Context, worker string) (WorkerStatus, error) {
+	var status WorkerStatus
+	err := c.control(ctx, RouteRefresh, worker, struct{}{}, &status)
+	return status, err
+}
+
+// Tools returns a worker's last known tools, withheld and denied ones too.
+func (c Client) Tools(ctx context.Context, worker string) ([]Tool, error) {
+	var tools []Tool
+	err := c.control(ctx, RouteTools, worker, nil, &tools)
+	return tools, err
+}
+
+// Approvals returns the calls that wait for an answer, oldest first.
+func (c Client) Approvals(ctx context.Context) ([]Approval, error) {
+	var approvals []Approval
+	err := c.control(ctx, RouteApprovals, "", nil, &approvals)
+	return approvals, err
+}
+
+// Answer settles the approval with the given id.
+func (c Client) Answer(ctx context.Context, id string, answer Answer) error {
+	return c.control(ctx, RouteAnswer, id, answer, nil)
+}
+
+func (c Client) control(ctx context.Context, route, name string, in, out any) error {
+	method, path, _ := strings.Cut(route, " ")
+	target := strings.TrimSuffix(c.URL, "/mcp") + strings.Replace(path, "{name}", url.PathEscape(name), 1)
+	response, err := c.send(ctx, method, target, in)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if out == nil {
+		return nil
+	}
+	if err := json.NewDecoder(response.Body).Decode(out); err != nil {
+		return fmt.Errorf("reading the answer of %s: %w", target, err)
+	}
+	return nil
+}
+
+// send returns a successful response, or an error that tells whether the hub
+// can have acted. A failed dial is not enough for that: the gate accepts
+// connections while the hub is down, and a kept connection may be dead. So the
+// body is held back until the hub asks for it.
+func (c Client) send(ctx context.Context, method, target string, in any) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target, nil)
+	if err != nil {
+		return nil, err
+	}
+	body := new(watchedBody)
+	if in != nil {
+		encoded, err := json.Marshal(in)
+		if err != nil {
+			return nil, err
+		}
+		body.Reader = bytes.NewReader(encoded)
+		request.Body, request.ContentLength = io.NopCloser(body), int64(len(encoded))
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Expect", "100-continue")
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set("Mcp-Protocol-Version", protocolVersion)
+
+	response, err := transport().RoundTrip(request)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && body.read.Load():
+		return nil, fmt.Errorf("%w: %w", ErrInterrupted, err)
+	case err != nil:
+		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.URL, err)
+	case response.StatusCode < http.StatusMultipleChoices:
+		return response, nil
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 1000)) // the status alone still tells what happened
+	text = bytes.TrimSpace(text)
+	switch response.StatusCode {
+	case http.StatusUnauthorized:
+		return nil, fmt.Errorf("%w at %s: %s", ErrUnauthorized, c.URL, text)
+	case http.StatusServiceUnavailable:
+		return nil, fmt.Errorf("%w at %s: %s", ErrUnreachable, c.URL, text)
+	case http.StatusNotFound:
+		return nil, fmt.Errorf("%w: %s", ErrNotFound, text)
+	}
+	return nil, fmt.Errorf("the hub answered %s: %s", response.Status, text)
+}
+
+// watchedBody notes whether any of a request's body was taken for sending.
+type watchedBody struct {
+	io.Reader
+	read atomic.Bool
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	b.read.Store(true)
+	return b.Reader.Read(p)
+}

@@ -1,0 +1,111 @@
+// Package control is how the command line talks to a running hub: the JSON
+// shapes of its control routes, and a client for those and for its two tools.
+//
+// The routes take the same bearer token as /mcp, except those for approvals,
+// which take only the approver's token. No route changes the configuration: the
+// hub only reads its file, and reads it again at each control request.
+package control
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The hub's routes besides /mcp, as patterns of http.ServeMux.
+const (
+	RouteHealth    = "GET /healthz"
+	RouteStatus    = "GET /control/v1/status"
+	RouteRefresh   = "POST /control/v1/workers/{name}/refresh"
+	RouteTools     = "GET /control/v1/workers/{name}/tools"
+	RouteApprovals = "GET /control/v1/approvals"
+	RouteAnswer    = "POST /control/v1/approvals/{name}"
+)
+
+// Status describes a running hub.
+type Status struct {
+	// Revision is that of the configuration in force.
+	Revision string         `json:"revision"`
+	Version  string         `json:"version"`
+	Project  string         `json:"project"`
+	Workers  []WorkerStatus `json:"workers"`
+	// ConfigError says why the hub refuses every tool call, if it does.
+	ConfigError string   `json:"config_error,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+	// Approvals is the number of calls that wait for an answer.
+	Approvals int `json:"approvals"`
+}
+
+// State is how far the hub has come with a worker.
+type State string
+
+// A worker is connecting until the first attempt to list its tools has ended.
+const (
+	Connecting State = "connecting"
+	Up         State = "up"
+	Down       State = "down"
+)
+
+// WorkerStatus describes one worker. One that is down keeps its last known tools.
+type WorkerStatus struct {
+	Name  string `json:"name"`
+	State State  `json:"state"`
+	// Error is why the worker is down.
+	Error string `json:"error,omitempty"`
+	// Tools counts all of its tools, withheld and denied ones too.
+	Tools int `json:"tools"`
+	// Withheld names the tools that have changed since they were pinned.
+	Withheld []string `json:"withheld,omitempty"`
+	// Unpinned names the tools that are offered without a pin.
+	Unpinned []string `json:"unpinned,omitempty"`
+	// Denied names the tools that the policy denies.
+	Denied []string `json:"denied,omitempty"`
+}
+
+// Tool is a tool as its worker describes it now.
+type Tool struct {
+	// Name is the worker's own name for it, and the key of its pin.
+	Name         string          `json:"name"`
+	Fingerprint  string          `json:"fingerprint"`
+	Description  string          `json:"description,omitempty"`
+	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	Annotations  json.RawMessage `json:"annotations,omitempty"`
+	Withheld     bool            `json:"withheld,omitempty"`
+}
+
+// Approval is a call that waits for a person's answer.
+type Approval struct {
+	ID string `json:"id"`
+	// Execution is the script's id in the audit log.
+	Execution string `json:"execution"`
+	// Tool is the name in the script, such as redmine.deleteIssue.
+	Tool string `json:"tool"`
+	Type string `json:"type"`
+	// Reason completes "it needs approval because …".
+	Reason string `json:"reason"`
+	// Arguments hold real personal data. Secrets stay tokens.
+	Arguments json.RawMessage `json:"arguments"`
+	Expires   time.Time       `json:"expires"`
+}
+
+// Answer settles an approval.
+type Answer struct {
+	Allow bool `json:"allow"`
+	// Rest extends the answer to the script's other calls of the same tool.
+	Rest bool `json:"rest,omitempty"`
+}
+
+// Result is what search_tools or execute_code returned, in MCP's own shape.
+type Result struct {
+	Content []Block `json:"content"`
+	IsError bool    `json:"isError,omitempty"`
+}
+
+// Block is a text, image or audio block of a result.
+type Block struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+	// Data is base64.
+	Data     string `json:"data,omitempty"`
+	MIMEType string `json:"mimeType,omitempty"`
+}

@@ -1,0 +1,205 @@
+// Package policy decides whether a tool call is allowed, needs a person's
+// approval, or is denied.
+//
+// A decision depends on the tool alone, never on its arguments, so a denied
+// tool can be left out of search. The read-only switches come first and no rule
+// overrides them. Then the first matching rule decides. Without one, READ and
+// WRITE are allowed and DELETE asks.
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Action is what happens to a call.
+type Action string
+
+// The actions, as they are written in a rule.
+const (
+	Allow Action = "allow"
+	Ask   Action = "ask"
+	Deny  Action = "deny"
+)
+
+const (
+	defaultApprovalTimeout = 2 * time.Minute
+	maxApprovalTimeout     = time.Hour
+)
+
+// Rules is the policy section of speedwave.yml. The zero value is the default
+// policy. Values may be written in any letter case.
+type Rules struct {
+	// ReadOnly denies every WRITE and DELETE tool of the project.
+	ReadOnly bool `yaml:"read_only,omitempty" json:"read_only,omitempty"`
+	// ApprovalTimeout is how long a call waits for an answer, such as "90s".
+	ApprovalTimeout string `yaml:"approval_timeout,omitempty" json:"approval_timeout,omitempty"`
+	// TerminalOnly takes approvals from `speedwave approve` alone, for clients
+	// that cannot be trusted to show the question to a person.
+	TerminalOnly bool `yaml:"terminal_only,omitempty" json:"terminal_only,omitempty"`
+	// Rules are tried in order.
+	Rules []Rule `yaml:"rules,omitempty" json:"rules,omitempty"`
+}
+
+// Rule applies its action to the tools that match all of its other fields. An
+// empty field matches every tool.
+type Rule struct {
+	// Worker and Tool are patterns, in which * stands for any text and ? for
+	// one character.
+	Worker string `yaml:"worker,omitempty" json:"worker,omitempty"`
+	Tool   string `yaml:"tool,omitempty" json:"tool,omitempty"`
+	// Type is READ, WRITE or DELETE.
+	Type   string `yaml:"type,omitempty" json:"type,omitempty"`
+	Action Action `yaml:"action" json:"action"`
+}
+
+// Validate reports the first mistake, starting with the field's path.
+func (r Rules) Validate() error {
+	_, err := r.Compile()
+	return err
+}
+
+// CheckWorkers reports the first rule whose worker matches none of the given
+// names. Such a rule is usually a typing mistake, and protects nothing.
+func (r Rules) CheckWorkers(names []string) error {
+	for i, rule := range r.Rules {
+		worker := compileWorker(rule.Worker)
+		if worker == nil || slices.ContainsFunc(names, func(name string) bool { return worker.matches(squash(name)) }) {
+			continue
+		}
+		known := "the project has no workers"
+		if len(names) > 0 {
+			known = "the workers are " + strings.Join(names, ", ")
+		}
+		return fmt.Errorf("policy.rules[%d].worker: no worker matches %q; %s", i, rule.Worker, known)
+	}
+	return nil
+}
+
+// Policy is a set of rules that is ready to decide. It is immutable.
+type Policy struct {
+	ApprovalTimeout time.Duration
+	TerminalOnly    bool
+
+	readOnly bool
+	rules    []rule
+}
+
+type rule struct {
+	worker, tool *pattern
+	qualified    bool // the tool pattern may name the worker too, as search prints it
+	toolType     string
+	action       Action
+}
+
+// Compile checks the rules and prepares them.
+func (r Rules) Compile() (*Policy, error) {
+	p := &Policy{ApprovalTimeout: defaultApprovalTimeout, TerminalOnly: r.TerminalOnly, readOnly: r.ReadOnly}
+	if text := strings.ToLower(strings.Join(strings.Fields(r.ApprovalTimeout), "")); text != "" {
+		limit, err := time.ParseDuration(text)
+		if err != nil {
+			return nil, fmt.Errorf("policy.approval_timeout: %q is not a duration; write a number with its unit, such as 90s or 5m", r.ApprovalTimeout)
+		}
+		if limit <= 0 || limit > maxApprovalTimeout {
+			return nil, fmt.Errorf("policy.approval_timeout: %q is out of range; it must be above zero and at most 1h", r.ApprovalTimeout)
+		}
+		p.ApprovalTimeout = limit
+	}
+	for i, written := range r.Rules {
+		compiled := rule{
+			worker:    compileWorker(written.Worker),
+			tool:      compilePattern(written.Tool),
+			qualified: strings.Contains(written.Tool, "."),
+			toolType:  strings.ToUpper(strings.TrimSpace(written.Type)),
+			action:    Action(strings.ToLower(strings.TrimSpace(string(written.Action)))),
+		}
+		switch {
+		case compiled.action == "":
+			return nil, fmt.Errorf("policy.rules[%d].action: missing; use allow, ask or deny", i)
+		case !slices.Contains([]Action{Allow, Ask, Deny}, compiled.action):
+			return nil, fmt.Errorf("policy.rules[%d].action: %q is not an action; use allow, ask or deny", i, written.Action)
+		case !slices.Contains([]string{"", "READ", "WRITE", "DELETE"}, compiled.toolType):
+			return nil, fmt.Errorf("policy.rules[%d].type: %q is not a type; use one of read, write and delete", i, written.Type)
+		case strings.ContainsAny(written.Worker, notGlob):
+			return nil, fmt.Errorf("policy.rules[%d].worker: %q %s", i, written.Worker, notGlobAdvice)
+		case strings.ContainsAny(written.Tool, notGlob):
+			return nil, fmt.Errorf("policy.rules[%d].tool: %q %s", i, written.Tool, notGlobAdvice)
+		}
+		p.rules = append(p.rules, compiled)
+	}
+	return p, nil
+}
+
+// Tool is what a decision is about.
+type Tool struct {
+	Worker string
+	// Name is the worker's name for the tool, and Method the one in scripts.
+	Name, Method string
+	// Type is READ, WRITE or DELETE.
+	Type string
+	// ReadOnly is the worker's read-only switch.
+	ReadOnly bool
+}
+
+// Decision is an action with its ground.
+type Decision struct {
+	Action Action
+	// Reason completes "because …", and names the setting to change.
+	Reason string
+}
+
+// Decide returns what happens to calls of the tool.
+func (p *Policy) Decide(t Tool) Decision {
+	switch {
+	case t.Type != "READ" && p.readOnly:
+		return Decision{Deny, "the project is read-only (policy.read_only)"}
+	case t.Type != "READ" && t.ReadOnly:
+		return Decision{Deny, "the worker " + t.Worker + " is read-only"}
+	}
+	for i, r := range p.rules {
+		if r.matches(t) {
+			return Decision{r.action, fmt.Sprintf("policy.rules[%d] says %s", i, r.action)}
+		}
+	}
+	if t.Type == "READ" || t.Type == "WRITE" {
+		return Decision{Allow, "no rule matches it"}
+	}
+	return Decision{Ask, "it can destroy data"}
+}
+
+// Idle describes each rule that decides about none of the tools, because it
+// matches none or because earlier rules take them all.
+func (p *Policy) Idle(tools []Tool) []string {
+	var idle []string
+	for i, r := range p.rules {
+		matches := false
+		decides := slices.ContainsFunc(tools, func(t Tool) bool {
+			if !r.matches(t) {
+				return false
+			}
+			matches = true
+			return !slices.ContainsFunc(p.rules[:i], func(earlier rule) bool { return earlier.matches(t) })
+		})
+		switch {
+		case !matches:
+			idle = append(idle, fmt.Sprintf("policy.rules[%d] matches no known tool; check its spelling with `speedwave search`", i))
+		case !decides:
+			idle = append(idle, fmt.Sprintf("policy.rules[%d] has no effect, because the first matching rule decides; move it up", i))
+		}
+	}
+	return idle
+}
+
+func (r rule) matches(t Tool) bool {
+	if r.toolType != "" && r.toolType != t.Type || !r.worker.matches(squash(t.Worker)) {
+		return false
+	}
+	for _, name := range []string{t.Name, t.Method, snake(t.Method)} {
+		if r.tool.matches(name) || r.qualified && (r.tool.matches(t.Worker+"."+name) || r.tool.matches(squash(t.Worker)+"."+name)) {
+			return true
+		}
+	}
+	return false
+}

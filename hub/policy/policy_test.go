@@ -1,0 +1,124 @@
+package policy
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	getIssue    = Tool{Worker: "my-crm", Name: "get_issue", Method: "getIssue", Type: "READ"}
+	createIssue = Tool{Worker: "my-crm", Name: "createIssue", Method: "createIssue", Type: "WRITE"}
+	deleteIssue = Tool{Worker: "my-crm", Name: "delete-issue", Method: "deleteIssue", Type: "DELETE"}
+	getaway     = Tool{Worker: "travel", Name: "getaway/book", Method: "getawayBook", Type: "WRITE"}
+	all         = []Tool{getIssue, createIssue, deleteIssue, getaway}
+)
+
+func parse(t *testing.T, text string) Rules {
+	t.Helper()
+	var rules Rules
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&rules); err != nil {
+		t.Fatal(err)
+	}
+	return rules
+}
+
+func compile(t *testing.T, text string) *Policy {
+	t.Helper()
+	p, err := parse(t, text).Compile()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestDecide(t *testing.T) {
+	for text, want := range map[string]string{
+		`{}`: "allow allow ask allow",
+		`{read_only: true, rules: [{action: allow}]}`:                    "allow deny deny deny",
+		`rules: [{action: ASK}]`:                                         "ask ask ask ask",
+		`rules: [{type: " Delete ", action: " Allow"}]`:                  "allow allow allow allow",
+		`rules: [{worker: myCrm, action: deny}]`:                         "deny deny deny allow",
+		`rules: [{worker: "MY-*", type: write, action: ask}]`:            "allow ask ask allow",
+		`rules: [{tool: create_issue, action: deny}]`:                    "allow deny ask allow",
+		`rules: [{tool: getIssue, action: deny}]`:                        "deny allow ask allow",
+		`rules: [{tool: myCrm.deleteIssue, action: deny}]`:               "allow allow deny allow",
+		`rules: [{tool: "my-crm.*", action: deny}]`:                      "deny deny deny allow",
+		`rules: [{tool: "g*k", action: deny}]`:                           "allow allow ask deny",
+		`rules: [{tool: "*crm*", action: deny}]`:                         "allow allow ask allow",
+		`rules: [{tool: "get_*", action: allow}, {action: deny}]`:        "allow deny deny deny",
+		`rules: [{tool: "?et-issue", action: ask}, {action: allow}]`:     "ask allow allow allow",
+		`rules: [{worker: travel, tool: "*issue", action: deny}]`:        "allow allow ask allow",
+		`rules: [{type: write, action: ask}, {tool: "*", action: deny}]`: "deny ask deny ask",
+	} {
+		p := compile(t, text)
+		var got []string
+		for _, tool := range all {
+			got = append(got, string(p.Decide(tool).Action))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %s", text, got, want)
+		}
+	}
+}
+
+func TestNoRuleOverridesAReadOnlyWorker(t *testing.T) {
+	p := compile(t, `rules: [{action: allow}]`)
+	for _, tool := range all {
+		tool.ReadOnly = true
+		if got := p.Decide(tool); (got.Action == Allow) != (tool.Type == "READ") {
+			t.Errorf("%s: %v", tool.Name, got)
+		}
+	}
+}
+
+func TestMistakesStartWithTheirPath(t *testing.T) {
+	for text, want := range map[string]string{
+		`approval_timeout: 90`:                     "policy.approval_timeout: \"90\" is not a duration",
+		`approval_timeout: 2h`:                     "policy.approval_timeout: \"2h\" is out of range",
+		`rules: [{action: deny}, {tool: x}]`:       "policy.rules[1].action: missing",
+		`rules: [{action: block}]`:                 "policy.rules[0].action: \"block\"",
+		`rules: [{type: remove, action: deny}]`:    "policy.rules[0].type: \"remove\"",
+		`rules: [{tool: "a, b", action: deny}]`:    "policy.rules[0].tool: \"a, b\" is not a pattern",
+		`rules: [{worker: "(a|b)", action: deny}]`: "policy.rules[0].worker: \"(a|b)\" is not a pattern",
+	} {
+		if err := parse(t, text).Validate(); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestApprovalTimeout(t *testing.T) {
+	for text, want := range map[string]time.Duration{`{}`: 2 * time.Minute, `approval_timeout: 5 M`: 5 * time.Minute} {
+		if got := compile(t, text).ApprovalTimeout; got != want {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}
+
+func TestCheckWorkers(t *testing.T) {
+	rules := parse(t, `rules: [{action: ask}, {worker: myCrm, action: ask}, {worker: redmnie, action: deny}]`)
+	want := `policy.rules[2].worker: no worker matches "redmnie"; the workers are my-crm, redmine`
+	if err := rules.CheckWorkers([]string{"my-crm", "redmine"}); err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
+	}
+	if err := rules.CheckWorkers([]string{"my-crm", "redmnie"}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestIdleRules(t *testing.T) {
+	p := compile(t, `rules: [{worker: my-crm, action: ask}, {tool: getIssue, action: allow}, {tool: getIsue, action: deny}]`)
+	want := []string{
+		"policy.rules[1] has no effect, because the first matching rule decides; move it up",
+		"policy.rules[2] matches no known tool; check its spelling with `speedwave search`",
+	}
+	if diff := cmp.Diff(want, p.Idle(all)); diff != "" {
+		t.Error(diff)
+	}
+}
