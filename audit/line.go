@@ -1,0 +1,176 @@
+package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"hash/crc32"
+	"strconv"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	formatVersion = 1
+	timeLayout    = "2006-01-02T15:04:05.000000Z"
+
+	maxCode   = 64 << 10
+	maxParams = 16 << 10
+	// cutParams is how much of parameters past maxParams is kept.
+	cutParams = 4 << 10
+	maxText   = 1 << 10
+	// maxLine is more than any record needs, even with every byte escaped.
+	maxLine = 1 << 20
+)
+
+const (
+	eventExecute   = "execute"
+	eventCall      = "call"
+	eventResult    = "result"
+	eventApproval  = "approval"
+	eventDenied    = "denied"
+	eventDone      = "done"
+	eventCounter   = "counter"
+	eventRequest   = "request"
+	eventRecovered = "recovered"
+)
+
+// link is the part of a line that places it in the chain.
+type link struct {
+	Version int       `json:"v"`
+	Time    time.Time `json:"ts"`
+	Seq     uint64    `json:"seq"`
+	Prev    string    `json:"prev"`
+}
+
+// fields is the stored form of every kind of record.
+type fields struct {
+	Event     string `json:"event"`
+	Execution string `json:"execution,omitempty"`
+	Call      int    `json:"call,omitempty"`
+	Target
+	Client string          `json:"client,omitempty"`
+	Code   string          `json:"code,omitempty"`
+	Params json.RawMessage `json:"params,omitempty"`
+	Cut    *digest         `json:"cut,omitempty"`
+
+	Answer       Answer `json:"answer,omitempty"`
+	By           string `json:"by,omitempty"`
+	RestOfScript bool   `json:"rest_of_script,omitempty"`
+	Reason       string `json:"reason,omitempty"`
+
+	Path        string  `json:"path,omitempty"`
+	Status      int     `json:"status,omitempty"`
+	Outcome     Outcome `json:"outcome,omitempty"`
+	Error       string  `json:"error,omitempty"`
+	Message     string  `json:"message,omitempty"`
+	DurationMS  float64 `json:"duration_ms,omitempty"`
+	Calls       int     `json:"calls,omitempty"`
+	WorkerBytes int64   `json:"worker_bytes,omitempty"`
+	ModelBytes  int64   `json:"model_bytes,omitempty"`
+	Masks       int     `json:"masks,omitempty"`
+
+	Layer    Layer  `json:"layer,omitempty"`
+	Category string `json:"category,omitempty"`
+	Action   string `json:"action,omitempty"`
+	Count    int    `json:"count,omitempty"`
+}
+
+// digest stands for text that is not recorded in full.
+type digest struct {
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
+}
+
+// firstPart is the params of a call whose parameters were cut.
+type firstPart struct {
+	Text string `json:"first_part"`
+}
+
+func cut(text []byte, keep int) (string, *digest) {
+	sum := sha256.Sum256(text)
+	return string(prefix(text, keep)), &digest{Bytes: int64(len(text)), SHA256: hex.EncodeToString(sum[:])}
+}
+
+// boundedParams returns JSON of bounded size, whatever it is given: no call
+// should fail, or go unrecorded, for the shape of its parameters.
+func boundedParams(params []byte) (json.RawMessage, *digest) {
+	if len(params) == 0 {
+		return json.RawMessage("{}"), nil
+	}
+	if len(params) <= maxParams && utf8.Valid(params) && json.Valid(params) {
+		return params, nil
+	}
+	text, whole := cut(params, cutParams)
+	part, _ := json.Marshal(firstPart{text}) // a string always encodes
+	return part, whole
+}
+
+// prefix returns at most n bytes of text, without splitting a character.
+func prefix[T string | []byte](text T, n int) T {
+	if len(text) <= n {
+		return text
+	}
+	for n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return text[:n]
+}
+
+func shorten(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return prefix(text, n) + "…"
+}
+
+func short(text string) string { return shorten(text, maxText) }
+
+// millis is never zero, so that a record with a duration always has the field.
+func millis(d time.Duration) float64 { return float64(max(d.Microseconds(), 1)) / 1000 }
+
+// position is the end of a chain: its last record's number and hash.
+type position struct {
+	seq  uint64
+	hash [sha256.Size]byte
+}
+
+// appendLine adds the encoded fields to buf as the line that follows at.
+func appendLine(buf []byte, at position, now time.Time, encoded []byte) ([]byte, position) {
+	start := len(buf)
+	buf = append(buf, `{"v":`...)
+	buf = strconv.AppendInt(buf, formatVersion, 10)
+	buf = append(buf, `,"ts":"`...)
+	buf = now.UTC().AppendFormat(buf, timeLayout)
+	buf = append(buf, `","seq":`...)
+	buf = strconv.AppendUint(buf, at.seq+1, 10)
+	buf = append(buf, ',')
+	buf = append(buf, encoded[1:len(encoded)-1]...)
+	buf = append(buf, `,"prev":"`...)
+	buf = hex.AppendEncode(buf, at.hash[:])
+	buf = append(buf, '"')
+	buf = appendChecksum(buf, buf[start:])
+	next := position{at.seq + 1, sha256.Sum256(buf[start:])}
+	return append(buf, '\n'), next
+}
+
+const checksumLen = len(`,"crc":"00000000"}`)
+
+// appendChecksum ends a line. The chain alone cannot tell an edited record from
+// an edited link to it, and says nothing about the newest record.
+func appendChecksum(buf, body []byte) []byte {
+	var sum [4]byte
+	binary.BigEndian.PutUint32(sum[:], crc32.ChecksumIEEE(body))
+	buf = append(buf, `,"crc":"`...)
+	buf = hex.AppendEncode(buf, sum[:])
+	return append(buf, `"}`...)
+}
+
+// intact reports whether a line matches its own checksum.
+func intact(line []byte) bool {
+	body := len(line) - checksumLen
+	var want [checksumLen]byte
+	return body > 0 && bytes.Equal(line[body:], appendChecksum(want[:0], line[:body]))
+}

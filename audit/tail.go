@@ -1,0 +1,152 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"time"
+)
+
+// TailOptions say what [Tail] and [Follow] print. The zero value prints every
+// new record for people, without colour.
+type TailOptions struct {
+	// Last is how many of the existing records to print.
+	Last int
+	Filter
+	// JSON prints the stored lines.
+	JSON  bool
+	Color bool
+}
+
+// Tail prints the last records of the logs in dir, merged by time. It reads
+// backwards, so its cost depends on how far back those records lie and not on
+// the size of the logs.
+func Tail(w io.Writer, dir string, opts TailOptions) error {
+	views, err := openViews(dir)
+	if err != nil {
+		return err
+	}
+	defer views.close()
+	out := bufio.NewWriter(w)
+	return errors.Join(views.printLast(newPrinter(out, opts), opts), out.Flush())
+}
+
+const pollInterval = 100 * time.Millisecond
+
+// Follow prints what [Tail] does, and then each new record until ctx ends,
+// across rotations and restarts. The logs need not exist yet.
+func Follow(ctx context.Context, w io.Writer, dir string, opts TailOptions) error {
+	views, err := openViews(dir)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	p := newPrinter(out, opts)
+	err = views.printLast(p, opts)
+	var cursors []*cursor
+	for i, v := range views {
+		c, cursorErr := newCursor(files{dir, logs[i]}, v)
+		defer c.close()
+		cursors, err = append(cursors, c), errors.Join(err, cursorErr)
+	}
+	// Polling works where change notices do not: on folders shared with a VM.
+	tick := time.NewTicker(pollInterval)
+	defer tick.Stop()
+	for done := false; ; {
+		if err = errors.Join(err, out.Flush()); err != nil || done {
+			return err
+		}
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			done = true
+		}
+		var news []iter.Seq2[*entry, error]
+		for _, c := range cursors {
+			news = append(news, c.news)
+		}
+		err = merge(oldestFirst, news, func(e *entry) bool {
+			if opts.matches(e) {
+				p.print(e)
+			}
+			return true
+		})
+	}
+}
+
+// views are those of all logs, in the order of logs.
+type views []*view
+
+func openViews(dir string) (views, error) {
+	var all views
+	for _, log := range logs {
+		v, err := files{dir, log}.view()
+		if err != nil {
+			all.close()
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, nil
+}
+
+func (vs views) close() {
+	for _, v := range vs {
+		v.close()
+	}
+}
+
+func (vs views) printLast(p *printer, opts TailOptions) error {
+	if opts.Last <= 0 {
+		return nil
+	}
+	var sources []iter.Seq2[*entry, error]
+	for _, v := range vs {
+		sources = append(sources, v.entries(newestFirst))
+	}
+	var last []*entry
+	err := merge(newestFirst, sources, func(e *entry) bool {
+		if opts.matches(e) {
+			e.line.text = bytes.Clone(e.line.text)
+			last = append(last, e)
+		}
+		return len(last) < opts.Last && !e.Time.Before(opts.Since)
+	})
+	for _, e := range slices.Backward(last) {
+		p.print(e)
+	}
+	return err
+}
+
+// merge visits the entries of all sources by time, until visit returns false.
+// Each source keeps its own order, even if the clock was set back.
+func merge(order direction, sources []iter.Seq2[*entry, error], visit func(*entry) bool) (err error) {
+	heads := make([]*entry, len(sources))
+	nexts := make([]func() (*entry, error, bool), len(sources))
+	for i, source := range sources {
+		next, stop := iter.Pull2(source)
+		defer stop()
+		nexts[i] = next
+		if heads[i], err, _ = next(); err != nil {
+			return err
+		}
+	}
+	for {
+		pick := -1
+		for i, e := range heads {
+			if e != nil && (pick < 0 || e.Time.Before(heads[pick].Time) == (order == oldestFirst)) {
+				pick = i
+			}
+		}
+		if pick < 0 || !visit(heads[pick]) {
+			return nil
+		}
+		if heads[pick], err, _ = nexts[pick](); err != nil {
+			return err
+		}
+	}
+}

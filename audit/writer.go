@@ -1,0 +1,234 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	rotateAt = 64 << 20
+	// syncDelay leaves the sync itself half of the promised second.
+	syncDelay = 500 * time.Millisecond
+	// lockWait lets a writer that is shutting down finish.
+	lockWait = 3 * time.Second
+)
+
+// A Writer appends to one log. It is safe for concurrent use.
+type Writer struct {
+	files
+	lock     *flock.Flock
+	rotateAt int64
+
+	// syncing orders the updates of the head file. It is taken before mu.
+	syncing sync.Mutex
+
+	mu     sync.Mutex
+	file   *os.File // nil after a failure, until an Append has opened it again
+	info   fs.FileInfo
+	size   int64
+	at     position
+	torn   *digest     // a dropped fragment that is not on record yet
+	timer  *time.Timer // set while there is something to sync
+	failed error       // of the last sync, until an Append has reported it
+	closed bool
+	buf    []byte
+}
+
+// Open takes the lock of a log in dir and continues its chain. It creates what
+// is missing, and repairs the unfinished line that a crash may have left.
+func Open(dir string, log Log) (*Writer, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	return open(ctx, files{dir, log})
+}
+
+func open(ctx context.Context, f files) (*Writer, error) {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the audit folder: %w", err)
+	}
+	w := &Writer{files: f, lock: flock.New(f.path("lock")), rotateAt: rotateAt}
+	if _, err := w.lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another process is writing %s; stop it with `speedwave down` first", f.active())
+	} else if err != nil {
+		return nil, fmt.Errorf("lock the audit log: %w", err)
+	}
+	if err := w.resume(); err != nil {
+		_ = w.lock.Close()
+		return nil, fmt.Errorf("open the audit log: %w", err)
+	}
+	// A disk that is still full must not stop the start: the note stays pending.
+	_ = w.Append()
+	return w, nil
+}
+
+var encodings = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Append puts the records in the file with one write: all of them, or on an
+// error none. A Writer that has failed works again once the cause is gone.
+func (w *Writer) Append(records ...Record) error {
+	encoded := encodings.Get().(*bytes.Buffer)
+	defer encodings.Put(encoded)
+	encoded.Reset()
+	err := encode(encoded, records...)
+	if err == nil {
+		w.mu.Lock()
+		err = w.write(encoded)
+		w.mu.Unlock()
+	}
+	if err != nil {
+		return fmt.Errorf("the audit log cannot be written: %w", err)
+	}
+	return nil
+}
+
+func encode(to *bytes.Buffer, records ...Record) error {
+	encoder := json.NewEncoder(to)
+	encoder.SetEscapeHTML(false)
+	for _, record := range records {
+		f := record.fields()
+		f.Service, f.Method, f.Category = short(f.Service), short(f.Method), short(f.Category)
+		if err := encoder.Encode(&f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) write(encoded *bytes.Buffer) error {
+	if err := w.prepare(); err != nil {
+		return err
+	}
+	if w.torn != nil {
+		var noted bytes.Buffer
+		if err := encode(&noted, recovered{w.torn}); err != nil {
+			return err
+		}
+		noted.Write(encoded.Bytes())
+		encoded = &noted
+	}
+	if encoded.Len() == 0 {
+		return nil
+	}
+	at, now := w.at, time.Now()
+	w.buf = w.buf[:0]
+	for record := range bytes.Lines(encoded.Bytes()) {
+		w.buf, at = appendLine(w.buf, at, now, record[:len(record)-1])
+	}
+	if n, err := w.file.Write(w.buf); err != nil {
+		// A full disk takes part of a write. If that part cannot be taken back
+		// now, resume finds it as it would after a crash.
+		if n > 0 && w.file.Truncate(w.size) != nil {
+			w.release()
+		}
+		return err
+	}
+	w.at, w.size, w.torn = at, w.size+int64(len(w.buf)), nil
+	if w.timer == nil {
+		w.timer = time.AfterFunc(syncDelay, w.sync)
+	}
+	return nil
+}
+
+// prepare leaves the writer with an open active file that has room.
+func (w *Writer) prepare() error {
+	if w.closed {
+		return fs.ErrClosed
+	}
+	if err := w.failed; err != nil {
+		w.failed = nil
+		return err
+	}
+	// Once per sync, see that nobody has replaced, moved or cut the file.
+	if w.file != nil && w.timer == nil {
+		if now, err := os.Stat(w.active()); err != nil || !os.SameFile(now, w.info) || now.Size() != w.size {
+			w.release()
+		}
+	}
+	if w.file != nil && w.size >= w.rotateAt {
+		if err := w.rotate(); err != nil {
+			return err
+		}
+	}
+	if w.file == nil {
+		return w.resume()
+	}
+	return nil
+}
+
+func (w *Writer) release() {
+	_ = w.file.Close()
+	w.file = nil
+}
+
+func (w *Writer) rotate() error {
+	first := w.at.seq
+	err := scanForward(w.file, 0, w.size, func(l line) bool {
+		var start link
+		if json.Unmarshal(l.text, &start) != nil || start.Seq == 0 {
+			return true
+		}
+		first = start.Seq
+		return false
+	})
+	if err != nil && !errors.Is(err, errStop) {
+		return err
+	}
+	if err := w.file.Sync(); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(w.rotated(first)); err == nil {
+		return fmt.Errorf("%s is in the way of rotation; move it out of the folder", w.rotated(first))
+	}
+	if err := os.Rename(w.active(), w.rotated(first)); err != nil {
+		return err
+	}
+	w.release()
+	return nil
+}
+
+// sync flushes the file and then moves the head, without holding up appends.
+func (w *Writer) sync() {
+	w.syncing.Lock()
+	defer w.syncing.Unlock()
+	w.mu.Lock()
+	file, at, due := w.file, w.at, w.timer != nil
+	if due {
+		w.timer.Stop()
+		w.timer = nil
+	}
+	w.mu.Unlock()
+	if !due || file == nil {
+		return
+	}
+	if err := file.Sync(); err == nil {
+		// A head that lags, as on a full disk, only vouches for less.
+		_ = w.writeHead(at)
+	} else if !errors.Is(err, fs.ErrClosed) { // rotation has synced what it closed
+		w.mu.Lock()
+		w.failed = err
+		w.mu.Unlock()
+	}
+}
+
+// Close syncs the log and gives up its lock.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.sync()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.file != nil {
+		w.release()
+	}
+	return errors.Join(w.failed, w.lock.Close())
+}
