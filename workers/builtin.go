@@ -1,0 +1,10 @@
+// Package workers lists the built-in workers. The packages below it hold one
+// worker each, the kit they share, and the adapters for third-party servers.
+package workers
+
+import "speedwave/workers/kit"
+
+// Builtins returns the definition of every built-in worker.
+func Builtins() []kit.Definition {
+	return []kit.Definition{}
+}

@@ -1,0 +1,283 @@
+package kit
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// MaxResponse is the largest body that a Client reads into memory.
+	MaxResponse = 32 << 20
+
+	maxInFlight  = 8
+	maxAttempts  = 4
+	maxRedirects = 5
+	firstBackOff = 200 * time.Millisecond
+	// A longer Retry-After would use up the script's time, so it is reported instead.
+	maxRetryWait  = 20 * time.Second
+	headerTimeout = 2 * time.Minute
+)
+
+// Remote names a service that is reached over HTTP, for [Env.Connect] and its messages.
+type Remote struct {
+	// Name is what people call the service, such as "Redmine".
+	Name string
+	// Setting and Secret name the worker's URL setting and its credential.
+	Setting, Secret string
+}
+
+// Client is an HTTP client for one service. Hand the embedded http.Client to
+// any library, with the library's own retries turned off.
+//
+// At most 8 requests are in flight. A read (GET, HEAD, OPTIONS, PROPFIND or
+// REPORT) is tried up to four times, as Retry-After asks; any other request is
+// sent once and follows no redirect. A redirect to another host carries none of
+// the caller's headers. A response of any status is returned as it is, for
+// [Client.StatusError]; every error wraps an [Error].
+type Client struct {
+	*http.Client
+	// Base is the value of the URL setting, without a trailing slash.
+	Base *url.URL
+
+	remote        Remote
+	worker        string
+	slots         chan struct{}
+	reads, writes *http.Transport
+}
+
+// Connect returns a client for the service. It opens no connection yet.
+func (e Env) Connect(remote Remote) (*Client, error) {
+	base, err := ParseURL(e.Settings[remote.Setting])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", remote.Setting, err)
+	}
+	roots, err := trustedRoots(e.Settings[CAFile.Name])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", CAFile.Name, err)
+	}
+	c := &Client{Base: base, remote: remote, worker: e.Name, slots: make(chan struct{}, maxInFlight)}
+	c.reads = &http.Transport{
+		DialContext: e.Dial, TLSClientConfig: &tls.Config{RootCAs: roots},
+		TLSHandshakeTimeout: 20 * time.Second, ResponseHeaderTimeout: headerTimeout,
+		MaxIdleConnsPerHost: maxInFlight, IdleConnTimeout: time.Minute,
+	}
+	// net/http resends only on a connection that was used before. A fresh one for
+	// each write rules that out, and cannot have gone stale either.
+	c.writes = c.reads.Clone()
+	c.writes.DisableKeepAlives = true
+	c.Client = &http.Client{Transport: roundTripper(c.roundTrip), CheckRedirect: c.checkRedirect}
+	return c, nil
+}
+
+// trustedRoots adds the certificates in a file to the system's. Without a file
+// it returns nil, and the system's are loaded only when TLS is first used.
+func trustedRoots(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	certificates, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(certificates, []byte("\ufeff"))) {
+		return nil, fmt.Errorf("%s holds no PEM certificate; convert a DER file with: openssl x509 -inform der -in FILE -out ca.pem", path)
+	}
+	return roots, nil
+}
+
+type streamedKey struct{}
+
+// Streamed marks requests whose successful body the caller reads as it comes,
+// whatever its size, keeping only a part: the tail of a log, say.
+func Streamed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, streamedKey{}, true)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// roundTrip keeps its slot while it waits to retry, so that a service which
+// asks for a pause gets one from the queued requests too.
+func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
+	select {
+	case c.slots <- struct{}{}:
+	case <-request.Context().Done():
+		if request.Body != nil {
+			request.Body.Close()
+		}
+		return nil, &Error{Message: "the call ended while it waited for its turn at " + c.remote.Name, Retryable: true}
+	}
+	release := sync.OnceFunc(func() { <-c.slots })
+	response, failure := c.sendWithRetries(request)
+	if failure != nil {
+		release()
+		return nil, failure
+	}
+	if isStreamed(request, response) {
+		response.Body = releasingBody{response.Body, release}
+	} else {
+		release()
+	}
+	return response, nil
+}
+
+func (c *Client) sendWithRetries(request *http.Request) (*http.Response, *Error) {
+	ctx := request.Context()
+	repeatable := isRead(request.Method) && (request.Body == nil || request.GetBody != nil)
+	for attempt := 1; ; attempt++ {
+		response, connected, failure := c.send(request)
+		passing := failure == nil && isPassing(response.StatusCode) || failure != nil && failure.Retryable && connected
+		if !repeatable || !passing || attempt == maxAttempts {
+			return response, failure
+		}
+		wait, asked := retryAfter(response)
+		if !asked {
+			wait = firstBackOff<<(attempt-1) + rand.N(firstBackOff)
+		}
+		if deadline, ok := ctx.Deadline(); wait > maxRetryWait || ok && time.Until(deadline) < wait {
+			return response, failure
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return response, failure
+		}
+		if request.GetBody != nil {
+			body, err := request.GetBody()
+			if err != nil {
+				return response, failure
+			}
+			request = request.Clone(ctx)
+			request.Body = body
+		}
+	}
+}
+
+// send makes one attempt. It reads the body, so that an answer which breaks off
+// is a failed attempt and not a decoding error.
+func (c *Client) send(request *http.Request) (response *http.Response, connected bool, failure *Error) {
+	transport := c.writes
+	if isRead(request.Method) {
+		transport = c.reads
+	}
+	var gotConn atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { gotConn.Store(true) }}
+	response, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	if err != nil {
+		return nil, gotConn.Load(), c.connectionError(request, gotConn.Load(), err)
+	}
+	if isStrayPage(request, response) {
+		response.Body.Close()
+		return nil, true, c.FormatError(response)
+	}
+	if isStreamed(request, response) {
+		return response, true, nil
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, MaxResponse+1))
+	if err != nil {
+		return nil, true, c.connectionError(request, true, err)
+	}
+	if len(body) > MaxResponse {
+		return nil, true, &Error{Message: fmt.Sprintf("the answer from %s is larger than %d MiB; ask for less", c.remote.Name, MaxResponse>>20), Uncertain: !isRead(request.Method)}
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, true, nil
+}
+
+func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if !isRead(first.Method) {
+		return &Error{
+			Message:   fmt.Sprintf("%s redirected a change to %s://%s%s, and changes follow no redirect; %s", c.remote.Name, next.URL.Scheme, next.URL.Host, next.URL.Path, c.checkAddress()),
+			Uncertain: next.Response.StatusCode == http.StatusFound || next.Response.StatusCode == http.StatusSeeOther,
+		}
+	}
+	if len(via) > maxRedirects {
+		return &Error{Message: fmt.Sprintf("%s redirects without end; %s", c.remote.Name, c.checkAddress())}
+	}
+	// After a 301 or 302, net/http would turn a PROPFIND or REPORT into a bare GET.
+	if next.Method != first.Method && first.GetBody != nil {
+		body, err := first.GetBody()
+		if err != nil {
+			return err
+		}
+		next.Header, next.Body, next.GetBody, next.ContentLength = first.Header.Clone(), body, first.GetBody, first.ContentLength
+	}
+	next.Method = first.Method
+	// Any header may be the credential; net/http knows only the standard ones.
+	if !sameService(first.URL, next.URL) {
+		next.Header = http.Header{"Accept": first.Header["Accept"]}
+	}
+	return nil
+}
+
+// sameService allows the usual move from http to https on the same host.
+func sameService(from, to *url.URL) bool {
+	return strings.EqualFold(from.Host, to.Host) && (from.Scheme == to.Scheme || to.Scheme == "https")
+}
+
+func isRead(method string) bool {
+	switch method {
+	case "", http.MethodGet, http.MethodHead, http.MethodOptions, "PROPFIND", "REPORT":
+		return true
+	}
+	return false
+}
+
+// isPassing reports whether a status stands for trouble that tends to pass.
+func isPassing(status int) bool {
+	return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
+}
+
+func isStreamed(request *http.Request, response *http.Response) bool {
+	return response.StatusCode/100 == 2 && request.Context().Value(streamedKey{}) != nil
+}
+
+// isStrayPage reports a web page in place of JSON. An HTML file that was asked
+// for comes as a download.
+func isStrayPage(request *http.Request, response *http.Response) bool {
+	return response.StatusCode == http.StatusOK && response.ContentLength != 0 && isHTML(response) &&
+		request.Header.Get("Accept") == "application/json" && response.Header.Get("Content-Disposition") == ""
+}
+
+func retryAfter(response *http.Response) (time.Duration, bool) {
+	if response == nil {
+		return 0, false
+	}
+	value := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	when, err := http.ParseTime(value)
+	return max(time.Until(when), 0), err == nil
+}
+
+type releasingBody struct {
+	io.ReadCloser
+	release func()
+}
+
+func (b releasingBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}

@@ -1,0 +1,131 @@
+package kit
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// Error is a failure with what the hub needs to know about it. Handlers may
+// return any error; one that wraps no Error is final.
+type Error struct {
+	Message string
+	// Status is the service's HTTP status, if it answered.
+	Status int
+	// Retryable says that the same call is safe, and may work, later.
+	Retryable bool
+	// Uncertain says that a write may have been carried out all the same.
+	Uncertain bool
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// HasStatus reports whether err stands for an answer with the given HTTP status.
+func HasStatus(err error, status int) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Status == status
+}
+
+// describe turns any error into the one that leaves the worker.
+func describe(err error, scrubber *Scrubber) *Error {
+	failure := Error{Retryable: errors.Is(err, context.DeadlineExceeded)}
+	if known, ok := errors.AsType[*Error](err); ok {
+		failure = *known
+	}
+	message := err.Error()
+	// net/http puts the whole URL in front, which would crowd out the cause.
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		message = strings.Replace(message, wrapper.Error(), wrapper.Err.Error(), 1)
+	}
+	failure.Message = scrubber.Text(message)
+	return &failure
+}
+
+const checkBeforeRepeating = "the change may have been made, so look before repeating it"
+
+// StatusError explains a response that is no success. detail is the service's
+// own reason, taken from the body, or empty.
+func (c *Client) StatusError(response *http.Response, detail string) *Error {
+	status := response.StatusCode
+	read := response.Request == nil || isRead(response.Request.Method)
+	failure := &Error{Status: status}
+	var advice string
+	switch {
+	case status == http.StatusUnauthorized:
+		advice = fmt.Sprintf("it does not accept the %s; %s", c.remote.Secret, replaceSecret(c.worker, c.remote.Secret))
+	case status == http.StatusForbidden:
+		advice = fmt.Sprintf("the account behind the %s lacks this permission, or the feature is turned off", c.remote.Secret)
+	case status == http.StatusNotFound && isHTML(response):
+		advice = "it sent a web page, so " + c.checkAddress()
+	case status == http.StatusNotFound:
+		advice = "it does not exist, or this account cannot see it"
+	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
+		failure.Retryable, advice = true, "try again later"
+		if wait, ok := retryAfter(response); ok {
+			advice = "try again in " + wait.Round(time.Second).String()
+		}
+	case read && isPassing(status):
+		failure.Retryable, advice = true, "try again later"
+	case !read && status >= 500 && status != http.StatusNotImplemented:
+		failure.Uncertain, advice = true, checkBeforeRepeating
+	}
+	failure.Message = strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.remote.Name, status, http.StatusText(status)))
+	if detail != "" {
+		failure.Message += ": " + detail
+	}
+	if advice != "" {
+		failure.Message += "; " + advice
+	}
+	return failure
+}
+
+// FormatError explains a successful response whose body is not what the API sends.
+func (c *Client) FormatError(response *http.Response) *Error {
+	what := "something other than its API's JSON"
+	if isHTML(response) {
+		what = "a web page instead of JSON, perhaps a sign-in page"
+	}
+	return &Error{
+		Message:   fmt.Sprintf("%s answered with %s; %s", c.remote.Name, what, c.checkAddress()),
+		Uncertain: response.Request != nil && !isRead(response.Request.Method),
+	}
+}
+
+func (c *Client) checkAddress() string {
+	return fmt.Sprintf("check that %s (%s) is the address of %s itself", c.remote.Setting, c.Base, c.remote.Name)
+}
+
+func isHTML(response *http.Response) bool {
+	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
+}
+
+// connectionError explains a request that got no complete answer. connected
+// says whether any of it can have reached the service.
+func (c *Client) connectionError(request *http.Request, connected bool, err error) *Error {
+	where := fmt.Sprintf("%s at %s", c.remote.Name, request.URL.Host)
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return &Error{Message: fmt.Sprintf("the certificate of %s is not trusted; for a private CA, run: speedwave worker set %s --set %s=PATH", where, c.worker, CAFile.Name)}
+	}
+	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return &Error{Message: fmt.Sprintf("the certificate of %s is not valid: %v; check %s and %s", where, invalid.Err, c.remote.Setting, CAFile.Name)}
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return &Error{Message: fmt.Sprintf("%s does not speak TLS; check whether %s should start with http://", where, c.remote.Setting)}
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return &Error{Message: fmt.Sprintf("cannot reach %s: %v", where, err)}
+	case !connected:
+		return &Error{Message: fmt.Sprintf("cannot reach %s: %v; check %s, and that the service is running", where, err, c.remote.Setting), Retryable: true}
+	case isRead(request.Method):
+		return &Error{Message: fmt.Sprintf("no complete answer from %s: %v", where, err), Retryable: true}
+	}
+	return &Error{Message: fmt.Sprintf("no complete answer from %s: %v; %s", where, err, checkBeforeRepeating), Uncertain: true}
+}

@@ -1,0 +1,257 @@
+package kit
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Redacted stands where a credential was.
+const Redacted = "[REDACTED]"
+
+const (
+	// A value below minSecret, such as "1", cannot be told from other text.
+	minSecret = 4
+	// One below distinctSecret, such as "test", counts only as a whole word.
+	distinctSecret = 8
+	// minEncoded keeps a run of base64 from matching inside an image by chance.
+	minEncoded = 10
+)
+
+// Scrubber removes known credentials from what a worker sends back or logs,
+// also where they are JSON-escaped, URL-encoded or in base64. It guards against
+// a service that echoes a key, not against one that sets out to disguise it.
+//
+// A secret of under 8 bytes is removed only as a whole word, and one of under 4
+// only from basic authentication. A Scrubber is safe for concurrent use.
+type Scrubber struct {
+	mu      sync.RWMutex
+	secrets []string
+	// forms are the spellings to look for, longest first.
+	forms []string
+}
+
+// NewScrubber returns a scrubber for the given credentials.
+func NewScrubber(secrets ...string) *Scrubber {
+	s := &Scrubber{}
+	s.Add(secrets...)
+	return s
+}
+
+// Add makes further credentials known, such as a refreshed token.
+func (s *Scrubber) Add(secrets ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); secret == "" || slices.Contains(s.secrets, secret) {
+			continue
+		}
+		s.secrets = append(s.secrets, secret)
+		s.forms = append(s.forms, spellings(secret)...)
+		// The token of "Bearer TOKEN", or a line of a private key, may come back alone.
+		for i, part := range strings.Fields(secret) {
+			if i > 0 && len(part) >= 2*distinctSecret || i == 1 && isScheme(secret) {
+				s.forms = append(s.forms, spellings(part)...)
+			}
+		}
+	}
+	slices.SortFunc(s.forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	s.forms = slices.Compact(s.forms)
+}
+
+func isScheme(header string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(header), " ")
+	return scheme == "bearer" || scheme == "basic" || scheme == "token"
+}
+
+func spellings(secret string) []string {
+	if len(secret) < minSecret {
+		return nil
+	}
+	query := url.QueryEscape(secret)
+	forms := []string{secret, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret)}
+	plain, _ := encode(secret)
+	htmlSafe, _ := json.Marshal(secret)
+	for _, quoted := range []string{string(plain), string(htmlSafe)} {
+		escaped := quoted[1 : len(quoted)-1]
+		forms = append(forms, escaped, strings.ReplaceAll(escaped, "/", `\/`))
+	}
+	// Inside longer base64 the secret starts at one of three offsets. The
+	// characters at either end also depend on its neighbours, and are left out.
+	for offset := range 3 {
+		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+			encoded := encoding.EncodeToString(append(make([]byte, offset), secret...))
+			if core := encoded[(offset*8+5)/6 : (offset+len(secret))*8/6]; len(core) >= minEncoded {
+				forms = append(forms, core)
+			}
+		}
+	}
+	return forms
+}
+
+// Text returns text without the credentials.
+func (s *Scrubber) Text(text string) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.scrub(text, minSecret)
+}
+
+// scrub removes the spellings that have at least the given length.
+func (s *Scrubber) scrub(text string, shortest int) string {
+	text = s.scrubBasicAuth(text)
+	for _, form := range s.forms {
+		switch {
+		case len(form) >= distinctSecret:
+			text = strings.ReplaceAll(text, form, Redacted)
+		case len(form) >= shortest:
+			text = replaceWord(text, form)
+		}
+	}
+	return text
+}
+
+func (s *Scrubber) scrubBasicAuth(text string) string {
+	const scheme = "Basic "
+	if !strings.Contains(text, scheme) {
+		return text
+	}
+	parts := strings.Split(text, scheme)
+	for i, part := range parts[1:] {
+		rest := strings.TrimLeftFunc(part, func(r rune) bool { return r < 0x80 && isWordByte(byte(r)) || strings.ContainsRune("+/=", r) })
+		pair, err := base64.StdEncoding.DecodeString(part[:len(part)-len(rest)])
+		user, password, _ := strings.Cut(string(pair), ":")
+		if err == nil && (slices.Contains(s.secrets, user) || slices.Contains(s.secrets, password)) {
+			parts[i+1] = Redacted + rest
+		}
+	}
+	return strings.Join(parts, scheme)
+}
+
+func replaceWord(text, word string) string {
+	var out strings.Builder
+	copied := 0
+	for from := 0; ; {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			break
+		}
+		start, end := from+at, from+at+len(word)
+		from = start + 1
+		if (start == 0 || !isWordByte(text[start-1])) && (end == len(text) || !isWordByte(text[end])) {
+			out.WriteString(text[copied:start])
+			out.WriteString(Redacted)
+			copied, from = end, end
+		}
+	}
+	if copied == 0 {
+		return text
+	}
+	return out.String() + text[copied:]
+}
+
+func isWordByte(b byte) bool {
+	return '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
+}
+
+// JSON returns a document without the credentials. Valid JSON stays valid, and
+// whatever holds no credential keeps its bytes. A short secret is left alone in
+// keys, numbers and the "type" and "method" members, which give MCP messages
+// and schemas their structure.
+func (s *Scrubber) JSON(document []byte) []byte {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if !s.mayOccur(document) {
+		return document
+	}
+	out := make([]byte, 0, len(document))
+	var key []byte
+	for rest := document; len(rest) > 0; {
+		token := rest[:tokenLength(rest)]
+		rest = rest[len(token):]
+		switch {
+		case token[0] == '"':
+			isKey := bytes.HasPrefix(bytes.TrimLeft(rest, " \t\r\n"), []byte(":"))
+			shortest := minSecret
+			if isKey || string(key) == `"type"` || string(key) == `"method"` {
+				shortest = distinctSecret
+			}
+			if isKey {
+				key = token
+			}
+			token = s.scrubLiteral(token, shortest)
+		case len(token) >= distinctSecret && s.scrub(string(token), distinctSecret) != string(token):
+			token = []byte(`"` + Redacted + `"`)
+		case token[0] == '}':
+			key = nil
+		}
+		out = append(out, token...)
+	}
+	return out
+}
+
+// mayOccur spares most documents the walk. Only \u and \/ give a string other
+// spellings than the known ones, and \\ hides a second level of escaping.
+func (s *Scrubber) mayOccur(document []byte) bool {
+	occurs := func(part string) bool { return bytes.Contains(document, []byte(part)) }
+	return len(s.secrets) > 0 && (slices.ContainsFunc(s.forms, occurs) || slices.ContainsFunc([]string{`\u`, `\/`, `\\`, "Basic "}, occurs))
+}
+
+// tokenLength measures the string, bare value or single mark that data starts with.
+func tokenLength(data []byte) int {
+	if data[0] != '"' {
+		if end := bytes.IndexAny(data, "\"{}[],: \t\r\n"); end >= 0 {
+			return max(end, 1)
+		}
+		return len(data)
+	}
+	for i := 1; i < len(data); i++ {
+		switch data[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
+		}
+	}
+	return len(data)
+}
+
+func (s *Scrubber) scrubLiteral(literal []byte, shortest int) []byte {
+	var text string
+	if !bytes.ContainsRune(literal, '\\') || json.Unmarshal(literal, &text) != nil {
+		text = strings.Trim(string(literal), `"`)
+	}
+	clean := s.scrub(text, shortest)
+	if clean == text {
+		return literal
+	}
+	encoded, _ := encode(clean) // A string always encodes.
+	return encoded
+}
+
+// Writer returns a writer that scrubs what passes through it. Each write must
+// be whole lines, as those of a logger are.
+func (s *Scrubber) Writer(w io.Writer) io.Writer { return scrubbingWriter{s, w} }
+
+type scrubbingWriter struct {
+	scrubber *Scrubber
+	to       io.Writer
+}
+
+func (w scrubbingWriter) Write(line []byte) (int, error) {
+	var clean []byte
+	if json.Valid(line) {
+		clean = w.scrubber.JSON(line)
+	} else {
+		clean = []byte(w.scrubber.Text(string(line)))
+	}
+	if _, err := w.to.Write(clean); err != nil {
+		return 0, err
+	}
+	return len(line), nil
+}

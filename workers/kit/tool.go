@@ -1,0 +1,153 @@
+package kit
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Access is what a tool may do to the service's data. Permissions and the audit
+// log go by it.
+type Access string
+
+// The three kinds of tool.
+const (
+	ReadAccess   Access = "READ"
+	WriteAccess  Access = "WRITE"
+	DeleteAccess Access = "DELETE"
+)
+
+// Tool is one declaration, made by [Read], [Write] or [Delete].
+type Tool struct {
+	Name, Description string
+	Access            Access
+	// Timeout is the tool's own time limit; zero leaves it to the hub.
+	Timeout time.Duration
+	// Preload puts the tool's signature in the description of execute_code.
+	Preload bool
+
+	in, out reflect.Type
+	call    func(ctx context.Context, service Service, args []byte) (any, error)
+}
+
+// Image is the output of a tool that returns a picture for the model to look at.
+type Image struct {
+	MIMEType string
+	Data     []byte
+}
+
+// Read declares a tool that changes nothing. The handler is a method expression
+// of the worker's Service, such as (*tracker).getIssue. In is a struct and Out
+// any type; their fields are described by tags:
+//
+//	json:"name,omitempty"   optional; without omitempty or omitzero, required
+//	jsonschema:"a note"     the field's description
+//	enum:"open,closed"      the allowed values of a string, or of a list's items
+//	minimum:"1"             the lowest allowed number
+//
+// Embedded structs add their fields. A nil slice in Out is sent as [].
+func Read[S Service, In, Out any](name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
+	return declare(ReadAccess, name, description, handler)
+}
+
+// Write declares, like [Read], a tool that adds or changes data.
+func Write[S Service, In, Out any](name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
+	return declare(WriteAccess, name, description, handler)
+}
+
+// Delete declares, like [Read], a tool whose effect cannot be undone.
+func Delete[S Service, In, Out any](name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
+	return declare(DeleteAccess, name, description, handler)
+}
+
+// WithTimeout returns the tool with a time limit of its own.
+func (t Tool) WithTimeout(limit time.Duration) Tool {
+	t.Timeout = limit
+	return t
+}
+
+// Preloaded returns the tool with deferLoading off: the model sees it without a search.
+func (t Tool) Preloaded() Tool {
+	t.Preload = true
+	return t
+}
+
+// InputSchema derives the schema of the tool's arguments.
+func (t Tool) InputSchema() (*jsonschema.Schema, error) { return schemaOf(t.in, true) }
+
+// OutputSchema derives the schema of the tool's result; it is nil for an [Image].
+func (t Tool) OutputSchema() (*jsonschema.Schema, error) {
+	if t.out == reflect.TypeFor[Image]() {
+		return nil, nil
+	}
+	return schemaOf(t.out, false)
+}
+
+func declare[S Service, In, Out any](access Access, name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
+	tool := Tool{Name: name, Description: description, Access: access, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out]()}
+	validator := sync.OnceValues(func() (*jsonschema.Resolved, error) {
+		schema, err := tool.InputSchema()
+		if err != nil {
+			return nil, err
+		}
+		return schema.Resolve(nil)
+	})
+	tool.call = func(ctx context.Context, service Service, args []byte) (any, error) {
+		schema, err := validator()
+		if err != nil {
+			return nil, err
+		}
+		var in In
+		if err := decodeArguments(schema, args, &in); err != nil {
+			return nil, fmt.Errorf("invalid arguments for %s: %w", name, err)
+		}
+		out, err := handler(service.(S), ctx, in)
+		fillLists(reflect.ValueOf(&out))
+		return out, err
+	}
+	return tool
+}
+
+// decodeArguments reads the bytes twice, because the generic form that the
+// validator needs rounds integers beyond 2^53.
+func decodeArguments(schema *jsonschema.Resolved, args []byte, into any) error {
+	if len(args) == 0 || string(args) == "null" {
+		args = []byte("{}")
+	}
+	var generic any
+	if err := json.Unmarshal(args, &generic); err != nil {
+		return err
+	}
+	if err := schema.Validate(generic); err != nil {
+		return err
+	}
+	return json.Unmarshal(args, into)
+}
+
+// fillLists replaces nil slices by empty ones, so that a script can map over
+// every list that the schema promises.
+func fillLists(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		fillLists(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			fillLists(v.Field(i))
+		}
+	case reflect.Slice:
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			return
+		}
+		if v.IsNil() && v.CanSet() {
+			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		}
+		for i := range v.Len() {
+			fillLists(v.Index(i))
+		}
+	}
+}
