@@ -1,0 +1,110 @@
+package pii
+
+// A class is a set of ASCII bytes. The scanner tests them with one table look-up.
+type class uint16
+
+const (
+	lower class = 1 << iota
+	upper
+	digit
+	underscore
+	hyphen
+	dot
+	plusSlash
+	hexLetter
+	blank
+	lineEnd
+	quote
+	trigger // punctuation at which the scanner stops
+
+	letter    = lower | upper
+	alnum     = letter | digit
+	wordByte  = alnum | underscore
+	hexDigit  = digit | hexLetter
+	base64URL = wordByte | hyphen
+	base64Std = alnum | plusSlash
+	space     = blank | lineEnd
+)
+
+// softBreak stands for an escaped line end. It ends a line, but not a quoted string.
+const softBreak = '\f'
+
+var classes = func() (table [256]class) {
+	for _, row := range []struct {
+		class class
+		bytes string
+	}{
+		{lower, "abcdefghijklmnopqrstuvwxyz"},
+		{upper, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"},
+		{digit, "0123456789"},
+		{underscore, "_"},
+		{hyphen, "-"},
+		{dot, "."},
+		{plusSlash, "+/"},
+		{hexLetter, "abcdefABCDEF"},
+		{blank, " \t"},
+		{lineEnd, "\r\n\f"},
+		{quote, "\"'`"},
+		{trigger, "@:=>%-+(;"},
+	} {
+		for _, c := range []byte(row.bytes) {
+			table[c] |= row.class
+		}
+	}
+	return table
+}()
+
+func is(c byte, set class) bool { return classes[c]&set != 0 }
+
+// byteAt returns s[i], or 0 outside s.
+func byteAt(s string, i int) byte {
+	if uint(i) < uint(len(s)) {
+		return s[i]
+	}
+	return 0
+}
+
+// skip returns the end of the run of bytes in set that starts at i.
+func skip(s string, i int, set class) int {
+	for i < len(s) && is(s[i], set) {
+		i++
+	}
+	return i
+}
+
+// skipBack returns the start of the run of bytes in set that ends at i.
+func skipBack(s string, i int, set class) int {
+	for i > 0 && is(s[i-1], set) {
+		i--
+	}
+	return i
+}
+
+// classesOf returns the classes that occur in s.
+func classesOf(s string) (found class) {
+	for i := range len(s) {
+		found |= classes[s[i]]
+	}
+	return found
+}
+
+// only reports whether every byte of s is in set.
+func only(s string, set class) bool { return skip(s, 0, set) == len(s) }
+
+// backslashesBefore counts the backslashes that end at i.
+func backslashesBefore(s string, i int) int {
+	n := 0
+	for byteAt(s, i-n-1) == '\\' {
+		n++
+	}
+	return n
+}
+
+// backslashesAt counts the backslashes that start at i.
+func backslashesAt(s string, i int) int {
+	n := 0
+	for byteAt(s, i+n) == '\\' {
+		n++
+	}
+	return n
+}

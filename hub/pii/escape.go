@@ -1,0 +1,160 @@
+package pii
+
+import (
+	"iter"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// An escaping is a way of writing characters that would hide a value from the scanner.
+type escaping struct {
+	lead byte
+	// read decodes the escape at the start of s. Without one, it returns no
+	// text and the number of bytes that stay as they are.
+	read func(s string) (text string, size int)
+}
+
+var (
+	jsonEscapes    = escaping{'\\', readJSONEscape}
+	nestedEscapes  = escaping{'\\', readNestedEscape}
+	percentEscapes = escaping{'%', readPercentEscape}
+	colourCodes    = escaping{0x1b, readColourCode}
+)
+
+type escape struct {
+	start, end int
+	text       string
+}
+
+func (e escaping) all(raw string) iter.Seq[escape] {
+	return func(yield func(escape) bool) {
+		for at := 0; ; {
+			next := strings.IndexByte(raw[at:], e.lead)
+			if next < 0 {
+				return
+			}
+			at += next
+			text, size := e.read(raw[at:])
+			if text != "" && !yield(escape{at, at + size, text}) {
+				return
+			}
+			at += size
+		}
+	}
+}
+
+// decode returns raw with its escapes decoded. Each gets shorter, so a result
+// of the same length is raw itself.
+func (e escaping) decode(raw string) string {
+	var plain strings.Builder
+	done := 0
+	for esc := range e.all(raw) {
+		if done == 0 {
+			plain.Grow(len(raw))
+		}
+		plain.WriteString(raw[done:esc.start])
+		plain.WriteString(esc.text)
+		done = esc.end
+	}
+	if done == 0 {
+		return raw
+	}
+	plain.WriteString(raw[done:])
+	return plain.String()
+}
+
+// locate moves spans that were found in decode(raw) to their places in raw.
+func (e escaping) locate(raw string, spans []span) {
+	if len(spans) == 0 {
+		return
+	}
+	type shift struct{ from, by int } // offsets from here on lie this much later in raw
+	shifts := []shift{{}}
+	for esc := range e.all(raw) {
+		by := shifts[len(shifts)-1].by + esc.end - esc.start - len(esc.text)
+		shifts = append(shifts, shift{esc.end - by, by})
+	}
+	place := func(at int) int {
+		return at + shifts[sort.Search(len(shifts), func(i int) bool { return shifts[i].from > at })-1].by
+	}
+	for i := range spans {
+		spans[i].start, spans[i].end = place(spans[i].start), place(spans[i].end)
+	}
+}
+
+// readJSONEscape reads an escape in a valid JSON string.
+func readJSONEscape(s string) (string, int) {
+	if i := strings.IndexByte(`nrtbf`, s[1]); i >= 0 {
+		return "\n\r\t\b\f"[i : i+1], 2
+	}
+	if s[1] == 'u' {
+		return readUnicodeEscape(s, 1)
+	}
+	return s[1:2], 2
+}
+
+// readNestedEscape reads an escape of JSON or source code at any depth of
+// quoting. Escaped quotes stay, because their backslashes tell the depth.
+func readNestedEscape(s string) (string, int) {
+	n := backslashesAt(s, 0)
+	switch byteAt(s, n) {
+	case 'n', 'r', 'f':
+		return string(softBreak), n + 1
+	case 't', 'b':
+		return "\t", n + 1
+	case '/':
+		return "/", n + 1
+	case 'u':
+		return readUnicodeEscape(s, n)
+	}
+	return "", n
+}
+
+// readUnicodeEscape reads a "u" and four digits, or a surrogate pair, after n backslashes.
+func readUnicodeEscape(s string, n int) (string, int) {
+	unit := func(at int) (rune, bool) {
+		if at+n+5 > len(s) || s[at:at+n+1] != s[:n+1] {
+			return 0, false
+		}
+		code, err := strconv.ParseUint(s[at+n+1:at+n+5], 16, 16)
+		return rune(code), err == nil
+	}
+	first, ok := unit(0)
+	if !ok {
+		return "", n
+	}
+	if utf16.IsSurrogate(first) {
+		second, _ := unit(n + 5)
+		if pair := utf16.DecodeRune(first, second); pair != utf8.RuneError {
+			return string(pair), 2 * (n + 5)
+		}
+	}
+	return string(first), n + 5
+}
+
+func isPercentEscape(s string, at int) bool {
+	return byteAt(s, at) == '%' && is(byteAt(s, at+1), hexDigit) && is(byteAt(s, at+2), hexDigit)
+}
+
+func readPercentEscape(s string) (string, int) {
+	if !isPercentEscape(s, 0) {
+		return "", 1
+	}
+	code, _ := strconv.ParseUint(s[1:3], 16, 8)
+	return string([]byte{byte(code)}), 3
+}
+
+// readColourCode reads a terminal's colour code, whose final "m" would otherwise join the next word.
+func readColourCode(s string) (string, int) {
+	end := 2
+	for is(byteAt(s, end), digit) || byteAt(s, end) == ';' {
+		end++
+	}
+	if byteAt(s, 1) != '[' || byteAt(s, end) != 'm' {
+		return "", 1
+	}
+	return " ", end + 1
+}

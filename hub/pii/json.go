@@ -1,0 +1,171 @@
+package pii
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A document is a JSON value that is being masked. It is read once, and only
+// the literals that change are rewritten.
+type document struct {
+	*masker
+	source  string
+	decoder *jsontext.Decoder
+	edits   []edit
+}
+
+// An edit is a key, string or number that holds values.
+type edit struct {
+	start, end int    // of the number, or of the inside of the string
+	text       string // with its escapes decoded
+	spans      []span
+	number     bool
+}
+
+func (m *masker) json(doc []byte) ([]byte, error) {
+	d := document{masker: m, source: string(doc)}
+	d.decoder = jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	// The decoder's own errors quote the input, which is not masked yet.
+	if err := d.value(""); err != nil || !only(d.source[d.decoder.InputOffset():], space) {
+		return nil, fmt.Errorf("%w (after byte %d)", errNotJSON, d.decoder.InputOffset())
+	}
+	if len(d.edits) == 0 {
+		return doc, nil
+	}
+	slices.SortFunc(d.edits, func(a, b edit) int { return a.start - b.start })
+	out := make([]byte, 0, len(doc)+len(d.edits)*tokenOverhead)
+	done := 0
+	for _, e := range d.edits {
+		out = append(out, doc[done:e.start]...)
+		if e.number {
+			out = m.appendValue(out, e.spans[0].kind, e.text, `"`)
+		} else {
+			out = m.appendMasked(out, d.source[e.start:e.end], e.text, e.spans)
+		}
+		done = e.end
+	}
+	return append(out, doc[done:]...), nil
+}
+
+var errNotJSON = errors.New("the value is not valid JSON, or is nested more than 10,000 deep")
+
+// value masks the next value, which key describes.
+func (d *document) value(key string) error {
+	switch d.decoder.PeekKind() {
+	case '{':
+		return d.object(key)
+	case '[':
+		_, err := d.decoder.ReadToken()
+		for err == nil && d.decoder.PeekKind() != ']' {
+			err = d.value(key)
+		}
+		if err == nil {
+			_, err = d.decoder.ReadToken()
+		}
+		return err
+	}
+	literal, err := d.literal()
+	d.mask(literal, key)
+	return err
+}
+
+func (d *document) object(parent string) error {
+	if _, err := d.decoder.ReadToken(); err != nil {
+		return err
+	}
+	var (
+		subject  = parent // what a member such as "value" is the value of
+		payloads []edit   // base64 that is binary content if a sibling says so
+		binary   bool
+	)
+	for d.decoder.PeekKind() != '}' {
+		name, err := d.literal()
+		if err != nil {
+			return err
+		}
+		key := name.text
+		if d.mask(name, "") || strings.Contains(key, mark) {
+			key = "" // the category in a token says nothing about the member
+		}
+		label := key
+		if isGenericKey(key) {
+			label = subject
+		}
+		if d.decoder.PeekKind() != '"' {
+			if err := d.value(label); err != nil {
+				return err
+			}
+			continue
+		}
+		member, err := d.literal()
+		if err != nil {
+			return err
+		}
+		if (key == "data" || key == "blob") && only(strings.TrimRight(member.text, "=\r\n"), base64Std|base64URL|lineEnd) {
+			payloads = append(payloads, member)
+			continue
+		}
+		changed := d.mask(member, label)
+		switch key {
+		case "type":
+			binary = binary || member.text == "image" || member.text == "audio" || member.text == "base64"
+		case "uri", "mimeType":
+			binary = binary || len(member.text) > 0 && !strings.HasPrefix(member.text, "text/")
+		case "name", "key", "label", "field", "Name", "Key":
+			if !changed && len(member.text) <= longestKey && !strings.Contains(member.text, mark) {
+				subject = member.text
+			}
+		}
+	}
+	if !binary {
+		for _, payload := range payloads {
+			d.mask(payload, "")
+		}
+	}
+	_, err := d.decoder.ReadToken()
+	return err
+}
+
+// longestKey bounds the text that is read as the name of a value.
+const longestKey = 64
+
+// isGenericKey reports whether a key takes its meaning from its object, as in
+// {"name": "PESEL", "value": …} and {"phone": {"home": …}}.
+func isGenericKey(key string) bool {
+	switch key {
+	case "value", "Value", "values", "old_value", "new_value", "number", "home", "work", "primary":
+		return true
+	}
+	return false
+}
+
+// literal reads a key or a scalar. true, false and null have no text.
+func (d *document) literal() (edit, error) {
+	raw, err := d.decoder.ReadValue()
+	if err != nil {
+		return edit{}, err
+	}
+	end := int(d.decoder.InputOffset())
+	start := end - len(raw)
+	switch raw.Kind() {
+	case '"':
+		return edit{start: start + 1, end: end - 1, text: jsonEscapes.decode(d.source[start+1 : end-1])}, nil
+	case '0':
+		return edit{start: start, end: end, text: d.source[start:end], number: true}, nil
+	}
+	return edit{}, nil
+}
+
+// mask notes an edit if the literal holds values, and reports whether it does.
+func (d *document) mask(literal edit, key string) bool {
+	if literal.spans = d.find(literal.text, key); len(literal.spans) == 0 {
+		return false
+	}
+	d.edits = append(d.edits, literal)
+	return true
+}

@@ -1,0 +1,209 @@
+package pii
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Rules are the `pii` section of speedwave.yml. The zero value is the default.
+// Letter case and surrounding spaces do not matter in names and modes.
+type Rules struct {
+	// Categories gives categories another mode: tokenize, log or off.
+	Categories map[string]string `yaml:"categories,omitempty" json:"categories,omitempty"`
+	// Patterns are the project's own categories.
+	Patterns []Pattern `yaml:"patterns,omitempty" json:"patterns,omitempty"`
+	// Keywords are whole words or phrases to mask, in any letter case, as KEYWORD.
+	Keywords []string `yaml:"keywords,omitempty" json:"keywords,omitempty"`
+	// Allow lists values that are never masked. "@example.com" stands for a domain's addresses.
+	Allow []string `yaml:"allow,omitempty" json:"allow,omitempty"`
+	// SecretWorkers may receive restored secrets in their arguments.
+	SecretWorkers []string `yaml:"secret_workers,omitempty" json:"secret_workers,omitempty"`
+	// EditTools replaces the list of the client's tools in whose input the proxy restores secrets.
+	EditTools []string `yaml:"edit_tools,omitempty" json:"edit_tools,omitempty"`
+}
+
+// A Pattern is a category that a regular expression defines.
+type Pattern struct {
+	Name string `yaml:"name" json:"name"`
+	// Regex is in RE2 syntax. A group named "value" narrows what is masked.
+	Regex string `yaml:"regex" json:"regex"`
+	Mode  string `yaml:"mode,omitempty" json:"mode,omitempty"`
+	// Secret has the matches treated like API keys.
+	Secret bool `yaml:"secret,omitempty" json:"secret,omitempty"`
+}
+
+var defaultEditTools = []string{"Edit", "MultiEdit", "Write", "NotebookEdit", "str_replace_based_edit_tool", "str_replace_editor"}
+
+// Validate reports the first fault in the rules, beginning with its field's path.
+func (r Rules) Validate() error {
+	_, err := r.compile()
+	return err
+}
+
+// MayReceiveSecrets reports whether secrets are restored in a worker's arguments.
+func (r Rules) MayReceiveSecrets(worker string) bool { return listed(r.SecretWorkers, worker) }
+
+// EditsFiles reports whether a tool of the client is one that edits files.
+func (r Rules) EditsFiles(tool string) bool {
+	if len(r.EditTools) == 0 {
+		return listed(defaultEditTools, tool)
+	}
+	return listed(r.EditTools, tool)
+}
+
+func listed(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(strings.TrimSpace(n), name) })
+}
+
+// A ruleSet is Rules made ready for scanning.
+type ruleSet struct {
+	categories []category // indexed by kind: the built-in ones, then the project's
+	patterns   []pattern
+	allowed    map[string]bool
+}
+
+type pattern struct {
+	kind  kind
+	regex *regexp.Regexp
+	group int
+	// readsEscapes is set for a pattern that looks for a backslash, and so needs the text as written.
+	readsEscapes bool
+}
+
+func (r Rules) compile() (*ruleSet, error) {
+	set := &ruleSet{categories: slices.Clone(builtinCategories[:]), allowed: map[string]bool{}}
+	for _, list := range []struct {
+		field   string
+		entries []string
+	}{{"keywords", r.Keywords}, {"allow", r.Allow}, {"secret_workers", r.SecretWorkers}, {"edit_tools", r.EditTools}} {
+		if i := slices.IndexFunc(list.entries, func(s string) bool { return strings.TrimSpace(s) == "" }); i >= 0 {
+			return nil, fmt.Errorf("pii.%s[%d]: the entry is empty; fill it in or remove it", list.field, i)
+		}
+	}
+	for i, p := range r.Patterns {
+		if err := set.addPattern(p); err != nil {
+			return nil, fmt.Errorf("pii.patterns[%d].%w", i, err)
+		}
+	}
+	if err := set.addKeywords(r.Keywords); err != nil {
+		return nil, fmt.Errorf("pii.keywords: %w", err)
+	}
+	if err := set.setModes(r.Categories); err != nil {
+		return nil, fmt.Errorf("pii.categories.%w", err)
+	}
+	for _, value := range r.Allow {
+		set.allowed[strings.ToLower(strings.TrimPrefix(strings.TrimSpace(value), "*"))] = true
+	}
+	return set, nil
+}
+
+func (set *ruleSet) addPattern(p Pattern) error {
+	own := category{name: categoryName(p.Name), secret: p.Secret}
+	if !is(byteAt(own.name, 0), upper) || len(own.name) > maxCategoryName || skip(own.name, 0, upper|digit|underscore) < len(own.name) {
+		return fmt.Errorf("name: %q is not a category name; use up to %d letters, digits and underscores, such as EMPLOYEE_ID", p.Name, maxCategoryName)
+	}
+	if _, taken := set.kindOf(own.name); taken {
+		return fmt.Errorf("name: there is already a category %s; choose another name, or join two expressions with |", own.name)
+	}
+	regex, err := regexp.Compile(p.Regex)
+	if err != nil {
+		return fmt.Errorf("regex: %w; the syntax is RE2, which has no look-around or back-references", err)
+	}
+	if regex.MatchString("") {
+		return errors.New("regex: the expression is missing or matches empty text; make it match at least one character")
+	}
+	if p.Mode != "" {
+		if own.mode, err = parseMode(p.Mode); err != nil {
+			return fmt.Errorf("mode: %w", err)
+		}
+	}
+	set.patterns = append(set.patterns, pattern{
+		kind:         kind(len(set.categories)),
+		regex:        regex,
+		group:        max(regex.SubexpIndex("value"), 0),
+		readsEscapes: strings.Contains(p.Regex, `\\`),
+	})
+	set.categories = append(set.categories, own)
+	return nil
+}
+
+func (set *ruleSet) addKeywords(keywords []string) error {
+	if len(keywords) == 0 {
+		return nil
+	}
+	var phrases []string
+	for _, keyword := range keywords {
+		phrases = append(phrases, strings.Join(strings.Fields(regexp.QuoteMeta(keyword)), `\s+`))
+	}
+	// The longest phrase is tried first. The group after it stands for a word boundary in any alphabet.
+	slices.SortStableFunc(phrases, func(a, b string) int { return len(b) - len(a) })
+	source := `(?i)(` + strings.Join(phrases, "|") + `)(?:[^\pL\pN]|$)`
+	regex, err := regexp.Compile(source)
+	if err != nil {
+		return err
+	}
+	set.patterns = append(set.patterns, pattern{kind: kindKeyword, regex: regex, group: 1, readsEscapes: strings.Contains(source, `\\`)})
+	return nil
+}
+
+func (set *ruleSet) setModes(modes map[string]string) error {
+	spelled := map[kind]string{}
+	for _, name := range slices.Sorted(maps.Keys(modes)) {
+		k, known := set.kindOf(categoryName(name))
+		if !known {
+			var names []string
+			for _, c := range set.categories {
+				names = append(names, c.name)
+			}
+			return fmt.Errorf("%s: there is no such category; use one of %s", name, strings.Join(names, ", "))
+		}
+		if other, twice := spelled[k]; twice {
+			return fmt.Errorf("%s: the category is also listed as %s; keep one of the two", name, other)
+		}
+		spelled[k] = name
+		var err error
+		if set.categories[k].mode, err = parseMode(modes[name]); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (set *ruleSet) kindOf(name string) (kind, bool) {
+	i := slices.IndexFunc(set.categories, func(c category) bool { return c.name == name })
+	return kind(i), i >= 0
+}
+
+func (set *ruleSet) isSecret(name string) bool {
+	k, known := set.kindOf(name)
+	return known && set.categories[k].secret
+}
+
+func (set *ruleSet) allows(k kind, value string) bool {
+	if len(set.allowed) == 0 {
+		return false
+	}
+	value = strings.ToLower(value)
+	at := strings.LastIndexByte(value, '@')
+	return set.allowed[value] || k == kindEmail && at >= 0 && set.allowed[value[at:]]
+}
+
+func categoryName(typed string) string {
+	return strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(typed, "-", " ")), "_"))
+}
+
+func parseMode(typed string) (mode, error) {
+	switch strings.ToLower(strings.TrimSpace(typed)) {
+	case "tokenize", "tokenise":
+		return modeTokenize, nil
+	case "log":
+		return modeLog, nil
+	case "off":
+		return modeOff, nil
+	}
+	return 0, fmt.Errorf("%q is not a mode; use tokenize, log or off", typed)
+}

@@ -1,0 +1,64 @@
+package pii
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+)
+
+// What the engine did with a value.
+const (
+	Tokenized = "tokenized"
+	Passed    = "passed" // detected, and let through because its category is in log mode
+	Restored  = "restored"
+)
+
+// A Count says how many values of a category met an action.
+type Count struct {
+	Category string
+	Action   string
+	Count    int
+}
+
+// A Tally adds up what the engine does. The zero value is ready, a nil *Tally
+// counts nothing, and it is safe for concurrent use.
+type Tally struct {
+	mu     sync.Mutex
+	counts counts
+}
+
+// Counts returns the totals so far, ordered by category and action.
+func (t *Tally) Counts() []Count {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.SortedFunc(slices.Values(t.counts), func(a, b Count) int {
+		return cmp.Or(cmp.Compare(a.Category, b.Category), cmp.Compare(a.Action, b.Action))
+	})
+}
+
+func (t *Tally) merge(more counts) {
+	if t == nil || len(more) == 0 {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, c := range more {
+		t.counts.add(c.Category, c.Action, c.Count)
+	}
+}
+
+// counts is the unlocked tally of one call. It has a few entries at most.
+type counts []Count
+
+func (c *counts) add(category, action string, n int) {
+	for i := range *c {
+		if entry := &(*c)[i]; entry.Category == category && entry.Action == action {
+			entry.Count += n
+			return
+		}
+	}
+	*c = append(*c, Count{category, action, n})
+}

@@ -1,0 +1,101 @@
+package pii
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+)
+
+// A token is "[" category ":TOKEN_" payload "]". The payload is the base64url
+// form of a key id and of the AES-SIV ciphertext of a flag byte and the value.
+// The category is the associated data, so a token cannot be relabelled.
+const (
+	mark            = ":TOKEN_"
+	maxCategoryName = 32
+	shortestPayload = 26 // key id, synthetic IV, flags and one byte of value
+)
+
+const (
+	flagNumber byte = 1 << iota // the value was a JSON number
+	flagSecret
+)
+
+var payloadEncoding = base64.RawURLEncoding.Strict()
+
+// A sealed value is what a token holds.
+type sealed struct {
+	category string
+	value    string
+	flags    byte
+}
+
+func (k *keyring) appendToken(dst []byte, s sealed) []byte {
+	var plain, label, payload [96]byte
+	ciphertext, err := k.ciphers[k.current].EncryptDeterministically(
+		append(append(plain[:0], s.flags), s.value...), append(label[:0], s.category...))
+	if err != nil {
+		panic(err) // only for a value that is longer than memory
+	}
+	dst = append(append(append(dst, '['), s.category...), mark...)
+	dst = payloadEncoding.AppendEncode(dst, append(append(payload[:0], k.current), ciphertext...))
+	return append(dst, ']')
+}
+
+func (k *keyring) open(t token) (sealed, bool) {
+	if !t.opened || !t.closed || len(t.payload) < shortestPayload {
+		return sealed{}, false
+	}
+	payload, err := payloadEncoding.DecodeString(t.payload)
+	if err != nil || k.ciphers[payload[0]] == nil {
+		return sealed{}, false
+	}
+	plain, err := k.ciphers[payload[0]].DecryptDeterministically(payload[1:], []byte(t.category))
+	if err != nil {
+		return sealed{}, false
+	}
+	return sealed{category: t.category, value: string(plain[1:]), flags: plain[0]}, true
+}
+
+// A token is a place in a text that has the mark, with what stands around it.
+type token struct {
+	start, end        int
+	category, payload string
+	opened, closed    bool // whether each bracket is there
+}
+
+// nextToken returns the first token that lies in text[from:].
+func nextToken(text string, from int) (token, bool) {
+	at := strings.Index(text[from:], mark)
+	if at < 0 {
+		return token{}, false
+	}
+	at += from
+	t := token{start: at, end: skip(text, at+len(mark), base64URL)}
+	for t.start > from && is(text[t.start-1], upper|digit|underscore) {
+		t.start--
+	}
+	t.category, t.payload = text[t.start:at], text[at+len(mark):t.end]
+	if t.opened = t.start > from && text[t.start-1] == '['; t.opened {
+		t.start--
+	}
+	if t.closed = byteAt(text, t.end) == ']'; t.closed {
+		t.end++
+	}
+	return t, true
+}
+
+// beginsToken reports whether more text could turn s, which starts with a
+// bracket, into a token.
+func beginsToken(s string) bool {
+	end := skip(s, 1, upper|digit|underscore)
+	if end > 1+maxCategoryName {
+		return false
+	}
+	payload, marked := strings.CutPrefix(s[end:], mark)
+	if !marked {
+		return strings.HasPrefix(mark, s[end:])
+	}
+	return skip(payload, 0, base64URL) == len(payload)
+}
+
+func holdsMark(doc []byte) bool { return bytes.Contains(doc, []byte(mark)) }
