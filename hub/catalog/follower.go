@@ -1,0 +1,192 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"reflect"
+	"sync"
+	"time"
+
+	"speedwave/hub/upstream"
+)
+
+const (
+	// A worker that is down is tried quickly at first, since it is usually just
+	// starting, and then often enough to be back within two seconds.
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = time.Second
+	// pollInterval finds changes that a worker does not announce. It is below
+	// upstream.IdleTimeout, so a connection stays open and reports the worker's end.
+	pollInterval = 30 * time.Second
+	// settleTime gathers a burst of signals into one listing.
+	settleTime  = 50 * time.Millisecond
+	listTimeout = 30 * time.Second
+)
+
+var errRemoved = errors.New("the worker was removed or replaced")
+
+// A follower keeps one worker's entry up to date.
+type follower struct {
+	catalog *Catalog
+	worker  Worker
+	global  string
+	client  *upstream.Client
+	ctx     context.Context
+	stop    context.CancelFunc
+
+	changed, interrupted, asked chan struct{}
+
+	mu   sync.Mutex
+	next *attempt // the one that starts next, which callers of refresh share
+
+	// Only run uses these.
+	listing upstream.Listing
+	service *Service
+}
+
+type attempt struct {
+	done chan struct{}
+	err  error
+}
+
+func (c *Catalog) follow(w Worker, global string) *follower {
+	var dial upstream.Dial
+	if c.options.Dial != nil {
+		dial = func(ctx context.Context, _, address string) (net.Conn, error) {
+			return c.options.Dial(ctx, w.Via, address)
+		}
+	}
+	f := &follower{
+		catalog: c, worker: w, global: global, client: upstream.New(w.URL, dial),
+		changed: make(chan struct{}, 1), interrupted: make(chan struct{}, 1), asked: make(chan struct{}, 1),
+		next:    &attempt{done: make(chan struct{})},
+		service: &Service{Name: w.Name, Global: global, State: Connecting},
+	}
+	f.ctx, f.stop = context.WithCancel(context.Background())
+	f.client.Watch(func(change upstream.Change) {
+		if change == upstream.ToolsChanged {
+			signal(f.changed)
+		} else {
+			signal(f.interrupted)
+		}
+	})
+	c.running.Go(f.run)
+	return f
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// refresh waits for an attempt that starts after it was called.
+func (f *follower) refresh(ctx context.Context) error {
+	f.mu.Lock()
+	a := f.next
+	signal(f.asked)
+	f.mu.Unlock()
+	select {
+	case <-a.done:
+		return a.err
+	case <-f.ctx.Done():
+		return errRemoved
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (f *follower) run() {
+	defer f.client.Close()
+	retry, patience := firstRetry, settleTime
+	for f.ctx.Err() == nil {
+		before := f.service
+		if err := f.attempt(); err != nil {
+			f.wait(retry, retry)
+			retry, patience = min(2*retry, lastRetry), settleTime
+			continue
+		}
+		if retry = firstRetry; f.service != before {
+			patience = settleTime
+		}
+		// Many servers close idle connections after a few seconds. Each false
+		// alarm doubles the time before the next one counts, up to the polling rate.
+		if f.wait(pollInterval+rand.N(pollInterval/4), patience) {
+			patience = min(2*patience, pollInterval)
+		} else {
+			patience = max(patience/2, settleTime)
+		}
+	}
+}
+
+// wait returns when it is time for another attempt: after limit, on request,
+// or on news from the worker. An interruption counts only once patience has
+// passed, and wait reports whether one ended it.
+func (f *follower) wait(limit, patience time.Duration) (interrupted bool) {
+	start := time.Now()
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	for {
+		select {
+		case <-f.changed:
+			limit = min(limit, time.Since(start)+settleTime)
+		case <-f.interrupted:
+			limit, interrupted = min(limit, max(patience, time.Since(start)+settleTime)), true
+		case <-timer.C:
+			return interrupted
+		case <-f.asked:
+			return false
+		case <-f.ctx.Done():
+			return false
+		}
+		timer.Reset(limit - time.Since(start))
+	}
+}
+
+// attempt lists the worker's tools and publishes what has changed.
+func (f *follower) attempt() error {
+	f.mu.Lock()
+	a := f.next
+	f.next = &attempt{done: make(chan struct{})}
+	f.mu.Unlock()
+	defer close(a.done)
+
+	ctx, cancel := context.WithTimeout(f.ctx, listTimeout)
+	defer cancel()
+	listing, err := f.client.ListTools(ctx)
+	if a.err = err; f.ctx.Err() != nil {
+		a.err = errRemoved
+		return a.err
+	}
+
+	service := *f.service
+	switch {
+	case err != nil:
+		service.State, service.LastError = Down, err.Error()
+	case service.Listed && reflect.DeepEqual(listing, f.listing):
+		service.State, service.LastError = Up, ""
+	default:
+		f.listing = listing
+		f.publish(newService(f.worker.Name, f.global, listing, f.client))
+		return nil
+	}
+	if service.State != f.service.State || service.LastError != f.service.LastError {
+		f.publish(&service)
+	}
+	return err
+}
+
+func (f *follower) publish(s *Service) {
+	log := f.catalog.options.Log
+	// The reason stays out of the log, because it may quote the worker.
+	if s.State == Up {
+		log.Info().Str("worker", s.Name).Int("tools", len(s.Tools)).Int("skipped", len(s.Skipped)).Msg("worker is up")
+	} else if f.service.State != Down {
+		log.Warn().Str("worker", s.Name).Msg("worker is down; `speedwave status` gives the reason")
+	}
+	f.service = s
+	f.catalog.publish(f, s)
+}

@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"speedwave/hub/internal/schema"
+	"speedwave/hub/signature"
+	"speedwave/hub/upstream"
+)
+
+// Type says what a tool does to its service, by its own annotations.
+type Type string
+
+// A tool that says nothing about itself counts as a Write.
+const (
+	Read   Type = "READ"
+	Write  Type = "WRITE"
+	Delete Type = "DELETE"
+)
+
+// LongTimeout is the limit of a tool in the "long" class, and the most that any can ask for.
+const LongTimeout = 10 * time.Minute
+
+// Tool is a worker's tool, ready to be found and called.
+type Tool struct {
+	// The worker's own declaration: Name, Description, schemas and annotations.
+	upstream.Tool
+	// Service is the worker's name as it was added.
+	Service string
+	// Method is the tool's name in a script, and Path the same with its object: redmine.getIssue.
+	Method, Path string
+	Type         Type
+	// Deferred is false for a tool that asks to be shown without a search.
+	Deferred bool
+	// Timeout is the tool's own time limit, or 0.
+	Timeout time.Duration
+	// Fingerprint changes with the description, the schemas and the
+	// annotations, but not with their spacing or the order of their keys.
+	Fingerprint string
+
+	client    *upstream.Client
+	signature func() string
+	validator func() *schema.Validator
+}
+
+// Signature returns the tool's TypeScript function type.
+func (t *Tool) Signature() string { return t.signature() }
+
+// Validate checks JSON arguments against the tool's input schema. The error
+// names the wrong arguments and quotes no value.
+func (t *Tool) Validate(args []byte) error {
+	if len(args) == 0 {
+		args = []byte("{}")
+	}
+	return t.validator().Validate(args)
+}
+
+// Call sends the arguments to the worker, whatever its last known state. It
+// applies neither Validate nor Timeout.
+func (t *Tool) Call(ctx context.Context, args []byte) (upstream.Result, *upstream.Error) {
+	return t.client.Call(ctx, &t.Tool, args)
+}
+
+func newService(name, global string, listing upstream.Listing, client *upstream.Client) *Service {
+	s := &Service{Name: name, Global: global, State: Up, Listed: true, Skipped: listing.Skipped, callable: map[string]*Tool{}}
+	names := make([]string, len(listing.Tools))
+	for i, declared := range listing.Tools {
+		names[i] = declared.Name
+	}
+	for i, method := range methodNames(names) {
+		t := newTool(listing.Tools[i])
+		t.Service, t.Method, t.Path, t.client = name, method, global+"."+method, client
+		s.Tools = append(s.Tools, t)
+		s.callable[t.Name], s.callable[method] = t, t
+	}
+	slices.SortFunc(s.Tools, func(a, b *Tool) int { return strings.Compare(a.Method, b.Method) })
+	return s
+}
+
+func newTool(declared upstream.Tool) *Tool {
+	t := &Tool{Tool: declared, Type: Write, Fingerprint: Fingerprint(declared)}
+	t.signature = sync.OnceValue(func() string { return signature.Render(t.InputSchema, t.OutputSchema) })
+	t.validator = sync.OnceValue(func() *schema.Validator { return schema.NewValidator(t.InputSchema) })
+
+	switch hints := schema.Parse(t.Annotations); {
+	case hints.Get("readOnlyHint").Is(true):
+		t.Type = Read
+	case hints.Get("destructiveHint").Is(true):
+		t.Type = Delete
+	}
+	meta := schema.Parse(t.Meta)
+	t.Deferred = !meta.Get("deferLoading").Is(false)
+	if ms, err := strconv.ParseFloat(meta.Get("timeoutMs").Text(), 64); err == nil && ms > 0 {
+		t.Timeout = time.Duration(min(ms*float64(time.Millisecond), float64(LongTimeout)))
+	} else if meta.Get("timeoutClass").String() == "long" {
+		t.Timeout = LongTimeout
+	}
+	return t
+}
+
+// Fingerprint returns the Tool.Fingerprint of a declaration. Pins store it, so
+// the way it is computed must not change.
+func Fingerprint(t upstream.Tool) string {
+	sum := sha256.New()
+	for _, part := range []json.RawMessage{[]byte(schema.Quote(t.Description)), t.InputSchema, t.OutputSchema, t.Annotations} {
+		// RFC 8785, except that big integers keep their digits. What has no
+		// canonical form, such as an absent part, is hashed as it is.
+		value := jsontext.Value(part).Clone()
+		_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false))
+		sum.Write(append(value, 0))
+	}
+	return "sha256:" + hex.EncodeToString(sum.Sum(nil))
+}

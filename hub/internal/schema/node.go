@@ -1,0 +1,230 @@
+// Package schema reads the JSON Schemas that workers declare, and checks
+// arguments against them.
+//
+// These schemas come from third parties, in every draft and often slightly
+// wrong, while the arguments hold restored personal data. General validators
+// refuse a whole schema over one bad keyword, quote values in their errors, and
+// cannot be stopped on a schema that takes exponential time. Here a keyword
+// that cannot be understood constrains nothing, since the worker has the last
+// word; work is bounded; no value is quoted; and nothing is ever fetched.
+package schema
+
+import (
+	"bytes"
+	"iter"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Kind is a JSON type, by its name in JSON Schema.
+type Kind string
+
+// The kinds of value. Absent is that of a nil Node.
+const (
+	Absent  Kind = ""
+	Null    Kind = "null"
+	Boolean Kind = "boolean"
+	Number  Kind = "number"
+	String  Kind = "string"
+	Array   Kind = "array"
+	Object  Kind = "object"
+)
+
+// Node is a JSON value that keeps the order of members and the digits of
+// numbers. All methods accept a nil Node, so look-ups can be chained.
+type Node struct {
+	kind  Kind
+	text  string
+	names []string
+	items []*Node
+}
+
+// Parse returns nil if data is not JSON.
+func Parse(data []byte) *Node {
+	return parse(jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)))
+}
+
+// parse recurses no deeper than the decoder's own limit on nesting.
+func parse(dec *jsontext.Decoder) *Node {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return nil
+	}
+	n, closing := &Node{kind: Array}, jsontext.Kind(']')
+	switch token.Kind() {
+	case 'n':
+		n.kind, n.text = Null, "null"
+	case 't', 'f':
+		n.kind, n.text = Boolean, token.String()
+	case '0':
+		n.kind, n.text = Number, token.String()
+	case '"':
+		n.kind, n.text = String, token.String()
+	case '{':
+		n.kind, closing = Object, '}'
+	}
+	if n.kind != Array && n.kind != Object {
+		return n
+	}
+	for dec.PeekKind() != closing {
+		if n.kind == Object {
+			name, err := dec.ReadToken()
+			if err != nil {
+				return nil
+			}
+			n.names = append(n.names, name.String())
+		}
+		item := parse(dec)
+		if item == nil {
+			return nil
+		}
+		n.items = append(n.items, item)
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return nil
+	}
+	return n
+}
+
+// Kind returns the type of n.
+func (n *Node) Kind() Kind {
+	if n == nil {
+		return Absent
+	}
+	return n.kind
+}
+
+// Text returns a string's text, or another scalar as it was written.
+func (n *Node) Text() string {
+	if n == nil {
+		return ""
+	}
+	return n.text
+}
+
+// String returns a string's text, and "" for any other value.
+func (n *Node) String() string {
+	if n.Kind() != String {
+		return ""
+	}
+	return n.text
+}
+
+// Is reports whether n is the boolean b.
+func (n *Node) Is(b bool) bool { return n.Kind() == Boolean && (n.text == "true") == b }
+
+// Get returns an object's member, or nil.
+func (n *Node) Get(name string) *Node {
+	if n != nil {
+		if i := slices.Index(n.names, name); i >= 0 {
+			return n.items[i]
+		}
+	}
+	return nil
+}
+
+// Members yields an object's members in order.
+func (n *Node) Members() iter.Seq2[string, *Node] {
+	return func(yield func(string, *Node) bool) {
+		for i := 0; n != nil && i < len(n.names); i++ {
+			if !yield(n.names[i], n.items[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Items returns an array's items.
+func (n *Node) Items() []*Node {
+	if n.Kind() != Array {
+		return nil
+	}
+	return n.items
+}
+
+// JSON returns n as compact JSON.
+func (n *Node) JSON() string { return string(n.appendJSON(nil)) }
+
+func (n *Node) appendJSON(b []byte) []byte {
+	opening, closing := byte('['), byte(']')
+	switch n.Kind() {
+	case String:
+		return append(b, Quote(n.text)...)
+	case Object:
+		opening, closing = '{', '}'
+	case Array:
+	default:
+		return append(b, n.Text()...)
+	}
+	b = append(b, opening)
+	for i, item := range n.items {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		if n.kind == Object {
+			b = append(append(b, Quote(n.names[i])...), ':')
+		}
+		b = item.appendJSON(b)
+	}
+	return append(b, closing)
+}
+
+// Quote returns text as a JSON string.
+func Quote(text string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 becomes U+FFFD
+	return string(quoted)
+}
+
+// Types returns the types that a schema names, or nothing if one is unknown.
+func (n *Node) Types() []string {
+	declared := n.Get("type")
+	list := declared.Items()
+	if declared.Kind() == String {
+		list = []*Node{declared}
+	}
+	var types []string
+	for _, item := range list {
+		switch name := item.String(); Kind(name) {
+		case Null, Boolean, Number, "integer", String, Array, Object:
+			types = append(types, name)
+		default:
+			return nil
+		}
+	}
+	return types
+}
+
+// Requires reports whether a schema lists name as required.
+func (n *Node) Requires(name string) bool {
+	return slices.ContainsFunc(n.Get("required").Items(), func(item *Node) bool { return item.String() == name })
+}
+
+// Tuple returns the schemas of an array's first items, and that of the rest.
+func (n *Node) Tuple() (first []*Node, rest *Node) {
+	if items := n.Get("items"); items.Kind() == Array {
+		return items.Items(), n.Get("additionalItems")
+	}
+	return n.Get("prefixItems").Items(), n.Get("items")
+}
+
+// Resolve follows a $ref that is a JSON pointer into n. Any other reference,
+// and one that dangles, gives nil.
+func (n *Node) Resolve(ref string) *Node {
+	pointer, local := strings.CutPrefix(ref, "#")
+	pointer, err := url.PathUnescape(pointer)
+	if !local || err != nil || pointer != "" && pointer[0] != '/' {
+		return nil
+	}
+	for step := range jsontext.Pointer(pointer).Tokens() {
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(n.Items()) {
+			n = n.items[i]
+		} else {
+			n = n.Get(step)
+		}
+	}
+	return n
+}

@@ -1,0 +1,115 @@
+package signature
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"speedwave/hub/internal/schema"
+)
+
+// limits are the keywords that a type cannot express and a correct call must meet.
+var limits = [...]struct{ keyword, before, after string }{
+	{"format", "", ""},
+	{"minimum", ">=", ""},
+	{"exclusiveMinimum", ">", ""},
+	{"maximum", "<=", ""},
+	{"exclusiveMaximum", "<", ""},
+	{"multipleOf", "multiple of ", ""},
+	{"maxLength", "at most ", " chars"},
+	{"minItems", "at least ", " items"},
+	{"maxItems", "at most ", " items"},
+	{"pattern", "pattern ", ""},
+}
+
+// noteOn returns the comment that follows a parameter, or "".
+func (w *writer) noteOn(name string, property *schema.Node) string {
+	if !w.notes {
+		return ""
+	}
+	const longestFact = 100
+	sources := w.describers(property)
+	find := func(keyword string) *schema.Node {
+		for _, s := range sources {
+			if value := s.Get(keyword); value != nil {
+				return value
+			}
+		}
+		return nil
+	}
+
+	var facts []string
+	if find("deprecated").Is(true) {
+		facts = append(facts, "deprecated")
+	}
+	for _, limit := range limits {
+		value := find(limit.keyword)
+		// Generators bound every integer by its machine type, which says nothing.
+		machineBound := value.Kind() == schema.Number && len(strings.TrimPrefix(value.Text(), "-")) >= len("2147483647")
+		if value.Kind() == schema.String || value.Kind() == schema.Number && !machineBound {
+			facts = append(facts, limit.before+Abridge(value.Text(), longestFact)+limit.after)
+		}
+	}
+	description := find("description").String()
+	if restates(description, name) {
+		description = ""
+	}
+	description = Abridge(description, w.note)
+	if value := find("default"); value != nil && value.Kind() != schema.Null && !strings.Contains(strings.ToLower(description), "default") {
+		facts = append(facts, "default "+Abridge(value.JSON(), longestFact))
+	}
+	if description != "" {
+		facts = slices.Insert(facts, 0, strings.TrimSuffix(description, "."))
+	}
+	if len(facts) == 0 {
+		return ""
+	}
+	return " /* " + strings.ReplaceAll(strings.Join(facts, "; "), "*/", `*\/`) + " */"
+}
+
+// describers returns a property's schema and those that stand for it: the
+// definition that it refers to, or the one thing that it is when it is not null.
+func (w *writer) describers(s *schema.Node) []*schema.Node {
+	const longestChain = 4
+	var chain []*schema.Node
+	for s != nil && len(chain) < longestChain {
+		chain = append(chain, s)
+		next := slices.DeleteFunc(slices.Concat(s.Get("allOf").Items(), s.Get("anyOf").Items(), s.Get("oneOf").Items()),
+			func(n *schema.Node) bool { return n.Get("type").String() == "null" })
+		if len(next) == 1 {
+			s = next[0]
+		} else {
+			s = w.root.Resolve(s.Get("$ref").String())
+		}
+	}
+	return chain
+}
+
+// restates reports whether a description only spells out the name, as "The issue ID." does for issue_id.
+func restates(description, name string) bool {
+	letters := func(text string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return unicode.ToLower(r)
+			}
+			return -1
+		}, text)
+	}
+	return letters(strings.TrimPrefix(description, "The ")) == letters(name)
+}
+
+// Abridge puts text on one line. Past limit characters it is cut, between
+// words where it has any, and ends in "…".
+func Abridge(text string, limit int) string {
+	text = strings.Join(strings.Fields(text), " ")
+	count := 0
+	for i := range text {
+		if count++; count > limit {
+			if space := strings.LastIndexByte(text[:i+1], ' '); space > i/2 {
+				i = space
+			}
+			return text[:i] + "…"
+		}
+	}
+	return text
+}

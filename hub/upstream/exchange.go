@@ -1,0 +1,202 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"speedwave/hub/fault"
+)
+
+// A request is a JSON-RPC request before it has an id and a session.
+type request struct {
+	method string
+	params []byte // the members of params, without the braces
+	tool   *Tool  // set for tools/call
+	args   []byte
+}
+
+func (r *request) encode(id int64, s *session) []byte {
+	b := make([]byte, 0, 96+len(r.params)+len(r.args)+len(statelessMeta))
+	b = append(b, `{"jsonrpc":"2.0","id":`...)
+	b = strconv.AppendInt(b, id, 10)
+	b = append(b, `,"method":"`...)
+	b = append(b, r.method...)
+	b = append(b, `","params":{`...)
+	b = append(b, r.params...)
+	b = append(b, r.args...)
+	if s.stateless() {
+		if len(r.params) > 0 {
+			b = append(b, ',')
+		}
+		b = append(b, statelessMeta...)
+	}
+	return append(b, "}}"...)
+}
+
+// header adds the headers in which the stateless revision repeats parts of the body.
+func (r *request) header(s *session) http.Header {
+	if !s.stateless() {
+		return s.header
+	}
+	h := maps.Clone(s.header)
+	h["Mcp-Method"] = []string{r.method}
+	if r.tool != nil {
+		r.tool.mirror(h, r.args)
+	}
+	return h
+}
+
+// do sends r in the current session, and once more in a new one if the worker
+// turned it away because it had lost the session.
+func (c *Client) do(ctx context.Context, r *request) (*message, *Error) {
+	for renewed := false; ; renewed = true {
+		s, f := c.connect(ctx)
+		if f != nil {
+			return nil, f
+		}
+		reply, f := c.exchange(ctx, s, r)
+		if f == nil || !f.staleSession {
+			return reply, f
+		}
+		c.drop(s)
+		if renewed {
+			return nil, f
+		}
+		c.notify(Interrupted)
+	}
+}
+
+// exchange sends r once and waits for the answer.
+func (c *Client) exchange(ctx context.Context, s *session, r *request) (*message, *Error) {
+	id := c.lastID.Add(1)
+	reply, f := c.post(ctx, s, r, id)
+	if f != nil {
+		// In the stateless revision, closing the connection is the cancellation.
+		if ctx.Err() != nil && f.Delivery == Unknown && r.tool != nil && !s.stateless() {
+			go c.tell(s, http.MethodPost, fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, id))
+		}
+		return nil, f
+	}
+	if reply.failure != nil {
+		return nil, rpcFailure(reply.failure)
+	}
+	return reply, nil
+}
+
+func (c *Client) post(ctx context.Context, s *session, r *request, id int64) (*message, *Error) {
+	resp, f := c.send(ctx, http.MethodPost, r.header(s), r.encode(id, s))
+	if f != nil {
+		return nil, f
+	}
+	defer resp.Body.Close()
+	var reply *message
+	switch {
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return nil, statusFailure(resp, s)
+	case mediaType(resp) == eventStream:
+		reply, f = c.awaitEvent(ctx, s, resp, id, r.tool != nil)
+	default:
+		reply, f = c.readReply(ctx, resp, id, r.tool != nil)
+	}
+	if f == nil {
+		reply.sessionID = resp.Header.Get("Mcp-Session-Id")
+	}
+	return reply, f
+}
+
+func (c *Client) readReply(ctx context.Context, resp *http.Response, id int64, isCall bool) (*message, *Error) {
+	body, err := readBody(resp, c.maxReply)
+	if err != nil {
+		return nil, c.broken(ctx, Unknown, err)
+	}
+	reply, err := parseMessage(body, isCall)
+	if err != nil {
+		return nil, malformed(fmt.Errorf("its body of type %q is %w", mediaType(resp), err))
+	}
+	if !reply.answers(id) {
+		return nil, malformed(fmt.Errorf("it does not answer request %d", id))
+	}
+	return reply, nil
+}
+
+func readBody(resp *http.Response, limit int) ([]byte, error) {
+	if resp.ContentLength > int64(limit) {
+		return nil, errTooLarge
+	}
+	if resp.ContentLength >= 0 {
+		body := make([]byte, resp.ContentLength)
+		_, err := io.ReadFull(resp.Body, body)
+		return body, err
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, int64(limit)+1))
+	if len(body) > limit {
+		return nil, errTooLarge
+	}
+	return body, err
+}
+
+// send makes one HTTP request. net/http repeats a POST only if not a byte of
+// it was written, as long as it has no Idempotency-Key header.
+func (c *Client) send(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, *Error) {
+	const maxRedirects = 3
+	endpoint := c.endpoint.Load()
+	if endpoint == nil {
+		return nil, failure(fault.WorkerUnavailable, NotSent, "the worker's URL must start with http:// or https:// and name a host")
+	}
+	var connected atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	for redirects := 0; ; redirects++ {
+		req := (&http.Request{Method: method, URL: endpoint, Header: header}).WithContext(traced)
+		if body != nil {
+			req.ContentLength = int64(len(body))
+			req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+			req.Body = io.NopCloser(bytes.NewReader(body))
+		}
+		resp, err := c.transport.RoundTrip(req)
+		if err != nil {
+			if connected.Load() {
+				return nil, c.broken(ctx, Unknown, err)
+			}
+			return nil, c.broken(ctx, NotSent, err)
+		}
+		if resp.StatusCode != http.StatusTemporaryRedirect && resp.StatusCode != http.StatusPermanentRedirect {
+			if redirects > 0 && resp.StatusCode < http.StatusMultipleChoices {
+				c.endpoint.Store(endpoint)
+			}
+			return resp, nil
+		}
+		// Python servers send /mcp on to /mcp/. Another origin was not configured, so it gets nothing.
+		resp.Body.Close()
+		next, err := resp.Location()
+		if err != nil || next.Scheme != endpoint.Scheme || next.Host != endpoint.Host || redirects == maxRedirects {
+			return nil, failure(fault.WorkerUnavailable, Refused, "the worker redirects to %q; if that is its address, use it as the worker's URL", resp.Header.Get("Location"))
+		}
+		endpoint = next
+	}
+}
+
+// tell sends a message that expects no answer. If it is lost, the next request
+// meets the same trouble and reports it.
+func (c *Client) tell(s *session, method string, body []byte) {
+	ctx, cancel := context.WithTimeout(context.Background(), noticeTimeout)
+	defer cancel()
+	if resp, f := c.send(ctx, method, s.header, body); f == nil {
+		resp.Body.Close()
+	}
+}
+
+func mediaType(resp *http.Response) string {
+	kind, _, _ := strings.Cut(resp.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(kind))
+}

@@ -1,0 +1,177 @@
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"speedwave/hub/fault"
+)
+
+const (
+	// statelessRevision dropped the handshake: each request names its revision.
+	statelessRevision = "2026-07-28"
+	// lastHandshakeRevision is the newest one that starts with initialize.
+	lastHandshakeRevision = "2025-11-25"
+
+	clientInfo = `{"name":"speedwave","version":"1"}`
+	// statelessMeta is the member that stands in for the handshake.
+	statelessMeta = `"_meta":{"` + mcp.MetaKeyProtocolVersion + `":"` + statelessRevision + `","` +
+		mcp.MetaKeyClientInfo + `":` + clientInfo + `,"` + mcp.MetaKeyClientCapabilities + `":{}}`
+
+	handshakeTimeout = 30 * time.Second
+	// discoverTimeout is short because some older servers never answer a
+	// method that they do not know.
+	discoverTimeout = 3 * time.Second
+)
+
+// A session is what a handshake settled. It does not change once it is in use.
+type session struct {
+	revision    string
+	id          string // empty if the worker keeps no sessions
+	listChanged bool
+	header      http.Header // shared by its requests, and never written to
+
+	ctx context.Context // ends when the session is dropped
+	end context.CancelFunc
+}
+
+func newSession(revision, id string) *session {
+	s := &session{revision: revision, id: id, header: http.Header{
+		"Content-Type": {"application/json"},
+		"Accept":       {"application/json, text/event-stream"},
+		"User-Agent":   {"speedwave"},
+	}}
+	if revision != "" {
+		s.header.Set("Mcp-Protocol-Version", revision)
+	}
+	if id != "" {
+		s.header.Set("Mcp-Session-Id", id)
+	}
+	return s
+}
+
+func (s *session) stateless() bool { return s.revision == statelessRevision }
+
+// disowned reports whether an HTTP refusal says that the worker does not know
+// this session. The specification asks for 404; servers built on the
+// TypeScript and Python SDKs answer 400 with words to that effect.
+func (s *session) disowned(status int, detail string) bool {
+	if status == http.StatusNotFound {
+		return s.id != ""
+	}
+	detail = strings.ToLower(detail)
+	return status == http.StatusBadRequest && slices.ContainsFunc(
+		[]string{"session id", "session-id", "invalid session", "session not found", "not initialized", "protocol version"},
+		func(words string) bool { return strings.Contains(detail, words) })
+}
+
+// connect returns the current session, or opens one. Callers share a
+// handshake, and each waits for it only as long as its own context allows.
+func (c *Client) connect(ctx context.Context) (*session, *Error) {
+	if c.ctx.Err() != nil {
+		return nil, failure(fault.WorkerUnavailable, NotSent, "the worker was removed or replaced")
+	}
+	if s := c.session.Load(); s != nil {
+		return s, nil
+	}
+	type outcome struct {
+		session *session
+		failure *Error
+	}
+	done := c.handshake.DoChan("", func() (any, error) {
+		if s := c.session.Load(); s != nil {
+			return outcome{session: s}, nil
+		}
+		s, f := c.negotiate()
+		if f != nil {
+			return outcome{failure: f}, nil
+		}
+		s.ctx, s.end = context.WithCancel(c.ctx)
+		c.session.Store(s)
+		if c.watcher.Load() != nil {
+			go c.listen(s)
+		}
+		return outcome{session: s}, nil
+	})
+	select {
+	case <-ctx.Done():
+		return nil, c.broken(ctx, NotSent, ctx.Err())
+	case result := <-done:
+		o := result.Val.(outcome)
+		if o.failure != nil {
+			return nil, failure(fault.WorkerUnavailable, NotSent, "%s", o.failure.Message)
+		}
+		return o.session, nil
+	}
+}
+
+// drop forgets s, unless another request has already replaced it.
+func (c *Client) drop(s *session) {
+	if c.session.CompareAndSwap(s, nil) {
+		s.end()
+	}
+}
+
+// negotiate tries the stateless revision first, as the specification asks.
+func (c *Client) negotiate() (*session, *Error) {
+	ctx, cancel := context.WithTimeout(c.ctx, handshakeTimeout)
+	defer cancel()
+	probe, stop := context.WithTimeout(ctx, discoverTimeout)
+	defer stop()
+
+	s := newSession(statelessRevision, "")
+	var found greeting
+	_, f := c.greet(probe, s, &request{method: "server/discover"}, &found)
+	if f == nil && slices.Contains(found.SupportedVersions, statelessRevision) {
+		s.listChanged = found.Capabilities.Tools.ListChanged
+		return s, nil
+	}
+	if f != nil && f.Delivery == NotSent && probe.Err() == nil {
+		return nil, f
+	}
+	return c.initialize(ctx)
+}
+
+func (c *Client) initialize(ctx context.Context) (*session, *Error) {
+	const params = `"protocolVersion":"` + lastHandshakeRevision + `","capabilities":{},"clientInfo":` + clientInfo
+	var agreed greeting
+	id, f := c.greet(ctx, newSession("", ""), &request{method: "initialize", params: []byte(params)}, &agreed)
+	if f != nil {
+		return nil, f
+	}
+	if known := mcp.SupportedProtocolVersions(); !slices.Contains(known, agreed.ProtocolVersion) {
+		return nil, failure(fault.WorkerUnavailable, NotSent, "the worker speaks MCP revision %q, and Speedwave speaks %s",
+			agreed.ProtocolVersion, strings.Join(known, ", "))
+	}
+	s := newSession(agreed.ProtocolVersion, id)
+	s.listChanged = agreed.Capabilities.Tools.ListChanged
+	c.tell(s, http.MethodPost, []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+	return s, nil
+}
+
+// greeting is the part of the result of initialize or server/discover that
+// matters here. The SDK's types would refuse a worker over a capability that
+// the hub does not use.
+type greeting struct {
+	ProtocolVersion   string
+	SupportedVersions []string
+	Capabilities      struct{ Tools struct{ ListChanged bool } }
+}
+
+// greet sends a handshake request and returns the session id that it was given.
+func (c *Client) greet(ctx context.Context, s *session, r *request, into *greeting) (string, *Error) {
+	reply, f := c.exchange(ctx, s, r)
+	if f != nil {
+		return "", f
+	}
+	if err := json.Unmarshal(reply.result, into); err != nil {
+		return "", malformed(err)
+	}
+	return reply.sessionID, nil
+}

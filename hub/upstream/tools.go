@@ -1,0 +1,163 @@
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"speedwave/hub/fault"
+)
+
+// Limits on one worker's list, far above what real servers offer.
+const (
+	maxPages     = 2000
+	maxTools     = 20_000
+	maxListBytes = 32 << 20
+	maxNameBytes = 512
+)
+
+// Tool is a tool as its worker declares it. The raw fields are JSON objects,
+// or nil where the worker gave none.
+type Tool struct {
+	Name         string          `json:"name"`
+	Title        string          `json:"title,omitempty"`
+	Description  string          `json:"description,omitempty"`
+	InputSchema  json.RawMessage `json:"inputSchema,omitempty"`
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	Annotations  json.RawMessage `json:"annotations,omitempty"`
+	Meta         json.RawMessage `json:"_meta,omitempty"`
+}
+
+// Skipped is a part of a worker's list that could not be used.
+type Skipped struct {
+	// Name is the tool's name, or says which part of the list is meant.
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// Listing is all that a worker offers, in its own order.
+type Listing struct {
+	Tools   []Tool
+	Skipped []Skipped
+}
+
+// ListTools reads every page of the worker's list. A malformed tool, or a list
+// that never ends, is reported in Skipped and does not hide the rest.
+func (c *Client) ListTools(ctx context.Context) (Listing, error) {
+	var l Listing
+	names, cursors := map[string]bool{}, map[string]bool{}
+	cursor, size, entries := "", 0, 0
+	for {
+		p, f := c.listPage(ctx, cursor)
+		if f != nil {
+			return Listing{}, f
+		}
+		stuck := cursors[p.NextCursor]
+		for _, raw := range p.Tools {
+			size += len(raw)
+			entries++
+			tool, err := parseTool(raw)
+			switch {
+			case err != nil:
+				l.Skipped = append(l.Skipped, Skipped{fmt.Sprintf("entry %d", entries), err.Error()})
+			case !names[tool.Name]:
+				names[tool.Name] = true
+				l.Tools = append(l.Tools, tool)
+			case !stuck:
+				l.Skipped = append(l.Skipped, Skipped{tool.Name, "it is listed more than once; the first entry is used"})
+			}
+		}
+		cursor = p.NextCursor
+		cursors[cursor] = true
+		size += len(cursor)
+
+		var reason string
+		switch {
+		case cursor == "":
+			return l, nil
+		case stuck:
+			reason = "the worker repeated a cursor, so its list never ends"
+		case len(cursors) >= maxPages || entries >= maxTools || size >= maxListBytes:
+			reason = fmt.Sprintf("the list goes on past %d pages, %d tools or %d MB", maxPages, maxTools, maxListBytes>>20)
+		default:
+			continue
+		}
+		l.Skipped = append(l.Skipped, Skipped{"further pages", reason})
+		return l, nil
+	}
+}
+
+type page struct {
+	Tools      []json.RawMessage
+	NextCursor string
+}
+
+func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
+	r := &request{method: "tools/list"}
+	if cursor != "" {
+		r.params = appendQuoted([]byte(`"cursor":`), cursor)
+	}
+	held := c.session.Load()
+	reply, f := c.do(ctx, r)
+	if f != nil && held != nil && ctx.Err() == nil {
+		// Listing is harmless to repeat, and whatever now answers at this
+		// address may need a handshake of its own.
+		c.drop(held)
+		if held.id != "" && f.Delivery != NotSent {
+			go c.tell(held, http.MethodDelete, nil)
+		}
+		reply, f = c.do(ctx, r)
+	}
+	if f != nil {
+		return page{}, f
+	}
+	var p page
+	if err := json.Unmarshal(reply.result, &p); err != nil {
+		return page{}, failure(fault.WorkerUnavailable, Refused, "the worker's answer to tools/list is not a list of tools")
+	}
+	return p, nil
+}
+
+// parseTool needs only a name: a field of the wrong type counts as absent.
+func parseTool(raw []byte) (Tool, error) {
+	r := readers.Get().(*reader)
+	defer r.release()
+	r.reset(raw)
+
+	var t Tool
+	r.members(func(name []byte) {
+		value := r.value()
+		var object json.RawMessage
+		if len(value) > 0 && value[0] == '{' {
+			object = value
+		}
+		switch string(name) {
+		case "name":
+			t.Name = unquote(value)
+		case "title":
+			t.Title = unquote(value)
+		case "description":
+			t.Description = unquote(value)
+		case "inputSchema":
+			t.InputSchema = object
+		case "outputSchema":
+			t.OutputSchema = object
+		case "annotations":
+			t.Annotations = object
+		case "_meta":
+			t.Meta = object
+		}
+	})
+	switch {
+	case r.err != nil:
+		return t, errors.New("it is not a JSON object")
+	case strings.TrimSpace(t.Name) == "":
+		return t, errors.New("it has no name")
+	case len(t.Name) > maxNameBytes:
+		return t, fmt.Errorf("its name is longer than %d bytes", maxNameBytes)
+	}
+	return t, nil
+}

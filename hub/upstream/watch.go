@@ -1,0 +1,99 @@
+package upstream
+
+import (
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+)
+
+// Change is a reason to list a worker's tools again.
+type Change int
+
+const (
+	// ToolsChanged means that the worker announced other tools, or that such an
+	// announcement may have been missed.
+	ToolsChanged Change = iota
+	// Interrupted means that the worker closed a connection, lost the session or
+	// failed a call. It may have stopped or restarted, or nothing may be wrong.
+	Interrupted
+)
+
+// Watch makes the client listen to the worker and report each change to
+// notify, which must not block. Call it before the first request.
+func (c *Client) Watch(notify func(Change)) { c.watcher.Store(&notify) }
+
+func (c *Client) notify(change Change) {
+	if notify := c.watcher.Load(); notify != nil {
+		(*notify)(change)
+	}
+}
+
+// listen holds the worker's stream of notifications open while s lasts.
+// A worker with sessions also pings there, and drops a client that is silent.
+func (c *Client) listen(s *session) {
+	const shortest, longest = 500 * time.Millisecond, 30 * time.Second
+	if !s.listChanged && s.id == "" {
+		return
+	}
+	for delay := shortest; ; delay = min(2*delay, longest) {
+		opened := time.Now()
+		if !c.listenOnce(s) {
+			return
+		}
+		if time.Since(opened) > longest {
+			delay = shortest
+		}
+		if !pause(s.ctx, delay) {
+			return
+		}
+	}
+}
+
+// listenOnce reports whether the stream is worth opening again.
+func (c *Client) listenOnce(s *session) bool {
+	id := c.lastID.Add(1)
+	method, header, body := http.MethodGet, s.header, []byte(nil)
+	if s.stateless() {
+		r := &request{method: "subscriptions/listen", params: []byte(`"notifications":{"toolsListChanged":true}`)}
+		method, header, body = http.MethodPost, r.header(s), r.encode(id, s)
+	}
+	resp, f := c.send(s.ctx, method, header, body)
+	if f != nil {
+		return true
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK || mediaType(resp) != eventStream {
+		// 409 is a worker that has not yet noticed the end of the last stream.
+		return resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusConflict
+	}
+	if s.listChanged {
+		c.notify(ToolsChanged)
+	}
+	reply, _ := c.follow(s, &events{limit: c.maxReply}, resp.Body, id, false) // how it ended makes no difference
+	if s.ctx.Err() == nil {
+		c.notify(Interrupted)
+	}
+	return reply == nil || reply.failure == nil
+}
+
+// A watchedConn reports when the other side closes it. net/http keeps reading
+// an idle connection, so the end of a worker is known without polling.
+type watchedConn struct {
+	net.Conn
+	client *Client
+	closed atomic.Bool
+}
+
+func (w *watchedConn) Read(p []byte) (int, error) {
+	n, err := w.Conn.Read(p)
+	if err != nil && !w.closed.Load() {
+		w.client.notify(Interrupted)
+	}
+	return n, err
+}
+
+func (w *watchedConn) Close() error {
+	w.closed.Store(true)
+	return w.Conn.Close()
+}
