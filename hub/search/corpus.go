@@ -1,0 +1,179 @@
+package search
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"speedwave/hub/catalog"
+	"speedwave/hub/internal/schema"
+)
+
+// The parts of a tool that are searched.
+const (
+	nameField = iota
+	serviceField
+	descriptionField
+	parameterField
+	fieldCount
+)
+
+// fields holds the BM25F parameters: how much a word counts in each part, and
+// how far a long part counts against it.
+var fields = [fieldCount]struct{ weight, lengthPenalty float64 }{
+	nameField:        {3, 0.5},
+	serviceField:     {1.5, 0.3},
+	descriptionField: {1, 0.75},
+	parameterField:   {0.3, 0.75},
+}
+
+// saturation is BM25's k1.
+const saturation = 1.2
+
+// A termID stands for a stem.
+type termID = int32
+
+// A posting says how strongly a tool has a term, from 0 to 1.
+type posting struct {
+	tool     int32
+	strength float32
+}
+
+type term struct {
+	stem     string
+	postings []posting
+	rarity   float32 // inverse document frequency
+}
+
+// A corpus is the inverted index of a list of tools.
+type corpus struct {
+	tools []*catalog.Tool
+	terms []term
+	stems map[string]termID
+	words map[string]termID // spares the stemmer for every word that a tool uses
+	names map[string][]int32
+
+	speller  *speller
+	synonyms map[string][]synonym
+	scratch  sync.Pool
+}
+
+// A bag holds the terms of each field of one tool.
+type bag [fieldCount][]termID
+
+func newCorpus(tools []*catalog.Tool) *corpus {
+	c := &corpus{tools: tools, stems: map[string]termID{}, words: map[string]termID{}, names: map[string][]int32{}}
+	c.scratch.New = func() any { return newScores(len(tools)) }
+	bags := make([]bag, len(tools))
+	for i, t := range tools {
+		c.add(&bags[i][nameField], t.Name)
+		c.add(&bags[i][serviceField], t.Service)
+		c.add(&bags[i][descriptionField], t.Title+"\n"+t.Description)
+		c.addParameters(&bags[i][parameterField], schema.Parse(t.InputSchema))
+
+		object, _, _ := strings.Cut(t.Path, ".")
+		spellings := []string{squash(t.Name), squash(t.Method), squash(t.Path), squash(t.Service + t.Name), squash(object + t.Name)}
+		slices.Sort(spellings)
+		for _, name := range slices.Compact(spellings) {
+			c.names[name] = append(c.names[name], int32(i))
+		}
+	}
+	c.splitCompounds(bags)
+	c.invert(bags)
+	c.speller = newSpeller(c.words)
+	c.synonyms = thesaurus()
+	return c
+}
+
+func (c *corpus) add(field *[]termID, text string) {
+	for word := range words(text) {
+		if !fillers()[word] {
+			*field = append(*field, c.intern(word))
+		}
+	}
+}
+
+func (c *corpus) intern(word string) termID {
+	id, ok := c.words[word]
+	if ok {
+		return id
+	}
+	word = strings.Clone(word)
+	root := stem(word)
+	if id, ok = c.stems[root]; !ok {
+		id = termID(len(c.terms))
+		c.terms = append(c.terms, term{stem: root})
+		c.stems[root] = id
+	}
+	c.words[word] = id
+	return id
+}
+
+// addParameters adds the names, descriptions and choices in a schema, at any depth.
+func (c *corpus) addParameters(field *[]termID, s *schema.Node) {
+	for _, item := range s.Items() {
+		c.addParameters(field, item)
+	}
+	for keyword, value := range s.Members() {
+		switch keyword {
+		case "description":
+			c.add(field, value.String())
+		case "enum":
+			for _, choice := range value.Items() {
+				c.add(field, choice.String())
+			}
+		case "properties":
+			for name, property := range value.Members() {
+				c.add(field, name)
+				c.addParameters(field, property)
+			}
+		default:
+			c.addParameters(field, value)
+		}
+	}
+}
+
+// splitCompounds adds the parts of run-together names, such as hackernews.
+func (c *corpus) splitCompounds(bags []bag) {
+	for i, t := range c.tools {
+		for field, name := range [...]string{nameField: t.Name, serviceField: t.Service} {
+			for word := range words(name) {
+				for _, part := range c.segment(word) {
+					bags[i][field] = append(bags[i][field], c.words[part])
+				}
+			}
+		}
+	}
+}
+
+func (c *corpus) invert(bags []bag) {
+	var average [fieldCount]float64
+	for _, b := range bags {
+		for f, terms := range b {
+			average[f] += float64(len(terms)) / float64(len(bags))
+		}
+	}
+	frequency := map[termID]float64{}
+	for i, b := range bags {
+		clear(frequency)
+		for f, terms := range b {
+			penalty := fields[f].lengthPenalty
+			weight := fields[f].weight / (1 - penalty + penalty*float64(len(terms))/average[f])
+			for _, id := range terms {
+				frequency[id] += weight
+			}
+		}
+		for id, n := range frequency {
+			c.terms[id].postings = append(c.terms[id].postings, posting{int32(i), float32(n / (n + saturation))})
+		}
+	}
+	for i := range c.terms {
+		c.terms[i].rarity = c.rarity(len(c.terms[i].postings))
+	}
+}
+
+func (c *corpus) rarity(toolsWithIt int) float32 {
+	n := float64(toolsWithIt)
+	return float32(math.Pow(math.Log(1+(float64(len(c.tools))-n+0.5)/(n+0.5)), 1))
+}

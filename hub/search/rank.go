@@ -1,0 +1,139 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"speedwave/hub/catalog"
+)
+
+// scores is the working memory of one search, by tool.
+type scores struct {
+	total   []float32
+	best    []float32 // for the concept at hand
+	touched []int32   // the tools in best
+	matched []int32   // the tools in total
+}
+
+func newScores(tools int) *scores {
+	return &scores{total: make([]float32, tools), best: make([]float32, tools)}
+}
+
+func (s *scores) add(tool int32, score float32) {
+	if s.total[tool] == 0 {
+		s.matched = append(s.matched, tool)
+	}
+	s.total[tool] += score
+}
+
+// rank returns the best limit of the wanted tools, and how many match at all.
+func (c *corpus) rank(query string, wanted func(*catalog.Tool) bool, limit int) ([]*catalog.Tool, int) {
+	s := c.scratch.Get().(*scores)
+	defer func() {
+		clear(s.total)
+		s.matched = s.matched[:0]
+		c.scratch.Put(s)
+	}()
+	for _, concept := range c.interpret(query) {
+		c.scoreConcept(s, concept)
+	}
+	c.scoreNames(s, query)
+
+	matched := slices.DeleteFunc(s.matched, func(tool int32) bool { return !wanted(c.tools[tool]) })
+	order := func(a, b int32) int { return cmp.Or(cmp.Compare(s.total[b], s.total[a]), cmp.Compare(a, b)) }
+	// Only the first few are needed, so most tools cost one comparison.
+	top := matched[:min(limit, len(matched))]
+	slices.SortFunc(top, order)
+	for _, tool := range matched[len(top):] {
+		if last := top[len(top)-1]; s.total[tool] >= s.total[last] && order(tool, last) < 0 {
+			at, _ := slices.BinarySearchFunc(top, tool, order)
+			copy(top[at+1:], top[at:])
+			top[at] = tool
+		}
+	}
+	best := make([]*catalog.Tool, len(top))
+	for i, tool := range top {
+		best[i] = c.tools[tool]
+	}
+	return best, len(matched)
+}
+
+// scoreConcept gives each tool the score of its best reading, so that a tool
+// gains nothing by using many synonyms of one word.
+func (c *corpus) scoreConcept(s *scores, readings concept) {
+	for _, r := range readings {
+		offer := func(tool int32, strength float32) {
+			if s.best[tool] == 0 {
+				s.touched = append(s.touched, tool)
+			}
+			s.best[tool] = max(s.best[tool], r.weight*strength)
+		}
+		first := c.terms[r.term].postings
+		if r.with == noTerm {
+			for _, p := range first {
+				offer(p.tool, p.strength)
+			}
+			continue
+		}
+		for second := c.terms[r.with].postings; len(first) > 0 && len(second) > 0; {
+			a, b := first[0], second[0]
+			if a.tool == b.tool {
+				offer(a.tool, min(a.strength, b.strength))
+			}
+			if a.tool <= b.tool {
+				first = first[1:]
+			} else {
+				second = second[1:]
+			}
+		}
+	}
+	for _, tool := range s.touched {
+		s.add(tool, s.best[tool])
+		s.best[tool] = 0
+	}
+	s.touched = s.touched[:0]
+}
+
+// namedBonus lifts a tool that the query names above any that it describes.
+const namedBonus = 1000
+
+// scoreNames finds the names in a query: all of it, or each identifier in it.
+// An ordinary word in a sentence is no name, even if a tool is called that.
+func (c *corpus) scoreNames(s *scores, query string) {
+	c.scoreName(s, query)
+	for piece := range strings.FieldsFuncSeq(query, func(r rune) bool { return classOf(r) == separator && !strings.ContainsRune("_-./:", r) }) {
+		if piece = strings.Trim(piece, "-./:"); piece != query && isIdentifier(piece) {
+			c.scoreName(s, piece)
+		}
+	}
+}
+
+func (c *corpus) scoreName(s *scores, name string) {
+	named := c.names[squash(name)]
+	if named == nil {
+		// Clients show a server's tools as mcp__server__tool.
+		if _, rest, ok := strings.Cut(name, "__"); ok && len(name) < 200 {
+			c.scoreName(s, rest)
+		}
+		return
+	}
+	for _, tool := range named {
+		s.add(tool, namedBonus)
+		if t := c.tools[tool]; name == t.Name || name == t.Method || name == t.Path {
+			s.add(tool, namedBonus)
+		}
+	}
+}
+
+func isIdentifier(piece string) bool {
+	previous := separator
+	for i, r := range piece {
+		current := classOf(r)
+		if i > 0 && current == separator || previous == lower && current == upper {
+			return true
+		}
+		previous = current
+	}
+	return false
+}

@@ -1,0 +1,135 @@
+package search
+
+import (
+	"iter"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"golang.org/x/text/unicode/norm"
+)
+
+// longestWord, in bytes, keeps hashes and encoded data out of the vocabulary.
+const longestWord = 48
+
+type class int
+
+const (
+	separator class = iota
+	lower
+	upper
+	digit
+	unspaced // of a script that is written without spaces
+)
+
+func classOf(r rune) class {
+	switch {
+	case 'a' <= r && r <= 'z':
+		return lower
+	case unicode.IsUpper(r):
+		return upper
+	case unicode.IsDigit(r):
+		return digit
+	case r < utf8.RuneSelf:
+		return separator
+	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai):
+		return unspaced
+	case unicode.IsLetter(r) || unicode.IsMark(r):
+		return lower
+	}
+	return separator
+}
+
+// words yields the words of prose and identifiers, in lower case and without
+// accents. Text without spaces gives its characters and each adjacent pair.
+func words(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		emit := func(word string) bool { return word == "" || len(word) > longestWord || yield(fold(word)) }
+		start, previous, previousAt := 0, separator, 0
+		for i, r := range text {
+			current, end := classOf(r), i+utf8.RuneLen(r)
+			if current != previous && !(current == lower && previous == upper) && !(current == digit && (previous == lower || previous == upper)) ||
+				current == upper && startsWord(text[end:]) {
+				if previous != separator && previous != unspaced && !emit(text[start:i]) {
+					return
+				}
+				start = i
+			}
+			if current == unspaced && (!yield(text[i:end]) || previous == unspaced && !yield(text[previousAt:end])) {
+				return
+			}
+			previous, previousAt = current, i
+		}
+		if previous != separator && previous != unspaced {
+			emit(text[start:])
+		}
+	}
+}
+
+// startsWord reports whether the capital before rest begins a word, as the S
+// of HTTPServer does and the L of URLs does not.
+func startsWord(rest string) bool {
+	isLower := func(i int) bool { return i < len(rest) && 'a' <= rest[i] && rest[i] <= 'z' }
+	return isLower(0) && (rest[0] != 's' || isLower(1))
+}
+
+func fold(word string) string {
+	word = strings.ToLower(word)
+	if isASCII(word) {
+		return word
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		if r == 'ł' { // it has no decomposition
+			return 'l'
+		}
+		return r
+	}, norm.NFKD.String(word))
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+// squash reduces a name to what all its spellings share.
+func squash(name string) string {
+	return strings.Map(func(r rune) rune {
+		if classOf(r) == separator {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+func stem(word string) string {
+	if !isASCII(word) {
+		return word
+	}
+	// The stemmer keeps the s of a word without a vowel, as in MRs and PDFs.
+	if base, plural := strings.CutSuffix(word, "s"); plural && len(base) >= 2 && !strings.ContainsAny(base, "aeiouys") {
+		return base
+	}
+	env := snowballstem.NewEnv(word)
+	english.Stem(env)
+	return env.Current()
+}
+
+// fillers are the words of English grammar and of polite requests.
+var fillers = sync.OnceValue(func() map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(`
+		a about also am an and any anything are aren as at be because been being but by can cannot could d did didn do
+		does doesn doing don for from had has have having he hello her here hey hi him his how i if im in into is isn it
+		its just kindly let like ll m may me might much must my myself need needs of on or our ours please quite
+		re really s shall she should so some something such t than thank thanks that the their them then there these they
+		this those to too us ve very want wants was we were what when where whether which while who whom whose why will with
+		would you your yours`) {
+		set[word] = true
+	}
+	return set
+})
