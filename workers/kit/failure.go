@@ -23,6 +23,8 @@ type Error struct {
 	Retryable bool
 	// Uncertain says that a write may have been carried out all the same.
 	Uncertain bool
+	// Applied says that a write was carried out, though not wholly as asked.
+	Applied bool
 }
 
 func (e *Error) Error() string { return e.Message }

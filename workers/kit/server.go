@@ -102,7 +102,10 @@ func (b binding) serve(ctx context.Context, request *mcp.CallToolRequest) (*mcp.
 	// The message may quote an argument, so it stays out of the log.
 	b.log.Warn().Str("tool", b.tool.Name).Dur("ms", time.Since(start)).Bool("retryable", failure.Retryable).Msg("call failed")
 	meta := mcp.Meta{"retryable": failure.Retryable}
-	if failure.Uncertain {
+	switch {
+	case failure.Applied:
+		meta["outcome"] = "done"
+	case failure.Uncertain:
 		meta["outcome"] = "unknown"
 	}
 	return &mcp.CallToolResult{IsError: true, Meta: meta, Content: []mcp.Content{&mcp.TextContent{Text: failure.Message}}}, nil

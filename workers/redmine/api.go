@@ -1,0 +1,221 @@
+package redmine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"speedwave/workers/kit"
+)
+
+// tracker is one Redmine, seen through one account.
+type tracker struct {
+	client         *kit.Client
+	key            string
+	defaultProject kit.Ref
+	memory         memory
+}
+
+func open(env kit.Env) (kit.Service, error) {
+	client, err := env.Connect(kit.Remote{Name: "Redmine", Setting: "host_url", Secret: "api_key"})
+	if err != nil {
+		return nil, err
+	}
+	return &tracker{client: client, key: env.Secrets["api_key"], defaultProject: kit.Ref(env.Settings["default_project"])}, nil
+}
+
+// Check tries the key and, if one is set, the default project.
+func (t *tracker) Check(ctx context.Context) error {
+	if _, err := t.account(ctx); err != nil || t.defaultProject == "" {
+		return err
+	}
+	if _, err := t.project(ctx, ""); err != nil {
+		return fmt.Errorf("default_project: %w", err)
+	}
+	return nil
+}
+
+// request is a call to the API. Its path is already escaped.
+type request struct {
+	method, path string
+	query        url.Values
+	contentType  string
+	body         []byte
+}
+
+// send makes a request once the key is known to work. With a wrong one, Redmine
+// would answer as it does to the public, and private issues would just be missing.
+func (t *tracker) send(ctx context.Context, r request) (answer, error) {
+	if _, err := t.account(ctx); err != nil {
+		return answer{}, err
+	}
+	return t.sendUnchecked(ctx, r)
+}
+
+// answer is a successful response.
+type answer struct {
+	body []byte
+	// malformed is the error to give if the body is not the API's.
+	malformed error
+}
+
+func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) {
+	address := t.client.Base.String() + r.path
+	if len(r.query) > 0 {
+		address += "?" + r.query.Encode()
+	}
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, address, bytes.NewReader(r.body))
+	if err != nil {
+		return answer{}, err
+	}
+	outgoing.Header.Set("X-Redmine-API-Key", t.key)
+	if strings.HasSuffix(r.path, ".json") {
+		outgoing.Header.Set("Accept", "application/json")
+	}
+	if r.contentType != "" {
+		outgoing.Header.Set("Content-Type", r.contentType)
+	}
+	response, err := t.client.Do(outgoing)
+	if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return answer{}, err
+	}
+	if response.StatusCode/100 != 2 {
+		var refusal struct{ Errors []string }
+		_ = json.Unmarshal(body, &refusal) // Only some refusals give reasons.
+		return answer{}, t.client.StatusError(response, strings.Join(refusal.Errors, "; "))
+	}
+	return answer{body, t.client.FormatError(response)}, nil
+}
+
+// unwrap takes the member key, and any total, from Redmine's envelope.
+func unwrap[T any](a answer, key string) (value T, total int, err error) {
+	var envelope map[string]json.RawMessage
+	if json.Unmarshal(a.body, &envelope) != nil || envelope[key] == nil {
+		return value, 0, a.malformed
+	}
+	if err := json.Unmarshal(envelope[key], &value); err != nil {
+		return value, 0, fmt.Errorf("%w (%w)", a.malformed, err)
+	}
+	total, _ = strconv.Atoi(string(envelope["total_count"]))
+	return value, total, nil
+}
+
+func get[T any](ctx context.Context, t *tracker, path string, query url.Values, key string) (value T, err error) {
+	a, err := t.send(ctx, request{method: http.MethodGet, path: path, query: query})
+	if err == nil {
+		value, _, err = unwrap[T](a, key)
+	}
+	return value, err
+}
+
+// getPage returns one page of a list, and the length of the whole.
+func getPage[T any](ctx context.Context, t *tracker, path string, query url.Values, key string, offset, limit int) ([]T, int, error) {
+	paged := url.Values{"offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(limit)}}
+	maps.Copy(paged, query)
+	a, err := t.send(ctx, request{method: http.MethodGet, path: path, query: paged})
+	if err != nil {
+		return nil, 0, err
+	}
+	return unwrap[[]T](a, key)
+}
+
+// record is an item of a paged list.
+type record interface{ identity() int64 }
+
+// list reads the pages of a list. An item that someone adds meanwhile pushes
+// another onto the next page too, so repeats are dropped.
+func list[T record](ctx context.Context, t *tracker, path string, query url.Values, key string, paging kit.Paging) ([]T, error) {
+	seen := map[int64]bool{}
+	return kit.Collect(ctx, paging, func(ctx context.Context, number, size int) (kit.Page[T], error) {
+		items, total, err := getPage[T](ctx, t, path, query, key, (number-1)*size, size)
+		items = slices.DeleteFunc(items, func(item T) bool {
+			repeated := seen[item.identity()]
+			seen[item.identity()] = true
+			return repeated
+		})
+		return kit.Page[T]{Items: items, Total: total, More: number*size < total}, err
+	})
+}
+
+// listWhole reads a list that Redmine sends in one piece.
+func listWhole[T any](ctx context.Context, t *tracker, path, key string, paging kit.Paging) ([]T, error) {
+	all, err := get[[]T](ctx, t, path, nil, key)
+	if err != nil {
+		return nil, err
+	}
+	return kit.Cut(paging, all)
+}
+
+// write sends value inside the envelope key.
+func (t *tracker) write(ctx context.Context, method, path, key string, value any) (answer, error) {
+	body, err := json.Marshal(map[string]any{key: value})
+	if err != nil {
+		return answer{}, err
+	}
+	return t.send(ctx, request{method: method, path: path, contentType: "application/json", body: body})
+}
+
+// create posts a new record and returns it as Redmine stored it.
+func create[T any](ctx context.Context, t *tracker, path, key string, value any) (created T, err error) {
+	a, err := t.write(ctx, http.MethodPost, path, key, value)
+	if err == nil {
+		created, _, err = unwrap[T](a, key)
+	}
+	return created, err
+}
+
+type byID struct {
+	ID int64 `json:"id" minimum:"1"`
+}
+
+type deletion struct {
+	Deleted bool `json:"deleted"`
+}
+
+func (t *tracker) delete(ctx context.Context, what, path string) (deletion, error) {
+	_, err := t.send(ctx, request{method: http.MethodDelete, path: path})
+	return deletion{Deleted: err == nil}, about(what, err)
+}
+
+// about says which record a "not found" or "forbidden" is about.
+func about(what string, err error) error {
+	if kit.HasStatus(err, http.StatusNotFound) || kit.HasStatus(err, http.StatusForbidden) {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return err
+}
+
+// account returns the owner of the key.
+func (t *tracker) account(ctx context.Context) (user, error) {
+	return recall(ctx, &t.memory, "account", lately(), t.fetchAccount)
+}
+
+func (t *tracker) fetchAccount(ctx context.Context) (me user, err error) {
+	a, err := t.sendUnchecked(ctx, request{method: http.MethodGet, path: "/users/current.json", query: url.Values{"include": {"memberships"}}})
+	switch {
+	case kit.HasStatus(err, http.StatusNotFound):
+		return me, fmt.Errorf("there is no Redmine API at %s; set host_url to the address of Redmine's home page, without /projects or /issues", t.client.Base)
+	case kit.HasStatus(err, http.StatusForbidden):
+		return me, errors.New("the API is closed to this key (403); in Redmine, turn on Administration > Settings > API > Enable REST web service, and sign in once to see whether the password must be changed")
+	case err != nil:
+		return me, err
+	}
+	me, _, err = unwrap[user](a, "user")
+	return me, err
+}
+
+func decimal(id int64) string { return strconv.FormatInt(id, 10) }

@@ -1,0 +1,144 @@
+package redmine
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"speedwave/workers/kit"
+)
+
+// maxDownload is twice Redmine's default limit for uploads.
+const maxDownload = 10 << 20
+
+type attachment struct {
+	ID          int64  `json:"id"`
+	Filename    string `json:"filename"`
+	Filesize    int64  `json:"filesize"`
+	ContentType string `json:"content_type,omitempty"`
+	Description string `json:"description,omitempty"`
+	Author      named  `json:"author,omitzero"`
+	CreatedOn   string `json:"created_on"`
+}
+
+func (t *tracker) listAttachments(ctx context.Context, in issuePartList) ([]attachment, error) {
+	found, err := t.issue(ctx, in.Issue, "attachments")
+	if err != nil {
+		return nil, err
+	}
+	return kit.Cut(in.Paging, found.Attachments)
+}
+
+type file struct {
+	attachment
+	Encoding string `json:"encoding" enum:"text,base64"`
+	Content  string `json:"content"`
+}
+
+// getAttachment never encodes a file that is text, since masking cannot see into base64.
+func (t *tracker) getAttachment(ctx context.Context, in byID) (file, error) {
+	found, content, err := t.download(ctx, in.ID)
+	if utf8.Valid(content) {
+		return file{found, "text", string(content)}, err
+	}
+	return file{found, "base64", base64.StdEncoding.EncodeToString(content)}, err
+}
+
+func (t *tracker) getAttachmentImage(ctx context.Context, in byID) (kit.Image, error) {
+	found, content, err := t.download(ctx, in.ID)
+	if err != nil {
+		return kit.Image{}, err
+	}
+	kind := http.DetectContentType(content)
+	if !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+		return kit.Image{}, fmt.Errorf("%s is no PNG, JPEG, GIF or WebP image; read it with getAttachment", found.Filename)
+	}
+	return kit.Image{MIMEType: kind, Data: content}, nil
+}
+
+// download builds the address itself. Redmine's content_url has whatever host
+// name the server believes it has.
+func (t *tracker) download(ctx context.Context, id int64) (attachment, []byte, error) {
+	label := "attachment " + decimal(id)
+	found, err := get[attachment](ctx, t, fmt.Sprintf("/attachments/%d.json", id), nil, "attachment")
+	if err != nil {
+		return found, nil, about(label, err)
+	}
+	if found.Filesize > maxDownload {
+		return found, nil, fmt.Errorf("%s has %d bytes, past the limit of %d MiB; open it in Redmine", found.Filename, found.Filesize, maxDownload>>20)
+	}
+	a, err := t.send(ctx, request{method: http.MethodGet, path: fmt.Sprintf("/attachments/download/%d", id)})
+	if err == nil && int64(len(a.body)) != found.Filesize {
+		err = fmt.Errorf("%s has %d bytes, but %d arrived; something in front of Redmine may have sent a sign-in page", found.Filename, found.Filesize, len(a.body))
+	}
+	return found, a.body, about(label, err)
+}
+
+type newAttachment struct {
+	ofIssue
+	Filename    string `json:"filename"`
+	Content     string `json:"content"`
+	Encoding    string `json:"encoding,omitempty" enum:"text,base64"`
+	Description string `json:"description,omitempty"`
+	Notes       string `json:"notes,omitempty" jsonschema:"a comment to add"`
+}
+
+type upload struct {
+	Token       string `json:"token"`
+	Description string `json:"description,omitempty"`
+}
+
+func (t *tracker) addAttachment(ctx context.Context, in newAttachment) (attachment, error) {
+	if strings.TrimSpace(in.Filename) == "" {
+		return attachment{}, errors.New("filename: is empty")
+	}
+	content := []byte(in.Content)
+	if in.Encoding == "base64" {
+		var err error
+		if content, err = base64.StdEncoding.DecodeString(in.Content); err != nil {
+			return attachment{}, fmt.Errorf("content: %w", err)
+		}
+	}
+	before, err := t.issue(ctx, in.Issue, "journals")
+	if err != nil {
+		return attachment{}, err
+	}
+	a, err := t.send(ctx, request{http.MethodPost, "/uploads.json", url.Values{"filename": {in.Filename}}, "application/octet-stream", content})
+	if err != nil {
+		return attachment{}, err
+	}
+	uploaded, _, err := unwrap[upload](a, "upload")
+	if err != nil {
+		return attachment{}, err
+	}
+	// A token is the attachment's id, a dot and a digest.
+	stored := func(i fullIssue) attachment {
+		for _, candidate := range i.Attachments {
+			if strings.HasPrefix(uploaded.Token, decimal(candidate.ID)+".") {
+				return candidate
+			}
+		}
+		return attachment{}
+	}
+	c := newChanges[fullIssue]()
+	c.attributes["uploads"] = []upload{{uploaded.Token, in.Description}}
+	c.checks = append(c.checks, check[fullIssue]{"the file", func(i fullIssue) string {
+		if stored(i).ID == 0 {
+			return "not attached"
+		}
+		return ""
+	}})
+	addNotes(c, before, in.Notes, false)
+	after, err := t.saveIssue(ctx, in.Issue, c)
+	return stored(after), err
+}
+
+func (t *tracker) deleteAttachment(ctx context.Context, in byID) (deletion, error) {
+	return t.delete(ctx, "attachment "+decimal(in.ID), fmt.Sprintf("/attachments/%d.json", in.ID))
+}

@@ -1,0 +1,146 @@
+package redmine
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"speedwave/workers/kit"
+)
+
+// issue keeps Redmine's own field names, which scripts and models know.
+type issue struct {
+	ID             int64         `json:"id"`
+	Subject        string        `json:"subject"`
+	Description    string        `json:"description"`
+	Project        named         `json:"project"`
+	Tracker        named         `json:"tracker"`
+	Status         named         `json:"status"`
+	Priority       named         `json:"priority"`
+	Author         named         `json:"author"`
+	AssignedTo     named         `json:"assigned_to,omitzero"`
+	Category       named         `json:"category,omitzero"`
+	FixedVersion   named         `json:"fixed_version,omitzero"`
+	Parent         reference     `json:"parent,omitzero"`
+	StartDate      string        `json:"start_date,omitempty"`
+	DueDate        string        `json:"due_date,omitempty"`
+	DoneRatio      int           `json:"done_ratio"`
+	EstimatedHours float64       `json:"estimated_hours,omitempty"`
+	SpentHours     float64       `json:"spent_hours,omitempty"`
+	IsPrivate      bool          `json:"is_private,omitempty"`
+	CustomFields   []customValue `json:"custom_fields"`
+	CreatedOn      string        `json:"created_on"`
+	UpdatedOn      string        `json:"updated_on"`
+	ClosedOn       string        `json:"closed_on,omitempty"`
+}
+
+func (i issue) identity() int64 { return i.ID }
+
+type reference struct {
+	ID int64 `json:"id"`
+}
+
+type fullIssue struct {
+	issue
+	Journals        []journal    `json:"journals"`
+	Relations       []relation   `json:"relations"`
+	Attachments     []attachment `json:"attachments"`
+	Children        []subtask    `json:"children"`
+	Watchers        []named      `json:"watchers,omitempty"`
+	AllowedStatuses []named      `json:"allowed_statuses,omitempty"`
+}
+
+type journal struct {
+	ID           int64  `json:"id"`
+	User         named  `json:"user"`
+	Notes        string `json:"notes"`
+	PrivateNotes bool   `json:"private_notes,omitempty"`
+	CreatedOn    string `json:"created_on"`
+	Details      []struct {
+		Property string `json:"property"`
+		Name     string `json:"name"`
+		OldValue string `json:"old_value,omitempty"`
+		NewValue string `json:"new_value,omitempty"`
+	} `json:"details"`
+}
+
+type subtask struct {
+	ID      int64  `json:"id"`
+	Subject string `json:"subject"`
+}
+
+type getIssueInput struct {
+	byID
+	Include []string `json:"include,omitempty" enum:"journals,relations,attachments,children,watchers,allowed_statuses" jsonschema:"default: the first four"`
+}
+
+func (t *tracker) getIssue(ctx context.Context, in getIssueInput) (fullIssue, error) {
+	if in.Include == nil {
+		in.Include = []string{"journals", "relations", "attachments", "children"}
+	}
+	return t.issue(ctx, in.ID, in.Include...)
+}
+
+func (t *tracker) issue(ctx context.Context, id int64, include ...string) (fullIssue, error) {
+	found, err := get[fullIssue](ctx, t, issuePath(id), url.Values{"include": {strings.Join(include, ",")}}, "issue")
+	return found, about(issueLabel(id), err)
+}
+
+func issuePath(id int64) string { return fmt.Sprintf("/issues/%d.json", id) }
+
+func issueLabel(id int64) string { return fmt.Sprintf("issue #%d", id) }
+
+type issueList struct {
+	issueFilter
+	Sort  string `json:"sort,omitempty" enum:"id,created_on,updated_on,due_date,priority,status"`
+	Order string `json:"order,omitempty" enum:"desc,asc"`
+	kit.Paging
+}
+
+func (t *tracker) listIssues(ctx context.Context, in issueList) ([]issue, error) {
+	selection, err := t.selectIssues(ctx, in.issueFilter)
+	if err != nil {
+		return nil, err
+	}
+	order := ":desc"
+	if in.Order == "asc" {
+		order = ":asc"
+	}
+	// The id breaks ties, without which pages could overlap.
+	sort := "id" + order
+	if in.Sort != "" && in.Sort != "id" {
+		sort = in.Sort + order + "," + sort
+	}
+	selection.query.Set("sort", sort)
+	issues, err := list[issue](ctx, t, "/issues.json", selection.query, "issues", in.Paging)
+	if err != nil {
+		return nil, err
+	}
+	return issues, selection.confirm(issues)
+}
+
+func (t *tracker) listIssueIDs(ctx context.Context, in issueList) ([]int64, error) {
+	issues, err := t.listIssues(ctx, in)
+	ids := make([]int64, len(issues))
+	for i, found := range issues {
+		ids[i] = found.ID
+	}
+	return ids, err
+}
+
+func (t *tracker) countIssues(ctx context.Context, in issueFilter) (int, error) {
+	selection, err := t.selectIssues(ctx, in)
+	if err != nil {
+		return 0, err
+	}
+	sample := 1
+	if len(selection.custom) > 0 {
+		sample = pageLimit
+	}
+	issues, total, err := getPage[issue](ctx, t, "/issues.json", selection.query, "issues", 0, sample)
+	if err != nil {
+		return 0, err
+	}
+	return total, selection.confirm(issues)
+}

@@ -1,0 +1,110 @@
+package redmine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"speedwave/workers/kit"
+)
+
+// named is how Redmine refers to another record.
+type named struct {
+	ID   int64  `json:"id"`
+	Name string `json:"name"`
+}
+
+// choices are the values that one argument can take.
+type choices struct {
+	// argument starts every error, and tool is where to see the whole list.
+	argument, tool string
+	// project is the id of the project that the list belongs to, if any.
+	project int64
+	load    func(context.Context) ([]named, error)
+}
+
+// errUnknown marks a reference that matches nothing.
+var errUnknown = errors.New("unknown")
+
+// choose finds the record that ref means. Before calling it unknown it loads
+// the list afresh, since the record may be new.
+func (t *tracker) choose(ctx context.Context, c choices, ref kit.Ref) (found named, err error) {
+	for _, since := range []time.Time{lately(), time.Now()} {
+		var all []named
+		if all, err = recall(ctx, &t.memory, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load); err != nil {
+			return found, err
+		}
+		if found, err = c.match(all, ref); !errors.Is(err, errUnknown) {
+			break
+		}
+	}
+	return found, err
+}
+
+// match takes an id, "#id" or a name in any letter case, and never guesses.
+func (c choices) match(all []named, ref kit.Ref) (named, error) {
+	id, isID := kit.Ref(strings.TrimPrefix(string(ref), "#")).ID()
+	var exact, loose []named
+	for _, candidate := range all {
+		if isID && candidate.ID == id || candidate.Name == string(ref) {
+			exact = append(exact, candidate)
+		} else if sameName(candidate.Name, string(ref)) {
+			loose = append(loose, candidate)
+		}
+	}
+	if len(exact) == 0 {
+		exact = loose
+	}
+	switch len(exact) {
+	case 1:
+		return exact[0], nil
+	case 0:
+		return named{}, fmt.Errorf("%s: %w %q; valid: %s", c.argument, errUnknown, abridge(string(ref)), c.enumerate(all, func(n named) string { return n.Name }))
+	}
+	return named{}, fmt.Errorf("%s: %q is ambiguous; pass one of: %s", c.argument, abridge(string(ref)),
+		c.enumerate(exact, func(n named) string { return fmt.Sprintf(`"#%d" for %s`, n.ID, n.Name) }))
+}
+
+// enumerate lists as many as fit into the 500 characters of an error.
+func (c choices) enumerate(all []named, label func(named) string) string {
+	const room = 320
+	if len(all) == 0 {
+		return "none here"
+	}
+	text := label(all[0])
+	for i, next := range all[1:] {
+		if len(text)+len(label(next)) > room {
+			return fmt.Sprintf("%s and %d more (see %s)", text, len(all)-1-i, c.tool)
+		}
+		text += ", " + label(next)
+	}
+	return text
+}
+
+func sameName(a, b string) bool {
+	return slices.EqualFunc(strings.Fields(a), strings.Fields(b), strings.EqualFold)
+}
+
+func isWord(ref kit.Ref, words ...string) bool {
+	return slices.Contains(words, strings.ToLower(string(ref)))
+}
+
+func abridge(text string) string {
+	const room = 40
+	if runes := []rune(text); len(runes) > room {
+		return string(runes[:room]) + "…"
+	}
+	return text
+}
+
+// checkDate accepts the one spelling of a day that means the same everywhere.
+func checkDate(argument, value string) (string, error) {
+	day, err := time.Parse("2006-1-2", strings.TrimSpace(value))
+	if err != nil {
+		return "", fmt.Errorf("%s: %q is not a date in the form YYYY-MM-DD", argument, abridge(value))
+	}
+	return day.Format(time.DateOnly), nil
+}

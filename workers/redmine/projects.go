@@ -1,0 +1,124 @@
+package redmine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"speedwave/workers/kit"
+)
+
+type project struct {
+	ID          int64  `json:"id"`
+	Identifier  string `json:"identifier"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Parent      *named `json:"parent,omitempty"`
+	IsPublic    bool   `json:"is_public"`
+	Status      int    `json:"status" jsonschema:"1 active, 5 closed"`
+}
+
+func (p project) identity() int64 { return p.ID }
+
+type projectDetails struct {
+	project
+	Trackers     []named `json:"trackers"`
+	Categories   []named `json:"issue_categories"`
+	CustomFields []named `json:"issue_custom_fields"`
+	Activities   []named `json:"time_entry_activities"`
+	Modules      []named `json:"enabled_modules"`
+}
+
+type inProject struct {
+	Project kit.Ref `json:"project,omitempty" jsonschema:"identifier, name or id"`
+}
+
+type projectList struct {
+	inProject
+	kit.Paging
+}
+
+// everything lifts the cap for lists that the worker reads for itself.
+var everything = kit.Paging{Limit: math.MaxInt32}
+
+func (t *tracker) listProjects(ctx context.Context, in kit.Paging) ([]project, error) {
+	return list[project](ctx, t, "/projects.json", nil, "projects", in)
+}
+
+func (t *tracker) getProject(ctx context.Context, in inProject) (projectDetails, error) {
+	found, err := t.project(ctx, in.Project)
+	if err != nil {
+		return projectDetails{}, err
+	}
+	return t.projectDetails(ctx, found.ID)
+}
+
+func (t *tracker) projectDetails(ctx context.Context, id int64) (projectDetails, error) {
+	include := url.Values{"include": {"trackers,issue_categories,issue_custom_fields,time_entry_activities,enabled_modules"}}
+	return get[projectDetails](ctx, t, fmt.Sprintf("/projects/%d.json", id), include, "project")
+}
+
+// scope is project for the tools that can also span all projects, for which it
+// returns the zero value.
+func (t *tracker) scope(ctx context.Context, ref kit.Ref) (named, error) {
+	if ref == "*" || ref == "" && t.defaultProject == "" {
+		return named{}, nil
+	}
+	return t.project(ctx, ref)
+}
+
+// project finds the project that ref means, or the default one.
+func (t *tracker) project(ctx context.Context, ref kit.Ref) (named, error) {
+	if ref = cmp.Or(ref, t.defaultProject); ref == "" {
+		return named{}, errors.New("project: is needed, because the worker has no default_project; listProjects shows them")
+	}
+	return recall(ctx, &t.memory, "project/"+string(ref), lately(), func(ctx context.Context) (named, error) {
+		if identifier := strings.ToLower(string(ref)); isIdentifier(identifier) {
+			found, err := get[named](ctx, t, "/projects/"+identifier+".json", nil, "project")
+			if !kit.HasStatus(err, http.StatusNotFound) {
+				return found, about("project "+identifier, err)
+			}
+		}
+		return t.choose(ctx, choices{argument: "project", tool: "listProjects", load: t.projectNames}, ref)
+	})
+}
+
+// isIdentifier also keeps out "new" and "autocomplete", which are pages of Redmine's.
+func isIdentifier(text string) bool {
+	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-_") == "" && text != "new" && text != "autocomplete"
+}
+
+func (t *tracker) projectNames(ctx context.Context) ([]named, error) {
+	all, err := t.listProjects(ctx, everything)
+	names := make([]named, len(all))
+	for i, p := range all {
+		names[i] = named{p.ID, p.Name}
+	}
+	return names, err
+}
+
+type membership struct {
+	ID    int64   `json:"id"`
+	User  *named  `json:"user,omitempty"`
+	Group *named  `json:"group,omitempty"`
+	Roles []named `json:"roles"`
+}
+
+func (m membership) identity() int64 { return m.ID }
+
+func (t *tracker) listMembers(ctx context.Context, in projectList) ([]membership, error) {
+	found, err := t.project(ctx, in.Project)
+	if err != nil {
+		return nil, err
+	}
+	return t.memberships(ctx, found.ID, in.Paging)
+}
+
+func (t *tracker) memberships(ctx context.Context, project int64, paging kit.Paging) ([]membership, error) {
+	return list[membership](ctx, t, fmt.Sprintf("/projects/%d/memberships.json", project), nil, "memberships", paging)
+}

@@ -1,0 +1,136 @@
+package redmine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"speedwave/workers/kit"
+)
+
+type searchInput struct {
+	Query string `json:"query" jsonschema:"up to five words or \"quoted phrases\", all of which must occur"`
+	inScope
+	TitlesOnly bool `json:"titles_only,omitempty"`
+	kit.Paging
+}
+
+type hit struct {
+	ID          int64  `json:"id"`
+	URL         string `json:"url"`
+	Description string `json:"description"`
+	Type        string `json:"type"`
+}
+
+func (h hit) identity() int64 { return h.ID }
+
+// search finds records of one kind. If the account may not see that kind,
+// Redmine searches all the others instead, so hits are filtered by type.
+func (t *tracker) search(ctx context.Context, in searchInput, query url.Values, typePrefix string) ([]hit, error) {
+	if err := checkTerms(in.Query); err != nil {
+		return nil, err
+	}
+	project, err := t.scope(ctx, in.Project)
+	if err != nil {
+		return nil, err
+	}
+	endpoint := "/search.json"
+	if project.ID != 0 {
+		endpoint = fmt.Sprintf("/projects/%d/search.json", project.ID)
+		query.Set("scope", "subprojects")
+	}
+	query.Set("q", in.Query)
+	if in.TitlesOnly {
+		query.Set("titles_only", "1")
+	}
+	hits, err := list[hit](ctx, t, endpoint, query, "results", in.Paging)
+	return slices.DeleteFunc(hits, func(h hit) bool { return !strings.HasPrefix(h.Type, typePrefix) }), err
+}
+
+// checkTerms refuses a query that Redmine would shorten: it drops single
+// letters, and all terms after the fifth.
+func checkTerms(query string) error {
+	const maxTerms = 5
+	terms := map[string]bool{}
+	for i, part := range strings.Split(query, `"`) {
+		words := strings.Fields(part)
+		if i%2 == 1 {
+			words = []string{strings.TrimSpace(part)}
+		}
+		for _, word := range words {
+			if first, size := utf8.DecodeRuneInString(word); size < len(word) || unicode.Is(unicode.Han, first) {
+				terms[word] = true
+			}
+		}
+	}
+	if len(terms) == 0 {
+		return errors.New("query: needs a word of at least two characters")
+	}
+	if len(terms) > maxTerms {
+		return fmt.Errorf(`query: has %d words, and Redmine reads only %d; keep the telling ones, or put a phrase in "quotes"`, len(terms), maxTerms)
+	}
+	return nil
+}
+
+type issueSearch struct {
+	searchInput
+	OpenOnly bool `json:"open_only,omitempty"`
+}
+
+// searchIssues returns whole issues, since a hit has its fields only as a
+// sentence in the account's language.
+func (t *tracker) searchIssues(ctx context.Context, in issueSearch) ([]issue, error) {
+	query := url.Values{"issues": {"1"}}
+	if in.OpenOnly {
+		query.Set("open_issues", "1")
+	}
+	hits, err := t.search(ctx, in.searchInput, query, "issue")
+	if err != nil {
+		return nil, err
+	}
+	var issues []issue
+	for chunk := range slices.Chunk(hits, pageLimit) {
+		ids := make([]string, len(chunk))
+		for i, h := range chunk {
+			ids[i] = decimal(h.ID)
+		}
+		s := newSelection(named{})
+		s.where("issue_id", "=", strings.Join(ids, ","))
+		page, _, err := getPage[issue](ctx, t, "/issues.json", s.query, "issues", 0, pageLimit)
+		if err != nil {
+			return nil, err
+		}
+		slices.SortFunc(page, func(a, b issue) int { return slices.Index(ids, decimal(a.ID)) - slices.Index(ids, decimal(b.ID)) })
+		issues = append(issues, page...)
+	}
+	return issues, nil
+}
+
+type wikiHit struct {
+	Project string `json:"project"`
+	Title   string `json:"title"`
+	Text    string `json:"text"`
+}
+
+func (t *tracker) searchWikiPages(ctx context.Context, in searchInput) ([]wikiHit, error) {
+	hits, err := t.search(ctx, in, url.Values{"wiki_pages": {"1"}}, "wiki-page")
+	if err != nil {
+		return nil, err
+	}
+	pages := make([]wikiHit, len(hits))
+	for i, h := range hits {
+		// Only the link, …/projects/PROJECT/wiki/TITLE, says where the page is.
+		link, err := url.Parse(h.URL)
+		if err != nil {
+			return nil, err
+		}
+		pages[i] = wikiHit{Project: path.Base(path.Dir(path.Dir(link.Path))), Title: path.Base(link.Path), Text: h.Description}
+	}
+	return pages, nil
+}

@@ -1,0 +1,126 @@
+package redmine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"speedwave/workers/kit"
+)
+
+type timeEntry struct {
+	ID           int64         `json:"id"`
+	Project      named         `json:"project"`
+	Issue        reference     `json:"issue,omitzero"`
+	User         named         `json:"user"`
+	Activity     named         `json:"activity"`
+	Hours        float64       `json:"hours"`
+	SpentOn      string        `json:"spent_on"`
+	Comments     string        `json:"comments"`
+	CustomFields []customValue `json:"custom_fields,omitempty"`
+}
+
+func (e timeEntry) identity() int64 { return e.ID }
+
+type timeFilter struct {
+	inScope
+	Issue    int64   `json:"issue,omitempty" minimum:"1"`
+	User     kit.Ref `json:"user,omitempty" jsonschema:"name, login, id or \"me\""`
+	Activity kit.Ref `json:"activity,omitempty"`
+	From     string  `json:"from,omitempty" jsonschema:"YYYY-MM-DD"`
+	To       string  `json:"to,omitempty"`
+	kit.Paging
+}
+
+func (t *tracker) listTimeEntries(ctx context.Context, in timeFilter) ([]timeEntry, error) {
+	project, err := t.projectOfTime(ctx, in.Project, in.Issue, t.scope)
+	if err != nil {
+		return nil, err
+	}
+	s := newSelection(project)
+	s.query.Set("sort", "spent_on:desc")
+	if in.Issue != 0 {
+		s.where("issue_id", "=", decimal(in.Issue))
+	}
+	if err := cmp.Or(
+		s.whereIs("user_id", in.User, t.amongPeople(ctx, "user", project.ID)),
+		s.whereIs("activity_id", in.Activity, t.among(ctx, t.activities())),
+		s.whereBetween("spent_on", "", in.From, in.To),
+	); err != nil {
+		return nil, err
+	}
+	return list[timeEntry](ctx, t, "/time_entries.json", s.query, "time_entries", in.Paging)
+}
+
+// projectOfTime prefers the issue's own project to the default one.
+func (t *tracker) projectOfTime(ctx context.Context, ref kit.Ref, issue int64, find func(context.Context, kit.Ref) (named, error)) (named, error) {
+	if issue == 0 || ref != "" {
+		return find(ctx, ref)
+	}
+	found, err := t.issue(ctx, issue)
+	return found.Project, err
+}
+
+type timeFields struct {
+	Issue    int64    `json:"issue,omitempty" minimum:"1"`
+	Activity *kit.Ref `json:"activity,omitempty"`
+	SpentOn  *string  `json:"spent_on,omitempty" jsonschema:"YYYY-MM-DD"`
+	Comments *string  `json:"comments,omitempty"`
+	User     *kit.Ref `json:"user,omitempty" jsonschema:"to log for someone else"`
+}
+
+func (t *tracker) timeChanges(ctx context.Context, project int64, hours *float64, in timeFields) *changes[timeEntry] {
+	c := newChanges[timeEntry]()
+	c.number("hours", hours, func(e timeEntry) float64 { return e.Hours })
+	c.date("spent_on", in.SpentOn, func(e timeEntry) string { return e.SpentOn })
+	c.text("comments", in.Comments, func(e timeEntry) string { return e.Comments })
+	c.link("activity", "activity_id", in.Activity, t.among(ctx, t.projectActivities(project)), func(e timeEntry) named { return e.Activity })
+	c.link("user", "user_id", in.User, t.amongPeople(ctx, "user", project), func(e timeEntry) named { return e.User })
+	if in.Issue != 0 {
+		c.link("issue", "issue_id", new(kit.Ref(decimal(in.Issue))), issueNumber("issue"), func(e timeEntry) named { return e.Issue.named() })
+	}
+	return c
+}
+
+type newTimeEntry struct {
+	Hours float64 `json:"hours" minimum:"0"`
+	inProject
+	timeFields
+}
+
+func (t *tracker) createTimeEntry(ctx context.Context, in newTimeEntry) (timeEntry, error) {
+	project, err := t.projectOfTime(ctx, in.Project, in.Issue, t.project)
+	if err != nil {
+		return timeEntry{}, err
+	}
+	c := t.timeChanges(ctx, project.ID, &in.Hours, in.timeFields)
+	if err := c.ready(); err != nil {
+		return timeEntry{}, err
+	}
+	c.attributes["project_id"] = project.ID
+	created, err := create[timeEntry](ctx, t, "/time_entries.json", "time_entry", c.attributes)
+	if err != nil {
+		return timeEntry{}, err
+	}
+	return created, c.confirm(fmt.Sprintf("time entry %d was created", created.ID), created)
+}
+
+type timeEntryUpdate struct {
+	byID
+	Hours *float64 `json:"hours,omitempty" minimum:"0"`
+	timeFields
+}
+
+func (t *tracker) updateTimeEntry(ctx context.Context, in timeEntryUpdate) (timeEntry, error) {
+	label, path := "time entry "+decimal(in.ID), fmt.Sprintf("/time_entries/%d.json", in.ID)
+	read := func() (timeEntry, error) { return get[timeEntry](ctx, t, path, nil, "time_entry") }
+	before, err := read()
+	if err != nil {
+		return timeEntry{}, about(label, err)
+	}
+	return update(ctx, t, label, path, "time_entry", t.timeChanges(ctx, before.Project.ID, in.Hours, in.timeFields), read)
+}
+
+func (t *tracker) deleteTimeEntry(ctx context.Context, in byID) (deletion, error) {
+	return t.delete(ctx, "time entry "+decimal(in.ID), fmt.Sprintf("/time_entries/%d.json", in.ID))
+}

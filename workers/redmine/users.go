@@ -1,0 +1,165 @@
+package redmine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"speedwave/workers/kit"
+)
+
+// user has no field for the api_key that Redmine sends along, which for an
+// administrator is also that of other people.
+type user struct {
+	ID          int64  `json:"id"`
+	Login       string `json:"login,omitempty"`
+	Firstname   string `json:"firstname"`
+	Lastname    string `json:"lastname"`
+	Mail        string `json:"mail,omitempty"`
+	Admin       bool   `json:"admin,omitempty"`
+	LastLoginOn string `json:"last_login_on,omitempty"`
+	Memberships []struct {
+		Project named   `json:"project"`
+		Roles   []named `json:"roles"`
+	} `json:"memberships,omitempty"`
+}
+
+func (u user) identity() int64 { return u.ID }
+
+func (u user) named() named { return named{u.ID, u.Firstname + " " + u.Lastname} }
+
+func (u user) answersTo(ref kit.Ref) bool {
+	return slices.ContainsFunc([]string{u.Login, u.Mail, u.named().Name}, func(name string) bool { return sameName(name, string(ref)) })
+}
+
+func (t *tracker) getCurrentUser(ctx context.Context, _ struct{}) (user, error) {
+	return t.fetchAccount(ctx)
+}
+
+type userInput struct {
+	User kit.Ref `json:"user"`
+}
+
+func (t *tracker) getUser(ctx context.Context, in userInput) (user, error) {
+	person, err := t.person(ctx, "user", 0, in.User)
+	if err != nil {
+		return user{}, err
+	}
+	return t.user(ctx, person.ID)
+}
+
+func (t *tracker) user(ctx context.Context, id int64) (user, error) {
+	found, err := get[user](ctx, t, fmt.Sprintf("/users/%d.json", id), url.Values{"include": {"memberships"}}, "user")
+	return found, about("user "+decimal(id), err)
+}
+
+type userFilter struct {
+	Name string `json:"name,omitempty" jsonschema:"part of a login, name or e-mail address"`
+	kit.Paging
+}
+
+func (t *tracker) listUsers(ctx context.Context, in userFilter) ([]user, error) {
+	users, err := list[user](ctx, t, "/users.json", url.Values{"name": {in.Name}}, "users", in.Paging)
+	if kit.HasStatus(err, http.StatusForbidden) {
+		return nil, errors.New("only an administrator may list all users; listMembers shows those of a project")
+	}
+	return users, err
+}
+
+// person finds a user or group by "me", id, full name, login or e-mail address.
+// The members of the project come first, or without one those of the account's.
+func (t *tracker) person(ctx context.Context, argument string, project int64, ref kit.Ref) (named, error) {
+	me, err := t.account(ctx)
+	if err != nil || isWord(ref, "me") {
+		return me.named(), err
+	}
+	if ref == "" {
+		return named{}, fmt.Errorf(`%s: is empty; pass an id, a name or "me"`, argument)
+	}
+	if id, ok := kit.Ref(strings.TrimPrefix(string(ref), "#")).ID(); ok {
+		return named{id, "#" + decimal(id)}, nil
+	}
+	members := choices{argument, "listMembers", project, func(ctx context.Context) ([]named, error) { return t.colleagues(ctx, me, project) }}
+	return recall(ctx, &t.memory, fmt.Sprint("person/", project, "/", ref), lately(), func(ctx context.Context) (named, error) {
+		found, unknown := t.choose(ctx, members, ref)
+		if !errors.Is(unknown, errUnknown) {
+			return found, unknown
+		}
+		accounts, err := t.candidates(ctx, me, members, ref)
+		if err != nil {
+			return named{}, err
+		}
+		var matches []named
+		for _, account := range accounts {
+			if account.answersTo(ref) {
+				matches = append(matches, named{account.ID, string(ref)})
+			}
+		}
+		if len(matches) == 0 {
+			return named{}, unknown
+		}
+		return members.match(matches, ref)
+	})
+}
+
+func (t *tracker) colleagues(ctx context.Context, me user, project int64) ([]named, error) {
+	projects := []int64{project}
+	if project == 0 {
+		projects = nil
+		for _, m := range me.Memberships {
+			projects = append(projects, m.Project.ID)
+		}
+	}
+	people := []named{}
+	for _, id := range projects {
+		members, err := t.memberships(ctx, id, everything)
+		if err != nil && !kit.HasStatus(err, http.StatusForbidden) {
+			return nil, err
+		}
+		for _, member := range members {
+			if who := cmp.Or(member.User, member.Group); who != nil {
+				people = append(people, *who)
+			}
+		}
+	}
+	slices.SortFunc(people, func(a, b named) int { return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return slices.Compact(people), nil
+}
+
+// candidates returns the accounts whose login or address ref may be. Only an
+// administrator can search for them; anyone else has to open each member.
+func (t *tracker) candidates(ctx context.Context, me user, members choices, ref kit.Ref) ([]user, error) {
+	const maxOpened = 200
+	if me.Admin {
+		return t.listUsers(ctx, userFilter{Name: string(ref), Paging: everything})
+	}
+	if me.answersTo(ref) || strings.Contains(string(ref), " ") {
+		return []user{me}, nil
+	}
+	people, err := members.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(people) > maxOpened {
+		return nil, fmt.Errorf("%s: no member is named %q, and with over %d members logins and addresses are not looked up; pass a full name or id from listMembers", members.argument, abridge(string(ref)), maxOpened)
+	}
+	accounts := make([]user, len(people))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, person := range people {
+		group.Go(func() (err error) {
+			// Groups and hidden accounts are not found.
+			if accounts[i], err = t.user(ctx, person.ID); kit.HasStatus(err, http.StatusNotFound) {
+				return nil
+			}
+			return err
+		})
+	}
+	return accounts, group.Wait()
+}

@@ -1,0 +1,80 @@
+package redmine
+
+import (
+	"context"
+	"fmt"
+)
+
+type version struct {
+	ID          int64  `json:"id"`
+	Name        string `json:"name"`
+	Project     named  `json:"project"`
+	Description string `json:"description"`
+	Status      string `json:"status" enum:"open,locked,closed"`
+	DueDate     string `json:"due_date,omitempty"`
+	Sharing     string `json:"sharing"`
+}
+
+func (t *tracker) listVersions(ctx context.Context, in projectList) ([]version, error) {
+	project, err := t.project(ctx, in.Project)
+	if err != nil {
+		return nil, err
+	}
+	return listWhole[version](ctx, t, versionsPath(project.ID), "versions", in.Paging)
+}
+
+func versionsPath(project int64) string { return fmt.Sprintf("/projects/%d/versions.json", project) }
+
+type versionFields struct {
+	Description *string `json:"description,omitempty"`
+	Status      *string `json:"status,omitempty" enum:"open,locked,closed"`
+	DueDate     *string `json:"due_date,omitempty" jsonschema:"YYYY-MM-DD"`
+	Sharing     *string `json:"sharing,omitempty" enum:"none,descendants,hierarchy,tree,system"`
+}
+
+func versionChanges(name *string, in versionFields) *changes[version] {
+	c := newChanges[version]()
+	c.text("name", name, func(v version) string { return v.Name })
+	c.text("description", in.Description, func(v version) string { return v.Description })
+	c.text("status", in.Status, func(v version) string { return v.Status })
+	c.date("due_date", in.DueDate, func(v version) string { return v.DueDate })
+	c.text("sharing", in.Sharing, func(v version) string { return v.Sharing })
+	return c
+}
+
+type newVersion struct {
+	inProject
+	Name string `json:"name"`
+	versionFields
+}
+
+func (t *tracker) createVersion(ctx context.Context, in newVersion) (version, error) {
+	project, err := t.project(ctx, in.Project)
+	if err != nil {
+		return version{}, err
+	}
+	c := versionChanges(&in.Name, in.versionFields)
+	if err := c.ready(); err != nil {
+		return version{}, err
+	}
+	created, err := create[version](ctx, t, versionsPath(project.ID), "version", c.attributes)
+	if err != nil {
+		return version{}, err
+	}
+	return created, c.confirm(fmt.Sprintf("version %d was created", created.ID), created)
+}
+
+type versionUpdate struct {
+	byID
+	Name *string `json:"name,omitempty"`
+	versionFields
+}
+
+func (t *tracker) updateVersion(ctx context.Context, in versionUpdate) (version, error) {
+	path := fmt.Sprintf("/versions/%d.json", in.ID)
+	// A name that is remembered may now be that of another version.
+	defer t.memory.forget()
+	return update(ctx, t, "version "+decimal(in.ID), path, "version", versionChanges(in.Name, in.versionFields), func() (version, error) {
+		return get[version](ctx, t, path, nil, "version")
+	})
+}

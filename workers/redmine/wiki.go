@@ -1,0 +1,128 @@
+package redmine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"speedwave/workers/kit"
+)
+
+type wikiEntry struct {
+	Title  string `json:"title"`
+	Parent struct {
+		Title string `json:"title"`
+	} `json:"parent,omitzero"`
+	Version   int    `json:"version"`
+	UpdatedOn string `json:"updated_on"`
+}
+
+type wikiPage struct {
+	wikiEntry
+	Text        string       `json:"text"`
+	Author      named        `json:"author,omitzero"`
+	Comments    string       `json:"comments,omitempty"`
+	Attachments []attachment `json:"attachments"`
+}
+
+func (t *tracker) listWikiPages(ctx context.Context, in projectList) ([]wikiEntry, error) {
+	project, err := t.project(ctx, in.Project)
+	if err != nil {
+		return nil, err
+	}
+	pages, err := listWhole[wikiEntry](ctx, t, fmt.Sprintf("/projects/%d/wiki/index.json", project.ID), "wiki_pages", in.Paging)
+	return pages, about("the wiki of "+project.Name, err)
+}
+
+type wikiAddress struct {
+	inProject
+	Title string `json:"title"`
+}
+
+func (a wikiAddress) label() string { return fmt.Sprintf("wiki page %q", abridge(a.Title)) }
+
+// wikiPath returns the page's path without the ".json".
+func (t *tracker) wikiPath(ctx context.Context, address wikiAddress) (string, error) {
+	title := storedTitle(address.Title)
+	if title == "" {
+		return "", errors.New("title: needs a letter or digit")
+	}
+	project, err := t.project(ctx, address.Project)
+	return fmt.Sprintf("/projects/%d/wiki/%s", project.ID, url.PathEscape(title)), err
+}
+
+// storedTitle spells a title as Redmine stores it. That also keeps dots, slashes
+// and the words "index" and "new" from being read as part of a route.
+func storedTitle(title string) string {
+	var stored []rune
+	for _, r := range strings.Join(strings.Fields(title), "_") {
+		if !strings.ContainsRune(",./?;|:", r) {
+			stored = append(stored, r)
+		}
+	}
+	if len(stored) > 0 {
+		stored[0] = unicode.ToUpper(stored[0])
+	}
+	return string(stored)
+}
+
+type wikiRead struct {
+	wikiAddress
+	Version int `json:"version,omitempty" minimum:"1"`
+}
+
+func (t *tracker) getWikiPage(ctx context.Context, in wikiRead) (wikiPage, error) {
+	path, err := t.wikiPath(ctx, in.wikiAddress)
+	if err != nil {
+		return wikiPage{}, err
+	}
+	if in.Version != 0 {
+		path += fmt.Sprint("/", in.Version)
+	}
+	page, err := get[wikiPage](ctx, t, path+".json", url.Values{"include": {"attachments"}}, "wiki_page")
+	return page, about(in.label(), err)
+}
+
+type wikiEdit struct {
+	wikiAddress
+	Text     string  `json:"text"`
+	Comments string  `json:"comments,omitempty"`
+	Parent   *string `json:"parent,omitempty" jsonschema:"the parent page's title"`
+	Version  int     `json:"version,omitempty" minimum:"1" jsonschema:"the version that was read, so that a later edit is not overwritten"`
+}
+
+func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, error) {
+	path, err := t.wikiPath(ctx, in.wikiAddress)
+	if err != nil {
+		return wikiPage{}, err
+	}
+	c := newChanges[wikiPage]()
+	c.text("text", &in.Text, func(p wikiPage) string { return p.Text })
+	c.attributes["comments"] = in.Comments
+	if in.Parent != nil {
+		c.attributes["parent_title"] = *in.Parent
+		c.expect("parent", strings.ToLower(storedTitle(*in.Parent)), func(p wikiPage) string { return strings.ToLower(p.Parent.Title) })
+	}
+	if in.Version != 0 {
+		c.attributes["version"] = in.Version
+	}
+	page, err := update(ctx, t, in.label(), path+".json", "wiki_page", c, func() (wikiPage, error) {
+		return t.getWikiPage(ctx, wikiRead{wikiAddress: in.wikiAddress})
+	})
+	if kit.HasStatus(err, http.StatusConflict) {
+		return page, fmt.Errorf("%s was edited after version %d, and nothing was saved; read it again and merge", in.label(), in.Version)
+	}
+	return page, err
+}
+
+func (t *tracker) deleteWikiPage(ctx context.Context, in wikiAddress) (deletion, error) {
+	path, err := t.wikiPath(ctx, in)
+	if err != nil {
+		return deletion{}, err
+	}
+	return t.delete(ctx, in.label(), path+".json")
+}
