@@ -15,6 +15,7 @@ Setting.notified_events = []
   { name: 'Platforms', field_format: 'list', possible_values: %w[Linux macOS Windows], multiple: true, is_filter: true },
   { name: 'Regression', field_format: 'bool', is_filter: false }
 ].each { |field| IssueCustomField.create!(is_for_all: true, trackers: Tracker.all, **field) }
+TimeEntryCustomField.create!(name: 'Billable', field_format: 'bool')
 
 administrator = User.active.find_by!(admin: true)
 administrator.update_column(:must_change_passwd, false)

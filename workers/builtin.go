@@ -2,9 +2,14 @@
 // worker each, the kit they share, and the adapters for third-party servers.
 package workers
 
-import "speedwave/workers/kit"
+import (
+	"speedwave/workers/kit"
+	"speedwave/workers/redmine"
+)
 
 // Builtins returns the definition of every built-in worker.
 func Builtins() []kit.Definition {
-	return []kit.Definition{}
+	return []kit.Definition{
+		redmine.Definition(),
+	}
 }

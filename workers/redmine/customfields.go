@@ -2,10 +2,13 @@ package redmine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"net/http"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"speedwave/workers/kit"
@@ -45,32 +48,129 @@ func (c customValue) overlaps(values []string) bool {
 	return len(wanted) == 0 && len(values) == 0
 }
 
-func (i issue) customValues(field int64) []string {
-	for _, value := range i.CustomFields {
-		if value.ID == field {
-			return value.values()
+func valuesOf(fields []customValue, id int64) []string {
+	for _, field := range fields {
+		if field.ID == id {
+			return field.values()
 		}
 	}
 	return nil
 }
 
-// customValue finds a field by name or id, and puts value in Redmine's form.
-func (t *tracker) customValue(ctx context.Context, project int64, name string, value any) (customValue, error) {
-	field, err := t.amongProject(ctx, t.customFields(project))(kit.Ref(strings.TrimSpace(name)))
-	if err != nil {
-		return customValue{}, err
-	}
-	if items, isList := value.([]any); isList {
-		texts := make([]any, len(items))
-		for i, item := range items {
-			if texts[i], err = customText(name, item); err != nil {
-				return customValue{}, err
+// issueFieldNames are the custom fields of a project's issues. Only an
+// administrator may list them, and a project's record leaves out those that all
+// projects have, so for anyone else they are read off one issue of each tracker.
+func (t *tracker) issueFieldNames(project int64) choices {
+	return t.fieldNames("issue", "getIssue", project, func(ctx context.Context) (fields []named, err error) {
+		var details projectDetails
+		if project == 0 {
+			details.Trackers, err = t.trackers().load(ctx)
+		} else {
+			details, err = t.projectDetails(ctx, project)
+		}
+		if err != nil {
+			return nil, err
+		}
+		fields = details.CustomFields
+		for _, kind := range details.Trackers {
+			for _, scope := range slices.Compact([]int64{project, 0}) {
+				s := newSelection(named{ID: scope})
+				s.where("tracker_id", "=", decimal(kind.ID))
+				found, exists, err := t.fieldsOfLatest(ctx, "issues", s.query)
+				if err != nil {
+					return nil, err
+				}
+				if fields = append(fields, found...); exists {
+					break
+				}
 			}
 		}
-		return customValue{field.ID, field.Name, texts}, nil
+		return fields, nil
+	})
+}
+
+func (t *tracker) timeFieldNames() choices {
+	return t.fieldNames("time_entry", "listTimeEntries", 0, func(ctx context.Context) ([]named, error) {
+		fields, _, err := t.fieldsOfLatest(ctx, "time_entries", nil)
+		return fields, err
+	})
+}
+
+func (t *tracker) fieldsOfLatest(ctx context.Context, resource string, query url.Values) (fields []named, exists bool, err error) {
+	records, _, err := getPage[struct {
+		Fields []named `json:"custom_fields"`
+	}](ctx, t, "/"+resource+".json", query, resource, 0, 1)
+	if len(records) == 0 {
+		return nil, false, err
 	}
-	text, err := customText(name, value)
-	return customValue{field.ID, field.Name, text}, err
+	return records[0].Fields, true, nil
+}
+
+func (t *tracker) fieldNames(kind, tool string, project int64, infer func(context.Context) ([]named, error)) choices {
+	return choices{"custom_fields", tool, project, func(ctx context.Context) (fields []named, err error) {
+		defined, err := get[[]struct {
+			named
+			Kind string `json:"customized_type"`
+		}](ctx, t, "/custom_fields.json", nil, "custom_fields")
+		if kit.HasStatus(err, http.StatusForbidden) {
+			fields, err = infer(ctx)
+		}
+		for _, field := range defined {
+			if field.Kind == kind {
+				fields = append(fields, field.named)
+			}
+		}
+		return distinct(fields), err
+	}}
+}
+
+// customFields adds the values of custom fields, by name or id, to changes.
+func (c *changes[T]) customFields(given map[string]any, find func(kit.Ref) (named, error), read func(T) []customValue) {
+	fields, err := customValues(given, find)
+	c.fail(err)
+	for _, field := range fields {
+		c.attributes["custom_fields"] = fields
+		c.expect("custom_fields."+field.Name, strings.Join(field.values(), ", "), func(record T) string {
+			return strings.Join(valuesOf(read(record), field.ID), ", ")
+		})
+	}
+}
+
+func customValues(given map[string]any, find func(kit.Ref) (named, error)) ([]customValue, error) {
+	var fields []customValue
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		ref := kit.Ref(strings.TrimSpace(name))
+		field, err := find(ref)
+		// An id reaches a field that the account could not find out about.
+		if id, isID := ref.ID(); isID && errors.Is(err, errUnknown) {
+			field, err = named{id, string(ref)}, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		value, err := storedForm(name, given[name])
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, customValue{field.ID, field.Name, value})
+	}
+	return fields, nil
+}
+
+// storedForm turns a value into a string, or a list of them.
+func storedForm(name string, value any) (any, error) {
+	items, isList := value.([]any)
+	if !isList {
+		return customText(name, value)
+	}
+	texts := make([]any, len(items))
+	for i, item := range items {
+		var err error
+		if texts[i], err = customText(name, item); err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
 }
 
 func customText(name string, value any) (string, error) {

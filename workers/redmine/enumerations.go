@@ -92,10 +92,6 @@ func (t *tracker) projectActivities(project int64) choices {
 	return t.projectChoices("activity", project, func(p projectDetails) []named { return p.Activities })
 }
 
-func (t *tracker) customFields(project int64) choices {
-	return t.projectChoices("custom_fields", project, func(p projectDetails) []named { return p.CustomFields })
-}
-
 func (t *tracker) projectChoices(argument string, project int64, part func(projectDetails) []named) choices {
 	return choices{argument, "getProject", project, func(ctx context.Context) ([]named, error) {
 		details, err := t.projectDetails(ctx, project)

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -182,19 +180,16 @@ func (t *tracker) filterByStatus(ctx context.Context, s *selection, ref kit.Ref)
 }
 
 func (t *tracker) filterByCustomFields(ctx context.Context, s *selection, project int64, fields map[string]any) error {
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		wanted, err := t.customValue(ctx, project, name, fields[name])
-		if err != nil {
-			return err
-		}
+	var err error
+	s.custom, err = customValues(fields, t.among(ctx, t.issueFieldNames(project)))
+	for _, wanted := range s.custom {
 		if values := wanted.values(); len(values) > 0 {
 			s.where("cf_"+decimal(wanted.ID), "=", values...)
 		} else {
 			s.where("cf_"+decimal(wanted.ID), "!*")
 		}
-		s.custom = append(s.custom, wanted)
 	}
-	return nil
+	return err
 }
 
 // confirm looks for signs that Redmine dropped a filter, as it does for a custom
@@ -202,7 +197,7 @@ func (t *tracker) filterByCustomFields(ctx context.Context, s *selection, projec
 func (s *selection) confirm(issues []issue) error {
 	for _, wanted := range s.custom {
 		for _, found := range issues {
-			if !wanted.overlaps(found.customValues(wanted.ID)) {
+			if !wanted.overlaps(valuesOf(found.CustomFields, wanted.ID)) {
 				return fmt.Errorf(`custom_fields: Redmine does not filter by %q; an administrator can tick "Used as a filter" for it, or filter the result of listIssues in the script`, wanted.Name)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,14 +48,7 @@ func (t *tracker) issueChanges(ctx context.Context, project int64, subject *stri
 		c.attributes["is_private"] = *in.IsPrivate
 		c.expect("is_private", strconv.FormatBool(*in.IsPrivate), func(i fullIssue) string { return strconv.FormatBool(i.IsPrivate) })
 	}
-	var custom []customValue
-	for _, name := range slices.Sorted(maps.Keys(in.CustomFields)) {
-		field, err := t.customValue(ctx, project, name, in.CustomFields[name])
-		c.fail(err)
-		custom = append(custom, field)
-		c.attributes["custom_fields"] = custom
-		c.expect("custom_fields."+field.Name, strings.Join(field.values(), ", "), func(i fullIssue) string { return strings.Join(i.customValues(field.ID), ", ") })
-	}
+	c.customFields(in.CustomFields, t.among(ctx, t.issueFieldNames(project)), func(i fullIssue) []customValue { return i.CustomFields })
 	return c
 }
 

@@ -1,6 +1,7 @@
 package redmine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,6 +83,12 @@ func (c choices) enumerate(all []named, label func(named) string) string {
 		text += ", " + label(next)
 	}
 	return text
+}
+
+// distinct sorts records by name and drops repeats.
+func distinct(all []named) []named {
+	slices.SortFunc(all, func(a, b named) int { return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return slices.Compact(all)
 }
 
 func sameName(a, b string) bool {

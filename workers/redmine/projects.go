@@ -29,7 +29,7 @@ type projectDetails struct {
 	project
 	Trackers     []named `json:"trackers"`
 	Categories   []named `json:"issue_categories"`
-	CustomFields []named `json:"issue_custom_fields"`
+	CustomFields []named `json:"issue_custom_fields" jsonschema:"may lack those that all projects have"`
 	Activities   []named `json:"time_entry_activities"`
 	Modules      []named `json:"enabled_modules"`
 }

@@ -62,11 +62,12 @@ func (t *tracker) projectOfTime(ctx context.Context, ref kit.Ref, issue int64, f
 }
 
 type timeFields struct {
-	Issue    int64    `json:"issue,omitempty" minimum:"1"`
-	Activity *kit.Ref `json:"activity,omitempty"`
-	SpentOn  *string  `json:"spent_on,omitempty" jsonschema:"YYYY-MM-DD"`
-	Comments *string  `json:"comments,omitempty"`
-	User     *kit.Ref `json:"user,omitempty" jsonschema:"to log for someone else"`
+	Issue        int64          `json:"issue,omitempty" minimum:"1"`
+	Activity     *kit.Ref       `json:"activity,omitempty"`
+	SpentOn      *string        `json:"spent_on,omitempty" jsonschema:"YYYY-MM-DD"`
+	Comments     *string        `json:"comments,omitempty"`
+	User         *kit.Ref       `json:"user,omitempty" jsonschema:"to log for someone else"`
+	CustomFields map[string]any `json:"custom_fields,omitempty" jsonschema:"values by field name"`
 }
 
 func (t *tracker) timeChanges(ctx context.Context, project int64, hours *float64, in timeFields) *changes[timeEntry] {
@@ -76,6 +77,7 @@ func (t *tracker) timeChanges(ctx context.Context, project int64, hours *float64
 	c.text("comments", in.Comments, func(e timeEntry) string { return e.Comments })
 	c.link("activity", "activity_id", in.Activity, t.among(ctx, t.projectActivities(project)), func(e timeEntry) named { return e.Activity })
 	c.link("user", "user_id", in.User, t.amongPeople(ctx, "user", project), func(e timeEntry) named { return e.User })
+	c.customFields(in.CustomFields, t.among(ctx, t.timeFieldNames()), func(e timeEntry) []customValue { return e.CustomFields })
 	if in.Issue != 0 {
 		c.link("issue", "issue_id", new(kit.Ref(decimal(in.Issue))), issueNumber("issue"), func(e timeEntry) named { return e.Issue.named() })
 	}

@@ -129,8 +129,7 @@ func (t *tracker) colleagues(ctx context.Context, me user, project int64) ([]nam
 			}
 		}
 	}
-	slices.SortFunc(people, func(a, b named) int { return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	return slices.Compact(people), nil
+	return distinct(people), nil
 }
 
 // candidates returns the accounts whose login or address ref may be. Only an
