@@ -1,0 +1,99 @@
+package remote
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/oauth2"
+)
+
+// GrantFile is the name under which a login is stored. It is one file, so that
+// an access token and its refresh token always change together.
+const GrantFile = "oauth.json"
+
+const (
+	grantVersion = 1
+	// assumedLifetime is for a token whose server does not state one.
+	assumedLifetime = 30 * time.Minute
+	maxRenewalLead  = 5 * time.Minute
+)
+
+// grant is a login, with all that its renewal needs.
+type grant struct {
+	Version int `json:"version"`
+	// Origin is the only server that the access token is sent to.
+	Origin   string `json:"origin"`
+	Resource string `json:"resource"`
+
+	TokenURL     string `json:"token_url"`
+	ClientID     string `json:"client_id"`
+	ClientSecret string `json:"client_secret,omitempty"`
+	// ClientAuth is "basic", "post", or empty if the server did not say.
+	ClientAuth string `json:"client_auth,omitempty"`
+
+	AccessToken  string    `json:"access_token"`
+	RefreshToken string    `json:"refresh_token,omitempty"`
+	Obtained     time.Time `json:"obtained"`
+	Expiry       time.Time `json:"expiry,omitzero"`
+}
+
+var clientAuthNames = [...]string{oauth2.AuthStyleAutoDetect: "", oauth2.AuthStyleInParams: "post", oauth2.AuthStyleInHeader: "basic"}
+
+// LoggedIn reports whether tokensDir holds a login that is in date or can be renewed.
+func LoggedIn(tokensDir string) bool {
+	g, err := readGrant(tokensDir)
+	return err == nil && (!g.expired() || g.renewable())
+}
+
+var errNoLogin = errors.New("the worker is not logged in")
+
+func readGrant(dir string) (*grant, error) {
+	content, err := os.ReadFile(filepath.Join(dir, GrantFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoLogin
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the login: %w", err)
+	}
+	var g grant
+	if err := json.Unmarshal(content, &g); err != nil || g.Version != grantVersion || g.AccessToken == "" {
+		return nil, errors.New("the stored login is damaged, or from a newer release")
+	}
+	return &g, nil
+}
+
+func (g *grant) save(store func(name string, value []byte) error) error {
+	content, err := json.MarshalIndent(g, "", "  ")
+	if err == nil {
+		err = store(GrantFile, append(content, '\n'))
+	}
+	if err != nil {
+		return fmt.Errorf("store the login: %w", err)
+	}
+	return nil
+}
+
+// with returns g holding token. Times lose their monotonic reading, as that
+// clock stands still while the machine sleeps.
+func (g grant) with(token *oauth2.Token) *grant {
+	g.AccessToken, g.RefreshToken = token.AccessToken, cmp.Or(token.RefreshToken, g.RefreshToken)
+	g.Obtained, g.Expiry = time.Now().UTC().Round(0), token.Expiry.UTC().Round(0)
+	return &g
+}
+
+func (g *grant) expired() bool   { return !g.Expiry.IsZero() && time.Now().After(g.Expiry) }
+func (g *grant) renewable() bool { return g.RefreshToken != "" }
+
+// renewAt leaves time for retries: a third of the token's life, or five minutes.
+func (g *grant) renewAt() time.Time {
+	if g.Expiry.IsZero() {
+		return g.Obtained.Add(assumedLifetime)
+	}
+	return g.Expiry.Add(-min(g.Expiry.Sub(g.Obtained)/3, maxRenewalLead))
+}

@@ -1,0 +1,125 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"speedwave/workers/kit"
+)
+
+const (
+	// The file is looked at this often, where one long timer would miss both
+	// a new login and the time that the machine spent asleep.
+	checkEvery    = time.Second
+	maxRetryPause = 30 * time.Second
+)
+
+// RefreshOptions says which login to keep in date.
+type RefreshOptions struct {
+	TokensDir string
+	// Store writes one file into TokensDir, atomically.
+	Store func(name string, value []byte) error
+	Dial  func(ctx context.Context, network, address string) (net.Conn, error)
+	Log   zerolog.Logger
+}
+
+// KeepFresh renews the login in TokensDir before it expires, until ctx ends,
+// and then returns nil. It outlasts a missing login and an unreachable server.
+// Only one may run per folder, because a refresh token may be good for one use.
+func KeepFresh(ctx context.Context, options RefreshOptions) error {
+	if options.Store == nil {
+		return errors.New("there is nowhere to store a renewed login")
+	}
+	r := &refresher{RefreshOptions: options, client: oauthClient(options.Dial)}
+	defer r.client.CloseIdleConnections()
+	for {
+		wait := r.step(ctx)
+		if wait == 0 {
+			continue // a renewed login is stored even when it is time to stop
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+type refresher struct {
+	RefreshOptions
+	client *http.Client
+
+	// stored is the access token that the fields below are about.
+	stored string
+	// unsaved replaces it. It is held until it is on disk, since the refresh
+	// token that is there has been spent.
+	unsaved *grant
+	pause   time.Duration
+	retryAt time.Time
+}
+
+// step does what is due, and returns how long to wait before the next.
+func (r *refresher) step(ctx context.Context) time.Duration {
+	g, err := readGrant(r.TokensDir)
+	if err != nil || !g.renewable() {
+		return checkEvery
+	}
+	if g.AccessToken != r.stored {
+		r.stored, r.unsaved, r.pause, r.retryAt = g.AccessToken, nil, 0, time.Time{}
+	}
+	if wait := max(time.Until(g.renewAt()), time.Until(r.retryAt)); wait > 0 {
+		return min(wait, checkEvery)
+	}
+	if r.unsaved == nil {
+		if r.unsaved, err = r.renew(ctx, g); err == nil {
+			return 0 // read the file again: the user may have logged in meanwhile
+		}
+	} else if err = r.unsaved.save(r.Store); err == nil {
+		r.stored, r.unsaved = "", nil
+		return checkEvery / 10
+	}
+	r.pause = min(max(2*r.pause, checkEvery/2), maxRetryPause)
+	r.retryAt = time.Now().Add(r.pause).Round(0)
+	r.Log.Warn().Err(err).Stringer("retry_in", r.pause).Msg("the login was not renewed")
+	return min(r.pause, checkEvery)
+}
+
+// renew returns what is to be stored in place of g.
+func (r *refresher) renew(ctx context.Context, g *grant) (*grant, error) {
+	// The library's own refresh cannot name the resource, as MCP requires.
+	request := clientcredentials.Config{
+		ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL,
+		AuthStyle:      oauth2.AuthStyle(max(slices.Index(clientAuthNames[:], g.ClientAuth), 0)),
+		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.RefreshToken}, "resource": {g.Resource}},
+	}
+	if g.ClientSecret == "" {
+		request.AuthStyle = oauth2.AuthStyleInParams
+	}
+	// Giving up half way could lose the only valid refresh token.
+	token, err := request.Token(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, r.client))
+	if err == nil {
+		r.Log.Info().Msg("the login was renewed")
+		return g.with(token), nil
+	}
+	reason := brief(kit.NewScrubber(g.AccessToken, g.RefreshToken, g.ClientSecret).Text(err.Error()))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && slices.Contains(finalRefusals, refusal.ErrorCode) {
+		r.Log.Error().Str("reason", reason).Msg("the login can no longer be renewed; run `speedwave worker login`")
+		ended := *g
+		ended.RefreshToken = ""
+		return &ended, nil
+	}
+	return nil, fmt.Errorf("ask for a new token: %s", reason)
+}
+
+// finalRefusals are the errors of RFC 6749 that no retry can cure.
+var finalRefusals = []string{"invalid_grant", "invalid_client", "unauthorized_client", "unsupported_grant_type"}

@@ -1,0 +1,64 @@
+package wrapper
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"speedwave/workers/internal/forward"
+)
+
+// httpServer is a child that serves HTTP itself. Requests reach it with a
+// loopback Host, which its guard against DNS rebinding expects.
+type httpServer struct {
+	*child
+	address string
+	target  *forward.Server
+}
+
+func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+
+// checkPortFree keeps calls from going to a stranger that holds the child's port.
+func checkPortFree(port int) error {
+	if port != 0 && accepts(loopback(port)) {
+		return fmt.Errorf("another program already listens on %s; stop it, or give the server another port", loopback(port))
+	}
+	return nil
+}
+
+func accepts(address string) bool {
+	connection, err := net.DialTimeout("tcp", address, time.Second)
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
+}
+
+func newHTTPServer(c *child, options Options) *httpServer {
+	address := loopback(options.Port)
+	c.watch(func() { c.copyFrom(c.stdout) })
+	return &httpServer{child: c, address: address, target: forward.NewServer("http://"+address+options.Path, nil)}
+}
+
+func (s *httpServer) start(ctx context.Context) error {
+	for !accepts(s.address) {
+		select {
+		case <-time.After(25 * time.Millisecond):
+		case <-s.gone:
+			return s.exit
+		case <-ctx.Done():
+			return fmt.Errorf("%w on %s", context.Cause(ctx), s.address)
+		}
+	}
+	return nil
+}
+
+func (s *httpServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	credentials := forward.Credentials{Scrubber: s.scrubber, Fix: "turn off the server's own authentication, as only the hub can reach it"}
+	if err := s.target.Forward(w, r, credentials); err != nil {
+		forward.Report(w, err)
+	}
+}

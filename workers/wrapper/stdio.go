@@ -1,0 +1,240 @@
+package wrapper
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"speedwave/workers/internal/forward"
+)
+
+// No capability is declared: a server that is told of roots prefers them to
+// the folders in its arguments, and nobody is there to sample or be asked.
+const initializeParams = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"speedwave","version":"1"}}`
+
+// stdioServer holds the one session that a stdio child has, and shares it
+// among all requests by giving each an id of its own.
+type stdioServer struct {
+	*child
+	// lines is unbuffered, so a request that was not taken from it was not sent.
+	lines chan []byte
+	// greeting is the child's answer to initialize. It is nil for a child of a
+	// revision without a handshake, which the hub then negotiates with itself.
+	greeting json.RawMessage
+
+	mu       sync.Mutex
+	lastID   int64
+	calls    map[string]*call
+	watchers map[chan message]struct{}
+}
+
+// call is a request that awaits its answer.
+type call struct {
+	id json.RawMessage
+	// session, clientID and progressToken are what the client knows it by.
+	session                 string
+	clientID, progressToken json.RawMessage
+	cancel                  context.CancelFunc
+
+	answer   chan message
+	progress chan message
+}
+
+func newStdioServer(c *child) *stdioServer {
+	s := &stdioServer{child: c, lines: make(chan []byte), calls: map[string]*call{}, watchers: map[chan message]struct{}{}}
+	c.watch(s.read)
+	go s.write()
+	return s
+}
+
+func (s *stdioServer) start(ctx context.Context) error {
+	answer, err := s.request(ctx, "", message{Method: "initialize", Params: json.RawMessage(initializeParams)}, nil)
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w on standard output (a server that speaks HTTP needs its port given)", context.Cause(ctx))
+	case err != nil:
+		<-s.gone
+		return s.exit
+	case answer.refused():
+		return nil
+	}
+	s.greeting = answer.Result
+	s.send(ctx, message{Method: "notifications/initialized"})
+	return nil
+}
+
+// request sends m and waits for the answer, passing on progress meanwhile.
+func (s *stdioServer) request(ctx context.Context, session string, m message, progress func(message)) (message, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c := &call{session: session, clientID: m.ID, cancel: cancel, answer: make(chan message, 1), progress: make(chan message, 16)}
+	s.mu.Lock()
+	s.lastID++
+	c.id = strconv.AppendInt(nil, s.lastID, 10)
+	s.calls[string(c.id)] = c
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.calls, string(c.id))
+	}()
+
+	m.ID = c.id
+	if bytes.Contains(m.Params, []byte(`"progressToken"`)) {
+		m.Params, c.progressToken = exchange(m.Params, c.id, "_meta", "progressToken")
+	}
+	if !s.send(ctx, m) {
+		return message{}, &forward.Failure{Reason: "the server is not taking calls; it is being restarted"}
+	}
+	for {
+		select {
+		case update := <-c.progress:
+			c.report(update, progress)
+		case answer := <-c.answer:
+			for len(c.progress) > 0 {
+				c.report(<-c.progress, progress)
+			}
+			return answer, nil
+		case <-s.gone:
+			if len(c.answer) == 0 {
+				return message{}, &forward.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit).Error()}
+			}
+		case <-ctx.Done():
+			go s.sendSoon(message{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%s}`, c.id)})
+			return message{}, &forward.Failure{Sent: true, Reason: "the call was cancelled"}
+		}
+	}
+}
+
+func (c *call) report(update message, progress func(message)) {
+	if c.progressToken != nil {
+		update.Params, _ = exchange(update.Params, c.progressToken, "progressToken")
+		progress(update)
+	}
+}
+
+// send reports whether m was handed to the child.
+func (s *stdioServer) send(ctx context.Context, m message) bool {
+	select {
+	case s.lines <- m.line():
+		return true
+	case <-s.exited:
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// sendSoon sends what nobody waits for, unless the child has stopped reading.
+func (s *stdioServer) sendSoon(m message) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	s.send(ctx, m)
+}
+
+func (s *stdioServer) write() {
+	for {
+		select {
+		case line := <-s.lines:
+			if _, err := s.stdin.Write(line); err != nil {
+				s.stop()
+				return
+			}
+		case <-s.exited:
+			return
+		}
+	}
+}
+
+func (s *stdioServer) read() {
+	eachLine(s.stdout, forward.MaxMessage, s.receive, func(head, tail []byte) {
+		if !s.deliver(guessID(head, tail), failed(codeInternal, forward.TooLarge)) {
+			s.noteTooLong()
+		}
+	})
+	// A child that has closed its output can never answer again.
+	go s.stop()
+}
+
+func (s *stdioServer) receive(line []byte) {
+	// A banner without a line end shares its line with the first message.
+	start := max(bytes.IndexByte(line, '{'), 0)
+	banner, text := line[:start], line[start:]
+	var m message
+	if err := json.Unmarshal(text, &m); err != nil || m.Version != "2.0" {
+		id := guessID(text[:min(len(text), edge)], text[max(len(text)-edge, 0):])
+		if err == nil || !s.deliver(id, failed(codeInternal, "the server's answer is not valid JSON: "+err.Error())) {
+			s.note(line)
+		}
+		return
+	}
+	if len(banner) > 0 {
+		s.note(banner)
+	}
+	switch {
+	case m.Method == "":
+		s.deliver(string(bytes.Trim(m.ID, `"`)), m)
+	case m.ID != nil:
+		go s.sendSoon(answerFor(m))
+	default:
+		s.notice(m)
+	}
+}
+
+func (s *stdioServer) deliver(id string, answer message) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.calls[id]
+	if c != nil {
+		offer(c.answer, answer)
+	}
+	return c != nil
+}
+
+// answerFor answers a request of the server's own, which must not be left waiting.
+func answerFor(request message) message {
+	var answer message
+	switch request.Method {
+	case "ping":
+		answer.Result = json.RawMessage(`{}`)
+	case "roots/list":
+		answer.Result = json.RawMessage(`{"roots":[]}`)
+	default:
+		answer = failed(codeMethodNotFound, "Speedwave does not offer "+request.Method+" to its workers")
+	}
+	answer.ID = request.ID
+	return answer
+}
+
+func (s *stdioServer) notice(m message) {
+	var params struct {
+		ProgressToken json.RawMessage `json:"progressToken"`
+	}
+	_ = json.Unmarshal(m.Params, &params) // they are optional
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch m.Method {
+	case "notifications/message":
+		s.log.Info().Str("from", "server").Msg(plain(string(s.scrubber.JSON(m.Params))))
+	case "notifications/progress":
+		if c := s.calls[string(bytes.Trim(params.ProgressToken, `"`))]; c != nil {
+			offer(c.progress, m)
+		}
+	case "notifications/tools/list_changed":
+		for watcher := range s.watchers {
+			offer(watcher, m)
+		}
+	}
+}
+
+// offer never blocks, as one slow client must not hold up every other's
+// answers. What is dropped says nothing that a later message does not.
+func offer(to chan<- message, m message) {
+	select {
+	case to <- m:
+	default:
+	}
+}
