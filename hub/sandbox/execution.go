@@ -1,0 +1,201 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/wire"
+)
+
+// failureGrace is how long the calls of a failed script may go on before they
+// are cancelled, so that most writes end with a known outcome.
+const failureGrace = 750 * time.Millisecond
+
+// execution is the hub's side of one script's conversation with a child.
+type execution struct {
+	child *child
+	host  Host
+
+	output    Output
+	delivered bool // the child may have seen the script
+	reusable  bool // the child ended the script in good order
+
+	requests                sync.WaitGroup
+	inFlight, bytesInFlight atomic.Int64
+	ended                   atomic.Bool
+
+	calls, masks, maskBytes, consoleBytes, outputBytes int
+}
+
+func (e *execution) perform(ctx context.Context, script Script) *fault.Error {
+	spare := context.AfterFunc(ctx, e.child.kill)
+	callCtx, cancelCalls := context.WithCancel(ctx)
+	defer cancelCalls()
+
+	failure, err := e.converse(callCtx, script)
+	e.ended.Store(true)
+	if err != nil {
+		e.child.kill()
+		failure = fault.New(fault.ScriptError, "The script's process was stopped: %v.", err)
+		if !errors.Is(err, wire.ErrProtocol) && ctx.Err() == nil {
+			failure = causeOfDeath(e.child.lastWords())
+		}
+		if ctx.Err() != nil {
+			failure = errTimeout()
+		}
+	}
+	if e.inFlight.Load() > 0 {
+		defer time.AfterFunc(failureGrace, cancelCalls).Stop()
+	}
+	e.requests.Wait()
+	if !spare() {
+		e.reusable = false
+	}
+	if failure != nil {
+		e.output.Text, e.output.Media = "", nil
+	}
+	return failure
+}
+
+// converse sends the script and serves the child until it reports the end. An
+// error means that the child is lost.
+func (e *execution) converse(ctx context.Context, script Script) (*fault.Error, error) {
+	if script.Surface != e.child.surface {
+		objects := []byte("null")
+		if script.Surface != nil {
+			objects = script.Surface.encoded()
+		}
+		e.child.out.Queue(wire.Frame{Kind: wire.Surface, Body: objects})
+		e.child.surface = script.Surface
+	}
+	e.child.out.Queue(wire.Frame{Kind: wire.Script, Body: []byte(script.Code)})
+	if err := e.child.out.Flush(); err != nil {
+		return nil, err
+	}
+	e.delivered = true
+
+	for {
+		frame, err := e.child.in.Read()
+		if err != nil {
+			return nil, err
+		}
+		switch frame.Kind {
+		case wire.Call:
+			err = e.call(ctx, frame)
+		case wire.Mask:
+			err = e.mask(ctx, frame)
+		case wire.Console, wire.Notice, wire.Attachment:
+			err = e.collect(frame)
+		case wire.Text, wire.Value:
+			e.output.Text, e.output.IsJSON = string(frame.Body), frame.Kind == wire.Value
+			e.reusable = frame.ID != wire.Retiring
+			return nil, nil
+		case wire.Failure:
+			failure, err := wire.ParseFailure(frame.Body)
+			e.reusable = err == nil && frame.ID != wire.Retiring
+			return failure, err
+		default:
+			err = fmt.Errorf("%w: frame of kind %d", wire.ErrProtocol, frame.Kind)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (e *execution) call(ctx context.Context, frame wire.Frame) error {
+	object, method, args, err := wire.ParseCall(frame.Body)
+	if err != nil {
+		return err
+	}
+	if e.calls++; e.calls > wire.MaxCalls {
+		return fmt.Errorf("%w: too many calls", wire.ErrProtocol)
+	}
+	return e.answer(ctx, frame, func() ([]byte, *fault.Error) {
+		result, err := e.host.Call(ctx, object, method, args)
+		if len(result) > wire.MaxValueBytes {
+			return nil, fault.New(fault.LimitExceeded, "%s.%s ran, but its result has %d MB and the limit is %d MB. Ask for less at a time.",
+				object, method, len(result)>>20, wire.MaxValueBytes>>20)
+		}
+		return result, err
+	})
+}
+
+func (e *execution) mask(ctx context.Context, frame wire.Frame) error {
+	e.masks++
+	e.maskBytes += len(frame.Body)
+	allowed := e.masks <= wire.MaxMasks && e.maskBytes <= wire.MaxMaskBytes
+	return e.answer(ctx, frame, func() ([]byte, *fault.Error) {
+		if !allowed {
+			return nil, fault.New(fault.LimitExceeded, "A script may use mask() %d times, on %d KB of text in all. Mask a known value once and keep its token; results are masked already.",
+				wire.MaxMasks, wire.MaxMaskBytes>>10)
+		}
+		masked, err := e.host.Mask(string(frame.Body))
+		encoded, _ := json.Marshal(masked) // a string always encodes
+		return encoded, err
+	})
+}
+
+// answer replies to a request in the background. The reading goroutine never
+// writes, so the two processes cannot both be stuck on a full pipe.
+func (e *execution) answer(ctx context.Context, request wire.Frame, work func() ([]byte, *fault.Error)) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	size := int64(len(request.Body))
+	if e.inFlight.Add(1) > wire.MaxInFlight || e.bytesInFlight.Add(size) > wire.MaxValueBytes {
+		return fmt.Errorf("%w: too much in flight", wire.ErrProtocol)
+	}
+	e.requests.Go(func() {
+		reply := wire.Frame{Kind: wire.Value, ID: request.ID}
+		var failure *fault.Error
+		if reply.Body, failure = guarded(work); failure != nil {
+			reply.Kind, reply.Body = wire.Failure, wire.FailureBody(failure)
+		}
+		e.bytesInFlight.Add(-size)
+		others := e.inFlight.Add(-1)
+		if !e.ended.Load() && ctx.Err() == nil {
+			_ = e.child.out.Send(reply, others > 0) // the reader notices a lost child
+		}
+	})
+	return nil
+}
+
+// guarded keeps a panic in the Host, on a goroutine of ours, from ending the hub.
+func guarded(work func() ([]byte, *fault.Error)) (result []byte, failure *fault.Error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			failure = fault.New(fault.ScriptError, "The hub failed while it handled a call: %v", cause)
+		}
+	}()
+	return work()
+}
+
+func (e *execution) collect(frame wire.Frame) error {
+	used, limit := &e.outputBytes, wire.MaxValueBytes+wire.MaxConsoleBytes
+	if frame.Kind == wire.Console {
+		used, limit = &e.consoleBytes, wire.MaxConsoleBytes
+	}
+	if *used += len(frame.Body) + wire.EntryOverhead; *used > limit {
+		return fmt.Errorf("%w: too much output", wire.ErrProtocol)
+	}
+	switch frame.Kind {
+	case wire.Console:
+		e.output.Console = append(e.output.Console, string(frame.Body))
+	case wire.Notice:
+		e.output.Notices = append(e.output.Notices, string(frame.Body))
+	default:
+		var media Media
+		if json.Unmarshal(frame.Body, &media) != nil || !media.Valid() {
+			return fmt.Errorf("%w: malformed attachment", wire.ErrProtocol)
+		}
+		e.output.Media = append(e.output.Media, media)
+	}
+	return nil
+}

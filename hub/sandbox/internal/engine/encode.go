@@ -1,0 +1,255 @@
+package engine
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dop251/goja"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/wire"
+)
+
+// purpose decides what becomes of a value that JSON cannot hold.
+type purpose int
+
+const (
+	forResult    purpose = iota // as JSON.stringify would, but never a silent {}
+	forArguments                // an error: a tool must not get what was not meant
+	forConsole                  // a word that names it
+)
+
+// encoder writes JavaScript values as compact JSON. Beyond JSON.stringify, it
+// keeps what is in a BigInt, Map, Set, Error, iterator or settled promise.
+type encoder struct {
+	world   *world
+	purpose purpose
+	out     []byte
+	open    []*goja.Object // the objects being written, outermost first
+	key     string         // the innermost property, for errors
+
+	media      []wire.Media
+	mediaBytes int
+	toldOfNaN  bool
+}
+
+func errTooLarge(p purpose) *fault.Error {
+	if p == forArguments {
+		return fault.New(fault.LimitExceeded, "The arguments of a call are larger than %d MB. Send less at a time.", wire.MaxValueBytes>>20)
+	}
+	return fault.New(fault.LimitExceeded, "The script's output is larger than %d MB. Return a summary, or fewer fields.", wire.MaxValueBytes>>20)
+}
+
+// show returns a value as the console prints it.
+func (w *world) show(value goja.Value) string {
+	if object, ok := value.(*goja.Object); goja.IsString(value) || ok && object.ClassName() == "Error" {
+		return value.String()
+	}
+	return encodeForConsole(w, value)
+}
+
+func encodeForConsole(w *world, value goja.Value) string {
+	e := encoder{world: w, purpose: forConsole}
+	e.encode(value)
+	return string(e.out)
+}
+
+func (e *encoder) encode(value goja.Value) {
+	switch v := value.(type) {
+	case nil:
+		e.encode(goja.Undefined())
+	case *goja.Object:
+		e.object(v)
+	case *goja.Symbol:
+		e.unfit("a Symbol", "Symbol("+v.String()+")")
+	case goja.String:
+		e.out = appendQuoted(e.out, v.String())
+	default:
+		e.primitive(value)
+	}
+	if len(e.out)+e.mediaBytes > wire.MaxValueBytes {
+		panic(errTooLarge(e.purpose))
+	}
+}
+
+func (e *encoder) primitive(value goja.Value) {
+	text := value.String()
+	switch {
+	case e.purpose == forConsole:
+	case goja.IsUndefined(value):
+		text = "null"
+	case goja.IsNaN(value) || goja.IsInfinity(value):
+		if e.purpose == forArguments {
+			e.unfit(text, "")
+		}
+		if !e.toldOfNaN {
+			e.toldOfNaN = true
+			e.world.notices.add(fmt.Sprintf("The returned value holds %s%s, which JSON shows as null.", text, e.place()))
+		}
+		text = "null"
+	}
+	e.out = append(e.out, text...)
+}
+
+func (e *encoder) place() string {
+	if e.key == "" {
+		return ""
+	}
+	return " in " + strconv.Quote(e.key)
+}
+
+// unfit throws for a value that cannot be written, or prints its stand-in.
+func (e *encoder) unfit(what, standIn string) {
+	switch e.purpose {
+	case forConsole:
+		e.out = append(e.out, standIn...)
+	case forArguments:
+		panic(e.world.newError(fault.New(fault.InvalidArguments, "The arguments cannot be sent as JSON: they hold%s %s.", e.place(), what)))
+	default:
+		panic(e.world.newError(fault.New(fault.ScriptError, "The returned value cannot be written as JSON: it holds%s %s.", e.place(), what)))
+	}
+}
+
+func (e *encoder) object(object *goja.Object) {
+	if slices.Contains(e.open, object) {
+		e.unfit("a circular reference", "[Circular]")
+		return
+	}
+	if len(e.open) >= wire.MaxNesting {
+		panic(fault.New(fault.LimitExceeded, "A value is nested more than %d levels deep. Flatten it.", wire.MaxNesting))
+	}
+	e.open = append(e.open, object)
+	if substitute, done := e.special(object); substitute != nil {
+		e.encode(substitute)
+	} else if !done {
+		e.properties(object)
+	}
+	e.open = e.open[:len(e.open)-1]
+}
+
+// special writes an object that is more than its properties, or returns the
+// value to write in its place.
+func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool) {
+	w := e.world
+	if k := w.workers[object]; k != nil {
+		return w.vm.ToValue(fmt.Sprintf("[service %s: %s]", k.object.Name, strings.Join(k.object.Methods, ", "))), false
+	}
+	class := object.ClassName()
+	if class == "Date" && e.purpose == forArguments && goja.IsNaN(object.ToNumber()) {
+		e.unfit("an invalid Date", "")
+	}
+	if toJSON := object.Get("toJSON"); isCallable(toJSON) {
+		if substitute = w.callOn(object, toJSON, w.vm.ToValue(e.key)); substitute != goja.Value(object) {
+			return substitute, false
+		}
+	}
+	switch prototype := object.Prototype(); {
+	case class == "Array":
+		e.array(object)
+		return nil, true
+	case prototype == w.objectProto || prototype == nil:
+		if object.GetSymbol(goja.SymAsyncIterator) == nil {
+			return nil, false
+		}
+	case isCallable(object):
+		e.unfit("a function; call it", "[Function]")
+		return nil, true
+	case object.ExportType() == reflect.TypeFor[*goja.Promise]():
+		return e.promise(object.Export().(*goja.Promise))
+	}
+	if object.GetSymbol(goja.SymAsyncIterator) != nil {
+		e.unfit("an async iterable; read it with await collectPages(…) or for await", "[AsyncIterable]")
+		return nil, true
+	}
+	if substitute = w.call(w.library("data").Get("plain"), object); substitute == goja.Value(object) {
+		return nil, false
+	}
+	return substitute, false
+}
+
+// promise stands for its value in a result, where every call has settled.
+func (e *encoder) promise(promise *goja.Promise) (substitute goja.Value, done bool) {
+	if e.purpose != forResult || promise.State() == goja.PromiseStatePending {
+		e.unfit("a promise; await it first", "[Promise: await it first]")
+		return nil, true
+	}
+	if promise.State() == goja.PromiseStateRejected {
+		e.world.notices.handled(promise)
+		panic(promise.Result())
+	}
+	return promise.Result(), false
+}
+
+func (e *encoder) array(array *goja.Object) {
+	e.out = append(e.out, '[')
+	for i := range array.Get("length").ToInteger() {
+		if i > 0 {
+			e.out = append(e.out, ',')
+		}
+		e.encode(array.GetIdx(i))
+	}
+	e.out = append(e.out, ']')
+}
+
+func (e *encoder) properties(object *goja.Object) {
+	keys := object.Keys()
+	attached := e.purpose == forResult && slices.Contains(keys, "mimeType") && e.attach(object)
+	outerKey, first := e.key, true
+	e.out = append(e.out, '{')
+	for _, key := range keys {
+		value := object.Get(key)
+		if value == nil || goja.IsUndefined(value) && e.purpose != forConsole || e.purpose == forResult && isCallable(value) {
+			continue
+		}
+		if attached && key == "data" {
+			value = e.world.vm.ToValue("(attached)")
+		}
+		if !first {
+			e.out = append(e.out, ',')
+		}
+		first, e.key = false, key
+		e.out = append(appendQuoted(e.out, key), ':')
+		e.encode(value)
+	}
+	e.key = outerKey
+	e.out = append(e.out, '}')
+}
+
+// attach takes an image or audio block out of the text.
+func (e *encoder) attach(block *goja.Object) bool {
+	media := wire.Media{Type: property(block, "type"), MIMEType: property(block, "mimeType"), Data: property(block, "data")}
+	if !media.Valid() {
+		return false
+	}
+	e.media = append(e.media, media)
+	e.mediaBytes += len(media.Data) + len(media.MIMEType) + 64 // and the rest of its frame
+	return true
+}
+
+func isCallable(value goja.Value) bool {
+	_, ok := goja.AssertFunction(value)
+	return ok
+}
+
+// appendQuoted escapes only what JSON requires, as JSON.stringify does.
+func appendQuoted(out []byte, s string) []byte {
+	out = append(out, '"')
+	start := 0
+	for i := range len(s) {
+		c := s[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		out = append(out, s[start:i]...)
+		start = i + 1
+		if short := strings.IndexByte("\"\\\n\r\t\b\f", c); short >= 0 {
+			out = append(out, '\\', `"\nrtbf`[short])
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, c)
+		}
+	}
+	return append(append(out, s[start:]...), '"')
+}

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dop251/goja"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/source"
+)
+
+// newError returns the Error that a script catches for a failure.
+func (w *world) newError(failure *fault.Error) *goja.Object {
+	return w.newErrorOf("Error", failure)
+}
+
+func (w *world) newErrorOf(class string, failure *fault.Error) *goja.Object {
+	object := must(w.vm.New(w.builtins.Get(class), w.vm.ToValue(failure.Message)))
+	check(object.Set("code", string(failure.Code)))
+	check(object.Set("retryable", failure.Retryable))
+	if failure.Suggestion != "" {
+		check(object.Set("suggestion", failure.Suggestion))
+	}
+	if failure.Signature != "" {
+		check(object.Set("signature", failure.Signature))
+	}
+	w.faults[object] = failure
+	return object
+}
+
+// explain turns what a script threw into its failure. Only an error of ours
+// keeps its code: a script cannot make one up.
+func (w *world) explain(thrown goja.Value) *fault.Error {
+	object, _ := thrown.(*goja.Object)
+	if known := w.faults[object]; known != nil {
+		failure := *known
+		failure.Message = property(object, "message") // the script may have added to it
+		return &failure
+	}
+	if object == nil || object.ClassName() != "Error" {
+		if shown := w.show(thrown); goja.IsString(thrown) && shown != "" {
+			return fault.New(fault.ScriptError, "%s", shown)
+		}
+		return fault.New(fault.ScriptError, "The script threw %s", encodeForConsole(w, thrown))
+	}
+
+	name, message := property(object, "name"), property(object, "message")
+	if miss := w.lastMiss; miss.object != nil && name == "TypeError" && message == "Object has no member '"+miss.method+"'" {
+		return miss.object.unknownMethod(miss.method)
+	}
+	switch {
+	case message == "":
+		message = name
+	case name != "Error":
+		message = name + ": " + message
+	}
+	if name == "TypeError" || name == "ReferenceError" || name == "RangeError" || name == "SyntaxError" {
+		if near := w.origin(object); near != "" {
+			message += ", near: " + near
+		}
+	}
+	if advice := adviceFor(message); advice != "" {
+		message += " (" + advice + ")"
+	}
+	for _, key := range [...]string{"cause", "errors"} {
+		if detail := object.Get(key); detail != nil && !goja.IsUndefined(detail) {
+			message += fmt.Sprintf("; %s: %s", key, w.show(detail))
+		}
+	}
+	return fault.New(fault.ScriptError, "%s", message)
+}
+
+// origin returns the script's code at the place where an error was made.
+func (w *world) origin(thrown *goja.Object) string {
+	_, position, found := strings.Cut(property(thrown, "stack"), source.FileName+":")
+	var line, column int
+	if _, err := fmt.Sscanf(position, "%d:%d", &line, &column); !found || err != nil {
+		return ""
+	}
+	return w.script.Excerpt(line, column)
+}
+
+// adviceFor adds the likely cause to those messages of the engine that hide it.
+func adviceFor(message string) string {
+	for _, known := range [...]struct{ phrase, advice string }{
+		{"before initialization", "a variable is read before its declaration; one that is named like a global hides that global"},
+		{"Cannot mix BigInt", "integers beyond 2^53 are BigInt; convert one side with BigInt() or Number()"},
+		{"not iterable", "is an await missing, or is the array a property of this value?"},
+		{"has no member 'map'", "is an await missing, or is the array a property of this value?"},
+		{"has no member 'filter'", "is an await missing, or is the array a property of this value?"},
+		{"has no member 'forEach'", "is an await missing, or is the array a property of this value?"},
+		{"has no member 'json'", "results are parsed already"},
+		{`"[object Object]" is not valid JSON`, "results are parsed already"},
+	} {
+		if strings.Contains(message, known.phrase) {
+			return known.advice
+		}
+	}
+	return ""
+}
+
+// property returns a property as text, or "" if there is none.
+func property(object *goja.Object, name string) string {
+	if value := object.Get(name); value != nil && !goja.IsUndefined(value) {
+		return value.String()
+	}
+	return ""
+}

@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/source"
+)
+
+// isStandard tells the engine's globals that scripts may have. It is a list of
+// what is allowed, so that a later engine cannot add a global unseen.
+func isStandard(name string) bool {
+	switch name {
+	case "undefined", "NaN", "Infinity", "Object", "Array", "String", "Number", "Boolean", "BigInt", "Symbol", "JSON", "Math",
+		"Date", "RegExp", "Promise", "Map", "Set", "WeakMap", "WeakSet", "Iterator", "Proxy", "Reflect",
+		"Error", "AggregateError", "TypeError", "RangeError", "ReferenceError", "SyntaxError", "EvalError", "URIError",
+		"ArrayBuffer", "DataView", "Uint8Array", "Uint8ClampedArray", "Int8Array", "Uint16Array", "Int16Array", "Uint32Array",
+		"Int32Array", "Float16Array", "Float32Array", "Float64Array", "BigInt64Array", "BigUint64Array",
+		"isNaN", "isFinite", "parseInt", "parseFloat", "escape", "unescape",
+		"encodeURI", "encodeURIComponent", "decodeURI", "decodeURIComponent":
+		return true
+	}
+	return false
+}
+
+// provision is a global of ours: a function in Go, or an export of a library.
+type provision struct {
+	name    string
+	native  func(*world, goja.FunctionCall) goja.Value
+	library string
+}
+
+var provisions = [...]provision{
+	{name: "batch", library: "batch"},
+	{name: "paginate", library: "paging"},
+	{name: "collectPages", library: "paging"},
+	{name: "mask", native: (*world).mask},
+	{name: "sleep", native: (*world).sleep},
+	{name: "setTimeout", native: (*world).setTimeout},
+	{name: "clearTimeout", native: (*world).clearTimeout},
+	{name: "console", library: "console"},
+	{name: "structuredClone", library: "data"},
+	{name: "atob", library: "text"},
+	{name: "btoa", library: "text"},
+	{name: "TextEncoder", library: "text"},
+	{name: "TextDecoder", library: "text"},
+	{name: "URL", library: "url"},
+	{name: "URLSearchParams", library: "url"},
+	{name: "Intl", library: "intl"},
+}
+
+func provisionOf(name string) *provision {
+	for i := range provisions {
+		if provisions[i].name == name {
+			return &provisions[i]
+		}
+	}
+	return nil
+}
+
+func isGlobal(name string) bool {
+	return name == "globalThis" || isStandard(name) || provisionOf(name) != nil
+}
+
+// Reserved reports whether scripts could not refer to an object of that name.
+func Reserved(name string) bool { return isGlobal(name) || source.Reserved(name) }
+
+// substitute says what to use for a global of Node.js or browsers.
+func substitute(name string) string {
+	switch name {
+	case "setInterval", "clearInterval":
+		return "Use a loop with await sleep(ms)."
+	case "setImmediate", "queueMicrotask":
+		return "Use await sleep(0), or Promise.resolve().then(f)."
+	case "Buffer", "Blob":
+		return "For base64 use new TextEncoder().encode(text).toBase64() and new TextDecoder().decode(Uint8Array.fromBase64(data))."
+	case "performance":
+		return "Use Date.now()."
+	case "crypto":
+		return "There is no hashing; for an id, use Math.random()."
+	case "AbortController", "AbortSignal":
+		return "Use Promise.race with sleep(ms), or timeout_ms."
+	case "window", "self", "global", "document", "localStorage":
+		return "This is neither a browser nor Node.js, and nothing persists between scripts."
+	case "module", "exports":
+		return "A script is not a module: return the result."
+	case "Temporal", "moment", "dayjs":
+		return "Use Date and Intl.DateTimeFormat."
+	case "search_tools", "searchTools", "execute_code":
+		return "It is a tool of its own: call it outside the script."
+	}
+	return ""
+}
+
+// globals is a script's global object. A nil value is a deleted global.
+type globals struct {
+	world  *world
+	values map[string]goja.Value
+}
+
+func (g *globals) Get(name string) goja.Value {
+	value, ok := g.values[name]
+	if !ok {
+		if value = g.create(name); value != nil {
+			g.values[name] = value
+		}
+	}
+	return value
+}
+
+func (g *globals) create(name string) goja.Value {
+	w := g.world
+	if isStandard(name) {
+		return w.builtins.Get(name)
+	}
+	if name == "globalThis" {
+		return w.vm.GlobalObject()
+	}
+	if p := provisionOf(name); p != nil {
+		if p.native == nil {
+			return w.library(p.library).Get(name)
+		}
+		return w.function(name, func(call goja.FunctionCall) goja.Value { return p.native(w, call) })
+	}
+	if o := w.surface.objects[name]; o != nil {
+		return w.newWorker(o)
+	}
+	if w.script.NeedsGlobal(name) && w.objectProto.Get(name) == nil {
+		if failure := w.undefinedName(name); failure != nil {
+			panic(w.newErrorOf("ReferenceError", failure))
+		}
+	}
+	return nil
+}
+
+// undefinedName says what a script may have meant, or returns nil.
+func (w *world) undefinedName(name string) *fault.Error {
+	if advice := substitute(name); advice != "" {
+		return fault.New(fault.ScriptError, "%s is not defined. %s", name, advice)
+	}
+	if failure := w.surface.unknownGlobal(name, w.script.CallsMethodOf(name)); failure != nil || !w.script.AwaitsMethodOf(name) {
+		return failure
+	}
+	if len(w.surface.names) == 0 {
+		return fault.New(fault.UnknownMethod, "%s is not defined, and this project has no services yet.", name)
+	}
+	return fault.New(fault.UnknownMethod, "%s is not defined. Find functions with search_tools. The services are: %s.", name, strings.Join(w.surface.names, ", "))
+}
+
+func (g *globals) Has(name string) bool {
+	if value, ok := g.values[name]; ok {
+		return value != nil
+	}
+	return isGlobal(name) || g.world.surface.has(name)
+}
+
+func (g *globals) Set(name string, value goja.Value) bool {
+	if name == "undefined" || name == "NaN" || name == "Infinity" {
+		return false
+	}
+	g.values[name] = value
+	return true
+}
+
+func (g *globals) Delete(name string) bool { return g.Set(name, nil) }
+
+// Keys leaves out the standard built-ins, which are not enumerable anywhere.
+func (g *globals) Keys() []string {
+	names := slices.AppendSeq(slices.Clone(g.world.surface.names), maps.Keys(g.values))
+	for _, p := range provisions {
+		names = append(names, p.name)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return isStandard(name) || name == "globalThis" || !g.Has(name)
+	})
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dop251/goja"
+
+	"speedwave/hub/sandbox/internal/wire"
+)
+
+const (
+	// maxNotices are spelt out; further ones are counted.
+	maxNotices     = 10
+	maxNoticeBytes = 256 << 10
+)
+
+// notices gather what a script may have missed. One can be withdrawn until the
+// script ends, as a rejection may still find its handler.
+type notices struct {
+	open       map[int]notice
+	lastID     int
+	rejections map[*goja.Promise]int
+	tools      map[goja.Value]string // whose failure an error is
+	outcome    *goja.Promise         // the script's own, which is reported as its failure
+}
+
+// notice is a text, or else the reason of a failure.
+type notice struct {
+	text   string
+	reason goja.Value
+}
+
+func (n *notices) put(entry notice) int {
+	if n.open == nil {
+		n.open, n.rejections = map[int]notice{}, map[*goja.Promise]int{}
+	}
+	n.lastID++
+	n.open[n.lastID] = entry
+	return n.lastID
+}
+
+func (n *notices) add(text string) int { return n.put(notice{text: text}) }
+func (n *notices) withdraw(id int)     { delete(n.open, id) }
+
+func (n *notices) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionHandle {
+		n.handled(promise)
+	} else if promise != n.outcome {
+		id := n.put(notice{reason: promise.Result()})
+		n.rejections[promise] = id
+	}
+}
+
+func (n *notices) handled(promise *goja.Promise) {
+	n.withdraw(n.rejections[promise])
+	delete(n.rejections, promise)
+}
+
+// failedCall notes the source of an error. After the script has returned, no
+// handler can put the failure into the result, so it is always a notice.
+func (n *notices) failedCall(reason goja.Value, tool string, afterReturn bool) {
+	if n.tools == nil {
+		n.tools = map[goja.Value]string{}
+	}
+	n.tools[reason] = tool
+	if afterReturn {
+		n.put(notice{reason: reason})
+	}
+}
+
+func (w *world) sendNotices() {
+	n := &w.notices
+	if len(n.open) == 0 {
+		return
+	}
+	told := map[*goja.Object]bool{}
+	if n.outcome != nil && n.outcome.State() == goja.PromiseStateRejected {
+		if reason, ok := n.outcome.Result().(*goja.Object); ok {
+			told[reason] = true
+		}
+	}
+	count := 0
+	for _, id := range slices.Sorted(maps.Keys(n.open)) {
+		entry := n.open[id]
+		if reason, ok := entry.reason.(*goja.Object); ok {
+			if told[reason] {
+				continue
+			}
+			told[reason] = true
+		}
+		if count++; count <= maxNotices {
+			text := w.noticeText(entry)
+			w.hub.Queue(wire.Frame{Kind: wire.Notice, Body: []byte(text[:min(len(text), maxNoticeBytes)])})
+		}
+	}
+	if count > maxNotices {
+		w.hub.Queue(wire.Frame{Kind: wire.Notice, Body: fmt.Appendf(nil, "%d more notices are not shown.", count-maxNotices)})
+	}
+}
+
+func (w *world) noticeText(entry notice) string {
+	if entry.reason == nil {
+		return entry.text
+	}
+	subject := "A promise"
+	if reason, ok := entry.reason.(*goja.Object); ok && w.notices.tools[reason] != "" {
+		subject = "A call of " + w.notices.tools[reason]
+	}
+	return fmt.Sprintf("%s that the script did not await failed: %v", subject, w.explain(entry.reason))
+}

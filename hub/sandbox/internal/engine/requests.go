@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"github.com/dop251/goja"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/wire"
+)
+
+// requests are a script's calls and uses of mask that await their reply.
+type requests struct {
+	open          map[uint32]request
+	waiting       []wire.Frame // not sent yet, as too much is in flight
+	lastID        uint32
+	calls         int
+	inFlight      int
+	bytesInFlight int
+}
+
+type request struct {
+	tool            string
+	size            int
+	resolve, reject func(any) error
+}
+
+// request sends a frame when there is room, and returns the promise of its reply.
+func (w *world) request(tool string, kind wire.Kind, body []byte) goja.Value {
+	r := &w.requests
+	if r.calls++; r.calls > wire.MaxCalls {
+		panic(fault.New(fault.LimitExceeded, "A script may make %d calls. Use filters or larger pages, or split the work between scripts.", wire.MaxCalls))
+	}
+	if r.open == nil {
+		r.open = map[uint32]request{}
+	}
+	promise, resolve, reject := w.vm.NewPromise()
+	r.lastID++
+	r.open[r.lastID] = request{tool, len(body), resolve, reject}
+	r.waiting = append(r.waiting, wire.Frame{Kind: kind, ID: r.lastID, Body: body})
+	w.sendWaiting()
+	return w.vm.ToValue(promise)
+}
+
+func (w *world) sendWaiting() {
+	r := &w.requests
+	for len(r.waiting) > 0 && r.inFlight < wire.MaxInFlight && r.bytesInFlight+len(r.waiting[0].Body) <= wire.MaxValueBytes {
+		r.inFlight++
+		r.bytesInFlight += len(r.waiting[0].Body)
+		w.hub.Queue(r.waiting[0])
+		r.waiting[0] = wire.Frame{}
+		r.waiting = r.waiting[1:]
+	}
+}
+
+// receiveReply settles the promise of the next reply, which runs the script on.
+func (w *world) receiveReply() {
+	frame := must(w.hub.receive())
+	r := &w.requests
+	answered, known := r.open[frame.ID]
+	if !known {
+		panic(wire.ErrProtocol)
+	}
+	delete(r.open, frame.ID)
+	r.inFlight--
+	r.bytesInFlight -= answered.size
+	w.sendWaiting()
+
+	var failure *fault.Error
+	if frame.Kind == wire.Failure {
+		failure = must(wire.ParseFailure(frame.Body))
+	} else {
+		value, err := decode(w.vm, w.objectProto, frame.Body)
+		if err == nil {
+			check(answered.resolve(value))
+			return
+		}
+		failure = unreadable(answered.tool, err)
+	}
+	reason := w.newError(failure)
+	w.notices.failedCall(reason, answered.tool, w.returned)
+	check(answered.reject(reason))
+}
+
+// rejected returns a promise that has failed.
+func (w *world) rejected(reason goja.Value) goja.Value {
+	promise, _, reject := w.vm.NewPromise()
+	check(reject(reason))
+	return w.vm.ToValue(promise)
+}
+
+func (w *world) mask(call goja.FunctionCall) goja.Value {
+	text := call.Argument(0)
+	if !goja.IsString(text) {
+		return w.rejected(w.newError(fault.New(fault.InvalidArguments, `mask takes one string, as in await mask("kim@example.com").`)))
+	}
+	// One byte past the limit is enough for the hub to refuse it.
+	body := text.String()
+	return w.request("mask", wire.Mask, []byte(body[:min(len(body), wire.MaxMaskBytes+1)]))
+}

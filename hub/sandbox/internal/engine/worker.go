@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/dop251/goja"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/wire"
+)
+
+// worker is an object of the surface as one script sees it.
+type worker struct {
+	world   *world
+	object  *object
+	members map[string]goja.Value
+}
+
+// miss is a method that a script looked for and was told is undefined.
+type miss struct {
+	object *object
+	method string
+}
+
+func (w *world) newWorker(o *object) *goja.Object {
+	k := &worker{world: w, object: o, members: map[string]goja.Value{}}
+	value := w.vm.NewDynamicObject(k)
+	w.workers[value] = k
+	return value
+}
+
+func (k *worker) Get(name string) goja.Value {
+	if member, ok := k.members[name]; ok {
+		return member
+	}
+	w := k.world
+	switch {
+	case k.object.has(name):
+	case name == "then" || name == "toJSON" || w.objectProto.Get(name) != nil || name == "__proto__":
+		return nil // the language itself looks for these
+	case k.object.Open:
+	case w.script.TestsMember(name):
+		w.lastMiss = miss{k.object, name}
+		return nil
+	default:
+		return k.missing(name)
+	}
+	tool := k.object.Name + "." + name
+	k.members[name] = w.function(name, func(call goja.FunctionCall) goja.Value { return k.invoke(tool, name, call) })
+	return k.members[name]
+}
+
+// missing stands in for an unknown method, and fails when it is called or
+// looked into, as in fx.issues.list().
+func (k *worker) missing(name string) goja.Value {
+	w := k.world
+	fail := func() goja.Value { panic(w.newErrorOf("TypeError", k.object.unknownMethod(name))) }
+	target := w.function(name, func(goja.FunctionCall) goja.Value { return fail() })
+	return w.vm.ToValue(w.vm.NewProxy(target, &goja.ProxyTrapConfig{
+		Get: func(*goja.Object, string, goja.Value) goja.Value { return fail() },
+	}))
+}
+
+func (k *worker) invoke(tool, method string, call goja.FunctionCall) goja.Value {
+	w := k.world
+	// Array.prototype.map adds an index and the array, which mean nothing here.
+	fromMap := len(call.Arguments) == 3 && goja.IsNumber(call.Arguments[1])
+	args := call.Argument(0)
+	if first, ok := args.(*goja.Object); ok && first.ClassName() != "Array" && !fromMap && !goja.IsUndefined(call.Argument(1)) {
+		return w.rejected(w.newError(fault.New(fault.InvalidArguments, "%s takes one object with all its arguments, but got %d values.", tool, len(call.Arguments))))
+	}
+	e := encoder{world: w, purpose: forArguments, out: wire.CallHead(k.object.Name, method)}
+	if goja.IsUndefined(args) || goja.IsNull(args) {
+		e.out = append(e.out, "{}"...)
+	} else if thrown := w.vm.Try(func() { e.encode(args) }); thrown != nil {
+		return w.rejected(thrown.Value())
+	}
+	return w.request(tool, wire.Call, e.out)
+}
+
+func (k *worker) Set(name string, value goja.Value) bool {
+	k.members[name] = value
+	return true
+}
+
+func (k *worker) Has(name string) bool { return k.object.has(name) || k.members[name] != nil }
+func (k *worker) Delete(string) bool   { return false }
+func (k *worker) Keys() []string       { return slices.Clone(k.object.Methods) }

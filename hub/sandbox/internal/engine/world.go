@@ -1,0 +1,190 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/source"
+	"speedwave/hub/sandbox/internal/wire"
+)
+
+// world is the runtime of one script, with all that the script has started.
+type world struct {
+	vm      *goja.Runtime
+	hub     *link
+	surface *surface
+	script  *source.Script
+
+	builtins    *goja.Object // the engine's own global object, out of the script's reach
+	objectProto *goja.Object
+	libraries   map[string]*goja.Object
+	workers     map[*goja.Object]*worker
+	faults      map[*goja.Object]*fault.Error // the errors that carry a code of ours
+	lastMiss    miss
+
+	requests     requests
+	timers       timers
+	notices      notices
+	consoleBytes int
+	returned     bool // the script has its value; only calls in flight remain
+	broken       bool // the engine panicked, so its shared state is suspect
+}
+
+func newWorld(hub *link) *world {
+	vm := goja.New()
+	w := &world{
+		vm: vm, hub: hub,
+		builtins:    vm.GlobalObject(),
+		objectProto: vm.NewObject().Prototype(),
+		libraries:   map[string]*goja.Object{},
+		workers:     map[*goja.Object]*worker{},
+		faults:      map[*goja.Object]*fault.Error{},
+	}
+	vm.SetMaxCallStackSize(wire.MaxCallDepth)
+	vm.SetPromiseRejectionTracker(w.notices.trackRejection)
+	w.amendBuiltins()
+	vm.SetGlobalObject(vm.NewDynamicObject(&globals{world: w, values: map[string]goja.Value{}}))
+	return w
+}
+
+// run runs a script and returns the frame that ends it.
+func (w *world) run(code string, objects *surface) (end wire.Frame) {
+	w.surface = objects
+	if failure := w.attempt(func() { end = w.evaluate(code) }); failure != nil {
+		end = wire.Frame{Kind: wire.Failure, Body: wire.FailureBody(failure)}
+	}
+	if !w.broken {
+		_ = w.attempt(w.sendNotices) // a notice that cannot be read must not undo the result
+	}
+	return end
+}
+
+func (w *world) evaluate(code string) wire.Frame {
+	var failure *fault.Error
+	if w.script, failure = source.Compile(code, w.surface.has); failure != nil {
+		panic(failure)
+	}
+	outcome := w.call(must(w.vm.RunProgram(w.script.Program))).Export().(*goja.Promise)
+	w.notices.handled(outcome)
+	w.notices.outcome = outcome
+	for outcome.State() == goja.PromiseStatePending {
+		w.step()
+	}
+	if outcome.State() == goja.PromiseStateRejected {
+		panic(outcome.Result())
+	}
+	w.returned = true
+	for w.requests.inFlight > 0 {
+		w.receiveReply()
+	}
+	if n := len(w.timers.pending); n > 0 {
+		w.notices.add(fmt.Sprintf("Timers still pending when the script returned were dropped (%d).", n))
+	}
+	return w.result(outcome.Result())
+}
+
+// step waits for one reply or timer, and runs all that follows from it.
+func (w *world) step() {
+	switch {
+	case len(w.timers.pending) > 0:
+		wait := time.Until(w.timers.pending[0].due)
+		if (wait > 0 || w.requests.inFlight > 0) && w.hub.ready(max(0, wait)) {
+			w.receiveReply()
+		} else if !time.Now().Before(w.timers.pending[0].due) {
+			w.timers.fireNext()
+		}
+	case w.requests.inFlight > 0:
+		w.receiveReply()
+	default:
+		panic(fault.New(fault.ScriptError, "The script awaits a promise that can never settle: no call or timer is pending. Check that each new Promise is resolved."))
+	}
+}
+
+func (w *world) result(value goja.Value) wire.Frame {
+	if goja.IsString(value) {
+		text := value.String()
+		if len(text) > wire.MaxValueBytes {
+			panic(errTooLarge(forResult))
+		}
+		return wire.Frame{Kind: wire.Text, Body: []byte(text)}
+	}
+	if goja.IsUndefined(value) && w.consoleBytes == 0 {
+		w.notices.add("The script returned no value. To see one, end with return and the value.")
+	}
+	e := encoder{world: w, purpose: forResult}
+	e.encode(value)
+	for _, media := range e.media {
+		body, _ := json.Marshal(media) // strings always encode
+		w.hub.Queue(wire.Frame{Kind: wire.Attachment, Body: body})
+	}
+	return wire.Frame{Kind: wire.Value, Body: e.out}
+}
+
+// attempt runs f and reports how it failed.
+//
+// As in the engine, failures travel as panics. A JavaScript value can be caught
+// by the script; a *fault.Error passes through its catch and finally blocks.
+func (w *world) attempt(f func()) (failure *fault.Error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *fault.Error:
+			failure = cause
+		case *goja.StackOverflowError:
+			failure = fault.New(fault.LimitExceeded, "Maximum call stack size exceeded: calls may nest %d deep. Look for endless recursion.", wire.MaxCallDepth)
+		default:
+			w.broken = true
+			failure = fault.New(fault.ScriptError, "The JavaScript engine failed (%v). Write that step in another way.", cause)
+			if strings.Contains(failure.Message, "len out of range") || strings.Contains(failure.Message, "cap out of range") {
+				failure = OutOfMemory()
+			}
+		}
+	}()
+	if thrown := w.vm.Try(f); thrown != nil {
+		failure = fault.New(fault.ScriptError, "The script threw a value that cannot be shown.")
+		w.vm.Try(func() { failure = w.explain(thrown.Value()) })
+	}
+	return failure
+}
+
+// OutOfMemory is the failure of a script that needs more than it may have.
+func OutOfMemory() *fault.Error {
+	return fault.New(fault.LimitExceeded, "The script ran out of memory; the limit is %d MB. Work page by page, and keep only the fields that you need.", wire.MaxMemoryBytes>>20)
+}
+
+// call calls a JavaScript function, and lets what that throws pass.
+func (w *world) call(function goja.Value, args ...goja.Value) goja.Value {
+	return w.callOn(goja.Undefined(), function, args...)
+}
+
+func (w *world) callOn(this, function goja.Value, args ...goja.Value) goja.Value {
+	callable, ok := goja.AssertFunction(function)
+	if !ok {
+		panic(w.vm.NewTypeError("A built-in that the sandbox needs was replaced by something that is not a function"))
+	}
+	return must(callable(this, args...))
+}
+
+// function returns a JavaScript function of that name.
+func (w *world) function(name string, f func(goja.FunctionCall) goja.Value) *goja.Object {
+	function := w.vm.ToValue(f).(*goja.Object)
+	check(function.DefineDataProperty("name", w.vm.ToValue(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	return function
+}
+
+// check throws an error of the engine on to the script.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

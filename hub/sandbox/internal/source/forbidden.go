@@ -1,0 +1,46 @@
+package source
+
+import "speedwave/hub/fault"
+
+// forbiddance returns what to do instead of using a global, if it is forbidden.
+func forbiddance(name string) (advice string, forbidden bool) {
+	switch name {
+	case "eval", "WebAssembly", "Worker":
+		return "Write the code out, and read data with JSON.parse.", true
+	case "Function":
+		return `Write the function out; to test for one, use typeof x === "function".`, true
+	case "require", "import", "importScripts":
+		return "There are no modules: the services, batch, paginate and the standard built-ins are globals already.", true
+	case "fetch", "XMLHttpRequest", "WebSocket", "EventSource":
+		return "Scripts have no network. Call a service instead; search_tools finds its functions.", true
+	case "process", "Deno", "Bun", "__dirname", "__filename":
+		return "Scripts have no process, environment or files. Call a service instead; search_tools finds its functions.", true
+	}
+	if isNodeModule(name) {
+		return "Scripts have no files or network. Call a service instead; search_tools finds its functions.", true
+	}
+	return "", false
+}
+
+// isNodeModule tells the names that are forbidden unless a worker has taken them.
+func isNodeModule(name string) bool {
+	return name == "fs" || name == "child_process" || name == "http" || name == "https"
+}
+
+// Reserved reports whether name is a keyword or a forbidden global.
+func Reserved(name string) bool {
+	switch name {
+	case "arguments", "async", "await", "break", "case", "catch", "class", "const", "continue", "debugger", "default", "delete",
+		"do", "else", "enum", "export", "extends", "false", "finally", "for", "function", "if", "implements", "in", "instanceof",
+		"interface", "let", "new", "null", "package", "private", "protected", "public", "return", "static", "super", "switch",
+		"this", "throw", "true", "try", "typeof", "var", "void", "while", "with", "yield":
+		return true
+	}
+	_, forbidden := forbiddance(name)
+	return forbidden && !isNodeModule(name)
+}
+
+func refusal(name string) *fault.Error {
+	advice, _ := forbiddance(name)
+	return fault.New(fault.BlockedAPI, "%s is not available, so nothing was run. %s", name, advice)
+}

@@ -1,0 +1,185 @@
+// Package source turns what a model wrote into a program.
+//
+// The text loses its Markdown fence and becomes the body of an async function,
+// so that await and return work at the top and any global may be shadowed. What
+// the engine cannot parse, such as TypeScript, is first translated by esbuild.
+// The syntax tree is then checked for forbidden globals, and its last
+// expression becomes the returned value.
+package source
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/parser"
+
+	"speedwave/hub/fault"
+)
+
+// FileName is what stack traces call the script.
+const FileName = "script"
+
+const (
+	opening = "(async function(){\n"
+	closing = "\n})"
+)
+
+// Script is a checked and compiled script.
+type Script struct {
+	// Program evaluates to the async function that runs the script.
+	Program *goja.Program
+	Usage
+	text string // as compiled, with the function around it
+}
+
+// Compile prepares code. Its error is SYNTAX_ERROR or BLOCKED_API. isObject
+// tells the names of the host's objects, which are never forbidden.
+func Compile(code string, isObject func(name string) bool) (*Script, *fault.Error) {
+	code = strings.TrimSpace(strings.TrimPrefix(code, "\uFEFF"))
+	if startsWithFence(code) {
+		var err *fault.Error
+		if code, err = unfence(code); err != nil {
+			return nil, err
+		}
+	}
+	if strings.HasPrefix(code, "#!") {
+		code = "//" + code
+	}
+	script, err := compileAnyDialect(code, isObject)
+	if err == nil || err.Code != fault.SyntaxError {
+		return script, err
+	}
+	for _, reading := range otherReadings(code) {
+		if script, err := compileAnyDialect(reading, isObject); err == nil || err.Code != fault.SyntaxError {
+			return script, err
+		}
+	}
+	return nil, err
+}
+
+// otherReadings returns what code may have meant, given that it does not parse.
+func otherReadings(code string) []string {
+	var readings []string
+	// Prose before a fenced block.
+	if at := strings.Index(code, "\n```"); at >= 0 {
+		if inner, err := unfence(code[at+1:]); err == nil {
+			readings = append(readings, inner)
+		}
+	}
+	// An object literal as the last expression, which JavaScript takes for a block.
+	if strings.HasSuffix(strings.TrimSuffix(code, ";"), "}") {
+		for _, before := range []string{"\n", "; ", ";"} {
+			if at := strings.LastIndex(before+code, before+"{"); at >= 0 {
+				readings = append(readings, code[:at]+";return "+code[at:])
+			}
+		}
+	}
+	return readings
+}
+
+// typeArguments finds the end of f<T>(x), which is also valid JavaScript.
+var typeArguments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w\]}>"'] ?>\(`) })
+
+func compileAnyDialect(code string, isObject func(string) bool) (*Script, *fault.Error) {
+	if tree, err := parse(code); err == nil {
+		found := survey(tree.function)
+		mayHaveTypes := found.comparesLess && strings.Contains(code, ">(") && typeArguments().MatchString(code)
+		if !found.needsLowering && !mayHaveTypes {
+			return tree.compile(found, isObject)
+		}
+	}
+	code, err := translate(code)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := parse(code)
+	if err != nil {
+		return nil, err
+	}
+	return tree.compile(survey(tree.function), isObject)
+}
+
+// tree is a parsed script.
+type tree struct {
+	text     string
+	program  *ast.Program
+	function *ast.FunctionLiteral
+}
+
+func parse(code string) (*tree, *fault.Error) {
+	text := opening + code + closing
+	// Source maps would make the parser open the file that a comment names.
+	program, err := parser.ParseFile(nil, FileName, text, 0, parser.WithDisableSourceMaps)
+	if list := (parser.ErrorList{}); errors.As(err, &list) && len(list) > 0 {
+		offset := max(0, min(list[0].Offset, len(text)))
+		if strings.HasPrefix(text[offset:], "import") {
+			return nil, refusal("import")
+		}
+		return nil, syntaxErrorAt(list[0].Message, text, offset)
+	}
+	// Anything but one function means that the code closed ours.
+	if err == nil && len(program.Body) == 1 {
+		if statement, ok := program.Body[0].(*ast.ExpressionStatement); ok {
+			if function, ok := statement.Expression.(*ast.FunctionLiteral); ok {
+				return &tree{text, program, function}, nil
+			}
+		}
+	}
+	return nil, errUnbalanced()
+}
+
+func (t *tree) compile(found *findings, isObject func(string) bool) (*Script, *fault.Error) {
+	for _, name := range found.free {
+		if _, forbidden := forbiddance(name); forbidden && !isObject(name) {
+			return nil, refusal(name)
+		}
+	}
+	returnLastValue(t.function.Body, found)
+	program, err := goja.CompileAST(t.program, false)
+	if err != nil {
+		if syntax := (*goja.CompilerSyntaxError)(nil); errors.As(err, &syntax) {
+			return nil, syntaxErrorAt(syntax.Message, t.text, max(0, min(syntax.Offset, len(t.text))))
+		}
+		return nil, syntaxError(err.Error(), "", 0)
+	}
+	return &Script{Program: program, Usage: found.Usage, text: t.text}, nil
+}
+
+// Excerpt returns the code around a position of a stack trace.
+func (s *Script) Excerpt(line, column int) string { return excerpt(lineAt(s.text, line), column-1) }
+
+func lineAt(text string, number int) string {
+	for line := range strings.Lines(text) {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return ""
+}
+
+// excerpt stands in for a line number, which a model cannot count to.
+func excerpt(line string, at int) string {
+	const reach = 50
+	at = max(0, min(at, len(line)))
+	return strings.TrimSpace(strings.ToValidUTF8(line[max(0, at-reach):min(len(line), at+reach)], ""))
+}
+
+func syntaxError(message, line string, at int) *fault.Error {
+	if near := excerpt(line, at); near != "" {
+		return fault.New(fault.SyntaxError, "%s, near: %s", message, near)
+	}
+	return fault.New(fault.SyntaxError, "%s", message)
+}
+
+func syntaxErrorAt(message, text string, offset int) *fault.Error {
+	start := strings.LastIndexByte(text[:offset], '\n') + 1
+	return syntaxError(message, lineAt(text[start:], 1), offset-start)
+}
+
+func errUnbalanced() *fault.Error {
+	return fault.New(fault.SyntaxError, "The script is incomplete, or its brackets do not match. Check that each ( [ { and ` is closed exactly once.")
+}

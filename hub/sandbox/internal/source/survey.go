@@ -1,0 +1,406 @@
+package source
+
+import (
+	"math/big"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/token"
+)
+
+// Usage tells a name that a script relies on from one whose presence it only
+// tests. The first deserves an error that teaches; the second must be undefined.
+type Usage struct {
+	globals map[string]bool // undeclared names; false if tested or assigned
+	members map[string]use
+	// receivers are the names that methods are called on; true if one is awaited.
+	receivers map[string]bool
+	// testsAnyMember is set by a test such as typeof x[name].
+	testsAnyMember bool
+}
+
+type use uint8
+
+const (
+	read use = 1 << iota
+	tested
+)
+
+// NeedsGlobal reports whether the script reads a global of that name, and
+// never tests or assigns it.
+func (u *Usage) NeedsGlobal(name string) bool { return u.globals[name] }
+
+// CallsMethodOf reports whether the script holds a call such as name.f().
+func (u *Usage) CallsMethodOf(name string) bool {
+	_, ok := u.receivers[name]
+	return ok
+}
+
+// AwaitsMethodOf reports whether it awaits such a call, as it would a service's.
+func (u *Usage) AwaitsMethodOf(name string) bool { return u.receivers[name] }
+
+// TestsMember reports whether the script may be asking if a property exists.
+func (u *Usage) TestsMember(name string) bool {
+	return u.members[name]&tested != 0 || u.testsAnyMember && u.members[name] == 0
+}
+
+// findings are the result of one walk over a script.
+type findings struct {
+	Usage
+	free          []string        // undeclared names in order of appearance
+	mentioned     map[string]bool // every name that is referred to
+	comparesLess  bool
+	needsLowering bool
+}
+
+type scope struct {
+	parent     *scope
+	names      map[string]bool
+	isFunction bool
+}
+
+func (s *scope) declare(name string) {
+	if s.names == nil {
+		s.names = map[string]bool{}
+	}
+	s.names[name] = true
+}
+
+func (s *scope) function() *scope {
+	for !s.isFunction {
+		s = s.parent
+	}
+	return s
+}
+
+func (s *scope) sees(name string) bool {
+	for ; s != nil; s = s.parent {
+		if s.names[name] {
+			return true
+		}
+	}
+	return false
+}
+
+type reference struct {
+	name  string
+	scope *scope
+}
+
+type surveyor struct {
+	findings
+	scope      *scope
+	references []reference
+	optional   []string // names under typeof, or assigned to
+	inChain    int      // depth of optional chains
+}
+
+// survey resolves the names of a script. On the way it turns integer literals
+// that a Number would round into BigInts, as they are in results.
+func survey(script *ast.FunctionLiteral) *findings {
+	s := &surveyor{findings: findings{
+		Usage:     Usage{globals: map[string]bool{}, members: map[string]use{}, receivers: map[string]bool{}},
+		mentioned: map[string]bool{},
+	}}
+	s.visit(script)
+	// Declarations are hoisted, so references are resolved last.
+	for _, ref := range s.references {
+		s.mentioned[ref.name] = true
+		if !s.globals[ref.name] && !ref.scope.sees(ref.name) {
+			s.globals[ref.name] = true
+			s.free = append(s.free, ref.name)
+		}
+	}
+	for _, name := range s.optional {
+		s.globals[name] = false
+	}
+	return &s.findings
+}
+
+func (s *surveyor) enter(isFunction bool) { s.scope = &scope{parent: s.scope, isFunction: isFunction} }
+func (s *surveyor) leave()                { s.scope = s.scope.parent }
+
+func (s *surveyor) visit(node any) {
+	if !s.visitScoping(node) && !s.visitExpression(node) {
+		s.visitChildren(reflect.ValueOf(node))
+	}
+}
+
+// visitScoping handles the nodes that open a scope or declare a name.
+func (s *surveyor) visitScoping(node any) bool {
+	switch n := node.(type) {
+	case *ast.BlockStatement, *ast.ForStatement, *ast.ForInStatement, *ast.ForOfStatement, *ast.SwitchStatement:
+		s.enter(false)
+		s.visitChildren(reflect.ValueOf(n))
+		s.leave()
+	case *ast.FunctionLiteral:
+		s.needsLowering = s.needsLowering || n.Async && n.Generator
+		s.visitFunction(n.Name, n.ParameterList, n.Body)
+	case *ast.ArrowFunctionLiteral:
+		s.visitFunction(nil, n.ParameterList, n.Body)
+	case *ast.ClassStaticBlock:
+		s.visitFunction(nil, &ast.ParameterList{}, n.Block)
+	case *ast.ClassLiteral:
+		s.enter(false)
+		if n.Name != nil {
+			s.bind(n.Name, s.scope)
+		}
+		s.visit(n.SuperClass)
+		s.visitChildren(reflect.ValueOf(n.Body))
+		s.leave()
+	case *ast.CatchStatement:
+		s.enter(false)
+		s.bind(n.Parameter, s.scope)
+		s.visit(n.Body)
+		s.leave()
+	case *ast.FunctionDeclaration:
+		s.bind(n.Function.Name, s.scope)
+		s.visit(n.Function)
+	case *ast.ClassDeclaration:
+		s.bind(n.Class.Name, s.scope)
+		s.visit(n.Class)
+	case *ast.LexicalDeclaration:
+		s.bindAll(n.List, s.scope)
+	case *ast.ForDeclaration:
+		s.bind(n.Target, s.scope)
+	case *ast.VariableStatement:
+		s.bindAll(n.List, s.scope.function())
+	case *ast.ForLoopInitializerVarDeclList:
+		s.bindAll(n.List, s.scope.function())
+	case *ast.ForIntoVar:
+		s.bindAll([]*ast.Binding{n.Binding}, s.scope.function())
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *surveyor) visitFunction(name *ast.Identifier, parameters *ast.ParameterList, body any) {
+	s.enter(true)
+	if name != nil {
+		s.bind(name, s.scope)
+	}
+	s.bindAll(parameters.List, s.scope)
+	s.bind(parameters.Rest, s.scope)
+	s.visit(body)
+	s.leave()
+}
+
+func (s *surveyor) bindAll(bindings []*ast.Binding, in *scope) {
+	for _, binding := range bindings {
+		s.bind(binding.Target, in)
+		s.visit(binding.Initializer)
+	}
+}
+
+// bind declares the names of a pattern, and visits its defaults and keys.
+func (s *surveyor) bind(target any, in *scope) {
+	switch n := target.(type) {
+	case *ast.Identifier:
+		if n != nil {
+			in.declare(n.Name.String())
+		}
+	case *ast.AssignExpression:
+		s.bind(n.Left, in)
+		s.visit(n.Right)
+	case *ast.ArrayPattern:
+		for _, element := range n.Elements {
+			s.bind(element, in)
+		}
+		s.bind(n.Rest, in)
+	case *ast.ObjectPattern:
+		for _, property := range n.Properties {
+			s.bind(property, in)
+		}
+		s.bind(n.Rest, in)
+	case *ast.PropertyShort:
+		s.bind(&n.Name, in)
+		s.visit(n.Initializer)
+	case *ast.PropertyKeyed:
+		s.visitKey(n.Key, n.Computed)
+		s.bind(n.Value, in)
+	}
+}
+
+func (s *surveyor) visitKey(key ast.Expression, computed bool) {
+	if computed {
+		s.visit(key)
+	}
+}
+
+// visitExpression handles the nodes that use a name, or hold one that is no variable.
+func (s *surveyor) visitExpression(node any) bool {
+	switch n := node.(type) {
+	case nil, *ast.StringLiteral, *ast.TemplateElement, *ast.BranchStatement, *ast.MetaProperty, *ast.PrivateIdentifier:
+		return true
+	case *ast.Identifier:
+		s.references = append(s.references, reference{n.Name.String(), s.scope})
+		return true
+	case *ast.DotExpression:
+		s.members[n.Identifier.Name.String()] |= read
+		s.visit(n.Left)
+		return true
+	case *ast.LabelledStatement:
+		s.visit(n.Statement)
+		return true
+	case *ast.PropertyKeyed:
+		s.visitKey(n.Key, n.Computed)
+		s.visit(n.Value)
+		return true
+	case *ast.FieldDefinition:
+		s.visitKey(n.Key, n.Computed)
+		s.visit(n.Initializer)
+		return true
+	case *ast.MethodDefinition:
+		s.visitKey(n.Key, n.Computed)
+		s.visit(n.Body)
+		return true
+	case *ast.BinaryExpression:
+		s.visitBinary(n)
+		return true
+	case *ast.OptionalChain:
+		s.inChain++
+		s.visit(n.Expression)
+		s.inChain--
+		return true
+	case *ast.NumberLiteral:
+		if exact, rounded := longInteger(n); rounded {
+			n.Value = exact
+		}
+		return true
+
+	case *ast.SpreadElement:
+		// The engine corrupts its stack when a?.f(...x) is cut short.
+		s.needsLowering = s.needsLowering || s.inChain > 0
+	case *ast.CallExpression:
+		s.noteReceiver(n, false)
+	case *ast.AwaitExpression:
+		s.noteReceiver(n.Argument, true)
+	case *ast.AssignExpression:
+		s.noteOptional(n.Left)
+	case *ast.ForIntoExpression:
+		s.noteOptional(n.Expression)
+	case *ast.UnaryExpression:
+		if n.Operator == token.TYPEOF {
+			s.noteOptional(n.Operand)
+		}
+		s.noteTest(n.Operand)
+	case *ast.IfStatement:
+		s.noteTest(n.Test)
+	case *ast.ConditionalExpression:
+		s.noteTest(n.Test)
+	case *ast.Optional:
+		s.noteTest(n.Expression)
+	}
+	return false
+}
+
+func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
+	for _, operand := range [...]ast.Expression{n.Left, n.Right} {
+		literal, isLiteral := operand.(*ast.NumberLiteral)
+		switch n.Operator {
+		case token.PLUS, token.MINUS, token.MULTIPLY, token.SLASH, token.REMAINDER, token.EXPONENT:
+			if isLiteral {
+				continue // arithmetic cannot mix a BigInt with Numbers
+			}
+		case token.LESS:
+			s.comparesLess = true
+		case token.LOGICAL_AND, token.LOGICAL_OR, token.COALESCE:
+			s.noteTest(operand)
+		case token.STRICT_EQUAL, token.STRICT_NOT_EQUAL, token.EQUAL, token.NOT_EQUAL:
+			s.noteTest(operand)
+			if isLiteral {
+				compareByValue(n, literal)
+			}
+		}
+		s.visit(operand)
+	}
+}
+
+// compareByValue makes a long integer equal its like, be that a Number or a BigInt.
+func compareByValue(comparison *ast.BinaryExpression, literal *ast.NumberLiteral) {
+	exact, _ := longInteger(literal)
+	if exact == nil {
+		return
+	}
+	literal.Value = exact
+	switch comparison.Operator {
+	case token.STRICT_EQUAL:
+		comparison.Operator = token.EQUAL
+	case token.STRICT_NOT_EQUAL:
+		comparison.Operator = token.NOT_EQUAL
+	}
+}
+
+// longInteger returns the value of a decimal literal from 2^53 up, and whether
+// a Number would be written with other digits.
+func longInteger(n *ast.NumberLiteral) (exact *big.Int, rounded bool) {
+	if len(n.Literal) < 16 || n.Literal[0] == '0' {
+		return nil, false
+	}
+	digits := strings.ReplaceAll(n.Literal, "_", "")
+	exact, ok := new(big.Int).SetString(digits, 10)
+	if !ok || exact.BitLen() <= 53 {
+		return nil, false
+	}
+	nearest, _ := exact.Float64()
+	return exact, strconv.FormatFloat(nearest, 'f', -1, 64) != digits
+}
+
+func (s *surveyor) noteOptional(target ast.Expression) {
+	if name, ok := target.(*ast.Identifier); ok {
+		s.optional = append(s.optional, name.Name.String())
+	}
+}
+
+func (s *surveyor) noteReceiver(expression ast.Expression, awaited bool) {
+	if call, ok := expression.(*ast.CallExpression); ok {
+		if member, ok := call.Callee.(*ast.DotExpression); ok {
+			if receiver, ok := member.Left.(*ast.Identifier); ok {
+				name := receiver.Name.String()
+				s.receivers[name] = s.receivers[name] || awaited
+			}
+		}
+	}
+}
+
+func (s *surveyor) noteTest(condition ast.Expression) {
+	switch n := condition.(type) {
+	case *ast.DotExpression:
+		s.members[n.Identifier.Name.String()] |= tested
+	case *ast.BracketExpression:
+		s.testsAnyMember = true
+	case *ast.OptionalChain:
+		s.noteTest(n.Expression)
+	}
+}
+
+// visitChildren goes by reflection, so that a kind of node which a later
+// engine adds cannot hide a name.
+func (s *surveyor) visitChildren(parent reflect.Value) {
+	switch parent = reflect.Indirect(parent); parent.Kind() {
+	case reflect.Struct:
+		for i := range parent.NumField() {
+			s.visitField(parent.Field(i))
+		}
+	case reflect.Slice:
+		for i := range parent.Len() {
+			s.visitField(parent.Index(i))
+		}
+	}
+}
+
+func (s *surveyor) visitField(field reflect.Value) {
+	switch field.Kind() {
+	case reflect.Interface, reflect.Pointer:
+		if !field.IsNil() {
+			s.visit(field.Interface())
+		}
+	case reflect.Struct:
+		s.visit(field.Addr().Interface())
+	case reflect.Slice:
+		s.visitChildren(field)
+	}
+}

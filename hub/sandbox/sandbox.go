@@ -1,0 +1,93 @@
+// Package sandbox runs the scripts of execute_code so that none can hurt the hub.
+//
+// The JavaScript engine cannot bound its own memory, and some of its built-ins
+// cannot be interrupted. So a script is parsed and run in a child process: this
+// same program, with an empty environment, a hard memory cap and, on Linux, no
+// way to open a file or socket. Its only contact with the world is a pair of
+// pipes, over which it asks a Host to make calls. The hub's side checks every
+// frame and enforces the limits again, as if the child had been taken over.
+//
+// A Pool reuses children, each script in a fresh runtime, and replaces a child
+// that was killed, crashed or grew large.
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/sandbox/internal/engine"
+	"speedwave/hub/sandbox/internal/wire"
+)
+
+// Description tells a model how to write a correct script.
+const Description = `Run JavaScript or TypeScript that calls the functions found with search_tools. Each service is a global object; a method takes one object and returns a promise:
+const ids = await service.listIds({ project: "x" });
+const { results, errors } = await batch(ids.map((id) => service.getItem({ id })));
+return results.map((r) => r.title);
+Use top-level await, and return only what you need. Nothing persists between scripts. A failed call throws an Error with code and retryable. Integers beyond 2^53 are BigInt.
+Globals: standard built-ins, console, sleep(ms), setTimeout, URL, structuredClone, atob, btoa, and
+- batch(promises) -> {results (successes only, in order), errors: [{index, error}]}
+- paginate((offset, limit) => page, {limit, maxItems}) -> async iterable of {items, offset, hasMore}; a page is an array or an object holding one. await collectPages(paginate(…)) -> all items
+No import, require, fetch, process or eval.
+Personal data and secrets appear as opaque tokens such as [EMAIL:TOKEN_…]. Equal values give equal tokens. Pass a token whole in any argument and the service gets the real value. await mask(text) gives the token form of a value that you know, for comparing.`
+
+// Host does what a script asks of the world. Its methods are called
+// concurrently, and may keep the slices that they are given.
+type Host interface {
+	// Call sends args, one JSON value, to a method and returns its result as
+	// JSON. The method is spelt as in the script. Call returns when ctx ends.
+	Call(ctx context.Context, object, method string, args []byte) ([]byte, *fault.Error)
+	// Mask returns text as it would look in a result.
+	Mask(text string) (string, *fault.Error)
+}
+
+// Script is code with the world that it runs in.
+type Script struct {
+	Code    string
+	Surface *Surface // nil for no objects
+	Host    Host
+}
+
+// Output is what a script produced. None of it is masked or cut.
+type Output struct {
+	// Text is the returned value: a string as it is, anything else as JSON.
+	Text   string
+	IsJSON bool
+	// Media are the image and audio blocks taken out of the returned value.
+	Media []Media
+	// Console has one entry for each call of a console method.
+	Console []string
+	// Notices tell of what the script may have missed, such as the failure of
+	// a call that it did not await.
+	Notices []string
+}
+
+// Media is an MCP content block. Type is "image" or "audio"; Data is base64.
+type Media = wire.Media
+
+// Object is a global whose methods are calls to the Host.
+//
+// Its Methods are listed in errors and by Object.keys, while its Aliases can
+// only be called. An Open object's methods are not known, so any name goes to
+// the Host.
+type Object = wire.Object
+
+// Surface is an immutable set of objects. A child receives it once, so keep a
+// Surface for as long as its objects stay the same.
+type Surface struct {
+	encoded func() []byte
+}
+
+// NewSurface returns the Surface of objects, which must not change afterwards.
+func NewSurface(objects []Object) *Surface {
+	return &Surface{encoded: sync.OnceValue(func() []byte {
+		encoded, _ := json.Marshal(objects) // strings and booleans always encode
+		return encoded
+	})}
+}
+
+// Reserved reports whether name cannot be given to an Object, because it is a
+// keyword, a global of the sandbox or refused in scripts.
+func Reserved(name string) bool { return engine.Reserved(name) }
