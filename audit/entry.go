@@ -62,6 +62,20 @@ func (v *view) entries(order direction) iter.Seq2[*entry, error] {
 	}
 }
 
+// A Period runs from Since up to, and not including, Until. A zero time leaves
+// that end open.
+type Period struct {
+	Since, Until time.Time
+}
+
+func (p Period) holds(t time.Time) bool {
+	return !t.Before(p.Since) && (p.Until.IsZero() || t.Before(p.Until))
+}
+
+// passed reports whether a backward read that has come to t can stop. It goes
+// on for a while, in case the clock was once set back.
+func (p Period) passed(t time.Time) bool { return t.Add(time.Hour).Before(p.Since) }
+
 // A Filter selects records. The zero Filter selects all, and a record must meet
 // every condition that is set.
 type Filter struct {
@@ -70,8 +84,7 @@ type Filter struct {
 	Workers, Types []string
 	// Execution selects the records of one script, by the start of its id.
 	Execution string
-	// Since is inclusive, and Until exclusive.
-	Since, Until time.Time
+	Period
 	// Failed selects failures, denials and approvals that were not given.
 	Failed bool
 }
@@ -80,7 +93,7 @@ func (f Filter) matches(e *entry) bool {
 	among := func(names []string, name string) bool {
 		return len(names) == 0 || slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 	}
-	if e.Time.Before(f.Since) || !f.Until.IsZero() && !e.Time.Before(f.Until) {
+	if !f.holds(e.Time) {
 		return false
 	}
 	// Damage is always shown: nobody knows what such a line said.

@@ -79,7 +79,7 @@ func (p *printer) print(e *entry) {
 // describe returns a record's label, the label's colour, and painted details.
 func (p *printer) describe(e *entry) (label, color string, parts []string) {
 	tool := p.paint(bold, e.tool())
-	failure := p.paint(red, strings.TrimSuffix(strings.TrimPrefix(e.Error+": "+e.Message, ": "), ": "))
+	failure := p.paint(red, failureNote(e))
 	took := p.paint(faint, formatMillis(e.DurationMS))
 	switch e.Event {
 	case eventExecute:
@@ -205,6 +205,10 @@ func cutNote(d *digest) string {
 	return fmt.Sprintf("(%s in all, SHA-256 %s)", formatBytes(d.Bytes), shorten(d.SHA256, 12))
 }
 
+func failureNote(e *entry) string {
+	return strings.TrimPrefix(e.Error+after(": ", e.Message), ": ")
+}
+
 func approvalNote(e *entry) string {
 	note := string(e.Answer) + after(" by ", e.By)
 	if e.RestOfScript {
@@ -239,10 +243,16 @@ func formatCount(n int64) string {
 	return fmt.Sprintf("%s,%03d", formatCount(n/1000), n%1000)
 }
 
-func formatBytes(n int64) string { return units.HumanSizeWithPrecision(float64(n), 3) }
+func formatBytes(n int64) string {
+	// Rounding first keeps 999,600 from being printed as 1e+03kB.
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(n), 'g', 3, 64), 64)
+	return units.HumanSize(rounded)
+}
 
 func formatMillis(ms float64) string {
 	switch {
+	case ms <= 0:
+		return "-"
 	case ms < 10:
 		return fmt.Sprintf("%.1fms", ms)
 	case ms < 1000:

@@ -69,7 +69,7 @@ func scanBackward(file io.ReaderAt, to int64, yield func(line) bool) error {
 		search := held[:min(int64(len(held)), max(end-1-from, 0))]
 		at := bytes.LastIndexByte(search, '\n') + 1
 		if at == 0 && from > 0 {
-			n := min(from, block)
+			n := min(from, int64(max(block, len(held))))
 			more := make([]byte, n)
 			if _, err := file.ReadAt(more, from-n); err != nil && !errors.Is(err, io.EOF) {
 				return err

@@ -114,7 +114,7 @@ func (vs views) printLast(p *printer, opts TailOptions) error {
 			e.line.text = bytes.Clone(e.line.text)
 			last = append(last, e)
 		}
-		return len(last) < opts.Last && !e.Time.Before(opts.Since)
+		return len(last) < opts.Last && !opts.passed(e.Time)
 	})
 	for _, e := range slices.Backward(last) {
 		p.print(e)

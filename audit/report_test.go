@@ -1,0 +1,177 @@
+package audit
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"image/color"
+	"image/png"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+var screenshot = flag.String("screenshot", "", "write a picture of the sample report to this absolute path")
+
+func report(t *testing.T, dir string) string {
+	t.Helper()
+	var out strings.Builder
+	check(t, WriteReport(&out, dir, ReportOptions{Project: "acme"}))
+	return out.String()
+}
+
+func wantAll(t *testing.T, page string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(page, part) {
+			t.Errorf("the page lacks %q", part)
+		}
+	}
+}
+
+func TestReport(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := writeStory(t)
+		page := report(t, dir)
+		wantAll(t, page, "Hash chain intact", "<strong>3.9kB</strong>", "TIMEOUT: no answer", "refused by terminal",
+			"the user refused", "each bar is 1 second", "--execution aaaaaa01", "{&#34;id&#34;:1}")
+		if strings.Contains(page, "Left out") || strings.Contains(page, "ZgotmplZ") {
+			t.Errorf("the page is incomplete:\n%s", page)
+		}
+		rewrite(t, activePath(dir), func(text string) string { return strings.Replace(text, "WRITE", "READ", 1) })
+		wantAll(t, report(t, dir), "Hash chain broken", "record 6 was edited")
+	})
+	wantAll(t, report(t, t.TempDir()), "No records", "No scripts.")
+}
+
+func TestReportIsBoundedAndSaysSo(t *testing.T) {
+	dir := t.TempDir()
+	w := mustOpen(t, dir, Calls)
+	for i := range 600 {
+		check(t, w.Append(Execute{Execution: fmt.Sprint(i), Code: strings.Repeat("x", 9<<10)}))
+	}
+	check(t, w.Append(Execute{Execution: "e1"}))
+	for n := 1; n <= 300; n++ {
+		call := numbered(n)
+		if n == 299 {
+			call.Target = updateIssue
+		}
+		check(t, w.Append(call, Result{Execution: "e1", Call: n, Target: call.Target, Outcome: Succeeded}))
+	}
+	page := report(t, dir)
+	listed := strings.Count(page, "<details")
+	wantAll(t, page, "<strong>601</strong>", fmt.Sprintf("Left out: %d older scripts", 601-listed),
+		"Left out: 249 more steps", "{&#34;id&#34;:299}", "Only the start of this script is shown", "unfinished")
+	if len(page) > listBudget*5/4 {
+		t.Errorf("the page has %d bytes", len(page))
+	}
+}
+
+// writeWorkday writes a made-up day of a project.
+func writeWorkday(t *testing.T, dir string) {
+	random := rand.New(rand.NewPCG(1, 2))
+	calls, hub, proxy := mustOpen(t, dir, Calls), mustOpen(t, dir, Hub), mustOpen(t, dir, Proxy)
+	const code = "const ids = await redmine.listIssueIds({ project: \"shop\", status: \"open\" });\n" +
+		"const { results } = await batch(ids.map((id) => redmine.getIssue({ id })));\n" +
+		"await redmine.updateIssue({ id: results[0].id, notes: \"Triaged\" });"
+	time.Sleep(26*365*24*time.Hour + 9*time.Hour)
+	for left := 90; left >= 0; left-- {
+		time.Sleep(time.Duration(random.IntN(640)) * time.Second)
+		done := Done{Execution: fmt.Sprintf("%016x", random.Uint64()), Outcome: Succeeded, ModelBytes: 900}
+		start := time.Now()
+		call := func(target Target, params string, fails bool) {
+			done.Calls++
+			result := Result{Execution: done.Execution, Call: done.Calls, Target: target, Outcome: Succeeded,
+				Duration: time.Duration(15+random.IntN(90)) * time.Millisecond, WorkerBytes: 800 + random.Int64N(5000)}
+			if fails {
+				result.Outcome, result.Error = Failed, "TOOL_ERROR"
+			}
+			done.WorkerBytes += result.WorkerBytes
+			check(t, calls.Append(Call{Execution: done.Execution, Call: done.Calls, Target: target, Params: []byte(params)}))
+			time.Sleep(result.Duration)
+			check(t, calls.Append(result))
+		}
+		if left%3 == 0 {
+			check(t, calls.Append(Execute{Execution: done.Execution, Client: "claude-code", Code: code}))
+			call(Target{"READ", "redmine", "listIssueIds"}, `{"project":"shop","status":"open"}`, false)
+			for id := range 2 + random.IntN(1+min(left, 14)) {
+				call(getIssue, fmt.Sprintf(`{"id":%d}`, 4100+id), left > 0 && random.IntN(25) == 0)
+			}
+			call(updateIssue, `{"id":4100,"notes":"Triaged"}`, false)
+		} else {
+			check(t, calls.Append(Execute{Execution: done.Execution, Code: `const merged = await gitlab.listMergeRequests({ state: "merged" });`}))
+			call(Target{"READ", "gitlab", "listMergeRequests"}, `{"state":"merged"}`, false)
+		}
+		if remove := (Target{"DELETE", "gitlab", "deleteBranch"}); left%12 == 1 {
+			check(t, calls.Append(Approval{Execution: done.Execution, Target: remove, Answer: Approved, By: "elicitation"}))
+			call(remove, `{"branch":"fix-cart"}`, false)
+		}
+		done.Duration = time.Since(start)
+		check(t, calls.Append(done))
+		check(t, hub.Append(Counter{"", ToolResult, "EMAIL", "tokenized", done.Calls * 2}, Counter{"", ToolResult, "PHONE", "tokenized", 1 + done.Calls/2},
+			Counter{"", ToolArguments, "EMAIL", "restored", 1}))
+		check(t, proxy.Append(Request{Path: "/v1/messages", Status: 200}, Counter{"", ModelRequest, "EMAIL", "tokenized", 3}, Counter{"", ModelRequest, "API_KEY", "tokenized", 1}))
+	}
+}
+
+// chromium opens a page with no way to the network, and returns its output.
+func chromium(t *testing.T, page string, args ...string) string {
+	t.Helper()
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Skip("needs Chromium: apt-get install chromium")
+	}
+	home := t.TempDir()
+	path := filepath.Join(home, "report.html")
+	check(t, os.WriteFile(path, []byte(page), 0o600))
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, append(args, "--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars",
+		"--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir="+home, "file://"+path)...)
+	cmd.Env = append(os.Environ(), "HOME="+home)
+	out, err := cmd.Output()
+	check(t, err)
+	return string(out)
+}
+
+func TestReportInChromium(t *testing.T) {
+	t.Run("text stays text", func(t *testing.T) {
+		// Without its policy, the page has only escaping to protect it.
+		page := strings.Replace(report(t, writeHostile(t)), "Content-Security-Policy", "none", 1)
+		dom := chromium(t, page, "--dump-dom")
+		wantAll(t, dom, "<title>acme", `\u202e\U000e0041\x7f&lt;/pre&gt;&lt;script&gt;`)
+		if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(dom, "\u202e") {
+			t.Errorf("a record's text became part of the page:\n%s", dom)
+		}
+	})
+	t.Run("charts are drawn", func(t *testing.T) {
+		dir := t.TempDir()
+		synctest.Test(t, func(t *testing.T) { writeWorkday(t, dir) })
+		path := *screenshot
+		if path == "" {
+			path = filepath.Join(dir, "report.png")
+		}
+		chromium(t, report(t, dir), "--screenshot="+path, "--window-size=1240,1140")
+		file, err := os.Open(path)
+		check(t, err)
+		defer file.Close()
+		picture, err := png.Decode(file)
+		check(t, err)
+		reads := 0
+		for y := range picture.Bounds().Dy() {
+			for x := range picture.Bounds().Dx() {
+				if color.RGBAModel.Convert(picture.At(x, y)) == (color.RGBA{0x3b, 0x7d, 0xdd, 0xff}) {
+					reads++
+				}
+			}
+		}
+		if reads < 20_000 {
+			t.Errorf("only %d pixels have the colour of reads", reads)
+		}
+	})
+}

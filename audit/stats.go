@@ -1,0 +1,251 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// Stats sum up the records of a period.
+type Stats struct {
+	// From and To are the times of the first and the last record.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+
+	Scripts       int64 `json:"scripts"`
+	FailedScripts int64 `json:"failed_scripts"`
+	Calls         int64 `json:"calls"`
+	// Errors are the calls that failed, or whose outcome is unknown.
+	Errors int64 `json:"errors"`
+	Denied int64 `json:"denied"`
+	// Approvals counts the questions to the user, by answer.
+	Approvals map[Answer]int64 `json:"approvals"`
+	MaskUses  int64            `json:"mask_uses"`
+
+	// WorkerBytes is what workers returned to scripts, ModelBytes what scripts
+	// returned to the model, and KeptOutBytes the difference, or 0.
+	WorkerBytes  int64 `json:"worker_bytes"`
+	ModelBytes   int64 `json:"model_bytes"`
+	KeptOutBytes int64 `json:"kept_out_bytes"`
+
+	ProxyRequests int64 `json:"proxy_requests"`
+	// DamagedLines are no records, and are in no other figure.
+	DamagedLines int64 `json:"damaged_lines"`
+
+	// Tools has the most called first.
+	Tools      []ToolStats `json:"tools"`
+	Detections []Detection `json:"detections"`
+}
+
+// ToolStats sum up the calls of one tool.
+type ToolStats struct {
+	Tool        string `json:"tool"`
+	Type        string `json:"type"`
+	Calls       int64  `json:"calls"`
+	Errors      int64  `json:"errors"`
+	Denied      int64  `json:"denied"`
+	WorkerBytes int64  `json:"worker_bytes"`
+	Latency
+}
+
+// A Detection is the sum of the counters of one kind.
+type Detection struct {
+	Layer    Layer  `json:"layer"`
+	Category string `json:"category"`
+	Action   string `json:"action"`
+	Count    int64  `json:"count"`
+}
+
+// Summarize reads the records of a period from the logs in dir.
+func Summarize(dir string, period Period) (*Stats, error) {
+	s := newSummary()
+	if err := readPeriod(dir, period, s.add); err != nil {
+		return nil, err
+	}
+	return s.finish(), nil
+}
+
+// readPeriod visits each log's records newest first, so that a recent period
+// costs little.
+func readPeriod(dir string, period Period, visit func(*entry)) error {
+	views, err := openViews(dir)
+	if err != nil {
+		return err
+	}
+	defer views.close()
+	for _, v := range views {
+		for e, err := range v.entries(newestFirst) {
+			if err != nil {
+				return err
+			}
+			if period.passed(e.Time) {
+				break
+			}
+			if period.holds(e.Time) {
+				visit(e)
+			}
+		}
+	}
+	return nil
+}
+
+// Names past maxNames share a row, which bounds a summary's memory.
+const (
+	maxNames = 5000
+	others   = "(all others)"
+)
+
+type toolSummary struct {
+	ToolStats
+	durations histogram
+}
+
+type summary struct {
+	stats      Stats
+	tools      map[string]*toolSummary
+	detections map[Detection]int64
+}
+
+func newSummary() *summary {
+	return &summary{
+		stats:      Stats{Approvals: map[Answer]int64{Approved: 0, Refused: 0, Unanswered: 0}, Tools: []ToolStats{}, Detections: []Detection{}},
+		tools:      map[string]*toolSummary{},
+		detections: map[Detection]int64{},
+	}
+}
+
+func (s *summary) add(e *entry) {
+	t := &s.stats
+	if e.Event == eventUnreadable {
+		t.DamagedLines++
+		return
+	}
+	if t.From.IsZero() || e.Time.Before(t.From) {
+		t.From = e.Time
+	}
+	if e.Time.After(t.To) {
+		t.To = e.Time
+	}
+	switch e.Event {
+	case eventExecute:
+		t.Scripts++
+	case eventCall:
+		t.Calls++
+		s.tool(e).Calls++
+	case eventResult:
+		tool := s.tool(e)
+		tool.durations.add(e.DurationMS)
+		tool.WorkerBytes += e.WorkerBytes
+		if e.failed() {
+			t.Errors++
+			tool.Errors++
+		}
+	case eventDenied:
+		t.Denied++
+		s.tool(e).Denied++
+	case eventApproval:
+		if _, known := t.Approvals[e.Answer]; known {
+			t.Approvals[e.Answer]++
+		}
+	case eventDone:
+		t.WorkerBytes += e.WorkerBytes
+		t.ModelBytes += e.ModelBytes
+		t.MaskUses += int64(e.Masks)
+		if e.failed() {
+			t.FailedScripts++
+		}
+	case eventCounter:
+		kind := Detection{Layer: e.Layer, Category: e.Category, Action: e.Action}
+		if _, known := s.detections[kind]; !known && len(s.detections) >= maxNames {
+			kind = Detection{Category: others}
+		}
+		s.detections[kind] += int64(e.Count)
+	case eventRequest:
+		t.ProxyRequests++
+	}
+}
+
+func (s *summary) tool(e *entry) *toolSummary {
+	name, kind := e.tool(), e.Type
+	if s.tools[name] == nil && len(s.tools) >= maxNames {
+		name, kind = others, ""
+	}
+	if s.tools[name] == nil {
+		s.tools[name] = &toolSummary{ToolStats: ToolStats{Tool: name, Type: kind}}
+	}
+	return s.tools[name]
+}
+
+func (s *summary) finish() *Stats {
+	t := &s.stats
+	t.KeptOutBytes = max(t.WorkerBytes-t.ModelBytes, 0)
+	for _, tool := range s.tools {
+		tool.Latency = tool.durations.latency()
+		t.Tools = append(t.Tools, tool.ToolStats)
+	}
+	slices.SortFunc(t.Tools, func(a, b ToolStats) int {
+		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Tool, b.Tool))
+	})
+	for kind, count := range s.detections {
+		kind.Count = count
+		t.Detections = append(t.Detections, kind)
+	}
+	route := []Layer{ToolResult, ScriptOutput, ToolArguments, ModelRequest, ModelResponse}
+	slices.SortFunc(t.Detections, func(a, b Detection) int {
+		return cmp.Or(cmp.Compare(slices.Index(route, a.Layer), slices.Index(route, b.Layer)),
+			cmp.Compare(b.Count, a.Count), cmp.Compare(a.Category, b.Category), cmp.Compare(a.Action, b.Action))
+	})
+	return t
+}
+
+// KeptOutShare is the part of the workers' bytes that the model did not get,
+// as a percentage that is never rounded up to all of it.
+func (s *Stats) KeptOutShare() string {
+	return fmt.Sprintf("%.1f%%", float64(s.KeptOutBytes*1000/max(s.WorkerBytes, 1))/10)
+}
+
+// Print writes the stats as tables for people.
+func (s *Stats) Print(w io.Writer) error {
+	tw := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) {
+		for i := range cells {
+			cells[i] = harmless(cells[i])
+		}
+		fmt.Fprintln(tw, strings.Join(cells, "\t"))
+	}
+	if s.DamagedLines > 0 {
+		row("Left out", plural(s.DamagedLines, "damaged line")+"; run `speedwave audit verify`")
+	}
+	if s.From.IsZero() {
+		row("No records.")
+		return tw.Flush()
+	}
+	const layout = "2006-01-02 15:04:05 MST"
+	row("Period", s.From.Local().Format(layout)+" to "+s.To.Local().Format(layout))
+	row("Scripts", fmt.Sprintf("%s, %s failed, %s of mask()", formatCount(s.Scripts), formatCount(s.FailedScripts), plural(s.MaskUses, "use")))
+	row("Calls", fmt.Sprintf("%s sent, %s failed, %s denied", formatCount(s.Calls), formatCount(s.Errors), formatCount(s.Denied)))
+	row("Approvals", fmt.Sprintf("%d approved, %d refused, %d unanswered", s.Approvals[Approved], s.Approvals[Refused], s.Approvals[Unanswered]))
+	row("Context", fmt.Sprintf("%s kept out (%s): workers returned %s, the model got %s",
+		formatBytes(s.KeptOutBytes), s.KeptOutShare(), formatBytes(s.WorkerBytes), formatBytes(s.ModelBytes)))
+	row("Proxy", plural(s.ProxyRequests, "request"))
+	if len(s.Tools) > 0 {
+		row()
+		row("TOOL", "TYPE", "CALLS", "ERRORS", "DENIED", "P50", "P95", "MAX", "RETURNED")
+	}
+	for _, t := range s.Tools {
+		row(t.Tool, t.Type, formatCount(t.Calls), formatCount(t.Errors), formatCount(t.Denied),
+			formatMillis(t.P50), formatMillis(t.P95), formatMillis(t.Max), formatBytes(t.WorkerBytes))
+	}
+	if len(s.Detections) > 0 {
+		row()
+		row("LAYER", "CATEGORY", "ACTION", "COUNT")
+	}
+	for _, d := range s.Detections {
+		row(string(d.Layer), d.Category, d.Action, formatCount(d.Count))
+	}
+	return tw.Flush()
+}
