@@ -63,6 +63,7 @@ func listed(names []string, name string) bool {
 type ruleSet struct {
 	categories []category // indexed by kind: the built-in ones, then the project's
 	patterns   []pattern
+	keywords   keywords
 	allowed    map[string]bool
 }
 
@@ -75,7 +76,7 @@ type pattern struct {
 }
 
 func (r Rules) compile() (*ruleSet, error) {
-	set := &ruleSet{categories: slices.Clone(builtinCategories[:]), allowed: map[string]bool{}}
+	set := &ruleSet{categories: slices.Clone(builtinCategories[:]), keywords: keywords{}, allowed: map[string]bool{}}
 	for _, list := range []struct {
 		field   string
 		entries []string
@@ -89,8 +90,8 @@ func (r Rules) compile() (*ruleSet, error) {
 			return nil, fmt.Errorf("pii.patterns[%d].%w", i, err)
 		}
 	}
-	if err := set.addKeywords(r.Keywords); err != nil {
-		return nil, fmt.Errorf("pii.keywords: %w", err)
+	for _, phrase := range r.Keywords {
+		set.keywords.add(phrase)
 	}
 	if err := set.setModes(r.Categories); err != nil {
 		return nil, fmt.Errorf("pii.categories.%w", err)
@@ -128,25 +129,6 @@ func (set *ruleSet) addPattern(p Pattern) error {
 		readsEscapes: strings.Contains(p.Regex, `\\`),
 	})
 	set.categories = append(set.categories, own)
-	return nil
-}
-
-func (set *ruleSet) addKeywords(keywords []string) error {
-	if len(keywords) == 0 {
-		return nil
-	}
-	var phrases []string
-	for _, keyword := range keywords {
-		phrases = append(phrases, strings.Join(strings.Fields(regexp.QuoteMeta(keyword)), `\s+`))
-	}
-	// The longest phrase is tried first. The group after it stands for a word boundary in any alphabet.
-	slices.SortStableFunc(phrases, func(a, b string) int { return len(b) - len(a) })
-	source := `(?i)(` + strings.Join(phrases, "|") + `)(?:[^\pL\pN]|$)`
-	regex, err := regexp.Compile(source)
-	if err != nil {
-		return err
-	}
-	set.patterns = append(set.patterns, pattern{kind: kindKeyword, regex: regex, group: 1, readsEscapes: strings.Contains(source, `\\`)})
 	return nil
 }
 

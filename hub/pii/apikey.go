@@ -1,0 +1,203 @@
+package pii
+
+import "strings"
+
+// A keyFormat is the shape of a service's keys: a prefix, then a body.
+type keyFormat struct {
+	prefixes          string // separated by spaces
+	body              class
+	shortest, longest int // of the body; 0 for no upper bound
+}
+
+var keyFormats = [...]keyFormat{
+	{"AKIA ASIA ABIA ACCA", upper | digit, 16, 16},                       // AWS
+	{"AIza", base64URL, 35, 35},                                          // Google
+	{"GOCSPX- ya29.", base64URL | dot, 24, 0},                            // Google OAuth
+	{"ghp_ gho_ ghu_ ghs_ ghr_", alnum, 30, 0},                           // GitHub
+	{"github_pat_", wordByte, 36, 0},                                     // GitHub
+	{"glpat- gldt- glrt- glptt- glcbt- gloas-", base64URL | dot, 20, 0},  // GitLab
+	{"glft- glimt- glagent- glsoat- GR1348941", base64URL | dot, 20, 0},  // GitLab
+	{"sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-", base64URL, 20, 0},  // Anthropic, OpenAI, OpenRouter
+	{"sk- gsk_ xai- pplx- hf_ r8_", alnum, 30, 0},                        // other model providers
+	{"sk_live_ sk_test_ rk_live_ rk_test_ whsec_", alnum, 16, 0},         // Stripe
+	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", alnum | hyphen, 16, 0}, // Slack
+	{"hooks.slack.com/services/", base64Std, 30, 0},                      // Slack
+	{"SG.", base64URL | dot, 60, 70},                                     // SendGrid
+	{"SK key-", hexDigit, 32, 32},                                        // Twilio, Mailgun
+	{"npm_", alnum, 36, 36},                                              // npm
+	{"pypi-", base64URL, 50, 0},                                          // PyPI
+	{"dckr_pat_", base64URL, 24, 0},                                      // Docker Hub
+	{"dop_v1_ doo_v1_ dor_v1_ dapi sbp_", hexDigit, 32, 0},               // DigitalOcean, Databricks, Supabase
+	{"shpat_ shpss_ shpca_ shppa_", hexDigit, 32, 0},                     // Shopify
+	{"sq0atp- sq0csp- PMAK- figd_ tskey-", base64URL, 22, 0},             // Square, Postman, Figma, Tailscale
+	{"ATATT3 hvs. hvb. glsa_ sntrys_ sntryu_", base64URL, 24, 0},         // Atlassian, Vault, Grafana, Sentry
+	{"lin_api_ ntn_", alnum, 40, 0},                                      // Linear, Notion
+	{"AGE-SECRET-KEY-1", upper | digit, 58, 58},                          // age
+}
+
+type keyPrefix struct {
+	text   string
+	format *keyFormat
+}
+
+// keyPrefixes holds the prefixes by their first byte. openings has a bit for
+// each pair of bytes that begins a word worth a second look.
+var keyPrefixes, openings = func() (byFirst [128][]keyPrefix, pairs [1 << 16 / 64]uint64) {
+	open := func(word string) {
+		pair := uint(word[0])<<8 | uint(word[1])
+		pairs[pair/64] |= 1 << (pair % 64)
+	}
+	for i := range keyFormats {
+		for prefix := range strings.FieldsSeq(keyFormats[i].prefixes) {
+			byFirst[prefix[0]] = append(byFirst[prefix[0]], keyPrefix{prefix, &keyFormats[i]})
+			open(prefix)
+		}
+	}
+	for _, word := range []string{"eyJ", "Bearer", "bearer", "is"} {
+		open(word)
+	}
+	return byFirst, pairs
+}()
+
+func mayOpen(first, second byte) bool {
+	pair := uint(first)<<8 | uint(second)
+	return openings[pair/64]&(1<<(pair%64)) != 0
+}
+
+// apiKey reads a key that begins with the word text[start:end], or that the
+// word announces. It returns the key's end, or else start.
+func (s *scanner) apiKey(start, end int) int {
+	text := s.text
+	switch word := text[start:end]; {
+	case word == "Bearer" || word == "bearer":
+		value := skip(text, end, blank)
+		if stop := credentialEnd(text, value); stop-value >= 16 && looksRandom(text[value:stop]) {
+			return s.found(kindAPIKey, value, stop)
+		}
+		return start
+	case word == "is":
+		s.statement(start, end)
+		return start
+	case start < s.keyEnd:
+		return start
+	case strings.HasPrefix(word, "eyJ"):
+		return s.jwt(start)
+	}
+	for _, prefix := range keyPrefixes[text[start]] {
+		if !strings.HasPrefix(text[start:], prefix.text) {
+			continue
+		}
+		format, body := prefix.format, start+len(prefix.text)
+		s.keyEnd = skip(text, body, format.body)
+		stop := skipBack(text, s.keyEnd, dot)
+		fits := stop-body >= format.shortest && (format.longest == 0 || stop-body <= format.longest)
+		if fits && !is(byteAt(text, stop), alnum) && !isPhrase(text[body:stop]) {
+			if strings.HasPrefix(prefix.text, "AT") && byteAt(text, stop) == '=' { // Atlassian's checksum
+				stop = skip(text, stop+1, alnum)
+			}
+			return s.found(kindAPIKey, start, stop)
+		}
+		if stop-body < format.shortest {
+			s.keyEnd = start // short enough to read again
+		}
+	}
+	return start
+}
+
+// isPhrase recognises "your-api-key-goes-here" and "xxxxxxxx" in the place of a key.
+func isPhrase(body string) bool {
+	return only(body, lower|hyphen|underscore|dot) && !only(body, lower) || strings.Trim(body, "xX") == ""
+}
+
+// jwt reads a JSON Web Token: three parts, or five if it is encrypted.
+func (s *scanner) jwt(start int) int {
+	s.keyEnd = skip(s.text, start, base64URL|dot)
+	end := skipBack(s.text, s.keyEnd, dot)
+	if strings.Count(s.text[start:s.keyEnd], ".") < 2 || end-start < 30 {
+		return start
+	}
+	return s.found(kindAPIKey, start, end)
+}
+
+// credentialEnd returns the end of the value of an Authorization header.
+func credentialEnd(text string, start int) int {
+	end := skip(text, start, base64URL|base64Std|dot)
+	for byteAt(text, end) == '=' {
+		end++
+	}
+	return max(start, skipBack(text, end, dot))
+}
+
+// looksRandom tells a generated value from a word or a name in code.
+func looksRandom(value string) bool {
+	found := classesOf(value)
+	if found&digit != 0 {
+		return found&letter != 0
+	}
+	capitals := 0
+	for i := 1; i < len(value); i++ {
+		if is(value[i], upper) && is(value[i-1], lower) {
+			capitals++
+		}
+	}
+	return len(value) >= 16 && capitals*5 > len(value)
+}
+
+// privateKey reads the PEM or PGP block whose header begins at start. A plain
+// block is one value. Among line numbers or the quotes of source code, each
+// line of key material is its own, and what stands between them stays.
+func (s *scanner) privateKey(start int) int {
+	const (
+		shortestLine = 16
+		longestGap   = 24  // between two lines
+		longestLead  = 160 // between the header and the first line, for Proc-Type and the like
+	)
+	text := s.text
+	at := armourEnd(text, start, "-----BEGIN ")
+	from, to, material := start, at, false // the value being gathered
+	gather := func(start, end int) {
+		if !only(text[to:start], space) {
+			if material {
+				s.found(kindAPIKey, from, to)
+			}
+			from = start
+		}
+		to = end
+	}
+	for gap := longestLead; at > start && at < len(text) && at-to <= gap; {
+		if footer := armourEnd(text, at, "-----END "); footer > at {
+			if material && only(text[to:at], space) {
+				to = footer
+			}
+			break
+		}
+		end := skip(text, at, base64Std)
+		for end > at && byteAt(text, end) == '=' {
+			end++
+		}
+		line := text[at:end]
+		isLast := material && len(line) > 0 && (len(line)%4 == 0 && !only(line, digit) || text[at-1] == '=') &&
+			strings.Contains(text[end:min(len(text), end+longestGap)], "-----END ")
+		if isLast || len(line) >= shortestLine && (material || classesOf(line)&upper != 0 && (len(line) >= 40 || looksRandom(line))) {
+			gather(at, end)
+			material, gap = true, longestGap
+		}
+		at = max(end, at+1)
+	}
+	if !material {
+		return start
+	}
+	return s.found(kindAPIKey, from, to)
+}
+
+// armourEnd returns the end of a private key's header or footer at start, or else start.
+func armourEnd(text string, start int, opening string) int {
+	if !strings.HasPrefix(text[start:], opening) {
+		return start
+	}
+	end := skip(text, start+len(opening), upper|digit|blank)
+	if !strings.Contains(text[start:end], "PRIVATE KEY") || !strings.HasPrefix(text[end:], "-----") {
+		return start
+	}
+	return end + len("-----")
+}

@@ -1,0 +1,150 @@
+package pii
+
+import "strings"
+
+// sensitivity is how surely a field's name says that its value is a secret.
+type sensitivity int
+
+const (
+	harmless  sensitivity = iota
+	ambiguous             // a lexer has tokens too, so the value must look like a credential
+	sensitive
+)
+
+// sensitivityOf judges a name in any of the usual spellings by its last words:
+// db_password and PGPASSWORD hold a secret, password_hint and token_count do not.
+func sensitivityOf(name string) sensitivity {
+	end := skipBack(name, len(name), digit|underscore)
+	switch byteAt(name, end-1) | 0x20 {
+	case 'd', 't', 'n', 'y', 's', 'e', 'o', 'h', 'v', 'c', 'w':
+	default:
+		return harmless
+	}
+	var lastBuffer, beforeBuffer [2 * longestLabel]byte
+	start := wordStart(name, end)
+	last := appendLower(lastBuffer[:0], name[start:end])
+	before := func() []byte {
+		end := skipBack(name, start, underscore|hyphen|dot|blank)
+		return appendLower(beforeBuffer[:0], name[wordStart(name, end):end])
+	}
+	switch string(last) {
+	case "cvv", "cvc", "hasło", "haslo", "pwd":
+		return sensitive
+	case "pass", "pw":
+		if start > 0 {
+			return passSensitivity(string(before()))
+		}
+		return ambiguous
+	case "auth", "credential", "credentials", "passwords", "secrets":
+		return ambiguous
+	case "hash", "digest", "confirmation", "confirm", "base", "value", "prod", "dev", "test", "old", "new":
+		if start > 0 && len(name) <= longestKey { // password_hash, SECRET_KEY_BASE
+			return sensitivityOf(name[:skipBack(name, start, underscore|hyphen|dot|blank)])
+		}
+		return harmless
+	case "key":
+		return keySensitivity(string(before()))
+	case "token":
+		return tokenSensitivity(string(before()))
+	}
+	for _, suffix := range [...]string{"password", "passwd", "passphrase", "secret"} {
+		if _, ok := cutSuffix(last, suffix); ok {
+			return sensitive
+		}
+	}
+	if owner, ok := cutSuffix(last, "key"); ok {
+		return keySensitivity(string(owner))
+	}
+	if owner, ok := cutSuffix(last, "token"); ok {
+		return tokenSensitivity(string(owner))
+	}
+	return harmless
+}
+
+func cutSuffix(word []byte, suffix string) ([]byte, bool) {
+	n := len(word) - len(suffix)
+	if n < 0 || string(word[n:]) != suffix {
+		return nil, false
+	}
+	return word[:n], true
+}
+
+func passSensitivity(owner string) sensitivity {
+	switch owner {
+	case "db", "user", "admin", "root", "smtp", "mail", "ftp", "mysql", "postgres", "pg", "redis", "default", "auth":
+		return sensitive
+	}
+	return ambiguous
+}
+
+func keySensitivity(owner string) sensitivity {
+	switch owner {
+	case "api", "secret", "private", "access", "signing", "encryption", "master", "auth":
+		return sensitive
+	case "app", "account", "client", "license", "session", "subscription", "shared", "service", "admin", "deploy", "hmac", "jwt":
+		return ambiguous
+	}
+	return harmless
+}
+
+func tokenSensitivity(owner string) sensitivity {
+	switch owner {
+	case "access", "refresh", "auth", "oauth", "api", "private", "secret", "bearer", "session", "bot":
+		return sensitive
+	case "page", "next", "prev", "previous", "continuation", "pagination", "cursor", "sync", "delta", "resume",
+		"progress", "cancellation", "idempotency":
+		return harmless // a script has to hand these back
+	}
+	return ambiguous
+}
+
+// isSecretMember reports whether all of a JSON string or number is a secret, by its key.
+func isSecretMember(key, value string) bool {
+	level := sensitivityOf(key)
+	if level == harmless || isPlaceholder(key, value) || only(value, digit) && len(value) < 3 {
+		return false
+	}
+	return level == sensitive || looksLikeCredential(value) || len(value) >= 12 && !strings.Contains(value, " ")
+}
+
+func looksLikeCredential(value string) bool {
+	return len(value) >= 6 && looksRandom(value) && !strings.ContainsAny(value, " ()")
+}
+
+// isPlaceholder recognises what stands where a secret would, without being one.
+func isPlaceholder(key, value string) bool {
+	value = strings.TrimSpace(value)
+	if strings.Trim(value, "*xX.•-_?#") == "" {
+		return true
+	}
+	switch first, last := value[0], value[len(value)-1]; {
+	case first == '<' && last == '>', first == '{' && last == '}' && !strings.Contains(value, `":`), first == '%' && last == '%':
+		return true
+	case first == '[' && last == ']':
+		return only(strings.Replace(value[1:len(value)-1], ":", "", 1), letter|underscore|blank) // [FILTERED]
+	case first == '$':
+		second := byteAt(value, 1)
+		return second == '{' || second == '(' || only(value[1:], upper|digit|underscore) || only(value[1:], letter|underscore)
+	case first == '%':
+		return len(value) == 2 || value[1] == '(' // a format verb
+	case first == '#':
+		return byteAt(value, 1) == '{'
+	case first == '/' || first == '~' || first == '.':
+		// PWD=/home/kim, private_key: ./id_rsa
+		return strings.HasSuffix(key, "PWD") || strings.Contains(value[1:], "/") && only(value[1:], lower|digit|underscore|hyphen|dot|plusSlash)
+	case only(value, upper|underscore) && strings.Contains(value, "_"):
+		return sensitivityOf(value) != harmless // the name of an environment variable
+	}
+	var buffer [longestLabel]byte
+	switch string(appendLower(buffer[:0], value)) {
+	case "true", "false", "null", "nil", "none", "undefined", "yes", "no", "on", "off", "redacted", "hidden", "masked", "string", "required", "optional":
+		return true
+	}
+	return false
+}
+
+func isCredentialHeader(name string) bool {
+	const header = "authorization"
+	return len(name) >= len(header) && strings.EqualFold(name[len(name)-len(header):], header) ||
+		strings.EqualFold(name, "cookie") || strings.EqualFold(name, "set-cookie")
+}

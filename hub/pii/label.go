@@ -1,0 +1,199 @@
+package pii
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// labels are what the words before a number say that it is.
+type labels uint16
+
+const (
+	labelCard labels = 1 << iota
+	labelPESEL
+	labelNIP
+	labelSSN
+	labelPhone
+	labelContact   // a word such as "call", which only supports a number that looks like a phone's
+	labelRecipient // "me" in "call me"
+	labelOther     // the number is an id, a size, a time…
+	labelID        // labelOther, except in "tax id"
+)
+
+const (
+	longestLabel = 16
+	labelWords   = 8  // how many words back a label may stand
+	labelBytes   = 80 // and how many bytes
+	// Words that also mean other things, and those for other numbers, count only this near.
+	closeWords = 2
+)
+
+// labelOf returns the meaning of a word in lower case, and whether it has it only close to the number.
+func labelOf(word string) (meaning labels, mustBeClose bool) {
+	switch word {
+	case "card", "cards", "cardnumber", "creditcard", "cc", "ccn", "visa", "mastercard", "amex", "maestro", "jcb", "credit", "debit",
+		"karta", "karty", "karcie", "kartę", "kartą", "kart":
+		return labelCard, false
+	case "pan":
+		return labelCard, true
+	case "pesel", "peselu", "peselem", "pesele":
+		return labelPESEL, false
+	case "nip", "nipu", "vat", "vatin", "tax", "taxid", "tin", "podatkowy", "podatkowej", "podatnika":
+		return labelNIP, false
+	case "ssn", "ssns", "itin", "social":
+		return labelSSN, false
+	case "phone", "phones", "telephone", "phonenumber", "cellphone", "tel", "fax", "faks", "faksu", "msisdn", "whatsapp", "landline", "hotline",
+		"telefon", "telefonu", "telefony", "telefonem", "telefonicznie", "telefoniczny", "komórka", "komórki", "komórkę", "komórkowy", "infolinia":
+		return labelPhone, false
+	case "mobile", "mob", "cell", "kom", "ph":
+		return labelPhone, true
+	case "call", "called", "calling", "dial", "ring", "reach", "reached", "contact", "answering", "sms", "messages", "voicemail",
+		"zadzwoń", "zadzwon", "zadzwonić", "dzwoń", "dzwonić", "oddzwoń", "kontakt", "kontaktu", "kontaktowy":
+		return labelContact, false
+	case "desk", "office", "home", "text", "message", "biuro":
+		return labelContact, true
+	case "me", "us", "him", "her", "them", "mnie", "nas", "pod":
+		return labelRecipient, false
+	case "id", "ids", "uid", "uuid", "iid":
+		return labelID, true
+	case "build", "version", "commit", "sha", "hash", "run", "job", "pid", "port", "seed", "nonce", "offset", "size", "bytes", "count", "total",
+		"time", "timestamp", "ts", "date", "created", "updated", "verified", "expires", "duration", "serial", "order", "invoice", "ticket", "issue",
+		"tracking", "isbn", "ean", "sku", "imei", "amount", "price", "regon", "krs", "faktura", "faktury", "zamówienie", "zamówienia", "kwota", "suma", "sygn":
+		return labelOther, true
+	}
+	return 0, false
+}
+
+// labelsAt reads the words before the number at start: on its line, or on the
+// one above if it begins its own, and then in the text's JSON key.
+func (s *scanner) labelsAt(start int) labels {
+	if s.listEnd > 0 && start-s.listEnd <= len(", and ") && isListSeparator(s.text[s.listEnd:start]) {
+		return s.listLabels
+	}
+	var r labelReader
+	if r.read(s.text[max(0, start-labelBytes):start]) && start <= labelBytes {
+		r.read(s.key)
+	}
+	return r.found
+}
+
+func isListSeparator(s string) bool {
+	switch strings.Trim(s, " ,;/\"'") {
+	case "", "or", "and", "lub", "albo", "i":
+		return true
+	}
+	return false
+}
+
+// A labelReader reads words from right to left.
+type labelReader struct {
+	found  labels
+	words  int
+	last   labels // the meaning of the word read last
+	fenced bool   // the words now belong to another field, which a phone number cannot borrow from
+	value  bool   // the word read last is "value", whose label is the field before it
+}
+
+// read takes the words at the end of text, and reports whether it would take more.
+func (r *labelReader) read(text string) bool {
+	for end := len(text); end > 0; {
+		c := text[end-1]
+		start := wordStart(text, end)
+		switch {
+		case start < end:
+			r.word(text[start:end])
+			if r.words == labelWords {
+				return false
+			}
+			end = start
+			continue
+		case is(c, lineEnd) && r.words > 0 && !r.value:
+			return false
+		case is(c, digit):
+			start = skipBack(text, end, digit)
+			r.fenced = r.fenced || end-start > 2
+			end = start + 1
+		case strings.IndexByte(",;&{}", c) >= 0 && !r.value:
+			r.fenced = true
+		}
+		end--
+	}
+	return true
+}
+
+func (r *labelReader) word(word string) {
+	var meaning labels
+	var mustBeClose bool
+	var buffer [2 * longestLabel]byte
+	folded := appendLower(buffer[:0], word)
+	if r.value = string(folded) == "value"; r.value {
+		return
+	}
+	r.words++
+	if meaning, mustBeClose = labelOf(string(folded)); mustBeClose && (r.words > closeWords || r.fenced) {
+		meaning = 0
+	}
+	if r.last == labelID && meaning&(labelNIP|labelPESEL|labelSSN) != 0 {
+		r.found &^= labelOther
+	}
+	r.last = meaning
+	switch {
+	case meaning&(labelOther|labelID) != 0:
+		if r.found == 0 { // a nearer word wins, as in "order phone"
+			r.found = labelOther
+		}
+	case r.fenced || r.found&(labelCard|labelPESEL|labelNIP|labelSSN) != 0:
+		r.found |= meaning &^ (labelPhone | labelContact | labelRecipient)
+	default:
+		r.found |= meaning
+	}
+}
+
+// wordStart returns the start of the word that ends at end. A capital begins a new word in camelCase.
+func wordStart(text string, end int) int {
+	start := end
+	for start > 0 {
+		r, size := rune(text[start-1]), 1
+		if r >= utf8.RuneSelf {
+			if r, size = utf8.DecodeLastRuneInString(text[:start]); !isSpacedLetter(r) {
+				break
+			}
+		} else if !is(byte(r), letter) || start < end && is(byte(r), lower) && is(text[start], upper) {
+			break
+		}
+		start -= size
+	}
+	return start
+}
+
+// appendLower appends word in lower case, if it fits in dst without growing it.
+func appendLower(dst []byte, word string) []byte {
+	if len(dst)+len(word) > cap(dst) {
+		return dst
+	}
+	for i := range len(word) {
+		if word[i] >= utf8.RuneSelf {
+			return append(dst, strings.ToLower(word[i:])...)
+		}
+		dst = append(dst, word[i]|0x20)
+	}
+	return dst
+}
+
+// namesLineAt reports whether a word such as "fax" follows the number that ends at end, as on a business card.
+func (s *scanner) namesLineAt(end int) bool {
+	start := end
+	for start < end+3 && strings.IndexByte(" -(", byteAt(s.text, start)) >= 0 {
+		start++
+	}
+	end = skip(s.text, start, letter)
+	if is(byteAt(s.text, skip(s.text, end, blank)), letter) {
+		return false // "1 200 000 mobile users"
+	}
+	var buffer [longestLabel]byte
+	switch string(appendLower(buffer[:0], s.text[start:end])) {
+	case "phone", "fax", "mobile", "cell", "office", "home", "work":
+		return true
+	}
+	return false
+}

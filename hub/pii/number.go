@@ -1,0 +1,229 @@
+package pii
+
+import "strings"
+
+const (
+	maxGroups = 14 // an account number written in pairs has 13
+	maxDigits = 26
+	minDigits = 7
+)
+
+// A group is a run of digits in a number.
+type group struct {
+	end       int  // in the text, after any closing parenthesis
+	size      int  // in digits
+	separator byte // what stands before it: ' ', '-', '.', '/' or 0
+	bracketed bool
+}
+
+// A number is a run of digit groups that may be an identifier.
+type number struct {
+	scanner    *scanner
+	start, end int
+	plus       bool
+	groups     []group
+	digits     []byte
+	// attached is set for the tail of a code or path, as in ZAM-0603202021.
+	attached bool
+	// partial is set if the run of digit groups goes on before or after the number.
+	partial bool
+
+	labelled bool
+	near     labels
+}
+
+// numberKinds are tried in order; those with a checksum come first.
+var numberKinds = [...]struct {
+	kind  kind
+	valid func(*number) bool
+}{
+	{kindIBAN, (*number).isPolishAccount},
+	{kindCard, (*number).isCard},
+	{kindPESEL, (*number).isPESEL},
+	{kindNIP, (*number).isNIP},
+	{kindSSN, (*number).isSSN},
+	{kindPhone, (*number).isPhone},
+}
+
+// numberBuffer is the storage that the numbers of one text share.
+type numberBuffer struct {
+	number number
+	groups [maxGroups]group
+	digits [maxDigits]byte
+}
+
+// number reads the run of digit groups at start. Since spaces also separate
+// numbers from each other, it tries the longest reading first and then the
+// ones that end at an earlier space. glued says that a word ends at start.
+func (s *scanner) number(start int, glued bool) int {
+	groups, digits, next := s.readGroups(start)
+	if digits < minDigits {
+		return next
+	}
+	if s.buffer == nil {
+		s.buffer = new(numberBuffer)
+	}
+	all := s.buffer.digits[:0]
+	for _, c := range []byte(s.text[start:groups.last().end]) {
+		if is(c, digit) {
+			all = append(all, c)
+		}
+	}
+	s.buffer.groups = groups.list
+	before := byteAt(s.text, start-1)
+	for count := groups.count; digits >= minDigits; count-- {
+		last := groups.list[count-1]
+		if end, ok := s.numberEnd(last.end); ok && !last.bracketed {
+			n := &s.buffer.number
+			*n = number{
+				scanner: s, start: start, end: end, groups: s.buffer.groups[:count], digits: all[:digits],
+				plus:     s.text[start] == '+' || s.text[start+1] == '+',
+				attached: glued || before == '/' || is(before, hyphen|dot) && is(byteAt(s.text, start-2), alnum),
+				partial:  count < groups.count || before == ' ' && is(byteAt(s.text, start-2), digit),
+			}
+			for _, row := range numberKinds {
+				if row.valid(n) {
+					s.listEnd, s.listLabels = n.end, n.labels()
+					return s.found(row.kind, n.start, n.end)
+				}
+			}
+		}
+		digits -= last.size
+	}
+	if !is(s.text[start], digit) {
+		return start + 1 // the sign or parenthesis may not belong to the number
+	}
+	return next
+}
+
+type groupList struct {
+	list  [maxGroups]group
+	count int
+}
+
+func (g *groupList) last() group { return g.list[g.count-1] }
+
+// readGroups also returns the number of digits, and where the next number could start.
+func (s *scanner) readGroups(start int) (groups groupList, digits, next int) {
+	text, at := s.text, start
+	if text[at] == '+' {
+		at++
+	}
+	var separator byte
+	for groups.count < maxGroups {
+		first := at
+		bracketed := byteAt(text, at) == '('
+		if bracketed {
+			first++
+			if at == start && byteAt(text, first) == '+' {
+				first++
+			}
+		}
+		end := skip(text, first, digit)
+		size := end - first
+		if size == 0 || digits+size > maxDigits || bracketed && (size > 5 || byteAt(text, end) != ')') {
+			break
+		}
+		if bracketed {
+			end++
+		}
+		if groups.count == 0 || next == groups.last().end && separator != ' ' {
+			next = end
+		}
+		groups.list[groups.count] = group{end: end, size: size, separator: separator, bracketed: bracketed}
+		groups.count++
+		digits += size
+		separator, at = readSeparator(text, end)
+	}
+	if !is(text[start], digit) {
+		return groups, digits, start + 1
+	}
+	return groups, digits, skip(text, max(next, start), wordByte)
+}
+
+// readSeparator reads what may stand between two groups, in the spellings of
+// word processors and URL queries too.
+func readSeparator(text string, at int) (separator byte, next int) {
+	switch c := byteAt(text, at); c {
+	case '-', '.', '/':
+		return c, at + 1
+	case ' ', '+':
+		if strings.HasPrefix(text[at:], " - ") || strings.HasPrefix(text[at:], " / ") {
+			return ' ', at + 3
+		}
+		return ' ', at + 1
+	case 0xc2, 0xe2:
+		for _, wide := range [...]string{"\u00a0 ", "\u2009 ", "\u202f ", "\u2010-", "\u2011-", "\u2012-", "\u2013-"} {
+			if size := len(wide) - 1; strings.HasPrefix(text[at:], wide[:size]) {
+				return wide[size], at + size
+			}
+		}
+	}
+	return 0, at
+}
+
+// numberEnd reports whether a number can end at at, and takes in a phone's extension.
+func (s *scanner) numberEnd(at int) (int, bool) {
+	text := s.text
+	if byteAt(text, at) == 'x' && is(byteAt(text, at+1), digit) {
+		if end := skip(text, at+1, digit); end-at <= 6 {
+			return end, !is(byteAt(text, end), wordByte)
+		}
+	}
+	c := byteAt(text, at)
+	if is(c, alnum) || c == '%' && !isPercentEscape(text, at) {
+		return at, false
+	}
+	separator, next := readSeparator(text, at)
+	if c == ':' { // a time of day
+		return at, !is(byteAt(text, at+1), digit) || at-skipBack(text, at, digit) > 2
+	}
+	return at, separator != '-' && separator != '.' || !is(byteAt(text, next), digit)
+}
+
+// labels returns what the words near the number say that it is.
+func (n *number) labels() labels {
+	if !n.labelled {
+		n.labelled, n.near = true, n.scanner.labelsAt(n.start)
+	}
+	return n.near
+}
+
+// shaped reports whether the groups have these sizes.
+func (n *number) shaped(sizes ...int) bool { return hasSizes(n.groups, sizes...) }
+
+func hasSizes(groups []group, sizes ...int) bool {
+	if len(groups) != len(sizes) {
+		return false
+	}
+	for i, size := range sizes {
+		if groups[i].size != size {
+			return false
+		}
+	}
+	return true
+}
+
+// joinedBy reports whether nothing but the given separators stands between the digits.
+func (n *number) joinedBy(separators string) bool {
+	for _, g := range n.groups[1:] {
+		if g.bracketed || strings.IndexByte(separators, g.separator) < 0 {
+			return false
+		}
+	}
+	return !n.plus && !n.groups[0].bracketed && n.end == n.groups[len(n.groups)-1].end
+}
+
+// standsAlone reports whether nothing suggests that the number is something else.
+func (n *number) standsAlone() bool {
+	return !n.attached && (!n.partial || n.joinedBy("-")) && n.labels()&labelOther == 0
+}
+
+// value reads digits[from:to] as a decimal number.
+func (n *number) value(from, to int) int {
+	v := 0
+	for _, c := range n.digits[from:to] {
+		v = v*10 + int(c-'0')
+	}
+	return v
+}

@@ -1,0 +1,233 @@
+// Piieval measures what the tokenization engine finds and what it mistakes.
+//
+//	go run ./scripts/piieval [-v] PATH...
+//
+// A .jsonl file has one labelled text a line, with offsets in characters:
+//
+//	{"text": "…", "spans": [{"start": 0, "end": 15, "type": "EMAIL"}]}
+//
+// A value is found if three quarters of its digits (of its characters, for an
+// address) are masked. A token that overlaps no label is a false alarm. Any
+// other path is a source tree, read without its tests, in which every token
+// counts as a false alarm.
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"speedwave/hub/pii"
+)
+
+// categories maps the label types of public data sets to the engine's categories.
+var categories = map[string]string{
+	"EMAIL": "EMAIL", "EMAIL_ADDRESS": "EMAIL", "PHONE": "PHONE", "PHONE_NUMBER": "PHONE",
+	"CARD": "CARD", "CREDIT_CARD": "CARD", "PAYMENT_CARD": "CARD", "IBAN": "IBAN", "IBAN_CODE": "IBAN",
+	"SSN": "SSN", "US_SSN": "SSN", "PESEL": "PESEL", "NIP": "NIP",
+}
+
+var tokenPattern = regexp.MustCompile(`\[([A-Z0-9_]+):TOKEN_[\w-]+\]`)
+
+// A span is a stretch of a text, counted in characters.
+type span struct {
+	Start, End int
+	Type       string
+}
+
+type record struct {
+	Text  string
+	Spans []span
+}
+
+// A score is the result for one path.
+type score struct {
+	engine          *pii.Engine
+	details         io.Writer
+	bytes           int
+	found, labelled map[string]int
+	alarms          map[string]int
+}
+
+func main() {
+	verbose := flag.Bool("v", false, "list every miss and false alarm")
+	flag.Parse()
+	if flag.NArg() == 0 {
+		fmt.Fprintln(os.Stderr, "usage: piieval [-v] FILE.jsonl|SOURCE-TREE...")
+		os.Exit(2)
+	}
+	if err := run(os.Stdout, flag.Args(), *verbose); err != nil {
+		fmt.Fprintln(os.Stderr, "piieval:", err)
+		os.Exit(1)
+	}
+}
+
+func run(out io.Writer, paths []string, verbose bool) error {
+	dir, err := os.MkdirTemp("", "piieval")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := pii.CreateKeys(dir); err != nil {
+		return err
+	}
+	engine, err := pii.Load(dir, pii.Rules{})
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		s := score{engine: engine, details: io.Discard, found: map[string]int{}, labelled: map[string]int{}, alarms: map[string]int{}}
+		if verbose {
+			s.details = out
+		}
+		read := s.readTree
+		if strings.EqualFold(filepath.Ext(path), ".jsonl") {
+			read = s.readLabelled
+		}
+		if err := read(path); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		s.print(out, path)
+	}
+	return nil
+}
+
+func (s *score) readLabelled(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	for n := 1; ; n++ {
+		var r record
+		err := decoder.Decode(&r)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = s.add(r)
+		}
+		if err != nil {
+			return fmt.Errorf("record %d: %w", n, err)
+		}
+	}
+}
+
+func (s *score) readTree(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == ".git"):
+			return fs.SkipDir
+		case !entry.Type().IsRegular() || strings.HasSuffix(path, "_test.go"):
+			return nil
+		}
+		data, err := os.ReadFile(path)
+		if err != nil || !utf8.Valid(data) {
+			return err
+		}
+		return s.add(record{Text: string(data)})
+	})
+}
+
+func (s *score) add(r record) error {
+	masked, err := s.maskedSpans(r.Text)
+	if err != nil {
+		return err
+	}
+	s.bytes += len(r.Text)
+	text := []rune(r.Text)
+	show := func(what string, at span) {
+		fmt.Fprintf(s.details, "  %s %s: %q\n", what, at.Type,
+			string(text[max(0, at.Start-40):at.Start])+"«"+string(text[at.Start:min(at.End, at.Start+80)])+"»"+string(text[at.End:min(len(text), at.End+20)]))
+	}
+	for _, label := range r.Spans {
+		if label.Start < 0 || label.Start > label.End || label.End > len(text) {
+			return fmt.Errorf("the span %d to %d is not within the text", label.Start, label.End)
+		}
+		category := categories[strings.ToUpper(label.Type)]
+		if category == "" {
+			continue
+		}
+		telling, hidden := 0, 0
+		for i := label.Start; i < label.End; i++ {
+			if category == "EMAIL" || unicode.IsDigit(text[i]) {
+				telling++
+				if overlaps(masked, span{Start: i, End: i + 1}) {
+					hidden++
+				}
+			}
+		}
+		s.labelled[category]++
+		if 4*hidden >= 3*telling {
+			s.found[category]++
+		} else {
+			show("missed", label)
+		}
+	}
+	for _, token := range masked {
+		if !overlaps(r.Spans, token) {
+			s.alarms[token.Type]++
+			show("false alarm", token)
+		}
+	}
+	return nil
+}
+
+// maskedSpans masks text, and finds what each token stands for by restoring it.
+func (s *score) maskedSpans(text string) ([]span, error) {
+	masked := s.engine.MaskText(text, nil)
+	var spans []span
+	at, characters := 0, 0
+	done := 0
+	for _, m := range tokenPattern.FindAllStringSubmatchIndex(masked, -1) {
+		value, err := s.engine.RestoreText(masked[m[0]:m[1]], true, nil)
+		if err != nil {
+			continue // the text had something shaped like a token
+		}
+		// The quotes around a JSON number's token are not in the text.
+		between := strings.Trim(masked[done:m[0]], `\"`)
+		start := at + strings.Index(text[at:], between) + len(between)
+		offset := strings.Index(text[start:], value)
+		if offset < 0 {
+			return nil, errors.New("a token does not restore to the text that it replaced")
+		}
+		start += offset
+		characters += utf8.RuneCountInString(text[at:start])
+		size := utf8.RuneCountInString(value)
+		spans = append(spans, span{characters, characters + size, masked[m[2]:m[3]]})
+		at, characters, done = start+len(value), characters+size, m[1]
+	}
+	return spans, nil
+}
+
+func overlaps(spans []span, s span) bool {
+	return slices.ContainsFunc(spans, func(other span) bool { return other.Start < s.End && s.Start < other.End })
+}
+
+func (s *score) print(out io.Writer, path string) {
+	megabytes := float64(s.bytes) / 1e6
+	fmt.Fprintf(out, "%s: %.2f MB\n", path, megabytes)
+	for _, category := range slices.Sorted(maps.Keys(s.labelled)) {
+		fmt.Fprintf(out, "  %-6s found %d of %d\n", category, s.found[category], s.labelled[category])
+	}
+	total := 0
+	for _, category := range slices.Sorted(maps.Keys(s.alarms)) {
+		fmt.Fprintf(out, "  %-6s false alarms %d\n", category, s.alarms[category])
+		total += s.alarms[category]
+	}
+	fmt.Fprintf(out, "  false alarms in all: %d (%.1f per MB)\n", total, float64(total)/max(megabytes, 1e-6))
+}
