@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -19,6 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	time.Local = time.UTC
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
 	os.Exit(m.Run())
 }
 

@@ -1,0 +1,116 @@
+// Package clients reads and edits the config files of MCP clients.
+//
+// These files belong to their users. Reading never writes. An edit changes only
+// Speedwave's own entries, keeps comments, layout, links and modes, and is a
+// [Change] that can be shown before it is applied with a backup.
+package clients
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// A Client is a program that uses MCP servers.
+type Client struct {
+	// ID is the client's name on the command line.
+	ID   string
+	Name string
+	// Reload says what makes the client see a changed config.
+	Reload string
+
+	// user is the file for all of a user's work, and project the one in a
+	// working folder, if the client has one.
+	user    func(Machine) string
+	project string
+	// key holds the servers in both files.
+	key string
+	// defaults are the fields that a new entry needs besides its command.
+	defaults entry
+	// literal is set for a client that expands no ${…} references.
+	literal bool
+}
+
+// ClaudeCode is the ID of the one client whose other settings can be offered.
+const ClaudeCode = "claude-code"
+
+// All returns the clients that Speedwave knows.
+func All() []Client {
+	return []Client{{
+		ID: ClaudeCode, Name: "Claude Code", Reload: "Start a new Claude Code session.",
+		user: func(m Machine) string {
+			return filepath.Join(cmp.Or(m.Getenv("CLAUDE_CONFIG_DIR"), m.Home), ".claude.json")
+		},
+		project: ".mcp.json", key: "mcpServers", defaults: entry{Type: "stdio"},
+	}, {
+		ID: "claude-desktop", Name: "Claude Desktop", Reload: "Quit Claude Desktop and open it again.",
+		user: func(m Machine) string { return m.appFile("Claude", "claude_desktop_config.json") },
+		key:  "mcpServers", literal: true,
+	}, {
+		ID: "cursor", Name: "Cursor", Reload: "Restart Cursor.",
+		user:    func(m Machine) string { return filepath.Join(m.Home, ".cursor", "mcp.json") },
+		project: ".cursor/mcp.json", key: "mcpServers", defaults: entry{Type: "stdio"},
+	}, {
+		ID: "vscode", Name: "VS Code", Reload: `Start the server with "MCP: List Servers" in VS Code.`,
+		user:    func(m Machine) string { return m.appFile("Code", "User", "mcp.json") },
+		project: ".vscode/mcp.json", key: "servers", defaults: entry{Type: "stdio"},
+	}, {
+		ID: "codex", Name: "Codex", Reload: "Start a new Codex session.",
+		user: func(m Machine) string {
+			return filepath.Join(cmp.Or(m.Getenv("CODEX_HOME"), filepath.Join(m.Home, ".codex")), "config.toml")
+		},
+		// Codex would end a call long before the longest script and an approval do.
+		project: ".codex/config.toml", key: "mcp_servers", defaults: entry{ToolTimeout: 900}, literal: true,
+	}}
+}
+
+// IDs returns the names that [Find] takes.
+func IDs() []string {
+	var ids []string
+	for _, c := range All() {
+		ids = append(ids, c.ID)
+	}
+	return ids
+}
+
+// Find returns the client with an ID, however it is capitalised or hyphenated.
+func Find(id string) (Client, error) {
+	bare := strings.NewReplacer("-", "", "_", "", " ", "").Replace
+	for _, c := range All() {
+		if strings.EqualFold(bare(id), bare(c.ID)) {
+			return c, nil
+		}
+	}
+	return Client{}, fmt.Errorf("no client is called %q; choose one of %s", id, strings.Join(IDs(), ", "))
+}
+
+// A Machine is what decides where a user's clients keep their files.
+type Machine struct {
+	// OS is a value of runtime.GOOS.
+	OS string
+	// Home is the user's home folder, and Dir the working folder.
+	Home, Dir string
+	Getenv    func(string) string
+}
+
+// ThisMachine describes the running process.
+func ThisMachine() (Machine, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return Machine{}, fmt.Errorf("find the clients' config: %w", err)
+	}
+	dir, err := os.Getwd()
+	return Machine{OS: runtime.GOOS, Home: home, Dir: dir, Getenv: os.Getenv}, err
+}
+
+// appFile is a path in the folder where desktop programs keep their settings.
+func (m Machine) appFile(path ...string) string {
+	base := cmp.Or(m.Getenv("XDG_CONFIG_HOME"), filepath.Join(m.Home, ".config"))
+	if m.OS == "darwin" {
+		base = filepath.Join(m.Home, "Library", "Application Support")
+	}
+	return filepath.Join(base, filepath.Join(path...))
+}

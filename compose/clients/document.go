@@ -1,0 +1,191 @@
+package clients
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// A syntax reads and edits one kind of config file. Edits leave the text around
+// them as it was.
+type syntax interface {
+	// standard returns the file's data as plain JSON.
+	standard(text []byte) ([]byte, error)
+	// set creates or replaces the value at a path of keys.
+	set(text []byte, path []string, value any) ([]byte, error)
+	remove(text []byte, path []string) ([]byte, error)
+}
+
+// maxFile is far above Claude Code's file, which also holds its history.
+const maxFile = 128 << 20
+
+const bom = "\ufeff"
+
+// A document is a config file, with the edits made to it so far.
+type document struct {
+	path   string
+	syntax syntax
+	// stored is nil for a file that does not exist; text is without a BOM.
+	stored, text []byte
+}
+
+// load reads a file. One that does not exist is an empty document.
+func load(path string) (*document, error) {
+	d := &document{path: path, syntax: jsonc{}}
+	if strings.EqualFold(filepath.Ext(path), ".toml") {
+		d.syntax = tomlTables{}
+	}
+	var err error
+	d.stored, err = readFile(path)
+	d.text = bytes.TrimPrefix(d.stored, []byte(bom))
+	return d, err
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	if len(data) > maxFile {
+		return nil, fmt.Errorf("%s is over %d MB, too large for a client's config", path, maxFile>>20)
+	}
+	return data, err
+}
+
+// get decodes the value at a path of keys, if there is one.
+func (d *document) get(into any, path ...string) error {
+	value, err := d.syntax.standard(d.text)
+	if err != nil {
+		return fmt.Errorf("%s: %w; correct the file and try again", d.path, err)
+	}
+	for i, key := range path {
+		var object map[string]json.RawMessage
+		if err := json.Unmarshal(value, &object); err != nil {
+			return d.misshapen(path[:i], err)
+		}
+		if value = object[key]; value == nil {
+			return nil
+		}
+	}
+	if err := json.Unmarshal(value, into); err != nil {
+		return d.misshapen(path, err)
+	}
+	return nil
+}
+
+func (d *document) misshapen(path []string, err error) error {
+	return fmt.Errorf("%s: %s; correct the file and try again", d.path, wrongType(path, err))
+}
+
+// wrongType words a decoding error without Go's names for types.
+func wrongType(path []string, err error) string {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return err.Error()
+	}
+	where := strings.Trim(strings.Join(path, ".")+"."+wrong.Field, ".")
+	if where == "" {
+		where = "the top level"
+	}
+	return fmt.Sprintf("%s: unexpected %s", where, wrong.Value)
+}
+
+func (d *document) set(value any, path ...string) error {
+	return d.accept(d.syntax.set(d.text, path, value))
+}
+
+func (d *document) remove(path ...string) error {
+	return d.accept(d.syntax.remove(d.text, path))
+}
+
+// accept takes an edit only if the result still parses.
+func (d *document) accept(text []byte, err error) error {
+	if err == nil {
+		_, err = d.syntax.standard(text)
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be edited as it is laid out (%w); edit it by hand, with the text that --print gives", d.path, err)
+	}
+	d.text = text
+	return nil
+}
+
+// newline is the line end that a text uses.
+func newline(text []byte) string {
+	if bytes.Contains(text, []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// A Change is an edit of one file that has not been written yet.
+type Change struct {
+	Path string
+	// Steps say what the edit does, for people.
+	Steps []string
+
+	before, after []byte
+}
+
+// changes returns the document's change, if its edits made one.
+func (d *document) changes(steps ...string) []Change {
+	after := d.text
+	if bytes.HasPrefix(d.stored, []byte(bom)) {
+		after = append([]byte(bom), after...)
+	}
+	if bytes.Equal(after, d.stored) {
+		return nil
+	}
+	return []Change{{Path: d.path, Steps: steps, before: d.stored, after: after}}
+}
+
+// Apply writes the change atomically. It returns the path of a backup of the
+// old file, or "" if there was no file.
+func (c Change) Apply() (backup string, err error) {
+	// The client may be running, and writes the file too.
+	if now, err := readFile(c.Path); err != nil {
+		return "", err
+	} else if !bytes.Equal(now, c.before) {
+		return "", fmt.Errorf("%s changed while it was being edited; run the command again", c.Path)
+	}
+	target, err := filepath.EvalSymlinks(c.Path)
+	if c.before == nil {
+		if link, err := os.Readlink(c.Path); err == nil {
+			return "", fmt.Errorf("%s is a link to %s, which does not exist; create that file or remove the link", c.Path, link)
+		}
+		target, err = c.Path, os.MkdirAll(filepath.Dir(c.Path), 0o700)
+	} else if err == nil {
+		backup, err = c.backUp()
+	}
+	if err != nil {
+		return "", err
+	}
+	return backup, renameio.WriteFile(target, c.after, 0o600, renameio.WithTempDir(filepath.Dir(target)))
+}
+
+// backUp writes beside the link and not its target, which is often a repository
+// of dotfiles. The copy is private, since these files hold credentials.
+func (c Change) backUp() (string, error) {
+	file, err := os.CreateTemp(filepath.Dir(c.Path), filepath.Base(c.Path)+time.Now().Format(".20060102-150405")+"-*.bak")
+	if err != nil {
+		return "", fmt.Errorf("back up %s: %w", c.Path, err)
+	}
+	_, err = file.Write(c.before)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return "", fmt.Errorf("back up %s: %w", c.Path, errors.Join(err, os.Remove(file.Name())))
+	}
+	return file.Name(), nil
+}

@@ -1,0 +1,142 @@
+package clients
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/joho/godotenv"
+)
+
+// references expands the ${…} of one server. It keeps the first failure in err.
+type references struct {
+	Reader
+	scope
+	inputs []Input
+	// answers are shared by a file's servers, so that each input is asked once.
+	answers map[string]string
+
+	// own is the server's environment, and hidden is its Hidden.
+	own, hidden map[string]string
+	err         error
+}
+
+var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^{}]+\}`) })
+
+func (r *references) fail(format string, args ...any) string {
+	if r.err == nil {
+		r.err = fmt.Errorf(format, args...)
+	}
+	return ""
+}
+
+func (r *references) expand(text string) string {
+	if r.literal {
+		return text
+	}
+	return reference().ReplaceAllStringFunc(text, r.resolve)
+}
+
+func (r *references) expandInto(to map[string]string, from map[string]scalar) {
+	for _, key := range slices.Sorted(maps.Keys(from)) {
+		to[key] = r.expand(string(from[key]))
+	}
+}
+
+func (r *references) resolve(whole string) string {
+	name, fallback, hasFallback := strings.Cut(whole[len("${"):len(whole)-1], ":-")
+	switch name {
+	case "userHome":
+		return r.Home
+	case "workspaceFolder", "workspaceRoot":
+		return r.workspace
+	case "workspaceFolderBasename":
+		return filepath.Base(r.workspace)
+	case "pathSeparator", "/":
+		return "/"
+	}
+	kind, id, qualified := strings.Cut(name, ":")
+	switch _, own := r.own[name]; {
+	case own:
+		// Proxies and shells expand the server's own variables themselves.
+		return whole
+	case kind == "input" && qualified:
+		return r.input(id)
+	case kind == "env" && qualified:
+		name = id
+	case qualified:
+		return r.fail("it uses %s, which only its client can expand", whole)
+	}
+	if hasFallback && r.Getenv(name) == "" {
+		return fallback
+	}
+	return r.variable(name)
+}
+
+func (r *references) variable(name string) string {
+	value := r.Getenv(name)
+	if value == "" {
+		return r.fail("it needs the variable %s; set it and import again", name)
+	}
+	r.hidden[name] = value
+	return value
+}
+
+func (r *references) input(id string) string {
+	input := Input{ID: id}
+	if i := slices.IndexFunc(r.inputs, func(in Input) bool { return in.ID == id }); i >= 0 {
+		input = r.inputs[i]
+	}
+	if _, asked := r.answers[id]; !asked && r.Ask != nil && r.err == nil {
+		answer, err := r.Ask(input)
+		if err != nil {
+			return r.fail("it needs the input %q: %w", id, err)
+		}
+		r.answers[id] = answer
+	}
+	value := cmp.Or(r.answers[id], string(input.Default))
+	if value == "" {
+		return r.fail("it needs the input %q, which its client keeps to itself; import on a terminal to type it", id)
+	}
+	r.hidden[id] = value
+	return value
+}
+
+// path expands a path and makes it absolute.
+func (r *references) path(text string) string {
+	path := r.expand(text)
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(r.Home, rest)
+	}
+	if !filepath.IsAbs(path) {
+		return filepath.Join(r.workspace, path)
+	}
+	return path
+}
+
+func (r *references) envFile(name string) map[string]string {
+	path := r.path(name)
+	data, err := readFile(path)
+	if err != nil {
+		r.fail("its envFile cannot be read: %w", err)
+	} else if data == nil {
+		r.fail("its envFile %s does not exist", path)
+	}
+	// Clients take a dollar sign in a value as it stands, and the parser would
+	// expand it. No variable can hold a NUL, so that stands in for it.
+	env, err := godotenv.UnmarshalBytes(bytes.ReplaceAll(bytes.TrimPrefix(data, []byte(bom)), []byte("$"), []byte{0}))
+	if err != nil {
+		// The parser's message would quote the file, secrets included.
+		r.fail("its envFile %s has a line that is not NAME=VALUE", path)
+	}
+	for name, value := range env {
+		env[name] = strings.ReplaceAll(value, "\x00", "$")
+	}
+	return env
+}

@@ -1,0 +1,168 @@
+package clients
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Transport is how a client talks to a server.
+type Transport string
+
+// SSE is the HTTP transport of early MCP revisions.
+const (
+	Stdio Transport = "stdio"
+	HTTP  Transport = "http"
+	SSE   Transport = "sse"
+)
+
+// A Server is an MCP server in a client's config, with its references expanded.
+// Any of its values may be a credential.
+type Server struct {
+	Name string
+	// File is where it is defined.
+	File      string
+	Transport Transport
+
+	Command string
+	Args    []string
+	Env     map[string]string
+	Cwd     string
+
+	URL     string
+	Headers map[string]string
+
+	Disabled bool
+	// Hidden holds, by name, the values that the file refers to without holding
+	// them: those of variables and inputs.
+	Hidden map[string]string
+	// Filtered is set if the client offers only some of the server's tools.
+	Filtered bool
+	// Skip says why the server cannot be used, and is empty if it can.
+	Skip string
+}
+
+// An Input is a value for which VS Code asks the user.
+type Input struct {
+	ID          string `json:"id"`
+	Description string `json:"description"`
+	Default     scalar `json:"default"`
+}
+
+// A Reader reads MCP servers from config files, and never writes them.
+type Reader struct {
+	Machine
+	// Only names the servers to read; if it is empty, all are read.
+	Only []string
+	// Ask gets the value of an input from the user. If it is nil, a server that
+	// needs an input with no default is skipped.
+	Ask func(Input) (string, error)
+}
+
+// A scope is a place in a file that holds servers.
+type scope struct {
+	file string
+	path []string
+	// workspace is what ${workspaceFolder} and relative paths start from.
+	workspace string
+	literal   bool
+}
+
+// Client returns the servers that a client would use in the working folder. Of
+// two with one name, the narrower scope wins and the other is skipped.
+func (r Reader) Client(c Client) ([]Server, error) {
+	user := c.user(r.Machine)
+	var scopes []scope
+	add := func(file string, path ...string) { scopes = append(scopes, scope{file, path, r.Dir, c.literal}) }
+	if c.ID == ClaudeCode {
+		add(user, "projects", r.Dir, c.key)
+	}
+	if project := filepath.Join(r.Dir, c.project); c.project != "" && project != user {
+		add(project, c.key)
+	}
+	add(user, c.key)
+	if c.ID == "vscode" { // where earlier releases kept them
+		add(filepath.Join(filepath.Dir(user), "settings.json"), "mcp", c.key)
+	}
+	found, err := r.read(scopes)
+	if err != nil || c.ID != ClaudeCode {
+		return found, err
+	}
+	var off struct {
+		Servers []string `json:"disabledMcpServers"`
+		Shared  []string `json:"disabledMcpjsonServers"`
+	}
+	d, err := load(user)
+	if err == nil {
+		err = d.get(&off, "projects", r.Dir)
+	}
+	for i, s := range found {
+		found[i].Disabled = s.Disabled || slices.Contains(off.Servers, s.Name) || s.File != user && slices.Contains(off.Shared, s.Name)
+	}
+	return found, err
+}
+
+// Files returns the paths that [Reader.Client] reads first, for messages.
+func (c Client) Files(m Machine) []string {
+	if c.project == "" {
+		return []string{c.user(m)}
+	}
+	return []string{c.user(m), filepath.Join(m.Dir, c.project)}
+}
+
+// File returns the servers in a file of any of the clients' formats.
+func (r Reader) File(path string) ([]Server, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.Dir, path)
+	}
+	if data, err := readFile(path); err != nil {
+		return nil, err
+	} else if data == nil {
+		return nil, fmt.Errorf("%s does not exist", path)
+	}
+	workspace := filepath.Dir(path)
+	if strings.HasPrefix(filepath.Base(workspace), ".") {
+		workspace = filepath.Dir(workspace)
+	}
+	scopes := []scope{{file: path, path: []string{"projects", r.Dir, "mcpServers"}, workspace: r.Dir}}
+	for _, keys := range []string{"mcpServers", "servers", "mcp_servers", "mcp.servers"} {
+		scopes = append(scopes, scope{path, strings.Split(keys, "."), workspace, keys == "mcp_servers"})
+	}
+	return r.read(scopes)
+}
+
+func (r Reader) read(scopes []scope) ([]Server, error) {
+	var found []Server
+	for _, in := range scopes {
+		d, err := load(in.file)
+		if err != nil {
+			return nil, err
+		}
+		var defined map[string]json.RawMessage
+		if err := d.get(&defined, in.path...); err != nil {
+			return nil, err
+		}
+		refs := references{Reader: r, scope: in, answers: map[string]string{}}
+		if parent := in.path[:len(in.path)-1]; len(defined) > 0 {
+			if err := d.get(&refs.inputs, slices.Concat(parent, []string{"inputs"})...); err != nil {
+				return nil, err
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(defined)) {
+			if len(r.Only) > 0 && !slices.Contains(r.Only, name) {
+				continue
+			}
+			s := Server{Name: name, File: in.file}
+			if i := slices.IndexFunc(found, func(s Server) bool { return s.Name == name }); i >= 0 {
+				s.Skip = "the server of that name in " + found[i].File + " takes its place"
+			} else if err := s.define(defined[name], refs); err != nil {
+				s.Skip = err.Error()
+			}
+			found = append(found, s)
+		}
+	}
+	return found, nil
+}

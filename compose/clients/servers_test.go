@@ -1,0 +1,117 @@
+package clients
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+type texts = map[string]string
+
+func wantServers(t *testing.T, want, got []Server) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Server{}, "File")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestClaudeCodeScopes(t *testing.T) {
+	m, c := scratch(t, "KEY", "from-shell"), client(t, ClaudeCode)
+	write(t, c.user(m), `{
+		"mcpServers": {"db": {"command": "user-db"}, "off": {"command": "x"}, "gateway": {"command": "/bin/speedwave", "args": ["mcp"]}},
+		"projects": {
+			"/elsewhere": {"mcpServers": {"other": {"command": "x"}}},
+			"`+m.Dir+`": {"mcpServers": {"db": {"command": "local-db", "args": ["--port", 5432], "env": {"DEBUG": true}}}, "disabledMcpServers": ["off"]}}}`)
+	write(t, filepath.Join(m.Dir, ".mcp.json"), `{"mcpServers": {"api": {"type": "http", "url": "${BASE:-http://localhost}/mcp", "headers": {"X-Key": "${KEY}"}}}}`)
+	got, err := Reader{Machine: m}.Client(c)
+	check(t, err)
+	wantServers(t, []Server{
+		{Name: "db", Transport: Stdio, Command: "local-db", Args: []string{"--port", "5432"}, Env: texts{"DEBUG": "true"}},
+		{Name: "api", Transport: HTTP, URL: "http://localhost/mcp", Headers: texts{"X-Key": "from-shell"}, Hidden: texts{"KEY": "from-shell"}},
+		{Name: "db", Skip: "the server of that name in " + c.user(m) + " takes its place"},
+		{Name: "gateway", Skip: "it is Speedwave itself"},
+		{Name: "off", Transport: Stdio, Command: "x", Disabled: true},
+	}, got)
+}
+
+func TestVSCodeReferences(t *testing.T) {
+	m := scratch(t, "REGION", "north")
+	write(t, filepath.Join(m.Dir, ".env"), bom+"# keys\r\nexport A=pa$SWORD\r\nB=\"two words\"\r\nC=file\r\n")
+	path := filepath.Join(m.Dir, ".vscode", "mcp.json")
+	write(t, path, `{
+		"inputs": [{"id": "key", "description": "The key", "password": true}],
+		"servers": {
+			// Both use one input.
+			"a": {"command": "${userHome}${/}run", "args": ["${workspaceFolderBasename}", "${env:REGION}", "Key:${C}"],
+				"env": {"C": "${input:key}"}, "envFile": "${workspaceFolder}/.env", "cwd": "sub"},
+			"b": {"type": "SSE", "url": " http://localhost/sse ", "headers": {"Key": "${input:key}"}},
+		}}`)
+	want := []Server{{
+		Name: "a", Transport: Stdio, Command: m.Home + "/run", Args: []string{"shop", "north", "Key:${C}"}, Cwd: m.Dir + "/sub",
+		Env: texts{"A": "pa$SWORD", "B": "two words", "C": "typed"}, Hidden: texts{"REGION": "north", "key": "typed"},
+	}, {
+		Name: "b", Transport: SSE, URL: "http://localhost/sse", Headers: texts{"Key": "typed"}, Hidden: texts{"key": "typed"},
+	}}
+	var asked []string
+	r := Reader{Machine: m, Ask: func(in Input) (string, error) { asked = append(asked, in.Description); return "typed", nil }}
+	got, err := r.Client(client(t, "vscode"))
+	check(t, err)
+	wantServers(t, want, got)
+	if len(asked) != 1 || asked[0] != "The key" {
+		t.Errorf("asked %q", asked)
+	}
+	r.Dir, r.Only = m.Home, []string{"a"}
+	got, err = r.File(path)
+	check(t, err)
+	wantServers(t, want[:1], got)
+}
+
+func TestCodexServers(t *testing.T) {
+	m, c := scratch(t, "TOKEN", "from-shell"), client(t, "codex")
+	write(t, c.user(m), `
+[mcp_servers.docs]
+command = "sh"
+args = ["-c", "run ${AS_IS}"]
+env_vars = ["TOKEN", "UNSET"]
+disabled_tools = ["drop"]
+[mcp_servers.web]
+url = "http://localhost/mcp"
+bearer_token_env_var = "TOKEN"
+http_headers = { Region = "north" }
+enabled = false
+`)
+	got, err := Reader{Machine: m}.Client(c)
+	check(t, err)
+	hidden := texts{"TOKEN": "from-shell"}
+	wantServers(t, []Server{
+		{Name: "docs", Transport: Stdio, Command: "sh", Args: []string{"-c", "run ${AS_IS}"}, Env: hidden, Hidden: hidden, Filtered: true},
+		{Name: "web", Transport: HTTP, URL: "http://localhost/mcp", Headers: texts{"Authorization": "Bearer from-shell", "Region": "north"}, Hidden: hidden, Disabled: true},
+	}, got)
+}
+
+func TestABadServerIsSkippedWithItsReason(t *testing.T) {
+	for definition, want := range (texts{
+		`{"command": "x", "env": {"A": "${MISSING}"}}`:      "needs the variable MISSING",
+		`{"command": "x", "args": ["${input:key}"]}`:        `needs the input "key"`,
+		`{"command": "${command:pick}"}`:                    "only its client can expand",
+		`{"command": "x", "envFile": "none.env"}`:           "none.env does not exist",
+		`{"command": "x", "envFile": "mcp.json"}`:           "not NAME=VALUE",
+		`{"command": "x", "args": "a b"}`:                   "bad.args: unexpected string",
+		`{"command": "x", "env": {"A": {}}}`:                "bad.env: unexpected list or object",
+		`{"type": "ws", "url": "ws://localhost"}`:           `its type is "ws"`,
+		`{"url": "http://localhost", "headersHelper": "x"}`: "headersHelper",
+		`{}`:     "lacks the command or url",
+		`"text"`: "bad: unexpected string",
+	}) {
+		m := scratch(t)
+		write(t, filepath.Join(m.Dir, "mcp.json"), `{"mcpServers": {"bad": `+definition+`, "good": {"command": "x"}}}`)
+		got, err := Reader{Machine: m}.File("mcp.json")
+		check(t, err)
+		if !strings.Contains(got[0].Skip, want) || got[1].Skip != "" {
+			t.Errorf("%s: got %q and %q, want %q", definition, got[0].Skip, got[1].Skip, want)
+		}
+	}
+}
