@@ -11,6 +11,8 @@ const (
 
 	// pageSize is the most that Redmine and GitLab send at once.
 	pageSize = 100
+	// Pages can be empty when a service filters after paging, but not for ever.
+	maxEmptyPages = 20
 )
 
 // Paging is embedded in the input of every tool that returns a list.
@@ -37,7 +39,7 @@ func Collect[T any](ctx context.Context, paging Paging, fetch func(ctx context.C
 	if paging.Limit > 0 && paging.Limit < pageSize-paging.Offset {
 		size = paging.Offset + paging.Limit
 	}
-	items, skip := []T{}, paging.Offset%size
+	items, skip, empty := []T{}, paging.Offset%size, 0
 	for number := paging.Offset/size + 1; ; number++ {
 		page, err := fetch(ctx, number, size)
 		if err != nil {
@@ -45,6 +47,9 @@ func Collect[T any](ctx context.Context, paging Paging, fetch func(ctx context.C
 		}
 		items = append(items, page.Items[min(skip, len(page.Items)):]...)
 		skip = 0
+		if empty++; len(page.Items) > 0 {
+			empty = 0
+		}
 		switch {
 		case paging.Limit > 0 && len(items) >= paging.Limit:
 			return items[:paging.Limit], nil
@@ -54,9 +59,8 @@ func Collect[T any](ctx context.Context, paging Paging, fetch func(ctx context.C
 			return nil, tooLong(fmt.Sprint("more than ", paging.Offset+DefaultCap))
 		case !page.More:
 			return items, nil
-		case len(page.Items) == 0 && number > (paging.Offset+max(paging.Limit, DefaultCap))/size+1:
-			// Pages can be empty when the service filters after paging, but not for ever.
-			return nil, fmt.Errorf("the service keeps announcing more results but sends none, after %d pages; narrow the filters", number)
+		case empty == maxEmptyPages:
+			return nil, fmt.Errorf("the service announces more results but sent %d empty pages in a row; narrow the filters", empty)
 		}
 	}
 }

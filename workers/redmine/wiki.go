@@ -104,8 +104,15 @@ func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, erro
 	c.text("text", &in.Text, func(p wikiPage) string { return p.Text })
 	c.attributes["comments"] = in.Comments
 	if in.Parent != nil {
-		c.attributes["parent_title"] = *in.Parent
-		c.expect("parent", strings.ToLower(storedTitle(*in.Parent)), func(p wikiPage) string { return strings.ToLower(p.Parent.Title) })
+		var parent wikiPage
+		// Redmine refuses a missing parent without giving a reason.
+		if *in.Parent != "" {
+			if parent, err = t.getWikiPage(ctx, wikiRead{wikiAddress: wikiAddress{in.inProject, *in.Parent}}); err != nil {
+				return wikiPage{}, fmt.Errorf("parent: %w", err)
+			}
+		}
+		c.attributes["parent_title"] = parent.Title
+		c.expect("parent", parent.Title, func(p wikiPage) string { return p.Parent.Title })
 	}
 	if in.Version != 0 {
 		c.attributes["version"] = in.Version
