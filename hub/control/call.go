@@ -38,9 +38,12 @@ func (c Client) Call(ctx context.Context, tool string, arguments any) (Result, e
 		Meta      struct {
 			ProgressToken int  `json:"progressToken"`
 			Elicitation   bool `json:"speedwave/elicitation,omitempty"`
+			ClientInfo    struct {
+				Name string `json:"name"`
+			} `json:"io.modelcontextprotocol/clientInfo"`
 		} `json:"_meta"`
 	}
-	params.Name, params.Arguments = tool, arguments
+	params.Name, params.Arguments, params.Meta.ClientInfo.Name = tool, arguments, c.Name
 	params.Meta.ProgressToken, params.Meta.Elicitation = 1, c.Elicit != nil
 	var result Result
 	err := c.request(ctx, "tools/call", params, &result)

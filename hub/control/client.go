@@ -24,6 +24,8 @@ var (
 	// ErrInterrupted means that the hub may have acted on the request, but its
 	// answer did not arrive.
 	ErrInterrupted = errors.New("the connection to the hub was lost")
+	// ErrTooLarge means that the hub refused the request for its size.
+	ErrTooLarge = errors.New("the hub refuses the request")
 	// ErrNotFound means that the worker is unknown, or that the approval has
 	// been answered or has expired.
 	ErrNotFound = errors.New("not found")
@@ -35,6 +37,8 @@ type Client struct {
 	URL string
 	// Token is the clients' bearer token or, for Approvals and Answer, the approver's.
 	Token string
+	// Name is how the audit log names the sender of a script.
+	Name string
 	// Progress, if set, gets the messages that the hub sends during Call.
 	Progress func(message string)
 	// Elicit, if set, puts the hub's questions to a person during Call. It gets
@@ -147,6 +151,8 @@ func (c Client) send(ctx context.Context, method, target string, in any) (*http.
 		return nil, fmt.Errorf("%w at %s: %s", ErrUnauthorized, c.URL, text)
 	case http.StatusServiceUnavailable:
 		return nil, fmt.Errorf("%w at %s: %s", ErrUnreachable, c.URL, text)
+	case http.StatusRequestEntityTooLarge:
+		return nil, fmt.Errorf("%w: %s", ErrTooLarge, text)
 	case http.StatusNotFound:
 		return nil, fmt.Errorf("%w: %s", ErrNotFound, text)
 	}

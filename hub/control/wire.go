@@ -83,7 +83,7 @@ type Approval struct {
 	Type string `json:"type"`
 	// Reason completes "it needs approval because …".
 	Reason string `json:"reason"`
-	// Arguments hold real personal data. Secrets stay tokens.
+	// Arguments are what the worker would get, with real values for tokens.
 	Arguments json.RawMessage `json:"arguments"`
 	Expires   time.Time       `json:"expires"`
 }

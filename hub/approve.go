@@ -1,0 +1,158 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"speedwave/audit"
+	"speedwave/hub/control"
+	"speedwave/hub/fault"
+	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/policy"
+)
+
+// maxShownArguments is what a client's dialog can be expected to show.
+const maxShownArguments = 2000
+
+// consent is what a person has said about one script.
+type consent struct {
+	// turn lets one call at a time ask, so that an answer can cover the calls
+	// that wait behind it. It guards the next two fields.
+	turn     sync.Mutex
+	standing map[string]verdict // by the tool's path
+	// absent is set after a question has gone unanswered. Waiting as long again
+	// for each further call would hold the script for hours.
+	absent bool
+
+	// waiting is the progress message while a question is open.
+	waiting atomic.Pointer[string]
+}
+
+// approve holds a call for which the policy says "ask" until a person allows it.
+func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
+	if c.view.restricted[c.tool].Action != policy.Ask {
+		return nil
+	}
+	v := x.verdictOn(ctx, c)
+	switch {
+	case ctx.Err() != nil:
+		return errEnded(c)
+	case v.by == "":
+		return x.deny(c, "%s needs the user's approval, because %s, and none came within %v. Ask the user to run `speedwave approve -p %s` in a terminal and then try again, or to allow the tool under policy in speedwave.yml.",
+			c.tool.Path, c.view.restricted[c.tool].Reason, c.view.policy.ApprovalTimeout, c.view.Project)
+	case !v.Allow:
+		return x.deny(c, "The user refused %s. Do not try again unless they ask for it.", c.tool.Path)
+	}
+	c.approvedBy = v.by
+
+	// The policy or the tool may have changed while the question was open.
+	now, err := x.resolve(ctx, strings.TrimSuffix(c.tool.Path, "."+c.tool.Method), c.tool.Method, c.written)
+	if err != nil {
+		return err
+	}
+	c.view, c.tool = now.view, now.tool
+	return x.authorise(c)
+}
+
+// verdictOn returns the answer that covers a call, and asks if there is none.
+func (x *execution) verdictOn(ctx context.Context, c *call) verdict {
+	x.consent.turn.Lock()
+	defer x.consent.turn.Unlock()
+	if v, ok := x.consent.standing[c.tool.Path]; ok || x.consent.absent || ctx.Err() != nil {
+		return v
+	}
+
+	asked := time.Now()
+	v := x.ask(ctx, c)
+	answer := audit.Refused
+	switch {
+	case v.by == "":
+		answer, x.consent.absent = audit.Unanswered, true
+	case v.Allow:
+		answer = audit.Approved
+	}
+	if v.Rest {
+		if x.consent.standing == nil {
+			x.consent.standing = make(map[string]verdict)
+		}
+		x.consent.standing[c.tool.Path] = v
+	}
+	x.note(x.hub.calls, audit.Approval{Execution: x.id, Target: c.target(), Answer: answer, By: v.by, RestOfScript: v.Rest, Waited: time.Since(asked)})
+	return v
+}
+
+// ask opens a question on both routes, and returns the first answer.
+func (x *execution) ask(ctx context.Context, c *call) verdict {
+	x.clock.pause()
+	defer x.clock.resume()
+	var eliciting sync.WaitGroup
+	defer eliciting.Wait() // the client hears that the question is withdrawn before it gets another
+	ctx, cancel := context.WithTimeout(ctx, c.view.policy.ApprovalTimeout)
+	defer cancel()
+
+	expires, _ := ctx.Deadline()
+	q := x.hub.approvals.open(control.Approval{
+		Execution: x.id, Tool: c.tool.Path, Type: string(c.tool.Type), Reason: c.view.restricted[c.tool].Reason, Arguments: c.restored, Expires: expires,
+	})
+	waiting := fmt.Sprintf("%s waits for approval: run `speedwave approve -p %s` in a terminal", c.tool.Path, c.view.Project)
+	x.consent.waiting.Store(&waiting)
+	defer x.consent.waiting.Store(nil)
+	x.client.Progress(waiting)
+
+	if x.client.Elicit != nil && !c.view.policy.TerminalOnly {
+		eliciting.Go(func() {
+			if answer, ok := x.elicit(ctx, c); ok {
+				x.hub.approvals.settle(q.ID, verdict{answer, byElicitation})
+			}
+		})
+	}
+	select {
+	case v := <-q.verdict:
+		return v
+	case <-ctx.Done():
+		x.hub.approvals.settle(q.ID, verdict{}) // unless an answer has just come
+		return <-q.verdict
+	}
+}
+
+// restKey names the one field of approvalForm.
+const restKey = "rest_of_script"
+
+var approvalForm = json.RawMessage(`{"type":"object","properties":{"` + restKey + `":{"type":"boolean","title":"Also allow this tool for the rest of the script","default":false}}}`)
+
+// elicit asks through the client. A dialog that was dismissed or never shown,
+// as in a headless client, is no answer: the terminal can still give one.
+func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer, answered bool) {
+	masked, err := c.view.pii.MaskJSON(c.written, nil)
+	if err != nil {
+		return answer, false
+	}
+	arguments := control.Display(masked)
+	if head := endpoint.Head(arguments, maxShownArguments); head != arguments {
+		arguments = fmt.Sprintf("%s\n… and %d more characters", head, utf8.RuneCountInString(arguments[len(head):]))
+	}
+	result, err := x.client.Elicit(ctx, &mcp.ElicitParams{
+		Message: fmt.Sprintf("Allow %s (%s)?\n\n%s\n\n`speedwave approve -p %s` shows the real values, and can answer too.",
+			c.tool.Path, c.tool.Type, arguments, c.view.Project),
+		RequestedSchema: approvalForm,
+	})
+	if err != nil {
+		return answer, false
+	}
+	switch result.Action {
+	case "accept":
+		return control.Answer{Allow: true, Rest: result.Content[restKey] == true}, true
+	case "decline":
+		// A refusal carries no form, and nobody wants to refuse a hundred times.
+		return control.Answer{Rest: true}, true
+	}
+	return answer, false
+}

@@ -1,0 +1,21 @@
+package hub
+
+import (
+	"speedwave/hub/fault"
+	"speedwave/hub/policy"
+)
+
+// authorise refuses a call that no person's answer could allow.
+func (x *execution) authorise(c *call) *fault.Error {
+	if err := c.view.usable(); err != nil {
+		return x.deny(c, "%s", err.Message)
+	}
+	switch r := c.view.restricted[c.tool]; {
+	case r.Action == policy.Deny:
+		return x.deny(c, "%s is denied, because %s. Only the user can change that, in speedwave.yml.", c.tool.Path, r.Reason)
+	case r.withheld:
+		return x.deny(c, "%s is withheld, because it has changed since it was accepted. The user can review the change with `speedwave worker accept %s -p %s`.",
+			c.tool.Path, c.tool.Service, c.view.Project)
+	}
+	return nil
+}

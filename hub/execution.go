@@ -1,0 +1,140 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"speedwave/audit"
+	"speedwave/hub/control"
+	"speedwave/hub/fault"
+	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/pii"
+	"speedwave/hub/sandbox"
+)
+
+const (
+	progressEvery = 5 * time.Second
+	maxClientName = 100
+)
+
+var errOutOfTime = errors.New("out of time")
+
+var errStopping = &fault.Error{Code: fault.WorkerUnavailable, Message: "The hub is stopping. Try again when it is back.", Retryable: true}
+
+// An execution is one run of execute_code, and the Host of its script.
+type execution struct {
+	hub     *Hub
+	id      string
+	client  endpoint.Call
+	started time.Time
+	clock   clock
+	consent consent
+	writes  writes
+
+	results, arguments, output pii.Tally
+
+	numbered, sent, masks, workerBytes atomic.Int64
+	gapInLog                           atomic.Bool
+}
+
+// execute answers execute_code.
+func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result {
+	code, limit, err := parseScript(client.Arguments)
+	if err != nil {
+		return refusal(err)
+	}
+	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now()}
+	engine := h.settings.Load().pii
+	opening := audit.Execute{Execution: x.id, Client: endpoint.Head(engine.AuditText(client.Client), maxClientName), Code: engine.AuditText(code)}
+	if err := h.calls.Append(opening); err != nil {
+		return refusal(h.unrecorded("The script was not run", err))
+	}
+
+	output, err := x.run(ctx, code, limit)
+	engine = h.settings.Load().pii
+	result := x.result(engine, output, err)
+	x.recordEnd(engine, result, err)
+	if x.gapInLog.Load() {
+		result.Content = append(result.Content, endpoint.Text("Notice: each call is in the audit log, but some outcomes could not be written. Ask the user to check the disk."))
+	}
+	return result
+}
+
+func parseScript(arguments json.RawMessage) (code string, limit time.Duration, _ *fault.Error) {
+	var input struct {
+		Code      *string     `json:"code"`
+		TimeoutMs json.Number `json:"timeout_ms"` // a Number may be in quotes, as models often send it
+	}
+	if err := json.Unmarshal(arguments, &input); err != nil || input.Code == nil {
+		return "", 0, fault.New(fault.InvalidArguments, "execute_code takes {code: string, timeout_ms?: number}.")
+	}
+	if input.TimeoutMs == "" {
+		return *input.Code, 0, nil
+	}
+	ms, err := input.TimeoutMs.Float64()
+	if err != nil || ms < 1 || ms > float64(maxTimeout.Milliseconds()) {
+		return "", 0, fault.New(fault.InvalidArguments, "timeout_ms must be between 1 and %d.", maxTimeout.Milliseconds())
+	}
+	return *input.Code, time.Duration(ms) * time.Millisecond, nil
+}
+
+// run returns when the script and all of its calls have ended.
+func (x *execution) run(ctx context.Context, code string, limit time.Duration) (sandbox.Output, *fault.Error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(x.hub.open, func() { cancel(errStopping) })()
+	defer time.AfterFunc(progressEvery, func() { x.reportProgress(ctx) }).Stop()
+
+	x.clock.start(limit, func() { cancel(errOutOfTime) })
+	output, err := x.hub.pool.Run(ctx, sandbox.Script{Code: code, Surface: x.hub.current().surface(), Host: x})
+	limit = x.clock.stop()
+	if err == nil || err.Code != fault.Timeout || ctx.Err() == nil {
+		return output, err
+	}
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errStopping):
+		return output, errStopping
+	case errors.Is(cause, errOutOfTime):
+		return output, fault.New(fault.Timeout, "The script was stopped after %d ms. Do less at a time, make calls in parallel with batch, or pass a larger timeout_ms (at most %d).",
+			limit.Milliseconds(), maxTimeout.Milliseconds())
+	}
+	return output, fault.New(fault.Timeout, "The client cancelled the script.")
+}
+
+// reportProgress keeps the client from giving up, until ctx ends.
+func (x *execution) reportProgress(ctx context.Context) {
+	for ctx.Err() == nil {
+		if waiting := x.consent.waiting.Load(); waiting != nil {
+			x.client.Progress(*waiting)
+		} else {
+			x.client.Progress(fmt.Sprintf("Running for %v; calls so far: %d", time.Since(x.started).Round(time.Second), x.sent.Load()))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(progressEvery):
+		}
+	}
+}
+
+func (x *execution) recordEnd(engine *pii.Engine, result control.Result, err *fault.Error) {
+	counters := appendCounters(nil, x.id, audit.ToolArguments, &x.arguments)
+	counters = appendCounters(counters, x.id, audit.ToolResult, &x.results)
+	counters = appendCounters(counters, x.id, audit.ScriptOutput, &x.output)
+	x.note(x.hub.counters, counters...)
+
+	done := audit.Done{
+		Execution: x.id, Outcome: audit.Succeeded, Duration: time.Since(x.started),
+		Calls: int(x.sent.Load()), WorkerBytes: x.workerBytes.Load(), Masks: int(x.masks.Load()),
+	}
+	for _, block := range result.Content {
+		done.ModelBytes += int64(len(block.Text) + len(block.Data))
+	}
+	if err != nil {
+		done.Outcome, done.Error, done.Message = audit.Failed, string(err.Code), tidy(engine.AuditText(err.Message))
+	}
+	x.note(x.hub.calls, done)
+}

@@ -1,0 +1,245 @@
+package endpoint
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	maxRequest    = 16 << 20
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+	// keepAlive is well under the time after which clients drop a silent stream.
+	keepAlive = 30 * time.Second
+)
+
+// knownVersions are the revisions whose tools/call this package has been
+// written for. Clients of the oldest two name none.
+var knownVersions = []string{"", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", firstStateless}
+
+// incoming holds what this package reads of any message from a client.
+type incoming struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Method  string          `json:"method"`
+	Result  json.RawMessage `json:"result"`
+	Params  struct {
+		Name           string                       `json:"name"`
+		Arguments      json.RawMessage              `json:"arguments"`
+		RequestState   string                       `json:"requestState"`
+		InputResponses map[string]*mcp.ElicitResult `json:"inputResponses"`
+		RequestID      json.RawMessage              `json:"requestId"`
+		Capabilities   capabilities                 `json:"capabilities"`
+		ClientInfo     clientInfo                   `json:"clientInfo"`
+		Meta           struct {
+			ProgressToken json.RawMessage `json:"progressToken"`
+			Version       string          `json:"io.modelcontextprotocol/protocolVersion"`
+			Capabilities  *capabilities   `json:"io.modelcontextprotocol/clientCapabilities"`
+			ClientInfo    clientInfo      `json:"io.modelcontextprotocol/clientInfo"`
+			// Elicitation is how control.Client, which has no session, offers it.
+			Elicitation bool `json:"speedwave/elicitation"`
+		} `json:"_meta"`
+	} `json:"params"`
+}
+
+type clientInfo struct {
+	Name string `json:"name"`
+}
+
+type capabilities struct {
+	Elicitation *mcp.ElicitationCapabilities `json:"elicitation"`
+}
+
+// requestKey names a running call for notifications/cancelled.
+type requestKey struct{ session, id string }
+
+// ServeHTTP serves streamable HTTP. The caller has authenticated the request.
+//
+// The SDK's stateless handler answers everything, and words every refusal, but
+// for two things: what older clients need a session for, and well-formed tool
+// calls, for which it would set up a connection each (see BenchmarkCall).
+func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	version := r.Header.Get(versionHeader)
+	withSessions := version != firstStateless && slices.Contains(knownVersions, version)
+	switch {
+	case r.Method == http.MethodPost:
+		e.servePost(w, r)
+	case r.Method == http.MethodGet && withSessions && acceptsStream(r):
+		e.serveNotifications(w, r)
+	case r.Method == http.MethodDelete && withSessions:
+		e.running.Range(func(key, cancel any) bool {
+			if key.(requestKey).session == r.Header.Get(sessionHeader) {
+				cancel.(context.CancelFunc)()
+			}
+			return true
+		})
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		e.sdk.ServeHTTP(w, r)
+	}
+}
+
+func (e *Endpoint) servePost(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, fmt.Sprintf("the request is larger than %d MB", maxRequest>>20), http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		http.Error(w, "the request is incomplete", http.StatusBadRequest)
+		return
+	}
+
+	var m incoming
+	if json.Unmarshal(body, &m) == nil && m.JSONRPC == "2.0" {
+		switch {
+		case m.Method == "tools/call" && wellFormed(r, &m):
+			e.callDirectly(w, r, &m)
+			return
+		case m.Method == "initialize":
+			s := session{client: m.Params.ClientInfo.Name, elicits: showsForms(m.Params.Capabilities.Elicitation)}
+			w.Header().Set(sessionHeader, s.newID())
+		case m.Method == "notifications/cancelled":
+			if cancel, ok := e.running.Load(requestKey{r.Header.Get(sessionHeader), string(m.Params.RequestID)}); ok {
+				cancel.(context.CancelFunc)()
+			}
+		case m.Method == "" && m.ID != nil:
+			if answer, ok := e.questions.LoadAndDelete(string(m.ID)); ok {
+				answer.(chan json.RawMessage) <- m.Result
+			}
+			w.WriteHeader(http.StatusAccepted)
+			return
+		}
+	}
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(e.open, cancel)() // subscriptions/listen never ends by itself
+	r = r.WithContext(ctx)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	e.sdk.ServeHTTP(w, r)
+}
+
+// wellFormed reports whether the SDK would have nothing to object to in a call.
+func wellFormed(r *http.Request, m *incoming) bool {
+	version, meta := r.Header.Get(versionHeader), &m.Params.Meta
+	if !validID(m.ID) || m.Params.Name != Search && m.Params.Name != Execute ||
+		!strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") || !acceptsStream(r) {
+		return false
+	}
+	if version == firstStateless {
+		return meta.Version == version && meta.Capabilities != nil &&
+			r.Header.Get("Mcp-Method") == m.Method && r.Header.Get("Mcp-Name") == m.Params.Name
+	}
+	return meta.Version == "" && slices.Contains(knownVersions, version)
+}
+
+// validID reports whether a JSON value is a string or a number.
+func validID(id json.RawMessage) bool {
+	return len(id) > 0 && strings.IndexByte(`"-0123456789`, id[0]) >= 0
+}
+
+func acceptsStream(r *http.Request) bool {
+	return slices.ContainsFunc(r.Header["Accept"], func(accept string) bool { return strings.Contains(accept, "text/event-stream") })
+}
+
+// callDirectly serves a tool call without the SDK. A client that disconnects
+// cancels its call in every revision: no stream can be resumed, and a script
+// that nobody waits for should not go on writing.
+func (e *Endpoint) callDirectly(w http.ResponseWriter, r *http.Request, m *incoming) {
+	ctx, meta := r.Context(), &m.Params.Meta
+	out := &reply{w: w}
+	if validID(meta.ProgressToken) {
+		out.progressToken = meta.ProgressToken
+	}
+	call := Call{Tool: m.Params.Name, Arguments: m.Params.Arguments, Client: meta.ClientInfo.Name, Progress: out.progress}
+
+	if meta.Version == firstStateless {
+		var o outcome
+		if showsForms(meta.Capabilities.Elicitation) {
+			o = e.round(ctx, call, m.Params.RequestState, m.Params.InputResponses[questionKey])
+		} else {
+			o.result = e.handler(ctx, call)
+		}
+		out.finish(m.ID, statelessResult(o, e.info))
+		return
+	}
+
+	elicits := meta.Elicitation
+	if id := r.Header.Get(sessionHeader); id != "" {
+		s := parseSession(id)
+		call.Client, elicits = s.client, s.elicits
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		key := requestKey{id, string(m.ID)}
+		e.running.Store(key, cancel)
+		defer e.running.Delete(key)
+	}
+	if elicits {
+		call.Elicit = func(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+			return e.elicit(ctx, out, params)
+		}
+	}
+	out.finish(m.ID, sessionResult(e.handler(ctx, call)))
+}
+
+// elicit sends a question down a call's stream. The answer arrives in another
+// request, and only the stream's reader can know the id that it must carry.
+func (e *Endpoint) elicit(ctx context.Context, out *reply, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+	id := encode(rand.Text())
+	answer := make(chan json.RawMessage, 1)
+	e.questions.Store(string(id), answer)
+	defer e.questions.Delete(string(id))
+	out.event(outgoing{ID: id, Method: "elicitation/create", Params: params})
+	select {
+	case raw := <-answer:
+		var result mcp.ElicitResult
+		if err := json.Unmarshal(raw, &result); err != nil {
+			return nil, errors.New("the client could not show the question")
+		}
+		return &result, nil
+	case <-ctx.Done():
+		out.event(outgoing{Method: "notifications/cancelled", Params: &mcp.CancelledParams{RequestID: json.RawMessage(id)}})
+		return nil, ctx.Err()
+	}
+}
+
+// serveNotifications is the stream on which older clients hear of new
+// descriptions. It starts with such a notice, because they may have changed
+// while the client was not listening.
+func (e *Endpoint) serveNotifications(w http.ResponseWriter, r *http.Request) {
+	out := &reply{w: w}
+	ticker := time.NewTicker(keepAlive)
+	defer ticker.Stop()
+	var changed chan struct{}
+	for {
+		if changed == nil {
+			e.mu.Lock()
+			changed = e.changed
+			e.mu.Unlock()
+			// Clients stop reconnecting to a stream whose event id never moves.
+			out.write("id: " + rand.Text() + "\n" + eventText(outgoing{Method: "notifications/tools/list_changed"}))
+		}
+		select {
+		case <-changed:
+			changed = nil
+		case <-ticker.C:
+			out.write(comment)
+		case <-r.Context().Done():
+			return
+		case <-e.open.Done():
+			return
+		}
+	}
+}

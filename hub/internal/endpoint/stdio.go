@@ -1,0 +1,129 @@
+package endpoint
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// ServeStdio serves one client until ctx ends, or until its input has ended and
+// every request has been answered.
+func (e *Endpoint) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	c := &stdio{out: out, messages: make(chan jsonrpc.Message), closed: make(chan struct{}), unanswered: make(map[jsonrpc.ID]bool)}
+	c.answered.L = &c.mu
+	go c.scan(in)
+	defer c.Close()
+	session, err := e.server.Connect(ctx, c, nil)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { c.Close() })()
+	if err := session.Wait(); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// stdio replaces the SDK's transport, which drops the calls in flight when its
+// input ends, and ends the session at the first line that is not JSON-RPC.
+type stdio struct {
+	out       io.Writer
+	messages  chan jsonrpc.Message
+	closed    chan struct{}
+	closeOnce sync.Once
+	writing   sync.Mutex
+
+	mu         sync.Mutex
+	answered   sync.Cond
+	unanswered map[jsonrpc.ID]bool
+}
+
+func (c *stdio) scan(in io.Reader) {
+	defer c.Close()
+	for lines := bufio.NewReader(in); ; {
+		line, err := lines.ReadBytes('\n')
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+			c.accept(line)
+		}
+		if err != nil {
+			break
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.unanswered) > 0 {
+		c.answered.Wait()
+	}
+}
+
+func (c *stdio) accept(line []byte) {
+	var batch []json.RawMessage // allowed by 2025-03-26 alone, and answered one by one
+	if line[0] != '[' || json.Unmarshal(line, &batch) != nil {
+		batch = []json.RawMessage{line}
+	}
+	for _, raw := range batch {
+		m, err := jsonrpc.DecodeMessage(raw)
+		if err != nil {
+			// If the output is broken, the next answer finds out.
+			_ = c.writeLine([]byte(`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"each line must be one JSON-RPC message"}}`))
+			continue
+		}
+		if request, ok := m.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
+			c.mu.Lock()
+			c.unanswered[request.ID] = true
+			c.mu.Unlock()
+		}
+		select {
+		case c.messages <- m:
+		case <-c.closed:
+		}
+	}
+}
+
+func (c *stdio) Read(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case m := <-c.messages:
+		return m, nil
+	case <-c.closed:
+		return nil, io.EOF
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *stdio) Write(_ context.Context, m jsonrpc.Message) error {
+	line, err := jsonrpc.EncodeMessage(m)
+	if err == nil {
+		err = c.writeLine(line)
+	}
+	if response, ok := m.(*jsonrpc.Response); ok {
+		c.mu.Lock()
+		delete(c.unanswered, response.ID)
+		c.mu.Unlock()
+		c.answered.Signal()
+	}
+	return err
+}
+
+func (c *stdio) writeLine(line []byte) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	_, err := c.out.Write(append(line, '\n'))
+	return err
+}
+
+func (c *stdio) Close() error {
+	c.closeOnce.Do(func() { close(c.closed) })
+	return nil
+}
+
+func (c *stdio) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+
+func (c *stdio) SessionID() string { return "" }

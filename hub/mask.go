@@ -1,0 +1,47 @@
+package hub
+
+import (
+	"fmt"
+	"slices"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/pii"
+)
+
+const (
+	maxMethods   = 300
+	maxSignature = 6000
+)
+
+// mask replaces the values in a worker's result before the script sees it.
+func (x *execution) mask(c *call, value []byte) ([]byte, *fault.Error) {
+	masked, err := c.view.pii.MaskJSON(value, &x.results)
+	if err != nil {
+		return nil, fault.New(fault.ToolError, "%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
+	}
+	return masked, nil
+}
+
+// Mask implements sandbox.Host. It lets a script test guesses against tokens,
+// so its uses are counted for the audit log; the sandbox caps them.
+func (x *execution) Mask(text string) (string, *fault.Error) {
+	x.masks.Add(1)
+	return x.hub.settings.Load().pii.MaskText(text, nil), nil
+}
+
+// present returns an error as a script or a model may see it. Masking comes
+// first: tidying or cutting a value would leave a part that no longer looks like one.
+func present(engine *pii.Engine, err *fault.Error, tally *pii.Tally) *fault.Error {
+	shown := *err
+	shown.Message = tidy(engine.MaskText(err.Message, tally))
+	shown.Signature = engine.MaskText(err.Signature, nil)
+	if head := endpoint.Head(shown.Signature, maxSignature); head != shown.Signature {
+		shown.Signature = head + "…"
+	}
+	// A list that has been cut before is one longer than the limit.
+	if more := len(err.Methods) - maxMethods; more > 1 {
+		shown.Methods = append(slices.Clone(err.Methods[:maxMethods]), fmt.Sprintf("… and %d more, which search_tools finds", more))
+	}
+	return &shown
+}

@@ -1,0 +1,39 @@
+package hub
+
+import (
+	"os"
+	"runtime/debug"
+	"sync/atomic"
+)
+
+const (
+	// The hub keeps little and passes much, so at Go's default it would collect
+	// several times within one large result.
+	gcPercent = 400
+	// softMemoryLimit has it collect more often again well before it reaches
+	// the limit of its container.
+	softMemoryLimit = 256 << 20
+	// idleTicks is how long the hub must have been idle to give memory back.
+	idleTicks = 3
+)
+
+// tuneCollector leaves alone what the environment has set.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+}
+
+// memory returns the heap's slack to the system once after each spell of work.
+type memory struct{ ticksSinceWork atomic.Int64 }
+
+func (m *memory) touch() { m.ticksSinceWork.Store(0) }
+
+func (m *memory) tick() {
+	if m.ticksSinceWork.Add(1) == idleTicks {
+		debug.FreeOSMemory()
+	}
+}

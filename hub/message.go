@@ -1,0 +1,123 @@
+package hub
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"speedwave/hub/internal/endpoint"
+)
+
+// maxRawMessage bounds the work on a message. It leaves room for a stack trace
+// that comes before the sentence that matters.
+const maxRawMessage = 20_000
+
+const (
+	sourceExtension = `(?:[cm]?[jt]sx?|py|rb|erb|go|rs|java|kt|scala|php|cs|c|cc|cpp|h|swift|exs?|lua|sh|sql|ya?ml|toml)`
+	pathSegment     = `[\pL\pN_.@+%~=-]+`
+	position        = `(?::\d+(?::\d+)?|\(\d+,\d+\))`
+)
+
+type messagePatterns struct {
+	stack, location, lineNumber, bareLine, aboutFiles, apiPath, afterMethod *regexp.Regexp
+}
+
+var patterns = sync.OnceValue(func() messagePatterns {
+	return messagePatterns{
+		stack: regexp.MustCompile(`(?m)` + strings.Join([]string{
+			`\n[ \t]+at (?:.*[):\d]|<anonymous>|native)\r?$`,            // JavaScript, Java, .NET
+			`\n[ \t]+\.\.\. \d+ more\r?$`,                               // Java
+			`^Traceback \(most recent call last\):\r?\n(?:[ \t].*\n?)*`, // Python
+			`\n\s*(?:from )?\S+:\d+:in .*`,                              // Ruby
+			`\n(?:Stack trace:|#\d+ (?:\S+\(\d+\).*|\{main\}))`,         // PHP
+			`\ngoroutine \d+ \[(?s:.*)`,                                 // Go
+		}, "|")),
+		// The groups are a URL, a sure file, an absolute path and a position.
+		location: regexp.MustCompile(`(?:` +
+			`(\b(?:https?|wss?|ssh|git|s3|ftp)://[^\s"'<>)]*[^\s"'<>).,;:])|` +
+			`(\bfile://[^\s"'():]*(?::/[^\s"'():]*)?` +
+			`|(?:\b[A-Za-z]:[\\/]+|\\\\)(?:[\pL\pN_.@+$-][\pL\pN_.@+$() -]*[\\/]+)*` + pathSegment +
+			`|\B(?:~|\.\.?)(?:/` + pathSegment + `)+` +
+			`|(?:` + pathSegment + `[/\\])+` + pathSegment + `\.` + sourceExtension + `\b` +
+			`|(?:` + pathSegment + `\.` + sourceExtension + `|<\w+>|\bnode:[\w/]+)` + position + `)|` +
+			`((?:/` + pathSegment + `)+/?)` +
+			`)(` + position + `)?`),
+		lineNumber:  regexp.MustCompile(`(?i)(?:(?:,? (?:at|on|in|near)|,) ` + lineAndColumn + `| ?[(\[]` + lineAndColumn + `[)\]]|^` + lineAndColumn + `:? ?| ?\(\d+:\d+\)$)`),
+		bareLine:    regexp.MustCompile(`(?i)\b(line) \d+(?::\d+)?(?:,? col(?:umn)? \d+)?`),
+		aboutFiles:  regexp.MustCompile(`(?i)\bE(?:NOENT|ACCES|PERM|ISDIR|NOTDIR|ROFS|EXIST)\b|\b(?:files?|director(?:y|ies)|folder|open|read|write|stat|mkdir|module)\b`),
+		apiPath:     regexp.MustCompile(`^/(?:api|rest|graphql|mcp|v\d+)(?:/|$)`),
+		afterMethod: regexp.MustCompile(`\b(?:GET|HEAD|POST|PUT|PATCH|DELETE) ["']?$`),
+	}
+})
+
+const lineAndColumn = `line:? \d+(?::\d+)?(?:,? (?:col(?:umn)?|position|char):? \d+)?`
+
+var (
+	// fileRoots start paths on a disk, and hardly ever in an API.
+	fileRoots = strings.Fields("Applications Library System Users Volumes app bin build code dev etc go home lib mnt nix node_modules opt private proc root run sbin snap src srv sys tmp tokens usr var work workspace workspaces")
+	// resourceExtensions end paths in an API as often as on a disk.
+	resourceExtensions = []string{"", ".json", ".xml", ".atom", ".csv", ".html"}
+)
+
+// tidy makes a masked error message fit for the model: no stack, [file] for
+// each file path, no line numbers, and short. URLs and the paths of API requests
+// stay, because they tell what failed.
+func tidy(message string) string {
+	p := patterns()
+	message = p.stack.ReplaceAllString(endpoint.Head(message, maxRawMessage), "")
+	message = hideFiles(message)
+	message = p.lineNumber.ReplaceAllString(message, "")
+	message = p.bareLine.ReplaceAllString(message, "$1")
+	if message = strings.TrimSpace(message); message == "" {
+		return "The error had no message."
+	}
+	return endpoint.Shorten(message)
+}
+
+func hideFiles(message string) string {
+	var b strings.Builder
+	copied := 0
+	for _, m := range patterns().location.FindAllStringSubmatchIndex(message, -1) {
+		start, end := m[0], m[1]
+		isURL, isAbsolute, hasPosition := m[2] >= 0, m[6] >= 0, m[8] >= 0
+		if start < copied || isURL || isAbsolute && !isFile(message, start, m[7], hasPosition) {
+			continue
+		}
+		end = start + len(strings.TrimRight(message[start:end], "."))
+		// A path in quotes may hold spaces.
+		if start > 0 && strings.IndexByte("'\"`", message[start-1]) >= 0 {
+			line, _, _ := strings.Cut(message[end:], "\n")
+			end += max(0, strings.IndexByte(line, message[start-1]))
+		}
+		b.WriteString(message[copied:start])
+		b.WriteString("[file]")
+		copied = end
+	}
+	return b.String() + message[copied:]
+}
+
+// isFile judges the absolute path at message[start:end].
+func isFile(message string, start, end int, hasPosition bool) bool {
+	p := patterns()
+	name := strings.TrimRight(message[start:end], "./")
+	root, below, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
+	switch {
+	case start > 0 && strings.IndexByte(" \t\n\"'`([{<=:,;", message[start-1]) < 0: // and/or, text/html, 2026/03/14
+		return false
+	case p.afterMethod.MatchString(message[max(0, start-10):start]):
+		return false
+	case hasPosition:
+		return true
+	case p.apiPath.MatchString(name):
+		return false
+	case below != "" && slices.Contains(fileRoots, root):
+		return true
+	}
+	extension := path.Ext(name)
+	if !slices.Contains(resourceExtensions, extension) && strings.Trim(extension, ".0123456789") != "" {
+		return true
+	}
+	return below != "" && p.aboutFiles.MatchString(message[max(0, start-40):start])
+}

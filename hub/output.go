@@ -1,0 +1,95 @@
+package hub
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"speedwave/hub/control"
+	"speedwave/hub/fault"
+	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/pii"
+	"speedwave/hub/sandbox"
+)
+
+// The limits are in characters. Together they stay under the 50,000 at which
+// Claude Code puts a result into a file and does not show it.
+const (
+	maxOutput = 40_000
+	// minAside is what console output and notices keep beside a value that has
+	// used up maxOutput.
+	minAside = 4000
+)
+
+// result lays out what the model gets: the value or the error, then console
+// output and notices, then media. All is masked before it is cut.
+func (x *execution) result(engine *pii.Engine, output sandbox.Output, err *fault.Error) control.Result {
+	var result control.Result
+	var cuts []string
+	if err == nil {
+		var text string
+		if text, err = x.maskValue(engine, output); err == nil {
+			text = cut(text, maxOutput, &cuts, "the result", "Return fewer fields or items: filter, count or slice in the script.")
+			result.Content = []control.Block{endpoint.Text(text)}
+		}
+	}
+	if err != nil {
+		result = endpoint.Failure(present(engine, err, &x.output), x.writes.list())
+	}
+
+	if len(output.Console)+len(output.Notices)+len(cuts) > 0 {
+		room := max(minAside, maxOutput-utf8.RuneCountInString(result.Content[0].Text))
+		result.Content = append(result.Content, endpoint.Text(x.aside(engine, output, room, cuts)))
+	}
+	for _, media := range output.Media {
+		result.Content = append(result.Content, control.Block{Type: media.Type, Data: media.Data, MIMEType: media.MIMEType})
+	}
+	return result
+}
+
+func (x *execution) maskValue(engine *pii.Engine, output sandbox.Output) (string, *fault.Error) {
+	if !output.IsJSON {
+		return engine.MaskText(output.Text, &x.output), nil
+	}
+	masked, err := engine.MaskJSON([]byte(output.Text), &x.output)
+	if err != nil {
+		return "", fault.New(fault.ScriptError, "The script ran, but its result is held back because it cannot be masked: %v", err)
+	}
+	return string(masked), nil
+}
+
+// aside returns the second block. Notices get their room before the console.
+func (x *execution) aside(engine *pii.Engine, output sandbox.Output, room int, cuts []string) string {
+	lines := make([]string, len(output.Notices))
+	for i, notice := range output.Notices {
+		lines[i] = "Notice: " + tidy(engine.MaskText(notice, &x.output))
+	}
+	notices := cut(strings.Join(lines, "\n"), room/2, &cuts, "the list of notices", "Await each call, or use batch.")
+
+	var parts []string
+	if len(output.Console) > 0 {
+		console := engine.MaskText(strings.Join(output.Console, "\n"), &x.output)
+		parts = append(parts, "Console:\n"+cut(console, room-utf8.RuneCountInString(notices), &cuts, "the console output", "Log less."))
+	}
+	if notices != "" {
+		parts = append(parts, notices)
+	}
+	return strings.Join(append(parts, cuts...), "\n")
+}
+
+// cut returns the start of a text that is over the limit, and adds a notice.
+func cut(text string, limit int, notices *[]string, what, advice string) string {
+	head := endpoint.Head(text, limit)
+	if len(head) < len(text) {
+		*notices = append(*notices, fmt.Sprintf("Notice: %s was cut to its first %d of %d characters. %s",
+			what, utf8.RuneCountInString(head), utf8.RuneCountInString(text), advice))
+	}
+	return head
+}
+
+// refusal reports an error in the hub's own words, from before any script ran.
+func refusal(err *fault.Error) control.Result {
+	shown := *err
+	shown.Message = tidy(err.Message)
+	return endpoint.Failure(&shown, []endpoint.Write{})
+}

@@ -1,0 +1,77 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"speedwave/audit"
+	"speedwave/hub/fault"
+	"speedwave/hub/pii"
+)
+
+// record writes a call to the audit log. If that fails, the call is not sent.
+func (x *execution) record(ctx context.Context, c *call) *fault.Error {
+	params, err := c.view.pii.AuditJSON(c.written)
+	if err != nil {
+		return fault.New(fault.InvalidArguments, "%s was not called, because its arguments cannot be masked for the audit log: %v", c.tool.Path, err)
+	}
+	if ctx.Err() != nil {
+		return errEnded(c)
+	}
+	c.number = int(x.numbered.Add(1))
+	if err := x.hub.calls.Append(audit.Call{Execution: x.id, Call: c.number, Target: c.target(), Params: params, ApprovedBy: c.approvedBy}); err != nil {
+		return x.hub.unrecorded(c.tool.Path+" was not called", err)
+	}
+	x.sent.Add(1)
+	c.started = time.Now()
+	return nil
+}
+
+func errEnded(c *call) *fault.Error {
+	return fault.New(fault.Timeout, "%s was not called, because the script has ended.", c.tool.Path)
+}
+
+func (h *Hub) unrecorded(consequence string, err error) *fault.Error {
+	h.options.Log.Error().Err(err).Msg("cannot write the audit log")
+	return fault.New(fault.Denied, "%s, because the audit log cannot be written. Ask the user to check the disk. Cause: %v", consequence, err)
+}
+
+// deny returns a DENIED error, and puts it on record in place of the call.
+func (x *execution) deny(c *call, format string, args ...any) *fault.Error {
+	denied := fault.New(fault.Denied, format, args...)
+	params, err := c.view.pii.AuditJSON(c.written)
+	if err != nil {
+		params = json.RawMessage("null")
+	}
+	x.note(x.hub.calls, audit.Denied{Execution: x.id, Target: c.target(), Params: params, Reason: c.view.pii.AuditText(denied.Message)})
+	return denied
+}
+
+// recordResult closes the record of a call.
+func (x *execution) recordResult(c *call, outcome audit.Outcome, size int, err *fault.Error) {
+	x.workerBytes.Add(int64(size))
+	result := audit.Result{Execution: x.id, Call: c.number, Target: c.target(), Outcome: outcome, Duration: time.Since(c.started), WorkerBytes: int64(size)}
+	if err != nil {
+		result.Error, result.Message = string(err.Code), tidy(c.view.pii.AuditText(err.Message))
+	}
+	x.note(x.hub.calls, result)
+}
+
+// note records what has already happened. A failure cannot undo that, and
+// hiding the outcome would invite a repeat, so the script's result only tells of it.
+func (x *execution) note(log *audit.Writer, records ...audit.Record) {
+	if len(records) == 0 {
+		return
+	}
+	if err := log.Append(records...); err != nil && !x.gapInLog.Swap(true) {
+		x.hub.options.Log.Error().Err(err).Str("execution", x.id).Msg("cannot write the audit log")
+	}
+}
+
+func appendCounters(records []audit.Record, execution string, layer audit.Layer, tally *pii.Tally) []audit.Record {
+	for _, count := range tally.Counts() {
+		records = append(records, audit.Counter{Execution: execution, Layer: layer, Category: count.Category, Action: count.Action, Count: count.Count})
+	}
+	return records
+}

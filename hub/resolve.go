@@ -1,0 +1,54 @@
+package hub
+
+import (
+	"context"
+	"time"
+
+	"speedwave/hub/catalog"
+	"speedwave/hub/fault"
+)
+
+// firstContact is how long a call or search waits for a worker that the hub is
+// reaching for the first time, as it is right after `up`.
+const firstContact = time.Second
+
+// resolve finds the tool behind a script's object and method.
+func (x *execution) resolve(ctx context.Context, object, method string, arguments []byte) (*call, *fault.Error) {
+	v := x.hub.current()
+	if service := v.objects[object]; service != nil && connecting(service) {
+		v = x.hub.awaitContact(ctx, service)
+	}
+	service := v.objects[object]
+	if service == nil {
+		return nil, fault.New(fault.UnknownMethod, "%s has been removed from the project.", object)
+	}
+	if !service.Listed {
+		cause := service.LastError
+		if cause == "" {
+			cause = "it is still starting"
+		}
+		return nil, fault.New(fault.WorkerUnavailable, "The worker %s has not answered yet (`speedwave logs %[1]s` may say why): %s", service.Name, cause)
+	}
+	tool := service.Tool(method)
+	if tool == nil {
+		err := fault.New(fault.UnknownMethod, "%s has no method %s.", object, method)
+		err.Methods = v.methods(service)
+		return nil, err
+	}
+	return &call{view: v, tool: tool, written: arguments}, nil
+}
+
+// awaitContact returns the view once the first attempt to reach each of the
+// services has ended, or firstContact has passed.
+func (h *Hub) awaitContact(ctx context.Context, services ...*catalog.Service) *view {
+	ctx, cancel := context.WithTimeout(ctx, firstContact)
+	defer cancel()
+	for _, service := range services {
+		if now := h.catalog.Snapshot().Service(service.Name); now != nil && connecting(now) && ctx.Err() == nil {
+			_ = h.catalog.Refresh(ctx, service.Name) // the outcome is in the snapshot
+		}
+	}
+	return h.current()
+}
+
+func connecting(service *catalog.Service) bool { return service.State == catalog.Connecting }

@@ -1,0 +1,21 @@
+package hub
+
+import (
+	"errors"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/pii"
+)
+
+// restore puts the real values in place of the tokens in the arguments.
+func (x *execution) restore(c *call) *fault.Error {
+	var err error
+	c.restored, err = c.view.pii.RestoreJSON(c.written, c.view.PII.MayReceiveSecrets(c.tool.Service), &x.arguments)
+	switch {
+	case errors.Is(err, pii.ErrSecret):
+		return x.deny(c, "%s was not called: %v.", c.tool.Path, err)
+	case err != nil:
+		return fault.New(fault.InvalidArguments, "%s was not called: %v.", c.tool.Path, err)
+	}
+	return nil
+}

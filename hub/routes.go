@@ -1,0 +1,96 @@
+package hub
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"speedwave/hub/catalog"
+	"speedwave/hub/control"
+)
+
+const maxAnswer = 1 << 10
+
+func (h *Hub) newRoutes() *http.ServeMux {
+	routes := http.NewServeMux()
+	routes.HandleFunc(control.RouteHealth, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	routes.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		// Taking the view brings the descriptions up to date.
+		if admit(w, r, clientKey(h.current().settings)) {
+			h.endpoint.ServeHTTP(w, r)
+		}
+	})
+	for _, route := range []struct {
+		pattern string
+		key     func(*settings) key
+		serve   http.HandlerFunc
+	}{
+		{control.RouteStatus, clientKey, h.serveStatus},
+		{control.RouteRefresh, clientKey, h.serveRefresh},
+		{control.RouteTools, clientKey, h.serveTools},
+		{control.RouteApprovals, approverKey, h.serveApprovals},
+		{control.RouteAnswer, approverKey, h.serveAnswer},
+	} {
+		routes.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			h.reload() // first, because the token may be new too
+			if admit(w, r, route.key(h.settings.Load())) {
+				route.serve(w, r)
+			}
+		})
+	}
+	return routes
+}
+
+func (h *Hub) serveStatus(w http.ResponseWriter, _ *http.Request) {
+	status := h.current().status()
+	status.Version, status.Approvals = h.options.Version, len(h.approvals.list())
+	writeJSON(w, status)
+}
+
+func (h *Hub) serveRefresh(w http.ResponseWriter, r *http.Request) {
+	_ = h.catalog.Refresh(r.Context(), r.PathValue("name")) // the outcome is in the status
+	v := h.current()
+	if service := v.serviceOf(w, r); service != nil {
+		writeJSON(w, v.workerStatus(service))
+	}
+}
+
+func (h *Hub) serveTools(w http.ResponseWriter, r *http.Request) {
+	v := h.current()
+	if service := v.serviceOf(w, r); service != nil {
+		writeJSON(w, v.declarations(service))
+	}
+}
+
+// serviceOf returns the worker that a request names, or answers it and returns nil.
+func (v *view) serviceOf(w http.ResponseWriter, r *http.Request) *catalog.Service {
+	service := v.snapshot.Service(r.PathValue("name"))
+	if service == nil {
+		http.Error(w, fmt.Sprintf("the hub knows no worker %q; `speedwave up %s` applies the configuration", r.PathValue("name"), v.Project), http.StatusNotFound)
+	}
+	return service
+}
+
+func (h *Hub) serveApprovals(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, h.approvals.list())
+}
+
+func (h *Hub) serveAnswer(w http.ResponseWriter, r *http.Request) {
+	var answer control.Answer
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxAnswer)).Decode(&answer); err != nil {
+		http.Error(w, "the answer is malformed: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	if !h.approvals.settle(r.PathValue("name"), verdict{answer, byTerminal}) {
+		http.Error(w, "the call no longer waits for an answer", http.StatusNotFound)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func writeJSON(w http.ResponseWriter, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // people read arguments and schemas as they come
+	_ = encoder.Encode(v)        // fails only for a client that has gone
+}

@@ -1,0 +1,94 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"speedwave/audit"
+	"speedwave/hub/catalog"
+	"speedwave/hub/fault"
+	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/upstream"
+)
+
+// maxListedWrites is how many writes a failure lists one by one.
+const maxListedWrites = 100
+
+// send gives a call to its worker, once, and notes how that ended.
+func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
+	limited := ctx
+	if limit := c.tool.Timeout; limit > 0 {
+		x.clock.makeRoom(limit)
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	result, failure := c.tool.Call(limited, c.restored)
+
+	outcome := audit.Failed
+	var err *fault.Error
+	switch {
+	case failure != nil:
+		err = failure.Fault()
+		if failure.Delivery == upstream.Unknown {
+			outcome = audit.Unknown
+		}
+		if err.Code == fault.Timeout && ctx.Err() == nil && limited.Err() != nil {
+			err.Message = fmt.Sprintf("no answer within the tool's own limit of %v", c.tool.Timeout)
+		}
+		err.Message = c.tool.Path + ": " + err.Message
+		if err.Code == fault.InvalidArguments {
+			err.Signature = c.tool.Signature()
+		}
+	case result.IsError:
+		err = &fault.Error{Code: fault.ToolError, Message: result.Message, Retryable: result.Retryable}
+	default:
+		outcome = audit.Succeeded
+	}
+	if c.tool.Type != catalog.Read && (failure == nil || failure.Delivery != upstream.NotSent) {
+		x.writes.add(write{c.number, c.tool.Path, outcome})
+	}
+	x.recordResult(c, outcome, len(result.Value), err)
+	return result.Value, err
+}
+
+// writes are the WRITE and DELETE calls that a script has sent.
+type writes struct {
+	mu   sync.Mutex
+	sent []write
+}
+
+type write struct {
+	number  int
+	tool    string
+	outcome audit.Outcome
+}
+
+func (w *writes) add(sent write) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sent = append(w.sent, sent)
+}
+
+// list returns the writes in the order in which they were sent. Of a long list,
+// those with the same tool and outcome become one entry with a count.
+func (w *writes) list() []endpoint.Write {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	slices.SortFunc(w.sent, func(a, b write) int { return a.number - b.number })
+	list := []endpoint.Write{}
+	for _, sent := range w.sent {
+		entry := endpoint.Write{Tool: sent.tool, Outcome: string(sent.outcome)}
+		if len(w.sent) > maxListedWrites {
+			if i := slices.IndexFunc(list, func(e endpoint.Write) bool { return e.Tool == entry.Tool && e.Outcome == entry.Outcome }); i >= 0 {
+				list[i].Count++
+				continue
+			}
+			entry.Count = 1
+		}
+		list = append(list, entry)
+	}
+	return list
+}

@@ -1,0 +1,64 @@
+package hub
+
+import (
+	"fmt"
+
+	"speedwave/hub/catalog"
+	"speedwave/hub/control"
+	"speedwave/hub/policy"
+)
+
+func (v *view) status() control.Status {
+	status := control.Status{Revision: v.Revision, Project: v.Project, Workers: []control.WorkerStatus{}}
+	if v.broken != nil {
+		status.ConfigError = v.broken.Error()
+	}
+	var subjects []policy.Tool
+	allKnown := true
+	for _, service := range v.snapshot.Services {
+		status.Workers = append(status.Workers, v.workerStatus(service))
+		allKnown = allKnown && service.Listed
+		for _, tool := range service.Tools {
+			subjects = append(subjects, v.subject(tool))
+		}
+		for _, skipped := range service.Skipped {
+			status.Warnings = append(status.Warnings, fmt.Sprintf("%s: %q is skipped: %s", service.Name, skipped.Name, v.pii.AuditText(skipped.Reason)))
+		}
+	}
+	if v.unshown > 0 {
+		status.Warnings = append(status.Warnings, fmt.Sprintf(
+			"the signatures of %d tools with deferLoading: false do not fit into the description of execute_code; search_tools still finds them", v.unshown))
+	}
+	if allKnown { // or a rule may be about a tool that is yet to come
+		status.Warnings = append(status.Warnings, v.policy.Idle(subjects)...)
+	}
+	return status
+}
+
+func (v *view) workerStatus(service *catalog.Service) control.WorkerStatus {
+	status := control.WorkerStatus{Name: service.Name, State: control.State(service.State), Error: v.pii.AuditText(service.LastError), Tools: len(service.Tools)}
+	pins := v.workers[service.Name].Pins
+	for _, tool := range service.Tools {
+		if _, pinned := pins[tool.Name]; !pinned {
+			status.Unpinned = append(status.Unpinned, tool.Name)
+		}
+		if v.restricted[tool].withheld {
+			status.Withheld = append(status.Withheld, tool.Name)
+		}
+		if v.restricted[tool].Action == policy.Deny {
+			status.Denied = append(status.Denied, tool.Name)
+		}
+	}
+	return status
+}
+
+func (v *view) declarations(service *catalog.Service) []control.Tool {
+	tools := make([]control.Tool, len(service.Tools))
+	for i, tool := range service.Tools {
+		tools[i] = control.Tool{
+			Name: tool.Name, Fingerprint: tool.Fingerprint, Withheld: v.restricted[tool].withheld,
+			Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
+		}
+	}
+	return tools
+}

@@ -1,0 +1,138 @@
+package hub
+
+import (
+	"slices"
+	"sync"
+
+	"speedwave/hub/catalog"
+	"speedwave/hub/fault"
+	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/policy"
+	"speedwave/hub/sandbox"
+	"speedwave/hub/search"
+)
+
+// A view is the catalogue as the settings let a model see it. It is immutable.
+type view struct {
+	*settings
+	snapshot *catalog.Snapshot
+	objects  map[string]*catalog.Service // by their name in a script
+	// restricted holds the tools that are not simply allowed.
+	restricted map[*catalog.Tool]restriction
+	surface    func() *sandbox.Surface
+	index      func() *search.Index
+	// unshown counts the tools whose signature did not fit into the description.
+	unshown int
+}
+
+type restriction struct {
+	policy.Decision
+	withheld bool
+}
+
+// current returns the view of this moment, and builds it if something has changed.
+func (h *Hub) current() *view {
+	if v := h.view.Load(); v.isOf(h.settings.Load(), h.catalog.Snapshot()) {
+		return v
+	}
+	h.viewing.Lock()
+	defer h.viewing.Unlock()
+	snapshot := h.catalog.Snapshot() // before the settings, which are never older
+	s := h.settings.Load()
+	if v := h.view.Load(); v.isOf(s, snapshot) {
+		return v
+	}
+	v := newView(s, snapshot)
+	var descriptions endpoint.Descriptions
+	descriptions, v.unshown = v.describe()
+	h.endpoint.Describe(descriptions)
+	h.view.Store(v)
+	return v
+}
+
+func (v *view) isOf(s *settings, snapshot *catalog.Snapshot) bool {
+	return v != nil && v.settings == s && v.snapshot == snapshot
+}
+
+func newView(s *settings, snapshot *catalog.Snapshot) *view {
+	v := &view{settings: s, snapshot: snapshot, objects: make(map[string]*catalog.Service), restricted: make(map[*catalog.Tool]restriction)}
+	for _, service := range snapshot.Services {
+		v.objects[service.Global] = service
+		worker, configured := s.workers[service.Name]
+		for _, tool := range service.Tools {
+			pin, pinned := worker.Pins[tool.Name]
+			r := restriction{s.policy.Decide(v.subject(tool)), pinned && pin != tool.Fingerprint}
+			if !configured {
+				r.Decision = policy.Decision{Action: policy.Deny, Reason: "its worker has been removed"}
+			}
+			if r.withheld || r.Action != policy.Allow {
+				v.restricted[tool] = r
+			}
+		}
+	}
+	v.surface = sync.OnceValue(v.newSurface)
+	v.index = sync.OnceValue(func() *search.Index { return search.New(snapshot, v.visible) })
+	return v
+}
+
+func (v *view) subject(tool *catalog.Tool) policy.Tool {
+	return policy.Tool{Worker: tool.Service, Name: tool.Name, Method: tool.Method, Type: string(tool.Type), ReadOnly: v.workers[tool.Service].ReadOnly}
+}
+
+func (v *view) visible(tool *catalog.Tool) bool {
+	r := v.restricted[tool]
+	return !r.withheld && r.Action != policy.Deny
+}
+
+func (v *view) usable() *fault.Error {
+	if v.broken == nil {
+		return nil
+	}
+	return fault.New(fault.Denied, "The hub passes nothing on while its configuration is unusable. Ask the user to run `speedwave up %s`. Cause: %v", v.Project, v.broken)
+}
+
+// newSurface keeps hidden tools callable, so that a script hears why it may not
+// use one and does not go looking for another spelling.
+func (v *view) newSurface() *sandbox.Surface {
+	objects := make([]sandbox.Object, len(v.snapshot.Services))
+	for i, service := range v.snapshot.Services {
+		object := sandbox.Object{Name: service.Global, Methods: v.methods(service), Open: !service.Listed}
+		for _, tool := range service.Tools {
+			if !v.visible(tool) {
+				object.Aliases = append(object.Aliases, tool.Method)
+			}
+			if tool.Name != tool.Method {
+				object.Aliases = append(object.Aliases, tool.Name)
+			}
+		}
+		objects[i] = object
+	}
+	return sandbox.NewSurface(objects)
+}
+
+func (v *view) methods(service *catalog.Service) []string {
+	var methods []string
+	for _, tool := range service.Tools {
+		if v.visible(tool) {
+			methods = append(methods, tool.Method)
+		}
+	}
+	return methods
+}
+
+func (v *view) describe() (descriptions endpoint.Descriptions, unshown int) {
+	var objects []string
+	var eager []endpoint.Eager
+	for _, service := range v.snapshot.Services {
+		objects = append(objects, service.Global)
+		for _, tool := range service.Tools {
+			if !tool.Deferred && v.visible(tool) {
+				eager = append(eager, endpoint.Eager{Path: tool.Path, Declaration: func() string {
+					return v.pii.MaskText(tool.Signature()+endpoint.Summary(tool.Description), nil)
+				}})
+			}
+		}
+	}
+	slices.Sort(objects)
+	return endpoint.Describe(objects, eager)
+}
