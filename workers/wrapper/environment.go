@@ -21,6 +21,10 @@ type invocation struct {
 }
 
 func prepare(options Options) (*invocation, error) {
+	// Starting in a folder that is gone would be reported as a missing program.
+	if _, err := os.Stat(options.Dir); options.Dir != "" && err != nil {
+		return nil, fmt.Errorf("the server's working folder is not usable: %w", err)
+	}
 	env := slices.Clone(options.Env)
 	var values, placeholders []string
 	for _, name := range options.Secrets {

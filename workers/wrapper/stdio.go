@@ -39,6 +39,8 @@ type call struct {
 	session                 string
 	clientID, progressToken json.RawMessage
 	cancel                  context.CancelFunc
+	// listens marks the request that stands for the GET stream in newer revisions.
+	listens bool
 
 	answer   chan message
 	progress chan message
@@ -72,6 +74,7 @@ func (s *stdioServer) request(ctx context.Context, session string, m message, pr
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c := &call{session: session, clientID: m.ID, cancel: cancel, answer: make(chan message, 1), progress: make(chan message, 16)}
+	c.listens = m.Method == "subscriptions/listen"
 	s.mu.Lock()
 	s.lastID++
 	c.id = strconv.AppendInt(nil, s.lastID, 10)
@@ -111,7 +114,9 @@ func (s *stdioServer) request(ctx context.Context, session string, m message, pr
 }
 
 func (c *call) report(update message, progress func(message)) {
-	if c.progressToken != nil {
+	if c.listens {
+		progress(update)
+	} else if c.progressToken != nil {
 		update.Params, _ = exchange(update.Params, c.progressToken, "progressToken")
 		progress(update)
 	}
@@ -226,6 +231,11 @@ func (s *stdioServer) notice(m message) {
 	case "notifications/tools/list_changed":
 		for watcher := range s.watchers {
 			offer(watcher, m)
+		}
+		for _, c := range s.calls {
+			if c.listens {
+				offer(c.progress, m)
+			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ package forward
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -101,7 +102,15 @@ func Report(w http.ResponseWriter, err error) {
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Sent {
 		status = http.StatusBadGateway
 	}
-	http.Error(w, err.Error(), status)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(errorMessage(err.Error()))
+}
+
+// errorMessage returns a JSON-RPC error that belongs to no request.
+func errorMessage(text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":%s}}`, quoted)
 }
 
 // ReadBody returns the body of r, or answers r and returns false.

@@ -62,6 +62,6 @@ func relayEvents(w http.ResponseWriter, events io.Reader, scrubber *kit.Scrubber
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		_, _ = fmt.Fprintf(w, "\ndata: {\"jsonrpc\":\"2.0\",\"id\":null,\"error\":{\"code\":-32603,\"message\":%q}}\n\n", TooLarge)
+		_, _ = fmt.Fprintf(w, "\ndata: %s\n\n", errorMessage(TooLarge))
 	}
 }

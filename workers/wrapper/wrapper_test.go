@@ -1,0 +1,446 @@
+package wrapper
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"speedwave/hub/fault"
+	"speedwave/hub/upstream"
+)
+
+type wrapped struct {
+	*Wrapper
+	t   testing.TB
+	url string
+}
+
+func wrap(t testing.TB, options Options) wrapped {
+	t.Helper()
+	w, err := New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(w)
+	t.Cleanup(func() { w.Close(); server.Close() })
+	return wrapped{w, t, server.URL + "/mcp"}
+}
+
+func (w wrapped) open(ctx context.Context, method, session, body string) (*http.Response, error) {
+	request, _ := http.NewRequestWithContext(ctx, method, w.url, strings.NewReader(body))
+	request.Header.Set(sessionHeader, session)
+	return http.DefaultClient.Do(request)
+}
+
+func (w wrapped) post(session, body string) (int, string) {
+	response, err := w.open(w.t.Context(), http.MethodPost, session, body)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return response.StatusCode, strings.TrimSpace(string(text))
+}
+
+func toolCall(name, arguments string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, name, arguments)
+}
+
+// call returns a tool's structured content, or the whole answer if it has none.
+func (w wrapped) call(name, arguments string) string {
+	_, body := w.post("", toolCall(name, arguments))
+	return strings.TrimSuffix(strings.TrimPrefix(body, `{"jsonrpc":"2.0","id":1,"result":{"structuredContent":`), "}}")
+}
+
+// hub returns the client that the hub uses.
+func (w wrapped) hub() *upstream.Client {
+	client := upstream.New(w.url, nil)
+	w.t.Cleanup(client.Close)
+	return client
+}
+
+func eventually(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !condition(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func mustContain(t testing.TB, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(got, part) {
+			t.Errorf("%q is missing from %.600q", part, got)
+		}
+	}
+}
+
+func withSecret(t testing.TB, options Options, name, content string) Options {
+	options.TokensDir, options.Secrets = t.TempDir(), []string{name}
+	if err := os.WriteFile(filepath.Join(options.TokensDir, name), []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return options
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+func TestKeepsBytes(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	const exact = `{"zebra":9007199254740993,"apple":1.10,"html":"<a&b>","text":"żółć\n"}`
+	if got := w.call("echo", exact); got != exact {
+		t.Errorf("got %s", got)
+	}
+	if got := w.call("echo", strings.ReplaceAll(exact, ",", ",\r\n  ")); got != exact {
+		t.Errorf("indented arguments gave %s", got)
+	}
+	_, got := w.post("", `{"jsonrpc":"2.0","id":"mine","method":"tools/call","params":{"name":"echo"}}`)
+	mustContain(t, got, `"id":"mine"`)
+}
+
+func TestCallsRunConcurrently(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	const n = 40
+	var calls sync.WaitGroup
+	for i := range n { // all with id 1
+		calls.Go(func() {
+			if got := w.call("wait", fmt.Sprint(i)); got != fmt.Sprint(i) {
+				t.Errorf("call %d got %s", i, got)
+			}
+		})
+	}
+	eventually(t, "all calls are in flight", func() bool { return strings.Count(w.call("seen", "{}"), "wait") == n })
+	w.call("release", "{}")
+	calls.Wait()
+}
+
+func TestHandshakeHappensOnce(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	for range 3 {
+		if result, failure := w.hub().Call(t.Context(), &upstream.Tool{Name: "echo"}, []byte(`{"a":1}`)); failure != nil || string(result.Value) != `{"a":1}` {
+			t.Fatalf("got %s, %v", result.Value, failure)
+		}
+	}
+	seen := w.call("seen", "{}")
+	if strings.Count(seen, `"initialize `) != 1 || strings.Count(seen, "notifications/initialized") != 1 || strings.Contains(seen, "discover") {
+		t.Errorf("the child saw %s", seen)
+	}
+}
+
+func TestServerWithoutHandshake(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stateless")})
+	hub := w.hub()
+	changes := make(chan upstream.Change, 100)
+	hub.Watch(func(change upstream.Change) { changes <- change })
+	if _, failure := hub.Call(t.Context(), &upstream.Tool{Name: "echo"}, nil); failure != nil {
+		t.Fatal(failure)
+	}
+	eventually(t, "the hub listens", func() bool { return strings.Contains(w.call("seen", "{}"), "subscriptions/listen") })
+	w.call("change", "{}")
+	eventually(t, "the hub hears of the change", func() bool { return len(changes) > 0 && <-changes == upstream.ToolsChanged })
+}
+
+func TestCancellation(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	seen := func(what string) int { return strings.Count(w.call("seen", "{}"), what) }
+	const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
+
+	statuses := make(chan int)
+	go func() { status, _ := w.post("one", toolCall("wait", "{}")); statuses <- status }()
+	eventually(t, "the call arrives", func() bool { return seen("wait") == 1 })
+	w.post("another", cancel)
+	if seen("cancelled") != 0 {
+		t.Error("one client cancelled another's call")
+	}
+	w.post("one", cancel)
+	if status := <-statuses; status != http.StatusBadGateway {
+		t.Errorf("a cancelled call got status %d", status)
+	}
+	var messages []string
+	eventually(t, "the child is told", func() bool { return seen("cancelled") == 1 })
+	_ = json.Unmarshal([]byte(w.call("seen", "{}")), &messages)
+	for _, m := range messages {
+		if strings.Contains(m, `"wait"`) {
+			mustContain(t, strings.Join(messages, "\n"), `notifications/cancelled  {"requestId":`+strings.Fields(m)[1]+"}")
+		}
+	}
+
+	ctx, hangUp := context.WithCancel(t.Context())
+	go w.open(ctx, http.MethodPost, "", toolCall("wait", "{}")) //nolint:errcheck,bodyclose // it is abandoned
+	eventually(t, "the call arrives", func() bool { return seen("wait") == 2 })
+	hangUp()
+	eventually(t, "hanging up cancels too", func() bool { return seen("cancelled") == 2 })
+}
+
+func TestProgressHasTheClientsToken(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	_, got := w.post("", `{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"progress","arguments":{"z":9007199254740993,"a":1},"_meta":{"progressToken":"mine"}}}`)
+	want := "event: message\n" + `data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progress":1,"progressToken":"mine"}}` +
+		"\n\nevent: message\n" + `data: {"jsonrpc":"2.0","id":5,"result":{"structuredContent":{"z":9007199254740993,"a":1}}}`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestStreamTellsOfChangesAndEndsWithTheChild(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	stream, err := w.open(t.Context(), http.MethodGet, "", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stream.Body.Close()
+	w.call("change", "{}")
+	events := bufio.NewReader(stream.Body)
+	event, _ := events.ReadString('}')
+	mustContain(t, event, "notifications/tools/list_changed")
+	w.call("crash", "{}")
+	if _, err := io.ReadAll(events); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAnswersTheServersRequests(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	for method, want := range map[string]string{
+		"ping": `"result":{}`, "roots/list": `"roots":[]`, "sampling/createMessage": "-32601", "elicitation/create": "-32601",
+	} {
+		mustContain(t, w.call("ask", `"`+method+`"`), want)
+	}
+}
+
+func TestUnusableAnswerFailsOnlyItsCall(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	mustContain(t, w.call("huge", "{}"), `"id":1,"error"`, "larger than 64 MiB")
+	mustContain(t, w.call("invalid", "{}"), `"id":1,"error"`, "not valid JSON")
+	mustContain(t, w.call("seen", "{}"), "huge", "invalid")
+}
+
+func TestBadRequests(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	for _, body := range []string{"", "{", "[" + toolCall("echo", "{}") + "]"} {
+		if status, _ := w.post("", body); status != http.StatusBadRequest {
+			t.Errorf("%q got status %d", body, status)
+		}
+	}
+	for _, options := range []Options{{}, {Command: fake("http"), Port: 70000}} {
+		if _, err := New(options); err == nil {
+			t.Errorf("%+v was accepted", options)
+		}
+	}
+}
+
+func TestEnvironmentIsExactlyWhatWasGiven(t *testing.T) {
+	t.Setenv("NOT_FOR_THE_CHILD", "1")
+	if got := wrap(t, Options{Command: fake("stdio")}).call("environment", "{}"); got != "[]" {
+		t.Errorf("with no Env, the child has %s", got)
+	}
+	key := rand.Text()
+	options := Options{Command: fake("stdio", "--key=${API_KEY}", "${HOME}", "$api_key"), Env: []string{"A=1", "API_KEY=stale"}}
+	w := wrap(t, withSecret(t, options, "api_key", "\ufeff"+key+"\r\n"))
+	for tool, want := range map[string]string{
+		"environment": `["A=1","api_key=[REDACTED]","API_KEY=[REDACTED]"]`,
+		"arguments":   `["--key=[REDACTED]","${HOME}","$api_key"]`,
+		"lengths":     fmt.Sprintf("[%d,%d,%d]", len(key), len(key), len("--key="+key)),
+	} {
+		if got := w.call(tool, "{}"); got != want {
+			t.Errorf("%s: got %s, want %s", tool, got, want)
+		}
+	}
+}
+
+func TestLogsHoldNoSecret(t *testing.T) {
+	var log logBuffer
+	key := rand.Text()
+	wrap(t, withSecret(t, Options{Command: fake("stdio"), Log: zerolog.New(&log)}, "API_KEY", key)).call("log", "{}")
+	eventually(t, "all is logged", func() bool { return strings.Count(log.String(), "has [REDACTED]") == 3 })
+	mustContain(t, log.String(), "Starting...", "no line end>")
+	if strings.Contains(log.String(), key) {
+		t.Errorf("the key is in %s", &log)
+	}
+}
+
+func TestCrashFailsCallsInFlightAndRestarts(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	failures := make(chan *upstream.Error)
+	go func() {
+		_, failure := w.hub().Call(t.Context(), &upstream.Tool{Name: "wait"}, nil)
+		failures <- failure
+	}()
+	eventually(t, "the call arrives", func() bool { return strings.Contains(w.call("seen", "{}"), "wait") })
+	if status, _ := w.post("", toolCall("crash", "{}")); status != http.StatusBadGateway {
+		t.Errorf("the crash gave status %d", status)
+	}
+	failure := <-failures
+	if failure == nil || failure.Code != fault.WorkerUnavailable || failure.Delivery != upstream.Unknown {
+		t.Fatalf("the hub sees %#v", failure)
+	}
+	mustContain(t, failure.Message, "status 7", "out of luck")
+	if seen := w.call("seen", "{}"); !strings.Contains(seen, "initialize") || strings.Contains(seen, "wait") {
+		t.Errorf("after the restart, the child saw %s", seen)
+	}
+}
+
+func TestSaysWhyAServerWillNotStart(t *testing.T) {
+	for name, test := range map[string]struct {
+		options Options
+		want    string
+	}{
+		"exits":      {withSecret(t, Options{Command: fake("broken")}, "API_KEY", rand.Text()), "status 3; its last output: Error: the key [REDACTED] is not valid"},
+		"over HTTP":  {Options{Command: fake("broken"), Port: freePort(t)}, "status 3; its last output: Error: the key"},
+		"no program": {Options{Command: []string{"sh"}, Env: []string{"PATH=" + t.TempDir()}}, `"sh" is not in the worker's PATH`},
+		"no folder":  {Options{Command: fake("stdio"), Dir: filepath.Join(t.TempDir(), "gone")}, "gone: no such file"},
+		"no secret":  {Options{Name: "crm", Command: fake("stdio"), TokensDir: t.TempDir(), Secrets: []string{"key"}}, "speedwave worker set crm --secret-file key=PATH"},
+		"UTF-16":     {withSecret(t, Options{Command: fake("stdio")}, "key", "\xff\xfek\x00e\x00y\x00"), "not UTF-8"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := wrap(t, test.options)
+			if status, _ := w.post("", toolCall("echo", "{}")); status != http.StatusServiceUnavailable {
+				t.Errorf("got status %d", status)
+			}
+			_, err := w.hub().ListTools(t.Context())
+			mustContain(t, fmt.Sprint(err), test.want)
+		})
+	}
+}
+
+func TestBacksOffAndRecovers(t *testing.T) {
+	var log logBuffer
+	dir := t.TempDir()
+	w := wrap(t, Options{Command: fake("stdio"), TokensDir: dir, Secrets: []string{"key"}, Log: zerolog.New(&log)})
+	eventually(t, "the pause has doubled twice", func() bool { return strings.Contains(log.String(), `"restart_in":"200ms"`) })
+	if err := os.WriteFile(filepath.Join(dir, "key"), []byte(rand.Text()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the server answers", func() bool { return w.call("echo", "1") == "1" })
+}
+
+func awaitEnd(t *testing.T, list string) {
+	t.Helper()
+	var pids []int
+	if err := json.Unmarshal([]byte(list), &pids); err != nil || len(pids) != 2 {
+		t.Fatalf("no process ids in %s", list)
+	}
+	for _, pid := range pids {
+		eventually(t, fmt.Sprint("process ", pid, " ends"), func() bool {
+			state, _ := exec.Command("ps", "-o", "stat=", "-p", fmt.Sprint(pid)).Output()
+			return len(state) == 0 || bytes.Contains(state, []byte("Z"))
+		})
+	}
+}
+
+func TestProcessGroupEnds(t *testing.T) {
+	if _, err := exec.LookPath("ps"); err != nil {
+		t.Skip("needs ps, from the package procps")
+	}
+	t.Run("on Close", func(t *testing.T) {
+		t.Parallel()
+		w := wrap(t, Options{Command: fake("stubborn")})
+		pids := w.call("spawn", "{}")
+		w.Close()
+		awaitEnd(t, pids)
+		mustContain(t, w.call("echo", "{}"), "stopping")
+	})
+	t.Run("on a crash", func(t *testing.T) {
+		w := wrap(t, Options{Command: fake("stdio")})
+		pids := w.call("spawn", "{}")
+		w.call("crash", "{}")
+		awaitEnd(t, pids)
+	})
+	t.Run("when the wrapper is killed", func(t *testing.T) {
+		wrapper := exec.Command(os.Args[0], "fake", "wrapper")
+		out, _ := wrapper.StdoutPipe()
+		if err := wrapper.Start(); err != nil {
+			t.Fatal(err)
+		}
+		var result struct{ StructuredContent json.RawMessage }
+		_ = json.NewDecoder(out).Decode(&result)
+		_ = wrapper.Process.Kill()
+		_ = wrapper.Wait()
+		awaitEnd(t, string(result.StructuredContent))
+	})
+}
+
+func freePort(t *testing.T) int {
+	listener, err := net.Listen("tcp", loopback(0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func TestHTTPChild(t *testing.T) {
+	port := freePort(t)
+	w := wrap(t, withSecret(t, Options{Command: fake("http", loopback(port)), Port: port, Path: "rpc"}, "API_KEY", rand.Text()))
+	hub := upstream.New("http://worker.example/mcp", func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, strings.TrimSuffix(strings.TrimPrefix(w.url, "http://"), "/mcp"))
+	})
+	defer hub.Close()
+	works := func() bool {
+		result, _ := hub.Call(t.Context(), &upstream.Tool{Name: "key"}, nil)
+		return string(result.Value) == `"the key is [REDACTED]"`
+	}
+	if !works() {
+		t.Error("the first call failed")
+	}
+	if _, failure := hub.Call(t.Context(), &upstream.Tool{Name: "crash"}, nil); failure == nil || failure.Code != fault.WorkerUnavailable {
+		t.Errorf("a crash gave %v", failure)
+	}
+	eventually(t, "it works again", works)
+}
+
+func TestPortHeldByAnotherProgram(t *testing.T) {
+	stranger := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the stranger was called") }))
+	defer stranger.Close()
+	w := wrap(t, Options{Command: fake("sleeper"), Port: stranger.Listener.Addr().(*net.TCPAddr).Port})
+	mustContain(t, w.call("echo", "{}"), "another program already listens")
+}
+
+func TestGuessID(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"jsonrpc":"2.0","id":12,"result":{"id":3}}`:                    "12",
+		`{"jsonrpc": "2.0", "id": 12, "error": {}}`:                      "12",
+		`{"result":{"id":3},"jsonrpc":"2.0","id":12}` + "\r\n":           "12",
+		`{"result":{"id":3},"id":12,"jsonrpc":"2.0"}`:                    "12",
+		`{"jsonrpc":"2.0","id":12,"method":"sampling/createMessage"}`:    "",
+		`{"jsonrpc":"2.0","method":"notifications/x","params":{"id":3}}`: "",
+		`{"id":3,"msg":"a log line"}`:                                    "",
+	} {
+		if got := guessID([]byte(line), []byte(line)); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
