@@ -208,7 +208,7 @@ func (t *tracker) fetchAccount(ctx context.Context) (me user, err error) {
 	a, err := t.sendUnchecked(ctx, request{method: http.MethodGet, path: "/users/current.json", query: url.Values{"include": {"memberships"}}})
 	switch {
 	case kit.HasStatus(err, http.StatusNotFound):
-		return me, fmt.Errorf("there is no Redmine API at %s; set host_url to the address of Redmine's home page, without /projects or /issues", t.client.Base)
+		return me, fmt.Errorf("there is no Redmine API at %s; set host_url to the address of Redmine's home page, not that of a project or issue", t.client.Base)
 	case kit.HasStatus(err, http.StatusForbidden):
 		return me, errors.New("the API is closed to this key (403); in Redmine, turn on Administration > Settings > API > Enable REST web service, and sign in once to see whether the password must be changed")
 	case err != nil:

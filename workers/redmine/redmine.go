@@ -36,7 +36,7 @@ func tools() []kit.Tool {
 	return []kit.Tool{
 		kit.Read("listIssueIds", "List the ids of issues (tickets, bugs, tasks), open ones by default, across all pages. Filter by project, status, tracker, priority, assignee, version or dates.", (*tracker).listIssueIDs).WithTimeout(longCall),
 		kit.Read("listIssues", "List issues (tickets, bugs, tasks) with their subject, description and fields, open ones by default. Filter by project, status, tracker, priority, assignee, version or dates.", (*tracker).listIssues).WithTimeout(longCall),
-		kit.Read("countIssues", "Count how many issues match a filter, without fetching them.", (*tracker).countIssues),
+		kit.Read("countIssues", "Count how many issues (tickets, bugs, tasks) match a filter, open ones by default, without fetching them.", (*tracker).countIssues),
 		kit.Read("searchIssues", "Search issues by text: find words in the subject, description and comments of open and closed tickets.", (*tracker).searchIssues).WithTimeout(longCall),
 		kit.Read("getIssue", "Get one issue (ticket) by id, with its details: custom fields, journals (comments and history), relations, attachments and subtasks.", (*tracker).getIssue),
 		kit.Write("createIssue", "Create a new issue: file a bug, open a ticket, add a task or subtask.", (*tracker).createIssue),
