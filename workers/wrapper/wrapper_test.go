@@ -199,7 +199,7 @@ func TestCancellation(t *testing.T) {
 	}
 
 	ctx, hangUp := context.WithCancel(t.Context())
-	go w.open(ctx, http.MethodPost, "", toolCall("wait", "{}")) //nolint:errcheck,bodyclose // it is abandoned
+	go w.open(ctx, http.MethodPost, "", toolCall("wait", "{}")) //nolint:errcheck // it is abandoned
 	eventually(t, "the call arrives", func() bool { return seen("wait") == 2 })
 	hangUp()
 	eventually(t, "hanging up cancels too", func() bool { return seen("cancelled") == 2 })
