@@ -22,14 +22,14 @@ const (
 // fields holds the BM25F parameters: how much a word counts in each part, and
 // how far a long part counts against it.
 var fields = [fieldCount]struct{ weight, lengthPenalty float64 }{
-	nameField:        {3, 0.5},
+	nameField:        {2.5, 0.5},
 	serviceField:     {1.5, 0.3},
 	descriptionField: {1, 0.75},
 	parameterField:   {0.3, 0.75},
 }
 
 // saturation is BM25's k1.
-const saturation = 1.2
+const saturation = 1.8
 
 // A termID stands for a stem.
 type termID = int32
@@ -48,29 +48,43 @@ type term struct {
 
 // A corpus is the inverted index of a list of tools.
 type corpus struct {
-	tools []*catalog.Tool
-	terms []term
-	stems map[string]termID
-	words map[string]termID // spares the stemmer for every word that a tool uses
-	names map[string][]int32
+	*lexicon
+	tools        []*catalog.Tool // those of a service stand together
+	outlines     []outline       // by tool
+	serviceSizes []float32
 
-	speller  *speller
-	synonyms map[string][]synonym
-	scratch  sync.Pool
+	terms   []term
+	stems   map[string]termID
+	words   map[string]termID
+	names   map[string][]int32 // the tools with each squashed name
+	speller *speller
+	scratch sync.Pool // of *scores
+}
+
+// An outline is what ranking needs of a tool, beside its postings.
+type outline struct {
+	name    []termID
+	service int32
 }
 
 // A bag holds the terms of each field of one tool.
 type bag [fieldCount][]termID
 
 func newCorpus(tools []*catalog.Tool) *corpus {
-	c := &corpus{tools: tools, stems: map[string]termID{}, words: map[string]termID{}, names: map[string][]int32{}}
-	c.scratch.New = func() any { return newScores(len(tools)) }
+	c := &corpus{lexicon: loadLexicon(), tools: tools, stems: map[string]termID{}, words: map[string]termID{}, names: map[string][]int32{}}
+	c.scratch.New = func() any { return newScores(c) }
 	bags := make([]bag, len(tools))
 	for i, t := range tools {
 		c.add(&bags[i][nameField], t.Name)
 		c.add(&bags[i][serviceField], t.Service)
 		c.add(&bags[i][descriptionField], t.Title+"\n"+t.Description)
 		c.addParameters(&bags[i][parameterField], schema.Parse(t.InputSchema))
+
+		if i == 0 || t.Service != tools[i-1].Service {
+			c.serviceSizes = append(c.serviceSizes, 0)
+		}
+		c.serviceSizes[len(c.serviceSizes)-1]++
+		c.outlines = append(c.outlines, outline{bags[i][nameField], int32(len(c.serviceSizes) - 1)})
 
 		object, _, _ := strings.Cut(t.Path, ".")
 		spellings := []string{squash(t.Name), squash(t.Method), squash(t.Path), squash(t.Service + t.Name), squash(object + t.Name)}
@@ -79,16 +93,14 @@ func newCorpus(tools []*catalog.Tool) *corpus {
 			c.names[name] = append(c.names[name], int32(i))
 		}
 	}
-	c.splitCompounds(bags)
 	c.invert(bags)
 	c.speller = newSpeller(c.words)
-	c.synonyms = thesaurus()
 	return c
 }
 
 func (c *corpus) add(field *[]termID, text string) {
 	for word := range words(text) {
-		if !fillers()[word] {
+		if !c.isFiller(word) {
 			*field = append(*field, c.intern(word))
 		}
 	}
@@ -134,19 +146,6 @@ func (c *corpus) addParameters(field *[]termID, s *schema.Node) {
 	}
 }
 
-// splitCompounds adds the parts of run-together names, such as hackernews.
-func (c *corpus) splitCompounds(bags []bag) {
-	for i, t := range c.tools {
-		for field, name := range [...]string{nameField: t.Name, serviceField: t.Service} {
-			for word := range words(name) {
-				for _, part := range c.segment(word) {
-					bags[i][field] = append(bags[i][field], c.words[part])
-				}
-			}
-		}
-	}
-}
-
 func (c *corpus) invert(bags []bag) {
 	var average [fieldCount]float64
 	for _, b := range bags {
@@ -169,11 +168,7 @@ func (c *corpus) invert(bags []bag) {
 		}
 	}
 	for i := range c.terms {
-		c.terms[i].rarity = c.rarity(len(c.terms[i].postings))
+		n := float64(len(c.terms[i].postings))
+		c.terms[i].rarity = float32(math.Log(1 + (float64(len(bags))-n+0.5)/(n+0.5)))
 	}
-}
-
-func (c *corpus) rarity(toolsWithIt int) float32 {
-	n := float64(toolsWithIt)
-	return float32(math.Pow(math.Log(1+(float64(len(c.tools))-n+0.5)/(n+0.5)), 1))
 }

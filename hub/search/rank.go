@@ -8,16 +8,40 @@ import (
 	"speedwave/hub/catalog"
 )
 
-// scores is the working memory of one search, by tool.
+const (
+	// coverageBonus is the gain of a tool whose whole name is in the query. It
+	// puts get_issue before get_issue_notes.
+	coverageBonus = 0.2
+	// smallService is added to a service's size when its mean score is taken,
+	// so that a tool does not gain much from being alone in one.
+	smallService = 2
+	// namedBonus lifts a tool that the query names above any that it describes.
+	namedBonus = 1000
+)
+
+// scores is the working memory of one search.
 type scores struct {
-	total   []float32
-	best    []float32 // for the concept at hand
-	touched []int32   // the tools in best
+	total   []float32 // by tool
 	matched []int32   // the tools in total
+	best    []float32 // by tool, for the concept at hand
+	touched []int32   // the tools in best
+
+	asked    []bool    // by term
+	services []float32 // the sum of the totals in each
 }
 
-func newScores(tools int) *scores {
-	return &scores{total: make([]float32, tools), best: make([]float32, tools)}
+func newScores(c *corpus) *scores {
+	return &scores{
+		total: make([]float32, len(c.tools)), best: make([]float32, len(c.tools)),
+		asked: make([]bool, len(c.terms)), services: make([]float32, len(c.serviceSizes)),
+	}
+}
+
+func (s *scores) reset() {
+	clear(s.total)
+	clear(s.asked)
+	clear(s.services)
+	s.matched = s.matched[:0]
 }
 
 func (s *scores) add(tool int32, score float32) {
@@ -30,14 +54,12 @@ func (s *scores) add(tool int32, score float32) {
 // rank returns the best limit of the wanted tools, and how many match at all.
 func (c *corpus) rank(query string, wanted func(*catalog.Tool) bool, limit int) ([]*catalog.Tool, int) {
 	s := c.scratch.Get().(*scores)
-	defer func() {
-		clear(s.total)
-		s.matched = s.matched[:0]
-		c.scratch.Put(s)
-	}()
+	defer c.scratch.Put(s)
+	s.reset()
 	for _, concept := range c.interpret(query) {
 		c.scoreConcept(s, concept)
 	}
+	c.scoreContext(s)
 	c.scoreNames(s, query)
 
 	matched := slices.DeleteFunc(s.matched, func(tool int32) bool { return !wanted(c.tools[tool]) })
@@ -69,14 +91,16 @@ func (c *corpus) scoreConcept(s *scores, readings concept) {
 			}
 			s.best[tool] = max(s.best[tool], r.weight*strength)
 		}
-		first := c.terms[r.term].postings
-		if r.with == noTerm {
+		s.asked[r.first] = true
+		first := c.terms[r.first].postings
+		if r.second == noTerm {
 			for _, p := range first {
 				offer(p.tool, p.strength)
 			}
 			continue
 		}
-		for second := c.terms[r.with].postings; len(first) > 0 && len(second) > 0; {
+		s.asked[r.second] = true
+		for second := c.terms[r.second].postings; len(first) > 0 && len(second) > 0; {
 			a, b := first[0], second[0]
 			if a.tool == b.tool {
 				offer(a.tool, min(a.strength, b.strength))
@@ -95,8 +119,23 @@ func (c *corpus) scoreConcept(s *scores, readings concept) {
 	s.touched = s.touched[:0]
 }
 
-// namedBonus lifts a tool that the query names above any that it describes.
-const namedBonus = 1000
+// scoreContext favours a tool whose name the query covers, and one whose
+// service is about the same thing as the query.
+func (c *corpus) scoreContext(s *scores) {
+	for _, tool := range s.matched {
+		s.services[c.outlines[tool].service] += s.total[tool]
+	}
+	for _, tool := range s.matched {
+		o, covered := &c.outlines[tool], float32(0)
+		for _, id := range o.name {
+			if s.asked[id] {
+				covered++
+			}
+		}
+		s.total[tool] *= 1 + coverageBonus*covered/float32(max(1, len(o.name)))
+		s.total[tool] += s.services[o.service] / (c.serviceSizes[o.service] + smallService)
+	}
+}
 
 // scoreNames finds the names in a query: all of it, or each identifier in it.
 // An ordinary word in a sentence is no name, even if a tool is called that.

@@ -2,9 +2,10 @@
 //
 // Ranking is BM25 over a tool's name, service, description and parameters.
 // Each word of a query also stands for its synonyms and, where the catalogue
-// does not know it, for what it was probably meant to be. A tool whose name is
-// in the query, in any spelling, comes first. Equal scores keep the catalogue's
-// order, so the same query always gives the same answer.
+// does not know it, for what it was probably meant to be. A tool gains from
+// its service's other matches, and one whose name is in the query, in any
+// spelling, comes first. Equal scores keep the catalogue's order, so the same
+// query always gives the same answer.
 package search
 
 import (

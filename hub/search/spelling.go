@@ -89,24 +89,20 @@ func (s *speller) completions(prefix string) []string {
 	return s.sorted[start:end]
 }
 
-// segment cuts a run-together word into the fewest words that the catalogue
-// uses, or returns nil.
-func (c *corpus) segment(word string) []string {
-	const shortestPart = 3
-	if len(word) < 2*shortestPart {
+// segment cuts a run-together word into the fewest known words, or returns nil.
+func segment(word string, known func(string) bool) []string {
+	const shortestPart = 2
+	if len(word) < 5 || len(word) > longestWord {
 		return nil
 	}
 	// parts[i] is the least number of words that spell word[i:], and next[i] where the first ends.
-	var parts, next [longestWord*3 + 1]uint8
-	if len(word) >= len(parts) {
-		return nil
-	}
+	var parts, next [longestWord + 1]uint8
 	for i := len(word) - shortestPart; i >= 0; i-- {
 		for end := i + shortestPart; end <= len(word); end++ {
 			if end < len(word) && parts[end] == 0 || end-i == len(word) || parts[i] != 0 && parts[end] >= parts[i] {
 				continue
 			}
-			if _, known := c.words[word[i:end]]; known {
+			if known(word[i:end]) {
 				parts[i], next[i] = parts[end]+1, uint8(end)
 			}
 		}

@@ -3,7 +3,6 @@ package search
 import (
 	"iter"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -51,8 +50,7 @@ func words(text string) iter.Seq[string] {
 		start, previous, previousAt := 0, separator, 0
 		for i, r := range text {
 			current, end := classOf(r), i+utf8.RuneLen(r)
-			if current != previous && !(current == lower && previous == upper) && !(current == digit && (previous == lower || previous == upper)) ||
-				current == upper && startsWord(text[end:]) {
+			if !continues(previous, current) || current == upper && startsWord(text[end:]) {
 				if previous != separator && previous != unspaced && !emit(text[start:i]) {
 					return
 				}
@@ -66,6 +64,17 @@ func words(text string) iter.Seq[string] {
 		if previous != separator && previous != unspaced {
 			emit(text[start:])
 		}
+	}
+}
+
+// continues reports whether two characters belong to one word. Digits stay
+// with their letters, as in k8s and base64.
+func continues(previous, current class) bool {
+	switch current {
+	case lower, digit:
+		return previous == lower || previous == upper || previous == digit
+	default:
+		return previous == current
 	}
 }
 
@@ -118,18 +127,3 @@ func stem(word string) string {
 	english.Stem(env)
 	return env.Current()
 }
-
-// fillers are the words of English grammar and of polite requests.
-var fillers = sync.OnceValue(func() map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(`
-		a about also am an and any anything are aren as at be because been being but by can cannot could d did didn do
-		does doesn doing don for from had has have having he hello her here hey hi him his how i if im in into is isn it
-		its just kindly let like ll m may me might much must my myself need needs of on or our ours please quite
-		re really s shall she should so some something such t than thank thanks that the their them then there these they
-		this those to too us ve very want wants was we were what when where whether which while who whom whose why will with
-		would you your yours`) {
-		set[word] = true
-	}
-	return set
-})
