@@ -44,7 +44,7 @@ type Tool struct {
 	Deferred bool
 	// Timeout is the tool's own time limit, or 0.
 	Timeout time.Duration
-	// Fingerprint changes with the description, the schemas and the
+	// Fingerprint changes with the title, the description, the schemas and the
 	// annotations, but not with their spacing or the order of their keys.
 	Fingerprint string
 
@@ -112,7 +112,7 @@ func newTool(declared upstream.Tool) *Tool {
 // the way it is computed must not change.
 func Fingerprint(t upstream.Tool) string {
 	sum := sha256.New()
-	for _, part := range []json.RawMessage{[]byte(schema.Quote(t.Description)), t.InputSchema, t.OutputSchema, t.Annotations} {
+	for _, part := range []json.RawMessage{[]byte(schema.Quote(t.Title)), []byte(schema.Quote(t.Description)), t.InputSchema, t.OutputSchema, t.Annotations} {
 		// RFC 8785, except that big integers keep their digits. What has no
 		// canonical form, such as an absent part, is hashed as it is.
 		value := jsontext.Value(part).Clone()

@@ -42,16 +42,16 @@ const (
 func Render(input, output []byte) string {
 	in := schema.Parse(input)
 	result := fit(schema.Parse(output), outputLevels, outputBudget, false)
-	if members := in.Get("properties"); members.JSON() == "{}" || in.Get("additionalProperties").Is(false) && members == nil {
-		if !composed(in) && !open(in) {
-			return "() => Promise<" + result + ">"
-		}
+	optional := len(in.Get("required").Items()) == 0 && !composed(in)
+	members := in.Get("properties")
+	if optional && !open(in) && (members.JSON() == "{}" || members == nil && in.Get("additionalProperties").Is(false)) {
+		return "() => Promise<" + result + ">"
 	}
 	args, name := fit(in, inputLevels, inputBudget, true), "args"
 	if args == unknown {
 		args = anyObject
 	}
-	if len(in.Get("required").Items()) == 0 && !composed(in) {
+	if optional {
 		name += "?"
 	}
 	return "(" + name + ": " + args + ") => Promise<" + result + ">"
@@ -166,7 +166,7 @@ func (w *writer) plain(s *schema.Node, depth int) expression {
 	types := s.Types()
 	switch {
 	case types != nil:
-	case s.Get("properties") != nil || open(s):
+	case s.Get("properties") != nil || s.Get("required").Items() != nil || open(s):
 		types = []string{"object"}
 	case s.Get("items") != nil || s.Get("prefixItems") != nil:
 		types = []string{"array"}

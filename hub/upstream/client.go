@@ -95,8 +95,8 @@ func New(rawURL string, dial Dial) *Client {
 func (c *Client) Close() {
 	c.closed.Do(func() {
 		c.cancel()
-		if s := c.session.Swap(nil); s != nil && s.id != "" {
-			c.tell(s, http.MethodDelete, nil)
+		if s := c.session.Swap(nil); s != nil {
+			c.farewell(s)
 		}
 		c.transport.CloseIdleConnections()
 	})

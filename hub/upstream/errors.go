@@ -86,6 +86,9 @@ func rpcFailure(e *jsonrpc.Error) *Error {
 	if e.Message == "" {
 		f.Message = fmt.Sprintf("the worker answered with error %d", e.Code)
 	}
+	if len(e.Data) > 0 && string(e.Data) != "null" {
+		f.Message += " " + string(e.Data)
+	}
 	f.staleSession = e.Code == mcp.CodeUnsupportedProtocolVersion
 	return f
 }
@@ -94,7 +97,10 @@ func rpcFailure(e *jsonrpc.Error) *Error {
 func statusFailure(resp *http.Response, s *session) *Error {
 	const longestPlainDetail = 300
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status says enough without it
-	var reply struct{ Error *jsonrpc.Error }
+	var reply struct {
+		ID    any
+		Error *jsonrpc.Error
+	}
 	isRPC := json.Unmarshal(body, &reply) == nil && reply.Error != nil
 	detail := ""
 	if isRPC {
@@ -105,11 +111,12 @@ func statusFailure(resp *http.Response, s *session) *Error {
 	status := resp.StatusCode
 	said := strings.TrimSuffix(fmt.Sprintf("the worker answered %d %s: %s", status, http.StatusText(status), detail), ": ")
 
+	_, dispatched := reply.ID.(float64)
 	f := failure(fault.WorkerUnavailable, Refused, "%s", said)
 	switch {
 	case status >= http.StatusInternalServerError:
 		f.Delivery = Unknown
-	case s.disowned(status, detail):
+	case s.disowned(status, detail, dispatched):
 		f.staleSession = true
 	case status == http.StatusRequestEntityTooLarge:
 		f = failure(fault.LimitExceeded, Refused, "%s; send smaller arguments", said)

@@ -77,6 +77,8 @@ func (c *Client) do(ctx context.Context, r *request) (*message, *Error) {
 // exchange sends r once and waits for the answer.
 func (c *Client) exchange(ctx context.Context, s *session, r *request) (*message, *Error) {
 	id := c.lastID.Add(1)
+	s.requests.Add(1)
+	defer s.requests.Add(-1)
 	reply, f := c.post(ctx, s, r, id)
 	if f != nil {
 		// In the stateless revision, closing the connection is the cancellation.

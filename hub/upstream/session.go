@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,12 +31,14 @@ const (
 	discoverTimeout = 3 * time.Second
 )
 
-// A session is what a handshake settled. It does not change once it is in use.
+// A session is what a handshake settled.
 type session struct {
 	revision    string
 	id          string // empty if the worker keeps no sessions
 	listChanged bool
 	header      http.Header // shared by its requests, and never written to
+
+	requests atomic.Int32 // in flight
 
 	ctx context.Context // ends when the session is dropped
 	end context.CancelFunc
@@ -60,13 +63,15 @@ func (s *session) stateless() bool { return s.revision == statelessRevision }
 
 // disowned reports whether an HTTP refusal says that the worker does not know
 // this session. The specification asks for 404; servers built on the
-// TypeScript and Python SDKs answer 400 with words to that effect.
-func (s *session) disowned(status int, detail string) bool {
+// TypeScript and Python SDKs answer 400 with words to that effect. The same
+// words prove nothing in the answer to a request that was dispatched, where they
+// may be the tool's own.
+func (s *session) disowned(status int, detail string, dispatched bool) bool {
 	if status == http.StatusNotFound {
 		return s.id != ""
 	}
 	detail = strings.ToLower(detail)
-	return status == http.StatusBadRequest && slices.ContainsFunc(
+	return status == http.StatusBadRequest && !dispatched && slices.ContainsFunc(
 		[]string{"session id", "session-id", "invalid session", "session not found", "not initialized", "protocol version"},
 		func(words string) bool { return strings.Contains(detail, words) })
 }
@@ -115,6 +120,13 @@ func (c *Client) connect(ctx context.Context) (*session, *Error) {
 func (c *Client) drop(s *session) {
 	if c.session.CompareAndSwap(s, nil) {
 		s.end()
+	}
+}
+
+// farewell lets the worker free a dropped session, unless that would abort a call.
+func (c *Client) farewell(s *session) {
+	if s.id != "" && s.requests.Load() == 0 {
+		c.tell(s, http.MethodDelete, nil)
 	}
 }
 

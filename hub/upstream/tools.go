@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"speedwave/hub/fault"
@@ -106,9 +105,7 @@ func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
 		// Listing is harmless to repeat, and whatever now answers at this
 		// address may need a handshake of its own.
 		c.drop(held)
-		if held.id != "" && f.Delivery != NotSent {
-			go c.tell(held, http.MethodDelete, nil)
-		}
+		go c.farewell(held)
 		reply, f = c.do(ctx, r)
 	}
 	if f != nil {

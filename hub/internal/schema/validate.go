@@ -27,7 +27,13 @@ type Validator struct {
 }
 
 // NewValidator accepts any input; what is not a schema allows every object.
-func NewValidator(schema []byte) *Validator { return &Validator{root: Parse(schema)} }
+func NewValidator(schema []byte) *Validator {
+	root := Parse(schema)
+	if types := root.Types(); root.Kind() != Object || types != nil && !slices.Contains(types, string(Object)) {
+		return &Validator{} // no call could satisfy it
+	}
+	return &Validator{root: root}
+}
 
 // Validate returns an error that names each wrong argument, and no value.
 func (v *Validator) Validate(args []byte) error {
@@ -156,7 +162,9 @@ func (c *check) typed(s, value *Node) bool {
 		c.mismatch("must be %s", constant.JSON())
 		return false
 	}
-	if enum := s.Get("enum"); len(enum.Items()) > 0 && !slices.ContainsFunc(enum.items, func(n *Node) bool { return equal(n, value) }) {
+	enum := s.Get("enum")
+	c.steps += len(enum.Items()) / 8 // a comparison is a fraction of a step
+	if len(enum.Items()) > 0 && !slices.ContainsFunc(enum.items, func(n *Node) bool { return equal(n, value) }) {
 		c.mismatch("must be one of %s", abridge(enum.items))
 		return false
 	}
@@ -226,7 +234,7 @@ func (c *check) object(s, value *Node) {
 			}
 		}
 		switch others := s.Get("additionalProperties"); {
-		case known || others == nil:
+		case known || others == nil || others.Is(false) && s.Requires(name):
 		case others.Is(false):
 			c.at(step{name: label}, func() { c.report("is not a known argument%s", suggest(name, properties)) })
 		default:

@@ -1,0 +1,80 @@
+package catalog
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"speedwave/hub/upstream"
+)
+
+func TestWhatAToolSaysAboutItself(t *testing.T) {
+	for _, c := range []struct {
+		annotations, meta string
+		kind              Type
+		deferred          bool
+		timeout           time.Duration
+	}{
+		{``, ``, Write, true, 0},
+		{`{"readOnlyHint":true,"destructiveHint":true}`, `{"deferLoading":false,"timeoutMs":1500}`, Read, false, 1500 * time.Millisecond},
+		{`{"destructiveHint":true}`, `{"timeoutClass":"long"}`, Delete, true, LongTimeout},
+		{`{"readOnlyHint":"true"}`, `{"deferLoading":0,"timeoutMs":-1}`, Write, true, 0},
+		{`{}`, `{"timeoutMs":1e300}`, Write, true, LongTimeout},
+	} {
+		got := newTool(upstream.Tool{Annotations: []byte(c.annotations), Meta: []byte(c.meta)})
+		if got.Type != c.kind || got.Deferred != c.deferred || got.Timeout != c.timeout {
+			t.Errorf("%s %s: %s, deferred %v, %s", c.annotations, c.meta, got.Type, got.Deferred, got.Timeout)
+		}
+	}
+}
+
+func TestFingerprint(t *testing.T) {
+	base := upstream.Tool{Description: "Reads.", InputSchema: []byte(`{"type":"object","maximum":9007199254740993}`)}
+	const pinned = "sha256:1c18643e7c980f2217607d80443867b532ee2ee09f7870ae8dd6d62983405cbc"
+	if got := Fingerprint(base); got != pinned {
+		t.Errorf("stored pins would break: got %s", got)
+	}
+	for name, c := range map[string]struct {
+		change func(*upstream.Tool)
+		same   bool
+	}{
+		"order and spacing": {func(t *upstream.Tool) {
+			t.InputSchema = []byte(`{ "maximum": 9007199254740993, "type": "\u006fbject" }`)
+		}, true},
+		"description":  {func(t *upstream.Tool) { t.Description += " Also writes." }, false},
+		"title":        {func(t *upstream.Tool) { t.Title = "Also writes." }, false},
+		"last digit":   {func(t *upstream.Tool) { t.InputSchema = []byte(`{"type":"object","maximum":9007199254740992}`) }, false},
+		"other schema": {func(t *upstream.Tool) { t.InputSchema, t.OutputSchema = nil, t.InputSchema }, false},
+		"annotations":  {func(t *upstream.Tool) { t.Annotations = []byte(`{"readOnlyHint":true}`) }, false},
+	} {
+		changed := base
+		if c.change(&changed); (Fingerprint(changed) == pinned) != c.same {
+			t.Errorf("%s: same fingerprint is %v", name, !c.same)
+		}
+	}
+}
+
+func TestReferencesAreNeverFetched(t *testing.T) {
+	const refusesAll = `false`
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a schema was fetched") }))
+	defer server.Close()
+	file := filepath.Join(t.TempDir(), "schema.json")
+	if err := os.WriteFile(file, []byte(refusesAll), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	tool := newTool(upstream.Tool{InputSchema: []byte(`{"$schema":"` + server.URL + `","required":["id"],"definitions":{"Id":{"type":"integer"}},
+		"properties":{"id":{"$ref":"#/definitions/Id"},"a":{"$ref":"` + server.URL + `"},"b":{"$ref":"file://` + file + `"}}}`)})
+	if err := tool.Validate([]byte(`{"id":9007199254740993,"a":1,"b":1}`)); err != nil {
+		t.Error(err)
+	}
+	if err := tool.Validate(nil); err == nil || err.Error() != "id is required" {
+		t.Errorf("no arguments: %v", err)
+	}
+	if got := tool.Signature(); !strings.HasPrefix(got, "(args: {id: number; a?: unknown; b?: unknown})") {
+		t.Error(got)
+	}
+}

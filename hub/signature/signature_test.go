@@ -1,0 +1,106 @@
+package signature
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// mustParse has a real TypeScript parser read a signature, in which only "{…}" is not TypeScript.
+func mustParse(t *testing.T, signature string) {
+	t.Helper()
+	source := "type T = " + strings.ReplaceAll(signature, "{…}", "{}")
+	if result := api.Transform(source, api.TransformOptions{Loader: api.LoaderTS}); len(result.Errors) > 0 || len(result.Code) > 0 {
+		t.Errorf("%.400s\nis not a type: %v", signature, result.Errors)
+	}
+}
+
+func TestTypes(t *testing.T) {
+	const definitions = `"definitions":{"Id":{"type":"integer","description":"A number from search."}},
+		"$defs":{"Tree":{"type":"object","properties":{"kids":{"type":"array","items":{"$ref":"#/$defs/Tree"}}}}}`
+	for schema, want := range map[string]string{
+		`{"type":["string","null"]}`:                                   `string|null`,
+		`{"type":"string","nullable":true}`:                            `string|null`,
+		`{"type":"array","items":{"enum":["journals","relations"]}}`:   `("journals"|"relations")[]`,
+		`{"const":9007199254740993}`:                                   `9007199254740993`,
+		`{"anyOf":[{"type":"integer"},{"type":"number"}]}`:             `number`,
+		`{"oneOf":[{"type":"string"},{}]}`:                             `unknown`,
+		`{"type":"array"}`:                                             `unknown[]`,
+		`{"prefixItems":[{"type":"string"}],"items":{"type":"null"}}`:  `[string, ...null[]]`,
+		`{"type":"object","additionalProperties":{"type":"boolean"}}`:  `Record<string, boolean>`,
+		`{"properties":{"a-b":true,"no":false},"required":["extra"]}`:  `{"a-b"?: unknown; no?: never; extra: unknown}`,
+		`{"allOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`:  `{a?: unknown} & {b?: unknown}`,
+		`{"$ref":"#/definitions/Id"}`:                                  `number /* A number from search */`,
+		`{"anyOf":[{"$ref":"#/definitions/Id"},{"type":"null"}]}`:      `number|null /* A number from search */`,
+		`{"$ref":"#/$defs/Tree"}`:                                      `{kids?: Tree /* recursive */[]}`,
+		`{"$ref":"#"}`:                                                 `Self /* recursive */`,
+		`{"$ref":"#/definitions/Missing"}`:                             `unknown`,
+		`{"$ref":"other.json"}`:                                        `unknown`,
+		`{"type":"str"}`:                                               `unknown`,
+		`{"type":"integer","minimum":1,"maximum":100,"default":25}`:    `number /* >=1; <=100; default 25 */`,
+		`{"type":"integer","minimum":-2147483648}`:                     `number`,
+		`{"type":"string","format":"date","description":"The X."}`:     `string /* date */`,
+		`{"type":"string","description":"A glob,\n  such as **/*.go"}`: `string /* A glob, such as **\/*.go */`,
+	} {
+		got := Render([]byte(`{`+definitions+`,"required":["x"],"properties":{"x":`+schema+`}}`), nil)
+		if want = "(args: {x: " + want + "}) => Promise<unknown>"; got != want {
+			t.Errorf("%s\n got %s\nwant %s", schema, got, want)
+		}
+		mustParse(t, got)
+	}
+}
+
+func TestWholeSignatures(t *testing.T) {
+	for _, c := range []struct{ input, output, want string }{
+		{`{"type":"object","properties":{}}`, `{"type":"array","items":{"type":"integer"}}`, `() => Promise<number[]>`},
+		{`{"type":"object","additionalProperties":false}`, ``, `() => Promise<unknown>`},
+		{`{"type":"object"}`, ``, `(args?: Record<string, unknown>) => Promise<unknown>`},
+		{`not JSON`, `[]`, `(args?: Record<string, unknown>) => Promise<unknown>`},
+		{`{"properties":{},"required":["id"]}`, ``, `(args: {id: unknown}) => Promise<unknown>`},
+		{
+			`{"properties":{"z":{"type":"string"},"a":{"type":"string"}}}`, `{"properties":{"id":{"type":"integer","description":"Not shown."}},"required":["id"]}`,
+			`(args?: {z?: string; a?: string}) => Promise<{id: number}>`,
+		},
+		{
+			`{"type":"object","properties":{"id":{"type":"integer"},"key":{"type":"string"}},"oneOf":[{"type":"object","required":["id"]},{"required":["key"]}]}`, ``,
+			`(args: {id?: number; key?: string} & ({id: unknown}|{key: unknown})) => Promise<unknown>`,
+		},
+	} {
+		if got := Render([]byte(c.input), []byte(c.output)); got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.input, got, c.want)
+		}
+	}
+}
+
+func TestLargeSchemasStayShortAndShowTheCut(t *testing.T) {
+	list := func(n int, format string) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = fmt.Sprintf(format, i, i+1)
+		}
+		return strings.Join(items, ",")
+	}
+	for name, schema := range map[string]string{
+		"long notes":      `{"properties":{"needed":{},` + list(40, `"p%d_%d":{"description":"`+strings.Repeat("word ", 200)+`"}`) + `},"required":["needed"]}`,
+		"many properties": `{"properties":{` + list(5000, `"p%d_%d":{}`) + `,"needed":{}},"required":["needed"]}`,
+		"many choices":    `{"properties":{"needed":{"enum":[` + list(5000, `"v%d_%d"`) + `]}},"required":["needed"]}`,
+		"multiplying references": `{"properties":{"needed":{"$ref":"#/$defs/0"}},"required":["needed"],"$defs":{` +
+			list(50, `"%d":{"properties":{"a":{"$ref":"#/$defs/%[2]d"},"b":{"$ref":"#/$defs/%[2]d"},"c":{"$ref":"#/$defs/%[2]d"}}}`) + `}}`,
+	} {
+		got := Render([]byte(schema), []byte(schema))
+		if len(got) > inputBudget+outputBudget+50 || !strings.Contains(got, "…") || !strings.Contains(got, "needed: ") {
+			t.Errorf("%s: %d bytes: %.200s", name, len(got), got)
+		}
+		mustParse(t, got)
+	}
+}
+
+func TestAbridge(t *testing.T) {
+	for text, want := range map[string]string{" a\r\n b ": "a b", "żółw żółw": "żółw żółw", "one two three": "one two…", "一二三四五六七八九十十": "一二三四五六七八九…"} {
+		if got := Abridge(text, 9); got != want {
+			t.Errorf("Abridge(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
