@@ -41,7 +41,7 @@ func (e *entry) failed() bool {
 // entry's line is valid until the next entry is read.
 func (v *view) entries(order direction) iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
-		var neighbour time.Time
+		neighbour := v.began
 		if order == newestFirst {
 			neighbour = time.Now()
 		}
@@ -100,6 +100,11 @@ func (f Filter) matches(e *entry) bool {
 	return e.Event == eventUnreadable ||
 		among(f.Workers, e.Service) && among(f.Types, e.Type) &&
 			strings.HasPrefix(e.Execution, f.Execution) && (!f.Failed || e.failed())
+}
+
+// exhausted reports whether a backward read that has come to e can stop.
+func (f Filter) exhausted(e *entry) bool {
+	return f.passed(e.Time) || f.Execution != "" && e.Event == eventExecute && strings.HasPrefix(e.Execution, f.Execution)
 }
 
 // LastProxyRequest returns the time of the model proxy's newest record in dir,

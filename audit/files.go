@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 )
@@ -109,6 +110,16 @@ type view struct {
 	paths  []string
 	active *os.File // nil if there is none, else the last of paths
 	size   int64    // of active
+	// offset and began are the place and time at which a forward read starts.
+	offset int64
+	began  time.Time
+}
+
+// from returns the part of the view that starts with an entry.
+func (v *view) from(e *entry) *view {
+	part := *v
+	part.paths, part.offset, part.began = v.paths[slices.Index(v.paths, e.line.path):], e.line.start, e.Time
+	return &part
 }
 
 func (f files) view() (*view, error) {

@@ -106,8 +106,11 @@ func (v *view) lines(order direction) iter.Seq2[line, error] {
 				return len(l.text) == 0 || yield(l, nil)
 			}
 			err := v.read(i, func(file *os.File, size int64) error {
-				if order == newestFirst {
+				switch {
+				case order == newestFirst:
 					return scanBackward(file, size, each)
+				case i == 0:
+					return scanForward(file, v.offset, size, each)
 				}
 				return scanForward(file, 0, size, each)
 			})

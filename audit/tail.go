@@ -2,12 +2,10 @@ package audit
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"iter"
-	"slices"
 	"time"
 )
 
@@ -69,12 +67,7 @@ func Follow(ctx context.Context, w io.Writer, dir string, opts TailOptions) erro
 		for _, c := range cursors {
 			news = append(news, c.news)
 		}
-		err = merge(oldestFirst, news, func(e *entry) bool {
-			if opts.matches(e) {
-				p.print(e)
-			}
-			return true
-		})
+		err = p.printAll(news, opts.Filter)
 	}
 }
 
@@ -100,31 +93,46 @@ func (vs views) close() {
 	}
 }
 
+// printLast reads back to find where to start, and then forward to print, so
+// that it holds no records however many are asked for.
 func (vs views) printLast(p *printer, opts TailOptions) error {
 	if opts.Last <= 0 {
 		return nil
 	}
-	var sources []iter.Seq2[*entry, error]
+	var backward, forward []iter.Seq2[*entry, error]
 	for _, v := range vs {
-		sources = append(sources, v.entries(newestFirst))
+		backward = append(backward, v.entries(newestFirst))
 	}
-	var last []*entry
-	err := merge(newestFirst, sources, func(e *entry) bool {
+	starts, found := make([]*entry, len(vs)), 0
+	err := merge(newestFirst, backward, func(log int, e *entry) bool {
 		if opts.matches(e) {
-			e.line.text = bytes.Clone(e.line.text)
-			last = append(last, e)
+			starts[log], found = e, found+1
 		}
-		return len(last) < opts.Last && !opts.passed(e.Time)
+		return found < opts.Last && !opts.exhausted(e)
 	})
-	for _, e := range slices.Backward(last) {
-		p.print(e)
+	if err != nil {
+		return err
 	}
-	return err
+	for log, start := range starts {
+		if start != nil {
+			forward = append(forward, vs[log].from(start).entries(oldestFirst))
+		}
+	}
+	return p.printAll(forward, opts.Filter)
+}
+
+func (p *printer) printAll(sources []iter.Seq2[*entry, error], filter Filter) error {
+	return merge(oldestFirst, sources, func(_ int, e *entry) bool {
+		if filter.matches(e) {
+			p.print(e)
+		}
+		return true
+	})
 }
 
 // merge visits the entries of all sources by time, until visit returns false.
 // Each source keeps its own order, even if the clock was set back.
-func merge(order direction, sources []iter.Seq2[*entry, error], visit func(*entry) bool) (err error) {
+func merge(order direction, sources []iter.Seq2[*entry, error], visit func(source int, e *entry) bool) (err error) {
 	heads := make([]*entry, len(sources))
 	nexts := make([]func() (*entry, error, bool), len(sources))
 	for i, source := range sources {
@@ -142,7 +150,7 @@ func merge(order direction, sources []iter.Seq2[*entry, error], visit func(*entr
 				pick = i
 			}
 		}
-		if pick < 0 || !visit(heads[pick]) {
+		if pick < 0 || !visit(pick, heads[pick]) {
 			return nil
 		}
 		if heads[pick], err, _ = nexts[pick](); err != nil {

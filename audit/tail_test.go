@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -183,6 +184,17 @@ func TestTailShowsDamage(t *testing.T) {
 	}
 }
 
+func TestTailStartsInARotatedFile(t *testing.T) {
+	dir := t.TempDir()
+	writeCalls(t, dir, 1, 10, 600)
+	for n := 1; n <= 11; n++ {
+		got := decodeLines(t, tail(t, dir, TailOptions{Last: n, JSON: true}))
+		if want := min(n, 10); len(got) != want || got[0].Call != 11-want {
+			t.Errorf("the last %d are %d records from call %d", n, len(got), got[0].Call)
+		}
+	}
+}
+
 func TestFollowAcrossRotationsAndRestarts(t *testing.T) {
 	for _, existing := range []int{0, 7} {
 		synctest.Test(t, func(t *testing.T) {
@@ -201,7 +213,10 @@ func TestFollowAcrossRotationsAndRestarts(t *testing.T) {
 				next += burst
 				time.Sleep(time.Second)
 			}
-			rewrite(t, activePath(dir), func(text string) string { return text + `{"v":1,"ts":"20` })
+			killed, err := os.OpenFile(activePath(dir), os.O_WRONLY|os.O_APPEND, 0)
+			check(t, err)
+			_, err = killed.WriteString(`{"v":1,"ts":"20`)
+			check(t, errors.Join(err, killed.Close()))
 			time.Sleep(time.Second)
 			writeCalls(t, dir, next, next, 600)
 			cancel()
