@@ -68,7 +68,7 @@ func New(options Options) (http.Handler, error) {
 		}
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/mcp", &worker{Options: options, origin: forward.Origin(target), server: forward.NewServer(target.String(), options.Dial)})
+	mux.Handle("/mcp", &worker{Options: options, origin: forward.Origin(target), server: forward.NewServer(target.String(), forward.Transport(options.Dial))})
 	return mux, nil
 }
 

@@ -35,8 +35,8 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	var m message
-	if err := json.Unmarshal(body, &m); err != nil {
+	m, err := decode(body)
+	if err != nil {
 		http.Error(w, "the body must be one JSON-RPC message: "+err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -54,7 +54,6 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 
 	out := &reply{w: w, scrubber: s.scrubber}
 	var answer message
-	var err error
 	switch {
 	case m.Method == "initialize" && s.greeting != nil:
 		w.Header().Set(sessionHeader, rand.Text())

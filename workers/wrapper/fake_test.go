@@ -28,6 +28,12 @@ func TestMain(m *testing.M) {
 	case "broken":
 		fmt.Fprintf(os.Stderr, "\x1b[31mError: the key %s is not valid\x1b[0m\n%s", os.Getenv("API_KEY"), strings.Repeat("    at main.js:1:1\n", 30))
 		os.Exit(3)
+	case "slow":
+		fmt.Fprintln(os.Stderr, "downloading")
+		for _, err := os.Stat(os.Args[3]); err != nil; _, err = os.Stat(os.Args[3]) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		(&fakeServer{}).serve()
 	case "sleeper":
 		signal.Ignore(syscall.SIGTERM)
 		time.Sleep(time.Minute)
@@ -35,7 +41,7 @@ func TestMain(m *testing.M) {
 		serveFakeHTTP(os.Args[3])
 	case "wrapper":
 		w, _ := New(Options{Command: fake("stubborn")})
-		server, _ := w.await(context.Background())
+		server, _ := w.await(context.Background(), true)
 		answer, _ := server.(*stdioServer).request(context.Background(), "", message{Method: "tools/call", Params: json.RawMessage(`{"name":"spawn"}`)}, nil)
 		fmt.Println(string(answer.Result))
 		time.Sleep(time.Minute)
@@ -43,6 +49,8 @@ func TestMain(m *testing.M) {
 		(&fakeServer{mode: os.Args[2], answers: make(chan message), released: make(chan struct{})}).serve()
 	}
 }
+
+var megabyte = sync.OnceValue(func() string { return string(encode(strings.Repeat(`{"note":"Asked about the date."}`, 1<<15))) })
 
 func fake(args ...string) []string { return append([]string{os.Args[0], "fake"}, args...) }
 
@@ -127,6 +135,8 @@ func (f *fakeServer) call(m message) {
 	case "ask":
 		f.say(`{"jsonrpc":"2.0","id":%s,"method":%s}`, m.ID, params.Arguments)
 		value = strings.TrimSpace(string((<-f.answers).line()))
+	case "megabyte":
+		value = megabyte()
 	case "huge":
 		value = `"` + strings.Repeat("x", 65<<20) + `"`
 	case "invalid":

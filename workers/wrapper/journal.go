@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -97,6 +98,9 @@ func eachLine(r io.Reader, limit int, line func([]byte), overlong func(head, tai
 	var text, head []byte
 	for {
 		chunk, err := reader.ReadSlice('\n')
+		if len(text)+len(chunk) > cap(text) {
+			text = slices.Grow(text, len(text)+len(chunk)) // append grows a large slice by only a quarter
+		}
 		text = append(text, chunk...)
 		if len(text) > limit && head == nil {
 			head = bytes.Clone(text[:edge])

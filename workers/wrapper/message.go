@@ -3,8 +3,11 @@ package wrapper
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // JSON-RPC error codes.
@@ -15,12 +18,38 @@ const (
 
 // message is a JSON-RPC message of which only the envelope is decoded.
 type message struct {
-	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Method  string          `json:"method"`
-	Params  json.RawMessage `json:"params"`
-	Result  json.RawMessage `json:"result"`
-	Error   json.RawMessage `json:"error"`
+	Version, Method           string
+	ID, Params, Result, Error json.RawMessage
+}
+
+// decode finds the members of the object that text starts with, in one pass
+// and without copying them; json.Unmarshal takes several times as long.
+func decode(text []byte) (m message, err error) {
+	in := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if opening, err := in.ReadToken(); err != nil || opening.Kind() != '{' {
+		return m, errors.New("it is not an object")
+	}
+	var version, method json.RawMessage
+	members := map[string]*json.RawMessage{
+		"jsonrpc": &version, "method": &method, "id": &m.ID, "params": &m.Params, "result": &m.Result, "error": &m.Error,
+	}
+	for in.PeekKind() != '}' {
+		name, err := in.ReadToken()
+		if err != nil {
+			return m, err
+		}
+		member := members[name.String()]
+		value, err := in.ReadValue()
+		if err != nil {
+			return m, err
+		}
+		if end := int(in.InputOffset()); member != nil {
+			*member = text[end-len(value) : end : end]
+		}
+	}
+	// Either is left empty if it is absent or no string.
+	_, _ = json.Unmarshal(version, &m.Version), json.Unmarshal(method, &m.Method)
+	return m, nil
 }
 
 func failed(code int, text string) message {

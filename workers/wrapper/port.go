@@ -40,7 +40,9 @@ func accepts(address string) bool {
 func newHTTPServer(c *child, options Options) *httpServer {
 	address := loopback(options.Port)
 	c.watch(func() { c.copyFrom(c.stdout) })
-	return &httpServer{child: c, address: address, target: forward.NewServer("http://"+address+options.Path, nil)}
+	transport := forward.Transport(nil)
+	transport.IdleConnTimeout = time.Second // below that of Node, uvicorn and gunicorn
+	return &httpServer{child: c, address: address, target: forward.NewServer("http://"+address+options.Path, transport)}
 }
 
 func (s *httpServer) start(ctx context.Context) error {
@@ -50,10 +52,14 @@ func (s *httpServer) start(ctx context.Context) error {
 		case <-s.gone:
 			return s.exit
 		case <-ctx.Done():
-			return fmt.Errorf("%w on %s", context.Cause(ctx), s.address)
+			return s.silence()
 		}
 	}
 	return nil
+}
+
+func (s *httpServer) silence() error {
+	return fmt.Errorf("it does not listen on %s", s.address)
 }
 
 func (s *httpServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -57,7 +58,7 @@ func (s *stdioServer) start(ctx context.Context) error {
 	answer, err := s.request(ctx, "", message{Method: "initialize", Params: json.RawMessage(initializeParams)}, nil)
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("%w on standard output (a server that speaks HTTP needs its port given)", context.Cause(ctx))
+		return s.silence()
 	case err != nil:
 		<-s.gone
 		return s.exit
@@ -67,6 +68,10 @@ func (s *stdioServer) start(ctx context.Context) error {
 	s.greeting = answer.Result
 	s.send(ctx, message{Method: "notifications/initialized"})
 	return nil
+}
+
+func (s *stdioServer) silence() error {
+	return errors.New("it does not answer on standard output (one that serves HTTP needs --port)")
 }
 
 // request sends m and waits for the answer, passing on progress meanwhile.
@@ -168,8 +173,8 @@ func (s *stdioServer) receive(line []byte) {
 	// A banner without a line end shares its line with the first message.
 	start := max(bytes.IndexByte(line, '{'), 0)
 	banner, text := line[:start], line[start:]
-	var m message
-	if err := json.Unmarshal(text, &m); err != nil || m.Version != "2.0" {
+	m, err := decode(text)
+	if err != nil || m.Version != "2.0" {
 		id := guessID(text[:min(len(text), edge)], text[max(len(text)-edge, 0):])
 		if err == nil || !s.deliver(id, failed(codeInternal, "the server's answer is not valid JSON: "+err.Error())) {
 			s.note(line)

@@ -34,6 +34,9 @@ const (
 	steadyAfter = 5 * time.Second
 	// startTimeout is generous, as a command such as npx downloads first.
 	startTimeout = 2 * time.Minute
+	// defaultPatience is how long requests wait for a start, before they are
+	// told what the child is printing. It is below the hub's own time limit.
+	defaultPatience = 15 * time.Second
 )
 
 // Options says what to run.
@@ -55,6 +58,8 @@ type Options struct {
 	Port int
 	Path string
 	Log  zerolog.Logger
+
+	patience time.Duration
 }
 
 // Wrapper serves a child's tools at /mcp.
@@ -74,6 +79,8 @@ type server interface {
 	http.Handler
 	// start returns when the child takes requests, or cannot.
 	start(ctx context.Context) error
+	// silence says what a child that is slow to start has yet to do.
+	silence() error
 	// ended reports that the child is no longer there.
 	ended() bool
 }
@@ -106,7 +113,7 @@ func (w *Wrapper) ServeHTTP(response http.ResponseWriter, request *http.Request)
 		http.NotFound(response, request)
 		return
 	}
-	server, err := w.await(request.Context())
+	server, err := w.await(request.Context(), false)
 	if err != nil {
 		forward.Report(response, err)
 		return
@@ -114,18 +121,36 @@ func (w *Wrapper) ServeHTTP(response http.ResponseWriter, request *http.Request)
 	server.ServeHTTP(response, request)
 }
 
-func (w *Wrapper) await(ctx context.Context) (server, error) {
+// Ready waits until the child takes requests or has failed to start, and then
+// returns the reason.
+func (w *Wrapper) Ready(ctx context.Context) error {
+	_, err := w.await(ctx, true)
+	return err
+}
+
+// slowStart quotes the child's output as it is when the error is read.
+type slowStart struct {
+	journal *journal
+	silence error
+}
+
+func (s slowStart) Error() string {
+	return "the server is still starting: " + s.journal.withOutput(s.silence).Error()
+}
+
+func (w *Wrapper) await(ctx context.Context, patient bool) (server, error) {
 	for {
 		w.mu.Lock()
 		server, down, changed := w.server, w.down, w.changed
 		w.mu.Unlock()
-		if down != nil || (server != nil && !server.ended()) {
+		_, slow := errors.AsType[slowStart](down)
+		if (down != nil && (!patient || !slow)) || (server != nil && !server.ended()) {
 			return server, down
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, errors.New("the server is still starting")
+			return nil, cmp.Or(down, errors.New("the server is still starting"))
 		}
 	}
 }
@@ -179,9 +204,17 @@ func (w *Wrapper) run(ctx context.Context) (time.Duration, error) {
 		server = newHTTPServer(child, w.options)
 	}
 
-	starting, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("no answer in %s", startTimeout))
+	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if err := server.start(starting); err != nil {
+	started := make(chan error)
+	go func() { started <- server.start(starting) }()
+	select {
+	case err = <-started:
+	case <-time.After(cmp.Or(w.options.patience, defaultPatience)):
+		w.publish(nil, slowStart{child.journal, server.silence()})
+		err = <-started
+	}
+	if err != nil {
 		return 0, fmt.Errorf("the server did not start: %w", child.withOutput(err))
 	}
 	w.options.Log.Info().Msg("the server is ready")

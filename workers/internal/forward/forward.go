@@ -41,9 +41,9 @@ func Transport(dial Dial) *http.Transport {
 		DialContext:         dial,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 128,
-		// Node closes idle connections after five seconds, and a call that
+		// Load balancers close idle connections after a minute, and a call that
 		// meets one as it closes cannot be sent again.
-		IdleConnTimeout:     4 * time.Second,
+		IdleConnTimeout:     50 * time.Second,
 		TLSHandshakeTimeout: 15 * time.Second,
 	}
 }
@@ -55,12 +55,9 @@ type Server struct {
 }
 
 // NewServer returns the server at target.
-func NewServer(target string, dial Dial) *Server {
-	return &Server{url: target, client: &http.Client{Transport: Transport(dial), CheckRedirect: stayOnOrigin}}
+func NewServer(target string, transport *http.Transport) *Server {
+	return &Server{url: target, client: &http.Client{Transport: transport, CheckRedirect: stayOnOrigin}}
 }
-
-// Close drops idle connections.
-func (s *Server) Close() { s.client.CloseIdleConnections() }
 
 // stayOnOrigin follows only what keeps the request whole and its credentials
 // at home, such as the common move from /mcp to /mcp/.
