@@ -1,0 +1,145 @@
+package hub_test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"speedwave/hub"
+	"speedwave/hub/catalog"
+	"speedwave/hub/control"
+	"speedwave/hub/fault"
+	"speedwave/hub/internal/hubtest"
+	"speedwave/hub/policy"
+)
+
+func TestDeniedToolsAreHiddenAndRefused(t *testing.T) {
+	p, s := start(t)
+	for reason, edit := range map[string]func(*hub.Config){
+		"policy.rules[0] says deny": func(c *hub.Config) { c.Policy.Rules = []policy.Rule{{Tool: "save*", Action: policy.Deny}} },
+		"the project is read-only":  func(c *hub.Config) { c.Policy.ReadOnly = true },
+		"crm is read-only":          func(c *hub.Config) { c.Workers[0].ReadOnly = true },
+	} {
+		status := p.Configure(edit)
+		hubtest.Contains(t, strings.Join(status.Workers[0].Denied, " "), "save_note")
+		for _, script := range []string{`await crm.saveNote({})`, `await crm["save_note"]({})`} {
+			got := s.Run(script)
+			hubtest.Equal(t, got.Error.Code, fault.Denied)
+			hubtest.Contains(t, got.Error.Message, reason)
+		}
+		hubtest.Lacks(t, s.Search("*")+s.Run(`await crm.saveNot()`).Text, "saveNote")
+
+		p.Configure(func(c *hub.Config) { c.Policy, c.Workers[0].ReadOnly = policy.Rules{}, false })
+		hubtest.Contains(t, s.Search("*"), "saveNote")
+	}
+	hubtest.Equal(t, p.Worker.Received(), nil)
+}
+
+func TestAChangedToolIsWithheldUntilItIsPinnedAgain(t *testing.T) {
+	p, s := start(t)
+	offer := func(description string) control.WorkerStatus {
+		p.Worker.Add(&mcp.Tool{Name: "look_up", Description: description, Meta: mcp.Meta{"deferLoading": false}}, hubtest.Echo)
+		status, err := p.Client.Refresh(t.Context(), "crm")
+		hubtest.Must(t, err)
+		return status
+	}
+	pin := func() control.WorkerStatus {
+		tools, err := p.Client.Tools(t.Context(), "crm")
+		hubtest.Must(t, err)
+		return p.Configure(func(c *hub.Config) {
+			c.Workers[0].Pins = map[string]string{}
+			for _, tool := range tools {
+				c.Workers[0].Pins[tool.Name] = tool.Fingerprint
+			}
+		}).Workers[0]
+	}
+
+	hubtest.Contains(t, strings.Join(offer("Looks up.").Unpinned, " "), "look_up")
+	hubtest.Equal(t, pin().Unpinned, nil)
+	hubtest.Contains(t, s.Description(), "crm.lookUp: (", "// Looks up.")
+
+	hubtest.Equal(t, offer("Looks up, and more.").Withheld, []string{"look_up"})
+	hubtest.Lacks(t, s.Description()+s.Search("*"), "lookUp", "and more")
+	got := s.Run(`return crm.lookUp({})`)
+	hubtest.Equal(t, got.Error.Code, fault.Denied)
+	hubtest.Contains(t, got.Error.Message, "speedwave worker accept crm")
+
+	hubtest.Equal(t, pin().Withheld, nil)
+	hubtest.Equal(t, s.Run(`return crm.lookUp({})`).Text, "{}")
+}
+
+func TestAWorkerJoinsWithoutARestartAndClientsHearOfIt(t *testing.T) {
+	hubtest.EachRoute(t, func(t *testing.T, p *hubtest.Project, route hubtest.Route) {
+		changed := make(chan struct{}, 100)
+		s := p.Connect(route, &mcp.ClientOptions{ToolListChangedHandler: notify[*mcp.ToolListChangedRequest](changed)})
+		p.WriteConfig(func(c *hub.Config) {
+			c.Workers = append(c.Workers, hub.Worker{Worker: catalog.Worker{Name: "other-crm", URL: p.Worker.URL}})
+		})
+		for !strings.Contains(s.Description(), "otherCrm") {
+			hubtest.Receive(t, "the client was told", changed)
+		}
+		hubtest.Equal(t, s.Run(`return otherCrm.echo({n: 1})`).Text, `{"n":1}`)
+	})
+}
+
+func TestAWorkerThatWasNeverReached(t *testing.T) {
+	p, s := start(t)
+	p.Configure(func(c *hub.Config) {
+		c.Workers = append(c.Workers, hub.Worker{Worker: catalog.Worker{Name: "wiki", URL: strings.Replace(p.Client.URL, "/mcp", "/nothing", 1)}})
+	})
+	got := s.Run(`await wiki.anything()`)
+	hubtest.Equal(t, got.Error.Code, fault.WorkerUnavailable)
+	hubtest.Contains(t, got.Error.Message, "speedwave logs wiki")
+
+	status, err := p.Client.Refresh(t.Context(), "wiki")
+	hubtest.Must(t, err)
+	hubtest.Equal(t, status.State, control.Down)
+	hubtest.Contains(t, status.Error, "404")
+	if _, err := p.Client.Refresh(t.Context(), "nobody"); !errors.Is(err, control.ErrNotFound) {
+		t.Errorf("an unknown worker gives %v", err)
+	}
+}
+
+func TestStatusWarnsOfRulesWithoutEffect(t *testing.T) {
+	p, _ := start(t)
+	status := p.Configure(func(c *hub.Config) { c.Policy.Rules = []policy.Rule{{Tool: "delte*", Action: policy.Deny}} })
+	hubtest.Contains(t, strings.Join(status.Warnings, "\n"), "policy.rules[0] matches no known tool")
+}
+
+func TestAnUnusableConfigurationFailsClosed(t *testing.T) {
+	p, s := start(t)
+	good, err := os.ReadFile(p.Options.ConfigFile)
+	hubtest.Must(t, err)
+	for _, broken := range []string{
+		"", "{}", string(good[:len(good)/2]),
+		strings.Replace(string(good), `"policy":{}`, `"policy":{"rules":[{"action":"maybe"}]}`, 1),
+		strings.Replace(string(good), `"policy":{}`, `"policy":{"from_a_later_release":true}`, 1),
+		strings.Replace(string(good), `"pii":{}`, `"pii":{"patterns":[{"name":"X","regex":"("}]}`, 1),
+		strings.Replace(string(good), hub.HashToken(p.Approver.Token), hub.HashToken(p.Client.Token), 1),
+	} {
+		hubtest.Must(t, os.WriteFile(p.Options.ConfigFile, []byte(broken), 0o600))
+		if status, err := p.Client.Status(t.Context()); err != nil || status.ConfigError == "" {
+			t.Errorf("%s: %+v, %v", broken, status, err)
+		}
+		hubtest.Contains(t, s.Run(`await crm.saveNote({})`).Error.Message, "speedwave up acme")
+		hubtest.Contains(t, s.Search("note"), "DENIED")
+		if _, err := hub.New(p.Options); err == nil || !strings.HasPrefix(err.Error(), "hub configuration: ") {
+			t.Errorf("%s: a new hub gives %v", broken, err)
+		}
+	}
+	hubtest.Equal(t, p.Worker.Received(), nil)
+	hubtest.Equal(t, p.Configure(func(*hub.Config) {}).ConfigError, "")
+	hubtest.Equal(t, s.Run(`return 1`).Text, "1")
+}
+
+func TestNoHubWithoutAKey(t *testing.T) {
+	p, _ := start(t)
+	options := p.Options
+	options.KeyDir, options.AuditDir = t.TempDir(), t.TempDir()
+	if _, err := hub.New(options); err == nil {
+		t.Error("the hub started")
+	}
+}
