@@ -178,7 +178,7 @@ func guarded(work func() ([]byte, *fault.Error)) (result []byte, failure *fault.
 }
 
 func (e *execution) collect(frame wire.Frame) error {
-	used, limit := &e.outputBytes, wire.MaxValueBytes+wire.MaxConsoleBytes
+	used, limit := &e.outputBytes, wire.MaxValueBytes+wire.MaxConsoleBytes // attachments, and room for notices
 	if frame.Kind == wire.Console {
 		used, limit = &e.consoleBytes, wire.MaxConsoleBytes
 	}

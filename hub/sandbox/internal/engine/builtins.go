@@ -24,11 +24,11 @@ var replacements = [...]struct {
 }{
 	{"Array", "fromAsync", true, "data", "fromAsync"},
 	{"Array", "toLocaleString", false, "intl", "arrayToLocaleString"},
-	{"Number", "toLocaleString", false, "intl", "numberToLocaleString"},
-	{"BigInt", "toLocaleString", false, "intl", "numberToLocaleString"},
-	{"Date", "toLocaleString", false, "intl", "dateToLocaleString"},
-	{"Date", "toLocaleDateString", false, "intl", "dateToLocaleDateString"},
-	{"Date", "toLocaleTimeString", false, "intl", "dateToLocaleTimeString"},
+	{"Number", "toLocaleString", false, "numbers", "toLocaleString"},
+	{"BigInt", "toLocaleString", false, "numbers", "toLocaleString"},
+	{"Date", "toLocaleString", false, "dates", "toLocaleString"},
+	{"Date", "toLocaleDateString", false, "dates", "toLocaleDateString"},
+	{"Date", "toLocaleTimeString", false, "dates", "toLocaleTimeString"},
 }
 
 func (w *world) amendBuiltins() {

@@ -48,10 +48,10 @@ func (w *world) show(value goja.Value) string {
 	if object, ok := value.(*goja.Object); goja.IsString(value) || ok && object.ClassName() == "Error" {
 		return value.String()
 	}
-	return encodeForConsole(w, value)
+	return w.inspect(value)
 }
 
-func encodeForConsole(w *world, value goja.Value) string {
+func (w *world) inspect(value goja.Value) string {
 	e := encoder{world: w, purpose: forConsole}
 	e.encode(value)
 	return string(e.out)
@@ -107,9 +107,9 @@ func (e *encoder) unfit(what, standIn string) {
 	case forConsole:
 		e.out = append(e.out, standIn...)
 	case forArguments:
-		panic(e.world.newError(fault.New(fault.InvalidArguments, "The arguments cannot be sent as JSON: they hold%s %s.", e.place(), what)))
+		panic(e.world.newError(fault.New(fault.InvalidArguments, "The arguments cannot be sent as JSON: they hold %s%s.", what, e.place())))
 	default:
-		panic(e.world.newError(fault.New(fault.ScriptError, "The returned value cannot be written as JSON: it holds%s %s.", e.place(), what)))
+		panic(e.world.newError(fault.New(fault.ScriptError, "The returned value cannot be written as JSON: it holds %s%s.", what, e.place())))
 	}
 }
 
@@ -155,13 +155,13 @@ func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool
 			return nil, false
 		}
 	case isCallable(object):
-		e.unfit("a function; call it", "[Function]")
+		e.unfit("a function that was not called", "[Function]")
 		return nil, true
 	case object.ExportType() == reflect.TypeFor[*goja.Promise]():
 		return e.promise(object.Export().(*goja.Promise))
 	}
 	if object.GetSymbol(goja.SymAsyncIterator) != nil {
-		e.unfit("an async iterable; read it with await collectPages(…) or for await", "[AsyncIterable]")
+		e.unfit("an async iterable that was not read with collectPages or for await", "[AsyncIterable]")
 		return nil, true
 	}
 	if substitute = w.call(w.library("data").Get("plain"), object); substitute == goja.Value(object) {
@@ -173,11 +173,10 @@ func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool
 // promise stands for its value in a result, where every call has settled.
 func (e *encoder) promise(promise *goja.Promise) (substitute goja.Value, done bool) {
 	if e.purpose != forResult || promise.State() == goja.PromiseStatePending {
-		e.unfit("a promise; await it first", "[Promise: await it first]")
+		e.unfit("a promise that was not awaited", "[Promise: await it first]")
 		return nil, true
 	}
 	if promise.State() == goja.PromiseStateRejected {
-		e.world.notices.handled(promise)
 		panic(promise.Result())
 	}
 	return promise.Result(), false

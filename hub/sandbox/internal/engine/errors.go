@@ -39,10 +39,10 @@ func (w *world) explain(thrown goja.Value) *fault.Error {
 		return &failure
 	}
 	if object == nil || object.ClassName() != "Error" {
-		if shown := w.show(thrown); goja.IsString(thrown) && shown != "" {
-			return fault.New(fault.ScriptError, "%s", shown)
+		if goja.IsString(thrown) && thrown.String() != "" {
+			return fault.New(fault.ScriptError, "%s", thrown.String())
 		}
-		return fault.New(fault.ScriptError, "The script threw %s", encodeForConsole(w, thrown))
+		return fault.New(fault.ScriptError, "The script threw %s", w.inspect(thrown))
 	}
 
 	name, message := property(object, "name"), property(object, "message")
@@ -56,7 +56,7 @@ func (w *world) explain(thrown goja.Value) *fault.Error {
 		message = name + ": " + message
 	}
 	if name == "TypeError" || name == "ReferenceError" || name == "RangeError" || name == "SyntaxError" {
-		if near := w.origin(object); near != "" {
+		if near := w.origin(object); near != "" && !strings.Contains(near, property(object, "message")) {
 			message += ", near: " + near
 		}
 	}
@@ -83,13 +83,14 @@ func (w *world) origin(thrown *goja.Object) string {
 
 // adviceFor adds the likely cause to those messages of the engine that hide it.
 func adviceFor(message string) string {
+	const notAnArray = "is an await missing, or is the array a property of this value, such as results of batch?"
 	for _, known := range [...]struct{ phrase, advice string }{
 		{"before initialization", "a variable is read before its declaration; one that is named like a global hides that global"},
 		{"Cannot mix BigInt", "integers beyond 2^53 are BigInt; convert one side with BigInt() or Number()"},
-		{"not iterable", "is an await missing, or is the array a property of this value?"},
-		{"has no member 'map'", "is an await missing, or is the array a property of this value?"},
-		{"has no member 'filter'", "is an await missing, or is the array a property of this value?"},
-		{"has no member 'forEach'", "is an await missing, or is the array a property of this value?"},
+		{"not iterable", notAnArray},
+		{"has no member 'map'", notAnArray},
+		{"has no member 'filter'", notAnArray},
+		{"has no member 'forEach'", notAnArray},
 		{"has no member 'json'", "results are parsed already"},
 		{`"[object Object]" is not valid JSON`, "results are parsed already"},
 	} {

@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // a child can open no file
 	"unicode"
@@ -12,13 +15,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// localeData returns the patterns of a locale, or null. See lib/locales.mjs.
+// localeData returns the patterns of a locale, which locales.mjs wrote.
 func (w *world) localeData(tag string) goja.Value {
-	data, err := files.ReadFile("lib/locales/" + tag + ".json")
-	if err != nil {
-		return goja.Null()
-	}
-	return must(decode(w.vm, w.objectProto, data))
+	return must(decode(w.vm, w.objectProto, must(files.ReadFile("lib/locales/"+tag+".json"))))
 }
 
 // zones and collators are costly to make, and hold nothing of a script's.
@@ -77,15 +76,16 @@ func (c collation) comparison(tag language.Tag) func(a, b string) int {
 	// The levels of the Unicode collation algorithm: letters, accents, case.
 	level := func(strength string) *collate.Collator {
 		tag, _ := tag.SetTypeForKey("ks", strength) // the key and its values are valid
-		if c.numeric {
-			return collate.New(tag, collate.Numeric)
-		}
 		return collate.New(tag)
 	}
 	letters, accents, all := level("level1"), level("level2"), level("level3")
 	return func(a, b string) int {
 		if c.ignorePunctuation {
 			a, b = without(a, unicode.P, unicode.Z), without(b, unicode.P, unicode.Z)
+		}
+		if c.numeric {
+			// collate.Numeric misplaces zeros: it puts 2.0.1 after 2.1.0.
+			a, b = withCountedDigits(a), withCountedDigits(b)
 		}
 		switch c.sensitivity {
 		case "base":
@@ -103,6 +103,16 @@ func (c collation) comparison(tag language.Tag) func(a, b string) int {
 		}
 		return all.CompareString(a, b)
 	}
+}
+
+var digitRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+`) })
+
+// withCountedDigits puts its length before each number, so that shorter ones sort first.
+func withCountedDigits(text string) string {
+	return digitRun().ReplaceAllStringFunc(text, func(digits string) string {
+		digits = strings.TrimLeft(digits, "0")
+		return fmt.Sprintf("%04d%s", len(digits), digits)
+	})
 }
 
 func without(text string, classes ...*unicode.RangeTable) string {

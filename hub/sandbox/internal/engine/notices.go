@@ -23,7 +23,7 @@ type notices struct {
 	lastID     int
 	rejections map[*goja.Promise]int
 	tools      map[goja.Value]string // whose failure an error is
-	outcome    *goja.Promise         // the script's own, which is reported as its failure
+	fatal      goja.Value            // what ended the script, which is reported as its failure
 }
 
 // notice is a text, or else the reason of a failure.
@@ -46,16 +46,12 @@ func (n *notices) withdraw(id int)     { delete(n.open, id) }
 
 func (n *notices) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
 	if operation == goja.PromiseRejectionHandle {
-		n.handled(promise)
-	} else if promise != n.outcome {
+		n.withdraw(n.rejections[promise])
+		delete(n.rejections, promise)
+	} else {
 		id := n.put(notice{reason: promise.Result()})
 		n.rejections[promise] = id
 	}
-}
-
-func (n *notices) handled(promise *goja.Promise) {
-	n.withdraw(n.rejections[promise])
-	delete(n.rejections, promise)
 }
 
 // failedCall notes the source of an error. After the script has returned, no
@@ -76,14 +72,12 @@ func (w *world) sendNotices() {
 		return
 	}
 	told := map[*goja.Object]bool{}
-	if n.outcome != nil && n.outcome.State() == goja.PromiseStateRejected {
-		if reason, ok := n.outcome.Result().(*goja.Object); ok {
-			told[reason] = true
-		}
-	}
 	count := 0
 	for _, id := range slices.Sorted(maps.Keys(n.open)) {
 		entry := n.open[id]
+		if entry.reason != nil && n.fatal != nil && entry.reason.SameAs(n.fatal) {
+			continue
+		}
 		if reason, ok := entry.reason.(*goja.Object); ok {
 			if told[reason] {
 				continue

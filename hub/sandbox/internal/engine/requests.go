@@ -90,7 +90,7 @@ func (w *world) rejected(reason goja.Value) goja.Value {
 func (w *world) mask(call goja.FunctionCall) goja.Value {
 	text := call.Argument(0)
 	if !goja.IsString(text) {
-		return w.rejected(w.newError(fault.New(fault.InvalidArguments, `mask takes one string, as in await mask("kim@example.com").`)))
+		return w.rejected(w.newError(fault.New(fault.InvalidArguments, "mask takes one string.")))
 	}
 	// One byte past the limit is enough for the hub to refuse it.
 	body := text.String()

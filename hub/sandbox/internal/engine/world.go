@@ -3,7 +3,6 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dop251/goja"
@@ -59,7 +58,9 @@ func (w *world) run(code string, objects *surface) (end wire.Frame) {
 		end = wire.Frame{Kind: wire.Failure, Body: wire.FailureBody(failure)}
 	}
 	if !w.broken {
-		_ = w.attempt(w.sendNotices) // a notice that cannot be read must not undo the result
+		if w.attempt(w.sendNotices) != nil {
+			w.hub.Queue(wire.Frame{Kind: wire.Notice, Body: []byte("A promise that the script did not await failed with a value that cannot be shown.")})
+		}
 	}
 	return end
 }
@@ -70,8 +71,6 @@ func (w *world) evaluate(code string) wire.Frame {
 		panic(failure)
 	}
 	outcome := w.call(must(w.vm.RunProgram(w.script.Program))).Export().(*goja.Promise)
-	w.notices.handled(outcome)
-	w.notices.outcome = outcome
 	for outcome.State() == goja.PromiseStatePending {
 		w.step()
 	}
@@ -140,12 +139,10 @@ func (w *world) attempt(f func()) (failure *fault.Error) {
 		default:
 			w.broken = true
 			failure = fault.New(fault.ScriptError, "The JavaScript engine failed (%v). Write that step in another way.", cause)
-			if strings.Contains(failure.Message, "len out of range") || strings.Contains(failure.Message, "cap out of range") {
-				failure = OutOfMemory()
-			}
 		}
 	}()
 	if thrown := w.vm.Try(f); thrown != nil {
+		w.notices.fatal = thrown.Value()
 		failure = fault.New(fault.ScriptError, "The script threw a value that cannot be shown.")
 		w.vm.Try(func() { failure = w.explain(thrown.Value()) })
 	}

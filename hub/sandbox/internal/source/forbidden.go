@@ -1,6 +1,10 @@
 package source
 
-import "speedwave/hub/fault"
+import (
+	"strings"
+
+	"speedwave/hub/fault"
+)
 
 // forbiddance returns what to do instead of using a global, if it is forbidden.
 func forbiddance(name string) (advice string, forbidden bool) {
@@ -38,6 +42,12 @@ func Reserved(name string) bool {
 	}
 	_, forbidden := forbiddance(name)
 	return forbidden && !isNodeModule(name)
+}
+
+// startsWithImport tells whether a parser stopped at the keyword import.
+func startsWithImport(code string) bool {
+	rest, ok := strings.CutPrefix(code, "import")
+	return ok && strings.IndexAny(rest, " \t\r\n(.{*\"'") == 0
 }
 
 func refusal(name string) *fault.Error {

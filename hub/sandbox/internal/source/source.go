@@ -116,8 +116,11 @@ func parse(code string) (*tree, *fault.Error) {
 	program, err := parser.ParseFile(nil, FileName, text, 0, parser.WithDisableSourceMaps)
 	if list := (parser.ErrorList{}); errors.As(err, &list) && len(list) > 0 {
 		offset := max(0, min(list[0].Offset, len(text)))
-		if strings.HasPrefix(text[offset:], "import") {
+		if startsWithImport(text[offset:]) {
 			return nil, refusal("import")
+		}
+		if strings.Contains(text[:offset], "\n}\n") { // in esbuild's layout, only our function ends so
+			return nil, errUnbalanced()
 		}
 		return nil, syntaxErrorAt(list[0].Message, text, offset)
 	}
@@ -161,11 +164,20 @@ func lineAt(text string, number int) string {
 	return ""
 }
 
-// excerpt stands in for a line number, which a model cannot count to.
+// excerpt stands in for a line number, which a model cannot count to. It cuts
+// no word, as masking would not know half of an address or key.
 func excerpt(line string, at int) string {
 	const reach = 50
 	at = max(0, min(at, len(line)))
-	return strings.TrimSpace(strings.ToValidUTF8(line[max(0, at-reach):min(len(line), at+reach)], ""))
+	const separators = " \t\"'`(){};,"
+	start, end := max(0, at-reach), min(len(line), at+reach)
+	for start > 0 && start < at && !strings.Contains(separators, line[start-1:start]) {
+		start++
+	}
+	for end < len(line) && end > at && !strings.Contains(separators, line[end:end+1]) {
+		end--
+	}
+	return strings.TrimSpace(strings.ToValidUTF8(line[start:end], ""))
 }
 
 func syntaxError(message, line string, at int) *fault.Error {

@@ -16,13 +16,14 @@ const (
 	maxExports = 100
 )
 
-type translationPatterns struct{ longInteger, importing, exporting *regexp.Regexp }
+type translationPatterns struct{ longInteger, importing, exporting, function *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() translationPatterns {
 	return translationPatterns{
 		longInteger: regexp.MustCompile(`[\w$.\\]*\d{16}[\w$.]*`),
 		importing:   regexp.MustCompile(`(^|[;\s])import\s*(type\s+)?([\w$]+\s*)?$`),
 		exporting:   regexp.MustCompile(`^export\b\s*(\{[^}]*\}|default\b\s*((async\s+)?function\b[\s*]*[\w$]|class\s+[\w$])?)?`),
+		function:    regexp.MustCompile(`^(?:async\s+)?function\s+([\w$]+)`),
 	}
 })
 
@@ -60,8 +61,7 @@ func translate(code string) (string, *fault.Error) {
 func unwrap(output string) (string, *fault.Error) {
 	helpers, body, found := strings.Cut(output, header)
 	body, closed := strings.CutSuffix(body, "}\n")
-	// esbuild indents all but the end of a function, and the text of templates.
-	if _, err := parse(body); !found || !closed || err != nil && strings.Contains(body, "\n}\n") {
+	if !found || !closed {
 		return "", errUnbalanced()
 	}
 	return helpers + body, nil
@@ -86,7 +86,7 @@ func repair(code string, problem api.Message) (string, *fault.Error) {
 		return "", errUnbalanced()
 	}
 	before, rest := code[:offset], code[offset:]
-	if strings.HasPrefix(rest, "import") || patterns().importing.MatchString(code[start:offset]) {
+	if startsWithImport(rest) || patterns().importing.MatchString(code[start:offset]) {
 		return "", refusal("import")
 	}
 	match := patterns().exporting.FindStringSubmatch(rest)
@@ -95,7 +95,7 @@ func repair(code string, problem api.Message) (string, *fault.Error) {
 		return "", syntaxError(problem.Text, at.LineText, at.Column)
 	case match[2] != "": // a named default stays a declaration
 		rest = rest[len(match[0])-len(match[2]):]
-		if name := declaredFunction().FindStringSubmatch(rest); name != nil && strings.Count(code, name[1]+"(") <= 1 {
+		if name := patterns().function.FindStringSubmatch(rest); name != nil && len(regexp.MustCompile(`\b`+regexp.QuoteMeta(name[1])+`\s*\(`).FindAllString(code, 2)) < 2 {
 			rest += "\n;return " + name[1]
 		}
 		return before + rest, nil
@@ -104,5 +104,3 @@ func repair(code string, problem api.Message) (string, *fault.Error) {
 	}
 	return before + rest[len(match[0]):], nil
 }
-
-var declaredFunction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:async\s+)?function\s+([\w$]+)`) })

@@ -1,0 +1,57 @@
+(function ({ localeData }) {
+  // The first of a language stands for that language alone.
+  const LOCALES = ["en-US", "en-GB", "en-CA", "en-AU", "en-IN", "de-DE", "fr-FR", "es-ES", "it-IT", "nl-NL", "pl-PL", "pt-BR", "sv-SE", "ja-JP", "zh-CN"];
+  const loaded = new Map();
+
+  /** @param {string} tag @returns {string | undefined} */
+  function match(tag) {
+    tag = String(tag).toLowerCase();
+    return tag === "default" ? LOCALES[0] : LOCALES.find((known) => known.toLowerCase() === tag || known.slice(0, 2) === tag);
+  }
+
+  /**
+   * Returns the patterns of the first locale that there are any for. It never
+   * falls back, as another locale's 1,234 or 03/04 would be misread.
+   * @param {string | string[]} [locales]
+   */
+  function load(locales) {
+    const wanted = [locales ?? []].flat();
+    const tag = wanted.length === 0 ? LOCALES[0] : wanted.map(match).find(Boolean);
+    if (!tag) throw new RangeError(`The locale ${wanted.join(", ")} is not available. Use one of: ${LOCALES.join(", ")}`);
+    if (!loaded.has(tag)) loaded.set(tag, localeData(tag));
+    return loaded.get(tag);
+  }
+
+  /**
+   * Returns an option, whose first allowed value is its default.
+   * @template T
+   * @param {object} options @param {string} name @param {T[]} allowed
+   * @returns {T}
+   */
+  function choice(options, name, allowed) {
+    const value = options[name] ?? allowed[0];
+    if (allowed.includes(value)) return value;
+    const usable = allowed.filter((other) => other !== undefined);
+    throw new RangeError(`The option ${name}: ${value} is not available. ${usable.length > 0 ? `Use one of: ${usable.join(", ")}` : "Leave it out"}`);
+  }
+
+  /**
+   * Makes a constructor of Intl, which works without new and whose methods
+   * need no this, as in list.map(formatter.format).
+   * @param {(locales: unknown, options: object) => object} methods
+   */
+  function formatter(methods) {
+    function Formatter(locales, options) {
+      const self = Object.create(Formatter.prototype);
+      for (const [name, value] of Object.entries(methods(locales, options ?? {}))) Object.defineProperty(self, name, { value });
+      return self;
+    }
+    Formatter.supportedLocalesOf = (locales) => [locales ?? []].flat().filter(match);
+    return Formatter;
+  }
+
+  /** @param {{value: string}[]} parts @returns {string} */
+  const join = (parts) => parts.map((part) => part.value).join("");
+
+  return { load, choice, formatter, join };
+})
