@@ -1,0 +1,160 @@
+// Package gitlab is the built-in worker for GitLab's REST API, version 4.
+//
+// It drives GitLab's own Go client over the kit's HTTP client, which alone
+// decides about retries, so no write is ever repeated. Results keep GitLab's
+// field names but only the fields that a reader needs: people are usernames,
+// and an object has at most one link.
+//
+// A tool does no more than its annotation says. For that reason text that
+// GitLab would run as a quick action, such as a comment "/merge", is refused.
+package gitlab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	gl "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"speedwave/workers/kit"
+)
+
+// Definition returns the worker's definition.
+func Definition() kit.Definition {
+	return kit.Definition{
+		Type:    "gitlab",
+		Summary: "GitLab merge requests, pipelines, issues, repositories and releases",
+		Settings: []kit.Setting{
+			{Name: "host_url", Kind: kit.URL, Required: true, Help: "address of the instance, such as https://gitlab.com"},
+			kit.CAFile,
+		},
+		Secrets: []kit.Secret{{Name: "token", Required: true, Help: "access token with the scope api, or read_api for reading only"}},
+		Tools: func() []kit.Tool {
+			return slices.Concat(projectTools(), mergeRequestTools(), reviewTools(), pipelineTools(), jobTools(),
+				issueTools(), repositoryTools(), fileTools(), releaseTools())
+		},
+		Open: open,
+	}
+}
+
+// An instance is one GitLab, as one account sees it.
+type instance struct {
+	api  *gl.Client
+	http *kit.Client
+}
+
+func open(env kit.Env) (kit.Service, error) {
+	client, err := env.Connect(kit.Remote{Name: "GitLab", Setting: "host_url", Secret: "token"})
+	if err != nil {
+		return nil, err
+	}
+	api, err := gl.NewClient(env.Secrets["token"],
+		gl.WithBaseURL(client.Base.String()),
+		gl.WithHTTPClient(client.Client),
+		gl.WithoutRetries(),
+		// The kit bounds the load; the library would also pace itself by the first answer's headers.
+		gl.WithCustomLimiter(unpaced{}),
+		gl.WithInterceptor(func(next http.RoundTripper) http.RoundTripper { return explainer{next, client} }),
+	)
+	return &instance{api, client}, err
+}
+
+type unpaced struct{}
+
+func (unpaced) Wait(context.Context) error { return nil }
+
+// Check asks whose token it is.
+func (g *instance) Check(ctx context.Context) error {
+	_, err := g.getCurrentUser(ctx, struct{}{})
+	return err
+}
+
+// An explainer turns failures into the kit's errors before the library sees
+// them, since the library drops the reason for a 404.
+type explainer struct {
+	next   http.RoundTripper
+	client *kit.Client
+}
+
+func (e explainer) RoundTrip(request *http.Request) (*http.Response, error) {
+	// An empty segment would address the collection in place of one of its members.
+	if request.Response == nil && strings.Contains(request.URL.EscapedPath()+"/", "//") {
+		return nil, errors.New("a project, name or path in the arguments is empty")
+	}
+	response, err := e.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	failed := response.StatusCode >= http.StatusBadRequest
+	wantsJSON := response.StatusCode/100 == 2 && request.Method != http.MethodDelete && request.Header.Get("Accept") == "application/json"
+	if !failed && !wantsJSON {
+		return response, nil
+	}
+	body, err := io.ReadAll(response.Body)
+	response.Body.Close()
+	switch {
+	case failed:
+		return nil, e.client.StatusError(response, reason(body))
+	case err != nil || !json.Valid(body):
+		return nil, e.client.FormatError(response)
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}
+
+// reason returns what an error body says. GitLab's message is a string, a list,
+// or lists by field name.
+func reason(body []byte) string {
+	var problem struct {
+		Message     json.RawMessage `json:"message"`
+		Error       string          `json:"error"`
+		Description string          `json:"error_description"`
+	}
+	if json.Unmarshal(body, &problem) != nil {
+		return ""
+	}
+	var message string
+	if json.Unmarshal(problem.Message, &message) != nil {
+		message = string(problem.Message)
+	}
+	parts := []string{message, problem.Error, problem.Description}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+// inProject is embedded in the input of every tool that works in a project.
+type inProject struct {
+	Project kit.Ref `json:"project" jsonschema:"id, or path such as group/subgroup/app"`
+}
+
+// numbered is the input that names a merge request or an issue.
+type numbered struct {
+	inProject
+	IID int64 `json:"iid" minimum:"1"`
+}
+
+// project returns the id or path to hand to the library, which escapes it. It
+// also takes a path that is escaped already, and a project's web address.
+func (g *instance) project(ref kit.Ref) string {
+	path := string(ref)
+	if plain, err := url.PathUnescape(path); err == nil {
+		path = plain
+	}
+	path = strings.TrimPrefix(path, strings.TrimSuffix(g.http.Base.String(), "/api/v4")+"/")
+	path, _, _ = strings.Cut(path, "/-/")
+	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+}
+
+// explain adds to a failure what its status means for one endpoint.
+func explain(err error, meanings map[int]string) error {
+	if failure, ok := errors.AsType[*kit.Error](err); ok && meanings[failure.Status] != "" {
+		return fmt.Errorf("%s (%w)", meanings[failure.Status], failure)
+	}
+	return err
+}

@@ -1,0 +1,231 @@
+package gitlab
+
+import (
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"speedwave/workers/gitlab/gitlabtest"
+	"speedwave/workers/kit"
+	"speedwave/workers/kit/kittest"
+)
+
+func TestNoWriteIsRepeated(t *testing.T) {
+	failures := map[string]http.HandlerFunc{
+		"500": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
+		"429": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) },
+		"307": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, r.RequestURI, http.StatusTemporaryRedirect)
+		},
+		"no answer":   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"half a body": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"id":`) },
+	}
+	for name, fail := range failures {
+		t.Run(name, func(t *testing.T) {
+			var writes atomic.Int32
+			standIn := gitlabtest.New()
+			worker := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Method == http.MethodGet {
+					standIn.ServeHTTP(w, r)
+					return
+				}
+				writes.Add(1)
+				fail(w, r)
+			}))
+			uncertain := name != "429" && name != "307"
+			for _, s := range steps {
+				if toolNamed(s.tool).Access == kit.ReadAccess || s.tool == "deleteBranch" && name == "half a body" {
+					continue
+				}
+				result := worker.Call(s.tool, "%s", s.arguments())
+				if sent := writes.Swap(0); !result.IsError || sent != 1 || (result.Meta.Outcome == "unknown") != uncertain {
+					t.Errorf("%s was sent %d times and gave %+v", s.tool, sent, result)
+				}
+			}
+		})
+	}
+}
+
+func TestReadIsRetried(t *testing.T) {
+	var requests atomic.Int32
+	standIn := gitlabtest.New()
+	worker := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// By this header the library would wait minutes between requests.
+		w.Header().Set("Ratelimit-Limit", "1")
+		if requests.Add(1) == 1 {
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		standIn.ServeHTTP(w, r)
+	}))
+	for range 3 {
+		kittest.Get[user](worker, "getCurrentUser", `{}`)
+	}
+	if requests.Load() != 4 {
+		t.Errorf("three reads and a retry took %d requests", requests.Load())
+	}
+}
+
+func numberedRecords(count int) []gitlabtest.Record {
+	records := make([]gitlabtest.Record, count)
+	for i := range records {
+		name := fmt.Sprint(i + 1)
+		records[i] = gitlabtest.Record{"iid": i + 1, "new_path": name, "path": name}
+	}
+	return records
+}
+
+func TestPaging(t *testing.T) {
+	for _, test := range []struct {
+		records, first, count int
+		hideTotals            bool
+		args, failure         string
+	}{
+		{records: 130, first: 1, count: 130, hideTotals: true},
+		{records: 1000, first: 1, count: 1000, hideTotals: true},
+		{records: 1001, failure: "has 1001 items"},
+		{records: 1001, hideTotals: true, failure: "more than 1000"},
+		{records: 1200, args: `,"limit":1100`, first: 1, count: 1100, hideTotals: true},
+		{records: 1200, args: `,"offset":1150`, first: 1151, count: 50},
+		{records: 130, args: `,"offset":95,"limit":10`, first: 96, count: 10},
+		{records: 130, args: `,"offset":500`},
+	} {
+		standIn, records := gitlabtest.New(), numberedRecords(test.records)
+		standIn.Set("merge_requests", records)
+		standIn.Set("merge_requests/1/diffs", records)
+		if test.hideTotals {
+			standIn.HideTotals()
+		}
+		worker := start(t, standIn)
+		if test.failure != "" {
+			for _, message := range []string{worker.Fail("listMrIds", `{"project":7}`), worker.Fail("listMrDiffs", `{"project":7,"iid":1}`)} {
+				if !strings.Contains(message, test.failure) {
+					t.Errorf("%+v: %s", test, message)
+				}
+			}
+			continue
+		}
+		var want []string
+		for i := range test.count {
+			want = append(want, fmt.Sprint(test.first+i))
+		}
+		iids := each(kittest.Get[[]int](worker, "listMrIds", `{"project":7%s}`, test.args), func(iid int) string { return fmt.Sprint(iid) })
+		paths := each(kittest.Get[[]diff](worker, "listMrDiffs", `{"project":7,"iid":1%s}`, test.args), func(d diff) string { return d.Path })
+		if !slices.Equal(iids, want) || !slices.Equal(paths, want) {
+			t.Errorf("%+v: got the iids %v and the paths %v", test, iids, paths)
+		}
+	}
+}
+
+func TestTreeFollowsItsCursor(t *testing.T) {
+	standIn, records := gitlabtest.New(), numberedRecords(250)
+	for _, record := range records {
+		record["id"] = record["path"]
+	}
+	standIn.Set("repository/tree", records)
+	entries := kittest.Get[[]treeEntry](start(t, standIn), "listTree", `{"project":7,"offset":120}`)
+	if len(entries) != 130 || entries[0].Path != "121" || entries[129].Path != "250" {
+		t.Errorf("got %v, want 121 to 250", entries)
+	}
+}
+
+func TestProjectSpellings(t *testing.T) {
+	server := httptest.NewServer(gitlabtest.New())
+	defer server.Close()
+	worker, home := kittest.Start(t, Definition(), envOf(server)), server.URL+gitlabtest.SubPath
+	for _, spelling := range []string{`7`, `"7"`, `" group/sub/app "`, `"/group/sub/app/"`, `"group%2Fsub%2Fapp"`,
+		`"` + home + `/group/sub/app.git"`, `"` + home + `/group/sub/app/-/merge_requests/1"`} {
+		if got := kittest.Get[project](worker, "getProject", `{"project":%s}`, spelling); got.ID != 7 {
+			t.Errorf("%s gave %+v", spelling, got)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	standIn := gitlabtest.New()
+	worker := start(t, standIn)
+	for _, test := range []struct {
+		tool, args, want string
+		writes           int
+	}{
+		{"getProject", `{"project":"group/other"}`, "404 Project Not Found", 0},
+		{"getProject", `{"project":""}`, "is empty", 0},
+		{"getMrFull", `{"project":7,"iid":99}`, "404", 0},
+		{"getFile", `{"project":7,"path":"nope"}`, "404 File Not Found", 0},
+		{"getFile", `{"project":7,"path":"src/upload.go","from_line":3,"to_line":2}`, "to_line", 0},
+		{"getArtifactFile", `{"project":7,"job_id":501,"path":"../../../variables"}`, "path: invalid file name", 0},
+		{"getArtifactFile", `{"project":7,"job_id":501,"path":"gone.txt"}`, "may have expired", 0},
+		{"listCommits", `{"project":7,"since":"03/04/2027"}`, "since: \"03/04/2027\" is not a date", 0},
+		{"deleteBranch", `{"project":7,"branch":""}`, "is empty", 0},
+		{"deleteBranch", `{"project":7,"branch":"../../../7?x"}`, "404 Branch Not Found", 1},
+		{"updateMr", `{"project":7,"iid":1,"reviewers":["nobody"]}`, `reviewers: no user has the username "nobody"`, 0},
+		{"updateIssue", `{"project":7,"iid":1,"milestone":"v9"}`, `the active ones are ["v1.1"]`, 0},
+		{"createIssue", `{"project":7,"title":"t","due_date":"tomorrow"}`, "due_date", 0},
+		{"createIssue", `{"project":7,"title":""}`, "title is missing", 1},
+		{"createLabel", `{"project":7,"name":"bug","color":"red"}`, "has already been taken", 1},
+		{"createMrDiscussion", `{"project":7,"iid":1,"body":"b","new_line":3}`, "needs path", 0},
+		{"mergeMr", `{"project":7,"iid":1,"sha":"0ld"}`, "has moved on", 1},
+		{"createMrNote", `{"project":7,"iid":1,"body":"Looks good.\r\n/merge"}`, "line 2 starts with /merge", 0},
+		{"createMrNote", `{"project":7,"iid":1,"body":" /MER\rGE "}`, "quick action", 0},
+		{"createMrDiscussion", `{"project":7,"iid":1,"body":"/approve"}`, "quick action", 0},
+		{"createIssueNote", `{"project":7,"iid":1,"body":"/move other/project"}`, "quick action", 0},
+		{"updateMr", `{"project":7,"iid":1,"description":"/merge"}`, "description: line 1", 0},
+		{"createIssue", `{"project":7,"title":"t","description":"/close"}`, "quick action", 0},
+	} {
+		before := len(standIn.Requests())
+		message := worker.Fail(test.tool, "%s", test.args)
+		writes := slices.DeleteFunc(standIn.Requests()[before:], func(r gitlabtest.Request) bool { return r.Method == http.MethodGet })
+		if !strings.Contains(message, test.want) || len(writes) != test.writes {
+			t.Errorf("%s(%s) sent %v and said %q, want %q", test.tool, test.args, writes, message, test.want)
+		}
+	}
+}
+
+func TestCheck(t *testing.T) {
+	server := httptest.NewUnstartedServer(gitlabtest.New())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	env := envOf(server)
+	expect := func(want string) {
+		t.Helper()
+		if got := fmt.Sprint(Definition().Check(t.Context(), env)); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	expect("--set ca_file=PATH")
+
+	env.Settings["ca_file"] = filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(env.Settings["ca_file"], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect("<nil>")
+	env.Settings["host_url"] += "api/v4/"
+	expect("<nil>")
+	env.Secrets["token"] = "wrong"
+	expect("--secret-file token=PATH")
+}
+
+func TestLongLog(t *testing.T) {
+	standIn := gitlabtest.New()
+	const line = "2027-03-01T09:00:00.123456Z 01O \x1b[32mok\x1b[0m \x1b]8;;https://example.com\x07pkg\x1b]8;;\x07\n"
+	standIn.Set("traces", []gitlabtest.Record{{"job": 501, "content": strings.Repeat(line, kit.MaxResponse/len(line)+1) + "the end"}})
+	worker := start(t, standIn)
+	if got := kittest.Get[jobLog](worker, "getJobLog", `{"project":7,"job_id":501}`); got.Log != strings.Repeat("ok pkg\n", 199)+"the end" || !got.Truncated {
+		t.Errorf("got %+v", got)
+	}
+	got := kittest.Get[jobLog](worker, "getJobLog", `{"project":7,"job_id":501,"lines":1000000}`)
+	if whole := maxTail / len(line); got.Log != strings.Repeat("ok pkg\n", whole)+"the end" || !got.Truncated {
+		t.Errorf("got %d lines from %.20q on, truncated %v; want %d whole ones and the last", got.Lines, got.Log, got.Truncated, whole)
+	}
+}

@@ -1,0 +1,180 @@
+package gitlab
+
+import (
+	"context"
+	"errors"
+
+	gl "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"speedwave/workers/kit"
+)
+
+func repositoryTools() []kit.Tool {
+	return []kit.Tool{
+		kit.Read("listBranches", "List the git branches of a project, each with its latest commit.", (*instance).listBranches),
+		kit.Write("createBranch", "Create a git branch from a branch, tag or commit.", (*instance).createBranch),
+		kit.Delete("deleteBranch", "Delete a git branch.", (*instance).deleteBranch),
+		kit.Read("listCommits", "List the commit history (git log) of a branch, or of one file, newest first.", (*instance).listCommits),
+		kit.Read("getCommit", "Get a commit with its message, parents and the number of changed lines.", (*instance).getCommit),
+		kit.Read("listCommitDiffs", "List the files that a commit changed, each with its diff.", (*instance).listCommitDiffs),
+		kit.Read("compareRefs", "Compare two branches, tags or commits: the commits and diffs between them.", (*instance).compareRefs),
+	}
+}
+
+type branch struct {
+	Name      string        `json:"name"`
+	Default   bool          `json:"default"`
+	Protected bool          `json:"protected"`
+	Merged    bool          `json:"merged"`
+	Commit    commitSummary `json:"commit"`
+}
+
+func branchOf(b *gl.Branch) branch {
+	return branch{Name: b.Name, Default: b.Default, Protected: b.Protected, Merged: b.Merged, Commit: commitSummaryOf(b.Commit)}
+}
+
+func (g *instance) listBranches(ctx context.Context, in nameQuery) ([]branch, error) {
+	return collect(ctx, in.Paging, branchOf, func(page gl.ListOptions) ([]*gl.Branch, *gl.Response, error) {
+		return g.api.Branches.ListBranches(g.project(in.Project), &gl.ListBranchesOptions{ListOptions: page, Search: given(in.Search)}, gl.WithContext(ctx))
+	})
+}
+
+type inBranch struct {
+	inProject
+	Branch string `json:"branch"`
+}
+
+type newBranch struct {
+	inBranch
+	Ref string `json:"ref" jsonschema:"the branch, tag or commit to start from"`
+}
+
+func (g *instance) createBranch(ctx context.Context, in newBranch) (branch, error) {
+	return one(branchOf)(g.api.Branches.CreateBranch(g.project(in.Project), &gl.CreateBranchOptions{Branch: &in.Branch, Ref: &in.Ref}, gl.WithContext(ctx)))
+}
+
+type deletion struct {
+	Deleted string `json:"deleted"`
+}
+
+func (g *instance) deleteBranch(ctx context.Context, in inBranch) (deletion, error) {
+	_, err := g.api.Branches.DeleteBranch(g.project(in.Project), in.Branch, gl.WithContext(ctx))
+	return deletion{in.Branch}, err
+}
+
+type commitSummary struct {
+	ID           string `json:"id"`
+	Title        string `json:"title"`
+	AuthorName   string `json:"author_name"`
+	AuthoredDate string `json:"authored_date"`
+}
+
+func commitSummaryOf(c *gl.Commit) commitSummary {
+	if c == nil {
+		return commitSummary{}
+	}
+	return commitSummary{ID: c.ID, Title: c.Title, AuthorName: c.AuthorName, AuthoredDate: stamp(c.AuthoredDate)}
+}
+
+type commitQuery struct {
+	inProject
+	Ref   string `json:"ref,omitempty" jsonschema:"branch, tag or range; default: the default branch"`
+	Path  string `json:"path,omitempty"`
+	Since string `json:"since,omitempty" jsonschema:"ISO 8601"`
+	Until string `json:"until,omitempty" jsonschema:"ISO 8601"`
+	kit.Paging
+}
+
+func (g *instance) listCommits(ctx context.Context, in commitQuery) ([]commitSummary, error) {
+	since, errSince := timeArgument("since", in.Since)
+	until, errUntil := timeArgument("until", in.Until)
+	if err := errors.Join(errSince, errUntil); err != nil {
+		return nil, err
+	}
+	return collect(ctx, in.Paging, commitSummaryOf, func(page gl.ListOptions) ([]*gl.Commit, *gl.Response, error) {
+		options := &gl.ListCommitsOptions{ListOptions: page, RefName: given(in.Ref), Path: given(repositoryPath(in.Path)), Since: since, Until: until}
+		return g.api.Commits.ListCommits(g.project(in.Project), options, gl.WithContext(ctx))
+	})
+}
+
+type commit struct {
+	commitSummary
+	AuthorEmail string   `json:"author_email"`
+	Message     string   `json:"message"`
+	ParentIDs   []string `json:"parent_ids"`
+	Additions   int64    `json:"additions"`
+	Deletions   int64    `json:"deletions"`
+	WebURL      string   `json:"web_url"`
+}
+
+func commitOf(c *gl.Commit) commit {
+	converted := commit{commitSummary: commitSummaryOf(c), AuthorEmail: c.AuthorEmail, Message: c.Message, ParentIDs: c.ParentIDs, WebURL: c.WebURL}
+	if c.Stats != nil {
+		converted.Additions, converted.Deletions = c.Stats.Additions, c.Stats.Deletions
+	}
+	return converted
+}
+
+type inCommit struct {
+	inProject
+	SHA string `json:"sha" jsonschema:"or a branch or tag"`
+}
+
+func (g *instance) getCommit(ctx context.Context, in inCommit) (commit, error) {
+	return one(commitOf)(g.api.Commits.GetCommit(g.project(in.Project), in.SHA, nil, gl.WithContext(ctx)))
+}
+
+type diff struct {
+	Path    string `json:"path"`
+	OldPath string `json:"old_path,omitempty"`
+	Change  string `json:"change" enum:"added,deleted,renamed,modified"`
+	Diff    string `json:"diff"`
+	Omitted bool   `json:"omitted,omitempty" jsonschema:"GitLab withheld the diff for its size; getFile reads the file"`
+}
+
+func diffOf(d *gl.Diff) diff {
+	converted := diff{Path: d.NewPath, Change: "modified", Diff: d.Diff}
+	switch {
+	case d.NewFile:
+		converted.Change = "added"
+	case d.DeletedFile:
+		converted.Change = "deleted"
+	case d.RenamedFile:
+		converted.Change, converted.OldPath = "renamed", d.OldPath
+	default:
+		converted.Omitted = d.Diff == "" && d.AMode == d.BMode
+	}
+	return converted
+}
+
+type commitDiffQuery struct {
+	inCommit
+	kit.Paging
+}
+
+func (g *instance) listCommitDiffs(ctx context.Context, in commitDiffQuery) ([]diff, error) {
+	return collect(ctx, in.Paging, diffOf, func(page gl.ListOptions) ([]*gl.Diff, *gl.Response, error) {
+		return g.api.Commits.GetCommitDiff(g.project(in.Project), in.SHA, &gl.GetCommitDiffOptions{ListOptions: page}, gl.WithContext(ctx))
+	})
+}
+
+type refPair struct {
+	inProject
+	From     string `json:"from"`
+	To       string `json:"to"`
+	Straight bool   `json:"straight,omitempty" jsonschema:"compare directly, not from the merge base"`
+}
+
+type comparison struct {
+	Commits    []commitSummary `json:"commits"`
+	Diffs      []diff          `json:"diffs"`
+	Incomplete bool            `json:"incomplete,omitempty" jsonschema:"GitLab hit a limit, so diffs are missing"`
+}
+
+func (g *instance) compareRefs(ctx context.Context, in refPair) (comparison, error) {
+	convert := func(c *gl.Compare) comparison {
+		return comparison{each(c.Commits, commitSummaryOf), each(c.Diffs, diffOf), c.CompareTimeout}
+	}
+	options := &gl.CompareOptions{From: &in.From, To: &in.To, Straight: given(in.Straight)}
+	return one(convert)(g.api.Repositories.Compare(g.project(in.Project), options, gl.WithContext(ctx)))
+}

@@ -1,0 +1,184 @@
+package gitlab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	gl "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"speedwave/workers/kit"
+)
+
+// triage is what merge requests and issues share when they are created or changed.
+type triage struct {
+	Description *string  `json:"description,omitempty"`
+	Labels      []string `json:"labels,omitempty" jsonschema:"replaces all labels"`
+	Assignees   []string `json:"assignees,omitempty" jsonschema:"usernames, or me; replaces all"`
+	Milestone   *string  `json:"milestone,omitempty" jsonschema:"its title; empty for none"`
+}
+
+// amendment is what they share when they are changed.
+type amendment struct {
+	Title        string   `json:"title,omitempty"`
+	State        string   `json:"state,omitempty" enum:"opened,closed"`
+	AddLabels    []string `json:"add_labels,omitempty"`
+	RemoveLabels []string `json:"remove_labels,omitempty"`
+}
+
+func (a amendment) stateEvent() *string {
+	return given(map[string]string{"opened": "reopen", "closed": "close"}[a.State])
+}
+
+// people are users that were looked up by name. Both are nil if none were asked for.
+type people struct {
+	ids   *[]int64
+	names []string
+}
+
+// A plan is a triage with its names turned into the ids that GitLab wants.
+type plan struct {
+	triage
+	assignees people
+	milestone *int64
+}
+
+func (g *instance) plan(ctx context.Context, project string, t triage) (p plan, err error) {
+	p.triage = t
+	if err := refuseQuickActions("description", t.Description); err != nil {
+		return p, err
+	}
+	if p.assignees, err = g.people(ctx, "assignees", t.Assignees); err != nil {
+		return p, err
+	}
+	if t.Milestone != nil {
+		p.milestone, err = g.milestoneID(ctx, project, strings.TrimSpace(*t.Milestone))
+	}
+	return p, err
+}
+
+func (g *instance) people(ctx context.Context, field string, names []string) (people, error) {
+	if names == nil {
+		return people{}, nil
+	}
+	found := people{&[]int64{}, []string{}}
+	for _, name := range names {
+		name, err := g.resolveMe(ctx, name)
+		if err != nil {
+			return found, err
+		}
+		users, _, err := g.api.Users.ListUsers(&gl.ListUsersOptions{Username: &name}, gl.WithContext(ctx))
+		if err != nil {
+			return found, err
+		}
+		if len(users) != 1 || !strings.EqualFold(users[0].Username, name) {
+			return found, fmt.Errorf("%s: no user has the username %q; listMembers shows those of a project", field, name)
+		}
+		*found.ids, found.names = append(*found.ids, users[0].ID), append(found.names, users[0].Username)
+	}
+	return found, nil
+}
+
+// resolveMe returns a username, given as name, @name or me.
+func (g *instance) resolveMe(ctx context.Context, name string) (string, error) {
+	if name = strings.TrimSpace(name); !strings.EqualFold(name, "me") {
+		return strings.TrimPrefix(name, "@"), nil
+	}
+	me, err := g.getCurrentUser(ctx, struct{}{})
+	return me.Username, err
+}
+
+// milestoneID returns 0, which removes the milestone, for an empty title.
+func (g *instance) milestoneID(ctx context.Context, project, title string) (*int64, error) {
+	if title == "" {
+		return new(int64(0)), nil
+	}
+	all, err := collect(ctx, kit.Paging{Limit: 10 * kit.DefaultCap}, func(m *gl.Milestone) *gl.Milestone { return m },
+		func(page gl.ListOptions) ([]*gl.Milestone, *gl.Response, error) {
+			return g.api.Milestones.ListMilestones(project, &gl.ListMilestonesOptions{ListOptions: page, IncludeAncestors: new(true)}, gl.WithContext(ctx))
+		})
+	if err != nil {
+		return nil, err
+	}
+	var active []string
+	for _, milestone := range all {
+		if strings.EqualFold(milestone.Title, title) {
+			return &milestone.ID, nil
+		}
+		if milestone.State == "active" {
+			active = append(active, milestone.Title)
+		}
+	}
+	return nil, fmt.Errorf("milestone: none is called %q; the active ones are %q", title, active)
+}
+
+// tracked is what merge requests and issues share as results.
+type tracked struct {
+	IID       int64    `json:"iid"`
+	Title     string   `json:"title"`
+	State     string   `json:"state"`
+	Author    string   `json:"author"`
+	Assignees []string `json:"assignees"`
+	Labels    []string `json:"labels"`
+	Milestone string   `json:"milestone,omitempty"`
+	CreatedAt string   `json:"created_at"`
+	UpdatedAt string   `json:"updated_at"`
+	WebURL    string   `json:"web_url"`
+}
+
+// outcome is embedded in the result of a change.
+type outcome struct {
+	Ignored []string `json:"ignored,omitempty" jsonschema:"arguments that GitLab accepted but did not apply, for lack of permission or licence"`
+}
+
+// compare notes what was asked for and did not happen. GitLab answers with
+// success also when it drops a field.
+func (p plan) compare(a amendment, got tracked) outcome {
+	var result outcome
+	check := func(field string, applied bool) {
+		if !applied {
+			result.Ignored = append(result.Ignored, field)
+		}
+	}
+	check("state", a.State == "" || a.State == got.State)
+	check("assignees", p.assignees.match(got.Assignees))
+	check("milestone", p.Milestone == nil || strings.EqualFold(strings.TrimSpace(*p.Milestone), got.Milestone))
+	check("labels", p.Labels == nil || a.AddLabels != nil || a.RemoveLabels != nil || includes(got.Labels, p.Labels) && includes(p.Labels, got.Labels))
+	check("add_labels", includes(got.Labels, a.AddLabels))
+	check("remove_labels", !slices.ContainsFunc(a.RemoveLabels, func(name string) bool { return includes(got.Labels, []string{name}) }))
+	return result
+}
+
+func (p people) match(got []string) bool {
+	return p.names == nil || includes(got, p.names) && includes(p.names, got)
+}
+
+func includes(all, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(name string) bool {
+		return !slices.ContainsFunc(all, func(other string) bool { return strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(other)) })
+	})
+}
+
+// listFilter is what merge requests and issues share when they are listed.
+type listFilter struct {
+	Author       string   `json:"author,omitempty" jsonschema:"username, or me"`
+	Assignee     string   `json:"assignee,omitempty" jsonschema:"username, or me"`
+	Labels       []string `json:"labels,omitempty"`
+	Milestone    string   `json:"milestone,omitempty"`
+	Search       string   `json:"search,omitempty" jsonschema:"text in the title or description"`
+	UpdatedAfter string   `json:"updated_after,omitempty" jsonschema:"ISO 8601"`
+	kit.Paging
+}
+
+// usernames replaces each name by what resolveMe makes of it.
+func (g *instance) usernames(ctx context.Context, names ...*string) error {
+	var problems []error
+	for _, name := range names {
+		var err error
+		*name, err = g.resolveMe(ctx, *name)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
