@@ -3,6 +3,8 @@
 package workers
 
 import (
+	"speedwave/workers/gitlab"
+	"speedwave/workers/hostos"
 	"speedwave/workers/kit"
 	"speedwave/workers/redmine"
 )
@@ -11,5 +13,7 @@ import (
 func Builtins() []kit.Definition {
 	return []kit.Definition{
 		redmine.Definition(),
+		gitlab.Definition(),
+		hostos.Definition(),
 	}
 }

@@ -1,0 +1,169 @@
+package calendar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/emersion/go-ical"
+)
+
+// An Event is a single event, one occurrence of a series, or a series as a whole.
+type Event struct {
+	ID          string   `json:"id"`
+	SeriesID    string   `json:"series_id,omitempty" jsonschema:"on an occurrence: the id of its whole series"`
+	Summary     string   `json:"summary"`
+	Start       string   `json:"start"`
+	End         string   `json:"end" jsonschema:"exclusive; for an all-day event, the day after its last"`
+	AllDay      bool     `json:"all_day"`
+	Timezone    string   `json:"timezone,omitempty"`
+	Recurrence  string   `json:"recurrence,omitempty"`
+	Location    string   `json:"location,omitempty"`
+	Description string   `json:"description,omitempty"`
+	URL         string   `json:"url,omitempty"`
+	Status      string   `json:"status,omitempty"`
+	Alerts      []int    `json:"alerts,omitempty"`
+	Organizer   string   `json:"organizer,omitempty"`
+	Attendees   []string `json:"attendees,omitempty"`
+}
+
+func (o occurrence) event() Event {
+	c, zone := o.component, o.start.zoneOr(o.series.zone)
+	e := Event{
+		ID: o.id(), Summary: text(c, ical.PropSummary),
+		Start: o.start.format(zone), End: o.end.format(zone), AllDay: o.start.form == date,
+		Location: text(c, ical.PropLocation), Description: text(c, ical.PropDescription),
+		URL: value(c, ical.PropURL), Status: strings.ToLower(value(c, ical.PropStatus)),
+		Alerts: alerts(c), Organizer: address(value(c, ical.PropOrganizer)),
+	}
+	if o.slot != nil {
+		e.SeriesID = o.series.uid
+	}
+	if o.start.named() {
+		e.Timezone = zone.String()
+	}
+	if o.series.master != nil {
+		e.Recurrence = strings.Join(ruleParts(value(o.series.master, ical.PropRecurrenceRule)), ";")
+	}
+	for _, attendee := range c.Props[ical.PropAttendee] {
+		e.Attendees = append(e.Attendees, address(strings.TrimSpace(attendee.Value)))
+	}
+	return e
+}
+
+func address(uri string) string {
+	if scheme, rest, _ := strings.Cut(uri, ":"); strings.EqualFold(scheme, "mailto") {
+		return rest
+	}
+	return uri
+}
+
+// An EventQuery selects the events that overlap a period.
+type EventQuery struct {
+	Start      string `json:"start" jsonschema:"ISO 8601 date or time"`
+	End        string `json:"end" jsonschema:"exclusive; the same date as start means that one day"`
+	Search     string `json:"search,omitempty" jsonschema:"text in the summary, location or description"`
+	SkipBroken bool   `json:"skip_broken,omitempty" jsonschema:"leave out entries that cannot be read, instead of failing"`
+}
+
+const maxOccurrences = 50_000
+
+var errTooMany = fmt.Errorf("the period holds more than %d events; ask for a shorter one", maxOccurrences)
+
+// Events returns the matching events by start, each series as its occurrences.
+func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
+	start, _, errStart := parseInput("start", q.Start, c.zone)
+	end, _, errEnd := parseInput("end", q.End, c.zone)
+	if err := errors.Join(errStart, errEnd); err != nil {
+		return nil, err
+	}
+	if end.form == date && end.wall.Equal(start.midnight()) {
+		end = end.add(length{days: 1})
+	}
+	from, to := start.instant(), end.instant()
+	if !to.After(from) {
+		return nil, fmt.Errorf("end: %s is not after start", q.End)
+	}
+
+	var found []occurrence
+	err := c.each(ctx, query{kind: events, from: from, to: to}, q.SkipBroken, func(s *series) error {
+		sc, err := s.schedule()
+		if err != nil {
+			return err
+		}
+		during, err := sc.during(from, to)
+		found = append(found, slices.DeleteFunc(during, func(o occurrence) bool { return !mentions(o.component, q.Search) })...)
+		if len(found) > maxOccurrences {
+			return errTooMany
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(found, func(a, b occurrence) int {
+		return cmp.Or(a.start.instant().Compare(b.start.instant()), cmp.Compare(a.series.uid, b.series.uid))
+	})
+	list := make([]Event, len(found))
+	for i, o := range found {
+		list[i] = o.event()
+	}
+	return list, nil
+}
+
+func mentions(c *ical.Component, search string) bool {
+	search = strings.ToLower(strings.TrimSpace(search))
+	return search == "" || slices.ContainsFunc([]string{ical.PropSummary, ical.PropLocation, ical.PropDescription}, func(name string) bool {
+		return strings.Contains(strings.ToLower(text(c, name)), search)
+	})
+}
+
+// Event returns the event, occurrence or series with the given id.
+func (c *Calendar) Event(ctx context.Context, id string) (Event, error) {
+	uid, slot := splitID(id, c.zone)
+	s, err := c.lookup(ctx, events, uid)
+	if err != nil {
+		return Event{}, err
+	}
+	return s.event(slot)
+}
+
+func (s *series) event(slot *moment) (Event, error) {
+	o, _, err := s.occurrence(slot)
+	if err != nil {
+		return Event{}, err
+	}
+	return o.event(), nil
+}
+
+// DeleteEvent deletes an event, one occurrence, or a series with all its
+// occurrences. It returns what was deleted.
+func (c *Calendar) DeleteEvent(ctx context.Context, id string) (deleted Event, err error) {
+	uid, slot := splitID(id, c.zone)
+	err = c.edit(ctx, events, uid, func(s *series) error {
+		o, _, err := s.occurrence(slot)
+		switch {
+		case slot == nil: // also for a series that cannot be read
+			if deleted = (Event{ID: uid}); err == nil {
+				deleted = o.event()
+			}
+			s.remove(s.components()...)
+			return nil
+		case err != nil:
+			return err
+		}
+		deleted = o.event()
+		if o.component != s.master {
+			s.remove(o.component)
+		}
+		if s.master != nil {
+			s.master.Props.Add(o.slot.prop(ical.PropExceptionDates))
+			revise(s.master)
+		}
+		return nil
+	})
+	return deleted, err
+}

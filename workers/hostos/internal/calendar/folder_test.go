@@ -1,0 +1,53 @@
+package calendar
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestFileChangedDuringAnEditIsKept(t *testing.T) {
+	dir := t.TempDir()
+	c := New(Folder(dir), time.UTC)
+	event, err := c.CreateEvent(t.Context(), NewEvent{Summary: "s", Start: "2027-03-01"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(dir, "calendar", event.ID+".ics")
+	err = c.edit(t.Context(), events, event.ID, func(*series) error { return os.WriteFile(file, []byte("theirs"), 0o600) })
+	if content, _ := os.ReadFile(file); !errors.Is(err, errConflict) || string(content) != "theirs" {
+		t.Errorf("got %v, and the file holds %q", err, content)
+	}
+}
+
+// Whatever a file holds, reading it neither panics nor hangs, and what is written back means the same.
+func FuzzFile(f *testing.F) {
+	f.Add("BEGIN:VCALENDAR\nBEGIN:VTIMEZONE\nTZID:z\nBEGIN:STANDARD\nDTSTART:20001029T030000\nRRULE:FREQ=YEARLY;BYDAY=-1SU;BYMONTH=10\n" +
+		"TZOFFSETFROM:+0200\nTZOFFSETTO:+0100\nEND:STANDARD\nEND:VTIMEZONE\nBEGIN:VEVENT\nUID:a\nDTSTART;TZID=z:20270301T090000\nDURATION:P1DT1H\n" +
+		"RRULE:FREQ=MONTHLY;BYDAY=1MO,2TU;BYSETPOS=1;COUNT=9\nEXDATE:20270405\nEND:VEVENT\n" +
+		"BEGIN:VEVENT\nUID:a\nRECURRENCE-ID:20270503T080000Z\nDTSTART:20270504\nEND:VEVENT\nEND:VCALENDAR\n")
+	count := func(o *object) (total int) {
+		for _, s := range o.series(events, time.UTC) {
+			if sc, err := s.schedule(); err == nil {
+				found, _ := sc.during(newYear(2027), newYear(2028))
+				total += len(found)
+			}
+		}
+		return total
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		root, err := decode([]byte(content))
+		if err != nil {
+			return
+		}
+		first := &object{root: root}
+		if root, err = decode(first.encode()); err != nil {
+			t.Fatalf("cannot read back %q: %v", first.encode(), err)
+		}
+		if before, after := count(first), count(&object{root: root}); before != after {
+			t.Errorf("%d occurrences became %d", before, after)
+		}
+	})
+}

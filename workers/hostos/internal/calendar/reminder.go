@@ -1,0 +1,260 @@
+package calendar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/emersion/go-ical"
+)
+
+// A Reminder is a task, stored as a VTODO.
+type Reminder struct {
+	ID          string `json:"id"`
+	Summary     string `json:"summary"`
+	Due         string `json:"due,omitempty"`
+	Description string `json:"description,omitempty"`
+	Priority    int    `json:"priority,omitempty"`
+	Recurrence  string `json:"recurrence,omitempty"`
+	Completed   bool   `json:"completed"`
+
+	due time.Time
+}
+
+// A NewReminder describes a reminder to create.
+type NewReminder struct {
+	Summary string `json:"summary" jsonschema:"what to do"`
+	ReminderDetails
+}
+
+// A ReminderChange names the fields to change; the others stay as they are.
+type ReminderChange struct {
+	ID        string  `json:"id"`
+	Summary   *string `json:"summary,omitempty"`
+	Completed *bool   `json:"completed,omitempty"`
+	ReminderDetails
+}
+
+// ReminderDetails are the optional fields of a reminder. "" or 0 removes one.
+type ReminderDetails struct {
+	Due         *string `json:"due,omitempty" jsonschema:"ISO 8601 date or time"`
+	Description *string `json:"description,omitempty"`
+	Priority    *int    `json:"priority,omitempty" jsonschema:"1 (highest) to 9 (lowest), or 0 for none"`
+}
+
+// A ReminderQuery selects reminders.
+type ReminderQuery struct {
+	IncludeCompleted bool   `json:"include_completed,omitempty"`
+	DueBefore        string `json:"due_before,omitempty" jsonschema:"ISO 8601 date or time, exclusive"`
+	Search           string `json:"search,omitempty" jsonschema:"text in the summary or description"`
+	SkipBroken       bool   `json:"skip_broken,omitempty" jsonschema:"leave out entries that cannot be read, instead of failing"`
+}
+
+// task returns the component that stands for a reminder.
+func (s *series) task() *ical.Component { return s.components()[0] }
+
+func (s *series) reminder() (Reminder, error) {
+	c := s.task()
+	status := strings.ToUpper(value(c, ical.PropStatus))
+	r := Reminder{
+		ID: s.uid, Summary: text(c, ical.PropSummary), Description: text(c, ical.PropDescription),
+		Recurrence: strings.Join(ruleParts(value(c, ical.PropRecurrenceRule)), ";"),
+		Completed:  status == "COMPLETED" || status == "CANCELLED" || status == "" && c.Props.Get(ical.PropCompleted) != nil,
+	}
+	var err error
+	if r.Priority, err = strconv.Atoi(cmp.Or(value(c, ical.PropPriority), "0")); err != nil {
+		return r, fmt.Errorf("PRIORITY: %q is not a number", value(c, ical.PropPriority))
+	}
+	var due moment
+	switch {
+	case c.Props.Get(ical.PropDue) != nil:
+		due, err = s.moment(c, ical.PropDue)
+	case c.Props.Get(ical.PropDuration) != nil:
+		var l length
+		if due, l, err = s.span(c); err == nil {
+			due = due.add(l)
+		}
+	default:
+		return r, nil
+	}
+	if err == nil {
+		r.Due, r.due = due.format(due.zoneOr(s.zone)), due.instant()
+	}
+	return r, err
+}
+
+// Reminders returns the matching reminders, those due first at the top.
+func (c *Calendar) Reminders(ctx context.Context, q ReminderQuery) ([]Reminder, error) {
+	var before time.Time
+	if q.DueBefore != "" {
+		m, _, err := parseInput("due_before", q.DueBefore, c.zone)
+		if err != nil {
+			return nil, err
+		}
+		before = m.instant()
+	}
+	list := []Reminder{}
+	err := c.each(ctx, query{kind: reminders}, q.SkipBroken, func(s *series) error {
+		r, err := s.reminder()
+		if err == nil && (q.IncludeCompleted || !r.Completed) && mentions(s.task(), q.Search) &&
+			(q.DueBefore == "" || r.Due != "" && r.due.Before(before)) {
+			list = append(list, r)
+		}
+		return err
+	})
+	never := newYear(10000)
+	slices.SortFunc(list, func(a, b Reminder) int {
+		return cmp.Or(cmp.Or(a.due, never).Compare(cmp.Or(b.due, never)), cmp.Compare(a.Summary, b.Summary), cmp.Compare(a.ID, b.ID))
+	})
+	return list, err
+}
+
+// Reminder returns the reminder with the given id.
+func (c *Calendar) Reminder(ctx context.Context, id string) (Reminder, error) {
+	s, err := c.lookup(ctx, reminders, strings.TrimSpace(id))
+	if err != nil {
+		return Reminder{}, err
+	}
+	return s.reminder()
+}
+
+// CreateReminder adds a reminder.
+func (c *Calendar) CreateReminder(ctx context.Context, in NewReminder) (Reminder, error) {
+	s := newSeries(reminders, c.zone)
+	created, err := s.changeReminder(ReminderChange{Summary: &in.Summary, Completed: new(false), ReminderDetails: in.ReminderDetails})
+	if err != nil {
+		return Reminder{}, err
+	}
+	return created, c.store.create(ctx, reminders, s.uid, s.object.encode())
+}
+
+// UpdateReminder changes a reminder. Completing one that repeats moves it to
+// its next date.
+func (c *Calendar) UpdateReminder(ctx context.Context, ch ReminderChange) (updated Reminder, err error) {
+	if ch == (ReminderChange{ID: ch.ID}) {
+		return Reminder{}, errors.New("there is nothing to change: pass a field besides id")
+	}
+	err = c.edit(ctx, reminders, strings.TrimSpace(ch.ID), func(s *series) (err error) {
+		revise(s.task())
+		updated, err = s.changeReminder(ch)
+		return err
+	})
+	return updated, err
+}
+
+// DeleteReminder deletes a reminder and returns it.
+func (c *Calendar) DeleteReminder(ctx context.Context, id string) (deleted Reminder, err error) {
+	err = c.edit(ctx, reminders, strings.TrimSpace(id), func(s *series) error {
+		deleted, _ = s.reminder() // one that cannot be read can still be deleted
+		s.remove(s.components()...)
+		return nil
+	})
+	return deleted, err
+}
+
+func (s *series) changeReminder(ch ReminderChange) (Reminder, error) {
+	c := s.task()
+	err := setTexts(c, []textChange{{ical.PropSummary, ch.Summary}, {ical.PropDescription, ch.Description}})
+	if err == nil && ch.Priority != nil {
+		if *ch.Priority < 0 || *ch.Priority > 9 {
+			return Reminder{}, errors.New("priority: use 1 (highest) to 9 (lowest), or 0 for none")
+		}
+		setValue(c, ical.PropPriority, strconv.Itoa(*ch.Priority))
+	}
+	if err == nil && ch.Due != nil {
+		err = s.setDue(*ch.Due)
+	}
+	if err == nil && ch.Completed != nil {
+		err = s.setCompleted(*ch.Completed)
+	}
+	if err != nil {
+		return Reminder{}, err
+	}
+	return s.reminder()
+}
+
+func (s *series) setDue(input string) error {
+	c := s.task()
+	c.Props.Del(ical.PropDuration)
+	if input == "" {
+		c.Props.Del(ical.PropDue)
+		c.Children = slices.DeleteFunc(c.Children, ringsAtEnd)
+		return nil
+	}
+	old, _ := s.moment(c, ical.PropDue) // zero if there was none
+	zone := s.zone
+	if old.zone != nil {
+		zone = old.zoneOr(zone)
+	}
+	due, _, err := parseInput("due", input, zone)
+	if err != nil {
+		return err
+	}
+	s.setMoment(c, ical.PropDue, due)
+	if due.form != date && old.zone == nil { // so that the person's devices ring when it is due
+		addAlarm(c, ical.Prop{Value: "PT0S", Params: ical.Params{ical.ParamRelated: {"END"}}})
+	}
+	// A start has to be of the same form, and no later. Some programs keep both equal.
+	start, err := s.moment(c, ical.PropDateTimeStart)
+	if err == nil && (start == old || (start.form == date) != (due.form == date) || start.instant().After(due.instant())) {
+		s.setMoment(c, ical.PropDateTimeStart, due)
+	}
+	return nil
+}
+
+func (s *series) setCompleted(completed bool) error {
+	c := s.task()
+	if completed && c.Props.Get(ical.PropRecurrenceRule) != nil {
+		advanced, err := s.advance()
+		if err != nil {
+			return s.object.unreadable(err)
+		}
+		completed = !advanced
+	}
+	if completed {
+		setValue(c, ical.PropStatus, "COMPLETED")
+		setValue(c, ical.PropCompleted, now())
+		setValue(c, ical.PropPercentComplete, "100")
+		return nil
+	}
+	setValue(c, ical.PropStatus, "NEEDS-ACTION")
+	c.Props.Del(ical.PropCompleted)
+	c.Props.Del(ical.PropPercentComplete)
+	return nil
+}
+
+// advance moves a repeating reminder to its next date, if it has one.
+func (s *series) advance() (bool, error) {
+	c, anchor := s.task(), ical.PropDateTimeStart
+	if c.Props.Get(anchor) == nil {
+		anchor = ical.PropDue
+	}
+	p, err := s.pattern(c, anchor)
+	if err != nil {
+		return false, err
+	}
+	current := p.start.instant()
+	later, err := p.starts(current.Add(time.Second), current.AddDate(20, 0, 0))
+	if err != nil || len(later) == 0 {
+		return false, err
+	}
+	next := later[0]
+	if p.rule != nil && p.rule.Count > 0 {
+		p.added, p.excluded = nil, nil // COUNT includes excluded dates
+		used, _ := p.starts(current, next.instant().Add(-time.Second))
+		rule := strings.Join(ruleParts(value(c, ical.PropRecurrenceRule)), ";")
+		count := func(n int) string { return "COUNT=" + strconv.Itoa(n) }
+		setValue(c, ical.PropRecurrenceRule, strings.Replace(rule, count(p.rule.Count), count(max(1, p.rule.Count-len(used))), 1))
+	}
+	for _, name := range []string{ical.PropDateTimeStart, ical.PropDue} {
+		if m, err := s.moment(c, name); err == nil {
+			s.setMoment(c, name, m.withWall(m.wall.Add(next.wall.Sub(p.start.wall))))
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,120 @@
+package calendar
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/emersion/go-ical"
+)
+
+// A reader turns the properties of an object into moments.
+type reader struct {
+	object *object
+	zone   *time.Location // of times that name none
+}
+
+func (r reader) moments(c *ical.Component, name string) ([]moment, error) {
+	var all []moment
+	for _, prop := range c.Props[name] {
+		for item := range strings.SplitSeq(prop.Value, ",") {
+			m, err := parseStored(item, r.zone)
+			if tzid := strings.TrimSpace(prop.Params.Get(ical.ParamTimezoneID)); err == nil && m.form == floating && tzid != "" && r.object != nil {
+				m.form = zoned
+				m.zone, err = r.object.zone(tzid)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			all = append(all, m)
+		}
+	}
+	return all, nil
+}
+
+func (r reader) moment(c *ical.Component, name string) (moment, error) {
+	all, err := r.moments(c, name)
+	if err != nil {
+		return moment{}, err
+	}
+	if len(all) != 1 {
+		return moment{}, fmt.Errorf("it needs one %s and has %d", name, len(all))
+	}
+	return all[0], nil
+}
+
+// A series is the components that share a UID. Most often that is one.
+type series struct {
+	reader
+	uid string
+	// master is nil for a person who was invited to single occurrences only.
+	master *ical.Component
+	// overrides each replace the occurrence that their RECURRENCE-ID names.
+	overrides []*ical.Component
+}
+
+func (o *object) series(k kind, zone *time.Location) []*series {
+	var all []*series
+	byUID := map[string]*series{}
+	for _, c := range o.root.Children {
+		if c.Name != k.component {
+			continue
+		}
+		uid, isMaster := value(c, ical.PropUID), c.Props.Get(ical.PropRecurrenceID) == nil
+		s := byUID[uid]
+		if s == nil || isMaster && s.master != nil { // a reused UID must not hide an entry
+			s = &series{reader: reader{o, zone}, uid: uid}
+			byUID[uid], all = s, append(all, s)
+		}
+		if isMaster {
+			s.master = c
+		} else {
+			s.overrides = append(s.overrides, c)
+		}
+	}
+	return all
+}
+
+// newSeries returns a blank entry in an object of its own.
+func newSeries(k kind, zone *time.Location) *series {
+	root, master, uid := ical.NewComponent(ical.CompCalendar), ical.NewComponent(k.component), strings.ToLower(rand.Text())
+	setValue(root, ical.PropVersion, "2.0")
+	setValue(root, ical.PropProductID, "-//Speedwave//os worker//EN")
+	root.Children = append(root.Children, master)
+	setValue(master, ical.PropUID, uid)
+	setValue(master, ical.PropCreated, now())
+	setValue(master, ical.PropDateTimeStamp, now())
+	return &series{reader: reader{&object{root: root}, zone}, uid: uid, master: master}
+}
+
+// components returns the master, if there is one, and the overrides.
+func (s *series) components() []*ical.Component {
+	if s.master == nil {
+		return s.overrides
+	}
+	return append([]*ical.Component{s.master}, s.overrides...)
+}
+
+func (s *series) remove(components ...*ical.Component) {
+	listed := func(c *ical.Component) bool { return slices.Contains(components, c) }
+	s.object.root.Children = slices.DeleteFunc(s.object.root.Children, listed)
+	s.overrides = slices.DeleteFunc(slices.Clone(s.overrides), listed)
+}
+
+func (s *series) setMoment(c *ical.Component, name string, m moment) {
+	s.object.define(m)
+	c.Props.Set(m.prop(name))
+}
+
+func now() string { return time.Now().UTC().Format(utcLayout) }
+
+// revise marks c as newer than the copies that other programs hold.
+func revise(c *ical.Component) {
+	sequence, _ := strconv.Atoi(value(c, ical.PropSequence)) // 0 if absent
+	setValue(c, ical.PropSequence, strconv.Itoa(sequence+1))
+	setValue(c, ical.PropDateTimeStamp, now())
+	setValue(c, ical.PropLastModified, now())
+}
