@@ -148,7 +148,7 @@ func TestLevelsOfDetail(t *testing.T) {
 	for level, want := range map[Detail]string{
 		NamesOnly: head + `}],"total":1}`,
 		"":        head + `,"description":"Returns one issue.",` + signature + `}],"total":1}`,
-		" Full_Schema": head + `,"description":"Returns one\n   issue.",` + signature +
+		"Full_Schema": head + `,"description":"Returns one\n   issue.",` + signature +
 			`,"inputSchema":{"type":"object","required":["id"],"properties":{"id":{"type":"integer","maximum":9007199254740993}}}` +
 			`,"outputSchema":{"type":"object","properties":{"subject":{"type":"string"}}}}],"total":1}`,
 	} {

@@ -46,6 +46,9 @@ func (w *writer) noteOn(name string, property *schema.Node) string {
 		value := find(limit.keyword)
 		// Generators bound every integer by its machine type, which says nothing.
 		machineBound := value.Kind() == schema.Number && len(strings.TrimPrefix(value.Text(), "-")) >= len("2147483647")
+		if limit.keyword == "pattern" && (find("format") != nil || len(value.Text()) > longestFact) {
+			continue // a format says it better, and half a pattern says nothing
+		}
 		if value.Kind() == schema.String || value.Kind() == schema.Number && !machineBound {
 			facts = append(facts, limit.before+Abridge(value.Text(), longestFact)+limit.after)
 		}

@@ -38,6 +38,8 @@ func TestTypes(t *testing.T) {
 		`{"$ref":"#"}`:                                                 `Self /* recursive */`,
 		`{"$ref":"#/definitions/Missing"}`:                             `unknown`,
 		`{"$ref":"other.json"}`:                                        `unknown`,
+		`{"type":"string","pattern":"^[A-Z]+$"}`:                       `string /* pattern ^[A-Z]+$ */`,
+		`{"type":"string","format":"email","pattern":"@"}`:             `string /* email */`,
 		`{"type":"str"}`:                                               `unknown`,
 		`{"type":"integer","minimum":1,"maximum":100,"default":25}`:    `number /* >=1; <=100; default 25 */`,
 		`{"type":"integer","minimum":-2147483648}`:                     `number`,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -145,6 +146,10 @@ func (c *callResult) result() Result {
 
 // appendEmbedded appends the text of a JSON string, and reports whether that is JSON itself.
 func appendEmbedded(dst, quoted []byte) ([]byte, bool) {
+	// Most prose shows at its first letter that it is not worth copying.
+	if !strings.ContainsRune(`{["\ -0123456789tfn`, rune(quoted[1])) {
+		return dst, false
+	}
 	start := len(dst)
 	dst = appendText(dst, quoted)
 	return dst, jsontext.Value(dst[start:]).IsValid(lenient...)
