@@ -1,6 +1,9 @@
 package pii
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // A keyFormat is the shape of a service's keys: a prefix, then a body.
 type keyFormat struct {
@@ -40,56 +43,48 @@ type keyPrefix struct {
 	format *keyFormat
 }
 
-// keyPrefixes holds the prefixes by their first byte. openings has a bit for
-// each pair of bytes that begins a word worth a second look.
-var keyPrefixes, openings = func() (byFirst [128][]keyPrefix, pairs [1 << 16 / 64]uint64) {
-	open := func(word string) {
-		pair := uint(word[0])<<8 | uint(word[1])
-		pairs[pair/64] |= 1 << (pair % 64)
-	}
+// keyPrefixes holds the prefixes by their first byte.
+var keyPrefixes = sync.OnceValue(func() map[byte][]keyPrefix {
+	byFirst := map[byte][]keyPrefix{}
 	for i := range keyFormats {
 		for prefix := range strings.FieldsSeq(keyFormats[i].prefixes) {
 			byFirst[prefix[0]] = append(byFirst[prefix[0]], keyPrefix{prefix, &keyFormats[i]})
-			open(prefix)
 		}
 	}
-	for _, word := range []string{"eyJ", "Bearer", "bearer", "is"} {
-		open(word)
-	}
-	return byFirst, pairs
-}()
+	return byFirst
+})
 
-func mayOpen(first, second byte) bool {
-	pair := uint(first)<<8 | uint(second)
-	return openings[pair/64]&(1<<(pair%64)) != 0
+// announced reads the secret after a word such as "Bearer" at start.
+func (s *scanner) announced(start int) int {
+	text := s.text
+	switch rest := text[start:]; {
+	case strings.HasPrefix(rest, "Bearer ") || strings.HasPrefix(rest, "bearer "):
+		value := skip(text, start+len("Bearer "), blank)
+		if end := credentialEnd(text, value); end-value >= 16 && looksRandom(text[value:end]) {
+			return s.found(kindAPIKey, value, end)
+		}
+	case strings.HasPrefix(rest, "is"):
+		s.statement(start, start+len("is"))
+	}
+	return start
 }
 
-// apiKey reads a key that begins with the word text[start:end], or that the
-// word announces. It returns the key's end, or else start.
-func (s *scanner) apiKey(start, end int) int {
+// apiKey reads the key that begins at start, if one does, and returns its end or else start.
+func (s *scanner) apiKey(start int) int {
 	text := s.text
-	switch word := text[start:end]; {
-	case word == "Bearer" || word == "bearer":
-		value := skip(text, end, blank)
-		if stop := credentialEnd(text, value); stop-value >= 16 && looksRandom(text[value:stop]) {
-			return s.found(kindAPIKey, value, stop)
-		}
+	if start < s.keyEnd {
 		return start
-	case word == "is":
-		s.statement(start, end)
-		return start
-	case start < s.keyEnd:
-		return start
-	case strings.HasPrefix(word, "eyJ"):
+	}
+	if strings.HasPrefix(text[start:], "eyJ") {
 		return s.jwt(start)
 	}
-	for _, prefix := range keyPrefixes[text[start]] {
+	for _, prefix := range keyPrefixes()[text[start]] {
 		if !strings.HasPrefix(text[start:], prefix.text) {
 			continue
 		}
 		format, body := prefix.format, start+len(prefix.text)
-		s.keyEnd = skip(text, body, format.body)
-		stop := skipBack(text, s.keyEnd, dot)
+		run := skip(text, body, format.body)
+		stop := skipBack(text, run, dot)
 		fits := stop-body >= format.shortest && (format.longest == 0 || stop-body <= format.longest)
 		if fits && !is(byteAt(text, stop), alnum) && !isPhrase(text[body:stop]) {
 			if strings.HasPrefix(prefix.text, "AT") && byteAt(text, stop) == '=' { // Atlassian's checksum
@@ -97,8 +92,8 @@ func (s *scanner) apiKey(start, end int) int {
 			}
 			return s.found(kindAPIKey, start, stop)
 		}
-		if stop-body < format.shortest {
-			s.keyEnd = start // short enough to read again
+		if run-body > longestKey {
+			s.keyEnd = max(s.keyEnd, run)
 		}
 	}
 	return start
@@ -141,63 +136,4 @@ func looksRandom(value string) bool {
 		}
 	}
 	return len(value) >= 16 && capitals*5 > len(value)
-}
-
-// privateKey reads the PEM or PGP block whose header begins at start. A plain
-// block is one value. Among line numbers or the quotes of source code, each
-// line of key material is its own, and what stands between them stays.
-func (s *scanner) privateKey(start int) int {
-	const (
-		shortestLine = 16
-		longestGap   = 24  // between two lines
-		longestLead  = 160 // between the header and the first line, for Proc-Type and the like
-	)
-	text := s.text
-	at := armourEnd(text, start, "-----BEGIN ")
-	from, to, material := start, at, false // the value being gathered
-	gather := func(start, end int) {
-		if !only(text[to:start], space) {
-			if material {
-				s.found(kindAPIKey, from, to)
-			}
-			from = start
-		}
-		to = end
-	}
-	for gap := longestLead; at > start && at < len(text) && at-to <= gap; {
-		if footer := armourEnd(text, at, "-----END "); footer > at {
-			if material && only(text[to:at], space) {
-				to = footer
-			}
-			break
-		}
-		end := skip(text, at, base64Std)
-		for end > at && byteAt(text, end) == '=' {
-			end++
-		}
-		line := text[at:end]
-		isLast := material && len(line) > 0 && (len(line)%4 == 0 && !only(line, digit) || text[at-1] == '=') &&
-			strings.Contains(text[end:min(len(text), end+longestGap)], "-----END ")
-		if isLast || len(line) >= shortestLine && (material || classesOf(line)&upper != 0 && (len(line) >= 40 || looksRandom(line))) {
-			gather(at, end)
-			material, gap = true, longestGap
-		}
-		at = max(end, at+1)
-	}
-	if !material {
-		return start
-	}
-	return s.found(kindAPIKey, from, to)
-}
-
-// armourEnd returns the end of a private key's header or footer at start, or else start.
-func armourEnd(text string, start int, opening string) int {
-	if !strings.HasPrefix(text[start:], opening) {
-		return start
-	}
-	end := skip(text, start+len(opening), upper|digit|blank)
-	if !strings.Contains(text[start:end], "PRIVATE KEY") || !strings.HasPrefix(text[end:], "-----") {
-		return start
-	}
-	return end + len("-----")
 }

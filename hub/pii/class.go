@@ -15,7 +15,6 @@ const (
 	blank
 	lineEnd
 	quote
-	trigger // punctuation at which the scanner stops
 
 	letter    = lower | upper
 	alnum     = letter | digit
@@ -45,7 +44,6 @@ var classes = func() (table [256]class) {
 		{blank, " \t"},
 		{lineEnd, "\r\n\f"},
 		{quote, "\"'`"},
-		{trigger, "@:=>%-+(;"},
 	} {
 		for _, c := range []byte(row.bytes) {
 			table[c] |= row.class

@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -53,9 +54,15 @@ const (
 // A memory finds known values in one pass, however many there are: a bit
 // filter on each position's first bytes rules out nearly all of them.
 type memory struct {
-	kinds   map[string]kind
-	lengths map[string][]int // of the values with these first bytes, ascending
-	filter  [1 << filterBits / 64]uint64
+	kinds    map[string]kind
+	outlines map[string][]outline // of the values with these first bytes, longest first
+	filter   [1 << filterBits / 64]uint64
+}
+
+// An outline is enough of a value to rule it out without a look-up.
+type outline struct {
+	length int
+	last   byte
 }
 
 func (m *memory) add(value string, k kind) {
@@ -63,12 +70,14 @@ func (m *memory) add(value string, k kind) {
 		return
 	}
 	if m.kinds == nil {
-		m.kinds, m.lengths = map[string]kind{}, map[string][]int{}
+		m.kinds, m.outlines = map[string]kind{}, map[string][]outline{}
 	}
 	m.kinds[value] = k
 	head := value[:shortestRecalled]
-	if at, found := slices.BinarySearch(m.lengths[head], len(value)); !found {
-		m.lengths[head] = slices.Insert(m.lengths[head], at, len(value))
+	own := outline{len(value), value[len(value)-1]}
+	order := func(a, b outline) int { return cmp.Or(b.length-a.length, cmp.Compare(a.last, b.last)) }
+	if at, found := slices.BinarySearchFunc(m.outlines[head], own, order); !found {
+		m.outlines[head] = slices.Insert(m.outlines[head], at, own)
 	}
 	var window uint64
 	for _, c := range []byte(head) {
@@ -96,12 +105,12 @@ func (m *memory) recall(spans []span, text string, from int) []span {
 		if m.filter[bit/64]&(1<<(bit%64)) == 0 || start < from {
 			continue
 		}
-		for _, length := range slices.Backward(m.lengths[text[start:i+1]]) {
-			if start+length > len(text) {
+		for _, o := range m.outlines[text[start:i+1]] {
+			if start+o.length > len(text) || text[start+o.length-1] != o.last {
 				continue
 			}
-			if k, known := m.kinds[text[start:start+length]]; known {
-				from = start + length
+			if k, known := m.kinds[text[start:start+o.length]]; known {
+				from = start + o.length
 				spans = append(spans, span{start: start, end: from, kind: k, recalled: true})
 				break
 			}

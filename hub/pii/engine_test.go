@@ -1,25 +1,177 @@
 package pii
 
 import (
+	"errors"
+	"fmt"
 	"strings"
+	"sync"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
-func TestRoundTrip(t *testing.T) {
-	dir := t.TempDir()
-	if err := CreateKeys(dir); err != nil {
-		t.Fatal(err)
+func TestMaskJSON(t *testing.T) {
+	e := newEngine(t, Rules{})
+	for _, c := range []struct{ doc, want string }{
+		{`"kim@example.com"`, `"«EMAIL kim@example.com»"`},
+		{` { "z": 9007199254740993, "a": "\u00e9\ud83d\ude00\ud800\/\nkim@example.com\n", "e": 1.0E3 } `,
+			` { "z": 9007199254740993, "a": "\u00e9\ud83d\ude00\ud800\/\n«EMAIL kim@example.com»\n", "e": 1.0E3 } `},
+		{`{"kim@example.com": [4111111111111111, null]}`, `{"«EMAIL kim@example.com»": ["«CARD 4111111111111111»", null]}`},
+		{`{"pesel": 44051401359, "id": 44051401359, "ids": [44051401359]}`, `{"pesel": "«PESEL 44051401359»", "id": 44051401359, "ids": [44051401359]}`},
+		{`{"phones": ["510070899"], "tel": {"home": "510070899", "ttl": 510070899}}`,
+			`{"phones": ["«PHONE 510070899»"], "tel": {"home": "«PHONE 510070899»", "ttl": 510070899}}`},
+		{`[{"name": "Telefon", "value": "510070899"}, {"key": "DB_PASSWORD", "value": "abc"}, {"name": "Size", "value": "510070899"}]`,
+			`[{"name": "Telefon", "value": "«PHONE 510070899»"}, {"key": "DB_PASSWORD", "value": "«SENSITIVE_FIELD abc»"}, {"name": "Size", "value": "510070899"}]`},
+		{`{"password": "a\"b c", "db": {"passwd": 1234}, "Authorization": "Basic a2ltOnNlY3JldA=="}`,
+			`{"password": "«SENSITIVE_FIELD a"b c»", "db": {"passwd": "«SENSITIVE_FIELD 1234»"}, "Authorization": "Basic «API_KEY a2ltOnNlY3JldA==»"}`},
+		{`{"password": "", "has_password": true, "secret": {"type": "object"}, "token": "comma", "next_page_token": "a1b2c3d4e5"}`, ""},
+		{`{"body": "{\"pesel\":44051401359,\"cards\":[4111111111111111],\"note\":\": 4111111111111111,\"}"}`,
+			`{"body": "{\"pesel\":\"«PESEL 44051401359»\",\"cards\":[\"«CARD 4111111111111111»\"],\"note\":\": «CARD 4111111111111111»,\"}"}`},
+		{`"{\"a\":\"{\\\"pesel\\\":44051401359}\"}"`, `"{\"a\":\"{\\\"pesel\\\":\\\"«PESEL 44051401359»\\\"}\"}"`},
+		{`"7\t  \"pesel\": 44051401359,\n"`, `"7\t  \"pesel\": \"«PESEL 44051401359»\",\n"`},
+		{`[{"data": "AA/4111111111111111+", "type": "image"}, {"type": "resource", "resource": {"uri": "x:y", "blob": "4111111111111111"}}]`, ""},
+		{`[{"data": "4111111111111111"}, {"type": "image", "data": "kim@example.com"}]`,
+			`[{"data": "«CARD 4111111111111111»"}, {"type": "image", "data": "«EMAIL kim@example.com»"}]`},
+	} {
+		if c.want == "" {
+			c.want = c.doc
+		}
+		masked, err := e.MaskJSON([]byte(c.doc), nil)
+		if got := marked(e, string(masked)); err != nil || got != c.want {
+			t.Errorf("\n got %s (%v)\nwant %s", got, err, c.want)
+		}
+		if back, err := e.RestoreJSON(masked, true, nil); string(back) != c.doc {
+			t.Errorf("%s is restored as %s (%v)", c.doc, back, err)
+		}
+		checkLaws(t, e, c.doc)
 	}
-	e, err := Load(dir, Rules{})
-	if err != nil {
-		t.Fatal(err)
+}
+
+func TestInvalidJSONIsRefusedWithoutQuotingIt(t *testing.T) {
+	e := newEngine(t, Rules{})
+	for _, doc := range []string{"", mail, `{"` + mail + `":`, `["` + mail + `"] 1`, `[1,]`, `{"a":1]`, strings.Repeat("[", 20000) + strings.Repeat("]", 20000)} {
+		if out, err := e.MaskJSON([]byte(doc), nil); err == nil || out != nil || strings.Contains(err.Error(), mail) {
+			t.Errorf("%.30s gives %.30s, %v", doc, out, err)
+		}
 	}
-	const doc = `{"to": "a\nkim@example.com", "n": 9007199254740993}`
-	masked, err := e.MaskJSON([]byte(doc), nil)
-	if err != nil || !strings.Contains(string(masked), `"a\n[EMAIL:TOKEN_`) {
-		t.Fatal(string(masked), err)
+}
+
+func TestThereIsNoCapOnValues(t *testing.T) {
+	const n = 20000
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, "user%d@example.com ", i)
 	}
-	if back, err := e.RestoreJSON(masked, false, nil); string(back) != doc {
-		t.Fatal(string(back), err)
+	var tally Tally
+	masked := newEngine(t, Rules{}).MaskText(text.String(), &tally)
+	if diff := cmp.Diff([]Count{{"EMAIL", Tokenized, n}}, tally.Counts()); diff != "" || strings.Contains(masked, "@") {
+		t.Errorf("not all are masked (-want +got):\n%s", diff)
+	}
+}
+
+func TestDamagedTokensAreRefused(t *testing.T) {
+	e := newEngine(t, Rules{})
+	token := e.MaskText(mail, nil)
+	for name, text := range map[string]string{
+		"lengthened":      strings.Replace(token, "TOKEN_", "TOKEN_AAAA", 1),
+		"cut short":       token[:20],
+		"emptied":         "[EMAIL:TOKEN_]",
+		"no brackets":     strings.Trim(token, "[]"),
+		"relabelled":      strings.Replace(token, "EMAIL", "PHONE", 1),
+		"unknown label":   strings.Replace(token, "EMAIL", "mail", 1),
+		"another project": newEngine(t, Rules{}).MaskText(mail, nil),
+	} {
+		var tally Tally
+		if got, err := e.RestoreText(token+" "+text, true, &tally); !errors.Is(err, ErrDamaged) || len(tally.Counts()) > 0 {
+			t.Errorf("%s: got %q, %v, %v", name, got, err, tally.Counts())
+		}
+	}
+	const code = "line[START:TOKEN_END] Kind::TOKEN_EOF [EMAIL:SEEN_abc]"
+	if got, err := e.RestoreText(code, false, nil); got != code {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAFalseTokenHidesNothing(t *testing.T) {
+	expect(t, newEngine(t, Rules{}), "[X:TOKEN_a-card-«CARD 4111111111111111»]")
+}
+
+func TestSecretsAreRestoredOnlyOnRequest(t *testing.T) {
+	e := newEngine(t, Rules{Patterns: []Pattern{{Name: "PIN", Regex: `pin \d+`, Secret: true}}})
+	for _, text := range []string{"password: tr0ub4dor", "ghp_" + noise(alphanumerics, 36), "pin 1234"} {
+		masked := e.MaskText(text, nil)
+		if _, err := e.RestoreText(masked, false, nil); !errors.Is(err, ErrSecret) {
+			t.Errorf("%s: got %v", text, err)
+		}
+		if got, err := e.RestoreText(masked, true, nil); got != text {
+			t.Errorf("%s: got %q, %v", text, got, err)
+		}
+		// A secret stays one when its rule is removed.
+		plain, _ := Rules{}.compile()
+		if _, err := (&Engine{keys: e.keys, rules: plain}).RestoreText(masked, false, nil); !errors.Is(err, ErrSecret) {
+			t.Errorf("%s under other rules: got %v", text, err)
+		}
+	}
+}
+
+func TestANumberStaysTextInAKeyOrASentence(t *testing.T) {
+	e := newEngine(t, Rules{})
+	quoted, _ := e.MaskJSON([]byte("4111111111111111"), nil)
+	doc := strings.ReplaceAll(`{"T" : "T", "b": "card T", "c": "\"T"}`, "T", strings.Trim(string(quoted), `"`))
+	const want = `{"4111111111111111" : 4111111111111111, "b": "card 4111111111111111", "c": "\"4111111111111111"}`
+	if got, err := e.RestoreJSON([]byte(doc), false, nil); string(got) != want {
+		t.Errorf("got %s (%v)", got, err)
+	}
+}
+
+func TestAuditHoldsNoValueAndNoSecretToken(t *testing.T) {
+	rules := Rules{Categories: map[string]string{"email": "log", "api_key": "off"}}
+	e := newEngine(t, rules)
+	secret := strings.TrimPrefix(e.MaskText("password: tr0ub4dor", nil), "password: ")
+	script := "send({to: '" + mail + "', password: 'tr0ub4dor'}, 'ghp_" + noise(alphanumerics, 36) + "', '" + secret + "', '" + secret[:len(secret)-3] + "')"
+	const want = "send({to: '«EMAIL kim@example.com»', password: '[SENSITIVE_FIELD:REDACTED]'}, '[API_KEY:REDACTED]', '[SENSITIVE_FIELD:REDACTED]', '[SENSITIVE_FIELD:REDACTED]')"
+	logged := e.AuditText(script)
+	if got := marked(e, logged); got != want || e.AuditText(logged) != logged {
+		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+	got, err := e.AuditJSON([]byte(`{"password":1234,"text":"` + secret + `"}`))
+	if string(got) != `{"password":"[SENSITIVE_FIELD:REDACTED]","text":"[SENSITIVE_FIELD:REDACTED]"}` {
+		t.Errorf("got %s (%v)", got, err)
+	}
+}
+
+func TestTallyAcrossGoroutines(t *testing.T) {
+	e := newEngine(t, Rules{Categories: map[string]string{"phone": "log"}})
+	var tally Tally
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() {
+			if _, err := e.RestoreText(e.MaskText(mail+", +48 510 070 899", &tally), false, &tally); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	want := []Count{{"EMAIL", Restored, 8}, {"EMAIL", Tokenized, 8}, {"PHONE", Passed, 8}}
+	if diff := cmp.Diff(want, tally.Counts()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAConversationRecallsValuesThatStandForThemselves(t *testing.T) {
+	e := newEngine(t, Rules{})
+	c := e.NewConversation(nil)
+	for _, want := range []string{
+		`"tr0ub4dor is not known yet"`,
+		`{"password": "«SENSITIVE_FIELD tr0ub4dor»", "secret": "«SENSITIVE_FIELD postgres»", "phone": "«PHONE 510070899»", "pwd": "«SENSITIVE_FIELD x kim@example.com y»"}`,
+		`["-p«SENSITIVE_FIELD tr0ub4dor»«PHONE 510070899»", "postgres", "«SENSITIVE_FIELD x kim@example.com y»"]`,
+	} {
+		masked, err := c.MaskJSON([]byte(unmarked(want)))
+		if got := marked(e, string(masked)); got != want {
+			t.Errorf("\n got %s (%v)\nwant %s", got, err, want)
+		}
+	}
+	if masked := e.MaskText("tr0ub4dor", nil); masked != "tr0ub4dor" {
+		t.Error("the engine kept a value of the conversation")
 	}
 }

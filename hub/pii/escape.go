@@ -49,6 +49,9 @@ func (e escaping) all(raw string) iter.Seq[escape] {
 // decode returns raw with its escapes decoded. Each gets shorter, so a result
 // of the same length is raw itself.
 func (e escaping) decode(raw string) string {
+	if strings.IndexByte(raw, e.lead) < 0 {
+		return raw
+	}
 	var plain strings.Builder
 	done := 0
 	for esc := range e.all(raw) {

@@ -5,8 +5,8 @@ import "strings"
 // A field is a name that is given a value in config, source code, a command or a URL.
 type field struct {
 	name     string
-	start    int // of the name
-	quoted   bool
+	start    int    // of the name
+	quote    string // that closes the name, with its backslashes
 	operator string
 	level    sensitivity
 }
@@ -19,7 +19,10 @@ func (s *scanner) assignment(at int) int {
 		end++
 	}
 	f := field{operator: text[at:end]}
-	if at < s.valueEnd || at < s.authorityEnd || f.operator == "::" {
+	if at < s.authorityEnd || f.operator == "::" {
+		return end
+	}
+	if !mayEndName(text, skipBack(text, at, blank|quote|digit)) {
 		return end
 	}
 	f.readName(text, at)
@@ -45,8 +48,9 @@ func (f *field) readName(text string, operator int) {
 	if byteAt(text, end-1) == ']' {
 		end--
 	}
-	if f.quoted = is(byteAt(text, end-1), quote); f.quoted {
-		end -= 1 + backslashesBefore(text, end-1)
+	if is(byteAt(text, end-1), quote) {
+		f.quote = text[end-1-backslashesBefore(text, end-1) : end]
+		end -= len(f.quote)
 	}
 	f.start = skipBack(text, end, base64URL|dot)
 	if strings.HasSuffix(text[:f.start], "ł") { // hasło
@@ -61,7 +65,7 @@ func (f *field) readName(text string, operator int) {
 
 // isTernaryBranch recognises `hidden ? "password" : "text"`.
 func (f *field) isTernaryBranch(text string) bool {
-	return f.quoted && byteAt(text, skipBack(text, f.start-1, blank)-1) == '?'
+	return f.quote != "" && byteAt(text, skipBack(text, f.start-1, blank)-1) == '?'
 }
 
 func (s *scanner) fieldValue(f field, start int) {
@@ -74,7 +78,9 @@ func (s *scanner) fieldValue(f field, start int) {
 	if escapes := backslashesAt(text, start); is(byteAt(text, start+escapes), quote) {
 		start += escapes + 1
 		end, literal = s.quotedEnd(start, escapes)
-		literal = literal && (f.quoted || !continuesCode(text[start:end]))
+		literal = literal && (f.quote == text[start-escapes-1:start] || !continuesCode(text[start:end]))
+	} else if start < s.valueEnd {
+		return
 	} else {
 		end = f.bareEnd(text, start)
 		s.valueEnd = end
@@ -90,6 +96,9 @@ func (s *scanner) quotedEnd(start, escapes int) (end int, closed bool) {
 	text, depth := s.text, quoteDepth(escapes)
 	for end = start; end < len(text) && text[end] != '\n'; end++ {
 		if text[end] != text[start-1] {
+			if text[end] == '"' && strings.IndexByte(",:]}", byteAt(text, end+1)) >= 0 {
+				return end - backslashesBefore(text, end), true // the JSON string around it ends
+			}
 			continue
 		}
 		if d := quoteDepth(backslashesBefore(text, end)); d < depth {
@@ -98,13 +107,12 @@ func (s *scanner) quotedEnd(start, escapes int) (end int, closed bool) {
 			return max(start, end-escapes), true
 		}
 	}
-	s.valueEnd = start + max(0, end-start-1024) // so that a line of unclosed quotes is not read over and over
 	return end, false
 }
 
 // continuesCode recognises the code between two strings, as in "password: " + p + "\n".
 func continuesCode(s string) bool {
-	return s == "" || strings.IndexByte(" ,);}]\f", s[0]) >= 0 || (s[0] == '+' || s[0] == '.') && strings.ContainsAny(s[len(s)-1:], "+. ")
+	return s == "" || strings.IndexByte(" ,:);}]\f", s[0]) >= 0 || (s[0] == '+' || s[0] == '.') && strings.ContainsAny(s[len(s)-1:], "+. ")
 }
 
 // isVariable reports whether the field is set the way a shell sets a variable.
@@ -119,15 +127,16 @@ func (f *field) isParameter(text string) bool {
 // bareEnd finds the end of a value without quotes.
 func (f *field) bareEnd(text string, start int) int {
 	end, stops := start, "\\"
-	if f.quoted {
+	if f.quote != "" {
 		stops = "\\,}]"
 	} else if f.isParameter(text) {
 		stops = "\\&;<"
 	}
 	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(stops, text[end]) < 0 {
-		// An ampersand or semicolon before another name=… ends the value wherever it stands.
-		if c := text[end]; (c == '&' || c == ';') && byteAt(text, skip(text, end+1, wordByte)) == '=' {
-			break
+		if c := text[end]; c == '&' || c == ';' || c == ',' {
+			if name := skip(text, end+1, wordByte); name > end+1 && byteAt(text, name) == f.operator[0] {
+				break // the next field begins
+			}
 		}
 		end++
 	}
@@ -150,8 +159,10 @@ func (f *field) isBareLiteral(text string, start, end int) bool {
 	case f.isVariable() && tight || f.isParameter(text) && tight:
 		return true
 	case only(value, digit):
-		return len(value) >= 3 && (f.quoted || len(value) >= 4 || strings.HasPrefix(strings.ToLower(f.name), "cv"))
-	case f.quoted || isExpression(value) || is(byteAt(text, end), quote) && is(byteAt(text, end+1), alnum):
+		return len(value) >= 3 && (f.quote != "" || len(value) >= 4 || strings.HasPrefix(strings.ToLower(f.name), "cv"))
+	case f.level == ambiguous && (f.name == "PASS" || strings.ContainsAny(value, "<>*")): // a test's verdict, or a grammar
+		return false
+	case f.quote != "" || isExpression(value) || is(byteAt(text, end), quote) && is(byteAt(text, end+1), alnum):
 		return false
 	case !only(value, letter|underscore|hyphen):
 		return len(value) >= 5 && classesOf(value)&letter != 0 && !isTypeName(value) && !only(strings.TrimRight(value, ".!?:"), letter)
@@ -184,7 +195,9 @@ func beginsLine(text string, at int) bool {
 
 // isExpression recognises cfg.Password, read(…), args[1], *flag and their like.
 func isExpression(value string) bool {
-	value = strings.TrimLeft(value, "*&!$@:")
+	if operand := strings.TrimLeft(value, "*&!$@:"); operand != value {
+		return only(operand, letter|underscore) || isExpression(operand)
+	}
 	name := skip(value, 0, wordByte)
 	if name == 0 || is(value[0], digit) {
 		return strings.HasPrefix(value, "0x")
@@ -272,30 +285,34 @@ func isExampleWord(password string) bool {
 func (s *scanner) dashes(start int) int {
 	text := s.text
 	name := skip(text, start, hyphen)
-	if name-start >= 5 {
-		return max(name, s.privateKey(name-5))
+	if name-start < 2 {
+		return name
+	}
+	if strings.HasSuffix(text[:name], "-----") {
+		s.privateKey(name - 5)
+		return name
 	}
 	if start > 0 && !is(text[start-1], space) {
 		return name
 	}
 	end := skip(text, name, base64URL)
 	f := field{name: text[start:end], start: start, operator: " ", level: sensitivityOf(text[name:end])}
-	if value := skip(text, end, blank); f.level != harmless && value == end+1 && byteAt(text, value) != '-' && end >= s.valueEnd {
+	if value := skip(text, end, blank); f.level != harmless && value == end+1 && byteAt(text, value) != '-' {
 		s.fieldValue(f, value)
 	}
 	return name
 }
 
 // element reads <password>…</password>, whose first ">" is at at.
-func (s *scanner) element(at int) {
+func (s *scanner) element(at int) int {
 	text := s.text
 	start := skipBack(text, at, base64URL)
 	if before := byteAt(text, start-1); before != '<' && before != ':' {
-		return
+		return at + 1
 	}
 	name := text[start:at]
 	if sensitivityOf(name) == harmless {
-		return
+		return at + 1
 	}
 	end := at + 1
 	for end < len(text) && text[end] != '<' && text[end] != '>' && text[end] != '"' && !is(text[end], lineEnd) {
@@ -304,17 +321,17 @@ func (s *scanner) element(at int) {
 	if strings.HasPrefix(text[end:], "</") && isSecretMember(name, text[at+1:end]) {
 		s.found(kindSensitiveField, at+1, end)
 	}
+	return at + 1
 }
 
 // statement reads "the password is hunter2", whose verb is text[start:end].
 func (s *scanner) statement(start, end int) {
 	text := s.text
 	if byteAt(text, start-1) != ' ' || byteAt(text, end) != ' ' && byteAt(text, end) != ':' {
-		return
 	}
-	var f field
+	f := field{operator: " "}
 	f.readName(text, start)
-	if sensitivityOf(f.name) == harmless || f.quoted {
+	if sensitivityOf(f.name) == harmless || f.quote != "" {
 		return
 	}
 	from := skip(text, end+1, blank|quote)

@@ -15,9 +15,7 @@ const (
 // db_password and PGPASSWORD hold a secret, password_hint and token_count do not.
 func sensitivityOf(name string) sensitivity {
 	end := skipBack(name, len(name), digit|underscore)
-	switch byteAt(name, end-1) | 0x20 {
-	case 'd', 't', 'n', 'y', 's', 'e', 'o', 'h', 'v', 'c', 'w':
-	default:
+	if !mayEndName(name, end) {
 		return harmless
 	}
 	var lastBuffer, beforeBuffer [2 * longestLabel]byte
@@ -59,6 +57,18 @@ func sensitivityOf(name string) sensitivity {
 		return tokenSensitivity(string(owner))
 	}
 	return harmless
+}
+
+// mayEndName is a quick test of the two bytes before end, which spares most
+// names a closer look. It passes every name that this file or a field cares about.
+func mayEndName(text string, end int) bool {
+	switch string([]byte{byteAt(text, end-2) | 0x20, byteAt(text, end-1) | 0x20}) {
+	case "rd", "wd", "se", "et", "ey", "en", "ss", "pw", "th", "al", "ls", "ds", "ts", "vv", "vc", "lo", "\xa2o", // secrets
+		"sh", "st", "on", "rm", "ue", "od", "ev", "ld", "ew", // what may follow them
+		"ie", "ng", "tr", "es": // cookies, and types
+		return true
+	}
+	return end > 0 && strings.IndexByte(`\]"'_`, text[end-1]) >= 0
 }
 
 func cutSuffix(word []byte, suffix string) ([]byte, bool) {

@@ -100,7 +100,7 @@ func (n *number) isNIP() bool {
 	}
 	text := n.scanner.text
 	country := skipBack(text, n.start, blank)
-	if n.labels()&labelNIP != 0 || strings.HasSuffix(text[:country], "PL") && !is(byteAt(text, country-3), alnum) {
+	if n.labels()&labelNIP != 0 || !n.partial && strings.HasSuffix(text[:country], "PL") && !is(byteAt(text, country-3), alnum) {
 		return true
 	}
 	return (n.shaped(3, 3, 2, 2) || n.shaped(3, 2, 2, 3)) && n.joinedBy("-") && n.standsAlone() && n.labels()&labelPhone == 0

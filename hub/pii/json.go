@@ -88,8 +88,8 @@ func (d *document) object(parent string) error {
 		if err != nil {
 			return err
 		}
-		key := name.text
-		if d.mask(name, "") || strings.Contains(key, mark) {
+		key := name.text[max(0, len(name.text)-longestKey):]
+		if d.mask(name, "") || strings.Contains(name.text, mark) {
 			key = "" // the category in a token says nothing about the member
 		}
 		label := key

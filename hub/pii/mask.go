@@ -16,18 +16,15 @@ type span struct {
 // A masker does the work of one call, or of one conversation.
 type masker struct {
 	*Engine
-	audit  bool
-	memory *memory // nil outside a conversation
-	counts counts
+	audit   bool
+	memory  *memory // nil outside a conversation
+	counts  counts
+	scanner scanner
 }
 
-const (
-	// Cutting a value out can expose a neighbour that was glued to it, so the
-	// text beside each value is read again, for at most maxRounds rounds and
-	// to the end of the line that lies reach bytes away.
-	maxRounds = 8
-	reach     = 96
-)
+// Cutting a value out can expose a neighbour that was glued to it or to a
+// misleading word, so the text beside it is read again, this often at most.
+const maxRounds = 8
 
 func (m *masker) text(text string) string {
 	spans := m.find(text, "")
@@ -88,12 +85,15 @@ func (m *masker) settle(text string, from, to int, key string, round int) []span
 	if from == to || round == maxRounds {
 		return nil
 	}
-	spans := scan(m.rules, text[from:to], key)
+	spans := m.scanner.scan(m.rules, text[from:to], key)
+	if len(spans) == 0 {
+		return nil
+	}
 	for i := range spans {
 		spans[i].start += from
 		spans[i].end += from
 	}
-	spans = m.applyRules(text, spans, round == 0)
+	spans = slices.Clone(m.applyRules(text, spans, round == 0))
 
 	gap := from
 	for i, n := 0, len(spans); n > 0 && i <= n; i++ {
@@ -101,12 +101,13 @@ func (m *masker) settle(text string, from, to int, key string, round int) []span
 		if i < n {
 			end = spans[i].start
 		}
-		head, tail := gap, end // the part between them is too far from any value to change
+		// A value bears on its own line and those beside it, so text[head:tail] cannot change.
+		head, tail := gap, end
 		if i > 0 {
-			head = lineEndAfter(text[:end], gap+reach)
+			head = lineEndAfter(text[:end], lineEndAfter(text[:end], gap))
 		}
 		if i < n && head < end {
-			tail = head + strings.LastIndexByte(text[head:max(head, end-reach)], '\n') + 1
+			tail = lineStartBefore(text, head, lineStartBefore(text, head, end))
 		}
 		if tail <= head {
 			head, tail = end, end
@@ -120,13 +121,18 @@ func (m *masker) settle(text string, from, to int, key string, round int) []span
 	return spans
 }
 
+// lineEndAfter returns the end of the first line from at on that is not empty.
 func lineEndAfter(text string, at int) int {
-	if at < len(text) {
-		if i := strings.IndexByte(text[at:], '\n'); i >= 0 {
-			return at + i + 1
-		}
+	at = skip(text, at, space)
+	if i := strings.IndexByte(text[at:], '\n'); i >= 0 {
+		return at + i + 1
 	}
 	return len(text)
+}
+
+// lineStartBefore returns the start of the last line in text[from:to] that is not empty.
+func lineStartBefore(text string, from, to int) int {
+	return from + strings.LastIndexByte(strings.TrimRight(text[from:to], " \t\r\n"), '\n') + 1
 }
 
 // applyRules returns the spans that are to be replaced, and can count those that only pass.

@@ -54,8 +54,16 @@ type numberBuffer struct {
 
 // number reads the run of digit groups at start. Since spaces also separate
 // numbers from each other, it tries the longest reading first and then the
-// ones that end at an earlier space. glued says that a word ends at start.
-func (s *scanner) number(start int, glued bool) int {
+// ones that end at an earlier space.
+func (s *scanner) number(start int) int {
+	// Digits may follow a label, as in NIP5213467894 or pesel_44051401359, but not any other word.
+	glued := is(s.text[start], digit) && is(byteAt(s.text, start-1), wordByte)
+	if glued {
+		word := skipBack(s.text, start, letter|underscore)
+		if start-word > longestLabel || is(byteAt(s.text, word-1), digit) || isPercentEscape(s.text, word-1) {
+			return skip(s.text, start, wordByte)
+		}
+	}
 	groups, digits, next := s.readGroups(start)
 	if digits < minDigits {
 		return next

@@ -1,15 +1,12 @@
 package pii
 
-import (
-	"strings"
-	"unicode"
-	"unicode/utf8"
-)
+import "strings"
 
-// A scanner reads a text once, word by word, and calls a detector where a
+// A scanner reads a text once, through a sieve, and calls a detector where a
 // value of its kind could be. Each detector returns the offset to go on from.
 // The spans that they propose may overlap, and know nothing of the rules' modes.
 type scanner struct {
+	rules *ruleSet
 	text  string
 	key   string // the JSON key that the text belongs to
 	spans []span
@@ -28,98 +25,75 @@ type scanner struct {
 // maxPercentDepth allows for a URL in the query of another.
 const maxPercentDepth = 2
 
-// scan proposes the values in text.
-func scan(rules *ruleSet, text, key string) []span {
+// scan proposes the values in text. They are valid until the scanner is used again.
+func (s *scanner) scan(rules *ruleSet, text, key string) []span {
 	uncoloured := colourCodes.decode(text)
-	s := scanner{text: nestedEscapes.decode(uncoloured), key: key}
+	*s = scanner{rules: rules, text: nestedEscapes.decode(uncoloured), key: key, spans: s.spans[:0], buffer: s.buffer}
 	s.run()
-	if rules.categories[kindIP].mode != modeOff {
-		s.addresses()
-	}
-	s.spans = rules.match(s.spans, s.text, false)
 	nestedEscapes.locate(uncoloured, s.spans)
 	colourCodes.locate(text, s.spans)
 	if isSecretMember(key, text) {
 		s.found(kindSensitiveField, 0, len(text))
 	} else if isCredentialHeader(key) {
-		header := scanner{text: text, spans: s.spans}
-		header.headerValue(key, 0)
-		s.spans = header.spans
+		s.text, s.valueEnd = text, 0
+		s.headerValue(key, 0)
 	}
 	return rules.match(s.spans, text, true)
 }
 
 func (s *scanner) run() {
-	text := s.text
-	for i := 0; i < len(text); {
-		c := classes[text[i]]
-		switch {
-		case c&(wordByte|trigger) == 0:
-			i++
-		case c&(letter|underscore) != 0:
-			end := i + 1
-			for end < len(text) && classes[text[end]]&wordByte != 0 {
-				end++
-			}
-			if end-i > 1 && (classes[text[end-1]]|classes[byteAt(text, i+2)])&digit != 0 || mayOpen(text[i], byteAt(text, i+1)) {
-				end = s.word(i, end)
-			}
-			i = end
-		case c&digit != 0:
-			i = s.number(i, false)
-		default:
-			i = s.punctuation(i)
+	places, done := sift(s.text), 0
+	for at, patterns := places.next(); patterns != 0; at, patterns = places.next() {
+		if at >= done {
+			done = s.inspect(at, patterns)
 		}
 	}
+	if s.rules.categories[kindIP].mode != modeOff {
+		s.addresses()
+	}
+	s.spans = s.rules.match(s.spans, s.text, false)
 }
 
-// word looks at a word that begins like a key or has digits in telling places.
-func (s *scanner) word(start, end int) int {
-	if mayOpen(s.text[start], byteAt(s.text, start+1)) {
-		if next := s.apiKey(start, end); next > start {
-			return next
-		}
-	}
-	if next := s.iban(start); next > start {
-		return next
-	}
-	// NIP5213467894, PL521-346-78-94, pesel_44051401359
-	if digits := skipBack(s.text, end, digit); end-digits >= 3 && digits-start <= longestLabel && only(s.text[start:digits], letter|underscore) {
-		return s.number(digits, true)
-	}
-	return end
-}
-
-func (s *scanner) punctuation(at int) int {
-	next := byteAt(s.text, at+1)
-	switch s.text[at] {
-	case '@':
+// inspect hands a place to the detectors whose patterns match there.
+func (s *scanner) inspect(at int, patterns uint8) int {
+	switch c := s.text[at]; {
+	case patterns&sieveNumber != 0:
+		return s.number(at)
+	case c == '@':
 		return s.email(at)
-	case ':':
-		if next == '/' && byteAt(s.text, at+2) == '/' {
-			return s.authority(at + 3)
-		}
+	case c == ':' && strings.HasPrefix(s.text[at:], "://"):
+		return s.authority(at + len("://"))
+	case c == ':' && strings.HasSuffix(s.text[:at], "data"):
+		return s.dataURL(at + 1)
+	case c == ':' || c == '=':
 		return s.assignment(at)
-	case '=':
-		return s.assignment(at)
-	case '>':
-		s.element(at)
-	case '%':
+	case c == '>':
+		return s.element(at)
+	case c == '%':
 		return s.percent(at)
-	case '-':
-		if next == '-' {
-			return s.dashes(at)
-		}
-	case '+', '(':
-		if (is(next, digit) || next == '+' || next == '(') && !is(byteAt(s.text, at-1), digit) {
-			return s.number(at, false)
-		}
-	case ';':
-		if strings.HasPrefix(s.text[at:], ";base64,") {
-			return skip(s.text, at+len(";base64,"), base64Std) // a data URL
+	case c == '-':
+		return s.dashes(at)
+	}
+	if patterns&sieveIBAN != 0 {
+		if end := s.iban(at); end > at {
+			return end
 		}
 	}
-	return at + 1
+	if patterns >= sieveKeys {
+		if end := s.apiKey(at); end > at {
+			return end
+		}
+	}
+	return s.announced(at)
+}
+
+// dataURL passes over the binary content of the data URL whose media type begins at start.
+func (s *scanner) dataURL(start int) int {
+	end := skip(s.text, start, base64Std|hyphen|dot)
+	if !strings.HasPrefix(s.text[end:], ";base64,") {
+		return s.assignment(start - 1)
+	}
+	return skip(s.text, end+len(";base64,"), base64Std)
 }
 
 func (s *scanner) found(k kind, start, end int) int {
@@ -142,7 +116,7 @@ func (s *scanner) percent(at int) int {
 		}
 		s.encodedEnd = end
 		encoded := s.text[start:end]
-		inner := scanner{text: percentEscapes.decode(encoded), key: s.key, depth: s.depth + 1}
+		inner := scanner{rules: s.rules, text: percentEscapes.decode(encoded), key: s.key, buffer: s.buffer, depth: s.depth + 1}
 		inner.run()
 		percentEscapes.locate(encoded, inner.spans)
 		for _, found := range inner.spans {
@@ -150,73 +124,4 @@ func (s *scanner) percent(at int) int {
 		}
 	}
 	return at + 3
-}
-
-// match appends the matches of the project's patterns: those that read the
-// text as it is written, or the others.
-func (set *ruleSet) match(spans []span, text string, asWritten bool) []span {
-	for _, p := range set.patterns {
-		if p.readsEscapes != asWritten {
-			continue
-		}
-		for _, m := range p.regex.FindAllStringSubmatchIndex(text, -1) {
-			if start, end := m[2*p.group], m[2*p.group+1]; start < end {
-				spans = append(spans, span{start: start, end: end, kind: p.kind})
-			}
-		}
-	}
-	if !asWritten {
-		spans = set.keywords.match(spans, text)
-	}
-	return spans
-}
-
-// keywords are the project's words and phrases, as lists of words, by their first letter in lower case.
-type keywords map[rune][][]string
-
-func (k keywords) add(phrase string) {
-	words := strings.Fields(phrase)
-	first, _ := utf8.DecodeRuneInString(words[0])
-	k[unicode.ToLower(first)] = append(k[unicode.ToLower(first)], words)
-}
-
-func (k keywords) match(spans []span, text string) []span {
-	if len(k) == 0 {
-		return spans
-	}
-	var previous rune
-	for start, r := range text {
-		if !joins(previous, r) {
-			for _, words := range k[unicode.ToLower(r)] {
-				if end, ok := phraseEnd(text, start, words); ok {
-					spans = append(spans, span{start: start, end: end, kind: kindKeyword})
-				}
-			}
-		}
-		previous = r
-	}
-	return spans
-}
-
-// phraseEnd reports whether the words stand at at, in any case and with any white space between them.
-func phraseEnd(text string, at int, words []string) (int, bool) {
-	for i, word := range words {
-		start := skip(text, at, space)
-		if i > 0 && start == at || !hasPrefixFold(text[start:], word) {
-			return 0, false
-		}
-		at = start + len(word)
-	}
-	last, _ := utf8.DecodeLastRuneInString(text[:at])
-	next, _ := utf8.DecodeRuneInString(text[at:])
-	return at, !joins(last, next)
-}
-
-// joins reports whether two neighbouring characters are parts of one word.
-func joins(a, b rune) bool {
-	return (isSpacedLetter(a) || unicode.IsDigit(a)) && (isSpacedLetter(b) || unicode.IsDigit(b))
-}
-
-func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }

@@ -63,7 +63,7 @@ func (s *eventStream) relayEvent() {
 			fields = append(append(fields, line...), '\n')
 		}
 	}
-	if event, err := open(data, '{'); err == nil {
+	if event, err := parse(data); err == nil {
 		s.restore(event)
 		data = event.bytes()
 	} else if s.err != nil {
@@ -82,11 +82,8 @@ func (s *eventStream) relayEvent() {
 	}
 }
 
-func (s *eventStream) restore(event container) {
-	var index string
-	if m := event.find("index"); m != nil {
-		index = string(event.valueOf(m))
-	}
+func (s *eventStream) restore(event *node) {
+	index := string(event.get("index").raw())
 	at := slices.IndexFunc(s.blocks, func(b *openBlock) bool { return b.index == index })
 	switch event.text("type") {
 	case "content_block_start":
@@ -105,8 +102,8 @@ func (s *eventStream) restore(event container) {
 	}
 }
 
-func (s *eventStream) startBlock(event container, index string) {
-	content, at := event.child("content_block", '{')
+func (s *eventStream) startBlock(event *node, index string) {
+	content := event.get("content_block")
 	target, ok := s.reply.targetOf(content)
 	if !ok || index == "" {
 		return
@@ -119,28 +116,24 @@ func (s *eventStream) startBlock(event container, index string) {
 	// Some servers put the first text, or the whole input, in this event.
 	block.take(content)
 	s.reply.restoreMembers(content, target, "input")
-	event.setValue(at, content.bytes())
 }
 
-func (s *eventStream) restoreDelta(event container, block *openBlock) {
-	delta, at := event.child("delta", '{')
+func (s *eventStream) restoreDelta(event *node, block *openBlock) {
+	delta := event.get("delta")
 	switch delta.text("type") {
 	case block.delta:
 		block.take(delta)
 	case "citations_delta":
 		s.reply.restoreMembers(delta, pii.Target{Secrets: true}, "citation")
-	default:
-		return
 	}
-	event.setValue(at, delta.bytes())
 }
 
 // take restores the block's next piece, which is a member of object.
-func (b *openBlock) take(object container) {
-	if m := object.find(b.key); m != nil {
-		piece := unquote(object.valueOf(m))
+func (b *openBlock) take(object *node) {
+	if m := object.get(b.key); m != nil {
+		piece := unquote(m.raw())
 		if restored := b.restoration.Next(piece); restored != piece {
-			object.setValue(m, quote(restored))
+			m.set(quote(restored))
 		}
 	}
 }

@@ -17,39 +17,32 @@ type reply struct {
 
 // message restores a reply that came in one piece.
 func (r *reply) message(body []byte) []byte {
-	message, err := open(body, '{')
-	if err != nil {
+	message, err := parse(body)
+	if err != nil || message.get("content") == nil {
 		return body
 	}
-	content, at := message.child("content", '[')
-	if at == nil {
-		return body
-	}
-	for i := range content.members {
-		block, _ := open(content.valueOf(&content.members[i]), '{')
+	for _, block := range message.get("content").children {
 		if target, ok := r.targetOf(block); ok {
 			r.restoreMembers(block, target, "text", "citations", "input")
-			content.setValue(&content.members[i], block.bytes())
 		}
 	}
-	message.setValue(at, content.bytes())
 	return message.bytes()
 }
 
 // restoreMembers restores whole members of a content block or delta.
-func (r *reply) restoreMembers(block container, target pii.Target, keys ...string) {
+func (r *reply) restoreMembers(block *node, target pii.Target, keys ...string) {
 	if !target.JSON {
 		target.JSON, target.KeepStrings = true, true
 	}
 	for _, key := range keys {
-		if m := block.find(key); m != nil {
-			block.setValue(m, []byte(r.settings.engine.NewStream(target, r.tally).End(string(block.valueOf(m)))))
+		if m := block.get(key); m != nil {
+			m.set([]byte(r.settings.engine.NewStream(target, r.tally).End(string(m.raw()))))
 		}
 	}
 }
 
 // targetOf says how a block's text or input is restored, if at all.
-func (r *reply) targetOf(block container) (pii.Target, bool) {
+func (r *reply) targetOf(block *node) (pii.Target, bool) {
 	switch block.text("type") {
 	case "text":
 		return pii.Target{Secrets: true}, true

@@ -65,50 +65,57 @@ const (
 // what precedes it.
 var promptOrder = map[string]int{"tools": -3, "system": -2, "messages": -1}
 
-func (r *request) mask(body []byte) ([]byte, error) { return r.object(body, levelBody) }
-
-func (r *request) object(raw []byte, at level) ([]byte, error) {
-	object, err := open(raw, '{')
+func (r *request) mask(body []byte) ([]byte, error) {
+	root, err := parse(body)
 	if err != nil {
 		return nil, err
 	}
-	switch {
-	case at == levelBlock && isSigned(object):
-		r.conversation.Observe(raw)
-		return raw, nil
-	case at == levelTool:
-		r.tools = append(r.tools, object.text("name"))
+	if err := r.structure(root, levelBody); err != nil {
+		return nil, err
 	}
-	members := make([]*member, len(object.members))
-	for i := range members {
-		members[i] = &object.members[i]
-	}
-	if at == levelBody {
-		slices.SortStableFunc(members, func(a, b *member) int { return promptOrder[a.key] - promptOrder[b.key] })
-	}
-	for _, m := range members {
-		if err := r.member(object, m, at); err != nil {
-			return nil, err
-		}
-	}
-	return object.bytes(), nil
+	return root.bytes(), nil
 }
 
-func (r *request) member(object container, m *member, at level) error {
-	value := object.valueOf(m)
-	if isHandle(m.key, value) {
+// structure masks an object of the given level, or an array of them.
+func (r *request) structure(n *node, at level) error {
+	children, isObject := n.children, n.raw()[0] == '{'
+	switch {
+	case at == levelBody:
+		children = slices.SortedStableFunc(slices.Values(children), func(a, b *node) int { return promptOrder[a.key] - promptOrder[b.key] })
+	case at == levelTool && isObject:
+		r.tools = append(r.tools, n.text("name"))
+	case at == levelBlock && isSigned(n):
+		r.conversation.Observe(n.raw())
 		return nil
 	}
-	if inner, ok := at.below(m.key); ok && (value[0] == '[' || value[0] == '{') {
-		masked, err := r.objects(value, inner)
-		object.setValue(m, masked)
-		return err
+	for _, child := range children {
+		inner, known := at, true
+		if isObject {
+			inner, known = at.below(child.key)
+		}
+		var err error
+		if known && child.opened {
+			err = r.structure(child, inner)
+		} else if !isHandle(child.key, child.raw()) {
+			err = r.content(child, isObject)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	// The key goes along: it may say what the value is, or be a value itself.
-	alone := slices.Concat([]byte("{"), object.raw[m.start:m.end], []byte("}"))
+	return nil
+}
+
+// content masks all of a node. Its key goes along: it may say what the value is, or be a value itself.
+func (r *request) content(n *node, hasKey bool) error {
+	opening, closing := []byte("["), []byte("]")
+	if hasKey {
+		opening, closing = []byte("{"), []byte("}")
+	}
+	alone := slices.Concat(opening, n.body[n.start:n.end], closing)
 	masked, err := r.conversation.MaskJSON(alone)
 	if err == nil && !bytes.Equal(masked, alone) {
-		m.edited = masked[1 : len(masked)-1]
+		n.edited = masked[1 : len(masked)-1]
 	}
 	return err
 }
@@ -128,26 +135,8 @@ func (at level) below(key string) (level, bool) {
 	return 0, false
 }
 
-// objects masks an object, or an array of them.
-func (r *request) objects(raw []byte, at level) ([]byte, error) {
-	if raw[0] == '{' {
-		return r.object(raw, at)
-	}
-	array, err := open(raw, '[')
-	for i := 0; err == nil && i < len(array.members); i++ {
-		element := array.valueOf(&array.members[i])
-		if element[0] == '{' {
-			element, err = r.object(element, at)
-		} else {
-			element, err = r.conversation.MaskJSON(element)
-		}
-		array.setValue(&array.members[i], element)
-	}
-	return array.bytes(), err
-}
-
 // isSigned reports whether the provider rejects a block unless it comes back unchanged.
-func isSigned(block container) bool {
+func isSigned(block *node) bool {
 	kind := block.text("type")
 	return kind == "thinking" && block.text("signature") != "" || kind == "redacted_thinking"
 }

@@ -1,0 +1,47 @@
+// Package tooloutput makes text like the output of developer tools, for benchmarks.
+package tooloutput
+
+import (
+	"math/rand/v2"
+	"strings"
+)
+
+// In a template, # is a random digit, $ a hex digit, ? a base64 digit and ~ a word.
+var templates = [...]string{
+	"2026-03-1# 09:2#:5# [INFO] Downloaded from central: https://repo.example.com/org/~/~/#.##.#/~-#.##.#.jar (### kB at #.# MB/s)\n",
+	"[WARNING] /builds/~/src/main/java/org/~/~.java:[###,##] ~ ~ in ~ has been deprecated\nTests run: ##, Failures: 0, Time elapsed: #.### s\n",
+	"example.com/~/~ v0.0.0-2025061#0#1#2#-$$$$$$$$$$$$/go.mod h1:???????????????????????????????????????????=\n",
+	"    \"node_modules/~\": {\n      \"version\": \"#.##.#\",\n      \"resolved\": \"https://example.com/~/-/~-#.##.#.tgz\",\n" +
+		"      \"integrity\": \"sha512-??????????????????????????????????????????????????????????????????????????????????????==\"\n    },\n",
+	"{\n  \"id\": 5########,\n  \"title\": \"~ ~ when ~ ~\",\n  \"state\": \"opened\",\n  \"created_at\": \"2026-01-0#T12:4#:3#.###Z\",\n" +
+		"  \"author\": {\"username\": \"~\"},\n  \"sha\": \"$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$$\",\n" +
+		"  \"description\": \"The ~ of ~ is ~.\\n\\nSee the ~ for ~.\",\n  \"web_url\": \"https://example.com/~/~/-/issues/###\"\n},\n",
+	"@@ -###,8 +###,8 @@ func ~(~ string) error {\n-\tif err := ~.~(ctx, ~); err != nil {\n+\tif ~, ok := ~[~]; ok {\n \t\t// The ~ must ~ before the ~.\n",
+}
+
+var words = strings.Fields("a build cache client compile config core default handler index io is key list module parser plugin " +
+	"request resolve runtime server session stream test token transport update util value worker")
+
+// Text returns at least size bytes of logs, lock files, API replies and diffs,
+// with about 200 e-mail addresses a megabyte. It is the same every time.
+func Text(size int) string {
+	const base64 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+/"
+	random := rand.New(rand.NewPCG(1, 1))
+	var out strings.Builder
+	for n := 0; out.Len() < size; n++ {
+		template := templates[random.IntN(len(templates))]
+		if n%25 == 0 {
+			template = "Author: ~ ~ <~.~@example.com>\n"
+		}
+		for _, c := range []byte(template) {
+			if i := strings.IndexByte("#$?", c); i >= 0 {
+				out.WriteByte(base64[random.IntN([]int{10, 16, 64}[i])])
+			} else if c == '~' {
+				out.WriteString(words[random.IntN(len(words))])
+			} else {
+				out.WriteByte(c)
+			}
+		}
+	}
+	return out.String()
+}

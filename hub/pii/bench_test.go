@@ -1,0 +1,72 @@
+package pii
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"speedwave/hub/internal/tooloutput"
+)
+
+// ratio reports the median of the time of work over that of baseline, run in turn.
+func ratio(b *testing.B, unit string, work, baseline func()) {
+	var ratios []float64
+	for b.Loop() {
+		start := time.Now()
+		work()
+		middle := time.Now()
+		baseline()
+		ratios = append(ratios, float64(middle.Sub(start))/float64(time.Since(middle)))
+	}
+	slices.Sort(ratios)
+	b.ReportMetric(ratios[len(ratios)/2], unit)
+	b.ReportMetric(0, "ns/op")
+}
+
+func decoding(b *testing.B, doc []byte) func() {
+	return func() {
+		var v any
+		if err := json.Unmarshal(doc, &v); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// The baseline decodes the text as one JSON string, which is encoding/json's fastest case.
+func BenchmarkToolOutput(b *testing.B) {
+	e, text := newEngine(b, Rules{}), tooloutput.Text(1<<20)
+	doc, _ := json.Marshal(text)
+	ratio(b, "decodes", func() { e.MaskText(text, nil) }, decoding(b, doc))
+}
+
+func BenchmarkRowsWithAddresses(b *testing.B) {
+	rows := make([]string, 4000)
+	for i := range rows {
+		rows[i] = fmt.Sprintf(`{"id":%d,"mail":"customer%[1]d@example.com","note":%q,"open":true,"updated":"2026-03-14T09:26:53Z"}`,
+			i, strings.Repeat("Asked about the delivery date. ", 5))
+	}
+	e, doc := newEngine(b, Rules{}), []byte("["+strings.Join(rows, ",")+"]")
+	ratio(b, "decodes", func() {
+		if _, err := e.MaskJSON(doc, nil); err != nil {
+			b.Fatal(err)
+		}
+	}, decoding(b, doc))
+}
+
+// Ten times the text should take about ten times as long, also when it is all near misses.
+func BenchmarkTenfold(b *testing.B) {
+	e := newEngine(b, Rules{})
+	for _, unit := range []string{
+		"1", "1 ", "1-", "(1)", "a@", "a@b.co", "a.", `\`, "%25", "sk-ant-", "eyJ-", "password=", `password:\"`, "token:a,", "a://b:", "Cookie:",
+		"authorization:a", "[A:TOKEN_", "phone 1234567 ", " ", "-", armour("BEGIN", "PRIVATE"),
+	} {
+		small := strings.Repeat(unit, 20_000/len(unit))
+		large := strings.Repeat(small, 10)
+		b.Run(fmt.Sprintf("%.12s", unit), func(b *testing.B) {
+			ratio(b, "times", func() { e.MaskText(large, nil) }, func() { e.MaskText(small, nil) })
+		})
+	}
+}

@@ -1,0 +1,184 @@
+package pii
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEmail(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"Write to «EMAIL kim@example.com».",
+		"Kim <«EMAIL Kim.O+tag@Mail.Example.CO.UK»>, mailto:«EMAIL b_2@example.org»?subject=x",
+		"«EMAIL sean.o'brien@example.ie», b'«EMAIL kim@example.com»', '«EMAIL d@example.com»'",
+		"«EMAIL żaneta.łęcka@przykład.pl» 请联系«EMAIL kim@example.com»谢谢",
+		"+«EMAIL kim@example.com»\n-«EMAIL lee@example.com»-old ...«EMAIL 510070899@sms.example.com»",
+		"«EMAIL kim@163.com», «EMAIL kim@example.xn--p1ai»",
+		"git@example.com:a/b.git ssh://deploy@example.com/repo deploy@example.com:/srv",
+		"icon@2x.png pkg@1.2.3-beta.rc mod@v1.2.3.zip @scope/name@latest getty@tty1.service x@w.transpose()",
+		"+@pytest.mark.slow root@localhost",
+	)
+}
+
+func TestCards(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"«CARD 4111111111111111», «CARD 4111 1111 1111 1111» and «CARD 5555-5555-5555-4444».",
+		"«CARD 3782 822463 10005»; «CARD 30569309025904»; «CARD 2223003122003222»",
+		"«CARD 4111 1111 1111 1111» 12/28 123",
+		"row 7 «CARD 4111111111111111» «CARD 5555555555554444» 2026",
+		"card «CARD 4111 1111 1111 1111» «CARD 5555 5555 5555 4444»",
+		"(«CARD 4111\u00a01111\u00a01111\u00a01111»)",
+		"my card is «CARD 4222222222222», numer karty: «CARD 675964982648»",
+		"GET /cards/«CARD 4111111111111111»/limits",
+		"paid 4222222222222, card 4111111111111112",
+		"0.4111111111111111 a4111111111111111 4111111111111111f build 4111111111111111 trace_id=4111111111111111",
+		"card seen at 1735689600006",
+		"0000 4111 1111 1111 1111 0000",
+	)
+}
+
+func TestAccounts(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"«IBAN GB82WEST12345698765432», «IBAN DE89 3704 0044 0532 0130 00» 12 EUR",
+		"«IBAN gb82 west 1234 5698 7654 32» «IBAN PL61-1090-1014-0000-0712-1981-2874» «IBAN NO9386011117947»",
+		"konto «IBAN 61 1090 1014 0000 0712 1981 2874», «IBAN 61109010140000071219812874»",
+		"GB83WEST12345698765432 GB82WEST123456987654321 PL62 1090 1014 0000 0712 1981 2874",
+	)
+}
+
+func TestNationalNumbers(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"PESEL: «PESEL 44051401359», pesel_«PESEL 44051401359», nr PESEL «PESEL 440514 01359»",
+		"Nowak;Jan;«PESEL 44051401359»;Gdańsk",
+		"PESEL 44051401358\nruns/44051401359, job 44051401359",
+		"NIP «NIP 1234563218», PL«NIP 1234563218», NIP:«NIP 123 456 32 18»",
+		"tax_id: «NIP 1234563218»\nSprzedawca «NIP 123-456-32-18»",
+		"1234563218\nZAM-123-456-32-18\nNIP 123-456-32-19",
+		"«SSN 536-90-4399»\nSSN «SSN 536904399»\nsocial security no. «SSN 536 90 4399»",
+		"536904399 000-12-3456 666-12-3456 AB-536-90-4399 order 536-90-4399",
+	)
+}
+
+func TestPhones(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"«PHONE +48 510 070 899», «PHONE +44 (0)20 7946 0958», «PHONE +14155550100», «PHONE (+48) 510-070-899».",
+		"«PHONE (510)3041234» «PHONE (510) 304-1234»; «PHONE 510-304-1234»; «PHONE 1-800-555-0100»; «PHONE 510.304.1234x12»",
+		"«PHONE 020 7946 0958», «PHONE 06 12 34 56 78», «PHONE 0048 510 070 899», «PHONE 07700 900123»",
+		"(«PHONE +49 30 901820»), («PHONE 510-304-1234»)",
+		"tel. «PHONE 510 070 899», «PHONE 510070898» lub «PHONE 22 123 45 67»",
+		"Phone:\n«PHONE 780 6326»\nTelefon: «PHONE 030/9018200»\nmobileNumber=«PHONE 510070899»",
+		"Call me at «PHONE 5103041234» or text «PHONE 9472 7916»",
+		"«PHONE 781 1704» office\n«PHONE 28-64-66-98»-Fax",
+		"x?node-id=2006-14129, 1 200 000 mobile users, 510 070 899 zł",
+		"phone verified 1735689600\nphone: none, total 510070899\ncall 1735689600",
+		"phone call on 2026-03-14 09:26:53 from 192.168.100.200, call took 1234.5678",
+		"1.0.0+20260314092653 10:00+0200\n+1735689600\n+2026-03-14\n+1 2 3 4 5 6 7 8 9 10 11",
+		"sleep(1000) 200 3000; 01 02 03 04 05; ISBN 978-3-16-148410-0",
+	)
+}
+
+func TestAddressesWhenTheyAreOn(t *testing.T) {
+	expect(t, newEngine(t, Rules{}), "from 192.0.2.7")
+	expect(t, newEngine(t, Rules{Categories: map[string]string{"ip": "tokenize"}}),
+		"from «IP 192.0.2.7»:8080, host:«IP 198.51.100.1». [«IP 2001:db8::1»]:443",
+		"127.0.0.1 0.0.0.0 v1.2.3.4 1.2.3.4.5 999.1.1.1 dead::beef 09:26:53",
+	)
+}
+
+func TestKeyFormats(t *testing.T) {
+	e := newEngine(t, Rules{})
+	for _, format := range keyFormats {
+		alphabet := alphanumerics
+		if format.body&lower == 0 {
+			alphabet = capitals
+		}
+		if format.body == hexDigit {
+			alphabet = hexadecimals
+		}
+		for prefix := range strings.FieldsSeq(format.prefixes) {
+			expect(t, e,
+				"use «API_KEY "+prefix+noise(alphabet, format.shortest)+"».",
+				"use "+prefix+noise(alphabet, 8)+" or my"+prefix+noise(alphabet, format.shortest))
+		}
+	}
+	jwt := "eyJ" + noise(alphanumerics, 17) + ".eyJ" + noise(alphanumerics, 40) + "." + noise(alphanumerics, 43)
+	opaque := noise(alphanumerics, 32)
+	expect(t, e,
+		"got «API_KEY "+jwt+"». password: «API_KEY "+jwt+"»",
+		"https://«API_KEY ghp_"+noise(alphanumerics, 36)+"»@example.com/a.git",
+		"curl -H 'Authorization: Bearer «API_KEY "+opaque+"»'",
+		"Authorization: Basic «API_KEY a2ltOnNlY3JldA==»",
+		"Cookie: «SENSITIVE_FIELD session="+opaque+"; theme=dark»\nAccept: */*",
+		"Authorization: Bearer $TOKEN, a Bearer authentication-scheme, sk-ant-your-key-goes-in-this-place, eyJ"+opaque,
+	)
+}
+
+func TestPrivateKeys(t *testing.T) {
+	begin, end := armour("BEGIN", "RSA PRIVATE"), armour("END", "RSA PRIVATE")
+	first, second := noise(alphanumerics+"+/", 64), noise(alphanumerics+"+/", 60)
+	block := strings.Join([]string{begin, first, second, "QUJD", end}, "\n")
+	expect(t, newEngine(t, Rules{}),
+		"key:\n«API_KEY "+block+"»\nnext",
+		"«API_KEY "+strings.ReplaceAll(block, "\n", "\r\n  ")+"»",
+		`{"pem":"«API_KEY `+strings.ReplaceAll(block, "\n", `\n`)+`»\n"}`,
+		"«API_KEY "+begin+"\n"+first+"»\n(cut short)",
+		"1\t"+begin+"\n2\t«API_KEY "+first+"»\n3\t«API_KEY QQ==»\n4\t"+end,
+		begin+"\nProc-Type: 4,ENCRYPTED\n\n«API_KEY "+first+"\n"+end+"»",
+		`const header, footer = "`+begin+`", "`+end+`"`,
+		armour("BEGIN", "PUBLIC")+"\n"+first+"\n"+armour("END", "PUBLIC"),
+	)
+}
+
+func TestSecretFields(t *testing.T) {
+	e := newEngine(t, Rules{})
+	for _, text := range []string{
+		`password: '«tr0ub4dor»'`, `{password: "«correct horse»", user: "kim"}`, "secret := `«abc»`",
+		`"db_password" : "«a\"b»",`, `{\"password\":\"«a\\\"b»\"}`, `'passwd' => '«abc»'`, `env["API_KEY"] = "«abc»"`,
+		`password: str = "«abc»"`, `var password string = "«abc»"`, `if password == "«abc»" {`, `clientSecret = b'«abc»'`,
+		"DB_PASSWORD=«postgres»", "export PGPASSWORD=«p@ss.word!» && psql", "SECRET_KEY_BASE=«abcdef»\r\n", "GITHUB_TOKEN=«abc123def»",
+		"db:\n  password: «postgres»\n  user: kim", "  12\t  POSTGRES_PASSWORD: «password»\n", "password = «letmein»\n", "spring.datasource.password=«letmein»",
+		"my password: «hunter2» thanks", "Hasło: «Zaq12wsx»", "API key: «a1b2c3d4e5»", "the password is «Hunter2!».",
+		"aws_secret_access_key = «" + noise(alphanumerics+"/", 40) + "»",
+		"/login?user=kim&password=«p%20w»&next=1", "Server=db;Pwd=«abc»;Port=1", "host=db password=«letmein» dbname=app",
+		"mysql --password=«abc» --user kim", "login --token «a1b2c3d4»", "<password>«abc»</password>",
+		"- name: DB_PASSWORD\n  value: \"«abc»\"", "X-Api-Key: «a1b2c3d4»", "cvv: «123»",
+		`{token:t,password:"«abc»"}`, `token=login(password="«abc»")`,
+		"postgres://kim:«p@ss%2Fw»@db.example.com:5432/app", "redis://:«abc»@cache", `https:\/\/kim:«abc»@example.com`,
+	} {
+		expect(t, e, strings.ReplaceAll(text, "«", "«SENSITIVE_FIELD "))
+	}
+}
+
+func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"password: string", "password?: string;", "  password: Option<String>,", "password: SecretStr", "secret: &str", "secret: bytes32",
+		"token := next()", "token = lexer.next()", `token = "identifier"`, `token == "("`, "token = 1*<any CHAR>",
+		"\tpassword = other\n", "Password: cfg.Password,", "Password: password,", "connect(password=password, user=user)", "    password=password\n",
+		"self.password = password", "password = os.environ['DB_PASSWORD']", "apiKey: process.env.API_KEY", "password = args[1]", "secret = *flag",
+		"password: ${DB_PASSWORD}", "PASSWORD=$PASSWORD", "password: '{{ vault_password }}'", "password: <your password>", `password: "********"`, `password = ""`,
+		`log("password: " + p + "\n")`, `Printf("password=%s\n", p)`, `input("Password: ")`, `hidden ? "password" : "text"`,
+		`const envToken = "GITHUB_TOKEN"`, "PWD=/home/kim", "--- PASS: TestLogin2 (0.00s)", "use --password to set it",
+		"// password: the one that the user typed", "// secret: unused", "Invalid password: please try again.", "the password is incorrect",
+		"author: kim1234, shipping: air2024, token_count: 1234567, max_tokens=100000, password_hint: 'a pet'",
+		"nextPageToken: 'CiAKGjBpNDd2Nmp2'", "https://user:password@example.com https://example.com:8080/a@b http://example.com:80?to=@x",
+	)
+}
+
+func TestEscapedText(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		`a\n«EMAIL kim@example.com»\t«CARD 4111111111111111»\\n«EMAIL lee@example.com»`,
+		`\u003c«EMAIL \u017caneta\u0040example.com»\u003e «PHONE \u002B48 510 070 899»`,
+		"/find?to=«EMAIL kim%2Btag%40example.com»&q=mail%20«EMAIL lee@example.com»",
+		"?next=%2Fu%3Fto%3D«EMAIL kim%2540example.com»%26x",
+		"tel=«PHONE %2B48%20510%20070%20899»&c=«CARD 4111+1111+1111+1111»",
+		"?body=%7B%22password%22%3A%22«SENSITIVE_FIELD abc»%22%7D",
+		"\x1b[1;32m«CARD 4111111111111111»\x1b[0m",
+		"data:image/png;base64,AAAA+/4111111111111111+AA== 100%",
+	)
+}
+
+func TestGluedValuesAreAllFound(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"«EMAIL kim@example.com»«CARD 4111111111111111»",
+		"«EMAIL kim@example.com»-«SSN 536-90-4399»",
+	)
+}
