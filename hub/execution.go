@@ -34,6 +34,7 @@ type execution struct {
 	clock   clock
 	consent consent
 	writes  writes
+	echoes  echoes
 
 	results, arguments, output pii.Tally
 

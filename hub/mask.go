@@ -16,7 +16,7 @@ const (
 
 // mask replaces the values in a worker's result before the script sees it.
 func (x *execution) mask(c *call, value []byte) ([]byte, *fault.Error) {
-	masked, err := c.view.pii.MaskJSON(value, &x.results)
+	masked, err := x.echoes.maskJSON(c.view.pii, value, &x.results)
 	if err != nil {
 		return nil, fault.New(fault.ToolError, "%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
 	}

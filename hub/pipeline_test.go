@@ -90,6 +90,16 @@ func TestSecretsGoOnlyToWorkersThatMayHaveThem(t *testing.T) {
 	hubtest.Lacks(t, file, "tr0ub4dor", "SENSITIVE_FIELD:TOKEN_")
 }
 
+func TestARestoredValueIsMaskedWhenItComesBackWithoutItsContext(t *testing.T) {
+	p, s := start(t)
+	p.Configure(func(c *hub.Config) { c.PII.SecretWorkers = []string{"crm"} })
+	token := s.Run(`return (await crm.echo({password: "tr0ub4dor"})).password`).Text
+	hubtest.Equal(t, s.Run(`return crm.echo({x: "`+token+`"})`).Text, `{"x":"`+token+`"}`)
+	hubtest.Equal(t, s.Run(`return crm.fail({message: "<`+token+`> is wrong"})`).Error.Message, "<"+token+"> is wrong")
+	_, file := p.Audit("calls")
+	hubtest.Lacks(t, file, "tr0ub4dor")
+}
+
 func TestArgumentsAreValidatedAfterTheyAreRestored(t *testing.T) {
 	p, s := start(t)
 	p.Worker.Add(&mcp.Tool{Name: "send", InputSchema: json.RawMessage(`{"type":"object","properties":{"to":{"enum":["` + mail + `"]}}}`)}, hubtest.Echo)

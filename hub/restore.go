@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"errors"
 
 	"speedwave/hub/fault"
@@ -16,6 +17,9 @@ func (x *execution) restore(c *call) *fault.Error {
 		return x.deny(c, "%s was not called: %v.", c.tool.Path, err)
 	case err != nil:
 		return fault.New(fault.InvalidArguments, "%s was not called: %v.", c.tool.Path, err)
+	}
+	if !bytes.Equal(c.restored, c.written) {
+		x.echoes.expect(c.view.pii, c.written, &x.results)
 	}
 	return nil
 }

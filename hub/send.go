@@ -47,6 +47,9 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 	default:
 		outcome = audit.Succeeded
 	}
+	if err != nil {
+		err.Message = x.echoes.maskText(err.Message)
+	}
 	if c.tool.Type != catalog.Read && (failure == nil || failure.Delivery != upstream.NotSent) {
 		x.writes.add(write{c.number, c.tool.Path, outcome})
 	}
