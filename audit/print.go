@@ -71,7 +71,7 @@ func (p *printer) print(e *entry) {
 	fmt.Fprintln(p.out)
 	if p.whole {
 		for code := range strings.Lines(e.Code) {
-			fmt.Fprintln(p.out, "    │", harmless(strings.ReplaceAll(strings.TrimRight(code, "\r\n"), "\t", "    ")))
+			fmt.Fprintln(p.out, "    │", Harmless(strings.ReplaceAll(strings.TrimRight(code, "\r\n"), "\t", "    ")))
 		}
 	}
 }
@@ -156,7 +156,7 @@ func (p *printer) printJSON(e *entry) {
 
 // paint is the only way for a record's text to reach the terminal.
 func (p *printer) paint(color, text string) string {
-	if text = harmless(text); !p.color || color == plain || text == "" {
+	if text = Harmless(text); !p.color || color == plain || text == "" {
 		return text
 	}
 	return "\x1b[" + color + "m" + text + "\x1b[0m"
@@ -167,8 +167,8 @@ func acts(r rune) bool {
 	return r < ' ' || r > '~' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }
 
-// harmless spells out the characters that act.
-func harmless(text string) string { return spellOut(text, acts) }
+// Harmless spells out the characters that would act on a terminal.
+func Harmless(text string) string { return spellOut(text, acts) }
 
 func spellOut(text string, needs func(rune) bool) string {
 	var b strings.Builder

@@ -106,7 +106,7 @@ func reportFuncs() template.FuncMap {
 		"last":   func(bars []bar) bar { return bars[len(bars)-1] },
 		"asked":  func(answers map[Answer]int64, a Answer) string { return formatCount(answers[a]) },
 		// The template escapes markup; these also expose what would hide or reorder text.
-		"text": harmless,
+		"text": Harmless,
 		"code": func(code string) string {
 			return spellOut(strings.ReplaceAll(code, "\r\n", "\n"), func(r rune) bool { return acts(r) && r != '\n' && r != '\t' })
 		},
