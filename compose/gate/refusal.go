@@ -20,7 +20,12 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string {
-	text := fmt.Sprintf("the gate refused a connection from %s to %s: %s", r.Client, r.Host, r.Reason)
+	return fmt.Sprintf("the gate refused a connection from %s to %s", r.Client, r.Detail())
+}
+
+// Detail names the host, the reason and the way out.
+func (r *Refusal) Detail() string {
+	text := r.Host + ": " + r.Reason
 	if r.Fix != "" {
 		text += "; to allow it, run: " + r.Fix
 	}

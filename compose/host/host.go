@@ -74,8 +74,8 @@ type report struct {
 // those that it started. They see env and nothing of the caller's environment.
 func (h Host) Apply(ctx context.Context, binary string, env []string, processes []Process) (started []string, err error) {
 	before, alive := h.report()
-	if !alive || before.Binary != binary || len(processes) == 0 {
-		if err := h.Stop(ctx); err != nil || len(processes) == 0 {
+	if !alive || before.Binary != binary {
+		if err := h.Stop(ctx); err != nil {
 			return nil, err
 		}
 		before, alive = report{}, false
@@ -146,6 +146,12 @@ func (h Host) Stop(ctx context.Context) error {
 func (h Host) States() map[string]State {
 	running, _ := h.report()
 	return running.Processes
+}
+
+// Abandoned reports whether processes are wanted but their supervisor has died.
+func (h Host) Abandoned() bool {
+	_, err := os.Stat(filepath.Join(h.RunDir, wantedFile))
+	return err == nil && !h.locked()
 }
 
 func (h Host) report() (report, bool) {

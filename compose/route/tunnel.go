@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -45,6 +46,11 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Reason }
+
+// Is makes a refusal on principle an [fs.ErrPermission], which no retry cures.
+func (r *Refusal) Is(target error) bool {
+	return target == fs.ErrPermission && r.Status == http.StatusForbidden
+}
 
 // Tunnel asks the other end of conn for a connection to target. It closes conn on failure.
 func Tunnel(ctx context.Context, conn net.Conn, target string, header http.Header) (_ net.Conn, err error) {

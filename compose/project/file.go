@@ -1,0 +1,75 @@
+package project
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"speedwave/compose/internal/jsonfile"
+)
+
+// WriteFile replaces a file atomically, unless it holds data already. A link,
+// such as one into a repository of dotfiles, is followed and not replaced.
+func WriteFile(path string, data []byte) error {
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	// Root's containers run as another user, who owns the folders that they mount and must own this too.
+	if folder, err := os.Stat(dir); err == nil && os.Geteuid() == 0 {
+		owner := folder.Sys().(*syscall.Stat_t)
+		if err := file.Chown(int(owner.Uid), int(owner.Gid)); err != nil {
+			return err
+		}
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+func writeJSON(path string, value any) error {
+	data, err := jsonfile.Encode(value)
+	if err != nil {
+		return err
+	}
+	return WriteFile(path, data)
+}
+
+// readOptional returns the zero value for a file that does not exist.
+func readOptional[T any](path string) (T, error) {
+	value, err := jsonfile.Read[T](path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return value, err
+}
+
+func present(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func removeAll(paths ...string) error {
+	var failures []error
+	for _, path := range paths {
+		failures = append(failures, os.RemoveAll(path))
+	}
+	return errors.Join(failures...)
+}

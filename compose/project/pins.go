@@ -1,0 +1,42 @@
+package project
+
+import (
+	"fmt"
+
+	"speedwave/hub/control"
+)
+
+const pinsVersion = 1
+
+// Pins are a third party's tools as the user last accepted them, by name. The
+// whole definition is kept so that a change can be shown.
+type Pins map[string]control.Tool
+
+type storedPins struct {
+	Version int  `json:"version"`
+	Tools   Pins `json:"tools"`
+}
+
+func (p Project) pinsFile(worker string) string { return p.Path("pins", worker+".json") }
+
+// Pins returns a worker's pins; none if it was never reached.
+func (p Project) Pins(worker string) (Pins, error) {
+	stored, err := readOptional[storedPins](p.pinsFile(worker))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w; delete the file to pin the worker's tools as they are now", err)
+	case stored.Version > pinsVersion:
+		return nil, newerError(p.pinsFile(worker))
+	case stored.Tools == nil:
+		return Pins{}, nil
+	}
+	return stored.Tools, nil
+}
+
+// SavePins stores a worker's pins.
+func (p Project) SavePins(worker string, pins Pins) error {
+	if len(pins) == 0 {
+		return removeAll(p.pinsFile(worker))
+	}
+	return writeJSON(p.pinsFile(worker), storedPins{Version: pinsVersion, Tools: pins})
+}

@@ -1,0 +1,122 @@
+package project
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"speedwave/hub/control"
+)
+
+// Runtime is where a project's roles run.
+type Runtime string
+
+// The two runtimes.
+const (
+	Docker Runtime = "docker"
+	Local  Runtime = "local"
+)
+
+// ParseRuntime reads the value of --runtime.
+func ParseRuntime(text string) (Runtime, error) {
+	runtime := Runtime(strings.ToLower(strings.TrimSpace(text)))
+	if runtime != Docker && runtime != Local {
+		return "", fmt.Errorf("%q is no runtime; use docker or local", text)
+	}
+	return runtime, nil
+}
+
+// DefaultProviderURL is where the model proxy sends requests unless told otherwise.
+const DefaultProviderURL = "https://api.anthropic.com"
+
+const stateVersion = 1
+
+// State is what `up` remembers. It is apart from the config, which `up` never rewrites.
+type State struct {
+	Version int     `json:"version"`
+	Runtime Runtime `json:"runtime"`
+	// Started is true from the moment that anything may be running until `down` has finished.
+	Started     bool   `json:"started"`
+	Port        int    `json:"port,omitempty"`
+	ProxyPort   int    `json:"proxy_port,omitempty"`
+	BridgePort  int    `json:"bridge_port,omitempty"`
+	ProviderURL string `json:"provider_url"`
+	// SamplePort is that of the demo's sample tracker.
+	SamplePort int `json:"sample_port,omitempty"`
+	// Env is the little of the user's environment that processes on the host see.
+	Env []string `json:"env,omitempty"`
+}
+
+func (p Project) stateFile() string { return p.Path("state.json") }
+
+// State returns the remembered state, or the defaults.
+func (p Project) State() (State, error) {
+	state, err := readOptional[State](p.stateFile())
+	switch {
+	case err != nil:
+		return state, fmt.Errorf("%w; the file holds only the flags of the last `up`, so it is safe to delete", err)
+	case state.Version > stateVersion:
+		return state, newerError(p.stateFile())
+	case state.Version == 0:
+		state = State{Version: stateVersion, Runtime: Docker, ProviderURL: DefaultProviderURL}
+	}
+	return state, nil
+}
+
+// SaveState stores the state.
+func (p Project) SaveState(state State) error { return writeJSON(p.stateFile(), state) }
+
+func newerError(path string) error {
+	return fmt.Errorf("%s was written by a newer Speedwave; upgrade to use it", path)
+}
+
+// HubURL is the hub's MCP endpoint.
+func (s State) HubURL() string { return fmt.Sprintf("http://127.0.0.1:%d/mcp", s.Port) }
+
+// Hub returns a client for the project's hub that presents the given key. The hub need not be running.
+func (p Project) Hub(key Key) (control.Client, error) {
+	state, err := p.startedOnce()
+	if err != nil {
+		return control.Client{}, err
+	}
+	token, err := p.Key(key)
+	return control.Client{URL: state.HubURL(), Token: token}, err
+}
+
+// ProxyURL is the base URL to give a model client. The proxy need not be running.
+func (p Project) ProxyURL() (string, error) {
+	state, err := p.startedOnce()
+	if err != nil {
+		return "", err
+	}
+	path, err := p.Key(ProxyPath)
+	return fmt.Sprintf("http://127.0.0.1:%d/%s", state.ProxyPort, path), err
+}
+
+func (p Project) startedOnce() (State, error) {
+	state, err := p.State()
+	if err == nil && state.Port == 0 {
+		err = p.NotRunning()
+	}
+	return state, err
+}
+
+// NotRunning is the error for a command that needs the project to be up.
+func (p Project) NotRunning() error {
+	return fmt.Errorf("project %s is not running; start it with `speedwave up %s`", p.Name, p.Name)
+}
+
+// HostEnv returns the variables of this process that processes on the host may
+// see. It is a list, because a shell also holds the user's other credentials.
+func HostEnv() []string {
+	var env []string
+	for _, name := range []string{
+		"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
+		"DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME",
+	} {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
