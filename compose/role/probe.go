@@ -1,0 +1,59 @@
+package role
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"speedwave/compose/route"
+)
+
+// Reached begins the line that a probe prints for a target that answered.
+const Reached = "reached "
+
+// probe tells, from inside a container, which targets answer an HTTP request.
+// A target is ADDRESS, or GATE>ADDRESS to ask the gate for it. It prints a line for each.
+func probe(ctx context.Context, w io.Writer, targets []string) error {
+	lines := make([]string, len(targets))
+	var all sync.WaitGroup
+	for i, target := range targets {
+		all.Go(func() {
+			lines[i] = Reached + target
+			if err := knock(ctx, target); err != nil {
+				lines[i] = fmt.Sprintf("blocked %s: %v", target, err)
+			}
+		})
+	}
+	all.Wait()
+	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
+	return err
+}
+
+func knock(ctx context.Context, target string) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	dial := route.Dial(route.Direct)
+	if gate, address, through := strings.Cut(target, ">"); through {
+		dial, target = route.Through(gate), address
+	}
+	conn, err := dial(ctx, "tcp", target)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	if _, err := io.WriteString(conn, "GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n"); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		return err
+	}
+	response.Body.Close()
+	return nil
+}
