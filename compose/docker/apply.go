@@ -1,0 +1,159 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/compose-spec/compose-go/v2/types"
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/network"
+
+	"speedwave/compose/model"
+)
+
+// ErrRace means that the engine changed under Apply: another project took a subnet
+// just now, or a request of an interrupted run came through late. Planning again mends it.
+var ErrRace = errors.New("the engine changed meanwhile")
+
+// Apply makes the stack match the model, and returns the plan's names of the
+// services that it started. A running container whose configuration is as wanted
+// stays, and joins or leaves networks live. announce gets those names beforehand.
+func (s Stack) Apply(ctx context.Context, want *types.Project, announce func(services []string)) (started []string, err error) {
+	containers, err := s.containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	networks, err := s.networks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kept := map[string]container.Summary{}
+	var stale []container.Summary
+	for _, c := range containers {
+		service, wanted := want.Services[c.Labels[serviceLabel]]
+		if wanted && c.State == container.StateRunning && c.Labels[hashLabel] == configHash(service) {
+			kept[service.Name] = c
+		} else {
+			stale = append(stale, c)
+		}
+	}
+	for _, name := range want.ServiceNames() {
+		if _, stays := kept[name]; !stays {
+			started = append(started, want.Services[name].Labels[model.ServiceLabel])
+		}
+	}
+	if len(started) > 0 {
+		announce(started)
+	}
+
+	if err := each(stale, func(c container.Summary) error { return s.remove(ctx, c.ID) }); err != nil {
+		return nil, err
+	}
+	// Each container waits only for its own networks.
+	ready := map[string]func() error{}
+	for name, config := range want.Networks {
+		ready[name] = sync.OnceValue(func() error {
+			if slices.ContainsFunc(networks, func(n network.Summary) bool { return n.Name == config.Name }) {
+				return nil
+			}
+			return s.createNetwork(ctx, name, config)
+		})
+	}
+	err = each(want.ServiceNames(), func(name string) error {
+		service := want.Services[name]
+		if err := each(slices.Collect(maps.Keys(service.Networks)), func(network string) error { return ready[network]() }); err != nil {
+			return err
+		}
+		if c, stays := kept[name]; stays {
+			return s.rewire(ctx, want, service, c.ID, c.NetworkSettings.Networks)
+		}
+		return s.start(ctx, want, service)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.dropOldImages(ctx, stale)
+	return started, each(networks, func(n network.Summary) error {
+		if _, wanted := want.Networks[n.Labels[networkLabel]]; wanted {
+			return nil
+		}
+		return ignoreGone(s.api.NetworkRemove(ctx, n.ID))
+	})
+}
+
+func (s Stack) createNetwork(ctx context.Context, name string, config types.NetworkConfig) error {
+	labels := map[string]string{projectLabel: s.name, networkLabel: name}
+	maps.Copy(labels, config.Labels)
+	_, err := s.api.NetworkCreate(ctx, config.Name, network.CreateOptions{
+		Driver: config.Driver, Internal: config.Internal, Options: config.DriverOpts, Labels: labels, EnableIPv6: new(false),
+		IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: config.Ipam.Config[0].Subnet}}},
+	})
+	if err != nil && (errdefs.IsConflict(err) || strings.Contains(err.Error(), "overlap")) {
+		return fmt.Errorf("%w: network %s: %w", ErrRace, config.Name, err)
+	}
+	if err != nil {
+		return fmt.Errorf("creating network %s: %w", config.Name, err)
+	}
+	return nil
+}
+
+func (s Stack) start(ctx context.Context, want *types.Project, service types.ServiceConfig) error {
+	// Older engines take one network at creation. The gate's first is the edge, on which its ports are published.
+	first := slices.Min(slices.Collect(maps.Keys(service.Networks)))
+	joined := map[string]*network.EndpointSettings{want.Networks[first].Name: endpoint(service.Networks[first])}
+	config, hostConfig := translate(want, service)
+	hostConfig.NetworkMode = container.NetworkMode(want.Networks[first].Name)
+	created, err := s.api.ContainerCreate(ctx, config, hostConfig, &network.NetworkingConfig{EndpointsConfig: joined}, nil, service.ContainerName)
+	if errdefs.IsConflict(err) {
+		err = fmt.Errorf("%w: %w", ErrRace, err)
+	}
+	if err == nil {
+		err = s.rewire(ctx, want, service, created.ID, joined)
+	}
+	if err == nil {
+		err = s.api.ContainerStart(ctx, created.ID, container.StartOptions{})
+	}
+	if err != nil {
+		return fmt.Errorf("starting %s: %w", service.ContainerName, err)
+	}
+	return nil
+}
+
+// rewire puts a container on exactly the networks of its service.
+func (s Stack) rewire(ctx context.Context, want *types.Project, service types.ServiceConfig, id string, joined map[string]*network.EndpointSettings) error {
+	surplus := maps.Clone(joined)
+	for name, config := range service.Networks {
+		engineName := want.Networks[name].Name
+		if _, has := surplus[engineName]; has {
+			delete(surplus, engineName)
+		} else if err := s.api.NetworkConnect(ctx, engineName, id, endpoint(config)); err != nil {
+			return fmt.Errorf("connecting %s to %s: %w", service.ContainerName, engineName, err)
+		}
+	}
+	for name := range surplus {
+		if err := ignoreGone(s.api.NetworkDisconnect(ctx, name, id, true)); err != nil {
+			return fmt.Errorf("disconnecting %s from %s: %w", service.ContainerName, name, err)
+		}
+	}
+	return nil
+}
+
+func endpoint(config *types.ServiceNetworkConfig) *network.EndpointSettings {
+	return &network.EndpointSettings{IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: config.Ipv4Address}}
+}
+
+// dropOldImages removes the images of earlier releases. The engine keeps one that any container still uses.
+func (s Stack) dropOldImages(ctx context.Context, removed []container.Summary) {
+	for _, c := range removed {
+		if strings.HasPrefix(c.Image, "speedwave:") {
+			_, _ = s.api.ImageRemove(ctx, c.Image, image.RemoveOptions{})
+		}
+	}
+}

@@ -1,0 +1,123 @@
+// Package docker makes an engine run a compose model, through the Engine API
+// alone. It keeps no record of its own: what exists is read from the engine's
+// labels each time, so a run that was interrupted is completed by the next.
+package docker
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/client"
+
+	"speedwave/compose/internal/jsonfile"
+	"speedwave/compose/route"
+)
+
+// Engine is a connection to a Docker Engine on this machine.
+type Engine struct {
+	api *client.Client
+	// Host is the engine's address, and Socket its path if it is a file.
+	Host, Socket string
+	Version      string
+	// Arch is the engine's GOARCH.
+	Arch              string
+	CPUs              int
+	Rootless, SELinux bool
+}
+
+// UnavailableError means that there is no engine to use.
+type UnavailableError struct{ Cause, Fix string }
+
+func (e *UnavailableError) Error() string { return e.Cause + "; " + e.Fix }
+
+// Connect finds the engine as the docker command does, and makes sure that it answers.
+func Connect(ctx context.Context) (*Engine, error) {
+	host, err := findHost()
+	if err != nil {
+		return nil, &UnavailableError{Cause: err.Error(), Fix: "choose another with `docker context use`"}
+	}
+	engine := &Engine{Host: host}
+	switch u, err := url.Parse(host); {
+	case err == nil && u.Scheme == "unix":
+		engine.Socket = u.Path
+	case err != nil || u.Scheme != "tcp" || !route.IsLoopback(u.Hostname()):
+		return nil, &UnavailableError{
+			Cause: fmt.Sprintf("the Docker Engine at %s is not on this machine, whose folders the containers mount", host),
+			Fix:   "point DOCKER_HOST or the Docker context at a local one",
+		}
+	}
+	engine.api, err = client.NewClientWithOpts(client.WithTLSClientConfigFromEnv(), client.WithHost(host), client.WithAPIVersionNegotiation())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	info, err := engine.api.Info(ctx)
+	if err != nil {
+		engine.Close()
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, &UnavailableError{Cause: "you may not use the Docker Engine at " + host, Fix: "join its group (usually docker) and log in again"}
+		}
+		return nil, &UnavailableError{Cause: "no Docker Engine answers at " + host, Fix: "start one"}
+	}
+	has := func(option string) bool {
+		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool { return strings.HasPrefix(o, "name="+option) })
+	}
+	engine.Version, engine.CPUs, engine.Rootless, engine.SELinux = info.ServerVersion, info.NCPU, has("rootless"), has("selinux")
+	engine.Arch = cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[info.Architecture], info.Architecture)
+	return engine, nil
+}
+
+// Close ends the connection.
+func (e *Engine) Close() { e.api.Close() }
+
+// findHost tries DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket, in that order.
+func findHost() (string, error) {
+	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+		return host, nil
+	}
+	home, _ := os.UserHomeDir()
+	dir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+	name := os.Getenv("DOCKER_CONTEXT")
+	if name == "" {
+		config, _ := jsonfile.Read[struct{ CurrentContext string }](filepath.Join(dir, "config.json"))
+		name = config.CurrentContext
+	}
+	if name == "" || name == "default" {
+		return client.DefaultDockerHost, nil
+	}
+	type contextFile struct {
+		Endpoints struct{ Docker struct{ Host string } }
+	}
+	id := sha256.Sum256([]byte(name))
+	meta, err := jsonfile.Read[contextFile](filepath.Join(dir, "contexts", "meta", hex.EncodeToString(id[:]), "meta.json"))
+	if err != nil || meta.Endpoints.Docker.Host == "" {
+		return "", fmt.Errorf("the Docker context %q is not defined in %s", name, dir)
+	}
+	return meta.Endpoints.Docker.Host, nil
+}
+
+// rootsUser stands in for root, as it does in distroless images.
+const rootsUser = 65532
+
+// User returns whom containers run as, and whether the mounted folders have to be handed to that user.
+func (e *Engine) User() (uid, gid int, handOver bool) {
+	switch {
+	case e.Rootless:
+		return 0, 0, false // which the engine maps to the caller
+	case os.Getuid() == 0:
+		return rootsUser, rootsUser, true
+	}
+	return os.Getuid(), os.Getgid(), false
+}
