@@ -1,0 +1,115 @@
+package compose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+
+	"speedwave/compose/plan"
+	"speedwave/compose/project"
+)
+
+const defaultPort = 4000
+
+// Ports that nobody chose come from below the range that systems give to outgoing connections, as they are kept.
+const firstAnyPort, anyPorts = 20000, 10000
+
+// holdsPorts returns the ports on which the project's running stack listens.
+func (s Stack) holdsPorts(ctx context.Context, state project.State) []int {
+	if !state.Started {
+		return nil
+	}
+	states, _ := s.serviceStates(ctx, state)
+	var held []int
+	for service, ports := range map[string][]int{
+		plan.Hub: {state.Port}, plan.Proxy: {state.ProxyPort}, plan.Sample: {state.SamplePort},
+		plan.Gate: {state.Port, state.ProxyPort, state.BridgePort},
+	} {
+		if states[service] == running && (state.Runtime == project.Local || service == plan.Gate || service == plan.Sample) {
+			held = append(held, ports...)
+		}
+	}
+	return held
+}
+
+// claimPorts settles the project's ports and creates it with them, in turn with
+// other projects, so that two that start together do not pick the same.
+func (s Stack) claimPorts(ctx context.Context, state *project.State, options UpOptions, held []int) error {
+	unlock, err := s.Project.Home.Lock(ctx, "_ports", func() {})
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	chooser, err := s.newPortChooser(held)
+	if err != nil {
+		return err
+	}
+	if state.Port, err = chooser.settle("--port", options.Port, state.Port, defaultPort); err != nil {
+		return err
+	}
+	if state.ProxyPort, err = chooser.settle("--proxy-port", options.ProxyPort, state.ProxyPort, anyPort()); err != nil {
+		return err
+	}
+	if !chooser.usable(state.BridgePort) { // no user knows this one, so it may move
+		state.BridgePort = chooser.next(anyPort())
+	}
+	return errors.Join(s.Project.Create(), s.Project.SaveState(*state))
+}
+
+type portChooser struct {
+	// held are in use by this project, given are settled already, and kept belong to other projects.
+	held, given, kept []int
+}
+
+func (s Stack) newPortChooser(held []int) (*portChooser, error) {
+	chooser := &portChooser{held: held}
+	projects, err := s.Project.Home.Projects()
+	for _, other := range projects {
+		if state, err := other.State(); err == nil && other != s.Project {
+			chooser.kept = append(chooser.kept, state.Port, state.ProxyPort, state.BridgePort, state.SamplePort)
+		}
+	}
+	return chooser, err
+}
+
+// settle returns the port that was asked for, else the one from last time, else the first free one from start.
+func (c *portChooser) settle(flag string, asked *int, last, start int) (int, error) {
+	port := last
+	switch {
+	case asked != nil && *asked != 0:
+		port = *asked
+	case asked != nil && !c.usable(last):
+		port = c.next(anyPort())
+	case last == 0:
+		port = c.next(start)
+	}
+	if !c.usable(port) {
+		return 0, fmt.Errorf("port %d is in use or reserved; stop the program that holds it, or choose another with %s (0 picks a free one)", port, flag)
+	}
+	c.given = append(c.given, port)
+	return port, nil
+}
+
+func (c *portChooser) next(port int) int {
+	for port < 65535 && (slices.Contains(c.kept, port) || !c.usable(port)) {
+		port++
+	}
+	return port
+}
+
+func (c *portChooser) usable(port int) bool {
+	return port != 0 && !slices.Contains(c.given, port) && (slices.Contains(c.held, port) || isFree(port))
+}
+
+func anyPort() int { return firstAnyPort + rand.IntN(anyPorts) }
+
+func isFree(port int) bool {
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	if err == nil {
+		listener.Close()
+	}
+	return err == nil
+}

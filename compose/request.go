@@ -1,0 +1,290 @@
+package compose
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"speedwave/compose/gate"
+	"speedwave/compose/program"
+	"speedwave/compose/project"
+	"speedwave/workers/kit"
+	"speedwave/workers/plugin"
+)
+
+// WorkerRequest is what a user asks of a worker, in adding or changing it.
+type WorkerRequest struct {
+	Name string
+	// Worker holds the fields to set. Its settings, hosts and mounts are added to those that there are.
+	Worker project.Worker
+	// Secrets are the credentials to store, by name.
+	Secrets map[string]string
+	// Unset names settings, secrets, allowed hosts and mounts to take away.
+	Unset    []string
+	ReadOnly *bool
+	// Runtime chooses that of a project that is not running.
+	Runtime project.Runtime
+	NoCheck bool
+
+	// Ask, if set, gets a missing setting or secret from the user.
+	Ask func(name, help string, secret bool) (string, error)
+	// Review, if set, is shown what a plugin asks for, and refuses it with an error.
+	Review func(*plugin.Manifest) error
+}
+
+// draft is a worker on its way from a request to the config.
+type draft struct {
+	WorkerRequest
+	worker  project.Worker
+	secrets map[string]string
+	// What the built-in or the plugin declares, if the worker is one.
+	settingsWanted []kit.Setting
+	secretsWanted  []kit.Secret
+}
+
+// applyTo returns the worker and all its secrets as the request would leave them.
+func (r WorkerRequest) applyTo(old project.Worker, secrets map[string]string) (project.Worker, map[string]string, error) {
+	d := &draft{WorkerRequest: r, worker: old, secrets: maps.Clone(secrets)}
+	d.worker.Settings = map[string]string{}
+	maps.Copy(d.worker.Settings, old.Settings)
+	d.worker.Secrets, d.worker.AllowHosts, d.worker.Mounts = slices.Clone(old.Secrets), slices.Clone(old.AllowHosts), slices.Clone(old.Mounts)
+	for _, step := range []func() error{d.takeSource, d.unset, d.takeSettings, d.takeSecrets, d.takeRights, d.askForMissing} {
+		if err := step(); err != nil {
+			return old, nil, err
+		}
+	}
+	worker, err := d.worker.Checked(r.Name)
+	return worker, d.secrets, err
+}
+
+func (d *draft) takeSource() error {
+	w, asked := &d.worker, d.Worker
+	if named := asked.Type + asked.URL + asked.Plugin + asked.Image + asked.NPX; named != "" {
+		if had := w.Type + w.URL + w.Plugin + w.Image + w.NPX; (had != "" || len(w.Command) > 0) && w.Source() != asked.Source() {
+			return fmt.Errorf("it comes from %s, and cannot change to another kind of source; remove it and add it again", w.Origin())
+		}
+		w.Type, w.URL, w.Plugin, w.Image, w.NPX, w.Bin = strings.ToLower(strings.TrimSpace(asked.Type)), asked.URL, asked.Plugin, asked.Image, asked.NPX, ""
+	}
+	if asked.Plugin != "" {
+		if err := d.takeManifest(); err != nil {
+			return err
+		}
+	}
+	if len(asked.Command) > 0 {
+		w.Command = slices.Clone(asked.Command)
+	}
+	w.BaseImage, w.Port, w.Path = cmp.Or(asked.BaseImage, w.BaseImage), cmp.Or(asked.Port, w.Port), cmp.Or(asked.Path, w.Path)
+	w.OAuth = w.OAuth || asked.OAuth
+	switch w.Source() {
+	case project.Builtin:
+		w.Type = cmp.Or(w.Type, d.Name)
+		definition, known := w.Definition()
+		if !known {
+			return fmt.Errorf("there is no built-in %q; the built-ins are %s, and other servers need --url, --npx, --image, --plugin or a command after --", w.Type, strings.Join(project.BuiltinTypes(), ", "))
+		}
+		d.settingsWanted, d.secretsWanted = definition.Settings, definition.Secrets
+	case project.Remote:
+		if u, err := url.Parse(w.URL); err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), secretLike.MatchString) {
+			return errors.New("url: its query seems to hold a credential, which would stand in speedwave.yml and reach the hub; pass it as a header, with --secret-env or --secret-file")
+		}
+	case project.Command:
+		if len(asked.Command) > 0 {
+			return d.locateCommand()
+		}
+	}
+	return nil
+}
+
+// locateCommand fixes what a command means here and now, as it will be started from elsewhere.
+func (d *draft) locateCommand() (err error) {
+	w := &d.worker
+	if w.Dir, err = filepath.Abs(d.Worker.Dir); err != nil {
+		return err
+	}
+	file := w.Command[0]
+	if strings.ContainsRune(file, os.PathSeparator) && !filepath.IsAbs(file) {
+		file = filepath.Join(w.Dir, file)
+	}
+	if w.Command[0], err = exec.LookPath(file); err != nil {
+		return fmt.Errorf("command: %q is not a program on the PATH or an executable file", file)
+	}
+	return nil
+}
+
+func (d *draft) takeManifest() error {
+	manifest, err := plugin.Load(d.Worker.Plugin)
+	if err != nil {
+		return err
+	}
+	if d.Review != nil {
+		if err := d.Review(manifest); err != nil {
+			return err
+		}
+	}
+	w := &d.worker
+	w.Plugin, w.Go, w.Command, w.Port, w.Path, w.Limits = manifest.Dir, manifest.Go, manifest.Command, manifest.Port, manifest.Path, manifest.Limits
+	w.PluginImage = manifest.Image
+	w.AllowHosts = append(w.AllowHosts, manifest.AllowHosts...)
+	for _, setting := range manifest.Settings {
+		d.settingsWanted = append(d.settingsWanted, kit.Setting{Name: setting.Name, Help: setting.Help, Required: setting.Required})
+		if _, has := w.Settings[setting.Name]; !has && setting.Default != "" {
+			w.Settings[setting.Name] = setting.Default
+		}
+	}
+	for _, secret := range manifest.Secrets {
+		d.secretsWanted = append(d.secretsWanted, kit.Secret(secret))
+	}
+	w.Build, err = program.Contents(manifest.Dir)
+	return err
+}
+
+func (d *draft) unset() error {
+	w := &d.worker
+	for _, typed := range d.Unset {
+		name := w.Spelling(typed)
+		pattern, _ := gate.ParsePattern(typed)
+		folder, _ := filepath.Abs(typed)
+		size := func() int {
+			return len(w.Settings) + len(d.secrets) + len(w.Secrets) + len(w.AllowHosts) + len(w.Mounts)
+		}
+		before := size()
+		delete(w.Settings, name)
+		delete(d.secrets, name)
+		w.Secrets = slices.DeleteFunc(w.Secrets, func(secret string) bool { return secret == name })
+		w.AllowHosts = slices.DeleteFunc(w.AllowHosts, func(host string) bool { return host == string(pattern) })
+		w.Mounts = withoutMount(w.Mounts, folder)
+		if size() == before {
+			return fmt.Errorf("it has no setting, secret, allowed host or mount %q to unset", typed)
+		}
+	}
+	return nil
+}
+
+var secretLike = regexp.MustCompile(`(?i)(^|[_-])(api[_-]?key|access[_-]?key|private[_-]?key|token|secret|password|passwd)$`)
+
+func (d *draft) takeSettings() error {
+	for typed, value := range d.Worker.Settings {
+		name := d.worker.Spelling(typed)
+		at := slices.IndexFunc(d.settingsWanted, func(s kit.Setting) bool { return strings.EqualFold(s.Name, name) })
+		switch {
+		case at >= 0:
+			if err := d.set(d.settingsWanted[at], value); err != nil {
+				return err
+			}
+		case secretLike.MatchString(name) || slices.ContainsFunc(d.secretsWanted, func(s kit.Secret) bool { return strings.EqualFold(s.Name, name) }):
+			return fmt.Errorf("%s is a secret, which does not belong on a command line or in speedwave.yml; use --secret-env %[1]s=VARIABLE or --secret-file %[1]s=PATH", name)
+		default:
+			d.worker.Settings[name] = value
+		}
+	}
+	return nil
+}
+
+func (d *draft) set(setting kit.Setting, value string) (err error) {
+	value = strings.TrimSpace(value)
+	if setting.Kind == kit.File && value != "" {
+		value, err = filepath.Abs(value)
+	}
+	d.worker.Settings[setting.Name] = value
+	return err
+}
+
+func (d *draft) takeSecrets() error {
+	var names []string
+	for _, secret := range d.secretsWanted {
+		names = append(names, secret.Name)
+	}
+	declared := d.worker.Source() == project.Builtin || d.Worker.Plugin != ""
+	for _, typed := range slices.Sorted(maps.Keys(d.Secrets)) {
+		name := d.worker.Spelling(typed)
+		known := slices.Concat(names, d.worker.Secrets)
+		if at := slices.IndexFunc(known, func(other string) bool { return strings.EqualFold(other, name) }); at >= 0 {
+			name = known[at]
+		} else if declared {
+			return fmt.Errorf("it takes no secret %q; its secrets are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+		}
+		if err := project.CheckSecretName(name); err != nil {
+			return err
+		}
+		d.store(name, d.Secrets[typed])
+	}
+	return nil
+}
+
+func (d *draft) store(name, value string) {
+	d.secrets[name] = value
+	if d.worker.Source() != project.Builtin && !slices.Contains(d.worker.Secrets, name) {
+		d.worker.Secrets = append(d.worker.Secrets, name)
+	}
+}
+
+func (d *draft) takeRights() error {
+	w, asked := &d.worker, d.Worker
+	w.AllowHosts = append(w.AllowHosts, asked.AllowHosts...)
+	for _, mount := range asked.Mounts {
+		folder, writable := project.ParseMount(mount)
+		folder, err := filepath.Abs(folder)
+		if err != nil {
+			return err
+		}
+		if w.Mounts = append(withoutMount(w.Mounts, folder), folder); writable {
+			w.Mounts[len(w.Mounts)-1] += ":rw"
+		}
+	}
+	w.Limits = plugin.Limits{
+		Memory: cmp.Or(asked.Limits.Memory, w.Limits.Memory), CPUs: cmp.Or(asked.Limits.CPUs, w.Limits.CPUs), Pids: cmp.Or(asked.Limits.Pids, w.Limits.Pids),
+	}
+	if d.ReadOnly != nil {
+		w.ReadOnly = *d.ReadOnly
+	}
+	return nil
+}
+
+func withoutMount(mounts []string, folder string) []string {
+	return slices.DeleteFunc(mounts, func(mount string) bool {
+		mounted, _ := project.ParseMount(mount)
+		return mounted == folder
+	})
+}
+
+func (d *draft) askForMissing() error {
+	for _, setting := range d.settingsWanted {
+		if !setting.Required || d.worker.Settings[setting.Name] != "" {
+			continue
+		}
+		if d.Ask == nil {
+			return fmt.Errorf("it needs the setting %s (%s); pass --set %[1]s=VALUE", setting.Name, setting.Help)
+		}
+		value, err := d.Ask(setting.Name, setting.Help, false)
+		if err == nil {
+			err = d.set(setting, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, secret := range d.secretsWanted {
+		value := d.secrets[secret.Name]
+		if value == "" && secret.Required {
+			if d.Ask == nil {
+				return fmt.Errorf("it needs the secret %s (%s); pass --secret-env %[1]s=VARIABLE or --secret-file %[1]s=PATH, or run this on a terminal", secret.Name, secret.Help)
+			}
+			var err error
+			if value, err = d.Ask(secret.Name, secret.Help, true); err != nil {
+				return err
+			}
+		}
+		if value != "" {
+			d.store(secret.Name, value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package compose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"speedwave/compose/plan"
+	"speedwave/compose/project"
+	"speedwave/hub/control"
+)
+
+const (
+	// answerTimeout bounds one question to a running role.
+	answerTimeout = 5 * time.Second
+	// startTimeout is for the hub and the proxy, and for a worker that has to come up.
+	startTimeout = 40 * time.Second
+	// No other worker holds a command up for longer: one that it started, and one that runs elsewhere.
+	ownWorkerPatience   = 8 * time.Second
+	otherWorkerPatience = 1500 * time.Millisecond
+	pollInterval        = 15 * time.Millisecond
+)
+
+// settle waits for a stack that was just applied, pins the tools that it sees for the first time, and reports what is amiss.
+func (s Stack) settle(ctx context.Context, in plan.Input, started []string, required string) error {
+	hub, err := s.Project.Hub(project.ClientToken)
+	if err != nil {
+		return err
+	}
+	if _, err := s.announce(ctx, hub, in); err != nil {
+		return err
+	}
+	if err := s.await(ctx, in.State, plan.Proxy, func(ctx context.Context) error { return proxyHealth(ctx, in.State) }); err != nil {
+		return err
+	}
+
+	var workers errgroup.Group
+	workers.SetLimit(32)
+	elsewhere, cancel := context.WithTimeout(ctx, otherWorkerPatience)
+	defer cancel()
+	for _, name := range in.Config.WorkerNames() {
+		// A worker on the host is out of reach again whenever the way to it is new.
+		fresh := slices.Contains(started, plan.WorkerService(name)) ||
+			(!in.Config.Workers[name].Direct() && (slices.Contains(started, plan.Gate) || slices.Contains(started, plan.Bridge)))
+		workers.Go(func() error {
+			switch {
+			case name == required:
+				return s.awaitWorker(ctx, hub, name, startTimeout)
+			case fresh:
+				_ = s.awaitWorker(ctx, hub, name, ownWorkerPatience) // reported below
+			default:
+				_, _ = hub.Refresh(elsewhere, name)
+			}
+			return nil
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+
+	status, err := hub.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if pinned, err := s.pinNewTools(ctx, hub, in.Config, status); err != nil {
+		return err
+	} else if pinned {
+		if status, err = s.announce(ctx, hub, in); err != nil {
+			return err
+		}
+	}
+	for _, warning := range s.warnings(in.Config, status) {
+		s.Say.Warn("%s", warning)
+	}
+	for _, worker := range status.Workers {
+		for _, problem := range s.problems(worker) {
+			s.Say.Warn("worker %s %s", worker.Name, problem)
+		}
+	}
+	return nil
+}
+
+// announce writes the roles' config as it is now, and waits until the hub has taken it in.
+func (s Stack) announce(ctx context.Context, hub control.Client, in plan.Input) (status control.Status, err error) {
+	p, err := plan.Build(in)
+	if err != nil {
+		return status, err
+	}
+	if err := p.Write(); err != nil {
+		return status, err
+	}
+	err = s.await(ctx, in.State, plan.Hub, func(ctx context.Context) error {
+		if status, err = hub.Status(ctx); err == nil && status.Revision != p.Revision {
+			return errors.New(cmp.Or(status.ConfigError, "it does not see its new config"))
+		}
+		return err
+	})
+	return status, err
+}
+
+// await polls until a service is ready. It gives up early if the service keeps ending.
+func (s Stack) await(ctx context.Context, state project.State, service string, ready func(context.Context) error) error {
+	began, checked, failures := time.Now(), time.Now(), 0
+	for {
+		attempt, cancel := context.WithTimeout(ctx, answerTimeout)
+		err := ready(attempt)
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if time.Since(checked) > 500*time.Millisecond {
+			if states, _ := s.serviceStates(ctx, state); states[service] != running {
+				failures++
+			}
+			checked = time.Now()
+		}
+		if failures >= 3 || time.Since(began) > startTimeout {
+			reason := cmp.Or(s.lastWords(ctx, state, service), err.Error())
+			return fmt.Errorf("the %s did not start: %s; see `speedwave logs %[1]s -p %[3]s`", service, reason, s.Project.Name)
+		}
+		time.Sleep(pollInterval)
+	}
+}
+
+// awaitWorker has the hub try a worker until it is up, or has given the same answer for a few seconds.
+func (s Stack) awaitWorker(ctx context.Context, hub control.Client, name string, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	reason, since := "it does not answer", time.Now()
+	for ctx.Err() == nil && time.Since(since) < ownWorkerPatience {
+		status, err := hub.Refresh(ctx, name)
+		if status.State == control.Up {
+			return nil
+		}
+		if err == nil && status.Error != reason {
+			reason, since = status.Error, time.Now()
+		}
+		time.Sleep(2 * pollInterval)
+	}
+	return fmt.Errorf("worker %s did not come up: %s", name, reason)
+}
+
+func proxyHealth(ctx context.Context, state project.State) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/healthz", state.ProxyPort), nil)
+	if err != nil {
+		return err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
+	return nil
+}

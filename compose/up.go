@@ -1,0 +1,145 @@
+package compose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"speedwave/compose/docker"
+	"speedwave/compose/project"
+	"speedwave/compose/route"
+	"speedwave/hub/control"
+)
+
+// UpOptions are the flags of `up`. A field that is not set keeps its last value.
+type UpOptions struct {
+	Runtime project.Runtime
+	// Port and ProxyPort are 0 for any free one.
+	Port, ProxyPort *int
+	ProviderURL     string
+}
+
+// Endpoints say how to reach a running project.
+type Endpoints struct {
+	Project string          `json:"project"`
+	Runtime project.Runtime `json:"runtime"`
+	HubURL  string          `json:"hub_url"`
+	// TokenFile holds the bearer token for HubURL.
+	TokenFile string `json:"token_file"`
+	ProxyURL  string `json:"proxy_url"`
+}
+
+// ParseProviderURL reads the value of --provider-url.
+func ParseProviderURL(text string) (string, error) {
+	u, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return "", errors.New("must be an http:// or https:// URL without a user or a query, such as " + project.DefaultProviderURL)
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// Up creates the project if need be, makes its stack match its config, and returns when the hub answers.
+func (s Stack) Up(ctx context.Context, options UpOptions) (Endpoints, error) {
+	unlock, err := s.lock(ctx)
+	if err != nil {
+		return Endpoints{}, err
+	}
+	defer unlock()
+	return s.up(ctx, options)
+}
+
+func (s Stack) up(ctx context.Context, options UpOptions) (Endpoints, error) {
+	outbound, err := route.ProxyFromEnvironment()
+	if err != nil {
+		return Endpoints{}, err
+	}
+	state, err := s.start(ctx, options, func(state *project.State) error {
+		state.Env = project.HostEnv()
+		return s.Project.SaveOutbound(outbound)
+	})
+	if err != nil {
+		return Endpoints{}, orLocal(err)
+	}
+	if state.Runtime == project.Local {
+		s.Say.Warn(NotIsolated)
+	}
+	return s.endpoints(state)
+}
+
+// Ensure returns the hub, and first starts the project if any part of it is down.
+// A client's environment is not the user's shell, so nothing is taken from it.
+func (s Stack) Ensure(ctx context.Context) (control.Client, error) {
+	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() {
+		return hub, nil
+	}
+	unlock, err := s.lock(ctx)
+	if err != nil {
+		return control.Client{}, err
+	}
+	defer unlock()
+	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() {
+		return hub, nil // another client was quicker
+	}
+	if _, err := s.start(ctx, UpOptions{}, nil); err != nil {
+		return control.Client{}, fmt.Errorf("starting project %s: %w", s.Project.Name, err)
+	}
+	return s.Project.Hub(project.ClientToken)
+}
+
+// start checks all that it can before it changes anything. amend may add to the state before it is stored.
+func (s Stack) start(ctx context.Context, options UpOptions, amend func(*project.State) error) (project.State, error) {
+	config, err := s.Project.Config()
+	if err != nil {
+		return project.State{}, err
+	}
+	before, err := s.Project.State()
+	if err != nil {
+		return before, err
+	}
+	state := before
+	state.Runtime, state.ProviderURL = cmp.Or(options.Runtime, before.Runtime), cmp.Or(options.ProviderURL, before.ProviderURL)
+	engine, release, err := connect(ctx, state.Runtime)
+	defer release()
+	if err != nil {
+		return state, err
+	}
+	if engine != nil {
+		if _, err := engine.Stack(s.Project).States(ctx); err != nil {
+			return state, err
+		}
+	}
+	if err := s.claimPorts(ctx, &state, options, s.holdsPorts(ctx, before)); err != nil {
+		return state, err
+	}
+	if before.Started && before.Runtime != state.Runtime {
+		s.Say.Step("Stopping %s in the %s runtime", s.Project.Name, before.Runtime)
+		if err := s.stop(ctx, before); err != nil {
+			if _, away := errors.AsType[*docker.UnavailableError](err); !away {
+				return state, errors.Join(err, s.Project.SaveState(before))
+			}
+			s.Say.Warn("the engine is away, so the old containers stay; when it is back, run `docker compose -f %s down`", s.Project.ComposeFile())
+		}
+	}
+	if amend != nil {
+		if err := amend(&state); err != nil {
+			return state, err
+		}
+	}
+	if state.Started = true; state.Env == nil {
+		state.Env = project.HostEnv()
+	}
+	if err := s.Project.SaveState(state); err != nil {
+		return state, err
+	}
+	return state, s.converge(ctx, engine, config, state, "")
+}
+
+func (s Stack) endpoints(state project.State) (Endpoints, error) {
+	proxyURL, err := s.Project.ProxyURL()
+	return Endpoints{
+		Project: s.Project.Name, Runtime: state.Runtime, HubURL: state.HubURL(), TokenFile: s.Project.KeyFile(project.ClientToken), ProxyURL: proxyURL,
+	}, err
+}
