@@ -1,0 +1,204 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/urfave/cli/v2"
+
+	"speedwave/compose"
+	"speedwave/compose/project"
+)
+
+// command declares a command: with run, or with subcommands.
+type command struct {
+	name, summary, about string
+	// args shows the arguments in the help. There are from minArgs to maxArgs of them; -1 is any number.
+	args             string
+	minArgs, maxArgs int
+	// takesProgram allows another program's command line after --.
+	takesProgram bool
+	examples     []string
+	flags        []cli.Flag
+	run          func(*call) error
+	subcommands  []command
+	// suggest gives the values that a shell offers for the first argument.
+	suggest func(projectName string) []string
+}
+
+// call is one use of a command.
+type call struct {
+	*terminal
+	ctx   context.Context
+	flags *cli.Context
+	// args are the command's own, and program what follows --.
+	args, program []string
+	path          string
+}
+
+func (c command) build(ui *terminal, parent string) *cli.Command {
+	path := strings.TrimSpace(parent + " " + c.name)
+	built := &cli.Command{
+		Name: c.name, Usage: c.summary, Flags: c.flags, HideHelpCommand: true,
+		UsageText:   strings.Join(strings.Fields(path+" "+c.args+" [options]"), " "),
+		Description: strings.TrimSpace(c.about + "\n\nExamples:\n  " + strings.Join(c.examples, "\n  ")),
+		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
+			return (&call{path: path}).usage("%s", strings.Replace(err.Error(), "flag provided but not defined: ", "there is no flag ", 1))
+		},
+		Action: func(flags *cli.Context) error {
+			return c.invoke(&call{terminal: ui, ctx: flags.Context, flags: flags, args: flags.Args().Slice(), path: path})
+		},
+	}
+	for _, sub := range c.subcommands {
+		built.UsageText = path + " <command> [options]"
+		built.Subcommands = append(built.Subcommands, sub.build(ui, path))
+	}
+	return built
+}
+
+func (c command) invoke(call *call) error {
+	if at := slices.Index(call.args, "--"); at >= 0 && c.takesProgram {
+		call.args, call.program = call.args[:at], call.args[at+1:]
+	}
+	switch {
+	case c.run == nil && len(call.args) == 0:
+		call.flags.App.Writer = call.err
+		show := cli.ShowSubcommandHelp
+		if call.path == c.name {
+			show = cli.ShowAppHelp
+		}
+		_ = show(call.flags)
+		return exitCode(2)
+	case c.run == nil:
+		nearest := slices.MinFunc(c.subcommands, func(a, b command) int {
+			return levenshtein.ComputeDistance(a.name, call.args[0]) - levenshtein.ComputeDistance(b.name, call.args[0])
+		})
+		return call.usage("there is no command %q; the nearest is %s", call.args[0], nearest.name)
+	case len(call.args) < c.minArgs:
+		return call.usage("an argument is missing: %s %s", call.path, c.args)
+	case c.maxArgs >= 0 && len(call.args) > c.maxArgs:
+		return call.usage("too many arguments: %s", strings.TrimSpace(call.path+" "+c.args))
+	}
+	return c.run(call)
+}
+
+// arrange puts a command line in the only order that urfave/cli reads in full: commands, flags, arguments.
+func (c command) arrange(line []string) []string {
+	var path, flags, args []string
+	if len(line) > 0 && line[0] == "help" {
+		line = append(slices.Clone(line[1:]), "--help")
+	}
+	for i := 0; i < len(line); i++ {
+		word := line[i]
+		isFlag := len(word) > 1 && word[0] == '-'
+		sub, isCommand := c.subcommand(word)
+		switch {
+		case word == "--" || (!isFlag && c.takesProgram && c.maxArgs == 0):
+			if c.takesProgram {
+				args = append(args, "--")
+			}
+			if word == "--" {
+				i++
+			}
+			args, i = append(args, line[i:]...), len(line)
+		case isFlag && c.takesValue(word) && i+1 < len(line):
+			flags, i = append(flags, word, line[i+1]), i+1
+		case isFlag && c.takesValue(word):
+			return slices.Concat(path, flags, []string{word}) // nothing may follow, or it would pass for the value
+		case isFlag:
+			flags = append(flags, word)
+		case isCommand && len(args) == 0:
+			c, path = sub, append(path, word)
+		default:
+			args = append(args, word)
+		}
+	}
+	switch {
+	case c.run == nil && len(args) > 0:
+		flags = nil // the unknown command is the mistake to report
+	case slices.Contains(flags, "-h") || slices.Contains(flags, "--help"):
+		return append(path, "--help")
+	}
+	return slices.Concat(path, flags, []string{"--"}, args)
+}
+
+func (c command) subcommand(name string) (command, bool) {
+	if at := slices.IndexFunc(c.subcommands, func(sub command) bool { return sub.name == name }); at >= 0 {
+		return c.subcommands[at], true
+	}
+	return command{}, false
+}
+
+func (c command) takesValue(word string) bool {
+	for _, flag := range append(slices.Clip(c.flags), projectFlag()) {
+		if slices.Contains(flag.Names(), strings.TrimLeft(word, "-")) {
+			return flag.(cli.DocGenerationFlag).TakesValue()
+		}
+	}
+	return false
+}
+
+func (c *call) usage(format string, args ...any) error {
+	return usageError{fmt.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), c.path)}
+}
+
+// arg returns an argument, or "" if it was left out.
+func (c *call) arg(index int) string {
+	if index < len(c.args) {
+		return c.args[index]
+	}
+	return ""
+}
+
+func projectFlag() cli.Flag {
+	return &cli.StringFlag{Name: "project", Aliases: []string{"p"}, Usage: "the `PROJECT`; else $SPEEDWAVE_PROJECT, else the only one there is"}
+}
+
+func switchFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
+}
+
+func jsonFlag() cli.Flag { return switchFlag("json", "print JSON") }
+
+// projectName is the project that the flag or the environment names, if one does.
+func (c *call) projectName() string {
+	if c.flags.IsSet("project") {
+		return c.flags.String("project")
+	}
+	return os.Getenv("SPEEDWAVE_PROJECT")
+}
+
+// stack returns the existing project that the command is about.
+func (c *call) stack() (compose.Stack, error) { return c.namedStack(c.projectName(), false) }
+
+// namedStack returns a project, or for "" the only one there is. With mayCreate, a named one need not exist.
+func (c *call) namedStack(name string, mayCreate bool) (compose.Stack, error) {
+	home, err := project.FindHome()
+	if err != nil {
+		return compose.Stack{}, err
+	}
+	find := home.Existing
+	if mayCreate && name != "" {
+		find = home.Project
+	}
+	p, err := find(name)
+	return compose.Stack{Project: p, Say: c.terminal}, err
+}
+
+// stackFromArg is for commands that take the project as their argument.
+func (c *call) stackFromArg(mayCreate bool) (compose.Stack, error) {
+	if len(c.args) == 0 {
+		return c.namedStack(c.projectName(), mayCreate)
+	}
+	if err := project.CheckName("project", c.args[0]); err != nil {
+		return compose.Stack{}, err
+	}
+	if c.flags.IsSet("project") && c.projectName() != c.args[0] {
+		return compose.Stack{}, c.usage("two projects are named, %s and %s", c.args[0], c.projectName())
+	}
+	return c.namedStack(c.args[0], mayCreate)
+}

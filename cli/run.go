@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+func runCommand() command {
+	return command{
+		name: "run", args: "-- <command>", takesProgram: true,
+		summary:  "start a command whose model traffic goes through the project's proxy",
+		about:    "It sets ANTHROPIC_BASE_URL and SPEEDWAVE_PROJECT, and starts the project if that is down.",
+		examples: []string{"speedwave run -- claude", "speedwave run -p acme -- claude --resume"},
+		flags:    []cli.Flag{projectFlag()},
+		run:      run,
+	}
+}
+
+func run(c *call) error {
+	if len(c.program) == 0 {
+		return c.usage("name the command to run after --")
+	}
+	path, err := exec.LookPath(c.program[0])
+	if err != nil {
+		return fmt.Errorf("%q is not a program on the PATH or an executable file", c.program[0])
+	}
+	stack, err := c.stack()
+	if err != nil {
+		return err
+	}
+	env, err := stack.ClientEnv(c.ctx, os.Environ())
+	if err != nil {
+		return err
+	}
+	// The command takes our place, so signals and its exit code need no relay.
+	return syscall.Exec(path, c.program, env)
+}

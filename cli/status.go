@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/compose"
+	"speedwave/compose/project"
+)
+
+func statusCommand() command {
+	return command{
+		name: "status", args: "[<project>]", maxArgs: 1, suggest: projectNames,
+		summary:  "show what runs, and what needs attention",
+		about:    "Without a name it shows every project. --json prints one object per project, each on a line.",
+		examples: []string{"speedwave status", "speedwave status acme --json"},
+		flags:    []cli.Flag{projectFlag(), jsonFlag()},
+		run:      status,
+	}
+}
+
+// stacks returns the project that is named, or else all.
+func (c *call) stacks() ([]compose.Stack, error) {
+	if len(c.args) > 0 || c.projectName() != "" {
+		stack, err := c.stackFromArg(false)
+		return []compose.Stack{stack}, err
+	}
+	home, err := project.FindHome()
+	if err != nil {
+		return nil, err
+	}
+	projects, err := home.Projects()
+	var stacks []compose.Stack
+	for _, p := range projects {
+		stacks = append(stacks, compose.Stack{Project: p, Say: c.terminal})
+	}
+	if err == nil && len(stacks) == 0 {
+		c.notef("There is no project yet. Try `speedwave demo`, or start one with `speedwave up <project>`.")
+	}
+	return stacks, err
+}
+
+func status(c *call) error {
+	stacks, err := c.stacks()
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for i, stack := range stacks {
+		status, err := stack.Status(c.ctx)
+		switch {
+		case err != nil:
+		case c.flags.Bool("json"):
+			err = c.printJSON(status)
+		default:
+			if i > 0 {
+				c.printf("")
+			}
+			c.printStatus(status)
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func (c *call) printStatus(status compose.Status) {
+	if !status.Running {
+		c.printf("%s is down (%s runtime)", status.Project, status.Runtime)
+	} else {
+		c.printf("%s is up (%s runtime)", status.Project, status.Runtime)
+		use := fmt.Sprintf("unused, so files and prompts reach the model unmasked; start your client with `speedwave run -p %s -- claude`", status.Project)
+		if !status.ProxyLastUsed.IsZero() {
+			use = "last used " + status.ProxyLastUsed.Local().Format(time.DateTime)
+		}
+		c.table([][]string{
+			{"  hub", status.HubURL}, {"  model proxy", use}, {"  services", describeServices(status.Services)},
+		})
+	}
+	if len(status.Workers) > 0 {
+		c.printf("")
+		c.printWorkers(status.Workers)
+	}
+	var notes []string
+	for _, worker := range status.Workers {
+		for _, problem := range worker.Problems {
+			notes = append(notes, fmt.Sprintf("worker %s %s", worker.Name, problem))
+		}
+	}
+	if status.Approvals > 0 {
+		notes = append(notes, fmt.Sprintf("waiting for approval: %s; run `speedwave approve -p %s`", count(status.Approvals, "call"), status.Project))
+	}
+	for i, note := range append(notes, status.Warnings...) {
+		if i == 0 {
+			c.printf("")
+		}
+		c.write(c.out, paint(c.out, yellow, "! "), "%s", []any{note})
+	}
+}
+
+func describeServices(states map[string]string) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		if states[name] != "running" {
+			name += " (" + states[name] + ")"
+		}
+		parts = append(parts, name)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (c *call) printWorkers(workers []compose.WorkerStatus) {
+	rows := [][]string{{"WORKER", "STATE", "TOOLS", "SOURCE", "MAY REACH"}}
+	for _, worker := range workers {
+		reach := strings.Join(worker.Hosts, ", ")
+		if !worker.Isolated {
+			reach = "anything (not isolated)"
+		} else if reach == "" {
+			reach = "nothing"
+		}
+		tools := strconv.Itoa(worker.Tools)
+		if worker.ReadOnly {
+			tools += " (read-only)"
+		}
+		rows = append(rows, []string{worker.Name, worker.State, tools, worker.Source, reach})
+	}
+	c.table(rows)
+}
+
+func logsCommand() command {
+	return command{
+		name: "logs", args: "[<worker>]", maxArgs: 1, suggest: workerNames,
+		summary:  "show what the project's containers and processes have logged",
+		about:    "Name a worker, or hub, proxy, gate or bridge. A worker's log includes the connections that it was refused.\nCalls are not here but in `speedwave audit tail`.",
+		examples: []string{"speedwave logs", "speedwave logs redmine -f"},
+		flags:    []cli.Flag{projectFlag(), switchFlag("follow", "go on to show new lines", "f")},
+		run: func(c *call) error {
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			return stack.Logs(c.ctx, c.arg(0), c.flags.Bool("follow"), func(line compose.LogLine) {
+				when := strings.Repeat(" ", len(time.DateTime))
+				if !line.Time.IsZero() {
+					when = line.Time.Local().Format(time.DateTime)
+				}
+				c.write(c.out, paint(c.out, dim, when)+" ", "%-8s %-5s %s", []any{line.Service, line.Level, line.Text})
+			})
+		},
+	}
+}
+
+func doctorCommand() command {
+	return command{
+		name: "doctor", args: "[<project>]", maxArgs: 1, suggest: projectNames,
+		summary:  "check the engine, permissions, ports, credentials and isolation",
+		about:    "Each finding comes with its fix. It changes nothing, and exits with 1 if a check fails.",
+		examples: []string{"speedwave doctor", "speedwave doctor acme"},
+		flags:    []cli.Flag{projectFlag()},
+		run:      doctor,
+	}
+}
+
+func doctor(c *call) error {
+	stacks, err := c.stacks()
+	if err != nil {
+		return err
+	}
+	failed := 0
+	report := func(finding compose.Finding) {
+		color := map[compose.Verdict]string{compose.Good: green, compose.Note: yellow, compose.Bad: red}[finding.Verdict]
+		c.write(c.out, paint(c.out, color, fmt.Sprintf("  %-5s", finding.Verdict)), "%s: %s", []any{finding.Check, finding.Text})
+		if finding.Verdict == compose.Bad {
+			failed++
+		}
+	}
+	if len(stacks) == 0 {
+		report(compose.CheckEngine(c.ctx, false))
+	}
+	for _, stack := range stacks {
+		c.printf("%s", stack.Project.Name)
+		stack.Doctor(c.ctx, report)
+	}
+	if failed > 0 {
+		return fmt.Errorf("%s to fix", count(failed, "finding"))
+	}
+	return nil
+}

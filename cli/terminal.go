@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"text/tabwriter"
+
+	"golang.org/x/term"
+
+	"speedwave/audit"
+	"speedwave/compose/project"
+)
+
+// terminal is where all output and all questions go. Much of what it prints was
+// written by a worker or a third party, so it spells out control characters.
+type terminal struct {
+	in       *os.File
+	out, err *os.File
+	lines    *bufio.Reader
+	mu       sync.Mutex
+}
+
+func newTerminal() *terminal {
+	return &terminal{in: os.Stdin, out: os.Stdout, err: os.Stderr, lines: bufio.NewReader(os.Stdin)}
+}
+
+// The colours, as SGR parameters.
+const (
+	bold   = "1"
+	dim    = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func hasColor(file *os.File) bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(file)
+}
+
+func paint(file *os.File, color, text string) string {
+	if !hasColor(file) {
+		return text
+	}
+	return "\x1b[" + color + "m" + text + "\x1b[0m"
+}
+
+// harmless keeps line ends, and spells out all else that could act on a terminal.
+func harmless(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = audit.Harmless(strings.ReplaceAll(line, "\t", "    "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (t *terminal) write(file *os.File, label, format string, args []any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	fmt.Fprintln(file, label+harmless(fmt.Sprintf(format, args...)))
+}
+
+// printf prints one line of a result.
+func (t *terminal) printf(format string, args ...any) { t.write(t.out, "", format, args) }
+
+// notef tells the user something that is no part of the result.
+func (t *terminal) notef(format string, args ...any) { t.write(t.err, "", format, args) }
+
+// Step announces work that takes a while.
+func (t *terminal) Step(format string, args ...any) {
+	t.write(t.err, paint(t.err, dim, "... "), format, args)
+}
+
+// Warn reports something that needs attention.
+func (t *terminal) Warn(format string, args ...any) {
+	t.write(t.err, paint(t.err, yellow, "warning: "), format, args)
+}
+
+func (t *terminal) fail(err error) {
+	t.write(t.err, paint(t.err, red, "speedwave: "), "%v", []any{err})
+}
+
+// printData prints text unchanged for a program, and harmlessly for a person.
+func (t *terminal) printData(text string) {
+	if isTerminal(t.out) {
+		text = harmless(text)
+	}
+	fmt.Fprintln(t.out, text)
+}
+
+func (t *terminal) printJSON(value any) error {
+	encoder := json.NewEncoder(t.out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// table prints rows in aligned columns.
+func (t *terminal) table(rows [][]string) {
+	columns := tabwriter.NewWriter(t.out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = audit.Harmless(cell)
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush()
+}
+
+// interactive reports whether a person can be asked.
+func (t *terminal) interactive() bool { return isTerminal(t.in) && isTerminal(t.err) }
+
+// ask reads one line. A hidden answer is not echoed.
+func (t *terminal) ask(ctx context.Context, question string, hidden bool) (string, error) {
+	if state, err := term.GetState(int(t.in.Fd())); err == nil {
+		defer func() { _ = term.Restore(int(t.in.Fd()), state) }() // an interrupt would leave the echo off
+	}
+	fmt.Fprint(t.err, harmless(question), " ")
+	type answer struct {
+		text string
+		err  error
+	}
+	answered := make(chan answer, 1)
+	go func() {
+		if !hidden {
+			text, err := t.lines.ReadString('\n')
+			answered <- answer{text, err}
+			return
+		}
+		text, err := term.ReadPassword(int(t.in.Fd()))
+		fmt.Fprintln(t.err)
+		answered <- answer{string(text), err}
+	}()
+	select {
+	case <-ctx.Done():
+		fmt.Fprintln(t.err)
+		return "", ctx.Err()
+	case a := <-answered:
+		if errors.Is(a.err, io.EOF) {
+			a.err = errors.New("the input ended before an answer")
+		}
+		return strings.TrimSpace(a.text), a.err
+	}
+}
+
+// askFor gets a setting or a secret that a worker needs.
+func (c *call) askFor(name, help string, secret bool) (string, error) {
+	value, err := c.ask(c.ctx, fmt.Sprintf("%s (%s):", name, help), secret)
+	if err == nil && secret {
+		if value, err = project.ReadSecret(strings.NewReader(value)); err != nil {
+			err = fmt.Errorf("secret %s: %w", name, err)
+		}
+	}
+	return value, err
+}
+
+var errDeclined = errors.New("nothing was changed")
+
+// confirm returns nil if the command has --yes, or the user says yes.
+func (c *call) confirm(question string) error {
+	if c.flags.Bool("yes") {
+		return nil
+	}
+	if !c.interactive() {
+		return fmt.Errorf("%w: there is no terminal to ask on; pass --yes to agree", errDeclined)
+	}
+	answer, err := c.ask(c.ctx, question+" [y/N]", false)
+	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+		return errDeclined
+	}
+	return err
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

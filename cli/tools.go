@@ -1,0 +1,204 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"speedwave/compose"
+	"speedwave/hub/control"
+	"speedwave/hub/relay"
+)
+
+type searchInput struct {
+	Query       string `json:"query"`
+	Service     string `json:"service,omitempty"`
+	Limit       *int   `json:"limit,omitempty"`
+	DetailLevel string `json:"detail_level,omitempty"`
+}
+
+type searchOutput struct {
+	Matches []struct{ Tool, Description, Signature string }
+	Total   int
+	Hint    string
+}
+
+type executeInput struct {
+	Code      string `json:"code"`
+	TimeoutMs int64  `json:"timeout_ms,omitempty"`
+}
+
+func searchCommand() command {
+	return command{
+		name: "search", args: "<query>", minArgs: 1, maxArgs: -1,
+		summary:  "find tools, as the model does with search_tools",
+		examples: []string{"speedwave search list open issues", "speedwave search '*' --service redmine --limit 100 --detail names_only"},
+		flags: []cli.Flag{
+			projectFlag(),
+			&cli.StringFlag{Name: "service", Usage: "search only the worker `NAME`"},
+			&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "show at most `N` tools", DefaultText: "8"},
+			&cli.StringFlag{Name: "detail", Usage: "`LEVEL`: names_only, with_descriptions (the default), or full_schema, which prints JSON"},
+			switchFlag("json", "print exactly what the model gets"),
+		},
+		run: func(c *call) error {
+			input := searchInput{Query: strings.Join(c.args, " "), Service: c.flags.String("service"), DetailLevel: c.flags.String("detail")}
+			if c.flags.IsSet("limit") {
+				input.Limit = new(c.flags.Int("limit"))
+			}
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			return c.search(stack, input, c.flags.Bool("json") || input.DetailLevel == "full_schema")
+		},
+	}
+}
+
+func (c *call) search(stack compose.Stack, input searchInput, raw bool) error {
+	result, err := c.callTool(stack, "search_tools", input)
+	if err != nil {
+		return err
+	}
+	if raw || result.IsError {
+		return c.printResult(result)
+	}
+	var output searchOutput
+	if err := json.Unmarshal([]byte(result.Content[0].Text), &output); err != nil {
+		return err
+	}
+	for _, match := range output.Matches {
+		fmt.Fprintln(c.out, paint(c.out, bold, harmless(match.Tool)))
+		if details := strings.TrimSpace(match.Description + "\n" + match.Signature); details != "" {
+			c.printf("  %s", strings.ReplaceAll(details, "\n", "\n  "))
+		}
+	}
+	c.notef("%s", strings.TrimSpace(fmt.Sprintf("%d of %s. %s", len(output.Matches), count(output.Total, "matching tool"), output.Hint)))
+	return nil
+}
+
+func execCommand() command {
+	return command{
+		name: "exec", args: "[<code> | -f FILE | -]", maxArgs: 1,
+		summary: "run a script, as the model does with execute_code",
+		about:   "The value goes to stdout, masked as the model would see it; console output and notices go to stderr.\nA script that fails prints its error as JSON and exits with 1.",
+		examples: []string{
+			`speedwave exec 'return await redmine.listIssueIds({project: "speedwave"})'`,
+			"speedwave exec -f report.js --timeout 5m",
+		},
+		flags: []cli.Flag{
+			projectFlag(),
+			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "read the script from `FILE`"},
+			&cli.DurationFlag{Name: "timeout", Usage: "the script's time limit, a `DURATION` of at most 10m", DefaultText: "55s"},
+		},
+		run: func(c *call) error {
+			code, err := c.script()
+			if err != nil {
+				return err
+			}
+			if c.flags.IsSet("timeout") && c.flags.Duration("timeout") < time.Millisecond {
+				return c.usage("--timeout must be at least 1ms")
+			}
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			result, err := c.callTool(stack, "execute_code", executeInput{Code: code, TimeoutMs: c.flags.Duration("timeout").Milliseconds()})
+			if err != nil {
+				return err
+			}
+			return c.printResult(result)
+		},
+	}
+}
+
+// maxScriptFile is above the hub's own limit, which gives the exact refusal.
+const maxScriptFile = 2 << 20
+
+func (c *call) script() (string, error) {
+	source := c.in
+	switch path := c.flags.String("file"); {
+	case path != "" && len(c.args) > 0:
+		return "", c.usage("give the code or a file, not both")
+	case path != "" && path != "-":
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		source = file
+	case len(c.args) > 0 && c.arg(0) != "-":
+		return c.arg(0), nil
+	case path == "" && len(c.args) == 0 && isTerminal(c.in):
+		return "", c.usage("give the code, -f FILE, or - for stdin")
+	}
+	code, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxScriptFile+1))
+	if len(code) > maxScriptFile {
+		return "", errors.New("the script is far larger than the hub's limit; fetch data through tools instead of writing it into the script")
+	}
+	return string(code), err
+}
+
+func (c *call) callTool(stack compose.Stack, tool string, input any) (control.Result, error) {
+	hub, err := stack.Hub(c.ctx)
+	if err != nil {
+		return control.Result{}, err
+	}
+	var last string
+	hub.Progress = func(message string) {
+		if message != last {
+			last = message
+			c.Step("%s", message)
+		}
+	}
+	result, err := hub.Call(c.ctx, tool, input)
+	if err == nil && len(result.Content) == 0 {
+		err = errors.New("the hub's answer is empty")
+	}
+	return result, err
+}
+
+func (c *call) printResult(result control.Result) error {
+	for i, block := range result.Content {
+		switch {
+		case block.Type != "text":
+			c.printData("data:" + block.MIMEType + ";base64," + block.Data)
+		case i == 0:
+			c.printData(block.Text)
+		default:
+			c.notef("%s", block.Text)
+		}
+	}
+	if result.IsError {
+		return exitCode(1)
+	}
+	return nil
+}
+
+func mcpCommand() command {
+	return command{
+		name: "mcp", summary: "serve the hub over stdio, for an MCP client to start",
+		about:    "It starts the project if that is down, and needs no token in the client's config. `speedwave connect` sets this up.",
+		examples: []string{"claude mcp add speedwave -- speedwave mcp -p acme"},
+		flags:    []cli.Flag{projectFlag()},
+		run: func(c *call) error {
+			// Even a wrong project is reported in tool errors: a client shows those, and hides a server's stderr.
+			return relay.Serve(c.ctx, c.in, c.out, relay.Options{Version: currentVersion(), Connect: func(ctx context.Context) (control.Client, error) {
+				stack, err := c.stack()
+				if err != nil {
+					c.fail(err)
+					return control.Client{}, err
+				}
+				return stack.Ensure(ctx)
+			}})
+		},
+	}
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"speedwave/audit"
+	"speedwave/compose"
+	"speedwave/compose/project"
+)
+
+func runtimeFlag(usage string) cli.Flag { return &cli.StringFlag{Name: "runtime", Usage: usage} }
+
+func portFlag(name, usage string) cli.Flag {
+	return &cli.IntFlag{Name: name, Usage: usage, Base: 10, DefaultText: "as last time"}
+}
+
+func upCommand() command {
+	return command{
+		name: "up", args: "<project>", maxArgs: 1, suggest: projectNames,
+		summary: "start a project, or bring it in line with its config",
+		about:   "Creates the project if it is new, changes only what differs, and returns when the hub answers.\nThe runtime, the ports and the provider's URL are remembered.",
+		examples: []string{
+			"speedwave up acme",
+			"speedwave up acme --runtime local --port 0 --json",
+			"speedwave up acme --provider-url http://localhost:11434 --follow",
+		},
+		flags: []cli.Flag{
+			projectFlag(),
+			runtimeFlag("`docker` (the default), or local for processes without isolation"),
+			portFlag("port", "the hub's port `N` on 127.0.0.1: at first 4000 or the next free one; 0 picks any"),
+			portFlag("proxy-port", "the model proxy's port `N`: at first any free one"),
+			&cli.StringFlag{Name: "provider-url", Usage: "the `URL` that the model proxy sends requests to: at first " + project.DefaultProviderURL},
+			switchFlag("follow", "go on to show the audit log", "f"),
+			jsonFlag(),
+		},
+		run: up,
+	}
+}
+
+func up(c *call) error {
+	options, err := c.upOptions()
+	if err != nil {
+		return err
+	}
+	stack, err := c.stackFromArg(true)
+	if err != nil {
+		return err
+	}
+	endpoints, err := stack.Up(c.ctx, options)
+	if err != nil {
+		return err
+	}
+	if c.flags.Bool("json") {
+		err = c.printJSON(endpoints)
+	} else {
+		c.printf("%s is up (%s runtime)", endpoints.Project, endpoints.Runtime)
+		c.table([][]string{{"  hub", endpoints.HubURL}, {"  token in", endpoints.TokenFile}, {"  model proxy", endpoints.ProxyURL}})
+		c.notef("Connect a client with `speedwave connect claude-code -p %s`.", endpoints.Project)
+	}
+	if err != nil || !c.flags.Bool("follow") {
+		return err
+	}
+	c.notef("Showing the audit log. Ctrl-C leaves the project running.")
+	return audit.Follow(c.ctx, c.out, stack.Project.AuditDir(), audit.TailOptions{JSON: c.flags.Bool("json"), Color: hasColor(c.out)})
+}
+
+func (c *call) upOptions() (options compose.UpOptions, err error) {
+	if options.Runtime, err = c.runtime(); err != nil {
+		return options, err
+	}
+	for name, port := range map[string]**int{"port": &options.Port, "proxy-port": &options.ProxyPort} {
+		if c.flags.IsSet(name) {
+			if *port = new(c.flags.Int(name)); **port < 0 || **port > 65535 {
+				return options, c.usage("--%s must be a number from 0 to 65535", name)
+			}
+		}
+	}
+	if c.flags.IsSet("provider-url") {
+		if options.ProviderURL, err = compose.ParseProviderURL(c.flags.String("provider-url")); err != nil {
+			return options, c.usage("--provider-url %v", err)
+		}
+	}
+	return options, nil
+}
+
+// runtime returns "" if the flag was not given.
+func (c *call) runtime() (project.Runtime, error) {
+	if !c.flags.IsSet("runtime") {
+		return "", nil
+	}
+	runtime, err := project.ParseRuntime(c.flags.String("runtime"))
+	if err != nil {
+		return "", c.usage("--runtime: %v", err)
+	}
+	return runtime, nil
+}
+
+func downCommand() command {
+	return command{
+		name: "down", args: "<project>", maxArgs: 1, suggest: projectNames,
+		summary:  "stop a project",
+		about:    "Its config, credentials, keys and audit log stay.",
+		examples: []string{"speedwave down acme"},
+		flags:    []cli.Flag{projectFlag()},
+		run: func(c *call) error {
+			stack, err := c.stackFromArg(false)
+			if err != nil {
+				return err
+			}
+			c.Step("Stopping %s", stack.Project.Name)
+			if err := stack.Down(c.ctx); err != nil {
+				return err
+			}
+			c.printf("%s is down", stack.Project.Name)
+			return nil
+		},
+	}
+}

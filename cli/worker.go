@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/compose"
+	"speedwave/compose/project"
+	"speedwave/workers/plugin"
+	"speedwave/workers/remote"
+)
+
+func workerCommand() command {
+	return command{
+		name: "worker", summary: "add, change and remove a project's integrations",
+		examples: []string{"speedwave worker add gitlab --set host_url=https://gitlab.example.com", "speedwave worker list"},
+		subcommands: []command{
+			workerAddCommand(),
+			workerSetCommand(),
+			workerListCommand(),
+			workerRemoveCommand(),
+			workerLoginCommand(),
+			workerAcceptCommand(),
+			workerNewCommand(),
+		},
+	}
+}
+
+func workerAddCommand() command {
+	return command{
+		name: "add", args: "<name> [-- COMMAND...]", minArgs: 1, maxArgs: 1, takesProgram: true,
+		suggest: func(string) []string { return project.BuiltinTypes() },
+		summary: "add a built-in worker or any MCP server",
+		about: "Without a source it is the built-in of that name: " + strings.Join(project.BuiltinTypes(), ", ") + ".\n" +
+			"After --, give the command for --image, the arguments for --npx, or a bare command, which runs on this machine without isolation.\n" +
+			"On a terminal it asks for missing secrets. It tries the worker once, and saves nothing if that fails.",
+		examples: []string{
+			"speedwave worker add redmine -p acme --set host_url=https://redmine.example.com",
+			"speedwave worker add code --type gitlab --set host_url=https://gitlab.example.com --secret-env token=GITLAB_TOKEN",
+			"speedwave worker add files --npx @modelcontextprotocol/server-filesystem --mount ~/docs -- ~/docs",
+			"speedwave worker add crm --url https://crm.example.com/mcp --secret-file Authorization=crm.token",
+			"speedwave worker add mine --plugin ./mine",
+		},
+		flags: workerFlags(),
+		run:   func(c *call) error { return c.saveWorker(true, compose.Stack.AddWorker, "Added") },
+	}
+}
+
+func workerSetCommand() command {
+	return command{
+		name: "set", args: "<name> [-- COMMAND...]", minArgs: 1, maxArgs: 1, takesProgram: true, suggest: workerNames,
+		summary: "change a worker's settings, secrets, hosts or version",
+		about:   "What is not named stays. Repeat --plugin to build a plugin's changes, or --npx to move to another version.",
+		examples: []string{
+			"speedwave worker set redmine --secret-file api_key=new.key",
+			"speedwave worker set search --allow-host api.example.com --unset old.example.com",
+			"speedwave worker set gitlab --read-only",
+		},
+		flags: append(workerFlags(), &cli.StringSliceFlag{Name: "unset", Usage: "take away the setting, secret, allowed host or mount `NAME`"}),
+		run:   func(c *call) error { return c.saveWorker(false, compose.Stack.SetWorker, "Changed") },
+	}
+}
+
+func workerListCommand() command {
+	return command{
+		name: "list", summary: "list a project's workers",
+		examples: []string{"speedwave worker list -p acme"},
+		flags:    []cli.Flag{projectFlag(), jsonFlag()},
+		run: func(c *call) error {
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			status, err := stack.Status(c.ctx)
+			switch {
+			case err != nil:
+				return err
+			case c.flags.Bool("json"):
+				return c.printJSON(status.Workers)
+			case len(status.Workers) == 0:
+				c.notef("Project %s has no workers; add one with `speedwave worker add`.", status.Project)
+			default:
+				c.printWorkers(status.Workers)
+			}
+			return nil
+		},
+	}
+}
+
+func workerRemoveCommand() command {
+	return command{
+		name: "remove", args: "<name>", minArgs: 1, maxArgs: 1, suggest: workerNames,
+		summary:  "stop a worker, and delete its entry and its credentials",
+		examples: []string{"speedwave worker remove gitlab"},
+		flags:    []cli.Flag{projectFlag()},
+		run: func(c *call) error {
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			if err := stack.RemoveWorker(c.ctx, c.arg(0)); err != nil {
+				return err
+			}
+			c.printf("Removed %s and its credentials from %s", c.arg(0), stack.Project.Name)
+			if _, err := os.Stat(stack.Project.DataDir(c.arg(0))); err == nil {
+				c.notef("Its files stay in %s.", stack.Project.DataDir(c.arg(0)))
+			}
+			return nil
+		},
+	}
+}
+
+func workerLoginCommand() command {
+	return command{
+		name: "login", args: "<name>", minArgs: 1, maxArgs: 1, suggest: workerNames,
+		summary:  "log in to a remote server with OAuth",
+		about:    "Opens the server's consent page. While the project runs, the login is renewed from this machine.",
+		examples: []string{"speedwave worker add notes --url https://notes.example.com/mcp --oauth", "speedwave worker login notes"},
+		flags: []cli.Flag{
+			projectFlag(),
+			&cli.StringFlag{Name: "client-id", Usage: "the `ID` of a client that you registered, for a server that registers none itself"},
+			&cli.StringFlag{Name: "client-secret-env", Usage: "the `VARIABLE` that holds that client's secret"},
+			&cli.StringSliceFlag{Name: "scope", Usage: "ask for `SCOPE` instead of what the server suggests"},
+			&cli.IntFlag{Name: "callback-port", Usage: "the port `N` in http://127.0.0.1:N/callback", DefaultText: "any"},
+			switchFlag("no-browser", "only print the address of the consent page"),
+		},
+		run: workerLogin,
+	}
+}
+
+func workerLogin(c *call) error {
+	stack, err := c.stack()
+	if err != nil {
+		return err
+	}
+	options := remote.LoginOptions{ClientID: c.flags.String("client-id"), Scopes: c.flags.StringSlice("scope"), CallbackPort: c.flags.Int("callback-port")}
+	if c.flags.IsSet("client-secret-env") {
+		if options.ClientSecret, err = secretFromEnv(c.flags.String("client-secret-env")); err != nil {
+			return fmt.Errorf("--client-secret-env: %w", err)
+		}
+	}
+	options.Open = func(url string) {
+		c.notef("Log in at this address:\n\n  %s\n", url)
+		if c.interactive() && !c.flags.Bool("no-browser") {
+			// If no browser opens, the user has the address.
+			_ = exec.Command(cmp.Or(map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"), url).Start()
+		}
+	}
+	if err := stack.Login(c.ctx, c.arg(0), options); err != nil {
+		return err
+	}
+	c.printf("Logged in to %s", c.arg(0))
+	return nil
+}
+
+func workerAcceptCommand() command {
+	return command{
+		name: "accept", args: "<name>", minArgs: 1, maxArgs: 1, suggest: workerNames,
+		summary:  "show how a worker's tools have changed, and allow them again",
+		about:    "A third party's tool whose description, schema or annotations differ from its pin is withheld until then.",
+		examples: []string{"speedwave worker accept crm"},
+		flags:    []cli.Flag{projectFlag(), switchFlag("yes", "accept without asking", "y")},
+		run: func(c *call) error {
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			pinned, err := stack.Accept(c.ctx, c.arg(0), func(changes []compose.ToolChange) error {
+				for _, change := range changes {
+					c.printChange(change)
+				}
+				return c.confirm(fmt.Sprintf("Accept %s?", count(len(changes), "tool")))
+			})
+			if err == nil && pinned == 0 {
+				c.printf("The tools of %s match their pins", c.arg(0))
+			} else if err == nil {
+				c.printf("Pinned %s of %s", count(pinned, "tool"), c.arg(0))
+			}
+			return err
+		},
+	}
+}
+
+func (c *call) printChange(change compose.ToolChange) {
+	verb := "changed"
+	if change.New {
+		verb = "is new"
+	}
+	fmt.Fprintln(c.out, paint(c.out, bold, harmless(change.Name)+" "+verb))
+	for line := range strings.Lines(harmless(change.Diff)) {
+		if color := map[byte]string{'+': green, '-': red}[line[0]]; color != "" {
+			line = paint(c.out, color, line)
+		}
+		fmt.Fprint(c.out, line)
+	}
+}
+
+func workerNewCommand() command {
+	return command{
+		name: "new", args: "<name>", minArgs: 1, maxArgs: 1,
+		summary:  "write a small Go plugin to start from",
+		examples: []string{"speedwave worker new greeter", "speedwave worker add greeter --plugin ./greeter"},
+		flags:    []cli.Flag{&cli.StringFlag{Name: "dir", Usage: "the `FOLDER` to write", DefaultText: "./<name>"}},
+		run: func(c *call) error {
+			name := c.arg(0)
+			if err := project.CheckName("worker", name); err != nil {
+				return err
+			}
+			dir := cmp.Or(c.flags.String("dir"), "./"+name)
+			if err := plugin.Scaffold(dir, name); err != nil {
+				return err
+			}
+			c.printf("Wrote %s", dir)
+			c.notef("Add it with `speedwave worker add %s --plugin %s`.", name, dir)
+			return nil
+		},
+	}
+}

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/compose"
+	"speedwave/compose/program"
+	"speedwave/compose/project"
+	"speedwave/workers/plugin"
+)
+
+var sourceFlags = []string{"type", "url", "npx", "image", "plugin"}
+
+// workerFlags are those that `worker add` and `worker set` share.
+func workerFlags() []cli.Flag {
+	text := func(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+	many := func(name, usage string) cli.Flag {
+		return &cli.StringSliceFlag{Name: name, Usage: usage, KeepSpace: true}
+	}
+	return []cli.Flag{
+		projectFlag(),
+		text("type", "source: the built-in `TYPE`, under another name"),
+		text("url", "source: the `URL` of a remote server"),
+		text("npx", "source: an npm `PACKAGE`, installed now and pinned"),
+		text("image", "source: the image `REF` of a server"),
+		text("plugin", "source: the `FOLDER` of a plugin"),
+		many("set", "a setting as `KEY=VALUE`; an environment variable for a program"),
+		many("secret-file", "a secret as `NAME=PATH`, with - for stdin; a variable for a program, a header for a URL"),
+		many("secret-env", "a secret as `NAME=VARIABLE`"),
+		many("allow-host", "let it reach `HOST`, HOST:PORT, *.DOMAIN, or * for all public hosts"),
+		many("mount", "lend it the folder `PATH`, read-only unless :rw follows"),
+		switchFlag("read-only", "deny its WRITE and DELETE tools; --read-only=false allows them again"),
+		switchFlag("oauth", "the remote server needs `speedwave worker login`"),
+		&cli.IntFlag{Name: "port", Usage: "the port `N` on which the program serves HTTP", DefaultText: "it speaks stdio"},
+		text("path", "the `PATH` at which it does, if not /mcp"),
+		text("base-image", "the image `REF` to install an npm package on, if not "+program.DefaultBaseImage),
+		text("memory", "the container's memory limit `SIZE`, if not 512m"),
+		runtimeFlag("choose `docker` or local for a project that is not running"),
+		switchFlag("no-check", "save it without trying it"),
+		switchFlag("yes", "agree to what a plugin asks for", "y"),
+	}
+}
+
+func (c *call) saveWorker(mayCreate bool, save func(compose.Stack, context.Context, compose.WorkerRequest) error, verb string) error {
+	request, err := c.workerRequest()
+	if err != nil {
+		return err
+	}
+	stack, err := c.namedStack(c.projectName(), mayCreate)
+	if err != nil {
+		return err
+	}
+	if err := save(stack, c.ctx, request); err != nil {
+		return err
+	}
+	c.printf("%s %s in project %s", verb, request.Name, stack.Project.Name)
+	if _, err := stack.Hub(c.ctx); err != nil {
+		c.notef("Start it with `speedwave up %s`.", stack.Project.Name)
+	}
+	return nil
+}
+
+func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
+	flags := c.flags
+	request = compose.WorkerRequest{
+		Name: c.arg(0), Unset: flags.StringSlice("unset"), NoCheck: flags.Bool("no-check"), Review: c.reviewPlugin,
+		Worker: project.Worker{
+			Type: flags.String("type"), URL: flags.String("url"), NPX: flags.String("npx"), Image: flags.String("image"), Plugin: flags.String("plugin"),
+			Command: c.program, Port: flags.Int("port"), Path: flags.String("path"), BaseImage: flags.String("base-image"), OAuth: flags.Bool("oauth"),
+			AllowHosts: flags.StringSlice("allow-host"), Mounts: flags.StringSlice("mount"), Limits: plugin.Limits{Memory: flags.String("memory")},
+		},
+	}
+	if err := project.CheckName("worker", request.Name); err != nil {
+		return request, err
+	}
+	var sources []string
+	for _, name := range sourceFlags {
+		if flags.IsSet(name) {
+			if sources = append(sources, "--"+name); strings.TrimSpace(flags.String(name)) == "" {
+				return request, c.usage("--%s is empty", name)
+			}
+		}
+	}
+	if len(sources) > 1 {
+		return request, c.usage("a worker has one source, not %s", strings.Join(sources, " and "))
+	}
+	if c.program != nil && len(c.program) == 0 {
+		return request, c.usage("no command follows --")
+	}
+	if flags.IsSet("read-only") {
+		request.ReadOnly = new(flags.Bool("read-only"))
+	}
+	if c.interactive() {
+		request.Ask = c.askFor
+	}
+	if request.Runtime, err = c.runtime(); err != nil {
+		return request, err
+	}
+	request.Worker.Settings, request.Secrets = map[string]string{}, map[string]string{}
+	return request, cmp.Or(
+		c.readPairs("set", request.Worker.Settings, func(value string) (string, error) { return value, nil }),
+		c.readPairs("secret-file", request.Secrets, c.secretFromFile),
+		c.readPairs("secret-env", request.Secrets, secretFromEnv),
+	)
+}
+
+// readPairs reads a flag's NAME=VALUE pairs. Its errors never quote a value, which may be a secret typed in the wrong place.
+func (c *call) readPairs(flag string, into map[string]string, resolve func(string) (string, error)) error {
+	for _, pair := range c.flags.StringSlice(flag) {
+		name, value, found := strings.Cut(pair, "=")
+		if name = strings.TrimSpace(name); !found || name == "" {
+			return c.usage("--%s takes a name, = and a value", flag)
+		}
+		if _, repeated := into[name]; repeated {
+			return c.usage("%s is given twice", name)
+		}
+		var err error
+		if into[name], err = resolve(value); err != nil {
+			return fmt.Errorf("--%s %s: %w", flag, name, err)
+		}
+	}
+	return nil
+}
+
+func (c *call) secretFromFile(path string) (string, error) {
+	if path == "-" {
+		return project.ReadSecret(c.in)
+	}
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome { // shells differ on whether they expand a ~ after =
+		path = os.Getenv("HOME") + "/" + rest
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("%w; after = comes the path of a file that holds the secret", errors.Unwrap(err))
+	}
+	defer file.Close()
+	return project.ReadSecret(file)
+}
+
+func secretFromEnv(variable string) (string, error) {
+	value, set := os.LookupEnv(strings.TrimSpace(variable))
+	if !set {
+		return "", errors.New("that environment variable is not set; give its name without $, and export it")
+	}
+	return project.ReadSecret(strings.NewReader(value))
+}
+
+// reviewPlugin shows what a plugin asks for. Without a terminal, running the command is the consent.
+func (c *call) reviewPlugin(manifest *plugin.Manifest) error {
+	var settings, secrets []string
+	for _, setting := range manifest.Settings {
+		settings = append(settings, setting.Name)
+	}
+	for _, secret := range manifest.Secrets {
+		secrets = append(secrets, secret.Name)
+	}
+	list := func(items []string) string { return cmp.Or(strings.Join(items, ", "), "none") }
+	c.notef("Plugin %s: %s", manifest.Name, manifest.Description)
+	c.notef("  program:  %s", cmp.Or(manifest.Image, map[bool]string{true: "built from its Dockerfile", false: "built from Go source"}[manifest.Dockerfile]))
+	c.notef("  hosts:    %s\n  secrets:  %s\n  settings: %s", list(manifest.AllowHosts), list(secrets), list(settings))
+	if limits := manifest.Limits; limits != (plugin.Limits{}) {
+		c.notef("  limits:   %+v", limits)
+	}
+	if !c.interactive() {
+		return nil
+	}
+	return c.confirm("Allow this?")
+}
