@@ -30,7 +30,7 @@ import (
 func Definition() kit.Definition {
 	return kit.Definition{
 		Type:    "gitlab",
-		Summary: "GitLab merge requests, pipelines, issues, repositories and releases",
+		Summary: "Merge requests, pipelines, issues, repositories and releases in GitLab",
 		Settings: []kit.Setting{
 			{Name: "host_url", Kind: kit.URL, Required: true, Help: "address of the instance, such as https://gitlab.com"},
 			kit.CAFile,
@@ -130,13 +130,13 @@ func reason(body []byte) string {
 
 // inProject is embedded in the input of every tool that works in a project.
 type inProject struct {
-	Project kit.Ref `json:"project" jsonschema:"id, or path such as group/subgroup/app"`
+	Project kit.Ref `json:"project" jsonschema:"id or group/subgroup/app"`
 }
 
 // numbered is the input that names a merge request or an issue.
 type numbered struct {
 	inProject
-	IID int64 `json:"iid" minimum:"1"`
+	IID int64 `json:"iid"`
 }
 
 // project returns the id or path to hand to the library, which escapes it. It

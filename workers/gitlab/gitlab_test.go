@@ -27,7 +27,7 @@ func TestNoWriteIsRepeated(t *testing.T) {
 			http.Redirect(w, r, r.RequestURI, http.StatusTemporaryRedirect)
 		},
 		"no answer":   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"half a body": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"id":`) },
+		"half a body": func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"id":`) },
 	}
 	for name, fail := range failures {
 		t.Run(name, func(t *testing.T) {

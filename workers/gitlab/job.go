@@ -70,7 +70,7 @@ func (g *instance) listJobs(ctx context.Context, in jobQuery) ([]job, error) {
 
 type inJob struct {
 	inProject
-	JobID int64 `json:"job_id" minimum:"1"`
+	JobID int64 `json:"job_id"`
 }
 
 func (g *instance) getJob(ctx context.Context, in inJob) (job, error) {

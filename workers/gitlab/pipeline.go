@@ -76,7 +76,7 @@ func (g *instance) listPipelines(ctx context.Context, in pipelineQuery) ([]pipel
 
 type inPipeline struct {
 	inProject
-	PipelineID int64 `json:"pipeline_id" minimum:"1"`
+	PipelineID int64 `json:"pipeline_id"`
 }
 
 func (g *instance) getPipeline(ctx context.Context, in inPipeline) (pipeline, error) {
@@ -103,6 +103,7 @@ func (g *instance) listTriggerJobs(ctx context.Context, in jobQuery) ([]triggerJ
 		return trigger
 	}
 	return collect(ctx, in.Paging, convert, func(page gl.ListOptions) ([]*gl.Bridge, *gl.Response, error) {
+		//nolint:staticcheck // Deprecated in GitLab 19.2, but older releases have only this route.
 		return g.api.Jobs.ListPipelineBridges(g.project(in.Project), in.PipelineID, in.options(page), gl.WithContext(ctx))
 	})
 }

@@ -2,7 +2,6 @@ package gitlab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -174,11 +173,12 @@ type listFilter struct {
 
 // usernames replaces each name by what resolveMe makes of it.
 func (g *instance) usernames(ctx context.Context, names ...*string) error {
-	var problems []error
 	for _, name := range names {
-		var err error
-		*name, err = g.resolveMe(ctx, *name)
-		problems = append(problems, err)
+		resolved, err := g.resolveMe(ctx, *name)
+		if err != nil {
+			return err
+		}
+		*name = resolved
 	}
-	return errors.Join(problems...)
+	return nil
 }

@@ -58,7 +58,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":            utf16(clean),
 		"no last line end":  strings.TrimSpace(clean),
 		"blank lines":       "\r\n" + strings.ReplaceAll(clean, "\r\n", "\r\n\r\n"),
-		"trailing spaces":   strings.NewReplacer("x\r\n", "x\r\n", "\r\n", "  \r\n").Replace(clean), // in the summary they would be text
+		"trailing spaces":   strings.ReplaceAll(clean, "\r\n", "  \r\n"),
 		"fold in a letter":  strings.Replace(clean, "Ż", "\xc5\r\n \xbb", 1),
 		"lower case":        strings.NewReplacer("BEGIN:VEVENT", "begin:vevent", "DTSTART;TZID", "dtstart;tzid", "FREQ=DAILY", "freq=daily").Replace(clean),
 		"a second calendar": ics("BEGIN:VTODO", "UID:b", "END:VTODO") + clean,

@@ -22,7 +22,7 @@ import (
 func Definition() kit.Definition {
 	return kit.Definition{
 		Type:    "os",
-		Summary: "your calendar, reminders, notes and desktop notifications, on the host",
+		Summary: "Calendar, reminders, notes and desktop notifications on the host",
 		OnHost:  true,
 		Settings: []kit.Setting{
 			{Name: "caldav_url", Kind: kit.URL, Help: "CalDAV server, principal or calendar; without it, events and reminders are files in the project's folder"},

@@ -167,7 +167,7 @@ var unescaper = strings.NewReplacer(`\\`, `\`, `\;`, ";", `\,`, ",", `\n`, "\n",
 // many programs write.
 func text(c *ical.Component, name string) string {
 	if prop := c.Props.Get(name); prop != nil {
-		return unescaper.Replace(prop.Value)
+		return unescaper.Replace(strings.TrimRight(prop.Value, " \t"))
 	}
 	return ""
 }
