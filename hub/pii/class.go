@@ -1,6 +1,6 @@
 package pii
 
-// A class is a set of ASCII bytes. The scanner tests them with one table look-up.
+// A class is a set of bytes. The scanner tests them with one table look-up.
 type class uint16
 
 const (
@@ -15,6 +15,7 @@ const (
 	blank
 	lineEnd
 	quote
+	foreign // a byte of a character beyond ASCII
 
 	letter    = lower | upper
 	alnum     = letter | digit
@@ -48,6 +49,9 @@ var classes = func() (table [256]class) {
 		for _, c := range []byte(row.bytes) {
 			table[c] |= row.class
 		}
+	}
+	for c := 0x80; c < len(table); c++ {
+		table[c] = foreign
 	}
 	return table
 }()

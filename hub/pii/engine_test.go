@@ -30,8 +30,8 @@ func TestMaskJSON(t *testing.T) {
 		{`"{\"a\":\"{\\\"pesel\\\":44051401359}\"}"`, `"{\"a\":\"{\\\"pesel\\\":\\\"«PESEL 44051401359»\\\"}\"}"`},
 		{`"7\t  \"pesel\": 44051401359,\n"`, `"7\t  \"pesel\": \"«PESEL 44051401359»\",\n"`},
 		{`[{"data": "AA/4111111111111111+", "type": "image"}, {"type": "resource", "resource": {"uri": "x:y", "blob": "4111111111111111"}}]`, ""},
-		{`[{"data": "4111111111111111"}, {"type": "image", "data": "kim@example.com"}]`,
-			`[{"data": "«CARD 4111111111111111»"}, {"type": "image", "data": "«EMAIL kim@example.com»"}]`},
+		{`[{"uri": "x:y", "data": "4111111111111111"}, {"type": "image", "data": "kim@example.com"}]`,
+			`[{"uri": "x:y", "data": "«CARD 4111111111111111»"}, {"type": "image", "data": "«EMAIL kim@example.com»"}]`},
 	} {
 		if c.want == "" {
 			c.want = c.doc

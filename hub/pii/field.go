@@ -34,6 +34,9 @@ func (s *scanner) assignment(at int) int {
 		}
 		f.name = text[skipBack(text, previous, base64URL):previous]
 	}
+	if strings.HasPrefix(text[end:], "** ") { // **Password:** …
+		end += len("**")
+	}
 	value := skip(text, end, blank)
 	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) {
 		s.fieldValue(f, value)
@@ -45,9 +48,7 @@ func (s *scanner) assignment(at int) int {
 
 func (f *field) readName(text string, operator int) {
 	end := skipBack(text, operator, blank)
-	if byteAt(text, end-1) == ']' {
-		end--
-	}
+	end = len(strings.TrimSuffix(strings.TrimSuffix(text[:end], "]"), "**"))
 	if is(byteAt(text, end-1), quote) {
 		f.quote = text[end-1-backslashesBefore(text, end-1) : end]
 		end -= len(f.quote)
@@ -86,9 +87,16 @@ func (s *scanner) fieldValue(f field, start int) {
 		s.valueEnd = end
 		literal = end > start && f.isBareLiteral(text, start, end)
 	}
-	if value := text[start:end]; literal && !isPlaceholder(f.name, value) && (f.level == sensitive || looksLikeCredential(value) || f.isVariable() && len(value) >= 12) {
+	if value := text[start:end]; literal && f.holdsSecret(value) {
 		s.found(kindSensitiveField, start, end)
 	}
+}
+
+func (f *field) holdsSecret(literal string) bool {
+	if f.level == sensitive || f.isVariable() {
+		return isSecretMember(f.name, literal)
+	}
+	return looksLikeCredential(literal) && !isPlaceholder(f.name, literal)
 }
 
 // quotedEnd finds the end of the string that starts at start, after a quote with so many backslashes.
@@ -143,8 +151,8 @@ func (f *field) bareEnd(text string, start int) int {
 	for end > start && strings.IndexByte(",;", text[end-1]) >= 0 {
 		end--
 	}
-	if !strings.ContainsAny(text[start:end], "([{") {
-		end = start + len(strings.TrimRight(text[start:end], ")]}"))
+	if value := strings.TrimSuffix(text[start:end], "):"); !strings.ContainsAny(value, "([{") {
+		end = start + len(strings.TrimRight(value, ")]}"))
 	}
 	return end
 }
@@ -152,39 +160,44 @@ func (f *field) bareEnd(text string, start int) int {
 // isBareLiteral tells a value without quotes from a type, a variable or an expression.
 func (f *field) isBareLiteral(text string, start, end int) bool {
 	value := text[start:end]
-	tight := text[start-1] == '='
 	switch {
 	case f.operator != "=" && f.operator != ":" && f.operator != " ", strings.IndexByte("{[(<|>", value[0]) >= 0:
 		return false
-	case f.isVariable() && tight || f.isParameter(text) && tight:
+	case text[start-1] == '=' && (f.isVariable() || f.isParameter(text)):
 		return true
 	case only(value, digit):
-		return len(value) >= 3 && (f.quote != "" || len(value) >= 4 || strings.HasPrefix(strings.ToLower(f.name), "cv"))
+		return f.quote != "" || len(value) >= 4 || hasPrefixFold(f.name, "cv")
 	case f.level == ambiguous && (f.name == "PASS" || strings.ContainsAny(value, "<>*")): // a test's verdict, or a grammar
 		return false
-	case f.quote != "" || isExpression(value) || is(byteAt(text, end), quote) && is(byteAt(text, end+1), alnum):
+	case f.quote != "" || isExpression(value) || isTypeName(value) || len(value) < 4:
 		return false
-	case !only(value, letter|underscore|hyphen):
-		return len(value) >= 5 && classesOf(value)&letter != 0 && !isTypeName(value) && !only(strings.TrimRight(value, ".!?:"), letter)
+	case only(value, letter|foreign|underscore|hyphen):
+		return looksRandom(value) || f.isWordLiteral(text, start, end)
 	}
-	// A plain word is a password in a line of config, and a name in code or a word in prose.
-	rest := skip(text, end, blank)
-	endsLine := rest == len(text) || is(text[rest], lineEnd) || text[rest] == '#'
-	if isTypeName(value) || len(value) < 4 || strings.HasPrefix(f.name, "self.") || strings.HasPrefix(f.name, "this.") {
-		return false
-	}
-	if looksRandom(value) {
-		return true
-	}
-	if !only(value, lower|hyphen) || strings.HasSuffix(strings.ToLower(f.name), value) && !f.isSetting() {
-		return false
-	}
-	return endsLine && (tight || beginsLine(text, f.start) && (f.operator == ":" || !is(byteAt(text, f.start-1), blank))) ||
-		tight && rest > end && byteAt(text, skip(text, rest, wordByte)) == '=' // host=db password=letmein dbname=app
+	endsSentence := only(strings.TrimRight(value, ".!?:"), letter|foreign)
+	return classesOf(value)&letter != 0 && (!endsSentence || f.isWordLiteral(text, start, end))
 }
 
-// isSetting reports whether the field is a line such as "POSTGRES_PASSWORD: password".
-func (f *field) isSetting() bool { return f.operator == ":" && classesOf(f.name)&lower == 0 }
+// isWordLiteral judges a plain word, which is a password in a line of config,
+// but a name in code and just a word in prose.
+func (f *field) isWordLiteral(text string, start, end int) bool {
+	value, rest := text[start:end], skip(text, end, blank)
+	endsLine := rest == len(text) || is(text[rest], lineEnd) || text[rest] == '#'
+	isLine := endsLine && beginsLine(text, f.start)
+	switch {
+	case f.operator == ":" && classesOf(f.name)&lower == 0: // POSTGRES_PASSWORD: password
+		return isLine
+	case strings.HasSuffix(strings.ToLower(f.name), strings.ToLower(value)), strings.Contains(value, "_"):
+		return false
+	case f.operator == ":":
+		return isLine
+	case classesOf(value)&upper != 0 || strings.HasPrefix(f.name, "self.") || strings.HasPrefix(f.name, "this."):
+		return false
+	case text[start-1] == '=': // also host=db password=letmein dbname=app
+		return endsLine || rest > end && byteAt(text, skip(text, rest, wordByte)) == '='
+	}
+	return isLine && !is(byteAt(text, f.start-1), blank) // code is indented, and an INI file is not
+}
 
 // beginsLine reports whether only indentation, a list or diff marker or a line number stands before at.
 func beginsLine(text string, at int) bool {
@@ -206,7 +219,7 @@ func isExpression(value string) bool {
 	case '(', '[', '{', '<':
 		return true
 	case '.':
-		return is(byteAt(rest, 1), letter|underscore) && (!looksRandom(value) || strings.ContainsAny(rest, "([") || len(value) < 40 && is(value[len(value)-1], letter))
+		return is(byteAt(rest, 1), letter|underscore) && (!looksRandom(value) || strings.ContainsAny(rest, "([{") || len(value) < 40 && is(value[len(value)-1], letter))
 	case 0:
 		return false
 	default:
@@ -215,128 +228,16 @@ func isExpression(value string) bool {
 }
 
 func isTypeName(word string) bool {
+	if capital := skipBack(word, len(word), lower) - 1; capital >= 0 && only(word, letter) {
+		switch word[capital:] { // SecretStr
+		case "Str", "String", "Bytes", "Type", "Field", "Ref":
+			return true
+		}
+	}
 	switch strings.TrimRight(word, "0123456789?") {
-	case "string", "String", "str", "&str", "text", "varchar", "char", "byte", "bytes", "int", "uint", "float", "number", "bool", "boolean",
+	case "string", "str", "&str", "text", "varchar", "char", "byte", "bytes", "int", "uint", "float", "number", "bool", "boolean",
 		"any", "unknown", "never", "object", "list", "dict", "await", "new":
 		return true
 	}
 	return false
-}
-
-// headerValue reads the value of an Authorization or Cookie header.
-func (s *scanner) headerValue(name string, start int) {
-	text := s.text
-	if start < s.valueEnd {
-		return
-	}
-	end := start
-	if name[len(name)-1]|0x20 == 'e' {
-		for end < len(text) && !is(text[end], lineEnd|quote) && text[end] != '\\' {
-			end++
-		}
-		s.valueEnd = end
-		if pair := skip(text, start, base64URL|dot); byteAt(text, pair) == '=' && looksLikeCredential(text[pair+1:credentialEnd(text, pair+1)]) {
-			s.found(kindSensitiveField, start, end)
-		}
-		return
-	}
-	var buffer [longestLabel]byte
-	scheme := skip(text, start, letter)
-	switch string(appendLower(buffer[:0], text[start:scheme])) {
-	case "basic", "bearer", "token", "bot", "apikey":
-		start = skip(text, scheme, blank)
-	}
-	end = credentialEnd(text, start)
-	if value := text[start:end]; len(value) >= 8 && !isExpression(value) && (looksRandom(value) || value[len(value)-1] == '=') {
-		s.found(kindAPIKey, start, end)
-	}
-}
-
-// authority reads the password in the URL whose "//" ends at start.
-func (s *scanner) authority(start int) int {
-	text, end := s.text, start
-	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(`/\<>,`, text[end]) < 0 {
-		end++
-	}
-	at := strings.LastIndexByte(text[start:end], '@')
-	if at < 0 {
-		return start
-	}
-	user, password, _ := strings.Cut(text[start:start+at], ":")
-	if strings.ContainsAny(user, "?#") || is(byteAt(password, 0), digit) && byteAt(password, skip(password, 0, digit)) == '?' {
-		return start // the "@" is in the query
-	}
-	s.authorityEnd = start + at + 1
-	if mail := strings.IndexByte(user, '@'); mail > 0 {
-		s.found(kindEmail, start, start+len(user))
-	}
-	if !isPlaceholder("", password) && !isExampleWord(password) {
-		s.found(kindSensitiveField, start+len(user)+1, start+at)
-	}
-	return start
-}
-
-// isExampleWord recognises the user:password@host of documentation.
-func isExampleWord(password string) bool {
-	return strings.EqualFold(password, "password") || password == "pass"
-}
-
-// dashes reads a private key, or a flag such as --password with its value after a space.
-func (s *scanner) dashes(start int) int {
-	text := s.text
-	name := skip(text, start, hyphen)
-	if name-start < 2 {
-		return name
-	}
-	if strings.HasSuffix(text[:name], "-----") {
-		s.privateKey(name - 5)
-		return name
-	}
-	if start > 0 && !is(text[start-1], space) {
-		return name
-	}
-	end := skip(text, name, base64URL)
-	f := field{name: text[start:end], start: start, operator: " ", level: sensitivityOf(text[name:end])}
-	if value := skip(text, end, blank); f.level != harmless && value == end+1 && byteAt(text, value) != '-' {
-		s.fieldValue(f, value)
-	}
-	return name
-}
-
-// element reads <password>…</password>, whose first ">" is at at.
-func (s *scanner) element(at int) int {
-	text := s.text
-	start := skipBack(text, at, base64URL)
-	if before := byteAt(text, start-1); before != '<' && before != ':' {
-		return at + 1
-	}
-	name := text[start:at]
-	if sensitivityOf(name) == harmless {
-		return at + 1
-	}
-	end := at + 1
-	for end < len(text) && text[end] != '<' && text[end] != '>' && text[end] != '"' && !is(text[end], lineEnd) {
-		end++
-	}
-	if strings.HasPrefix(text[end:], "</") && isSecretMember(name, text[at+1:end]) {
-		s.found(kindSensitiveField, at+1, end)
-	}
-	return at + 1
-}
-
-// statement reads "the password is hunter2", whose verb is text[start:end].
-func (s *scanner) statement(start, end int) {
-	text := s.text
-	if byteAt(text, start-1) != ' ' || byteAt(text, end) != ' ' && byteAt(text, end) != ':' {
-	}
-	f := field{operator: " "}
-	f.readName(text, start)
-	if sensitivityOf(f.name) == harmless || f.quote != "" {
-		return
-	}
-	from := skip(text, end+1, blank|quote)
-	to := max(from, skipBack(text, f.bareEnd(text, from), dot))
-	if value := text[from:to]; looksLikeCredential(value) && !isExpression(value) && !only(value, lower|digit|hyphen) || len(value) >= 7 && only(value, lower|digit) && looksRandom(value) {
-		s.found(kindSensitiveField, from, to)
-	}
 }

@@ -47,7 +47,7 @@ func sensitivityOf(name string) sensitivity {
 	}
 	for _, suffix := range [...]string{"password", "passwd", "passphrase", "secret"} {
 		if _, ok := cutSuffix(last, suffix); ok {
-			return sensitive
+			return passwordSensitivity(string(before()))
 		}
 	}
 	if owner, ok := cutSuffix(last, "key"); ok {
@@ -68,7 +68,7 @@ func mayEndName(text string, end int) bool {
 		"ie", "ng", "tr", "es": // cookies, and types
 		return true
 	}
-	return end > 0 && strings.IndexByte(`\]"'_`, text[end-1]) >= 0
+	return end > 0 && strings.IndexByte(`\]"'_*`, text[end-1]) >= 0
 }
 
 func cutSuffix(word []byte, suffix string) ([]byte, bool) {
@@ -77,6 +77,14 @@ func cutSuffix(word []byte, suffix string) ([]byte, bool) {
 		return nil, false
 	}
 	return word[:n], true
+}
+
+func passwordSensitivity(owner string) sensitivity {
+	switch owner {
+	case "change", "forgot", "lost", "wrong", "invalid", "enter", "show", "has", "require", "label", "field":
+		return ambiguous // more often a flag or a caption
+	}
+	return sensitive
 }
 
 func passSensitivity(owner string) sensitivity {
@@ -114,7 +122,7 @@ func isSecretMember(key, value string) bool {
 	if level == harmless || isPlaceholder(key, value) || only(value, digit) && len(value) < 3 {
 		return false
 	}
-	return level == sensitive || looksLikeCredential(value) || len(value) >= 12 && !strings.Contains(value, " ")
+	return level == sensitive || looksLikeCredential(value) || len(value) >= 12 && only(value, letter|hyphen)
 }
 
 func looksLikeCredential(value string) bool {
@@ -134,14 +142,16 @@ func isPlaceholder(key, value string) bool {
 		return only(strings.Replace(value[1:len(value)-1], ":", "", 1), letter|underscore|blank) // [FILTERED]
 	case first == '$':
 		second := byteAt(value, 1)
-		return second == '{' || second == '(' || only(value[1:], upper|digit|underscore) || only(value[1:], letter|underscore)
+		return second == '{' || second == '(' || only(value[1:], upper|underscore) || only(value[1:], wordByte) && sensitivityOf(value[1:]) != harmless
 	case first == '%':
-		return len(value) == 2 || value[1] == '(' // a format verb
+		return value[1] == '(' || strings.Trim(value, "%svqd:") == "" // a format
 	case first == '#':
 		return byteAt(value, 1) == '{'
 	case first == '/' || first == '~' || first == '.':
 		// PWD=/home/kim, private_key: ./id_rsa
 		return strings.HasSuffix(key, "PWD") || strings.Contains(value[1:], "/") && only(value[1:], lower|digit|underscore|hyphen|dot|plusSlash)
+	case is(first, upper) && strings.Contains(value, " password"):
+		return true // a caption: "Enter your password"
 	case only(value, upper|underscore) && strings.Contains(value, "_"):
 		return sensitivityOf(value) != harmless // the name of an environment variable
 	}

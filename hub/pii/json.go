@@ -79,9 +79,9 @@ func (d *document) object(parent string) error {
 		return err
 	}
 	var (
-		subject  = parent // what a member such as "value" is the value of
-		payloads []edit   // base64 that is binary content if a sibling says so
-		binary   bool
+		subject                = parent // what a member such as "value" is the value of
+		payloads               []edit   // base64 that is binary content if a sibling says so
+		binary, resource, blob bool
 	)
 	for d.decoder.PeekKind() != '}' {
 		name, err := d.literal()
@@ -107,22 +107,24 @@ func (d *document) object(parent string) error {
 			return err
 		}
 		if (key == "data" || key == "blob") && only(strings.TrimRight(member.text, "=\r\n"), base64Std|base64URL|lineEnd) {
-			payloads = append(payloads, member)
+			payloads, blob = append(payloads, member), blob || key == "blob"
 			continue
 		}
 		changed := d.mask(member, label)
 		switch key {
 		case "type":
 			binary = binary || member.text == "image" || member.text == "audio" || member.text == "base64"
-		case "uri", "mimeType":
-			binary = binary || len(member.text) > 0 && !strings.HasPrefix(member.text, "text/")
+		case "uri":
+			resource = true
+		case "mimeType":
+			binary = binary || !strings.HasPrefix(member.text, "text/")
 		case "name", "key", "label", "field", "Name", "Key":
 			if !changed && len(member.text) <= longestKey && !strings.Contains(member.text, mark) {
 				subject = member.text
 			}
 		}
 	}
-	if !binary {
+	if !binary && (!resource || !blob) {
 		for _, payload := range payloads {
 			d.mask(payload, "")
 		}

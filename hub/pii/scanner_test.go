@@ -140,7 +140,8 @@ func TestSecretFields(t *testing.T) {
 		"aws_secret_access_key = «" + noise(alphanumerics+"/", 40) + "»",
 		"/login?user=kim&password=«p%20w»&next=1", "Server=db;Pwd=«abc»;Port=1", "host=db password=«letmein» dbname=app",
 		"mysql --password=«abc» --user kim", "login --token «a1b2c3d4»", "<password>«abc»</password>",
-		"- name: DB_PASSWORD\n  value: \"«abc»\"", "X-Api-Key: «a1b2c3d4»", "cvv: «123»",
+		"- name: DB_PASSWORD\n  value: \"«abc»\"", "X-Api-Key: «a1b2c3d4»", "cvv: «123»", `password: "«$wordfish»"`,
+		"password: «SuperSecret»\n", "password: «Letmein!»", "**Password:** «hunter2»", "**Password**: «hunter2»", "curl -u kim:«s3cret!» -X POST",
 		`{token:t,password:"«abc»"}`, `token=login(password="«abc»")`,
 		"postgres://kim:«p@ss%2Fw»@db.example.com:5432/app", "redis://:«abc»@cache", `https:\/\/kim:«abc»@example.com`,
 	} {
@@ -159,7 +160,9 @@ func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
 		`const envToken = "GITHUB_TOKEN"`, "PWD=/home/kim", "--- PASS: TestLogin2 (0.00s)", "use --password to set it",
 		"// password: the one that the user typed", "// secret: unused", "Invalid password: please try again.", "the password is incorrect",
 		"author: kim1234, shipping: air2024, token_count: 1234567, max_tokens=100000, password_hint: 'a pet'",
-		"nextPageToken: 'CiAKGjBpNDd2Nmp2'", "https://user:password@example.com https://example.com:8080/a@b http://example.com:80?to=@x",
+		"def read(self, pwd=None):", "token = oauth2.Token{", "session[:pwd] = '1'", "user_pass = '%s:%s' % (a, b)", "CLIENT_AUTH = '1.3.6.1.5.5.7.3.2'",
+		"password: Password", `password: "Enter your password"`, "lost_password: Zresetuj", "Hasło: Zmień je dziś", "docker run -u 1000:1000 app",
+		"nextPageToken: 'CiAKGjBpNDd2Nmp2'", "https://user:${PASS}@example.com https://example.com:8080/a@b http://example.com:80?to=@x",
 	)
 }
 

@@ -3,7 +3,6 @@ package pii
 import (
 	"strings"
 	"sync"
-	"unicode/utf8"
 )
 
 // A sieve finds the few places in a text where a value could begin, at the
@@ -43,13 +42,13 @@ var theSieve = sync.OnceValue(func() *sieve {
 		return sets
 	}
 	anything := not(0)
-	inNumber := func(c byte) bool { return in(digit|hyphen|dot|plusSlash, " ()")(c) || c >= utf8.RuneSelf }
+	inNumber := in(digit|hyphen|dot|plusSlash|foreign, " ()")
 
 	s.add(sieveNumber, not(digit), []byteSet{in(digit, "+(")}, inNumber)
 	s.add(sieveIBAN, not(wordByte), []byteSet{in(letter, ""), in(letter, ""), in(digit, ""), in(digit, "")},
 		func(c byte) bool { return is(c, letter) || inNumber(c) })
 	s.add(sievePunctuation, anything, []byteSet{in(0, "@:=>%")}, anything)
-	for _, word := range []string{"Bearer ", "bearer ", "is ", "is:", "--"} {
+	for _, word := range []string{"Bearer ", "bearer ", "is ", "is:", "--", "-u "} {
 		s.add(sieveWords, not(wordByte), literal(word), anything)
 	}
 	s.add(sieveKeys, not(wordByte), literal("eyJ"), in(base64URL, ""))

@@ -47,6 +47,7 @@ func readBody(r *http.Request) ([]byte, error) {
 type request struct {
 	conversation *pii.Conversation
 	tools        []string // the names that the body defines
+	role         string   // of the message being masked
 }
 
 // A level is a kind of object in a body.
@@ -84,7 +85,9 @@ func (r *request) structure(n *node, at level) error {
 		children = slices.SortedStableFunc(slices.Values(children), func(a, b *node) int { return promptOrder[a.key] - promptOrder[b.key] })
 	case at == levelTool && isObject:
 		r.tools = append(r.tools, n.text("name"))
-	case at == levelBlock && isSigned(n):
+	case at == levelMessage && isObject:
+		r.role = n.text("role")
+	case at == levelBlock && r.role == "assistant" && isSigned(n):
 		r.conversation.Observe(n.raw())
 		return nil
 	}
@@ -114,10 +117,16 @@ func (r *request) content(n *node, hasKey bool) error {
 	}
 	alone := slices.Concat(opening, n.body[n.start:n.end], closing)
 	masked, err := r.conversation.MaskJSON(alone)
-	if err == nil && !bytes.Equal(masked, alone) {
-		n.edited = masked[1 : len(masked)-1]
+	if err != nil || bytes.Equal(masked, alone) {
+		return err
 	}
-	return err
+	n.edited = masked[1 : len(masked)-1]
+	if hasKey && strings.Trim(n.key, "abcdefghijklmnopqrstuvwxyz_") == "" {
+		// The API's own field names stay, even if one is also a keyword of the project.
+		_, value, _ := bytes.Cut(n.edited[1:], []byte(`"`))
+		n.edited = append(quote(n.key), value...)
+	}
+	return nil
 }
 
 // below returns the level of the objects under a key.

@@ -22,7 +22,7 @@ func TestEveryPartOfARequestIsMaskedAndNothingElseChanges(t *testing.T) {
 	      {"type": "thinking", "thinking": "unsigned MAIL", "signature": ""},
 	      {"type": "tool_use", "id": "t1", "name": "Send", "input": {"MAIL": ["MAIL"], "name": "MAIL",
 	        "copy": {"type": "thinking", "thinking": "MAIL", "signature": "c2ln"}}}]},
-	    {"role": "user", "name": "MAIL", "content": ["MAIL",
+	    {"role": "user", "name": "MAIL", "content": ["MAIL", {"type": "thinking", "thinking": "MAIL", "signature": "c2ln"},
 	      {"type": "tool_result", "tool_use_id": "t1", "content": [{"type": "text", "text": "{\"to\":\"a\\nMAIL\"}"}]},
 	      {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "MAIL"}},
 	      {"type": "image", "source": {"data": "AAAA/4111111111111111+AA", "type": "base64", "media_type": "image/png"}}]}],
@@ -35,8 +35,8 @@ func TestEveryPartOfARequestIsMaskedAndNothingElseChanges(t *testing.T) {
 }
 
 func TestSignedBlocksAndHandlesAreKept(t *testing.T) {
-	s := newStack(t, pii.Rules{Keywords: []string{"acme"}})
-	body := `{"model":"acme-1","tools":[{"name":"mcp__acme__get"}],"tool_choice":{"type":"tool","name":"mcp__acme__get"},"messages":[{"role":"assistant","content":[` +
+	s := newStack(t, pii.Rules{Keywords: []string{"acme", "stream"}})
+	body := `{"model":"acme-1","stream":true,"tools":[{"name":"mcp__acme__get"}],"tool_choice":{"type":"tool","name":"mcp__acme__get"},"messages":[{"role":"assistant","content":[` +
 		`{"signature":"c2ln","type":"thinking","thinking":"acme, ` + mail + `"},{"type":"redacted_thinking","data":"AA/acme+A"},` +
 		`{"type":"tool_use","id":"acme-7","name":"mcp__acme__get","input":{}}]}]}`
 	if sent, _ := s.send(body); sent != body {

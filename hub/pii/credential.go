@@ -1,0 +1,136 @@
+package pii
+
+import "strings"
+
+// The detectors in this file find secrets that syntax other than an assignment marks.
+
+// headerValue reads the value of an Authorization or Cookie header.
+func (s *scanner) headerValue(name string, start int) {
+	text := s.text
+	if start < s.valueEnd {
+		return
+	}
+	end := start
+	if name[len(name)-1]|0x20 == 'e' {
+		for end < len(text) && !is(text[end], lineEnd|quote) && text[end] != '\\' {
+			end++
+		}
+		s.valueEnd = end
+		if pair := skip(text, start, base64URL|dot); byteAt(text, pair) == '=' && looksLikeCredential(text[pair+1:credentialEnd(text, pair+1)]) {
+			s.found(kindSensitiveField, start, end)
+		}
+		return
+	}
+	var buffer [longestLabel]byte
+	scheme := skip(text, start, letter)
+	switch string(appendLower(buffer[:0], text[start:scheme])) {
+	case "basic", "bearer", "token", "bot", "apikey":
+		start = skip(text, scheme, blank)
+	}
+	end = credentialEnd(text, start)
+	if value := text[start:end]; len(value) >= 8 && !isExpression(value) && (looksRandom(value) || value[len(value)-1] == '=') {
+		s.found(kindAPIKey, start, end)
+	}
+}
+
+// authority reads the password in the URL whose "//" ends at start.
+func (s *scanner) authority(start int) int {
+	text, end := s.text, start
+	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(`/\<>,`, text[end]) < 0 {
+		end++
+	}
+	at := strings.LastIndexByte(text[start:end], '@')
+	if at < 0 {
+		return start
+	}
+	user, password, _ := strings.Cut(text[start:start+at], ":")
+	if strings.ContainsAny(user, "?#") || is(byteAt(password, 0), digit) && byteAt(password, skip(password, 0, digit)) == '?' {
+		return start // the "@" is in the query
+	}
+	s.authorityEnd = start + at + 1
+	if mail := strings.IndexByte(user, '@'); mail > 0 {
+		s.found(kindEmail, start, start+len(user))
+	}
+	if !isPlaceholder("", password) {
+		s.found(kindSensitiveField, start+len(user)+1, start+at)
+	}
+	return start
+}
+
+// dashes reads a private key, or a flag such as --password with its value after a space.
+func (s *scanner) dashes(start int) int {
+	text := s.text
+	name := skip(text, start, hyphen)
+	if strings.HasSuffix(text[:name], "-----") {
+		s.privateKey(name - 5)
+		return name
+	}
+	if start > 0 && !is(text[start-1], space) {
+		return name
+	}
+	end := skip(text, name, base64URL)
+	if flag := text[start:end]; flag == "-u" || flag == "--user" {
+		s.login(skip(text, end, blank|quote))
+		return name
+	}
+	f := field{name: text[start:end], start: start, operator: " ", level: sensitivityOf(text[name:end])}
+	if value := skip(text, end, blank); f.level != harmless && value == end+1 && byteAt(text, value) != '-' {
+		s.fieldValue(f, value)
+	}
+	return name
+}
+
+// login reads the user:password that curl takes.
+func (s *scanner) login(start int) {
+	text := s.text
+	colon := start
+	for is(byteAt(text, colon), base64URL|dot) || byteAt(text, colon) == '@' {
+		colon++
+	}
+	if byteAt(text, colon) != ':' {
+		return
+	}
+	f := field{operator: " "}
+	end := f.bareEnd(text, colon+1)
+	if password := text[colon+1 : end]; looksLikeCredential(password) && !isPlaceholder("", password) {
+		s.found(kindSensitiveField, colon+1, end)
+	}
+}
+
+// element reads <password>…</password>, whose first ">" is at at.
+func (s *scanner) element(at int) int {
+	text := s.text
+	start := skipBack(text, at, base64URL)
+	if before := byteAt(text, start-1); before != '<' && before != ':' {
+		return at + 1
+	}
+	name := text[start:at]
+	if sensitivityOf(name) == harmless {
+		return at + 1
+	}
+	end := at + 1
+	for end < len(text) && text[end] != '<' && text[end] != '>' && text[end] != '"' && !is(text[end], lineEnd) {
+		end++
+	}
+	if strings.HasPrefix(text[end:], "</") && isSecretMember(name, text[at+1:end]) {
+		s.found(kindSensitiveField, at+1, end)
+	}
+	return at + 1
+}
+
+// statement reads "the password is hunter2", whose verb is text[start:end].
+func (s *scanner) statement(start, end int) {
+	text := s.text
+	if byteAt(text, start-1) != ' ' || byteAt(text, end) != ' ' && byteAt(text, end) != ':' {
+	}
+	f := field{operator: " "}
+	f.readName(text, start)
+	if sensitivityOf(f.name) == harmless || f.quote != "" {
+		return
+	}
+	from := skip(text, end+1, blank|quote)
+	to := max(from, skipBack(text, f.bareEnd(text, from), dot))
+	if value := text[from:to]; looksLikeCredential(value) && !isExpression(value) && !only(value, lower|digit|hyphen) || len(value) >= 7 && only(value, lower|digit) && looksRandom(value) {
+		s.found(kindSensitiveField, from, to)
+	}
+}
