@@ -58,6 +58,7 @@ type State struct {
 
 type wanted struct {
 	Revision  string    `json:"revision"`
+	Binary    string    `json:"binary"`
 	LogDir    string    `json:"log_dir"`
 	Env       []string  `json:"env"`
 	Processes []Process `json:"processes"`
@@ -83,7 +84,7 @@ func (h Host) Apply(ctx context.Context, binary string, env []string, processes 
 	if err := errors.Join(os.MkdirAll(h.RunDir, 0o700), os.MkdirAll(h.LogDir, 0o700)); err != nil {
 		return nil, err
 	}
-	want := wanted{Revision: rand.Text(), LogDir: h.LogDir, Env: env, Processes: processes}
+	want := wanted{Revision: rand.Text(), Binary: binary, LogDir: h.LogDir, Env: env, Processes: processes}
 	if err := jsonfile.Write(filepath.Join(h.RunDir, wantedFile), want); err != nil {
 		return nil, err
 	}

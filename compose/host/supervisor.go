@@ -56,7 +56,7 @@ func Supervise(ctx context.Context, runDir string) error {
 	defer lock.Close()
 
 	s := &supervisor{runDir: runDir, children: map[string]*child{}}
-	s.report = report{PID: os.Getpid(), Binary: os.Args[0], Processes: map[string]State{}}
+	s.report = report{PID: os.Getpid(), Processes: map[string]State{}}
 	defer s.stop(func(string, *child) bool { return true })
 	orphaned := time.NewTicker(5 * time.Second)
 	defer orphaned.Stop()
@@ -101,7 +101,7 @@ func (s *supervisor) apply(ctx context.Context) error {
 		}
 	}
 	launched.Wait()
-	return s.publish(func(r *report) { r.Revision = want.Revision })
+	return s.publish(func(r *report) { r.Revision, r.Binary = want.Revision, want.Binary })
 }
 
 func (s *supervisor) stop(unwanted func(name string, c *child) bool) {
@@ -134,7 +134,7 @@ func (s *supervisor) keep(ctx context.Context, want wanted, process Process, lau
 			launched()
 		}
 		began := time.Now()
-		err := s.run(ctx, process.Args, want.Env, output, note)
+		err := run(ctx, want, process, output, note)
 		note(0)
 		if ctx.Err() != nil {
 			return
@@ -152,9 +152,9 @@ func (s *supervisor) keep(ctx context.Context, want wanted, process Process, lau
 	}
 }
 
-func (s *supervisor) run(ctx context.Context, args, env []string, output io.Writer, running func(pid int)) error {
-	command := exec.CommandContext(ctx, s.report.Binary, args...)
-	command.Env, command.Stdout, command.Stderr = append([]string{}, env...), output, output
+func run(ctx context.Context, want wanted, process Process, output io.Writer, running func(pid int)) error {
+	command := exec.CommandContext(ctx, want.Binary, process.Args...)
+	command.Env, command.Stdout, command.Stderr = append([]string{}, want.Env...), output, output
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = stopGrace
 	if _, err := command.StdinPipe(); err != nil {
