@@ -122,6 +122,7 @@ func (s *scanner) element(at int) int {
 func (s *scanner) statement(start, end int) {
 	text := s.text
 	if byteAt(text, start-1) != ' ' || byteAt(text, end) != ' ' && byteAt(text, end) != ':' {
+		return
 	}
 	f := field{operator: " "}
 	f.readName(text, start)

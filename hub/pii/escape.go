@@ -2,7 +2,7 @@ package pii
 
 import (
 	"iter"
-	"sort"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -71,20 +71,26 @@ func (e escaping) decode(raw string) string {
 
 // locate moves spans that were found in decode(raw) to their places in raw.
 func (e escaping) locate(raw string, spans []span) {
-	if len(spans) == 0 {
+	if len(spans) == 0 || strings.IndexByte(raw, e.lead) < 0 {
 		return
 	}
-	type shift struct{ from, by int } // offsets from here on lie this much later in raw
-	shifts := []shift{{}}
-	for esc := range e.all(raw) {
-		by := shifts[len(shifts)-1].by + esc.end - esc.start - len(esc.text)
-		shifts = append(shifts, shift{esc.end - by, by})
-	}
-	place := func(at int) int {
-		return at + shifts[sort.Search(len(shifts), func(i int) bool { return shifts[i].from > at })-1].by
-	}
+	offsets := make([]*int, 0, 2*len(spans))
 	for i := range spans {
-		spans[i].start, spans[i].end = place(spans[i].start), place(spans[i].end)
+		offsets = append(offsets, &spans[i].start, &spans[i].end)
+	}
+	slices.SortFunc(offsets, func(a, b *int) int { return *a - *b })
+	shift := 0 // how much longer raw is up to here
+	for esc := range e.all(raw) {
+		for ; len(offsets) > 0 && *offsets[0]+shift < esc.start+len(esc.text); offsets = offsets[1:] {
+			*offsets[0] = min(*offsets[0]+shift, esc.start)
+		}
+		if len(offsets) == 0 {
+			return
+		}
+		shift += esc.end - esc.start - len(esc.text)
+	}
+	for _, offset := range offsets {
+		*offset += shift
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unsafe"
 )
 
 // A span is a value in a text.
@@ -31,8 +32,8 @@ func (m *masker) text(text string) string {
 	if len(spans) == 0 {
 		return text
 	}
-	out := make([]byte, 0, len(text)+len(spans)*tokenOverhead)
-	return string(m.appendMasked(out, text, text, spans))
+	out := m.appendMasked(make([]byte, 0, len(text)+len(spans)*tokenOverhead), text, text, spans)
+	return unsafe.String(unsafe.SliceData(out), len(out)) // nothing else refers to out, so it needs no copy
 }
 
 // tokenOverhead is roughly how much longer a token is than its value.

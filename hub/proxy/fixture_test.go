@@ -97,7 +97,7 @@ func (s *stack) reply(status int, contentType, body string) {
 	s.script(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", contentType)
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	})
 }
 

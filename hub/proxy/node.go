@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -105,7 +106,7 @@ func (n *node) text(key string) string { return unquote(n.get(key).raw()) }
 
 func (n *node) set(value []byte) {
 	if !bytes.Equal(value, n.raw()) {
-		n.edited = append(n.body[n.start:n.value:n.value], value...)
+		n.edited = slices.Concat(n.body[n.start:n.value], value)
 	}
 }
 

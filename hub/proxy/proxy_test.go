@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -65,7 +64,7 @@ func TestCredentialsStatusAndLimitsPassThrough(t *testing.T) {
 		w.Header().Set("Retry-After", "7")
 		w.Header().Set("Content-Encoding", "gzip")
 		w.WriteHeader(http.StatusTooManyRequests)
-		io.WriteString(w, compress(limited))
+		fmt.Fprint(w, compress(limited))
 	})
 	got := s.do("POST", s.url+"/v1/messages", `{}`, "X-Api-Key", "one", "Authorization", "Bearer two", "Accept-Encoding", "br, zstd")
 	if got.status != 429 || got.header.Get("Retry-After") != "7" || got.body != limited {

@@ -123,7 +123,7 @@ func TestEventsArriveAtOnceAndHangingUpCancels(t *testing.T) {
 	cancelled := make(chan struct{})
 	s.script(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
-		io.WriteString(w, "event: ping\ndata: {}\n\n")
+		fmt.Fprint(w, "event: ping\ndata: {}\n\n")
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 		close(cancelled)
@@ -142,7 +142,7 @@ func TestABrokenStreamIsBrokenForTheClientToo(t *testing.T) {
 	s := newStack(t, pii.Rules{})
 	s.script(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
-		io.WriteString(w, "event: ping\ndata: {}\n\n")
+		fmt.Fprint(w, "event: ping\ndata: {}\n\n")
 		w.(http.Flusher).Flush()
 		panic(http.ErrAbortHandler)
 	})
