@@ -48,6 +48,7 @@ func rootCommand() command {
 			execCommand(),
 			mcpCommand(),
 			runCommand(),
+			piiCommand(),
 			completionCommand(),
 		},
 	}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/hub/pii"
+)
+
+func piiCommand() command {
+	return command{
+		name:     "pii",
+		summary:  "mask or reveal personal data and secrets in standard input",
+		examples: []string{"speedwave pii mask < ticket.txt", "speedwave pii reveal < transcript.jsonl"},
+		subcommands: []command{{
+			name:     "mask",
+			summary:  "replace values with the tokens that the model would see",
+			about:    "It uses the project's key and the rules in speedwave.yml as they are now, and needs nothing running.\nWhat it found is counted on standard error.",
+			examples: []string{"echo 'Call +48 510 070 899' | speedwave pii mask", "speedwave pii mask -p acme < export.json"},
+			flags:    []cli.Flag{projectFlag()},
+			run:      func(c *call) error { return c.filter((*pii.Engine).MaskFile) },
+		}, {
+			name:     "reveal",
+			summary:  "replace tokens with their values, secrets included",
+			about:    "A token that is damaged or belongs to another project stays as it is, and the exit code is 1.",
+			examples: []string{"speedwave audit tail | speedwave pii reveal", "speedwave pii reveal -p acme < transcript.jsonl"},
+			flags:    []cli.Flag{projectFlag()},
+			run:      func(c *call) error { return c.filter((*pii.Engine).RevealFile) },
+		}},
+	}
+}
+
+// maxFilterInput bounds what is held in memory: a value's label may stand lines before it.
+const maxFilterInput = 256 << 20
+
+func (c *call) filter(apply func(*pii.Engine, string, *pii.Tally) (string, error)) error {
+	stack, err := c.stack()
+	if err != nil {
+		return err
+	}
+	config, err := stack.Project.Config()
+	if err != nil {
+		return err
+	}
+	engine, err := pii.Load(stack.Project.KeyDir(), config.PII)
+	if err != nil {
+		return err
+	}
+	input, err := c.filterInput()
+	if err != nil {
+		return err
+	}
+	var tally pii.Tally
+	output, err := apply(engine, input, &tally)
+	if isTerminal(c.out) {
+		output = harmless(output)
+	}
+	if _, err := io.WriteString(c.out, output); err != nil {
+		return err
+	}
+	for _, n := range tally.Counts() {
+		c.notef("%s: %d %s", n.Category, n.Count, n.Action)
+	}
+	if errors.Is(err, pii.ErrDamaged) {
+		return fmt.Errorf("some tokens were left as they are, because they are damaged or do not belong to project %s", stack.Project.Name)
+	}
+	return err
+}
+
+func (c *call) filterInput() (string, error) {
+	if isTerminal(c.in) {
+		c.notef("Type or paste the text, then press Ctrl-D.")
+	}
+	var input strings.Builder
+	read := make(chan error, 1)
+	go func() {
+		_, err := io.Copy(&input, io.LimitReader(c.in, maxFilterInput+1))
+		read <- err
+	}()
+	select {
+	case <-c.ctx.Done():
+		return "", c.ctx.Err()
+	case err := <-read:
+		if input.Len() > maxFilterInput {
+			return "", fmt.Errorf("the input is larger than %d MiB; split it", maxFilterInput>>20)
+		}
+		return input.String(), err
+	}
+}
