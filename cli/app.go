@@ -47,6 +47,7 @@ func rootCommand() command {
 			searchCommand(),
 			execCommand(),
 			mcpCommand(),
+			approveCommand(),
 			runCommand(),
 			piiCommand(),
 			completionCommand(),

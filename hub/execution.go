@@ -103,7 +103,7 @@ func (x *execution) run(ctx context.Context, code string, limit time.Duration) (
 		return output, fault.New(fault.Timeout, "The script was stopped after %d ms. Do less at a time, make calls in parallel with batch, or pass a larger timeout_ms (at most %d).",
 			limit.Milliseconds(), maxTimeout.Milliseconds())
 	}
-	return output, fault.New(fault.Timeout, "The client cancelled the script.")
+	return output, fault.New(fault.Timeout, "The script was cancelled, by its client or because the hub is stopping.")
 }
 
 // reportProgress keeps the client from giving up, until ctx ends.

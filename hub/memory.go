@@ -12,7 +12,7 @@ const (
 	gcPercent = 400
 	// softMemoryLimit has it collect more often again well before it reaches
 	// the limit of its container.
-	softMemoryLimit = 256 << 20
+	softMemoryLimit = 512 << 20
 	// idleTicks is how long the hub must have been idle to give memory back.
 	idleTicks = 3
 )

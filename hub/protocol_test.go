@@ -161,7 +161,7 @@ func TestACancellationConcernsOnlyItsOwnSession(t *testing.T) {
 	hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, allowOnce))
 	hubtest.Receive(t, "the script went on", p.Worker.Hanging)
 	post(t, p, cancel, "Mcp-Session-Id", mine.Get("Mcp-Session-Id"))
-	hubtest.Contains(t, hubtest.Receive(t, "the script ended", reply), ": alive\n", "The client cancelled")
+	hubtest.Contains(t, hubtest.Receive(t, "the script ended", reply), ": alive\n", "was cancelled")
 }
 
 func TestClientsSurviveARestart(t *testing.T) {

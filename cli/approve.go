@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/compose/project"
+	"speedwave/hub/control"
+)
+
+const (
+	approvalPoll = 250 * time.Millisecond
+	// approvalPause keeps a late answer to a withdrawn question from falling on the next one.
+	approvalPause = time.Second
+)
+
+var approvalAnswers = map[string]control.Answer{
+	"y": {Allow: true}, "yes": {Allow: true},
+	"a": {Allow: true, Rest: true},
+	"n": {}, "no": {},
+	"d": {Rest: true},
+}
+
+func approveCommand() command {
+	return command{
+		name: "approve", summary: "allow or refuse the calls that wait for approval",
+		about: "It shows each waiting call with its real arguments, and waits for more until Ctrl-C.\n" +
+			"It needs a terminal and has no flag that says yes, so that a script or an agent cannot answer for you.",
+		examples: []string{"speedwave approve -p acme"},
+		flags:    []cli.Flag{projectFlag()},
+		run: func(c *call) error {
+			if !c.interactive() {
+				return errors.New("only a person can approve: run `speedwave approve` in a terminal, with its input and output not redirected")
+			}
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			hub, err := stack.Hub(c.ctx)
+			if err != nil {
+				return err
+			}
+			if hub.Token, err = stack.Project.Key(project.ApproverToken); err != nil {
+				return err
+			}
+			err = review{c, hub, c.typedLines()}.run()
+			switch {
+			case c.ctx.Err() != nil || errors.Is(err, io.EOF):
+				c.notef("")
+				return nil
+			case errors.Is(err, control.ErrUnreachable):
+				return stack.Project.NotRunning()
+			case errors.Is(err, control.ErrUnauthorized):
+				return fmt.Errorf("the hub does not know the approver's token; `speedwave up %s` gives it the current one", stack.Project.Name)
+			}
+			return err
+		},
+	}
+}
+
+// typedLines reads all the time, so that what is typed between questions can be dropped.
+func (c *call) typedLines() <-chan string {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		for line, err := c.lines.ReadString('\n'); err == nil; line, err = c.lines.ReadString('\n') {
+			lines <- strings.ToLower(strings.TrimSpace(line))
+		}
+	}()
+	return lines
+}
+
+// review is a person going through the hub's questions.
+type review struct {
+	*call
+	hub   control.Client
+	typed <-chan string
+}
+
+func (r review) run() error {
+	announced := false
+	for {
+		waiting, err := r.hub.Approvals(r.ctx)
+		// An answer counts only for a call that was on the screen when it was typed.
+		if err := r.ignoreInput(approvalPoll); err != nil {
+			return err
+		}
+		switch {
+		case err != nil:
+		case len(waiting) > 0:
+			announced = false
+			err = r.decide(waiting[0])
+		case !announced:
+			announced = true
+			r.Step("waiting for calls that need approval; Ctrl-C ends")
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r review) ignoreInput(duration time.Duration) error {
+	for over := time.After(duration); ; {
+		select {
+		case _, open := <-r.typed:
+			if !open {
+				return io.EOF
+			}
+		case <-over:
+			return nil
+		case <-r.ctx.Done():
+			return r.ctx.Err()
+		}
+	}
+}
+
+func (r review) decide(approval control.Approval) error {
+	r.notef("\n%s (%s) needs approval, because %s.\n%s\nScript %s waits until %s.", approval.Tool, approval.Type, approval.Reason,
+		control.Display(approval.Arguments), approval.Execution, approval.Expires.Local().Format(time.TimeOnly))
+	answer, err := r.readAnswer(approval)
+	if err == nil {
+		err = r.hub.Answer(r.ctx, approval.ID, answer)
+	}
+	switch {
+	case errors.Is(err, control.ErrNotFound):
+		r.notef("\nThis call no longer waits: it was answered elsewhere, ran out of time, or its script has ended.")
+		return r.ignoreInput(approvalPause)
+	case err != nil:
+		return err
+	}
+	verdict, reach := "Refused", ""
+	if answer.Allow {
+		verdict = "Allowed"
+	}
+	if answer.Rest {
+		reach = " for the rest of the script"
+	}
+	r.notef("%s %s%s.", verdict, approval.Tool, reach)
+	return nil
+}
+
+// readAnswer asks until it understands, or returns ErrNotFound when the question is withdrawn.
+func (r review) readAnswer(approval control.Approval) (control.Answer, error) {
+	prompt := paint(r.err, bold, harmless("Allow "+approval.Tool+"?")) + " y = yes, n = no, a = allow all in this script, d = deny all: "
+	fmt.Fprint(r.err, prompt)
+	for {
+		select {
+		case line, open := <-r.typed:
+			if !open {
+				return control.Answer{}, io.EOF
+			}
+			if answer, understood := approvalAnswers[line]; understood {
+				return answer, nil
+			}
+			fmt.Fprint(r.err, prompt)
+		case <-time.After(approvalPoll):
+			waiting, err := r.hub.Approvals(r.ctx)
+			if err == nil && !slices.ContainsFunc(waiting, func(a control.Approval) bool { return a.ID == approval.ID }) {
+				err = control.ErrNotFound
+			}
+			if err != nil {
+				return control.Answer{}, err
+			}
+		case <-r.ctx.Done():
+			return control.Answer{}, r.ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"speedwave/compose/project"
+)
+
+func TestApprove(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, project.Local)
+	r.run("worker", "add", "crm", "--url", r.serve(serveMCP(thirdParty())).URL+"/mcp")
+	r.up()
+	r.fails("in a terminal", "approve")
+
+	approve := r.command("approve")
+	keyboard, err := pty.Start(approve)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keyboard.Close()
+	screen, err := os.Create(filepath.Join(t.TempDir(), "screen"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer screen.Close()
+	go io.Copy(screen, keyboard) //nolint:errcheck // a terminal ends with an error
+
+	// await returns what has been shown since the last call, up to the text.
+	seen := 0
+	await := func(text string) (shown string) {
+		t.Helper()
+		r.eventually("the terminal shows "+text, func() (found bool) {
+			all, _ := os.ReadFile(screen.Name())
+			shown, _, found = strings.Cut(string(all[seen:]), text)
+			return found
+		})
+		seen += len(shown) + len(text)
+		return shown
+	}
+	press := func(keys string) {
+		if _, err := keyboard.WriteString(keys); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const prompt = "deny all: "
+	const script = `const r = await batch([1, 2].map((id) => crm.eraseNote({id, by: "kim@example.com\u009b"}))); return r.results.length`
+
+	await("waiting for calls")
+	press("a\n") // typed before any question, so it answers none
+	await("a\r\n")
+	for _, c := range []struct {
+		keys []string
+		want string
+	}{
+		{[]string{"n\n", "\n", "maybe\n", " Y \n"}, "1"},
+		{[]string{"a\n"}, "2"},
+		{[]string{"d\n"}, "0"},
+	} {
+		var out strings.Builder
+		exec := r.command("exec", script)
+		exec.Stdout = &out
+		if err := exec.Start(); err != nil {
+			t.Fatal(err)
+		}
+		for i, keys := range c.keys {
+			if shown := await(prompt); i == 0 && !strings.Contains(shown, `"by": "kim@example.com\u009b"`) {
+				t.Errorf("the question is %q", shown)
+			}
+			press(keys)
+		}
+		if err := exec.Wait(); err != nil || strings.TrimSpace(out.String()) != c.want {
+			t.Errorf("after %q the script returned %s, %v", c.keys, out.String(), err)
+		}
+	}
+
+	abandoned := r.command("exec", script)
+	if err := abandoned.Start(); err != nil {
+		t.Fatal(err)
+	}
+	await(prompt)
+	_ = abandoned.Process.Kill()
+	_ = abandoned.Wait()
+	await("no longer waits")
+
+	press("\x03")
+	if err := approve.Wait(); err != nil {
+		t.Errorf("Ctrl-C ends it with %v", err)
+	}
+}
