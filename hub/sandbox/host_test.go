@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 
 var testSurface = NewSurface([]Object{
 	{Name: "fx", Methods: []string{"echo", "record", "slow", "fail", "raw", "getItem", "listIds", "listPage", "rows", "crash"}, Aliases: []string{"list_ids", "a-b"}},
-	{Name: "myTracker", Methods: []string{"createIssue"}},
+	{Name: "myTracker", Methods: []string{"createIssue"}, Aliases: []string{"then", "toString"}},
 	{Name: "down", Open: true},
 })
 

@@ -58,6 +58,7 @@ func TestLimits(t *testing.T) {
 		{"console", "for (;;) console.log('x'.repeat(100000))", "console"},
 		{"recursion", "const f = (n) => f(n + 1) + 1; f(0)", "recursion"},
 		{"recursion after an await", "await fx.echo(); const f = async () => { await f() }; await f()", "recursion"},
+		{"recursion through a callback", "const f = (n) => [n].map(f); f(1)", "recursion"},
 		{"recursion in a built-in", "const a = []; a.push(a); a.flat(Infinity)", "recursion"},
 		{"nested source", strings.Repeat("[", wire.MaxScriptBytes), "nested"},
 		{"nested value", "let a = []; for (let i = 0; i < 2000; i++) a = [a]; a", "nested"},
@@ -88,6 +89,8 @@ func TestLargeWorkFits(t *testing.T) {
 	if host.peak > wire.MaxInFlight {
 		t.Errorf("%d calls were in flight", host.peak)
 	}
+	mustReturn(t, pool, host, "const f = async (n) => (n ? 1 + await f(n - 1) : 0); f(3000)", "3000")
+	mustReturn(t, pool, host, "1"+strings.Repeat(" + 1", 4999), "5000")
 	// Both pipes are full at once.
 	mustReturn(t, pool, host, "const s = 'x'.repeat(1e6); (await batch(Array.from({length: 20}, () => fx.echo({s})))).results.length", "20")
 }

@@ -18,10 +18,11 @@ func Self(memory int64) error {
 	// A script is one thread; a second would only let its garbage collector
 	// take a core from the hub.
 	runtime.GOMAXPROCS(1)
-	// Collect seldom while the heap is small, and hard before the cap is hit.
-	debug.SetGCPercent(400)
+	// Collect garbage hard before the cap is hit.
 	debug.SetMemoryLimit(memory * 5 / 8)
-	debug.SetMaxStack(int(memory / 6))
+	// Recursion through built-ins or async functions should end here, at once:
+	// the engine takes quadratic time to unwind it from its own limit.
+	debug.SetMaxStack(16 << 20)
 	debug.SetTraceback("none")
 	return restrict(memory)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"math/big"
 	"strings"
 	"sync"
 
@@ -10,66 +11,73 @@ import (
 	"speedwave/hub/fault"
 )
 
-// functionKinds evaluates to one function of each kind that has a constructor.
-var functionKinds = sync.OnceValue(func() *goja.Program {
-	return goja.MustCompile("", "[function(){}, async function(){}, function*(){}]", true)
-})
-
-// replacements are the standard methods that the engine lacks, or that ignore
-// their locale. Each loads its library when it is first called.
-var replacements = [...]struct {
-	class, method   string
-	static          bool
-	library, export string
-}{
-	{"Array", "fromAsync", true, "data", "fromAsync"},
-	{"Array", "toLocaleString", false, "intl", "arrayToLocaleString"},
-	{"Number", "toLocaleString", false, "numbers", "toLocaleString"},
-	{"BigInt", "toLocaleString", false, "numbers", "toLocaleString"},
-	{"Date", "toLocaleString", false, "dates", "toLocaleString"},
-	{"Date", "toLocaleDateString", false, "dates", "toLocaleDateString"},
-	{"Date", "toLocaleTimeString", false, "dates", "toLocaleTimeString"},
+// functionKind is a sort of function whose constructor compiles text.
+type functionKind struct {
+	constructor string
+	sample      func() *goja.Program
 }
 
-func (w *world) amendBuiltins() {
-	w.disarmConstructors()
-	for i := range replacements {
-		r := &replacements[i]
-		w.replace(w.holder(r.class, r.static), r.method, func(call goja.FunctionCall) goja.Value {
-			return w.callOn(call.This, w.library(r.library).Get(r.export), call.Arguments...)
-		})
+func newFunctionKind(constructor, sample string) functionKind {
+	return functionKind{constructor, sync.OnceValue(func() *goja.Program { return goja.MustCompile("", sample, true) })}
+}
+
+var (
+	plainFunctions = newFunctionKind("Function", "() => {}")
+	asyncFunctions = newFunctionKind("AsyncFunction", "async () => {}")
+	// generators are costly to set up, and only a script's own text can make one.
+	generators = newFunctionKind("GeneratorFunction", "(function* () {})")
+)
+
+// disarm cuts the only path to the constructor of a kind of function.
+func (w *world) disarm(kind functionKind) {
+	refuse := w.vm.ToValue(func(goja.ConstructorCall) *goja.Object {
+		panic(w.newErrorOf("EvalError", fault.New(fault.BlockedAPI, "Code cannot be compiled from text. Write the function out.")))
+	}).(*goja.Object)
+	check(refuse.DefineDataProperty("name", w.vm.ToValue(kind.constructor), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	prototype := must(w.vm.RunProgram(kind.sample())).(*goja.Object).Prototype()
+	check(prototype.DefineDataProperty("constructor", refuse, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+}
+
+// amendLiterals replaces the methods that ignore their locale, on the values
+// that a script can make without naming a global.
+func (w *world) amendLiterals() {
+	prototypeOf := func(sample any) *goja.Object { return w.vm.ToValue(sample).ToObject(w.vm).Prototype() }
+	w.delegate(prototypeOf(0), "toLocaleString", "numbers")
+	w.delegate(prototypeOf(new(big.Int)), "toLocaleString", "numbers")
+	w.delegate(prototypeOf(w.vm.NewArray()), "toLocaleString", "intl")
+	w.replace(prototypeOf(""), "localeCompare", w.localeCompare)
+}
+
+// standard returns a standard global, amended where the engine falls short.
+func (w *world) standard(name string) goja.Value {
+	value := w.builtins.Get(name)
+	switch global, _ := value.(*goja.Object); name {
+	case "Array":
+		w.delegate(global, "fromAsync", "data")
+	case "Date":
+		for _, method := range [...]string{"toLocaleString", "toLocaleDateString", "toLocaleTimeString"} {
+			w.delegate(global.Get("prototype").(*goja.Object), method, "dates")
+		}
+	case "Error":
+		// Classes written for Node.js call this, and the stack is there already.
+		w.replace(global, "captureStackTrace", func(goja.FunctionCall) goja.Value { return goja.Undefined() })
+	case "JSON":
+		stringify := global.Get("stringify")
+		w.replace(global, "parse", w.parseJSON)
+		w.replace(global, "stringify", func(call goja.FunctionCall) goja.Value { return w.stringifyJSON(stringify, call) })
 	}
-	w.replace(w.holder("String", false), "localeCompare", w.localeCompare)
-
-	json := w.holder("JSON", true)
-	stringify := json.Get("stringify")
-	w.replace(json, "parse", w.parseJSON)
-	w.replace(json, "stringify", func(call goja.FunctionCall) goja.Value { return w.stringifyJSON(stringify, call) })
+	return value
 }
 
-func (w *world) holder(class string, static bool) *goja.Object {
-	holder := w.builtins.Get(class).(*goja.Object)
-	if static {
-		return holder
-	}
-	return holder.Get("prototype").(*goja.Object)
+// delegate hands a method to a library, which is loaded by its first call.
+func (w *world) delegate(holder *goja.Object, method, library string) {
+	w.replace(holder, method, func(call goja.FunctionCall) goja.Value {
+		return w.callOn(call.This, w.library(library).Get(method), call.Arguments...)
+	})
 }
 
-func (w *world) replace(holder *goja.Object, name string, f func(goja.FunctionCall) goja.Value) {
-	check(holder.DefineDataProperty(name, w.function(name, f), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
-}
-
-// disarmConstructors cuts the only paths to the constructors that compile text.
-func (w *world) disarmConstructors() {
-	kinds := must(w.vm.RunProgram(functionKinds())).(*goja.Object)
-	for i, name := range [...]string{"Function", "AsyncFunction", "GeneratorFunction"} {
-		refuse := w.vm.ToValue(func(goja.ConstructorCall) *goja.Object {
-			panic(w.newErrorOf("EvalError", fault.New(fault.BlockedAPI, "Code cannot be compiled from text. Write the function out.")))
-		}).(*goja.Object)
-		check(refuse.DefineDataProperty("name", w.vm.ToValue(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
-		prototype := kinds.GetIdx(int64(i)).(*goja.Object).Prototype()
-		check(prototype.DefineDataProperty("constructor", refuse, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
-	}
+func (w *world) replace(holder *goja.Object, method string, f func(goja.FunctionCall) goja.Value) {
+	check(holder.DefineDataProperty(method, w.function(method, f), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
 }
 
 // parseJSON is JSON.parse, with long integers kept whole as they are in results.

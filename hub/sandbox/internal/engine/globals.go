@@ -115,7 +115,7 @@ func (g *globals) Get(name string) goja.Value {
 func (g *globals) create(name string) goja.Value {
 	w := g.world
 	if isStandard(name) {
-		return w.builtins.Get(name)
+		return w.standard(name)
 	}
 	if name == "globalThis" {
 		return w.vm.GlobalObject()

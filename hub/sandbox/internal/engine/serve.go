@@ -11,7 +11,6 @@ import (
 	"errors"
 	"os"
 	"runtime/debug"
-	"runtime/metrics"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,13 +18,8 @@ import (
 	"speedwave/hub/sandbox/internal/wire"
 )
 
-const (
-	// restAfter is how long a child is idle before it gives its garbage back.
-	restAfter = time.Second
-	// retireAbove is the size at which a child is replaced, so that the next
-	// script has the whole memory allowance.
-	retireAbove = 192 << 20
-)
+// restAfter is how long a child is idle before it gives its garbage back.
+const restAfter = time.Second
 
 // link is the child's end of the pipes.
 type link struct {
@@ -64,7 +58,7 @@ func (l *link) receive() (wire.Frame, error) {
 func Serve(in, out *os.File) {
 	hub := &link{Writer: wire.NewWriter(out), in: wire.NewReader(in), fd: int32(in.Fd())}
 	objects := newSurface(nil)
-	mapped := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
+	memory := newHeap()
 	for {
 		next := newWorld(hub)
 		if !hub.ready(restAfter) {
@@ -75,13 +69,14 @@ func Serve(in, out *os.File) {
 			return
 		}
 		end := next.run(code, objects)
-		if metrics.Read(mapped); next.broken || mapped[0].Value.Uint64() > retireAbove {
+		if next.broken || memory.grewLarge() {
 			end.ID = wire.Retiring
 		}
 		hub.Queue(end)
 		if hub.Flush() != nil || end.ID == wire.Retiring {
 			return
 		}
+		memory.collectIfDue()
 	}
 }
 

@@ -35,9 +35,13 @@ func (k *worker) Get(name string) goja.Value {
 	}
 	w := k.world
 	switch {
+	case name == "then" || name == "toJSON" || name == "__proto__" || w.objectProto.Get(name) != nil:
+		// The language looks for these when an object is awaited or printed,
+		// which must not call a tool that happens to have such a name.
+		if !k.object.has(name) || !w.script.Quotes(name) && !slices.Contains(k.object.Methods, name) {
+			return nil
+		}
 	case k.object.has(name):
-	case name == "then" || name == "toJSON" || w.objectProto.Get(name) != nil || name == "__proto__":
-		return nil // the language itself looks for these
 	case k.object.Open:
 	case w.script.TestsMember(name):
 		w.lastMiss = miss{k.object, name}

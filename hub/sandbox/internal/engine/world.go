@@ -46,7 +46,9 @@ func newWorld(hub *link) *world {
 	}
 	vm.SetMaxCallStackSize(wire.MaxCallDepth)
 	vm.SetPromiseRejectionTracker(w.notices.trackRejection)
-	w.amendBuiltins()
+	w.disarm(plainFunctions)
+	w.disarm(asyncFunctions)
+	w.amendLiterals()
 	vm.SetGlobalObject(vm.NewDynamicObject(&globals{world: w, values: map[string]goja.Value{}}))
 	return w
 }
@@ -69,6 +71,9 @@ func (w *world) evaluate(code string) wire.Frame {
 	var failure *fault.Error
 	if w.script, failure = source.Compile(code, w.surface.has); failure != nil {
 		panic(failure)
+	}
+	if w.script.HasGenerators {
+		w.disarm(generators)
 	}
 	outcome := w.call(must(w.vm.RunProgram(w.script.Program))).Export().(*goja.Promise)
 	for outcome.State() == goja.PromiseStatePending {

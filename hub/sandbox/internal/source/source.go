@@ -152,6 +152,11 @@ func (t *tree) compile(found *findings, isObject func(string) bool) (*Script, *f
 	return &Script{Program: program, Usage: found.Usage, text: t.text}, nil
 }
 
+// Quotes reports whether the script holds name in quotes.
+func (s *Script) Quotes(name string) bool {
+	return strings.Contains(s.text, `"`+name+`"`) || strings.Contains(s.text, "'"+name+"'")
+}
+
 // Excerpt returns the code around a position of a stack trace.
 func (s *Script) Excerpt(line, column int) string { return excerpt(lineAt(s.text, line), column-1) }
 

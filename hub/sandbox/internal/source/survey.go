@@ -19,6 +19,9 @@ type Usage struct {
 	receivers map[string]bool
 	// testsAnyMember is set by a test such as typeof x[name].
 	testsAnyMember bool
+
+	// HasGenerators says that the script defines a generator function.
+	HasGenerators bool
 }
 
 type use uint8
@@ -136,6 +139,7 @@ func (s *surveyor) visitScoping(node any) bool {
 		s.visitChildren(reflect.ValueOf(n))
 		s.leave()
 	case *ast.FunctionLiteral:
+		s.HasGenerators = s.HasGenerators || n.Generator
 		s.needsLowering = s.needsLowering || n.Async && n.Generator
 		s.visitFunction(n.Name, n.ParameterList, n.Body)
 	case *ast.ArrowFunctionLiteral:

@@ -9,7 +9,7 @@ const (
 	MaxInFlight     = 128      // further calls wait in the child
 	MaxValueBytes   = 64 << 20 // a result, the returned value, or all arguments in flight
 	MaxNesting      = 1000
-	MaxCallDepth    = 10_000
+	MaxCallDepth    = 100_000
 	MaxConsoleBytes = 4 << 20
 	MaxMasks        = 100
 	MaxMaskBytes    = 16 << 10

@@ -68,9 +68,10 @@
     };
   }
 
-  function arrayToLocaleString(locales, options) {
+  /** The method of arrays. */
+  function toLocaleString(locales, options) {
     return Array.from(this, (item) => item?.toLocaleString(locales, options) ?? "").join(",");
   }
 
-  return { Intl, arrayToLocaleString };
+  return { Intl, toLocaleString };
 })

@@ -47,8 +47,8 @@
    * @returns {AsyncIterableIterator<Page>}
    */
   function paginate(fetchPage, options) {
-    if (typeof fetchPage !== "function") {
-      throw new TypeError("paginate takes a function, as in paginate((offset, limit) => service.list({ offset, limit }))");
+    if (typeof fetchPage !== "function" || /^(async)?\s*(function[^(]*)?\(\s*\{/.test(fetchPage)) {
+      throw new TypeError("paginate takes a function of two numbers, as in paginate((offset, limit) => service.list({ offset, limit }))");
     }
     let { limit = 100, maxItems = Infinity, offset = 0, ...others } = typeof options === "number" ? { limit: options } : (options ?? {});
     if (Object.keys(others).length > 0) {
