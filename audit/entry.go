@@ -62,20 +62,6 @@ func (v *view) entries(order direction) iter.Seq2[*entry, error] {
 	}
 }
 
-// A Period runs from Since up to, and not including, Until. A zero time leaves
-// that end open.
-type Period struct {
-	Since, Until time.Time
-}
-
-func (p Period) holds(t time.Time) bool {
-	return !t.Before(p.Since) && (p.Until.IsZero() || t.Before(p.Until))
-}
-
-// passed reports whether a backward read that has come to t can stop. It goes
-// on for a while, in case the clock was once set back.
-func (p Period) passed(t time.Time) bool { return t.Add(time.Hour).Before(p.Since) }
-
 // A Filter selects records. The zero Filter selects all, and a record must meet
 // every condition that is set.
 type Filter struct {

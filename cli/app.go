@@ -50,6 +50,9 @@ func rootCommand() command {
 			approveCommand(),
 			runCommand(),
 			piiCommand(),
+			connectCommand(),
+			runCommand(),
+			auditCommand(),
 			completionCommand(),
 		},
 	}

@@ -26,6 +26,7 @@ func workerCommand() command {
 			workerListCommand(),
 			workerRemoveCommand(),
 			workerLoginCommand(),
+			workerImportCommand(),
 			workerAcceptCommand(),
 			workerNewCommand(),
 		},

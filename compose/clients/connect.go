@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"speedwave/compose/project"
 )
 
 // A Connection is how a client reaches a project. It holds no credential: the
@@ -28,6 +30,16 @@ type Connection struct {
 	// ProxyURL, which passes it on to ProviderURL. Guard adds deny rules.
 	Proxy, Guard          bool
 	ProxyURL, ProviderURL string
+}
+
+// NewConnection fills in what a project knows of its connection.
+func NewConnection(p project.Project) (Connection, error) {
+	state, err := p.State()
+	conn := Connection{Project: p.Name, Home: string(p.Home), ProviderURL: state.ProviderURL}
+	if err == nil && state.ProxyPort != 0 {
+		conn.ProxyURL, err = p.ProxyURL()
+	}
+	return conn, err
 }
 
 // entry is a server as Speedwave writes it.

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"speedwave/compose/project"
 )
 
 func check(t *testing.T, err error) {
@@ -227,10 +229,10 @@ func TestClaudeCodeOffers(t *testing.T) {
 	conn, other := acme(m), acme(m)
 	other.Project = "other"
 	conn.Proxy, conn.Guard = true, true
-	if _, err := c.Connect(m, conn); err == nil || !strings.Contains(err.Error(), "speedwave up acme --provider-url") {
+	if _, err := c.Connect(m, conn); err == nil || !strings.Contains(err.Error(), "speedwave up acme") {
 		t.Errorf("with no proxy: %v", err)
 	}
-	conn.ProviderURL = AnthropicURL
+	conn.ProviderURL = project.DefaultProviderURL
 	for _, conn.ProxyURL = range []string{"http://127.0.0.1:4001/abc", "http://127.0.0.1:4002/abc"} {
 		apply(t, c.Connect, m, conn)
 		got := read(t, settingsPath(m))
@@ -262,7 +264,7 @@ func TestAnotherGatewayIsNotBypassed(t *testing.T) {
 	const before = `{"env": {"ANTHROPIC_BASE_URL": "https://llm.example"}}`
 	write(t, settingsPath(m), before)
 	conn := acme(m)
-	conn.Proxy, conn.ProxyURL, conn.ProviderURL = true, "http://127.0.0.1:4001/abc", AnthropicURL
+	conn.Proxy, conn.ProxyURL, conn.ProviderURL = true, "http://127.0.0.1:4001/abc", project.DefaultProviderURL
 	if _, err := c.Connect(m, conn); err == nil || !strings.Contains(err.Error(), "already sets") {
 		t.Fatalf("got %v", err)
 	}

@@ -83,7 +83,7 @@ func (s *Server) define(raw json.RawMessage, refs references) (err error) {
 	if d.HeadersHelper != "" {
 		return errors.New("it gets its headers from a program (headersHelper)")
 	}
-	s.Disabled = d.Disabled || d.Enabled != nil && !*d.Enabled
+	s.Disabled = len(refs.Only) == 0 && (d.Disabled || d.Enabled != nil && !*d.Enabled)
 	s.Filtered = len(d.EnabledTools)+len(d.DisabledTools) > 0
 	if s.Disabled {
 		refs.Ask = nil

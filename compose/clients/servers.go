@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -55,7 +56,8 @@ type Input struct {
 // A Reader reads MCP servers from config files, and never writes them.
 type Reader struct {
 	Machine
-	// Only names the servers to read; if it is empty, all are read.
+	// Only names the servers to read, which then do not count as disabled. If it
+	// is empty, all are read.
 	Only []string
 	// Ask gets the value of an input from the user. If it is nil, a server that
 	// needs an input with no default is skipped.
@@ -71,9 +73,46 @@ type scope struct {
 	literal   bool
 }
 
-// Client returns the servers that a client would use in the working folder. Of
+// Source returns the servers of the client or file that source names, or for ""
+// those of every client. Finding none, or not all of Only, is an error.
+func (r Reader) Source(source string) (found []Server, err error) {
+	searched := All()
+	if c, unknown := Find(source); unknown == nil {
+		searched = []Client{c}
+	} else if source != "" {
+		if searched = nil; !strings.ContainsAny(source, "./") {
+			return nil, fmt.Errorf("%w, or give the path of a file", unknown)
+		}
+		if found, err = r.inFile(source); err != nil {
+			return nil, err
+		}
+	}
+	var places []string
+	for _, c := range searched {
+		servers, err := r.ofClient(c)
+		if err != nil {
+			return nil, err
+		}
+		found, places = append(found, servers...), append(places, c.user(r.Machine))
+		if c.project != "" {
+			places = append(places, "./"+c.project)
+		}
+	}
+	where := cmp.Or(strings.Join(places, ", "), source)
+	for _, name := range r.Only {
+		if !slices.ContainsFunc(found, func(s Server) bool { return s.Name == name }) {
+			return nil, fmt.Errorf("there is no server %q in %s; leave out --only to see them all", name, where)
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("there is no MCP server in %s; run this in the folder where you use them, or give the path of their file", where)
+	}
+	return found, nil
+}
+
+// ofClient returns the servers that a client would use in the working folder. Of
 // two with one name, the narrower scope wins and the other is skipped.
-func (r Reader) Client(c Client) ([]Server, error) {
+func (r Reader) ofClient(c Client) ([]Server, error) {
 	user := c.user(r.Machine)
 	var scopes []scope
 	add := func(file string, path ...string) { scopes = append(scopes, scope{file, path, r.Dir, c.literal}) }
@@ -88,7 +127,7 @@ func (r Reader) Client(c Client) ([]Server, error) {
 		add(filepath.Join(filepath.Dir(user), "settings.json"), "mcp", c.key)
 	}
 	found, err := r.read(scopes)
-	if err != nil || c.ID != ClaudeCode {
+	if err != nil || c.ID != ClaudeCode || len(r.Only) > 0 {
 		return found, err
 	}
 	var off struct {
@@ -105,16 +144,8 @@ func (r Reader) Client(c Client) ([]Server, error) {
 	return found, err
 }
 
-// Files returns the paths that [Reader.Client] reads first, for messages.
-func (c Client) Files(m Machine) []string {
-	if c.project == "" {
-		return []string{c.user(m)}
-	}
-	return []string{c.user(m), filepath.Join(m.Dir, c.project)}
-}
-
-// File returns the servers in a file of any of the clients' formats.
-func (r Reader) File(path string) ([]Server, error) {
+// inFile returns the servers in a file of any of the clients' formats.
+func (r Reader) inFile(path string) ([]Server, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.Dir, path)
 	}

@@ -26,7 +26,7 @@ func TestClaudeCodeScopes(t *testing.T) {
 			"/elsewhere": {"mcpServers": {"other": {"command": "x"}}},
 			"`+m.Dir+`": {"mcpServers": {"db": {"command": "local-db", "args": ["--port", 5432], "env": {"DEBUG": true}}}, "disabledMcpServers": ["off"]}}}`)
 	write(t, filepath.Join(m.Dir, ".mcp.json"), `{"mcpServers": {"api": {"type": "http", "url": "${BASE:-http://localhost}/mcp", "headers": {"X-Key": "${KEY}"}}}}`)
-	got, err := Reader{Machine: m}.Client(c)
+	got, err := Reader{Machine: m}.Source(c.ID)
 	check(t, err)
 	wantServers(t, []Server{
 		{Name: "db", Transport: Stdio, Command: "local-db", Args: []string{"--port", "5432"}, Env: texts{"DEBUG": "true"}},
@@ -57,14 +57,14 @@ func TestVSCodeReferences(t *testing.T) {
 	}}
 	var asked []string
 	r := Reader{Machine: m, Ask: func(in Input) (string, error) { asked = append(asked, in.Description); return "typed", nil }}
-	got, err := r.Client(client(t, "vscode"))
+	got, err := r.Source("vscode")
 	check(t, err)
 	wantServers(t, want, got)
 	if len(asked) != 1 || asked[0] != "The key" {
 		t.Errorf("asked %q", asked)
 	}
 	r.Dir, r.Only = m.Home, []string{"a"}
-	got, err = r.File(path)
+	got, err = r.Source(path)
 	check(t, err)
 	wantServers(t, want[:1], got)
 }
@@ -83,7 +83,7 @@ bearer_token_env_var = "TOKEN"
 http_headers = { Region = "north" }
 enabled = false
 `)
-	got, err := Reader{Machine: m}.Client(c)
+	got, err := Reader{Machine: m}.Source(c.ID)
 	check(t, err)
 	hidden := texts{"TOKEN": "from-shell"}
 	wantServers(t, []Server{
@@ -108,7 +108,7 @@ func TestABadServerIsSkippedWithItsReason(t *testing.T) {
 	}) {
 		m := scratch(t)
 		write(t, filepath.Join(m.Dir, "mcp.json"), `{"mcpServers": {"bad": `+definition+`, "good": {"command": "x"}}}`)
-		got, err := Reader{Machine: m}.File("mcp.json")
+		got, err := Reader{Machine: m}.Source("mcp.json")
 		check(t, err)
 		if !strings.Contains(got[0].Skip, want) || got[1].Skip != "" {
 			t.Errorf("%s: got %q and %q, want %q", definition, got[0].Skip, got[1].Skip, want)

@@ -8,13 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"speedwave/compose/project"
 )
 
-const (
-	baseURLVariable = "ANTHROPIC_BASE_URL"
-	// AnthropicURL is where Claude Code sends requests unless it is told otherwise.
-	AnthropicURL = "https://api.anthropic.com"
-)
+const baseURLVariable = "ANTHROPIC_BASE_URL"
 
 // settings is Claude Code's file of environment variables and permissions.
 type settings struct {
@@ -116,7 +114,7 @@ func (s *settings) connect(m Machine, conn Connection) error {
 
 func (s *settings) route(conn Connection) error {
 	if conn.ProxyURL == "" {
-		return fmt.Errorf("the project has no model proxy yet; run `speedwave up %s --provider-url %s`, and connect again", conn.Project, AnthropicURL)
+		return fmt.Errorf("the project's model proxy has no address yet; run `speedwave up %s`, and connect again", conn.Project)
 	}
 	current, err := s.baseURL()
 	if err != nil || current == conn.ProxyURL {
@@ -135,7 +133,7 @@ func (s *settings) route(conn Connection) error {
 func (s *settings) disconnect(m Machine, conn Connection, last bool) error {
 	current, err := s.baseURL()
 	if err == nil && sameProxy(current, conn.ProxyURL) {
-		if conn.ProviderURL == "" || sameURL(conn.ProviderURL, AnthropicURL) {
+		if conn.ProviderURL == "" || sameURL(conn.ProviderURL, project.DefaultProviderURL) {
 			s.steps, err = append(s.steps, "removed "+baseURLVariable), s.remove("env", baseURLVariable)
 		} else {
 			s.steps, err = append(s.steps, "pointed "+baseURLVariable+" at the provider"), s.set(conn.ProviderURL, "env", baseURLVariable)

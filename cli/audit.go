@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/audit"
+)
+
+func auditCommand() command {
+	return command{
+		name: "audit", summary: "read, sum up and verify the record of every call",
+		examples:    []string{"speedwave audit tail -f", "speedwave audit stats --since 7d"},
+		subcommands: []command{auditTailCommand(), auditStatsCommand(), auditReportCommand(), auditVerifyCommand()},
+	}
+}
+
+// periodFlags are those of every command that reads a stretch of the log.
+func periodFlags(more ...cli.Flag) []cli.Flag {
+	return append([]cli.Flag{
+		projectFlag(),
+		&cli.StringFlag{Name: "since", Usage: "start at `TIME`: 90m or 2d ago, 2026-03-02, \"2026-03-02 09:00\" or RFC 3339"},
+		&cli.StringFlag{Name: "until", Usage: "end before `TIME`"},
+	}, more...)
+}
+
+func prunedFlag() cli.Flag {
+	return switchFlag("pruned", "accept that the oldest files were deleted on purpose")
+}
+
+func (c *call) period() (period audit.Period, err error) {
+	for name, end := range map[string]*time.Time{"since": &period.Since, "until": &period.Until} {
+		if c.flags.IsSet(name) {
+			if *end, err = audit.ParseTime(c.flags.String(name), time.Now()); err != nil {
+				return period, c.usage("--%s: %v", name, err)
+			}
+		}
+	}
+	if !period.Until.IsZero() && !period.Since.Before(period.Until) {
+		return period, c.usage("--since must be earlier than --until")
+	}
+	return period, nil
+}
+
+// list returns the values of a flag that can be repeated or hold commas.
+func (c *call) list(name string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(c.flags.StringSlice(name), " "), ",", " "))
+}
+
+func auditTailCommand() command {
+	return command{
+		name: "tail", summary: "show the newest records of the hub and the model proxy",
+		examples: []string{
+			"speedwave audit tail -f",
+			"speedwave audit tail --worker gitlab --type write,delete --since 2d",
+			"speedwave audit tail --execution 5f2c81",
+		},
+		flags: periodFlags(
+			&cli.IntFlag{Name: "lines", Aliases: []string{"n"}, Value: 20, Base: 10, Usage: "show the last `N` records", DefaultText: "20, or all with --since or --execution"},
+			switchFlag("follow", "go on to show new records", "f"),
+			&cli.StringSliceFlag{Name: "worker", Usage: "only records about the tools of `WORKER`"},
+			&cli.StringSliceFlag{Name: "type", Usage: "only records about tools of `TYPE` read, write or delete"},
+			switchFlag("failed", "only failures and denials"),
+			&cli.StringFlag{Name: "execution", Usage: "only the script whose id starts with `ID`, in full"},
+			jsonFlag(),
+		),
+		run: auditTail,
+	}
+}
+
+func auditTail(c *call) error {
+	period, err := c.period()
+	if err != nil {
+		return err
+	}
+	options := audit.TailOptions{Last: c.flags.Int("lines"), JSON: c.flags.Bool("json"), Color: hasColor(c.out), Filter: audit.Filter{
+		Workers: c.list("worker"), Types: c.list("type"), Failed: c.flags.Bool("failed"),
+		Execution: strings.ToLower(strings.TrimSpace(c.flags.String("execution"))), Period: period,
+	}}
+	if options.Last < 0 {
+		return c.usage("-n cannot be negative")
+	}
+	if !c.flags.IsSet("lines") && (c.flags.IsSet("since") || options.Execution != "") {
+		options.Last = math.MaxInt
+	}
+	for _, kind := range options.Types {
+		if !slices.Contains([]string{"read", "write", "delete"}, strings.ToLower(kind)) {
+			return c.usage("--type: %q is none of read, write and delete", kind)
+		}
+	}
+	stack, err := c.stack()
+	if err != nil {
+		return err
+	}
+	if c.flags.Bool("follow") {
+		return audit.Follow(c.ctx, c.out, stack.Project.AuditDir(), options)
+	}
+	return audit.Tail(c.out, stack.Project.AuditDir(), options)
+}
+
+func auditStatsCommand() command {
+	return command{
+		name: "stats", summary: "sum up calls, errors, latency, detections and the bytes kept from the model",
+		examples: []string{"speedwave audit stats", "speedwave audit stats --since 24h --json"},
+		flags:    periodFlags(jsonFlag()),
+		run: func(c *call) error {
+			period, err := c.period()
+			if err != nil {
+				return err
+			}
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			stats, err := audit.Summarize(stack.Project.AuditDir(), period)
+			if err != nil {
+				return err
+			}
+			if c.flags.Bool("json") {
+				return c.printJSON(stats)
+			}
+			return stats.Print(c.out)
+		},
+	}
+}
+
+func auditReportCommand() command {
+	return command{
+		name: "report", summary: "write the stats, a timeline and the scripts as one HTML page",
+		examples: []string{"speedwave audit report", "speedwave audit report --since 7d -o week.html"},
+		flags: periodFlags(prunedFlag(), &cli.StringFlag{
+			Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`, or to stdout for -",
+			DefaultText: "<project>-audit.html on a terminal, else stdout",
+		}),
+		run: auditReport,
+	}
+}
+
+func auditReport(c *call) error {
+	period, err := c.period()
+	if err != nil {
+		return err
+	}
+	stack, err := c.stack()
+	if err != nil {
+		return err
+	}
+	var page bytes.Buffer
+	options := audit.ReportOptions{Project: stack.Project.Name, Period: period, VerifyOptions: audit.VerifyOptions{Pruned: c.flags.Bool("pruned")}}
+	if err := audit.WriteReport(&page, stack.Project.AuditDir(), options); err != nil {
+		return err
+	}
+	file := c.flags.String("output")
+	if file == "" && isTerminal(c.out) {
+		file = stack.Project.Name + "-audit.html"
+	}
+	if file == "" || file == "-" {
+		_, err := page.WriteTo(c.out)
+		return err
+	}
+	if err := os.WriteFile(file, page.Bytes(), 0o600); err != nil {
+		return err
+	}
+	c.printf("Wrote %s", file)
+	return nil
+}
+
+func auditVerifyCommand() command {
+	return command{
+		name: "verify", summary: "name the first record that was edited, removed or reordered",
+		about:    "The chain has no key, so whoever can write to the folder can forge it. Keep the last hash elsewhere to pin it.",
+		examples: []string{"speedwave audit verify -p acme"},
+		flags:    []cli.Flag{projectFlag(), prunedFlag(), jsonFlag()},
+		run:      auditVerify,
+	}
+}
+
+func auditVerify(c *call) error {
+	stack, err := c.stack()
+	if err != nil {
+		return err
+	}
+	verdicts, err := audit.Verify(stack.Project.AuditDir(), audit.VerifyOptions{Pruned: c.flags.Bool("pruned")})
+	if err != nil {
+		return err
+	}
+	if c.flags.Bool("json") {
+		err = c.printJSON(verdicts)
+	} else {
+		for _, verdict := range verdicts {
+			c.printf("%v", verdict)
+		}
+	}
+	if slices.ContainsFunc(verdicts, func(v audit.Verdict) bool { return v.Break != nil }) {
+		return errors.New("the audit log is not as it was written; keep a copy of " + stack.Project.AuditDir() + ", and trust no record from the break on")
+	}
+	return err
+}

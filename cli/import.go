@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/compose"
+	"speedwave/compose/clients"
+	"speedwave/compose/project"
+)
+
+func workerImportCommand() command {
+	return command{
+		name: "import", args: "[<client> | <file>]", maxArgs: 1,
+		suggest: func(string) []string { return clients.IDs() },
+		summary: "turn the MCP servers of a client into workers",
+		about: "The clients are " + strings.Join(clients.IDs(), ", ") + "; without one, all are read.\n" +
+			"It shows its plan and asks. Secrets are copied to tokens/, and the client's files stay as they are.",
+		examples: []string{
+			"speedwave worker import claude-code -p acme --dry-run",
+			"speedwave worker import cursor --only wiki --yes",
+			"speedwave worker import ./mcp.json",
+		},
+		flags: []cli.Flag{
+			projectFlag(),
+			&cli.StringSliceFlag{Name: "only", Usage: "import only the server `NAME`, even if it is disabled"},
+			switchFlag("dry-run", "only show the plan"),
+			switchFlag("yes", "import without asking", "y"),
+			switchFlag("no-check", "save the workers without trying them"),
+			runtimeFlag("choose `docker` or local for a project that is not running"),
+		},
+		run: workerImport,
+	}
+}
+
+func workerImport(c *call) error {
+	runtime, err := c.runtime()
+	if err != nil {
+		return err
+	}
+	stack, err := c.namedStack(c.projectName(), true)
+	if err != nil {
+		return err
+	}
+	plan, err := c.planImports(stack.Project)
+	if err != nil {
+		return err
+	}
+	for _, im := range plan {
+		c.printImport(im)
+	}
+	plan = slices.DeleteFunc(plan, func(im compose.Import) bool { return im.Skip != "" })
+	if len(plan) == 0 || c.flags.Bool("dry-run") {
+		c.notef("Nothing was imported.")
+		return nil
+	}
+	if err := c.confirm(fmt.Sprintf("Add %s to project %s?", count(len(plan), "worker"), stack.Project.Name)); err != nil {
+		return err
+	}
+	var failed []string
+	for _, im := range plan {
+		request := compose.WorkerRequest{Name: im.Name, Worker: im.Worker, Secrets: im.Secrets, Runtime: runtime, NoCheck: c.flags.Bool("no-check")}
+		switch err := stack.AddWorker(c.ctx, request); {
+		case err == nil:
+			c.printf("Added %s in project %s", im.Name, stack.Project.Name)
+		case c.ctx.Err() != nil:
+			return err
+		default:
+			c.fail(err)
+			failed = append(failed, im.Server.Name)
+		}
+	}
+	if len(failed) < len(plan) {
+		c.notef("The client still has these servers and their secrets. Remove them there, or the model can go around the hub.")
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("not imported: %s; correct the cause and import again", strings.Join(failed, ", "))
+	}
+	return nil
+}
+
+func (c *call) planImports(p project.Project) ([]compose.Import, error) {
+	config, err := p.Config()
+	if err != nil {
+		return nil, err
+	}
+	machine, err := clients.ThisMachine()
+	if err != nil {
+		return nil, err
+	}
+	reader := clients.Reader{Machine: machine, Only: c.flags.StringSlice("only")}
+	if c.interactive() {
+		reader.Ask = func(input clients.Input) (string, error) {
+			return c.ask(c.ctx, strings.TrimSpace(input.Description+" ("+input.ID+"):"), true)
+		}
+	}
+	servers, err := reader.Source(c.arg(0))
+	if err != nil {
+		return nil, err
+	}
+	return compose.PlanImports(servers, config, machine.Dir), c.ctx.Err()
+}
+
+// printImport shows all that would enter speedwave.yml, and so no secret's value.
+func (c *call) printImport(im compose.Import) {
+	fmt.Fprintln(c.out, paint(c.out, bold, harmless(im.Server.Name)), paint(c.out, dim, harmless("in "+im.Server.File)))
+	if im.Skip != "" {
+		c.table([][]string{{"  skipped ", im.Skip}})
+		return
+	}
+	w := im.Worker
+	rows := [][]string{{"  worker  ", im.Name + ", from " + w.Origin()}}
+	add := func(label string, values ...string) {
+		if text := strings.Join(values, " "); text != "" {
+			rows = append(rows, []string{"  " + label, text})
+		}
+	}
+	if w.Source() == project.NPX {
+		add("args", w.Command...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Settings)) {
+		add("setting", name+"="+w.Settings[name])
+	}
+	add("folder", w.Dir)
+	add("secrets", w.Secrets...)
+	add("reaches", w.AllowHosts...)
+	add("reads", w.Mounts...)
+	for _, note := range im.Notes {
+		add("note", note)
+	}
+	c.table(rows)
+}

@@ -1,0 +1,257 @@
+package compose
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mattn/go-shellwords"
+
+	"speedwave/compose/clients"
+	"speedwave/compose/project"
+)
+
+// An Import is a client's MCP server as the worker that it would become.
+type Import struct {
+	Server clients.Server
+	Name   string
+	// Worker holds no credential, so it is safe to show.
+	Worker project.Worker
+	// Secrets are the values for tokens/, by the names in Worker.Secrets.
+	Secrets map[string]string
+	// Notes say how the worker differs from the server.
+	Notes []string
+	// Skip says why there is no worker, and is empty if there is one.
+	Skip string
+}
+
+// PlanImports turns servers into workers that fit beside a config's own. It
+// changes nothing. Relative paths are taken from dir.
+func PlanImports(servers []clients.Server, config project.Config, dir string) []Import {
+	var plan []Import
+	taken := map[string]bool{}
+	for _, server := range servers {
+		im := Import{Server: server, Secrets: map[string]string{}, Skip: server.Skip}
+		if server.Disabled {
+			im.Skip = "it is disabled; name it with --only to import it"
+		}
+		// People set up the same server in each of their clients.
+		if at := slices.IndexFunc(plan, func(other Import) bool { return other.Server.Name == server.Name && other.Name != "" }); at >= 0 {
+			im.Skip = "the server of that name in " + plan[at].Server.File + " takes its place"
+		}
+		if im.Skip == "" {
+			im.Name = workerName(server.Name, taken)
+			taken[im.Name] = true
+			if _, exists := config.Workers[im.Name]; exists {
+				im.Skip = "the project already has a worker called " + im.Name
+			} else if err := im.convert(cmp.Or(server.Cwd, dir)); err != nil {
+				im.Skip = err.Error()
+			}
+		}
+		plan = append(plan, im)
+	}
+	return plan
+}
+
+func workerName(server string, taken map[string]bool) string {
+	words := strings.FieldsFunc(strings.ToLower(server), func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	if len(words) == 0 || unicode.IsDigit(rune(words[0][0])) {
+		words = slices.Insert(words, 0, "server")
+	}
+	base := strings.Join(words, "-")
+	base = strings.TrimRight(base[:min(len(base), 36)], "-") // leaves room for a number
+	name := base
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	return name
+}
+
+func (im *Import) convert(dir string) (err error) {
+	switch s := im.Server; s.Transport {
+	case clients.SSE:
+		err = errors.New("it uses the retired SSE transport; add its streamable HTTP address, often /mcp, with `speedwave worker add --url`")
+	case clients.HTTP:
+		err = im.fromURL(s.URL, s.Headers)
+	default:
+		err = im.fromCommand(dir)
+	}
+	if err != nil {
+		return err
+	}
+	if im.Server.Filtered {
+		im.note("its client's list of tools does not carry over; use a policy")
+	}
+	im.Worker.Secrets = slices.Sorted(maps.Keys(im.Secrets))
+	im.Worker, err = im.Worker.Checked(im.Name)
+	return err
+}
+
+func (im *Import) note(format string, args ...any) {
+	im.Notes = append(im.Notes, fmt.Sprintf(format, args...))
+}
+
+func (im *Import) fromURL(address string, headers map[string]string) error {
+	u, err := url.Parse(address)
+	if err != nil {
+		return errors.New("its url is not an address") // the parser's message would quote it
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		im.Secrets["Authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))
+		u.User = nil
+	}
+	if !plainURL(u.String()) || im.hides(u.String()) {
+		return errors.New("its url seems to hold a credential, which must not go into speedwave.yml; add it with `speedwave worker add --url`, and the credential as a header or by OAuth")
+	}
+	im.Worker.URL = u.String()
+	for name, value := range headers {
+		if strings.TrimSpace(value) != "" {
+			im.Secrets[name] = value
+		}
+	}
+	if len(im.Secrets) == 0 {
+		im.note("if it needs a sign-in, import with --no-check and run `speedwave worker login %s`", im.Name)
+	}
+	return nil
+}
+
+func (im *Import) fromCommand(dir string) error {
+	s := im.Server
+	command := slices.Concat([]string{s.Command}, s.Args)
+	// Some clients take a whole command line in place of a program.
+	if len(s.Args) == 0 && strings.Contains(s.Command, " ") && existingPath(dir, s.Command) == "" {
+		parser := shellwords.NewParser()
+		words, err := parser.Parse(s.Command)
+		if err != nil || parser.Position >= 0 {
+			return errors.New("its command is a line for a shell; put the program in command and the rest in args")
+		}
+		command = words
+	}
+	pkg, args, isNPX := npxPackage(command)
+	if address, headers, ok := remoteProxy(pkg, args, s.Env); ok {
+		im.note("Speedwave connects to it directly, without mcp-remote")
+		return im.fromURL(address, headers)
+	}
+	im.Worker.Settings = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		value := s.Env[name]
+		switch empty := strings.TrimSpace(value) == ""; {
+		case empty && secretLike.MatchString(name):
+			im.note("%s is empty, and is left out", name)
+		case empty || plainValue(name, value) && !secretLike.MatchString(name) && !im.hides(value):
+			im.Worker.Settings[name] = value
+		default:
+			im.Secrets[name] = value
+		}
+	}
+	if isNPX {
+		im.Worker.NPX, im.Worker.Command = pkg, im.concealArgs(args)
+		im.grant(dir)
+		return nil
+	}
+	if assignsSecret(command[0]) {
+		return errors.New("its command seems to hold a credential; move that to its env")
+	}
+	im.Worker.Command = slices.Concat(command[:1], im.concealArgs(command[1:]))
+	im.Worker.Dir = dir
+	im.note("runs on the host, and is not isolated")
+	return nil
+}
+
+// npxPackage reads a command that only runs a package from the registry.
+func npxPackage(command []string) (pkg string, args []string, ok bool) {
+	if filepath.Base(command[0]) != "npx" {
+		return "", nil, false
+	}
+	for i, arg := range command[1:] {
+		if slices.Contains([]string{"-y", "--yes", "-q", "--quiet", "--silent", "--"}, arg) {
+			continue
+		}
+		// Runners such as tsx start a file of the user's, which an image lacks.
+		name, _, _ := strings.Cut(arg, "@")
+		if arg == "" || strings.ContainsAny(arg[:1], "-./~") || strings.Contains(arg, ":") || name == "tsx" || name == "ts-node" {
+			break
+		}
+		return arg, command[i+2:], true
+	}
+	return "", nil, false
+}
+
+// remoteProxy reads `mcp-remote URL [--header NAME:VALUE]…`, which is how
+// clients that know only stdio reach a remote server.
+func remoteProxy(pkg string, args []string, env map[string]string) (address string, headers map[string]string, ok bool) {
+	if name, _, _ := strings.Cut(pkg, "@"); name != "mcp-remote" || len(args)%2 != 1 || strings.HasSuffix(args[0], "/sse") {
+		return "", nil, false
+	}
+	headers = map[string]string{}
+	for pair := range slices.Chunk(args[1:], 2) {
+		name, value, found := strings.Cut(pair[1], ":")
+		if pair[0] != "--header" || !found {
+			return "", nil, false
+		}
+		for variable, text := range env {
+			value = strings.ReplaceAll(value, "${"+variable+"}", text)
+		}
+		headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	return args[0], headers, true
+}
+
+// grant gives an isolated worker the hosts and folders that its config names.
+func (im *Import) grant(dir string) {
+	w := &im.Worker
+	allow := func(value string) {
+		if u, err := url.Parse(value); err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" {
+			w.AllowHosts = append(w.AllowHosts, u.Host)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Settings)) {
+		allow(w.Settings[name])
+		if filepath.IsAbs(w.Settings[name]) {
+			im.note("%s names a path, which the worker sees only with --mount", name)
+		}
+	}
+	for i, arg := range w.Command {
+		allow(arg[strings.Index(arg, "=")+1:])
+		// A bare word may be a subcommand that happens to match a file.
+		path := existingPath(dir, arg)
+		if path == "" || !strings.ContainsAny(arg, "/.") {
+			continue
+		}
+		w.Command[i] = path
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			w.Mounts = append(w.Mounts, path)
+		} else {
+			im.note("it sees %s only if --mount gives it the folder", path)
+		}
+	}
+	if len(w.Mounts) > 0 {
+		im.note("its folders are read-only; to let it write, run `speedwave worker set %s --mount PATH:rw`", im.Name)
+	}
+	if len(w.AllowHosts) == 0 {
+		im.note("can reach no host; to allow one, run `speedwave worker set %s --allow-host HOST`", im.Name)
+	}
+}
+
+// existingPath returns the absolute path that text names, if it exists.
+func existingPath(dir, text string) string {
+	path := filepath.Clean(text)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	if _, err := os.Stat(path); err != nil || text == "" {
+		return ""
+	}
+	return path
+}
