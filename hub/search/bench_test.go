@@ -4,12 +4,15 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/sandbox"
 	"speedwave/hub/upstream"
 )
 
@@ -108,7 +111,28 @@ func BenchmarkIndex(b *testing.B) {
 	b.ReportMetric(size, "MB")
 }
 
+func TestMain(m *testing.M) {
+	sandbox.RunIfChild()
+	os.Exit(m.Run())
+}
+
+// BenchmarkSearch reports "x-script": the time of a search over that of an
+// empty script in the sandbox, without the HTTP that both would share.
 func BenchmarkSearch(b *testing.B) {
+	pool := sandbox.NewPool(sandbox.Options{})
+	defer pool.Close()
+	empty := sandbox.Script{Code: "return 1", Surface: sandbox.NewSurface(nil)}
+	emptyScript := func(b *testing.B, rounds int) float64 {
+		start := time.Now()
+		for range rounds {
+			if _, failure := pool.Run(b.Context(), empty); failure != nil {
+				b.Fatal(failure)
+			}
+		}
+		return time.Since(start).Seconds() / float64(rounds)
+	}
+	emptyScript(b, 100) // starts the children
+
 	x := New(benchmarkCatalog(b), nil)
 	x.corpus()
 	for _, c := range []struct{ name, query string }{
@@ -125,6 +149,7 @@ func BenchmarkSearch(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
+			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/emptyScript(b, 1000), "x-script")
 		})
 	}
 }

@@ -82,8 +82,7 @@ func (x *Index) Search(q Query) ([]byte, error) {
 	var best []*catalog.Tool
 	total := 0
 	if isPattern(q.Query) {
-		best = matchPattern(x.tools, q.Query, wanted)
-		total, best = len(best), best[:min(len(best), q.Limit)]
+		best, total = matchPattern(x.tools, q.Query, wanted, q.Limit)
 	}
 	if total == 0 && q.Query != "*" {
 		best, total = x.corpus().rank(q.Query, wanted, q.Limit)
@@ -156,7 +155,8 @@ func isPattern(query string) bool {
 	return strings.Contains(query, "*") && !strings.ContainsAny(query, " \t\r\n")
 }
 
-func matchPattern(tools []*catalog.Tool, pattern string, wanted func(*catalog.Tool) bool) []*catalog.Tool {
+// matchPattern returns the first limit of the wanted tools that fit, and how many do.
+func matchPattern(tools []*catalog.Tool, pattern string, wanted func(*catalog.Tool) bool, limit int) (found []*catalog.Tool, total int) {
 	parts := strings.Split(strings.ToLower(pattern), "*")
 	first, last := parts[0], parts[len(parts)-1]
 	middle := slices.DeleteFunc(parts[1:len(parts)-1], func(part string) bool { return part == "" })
@@ -167,11 +167,12 @@ func matchPattern(tools []*catalog.Tool, pattern string, wanted func(*catalog.To
 		}
 		return ok && strings.HasSuffix(rest, last)
 	}
-	var found []*catalog.Tool
 	for _, t := range tools {
 		if wanted(t) && (pattern == "*" || fits(t.Path) || fits(t.Method) || fits(t.Name) || fits(t.Service+"."+t.Name)) {
-			found = append(found, t)
+			if total++; total <= limit {
+				found = append(found, t)
+			}
 		}
 	}
-	return found
+	return found, total
 }
