@@ -166,13 +166,13 @@ func eachStyle(t *testing.T, test func(*testing.T, *network, style)) {
 func TestAWorkerThatComesAndGoes(t *testing.T) {
 	eachStyle(t, func(t *testing.T, n *network, s style) {
 		n.set("crm")
-		if down := n.expect(t, time.Hour, "crm", Down); down.Listed || !strings.Contains(down.LastError, "nobody is there") || n.changes.Load() != 2 {
+		if down := n.expect(t, 2*time.Minute, "crm", Down); down.Listed || !strings.Contains(down.LastError, "nobody is there") || n.changes.Load() != 2 {
 			t.Errorf("%+v after %d changes", down, n.changes.Load())
 		}
 		n.start("crm", s, "old")
 		up := n.expect(t, 2*time.Second, "crm", Up, "old")
 
-		time.Sleep(time.Hour)
+		time.Sleep(2 * time.Minute)
 		n.stop("crm")
 		if down := n.expect(t, time.Second, "crm", Down, "old"); down.Tools[0] != up.Tools[0] || up.State != Up {
 			t.Error("the tools were rebuilt, or an old snapshot changed")

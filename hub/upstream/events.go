@@ -17,9 +17,10 @@ import (
 
 const (
 	eventStream = "text/event-stream"
-	// drainTimeout is how long a stream may take to end after its answer.
-	// Waiting for the end is what keeps the connection for the next call.
-	drainTimeout = 10 * time.Millisecond
+	// How long a reply may take to end after its answer. Waiting for the end
+	// is what keeps the connection, but a script should hardly wait for that.
+	callDrain  = 10 * time.Millisecond
+	otherDrain = 200 * time.Millisecond
 	// defaultRetry is the pause before a stream is resumed, unless it names one.
 	defaultRetry = 250 * time.Millisecond
 )
@@ -40,7 +41,7 @@ func (e *events) next() ([]byte, error) {
 	for {
 		start := len(buf)
 		var err error
-		if buf, err = e.appendLine(buf); err != nil && (err != io.EOF || len(buf) == 0) { //nolint:errorlint // io.EOF is never wrapped
+		if buf, err = e.appendLine(buf); err != nil && (!errors.Is(err, io.EOF) || len(buf) == 0) {
 			return nil, err
 		}
 		line := bytes.TrimRight(buf[start:], "\r\n")
@@ -120,7 +121,11 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 		seen := e.lastID
 		reply, err := c.follow(s, e, resp.Body, id, isCall)
 		if err == nil {
-			drain(resp.Body)
+			if isCall {
+				drain(resp.Body, callDrain)
+			} else {
+				drain(resp.Body, otherDrain)
+			}
 			return reply, nil
 		}
 		resp.Body.Close()
@@ -143,8 +148,8 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 	}
 }
 
-func drain(body io.ReadCloser) {
-	timer := time.AfterFunc(drainTimeout, func() { body.Close() })
+func drain(body io.ReadCloser, limit time.Duration) {
+	timer := time.AfterFunc(limit, func() { body.Close() })
 	_, _ = io.Copy(io.Discard, body) // at worst the connection is not reused
 	timer.Stop()
 	body.Close()

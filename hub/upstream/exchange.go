@@ -194,7 +194,7 @@ func (c *Client) tell(s *session, method string, body []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), noticeTimeout)
 	defer cancel()
 	if resp, f := c.send(ctx, method, s.header, body); f == nil {
-		resp.Body.Close()
+		drain(resp.Body, otherDrain)
 	}
 }
 

@@ -166,6 +166,20 @@ func TestListChanged(t *testing.T) {
 	})
 }
 
+func TestARefusedStreamKeepsTheConnection(t *testing.T) {
+	s, c := serve(t, over(sdkServer(lastHandshakeRevision, map[string]mcp.ToolHandler{"echo": echo}), mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
+	mustCall(t, c, "echo", "", "{}")
+	before := s.conns.Load()
+	for range 10 {
+		if c.listenOnce(c.session.Load()) {
+			t.Fatal("a worker without a stream would be asked again")
+		}
+	}
+	if opened := s.conns.Load() - before; opened > 5 {
+		t.Errorf("ten refusals cost %d connections", opened)
+	}
+}
+
 func TestRequestsFromTheWorkerAreAnswered(t *testing.T) {
 	_, c := serve(t, over(sdkServer(lastHandshakeRevision, map[string]mcp.ToolHandler{"ask": func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		_, rootsErr := req.Session.ListRoots(ctx, nil) //nolint:staticcheck // older workers still ask

@@ -64,6 +64,7 @@ func (c *Client) listenOnce(s *session) bool {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK || mediaType(resp) != eventStream {
+		drain(resp.Body, otherDrain) // this may be the one connection that would report the worker's end
 		// 409 is a worker that has not yet noticed the end of the last stream.
 		return resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusConflict
 	}
