@@ -105,7 +105,8 @@ func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
 		return nil, err
 	}
 	slices.SortStableFunc(found, func(a, b occurrence) int {
-		return cmp.Or(a.start.instant().Compare(b.start.instant()), cmp.Compare(a.series.uid, b.series.uid))
+		return cmp.Or(a.start.instant().Compare(b.start.instant()),
+			cmp.Compare(value(a.component, ical.PropSummary), value(b.component, ical.PropSummary)), cmp.Compare(a.series.uid, b.series.uid))
 	})
 	list := make([]Event, len(found))
 	for i, o := range found {
