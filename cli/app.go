@@ -51,7 +51,6 @@ func rootCommand() command {
 			runCommand(),
 			piiCommand(),
 			connectCommand(),
-			runCommand(),
 			auditCommand(),
 			completionCommand(),
 		},
