@@ -21,8 +21,11 @@ func (e *Engine) NewConversation(tally *Tally) *Conversation {
 }
 
 // MaskJSON masks the next part as Engine.MaskJSON does, and remembers its values.
-func (c *Conversation) MaskJSON(part []byte) ([]byte, error) {
-	masked, err := c.masker.json(part)
+func (c *Conversation) MaskJSON(part []byte) ([]byte, error) { return c.MaskMember("", part) }
+
+// MaskMember is MaskJSON for the value of a key, which may say what the value is.
+func (c *Conversation) MaskMember(key string, value []byte) ([]byte, error) {
+	masked, err := c.masker.json(value, key)
 	c.tally.merge(c.masker.counts)
 	c.masker.counts = c.masker.counts[:0]
 	return masked, err
@@ -72,6 +75,7 @@ func (m *memory) add(value string, k kind) {
 	if m.kinds == nil {
 		m.kinds, m.outlines = map[string]kind{}, map[string][]outline{}
 	}
+	value = strings.Clone(value) // or it would hold on to all of its text
 	m.kinds[value] = k
 	head := value[:shortestRecalled]
 	own := outline{len(value), value[len(value)-1]}

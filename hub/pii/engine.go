@@ -48,7 +48,7 @@ func (e *Engine) MaskText(text string, tally *Tally) string {
 // When there is nothing to mask, the result is doc itself.
 func (e *Engine) MaskJSON(doc []byte, tally *Tally) ([]byte, error) {
 	m := masker{Engine: e}
-	masked, err := m.json(doc)
+	masked, err := m.json(doc, "")
 	if err == nil {
 		tally.merge(m.counts)
 	}
@@ -65,7 +65,7 @@ func (e *Engine) AuditText(text string) string {
 // AuditJSON is AuditText for a JSON value.
 func (e *Engine) AuditJSON(doc []byte) ([]byte, error) {
 	m := masker{Engine: e, audit: true}
-	return m.json(doc)
+	return m.json(doc, "")
 }
 
 // RestoreText replaces the tokens in text with their values. It fails with

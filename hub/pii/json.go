@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -14,9 +15,8 @@ import (
 // the literals that change are rewritten.
 type document struct {
 	*masker
-	source  string
-	decoder *jsontext.Decoder
-	edits   []edit
+	source string
+	edits  []edit
 }
 
 // An edit is a key, string or number that holds values.
@@ -27,11 +27,13 @@ type edit struct {
 	number     bool
 }
 
-func (m *masker) json(doc []byte) ([]byte, error) {
-	d := document{masker: m, source: string(doc)}
-	d.decoder = jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+// json masks doc, which is the value of key if there is one.
+func (m *masker) json(doc []byte, key string) ([]byte, error) {
+	// No part of source outlives the call, so it can be doc itself.
+	d := document{masker: m, source: unsafe.String(unsafe.SliceData(doc), len(doc))}
+	d.decoder.Reset(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	// The decoder's own errors quote the input, which is not masked yet.
-	if err := d.value(""); err != nil || !only(d.source[d.decoder.InputOffset():], space) {
+	if err := d.value(tail(key)); err != nil || !only(d.source[d.decoder.InputOffset():], space) {
 		return nil, fmt.Errorf("%w (after byte %d)", errNotJSON, d.decoder.InputOffset())
 	}
 	if len(d.edits) == 0 {
@@ -88,7 +90,7 @@ func (d *document) object(parent string) error {
 		if err != nil {
 			return err
 		}
-		key := name.text[max(0, len(name.text)-longestKey):]
+		key := tail(name.text)
 		if d.mask(name, "") || strings.Contains(name.text, mark) {
 			key = "" // the category in a token says nothing about the member
 		}
@@ -135,6 +137,8 @@ func (d *document) object(parent string) error {
 
 // longestKey bounds the text that is read as the name of a value.
 const longestKey = 64
+
+func tail(key string) string { return key[max(0, len(key)-longestKey):] }
 
 // isGenericKey reports whether a key takes its meaning from its object, as in
 // {"name": "PESEL", "value": …} and {"phone": {"home": …}}.

@@ -67,7 +67,7 @@ func labelOf(word string) (meaning labels, mustBeClose bool) {
 // labelsAt reads the words before the number at start: on its line, or on the
 // one above if it begins its own, and then in the text's JSON key.
 func (s *scanner) labelsAt(start int) labels {
-	if s.listEnd > 0 && start-s.listEnd <= len(", and ") && isListSeparator(s.text[s.listEnd:start]) {
+	if s.listEnd > 0 && s.table.heading == nil && start-s.listEnd <= len(", and ") && isListSeparator(s.text[s.listEnd:start]) {
 		return s.listLabels
 	}
 	var r labelReader
@@ -78,7 +78,7 @@ func (s *scanner) labelsAt(start int) labels {
 }
 
 func isListSeparator(s string) bool {
-	switch strings.Trim(s, " ,;/\"'") {
+	switch strings.Trim(s, " ,;/\"'\r\n\f") {
 	case "", "or", "and", "lub", "albo", "i":
 		return true
 	}
@@ -107,7 +107,7 @@ func (r *labelReader) read(text string) bool {
 			}
 			end = start
 			continue
-		case is(c, lineEnd) && r.words > 0 && !r.value:
+		case is(c, lineEnd) && (r.words > 0 || r.fenced) && !r.value:
 			return false
 		case is(c, digit):
 			start = skipBack(text, end, digit)

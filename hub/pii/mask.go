@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A span is a value in a text.
@@ -21,6 +23,7 @@ type masker struct {
 	memory  *memory // nil outside a conversation
 	counts  counts
 	scanner scanner
+	decoder jsontext.Decoder
 }
 
 // Cutting a value out can expose a neighbour that was glued to it or to a

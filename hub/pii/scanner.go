@@ -20,6 +20,7 @@ type scanner struct {
 	// The last number found lends its labels to the next one in a list.
 	listEnd    int
 	listLabels labels
+	table      table
 }
 
 // maxPercentDepth allows for a URL in the query of another.

@@ -66,6 +66,7 @@ func TestPhones(t *testing.T) {
 		"(«PHONE +49 30 901820»), («PHONE 510-304-1234»)",
 		"tel. «PHONE 510 070 899», «PHONE 510070898» lub «PHONE 22 123 45 67»",
 		"Phone:\n«PHONE 780 6326»\nTelefon: «PHONE 030/9018200»\nmobileNumber=«PHONE 510070899»",
+		"Phones:\n«PHONE 510 070 899»\n«PHONE 510 070 898»",
 		"Call me at «PHONE 5103041234» or text «PHONE 9472 7916»",
 		"«PHONE 781 1704» office\n«PHONE 28-64-66-98»-Fax",
 		"x?node-id=2006-14129, 1 200 000 mobile users, 510 070 899 zł",
@@ -73,6 +74,15 @@ func TestPhones(t *testing.T) {
 		"phone call on 2026-03-14 09:26:53 from 192.168.100.200, call took 1234.5678",
 		"1.0.0+20260314092653 10:00+0200\n+1735689600\n+2026-03-14\n+1 2 3 4 5 6 7 8 9 10 11",
 		"sleep(1000) 200 3000; 01 02 03 04 05; ISBN 978-3-16-148410-0",
+	)
+}
+
+func TestTheHeadingOfAColumnIsALabel(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"name,Phone number,balance,NIP\r\n\"Nowak, Jan\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
+		"Export:\ntel;mail;ssn\n«PHONE 510070899»;«EMAIL kim@example.com»;«SSN 536904399»\n\n510070899;a;536904399",
+		"| Who | Mobile | Calls |\n|---|---|---|\n| Kim | «PHONE 510070899» | 510070899 |",
+		"phone_id\tcount\n510070899\t510070899",
 	)
 }
 

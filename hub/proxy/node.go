@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,7 +19,9 @@ type node struct {
 	// Only the objects and arrays that give a body its structure are opened.
 	opened   bool
 	children []*node
-	edited   []byte // replaces body[start:end]
+	// edited replaces body[from:end].
+	edited []byte
+	from   int
 }
 
 // maxDepth reaches the blocks in a tool's result in a message.
@@ -106,7 +107,7 @@ func (n *node) text(key string) string { return unquote(n.get(key).raw()) }
 
 func (n *node) set(value []byte) {
 	if !bytes.Equal(value, n.raw()) {
-		n.edited = slices.Concat(n.body[n.start:n.value], value)
+		n.from, n.edited = n.value, value
 	}
 }
 
@@ -117,7 +118,7 @@ func (n *node) bytes() []byte {
 	var collect func(*node)
 	collect = func(n *node) {
 		if n.edited != nil {
-			pieces, done = append(pieces, n.body[done:n.start], n.edited), n.end
+			pieces, done = append(pieces, n.body[done:n.from], n.edited), n.end
 			return
 		}
 		for _, child := range n.children {

@@ -100,7 +100,7 @@ func (r *request) structure(n *node, at level) error {
 		if known && child.opened {
 			err = r.structure(child, inner)
 		} else if !isHandle(child.key, child.raw()) {
-			err = r.content(child, isObject)
+			err = r.content(child)
 		}
 		if err != nil {
 			return err
@@ -109,24 +109,22 @@ func (r *request) structure(n *node, at level) error {
 	return nil
 }
 
-// content masks all of a node. Its key goes along: it may say what the value is, or be a value itself.
-func (r *request) content(n *node, hasKey bool) error {
-	opening, closing := []byte("["), []byte("]")
-	if hasKey {
-		opening, closing = []byte("{"), []byte("}")
-	}
-	alone := slices.Concat(opening, n.body[n.start:n.end], closing)
-	masked, err := r.conversation.MaskJSON(alone)
-	if err != nil || bytes.Equal(masked, alone) {
+// content masks all of a node. A key that is spelled like the API's own stays,
+// even if it is also a keyword of the project.
+func (r *request) content(n *node) error {
+	value, err := r.conversation.MaskMember(n.key, n.raw())
+	if err != nil {
 		return err
 	}
-	n.edited = masked[1 : len(masked)-1]
-	if hasKey && strings.Trim(n.key, "abcdefghijklmnopqrstuvwxyz_") == "" {
-		// The API's own field names stay, even if one is also a keyword of the project.
-		_, value, _ := bytes.Cut(n.edited[1:], []byte(`"`))
-		n.edited = append(quote(n.key), value...)
+	n.set(value)
+	if strings.Trim(n.key, "abcdefghijklmnopqrstuvwxyz_") == "" {
+		return nil
 	}
-	return nil
+	key, err := r.conversation.MaskJSON(quote(n.key))
+	if err == nil && unquote(key) != n.key {
+		n.from, n.edited = n.start, slices.Concat(key, []byte(":"), value)
+	}
+	return err
 }
 
 // below returns the level of the objects under a key.

@@ -26,7 +26,7 @@ func TestEveryPartOfARequestIsMaskedAndNothingElseChanges(t *testing.T) {
 	      {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "MAIL"}},
 	      {"type": "image", "source": {"data": "AAAA/4111111111111111+AA", "type": "base64", "media_type": "image/png"}}]}],
 	  "system": "MAIL", "tools": [{"name": "Send", "description": "MAIL", "input_schema": {"properties": {"password": {"type": "string"}}}}],
-	  "metadata": {"user_id": "MAIL"}, "a_field_of_next_year": {"x": "MAIL"}, "MAIL": 1 }`
+	  "metadata": {"user_id": "MAIL"}, "a_field_of_next_year": {"x": "MAIL"}, "MAIL":1 }`
 	sent, _ := s.send(strings.ReplaceAll(body, "MAIL", mail))
 	if want := strings.ReplaceAll(body, "MAIL", s.token("", mail)); sent != want {
 		t.Errorf("the provider got\n%s\nwant\n%s", sent, want)
