@@ -18,7 +18,7 @@ func mergeRequestTools() []kit.Tool {
 		kit.Read("listMrIds", "List the iids of a project's merge requests, newest first, across all pages.", (*instance).listMrIDs),
 		kit.Read("listMrs", "List or search a project's merge requests (pull requests) with title, state, author and branches, newest first.", (*instance).listMrs),
 		kit.Read("listMyMrs", "List my open merge requests across all projects: those that wait for my review, are assigned to me, or that I wrote.", (*instance).listMyMrs),
-		kit.Read("getMrFull", "Get the details of a merge request. Includes its description, merge status, approvals, latest pipeline and discussions, without system notes.", (*instance).getMrFull),
+		kit.Read("getMrFull", "Get a merge request with its details, approvals, pipeline and discussions.", (*instance).getMrFull),
 		kit.Write("createMr", "Create (open) a merge request from a branch. A title that starts with \"Draft:\" makes it a draft.", (*instance).createMr),
 		kit.Write("updateMr", "Edit, close or reopen a merge request, or set its reviewers, assignees, labels and milestone.", (*instance).updateMr),
 		kit.Delete("mergeMr", "Merge a merge request into its target branch, now or when its pipeline succeeds. This cannot be undone.", (*instance).mergeMr),
@@ -129,7 +129,7 @@ type fullMr struct {
 	mergeRequest
 	Approvals   *approvals   `json:"approvals" jsonschema:"null if the instance does not show them to this account"`
 	Pipeline    *pipeline    `json:"pipeline"`
-	Discussions []discussion `json:"discussions"`
+	Discussions []discussion `json:"discussions" jsonschema:"without system notes"`
 }
 
 func (g *instance) getMrFull(ctx context.Context, in numbered) (fullMr, error) {
