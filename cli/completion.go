@@ -12,7 +12,6 @@ const completeCommand = "__complete"
 
 var completionScripts = map[string]string{
 	"bash": `_speedwave() {
-  local IFS=$'\n'
   COMPREPLY=($(speedwave __complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null))
 }
 complete -o default -F _speedwave speedwave`,

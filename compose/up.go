@@ -52,13 +52,9 @@ func (s Stack) Up(ctx context.Context, options UpOptions) (Endpoints, error) {
 }
 
 func (s Stack) up(ctx context.Context, options UpOptions) (Endpoints, error) {
-	outbound, err := route.ProxyFromEnvironment()
-	if err != nil {
-		return Endpoints{}, err
-	}
 	state, err := s.start(ctx, options, func(state *project.State) error {
 		state.Env = project.HostEnv()
-		return s.Project.SaveOutbound(outbound)
+		return s.rememberOutbound()
 	})
 	if err != nil {
 		return Endpoints{}, orLocal(err)
@@ -67,6 +63,14 @@ func (s Stack) up(ctx context.Context, options UpOptions) (Endpoints, error) {
 		s.Say.Warn(NotIsolated)
 	}
 	return s.endpoints(state)
+}
+
+func (s Stack) rememberOutbound() error {
+	outbound, err := route.ProxyFromEnvironment()
+	if err != nil {
+		return err
+	}
+	return s.Project.SaveOutbound(outbound)
 }
 
 // Ensure returns the hub, and first starts the project if any part of it is down.

@@ -186,6 +186,11 @@ func (s Stack) writeWorker(ctx context.Context, e *edit, request WorkerRequest, 
 		}
 	}
 
+	if !e.running { // the trial must use this shell's proxy, as the `up` that follows will
+		if err := s.rememberOutbound(); err != nil {
+			return err
+		}
+	}
 	in := plan.Input{Project: s.Project, State: e.state, Programs: map[string]plan.Program{}}
 	if program.Needed(*worker) {
 		if err := e.connect(ctx); err != nil {

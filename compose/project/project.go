@@ -183,7 +183,7 @@ func (p Project) Checkpoint(worker string) (restore func() error, err error) {
 	}
 	hadTokens := present(p.TokensDir(worker))
 	saved := map[string][]byte{}
-	for _, path := range []string{p.ConfigFile(), p.stateFile(), p.pinsFile(worker)} {
+	for _, path := range []string{p.ConfigFile(), p.stateFile(), p.OutboundFile(), p.pinsFile(worker)} {
 		if saved[path], err = os.ReadFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

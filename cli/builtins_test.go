@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"speedwave/compose/project"
+	"speedwave/compose/route"
+	"speedwave/workers/gitlab/gitlabtest"
+)
+
+// addRealRedmine adds the Redmine of scripts/with-redmine, in which it makes a project named as ours.
+func (r *rig) addRealRedmine() {
+	r.Helper()
+	address, key := os.Getenv("REDMINE_URL"), os.Getenv("REDMINE_API_KEY")
+	if address == "" {
+		r.Skip("needs a throwaway Redmine: run the tests under scripts/with-redmine")
+	}
+	body := fmt.Sprintf(`{"project":{"name":%q,"identifier":%[1]q}}`, r.Project.Name)
+	response, err := http.Post(address+"/projects.json?key="+key, "application/json", strings.NewReader(body))
+	if err != nil {
+		r.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusCreated {
+		r.Fatal("Redmine made no project: ", response.Status)
+	}
+	r.run("worker", "add", "redmine", "--set", "host_url="+address, "--set", "default_project="+r.Project.Name, "--secret-env", "api_key=REDMINE_API_KEY")
+}
+
+func TestOneScriptSpansRedmineGitLabAndTheCalendar(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, project.Docker)
+	r.addRealRedmine()
+	gitlab := r.serveOutside(gitlabtest.New())
+	r.run("worker", "add", "gitlab", "--set", "host_url="+gitlab.URL+gitlabtest.SubPath, r.secret("token", gitlabtest.Token))
+	r.run("worker", "add", "os")
+	r.up()
+
+	r.returns(`["In Progress",true,1]`, `
+		const created = await redmine.createIssue({subject: "Uploads fail", description: "Reported by kim@example.com"});
+		const reporter = (await redmine.getIssue({id: created.id})).description.match(/\[EMAIL:.*\]/)[0];
+		const request = await gitlab.getMrFull({project: "group/sub/app", iid: 1});
+		await redmine.updateIssue({id: created.id, status: "in progress", subject: request.title});
+		await os.createEvent({summary: "Review " + request.title + " with " + reporter, start: "2027-03-01T09:00:00Z", end: "2027-03-01T10:00:00Z"});
+		const issue = await redmine.getIssue({id: created.id});
+		return [issue.status.name, issue.subject === request.title, (await os.listEvents({start: "2027-03-01", end: "2027-03-02"})).length];`)
+
+	var calendar strings.Builder
+	_ = filepath.WalkDir(r.DataDir("os"), func(path string, _ os.DirEntry, _ error) error {
+		data, _ := os.ReadFile(path)
+		calendar.WriteString(strings.ReplaceAll(string(data), "\r\n ", ""))
+		return nil
+	})
+	if want := "Review " + gitlabtest.Title + " with kim@example.com"; !strings.Contains(calendar.String(), want) {
+		t.Errorf("want the real address in the calendar, as in %q:\n%s", want, &calendar)
+	}
+	log := r.run("audit", "tail", "--json", "-n", "100")
+	if strings.Count(log, `"event":"call"`) != 7 || strings.Contains(log, "kim@example.com") {
+		t.Errorf("want seven calls and no address in the audit log:\n%s", log)
+	}
+	if user := r.run("exec", "return redmine.getCurrentUser()"); !strings.Contains(user, "admin") || strings.Contains(user, os.Getenv("REDMINE_API_KEY")) {
+		t.Errorf("want the user without the key: %s", user)
+	}
+}
+
+func TestASelfHostedGitLabBehindACompanysProxyAndCA(t *testing.T) {
+	inBothRuntimes(t, func(r *rig) {
+		// Only the proxy knows where this name leads.
+		const name = "gitlab.corp.invalid"
+		certificate, caFile := selfSigned(r.T, name)
+		gitlab := unstarted(r.T, "127.0.0.1", gitlabtest.New())
+		gitlab.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		r.start(gitlab, (*httptest.Server).StartTLS)
+
+		password := rand.Text()
+		var tunnels atomic.Int32
+		proxy := r.serve(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if request.Host != name+":443" || request.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("kim:"+password)) {
+				w.WriteHeader(http.StatusProxyAuthRequired)
+				return
+			}
+			tunnels.Add(1)
+			server, _ := net.Dial("tcp", hostOf(gitlab))
+			client, _ := route.Accept(w)
+			route.Splice(client, server)
+		}))
+		r.env = append(r.env, "NO_PROXY=", "no_proxy=", "HTTPS_PROXY=http://kim:"+password+"@"+hostOf(proxy))
+
+		add := []string{"worker", "add", "gitlab", "--set", "host_url=https://" + name + gitlabtest.SubPath, r.secret("token", gitlabtest.Token)}
+		r.fails("ca_file", add...)
+		r.run(append(add, "--set", "ca_file="+caFile)...)
+		r.up()
+		before := tunnels.Load()
+		r.returns(gitlabtest.Title, `return (await gitlab.getMrFull({project: "group/sub/app", iid: 1})).title`)
+		if tunnels.Load() == before {
+			r.Error("the worker did not use the proxy")
+		}
+		if r.runtime == project.Docker && strings.Contains(string(r.contents("gate")), password) {
+			r.Error("the gate holds the proxy's password")
+		}
+	})
+}
+
+func selfSigned(t *testing.T, name string) (certificate tls.Certificate, file string) {
+	t.Helper()
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	template := &x509.Certificate{DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	file = filepath.Join(t.TempDir(), "ca.pem")
+	if err != nil || os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600) != nil {
+		t.Fatal("cannot make a certificate: ", err)
+	}
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, file
+}
+
+func TestTheProxyMasksForAModelServerOnLocalhost(t *testing.T) {
+	inBothRuntimes(t, func(r *rig) {
+		received := make(chan string, 1)
+		provider := r.serve(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			body, _ := io.ReadAll(request.Body)
+			received <- string(body)
+			_, text, _ := strings.Cut(string(body), `"content":`)
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"type":"message","content":[{"type":"text","text":%s}]}`, strings.TrimSuffix(text, "}]}"))
+		}))
+		endpoints := r.up("--provider-url", provider.URL)
+		response, err := http.Post(endpoints.ProxyURL+"/v1/messages", "application/json", strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"Ask kim@example.com"}]}`))
+		if err != nil {
+			r.Fatal(err)
+		}
+		defer response.Body.Close()
+		if reply, _ := io.ReadAll(response.Body); !strings.Contains(string(reply), "Ask kim@example.com") {
+			r.Fatalf("the reply is not restored: %s", reply)
+		}
+		if sent, token := <-received, r.run("exec", `return mask("kim@example.com")`); !strings.Contains(sent, "Ask "+token) {
+			r.Errorf("the provider got %s, want the hub's token %s", sent, token)
+		}
+		r.eventually("status knows that the proxy is in use", func() bool { return !r.status().ProxyLastUsed.IsZero() })
+	})
+}
