@@ -1,0 +1,63 @@
+package docker
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/docker/docker/client"
+
+	"speedwave/compose/project"
+)
+
+func TestTheEngineIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
+	dir := t.TempDir()
+	write := func(path, text string) {
+		if err := project.WriteFile(filepath.Join(dir, path), []byte(text)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("config.json", `{"currentContext":"colima"}`)
+	for _, name := range []string{"colima", "rootless"} {
+		write(fmt.Sprintf("contexts/meta/%x/meta.json", sha256.Sum256([]byte(name))), `{"Endpoints":{"docker":{"Host":"unix:///`+name+`.sock"}}}`)
+	}
+	for _, c := range []struct{ config, host, context, want string }{
+		{dir, "unix:///env.sock", "rootless", "unix:///env.sock"},
+		{dir, "", "rootless", "unix:///rootless.sock"},
+		{dir, "", "", "unix:///colima.sock"},
+		{dir, "", "default", client.DefaultDockerHost},
+		{t.TempDir(), "", "", client.DefaultDockerHost},
+		{dir, "", "gone", ""},
+	} {
+		t.Setenv("DOCKER_CONFIG", c.config)
+		t.Setenv("DOCKER_HOST", c.host)
+		t.Setenv("DOCKER_CONTEXT", c.context)
+		if got, err := findHost(); got != c.want || (err == nil) != (c.want != "") {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+}
+
+func TestAnEngineOnAnotherMachineIsRefusedWithoutCallingIt(t *testing.T) {
+	t.Setenv("DOCKER_HOST", "ssh://build.invalid")
+	if _, err := Connect(t.Context()); err == nil || !strings.Contains(err.Error(), "is not on this machine") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSubnetsAvoidWhatIsTaken(t *testing.T) {
+	taken := []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("172.30.0.0/17")}
+	for range 300 {
+		subnet, err := freeSubnet("acme", taken)
+		if err != nil || subnet != subnet.Masked() || !netip.MustParsePrefix("172.30.128.0/17").Contains(subnet.Addr()) || subnet == taken[len(taken)-1] {
+			t.Fatalf("got %v, %v", subnet, err)
+		}
+		taken = append(taken, subnet)
+	}
+	if _, err := freeSubnet("acme", []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0")}); err == nil {
+		t.Error("found a subnet where none is free")
+	}
+}
