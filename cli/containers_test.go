@@ -18,18 +18,29 @@ import (
 	"speedwave/workers/redmine/sample"
 )
 
-// containerIDs returns the id and start time of each container of the project, by the end of its name.
-func (r *rig) containerIDs() map[string]string {
+// containers returns the ends of the names of the project's containers.
+func (r *rig) containers() []string {
 	r.Helper()
 	all, err := r.engine().ContainerList(r.Context(), container.ListOptions{All: true})
 	if err != nil {
 		r.Fatal(err)
 	}
-	ids := map[string]string{}
+	var names []string
 	for _, c := range all {
-		if name, ours := strings.CutPrefix(c.Names[0], "/"+r.containerName("")); ours {
-			ids[name] = c.ID + r.inspect(name).State.StartedAt
+		if name, ours := strings.CutPrefix(strings.Join(c.Names, ""), "/"+r.containerName("")); ours {
+			names = append(names, name)
 		}
+	}
+	return names
+}
+
+// containerIDs returns the id and start time of each.
+func (r *rig) containerIDs() map[string]string {
+	r.Helper()
+	ids := map[string]string{}
+	for _, name := range r.containers() {
+		found := r.inspect(name)
+		ids[name] = found.ID + found.State.StartedAt
 	}
 	return ids
 }
@@ -109,7 +120,7 @@ func TestAnInterruptedUpIsCompletedByTheNext(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, project.Docker)
 	r.addSampleRedmine()
-	for _, moment := range []func() bool{func() bool { return r.networks() != "" }, func() bool { return len(r.containerIDs()) > 0 }} {
+	for _, moment := range []func() bool{func() bool { return r.networks() != "" }, func() bool { return len(r.containers()) > 0 }} {
 		up := r.command(r.upArgs()...)
 		stderr, _ := up.StderrPipe()
 		if err := up.Start(); err != nil {

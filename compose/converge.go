@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/compose-spec/compose-go/v2/types"
 
@@ -36,9 +37,10 @@ func (s Stack) converge(ctx context.Context, engine *docker.Engine, config proje
 				return err
 			}
 		}
-		if started, err = s.apply(ctx, engine, in); !errors.Is(err, docker.ErrRace) || attempt == 3 {
+		if started, err = s.apply(ctx, engine, in); !errors.Is(err, docker.ErrRace) || attempt == 4 {
 			break
 		}
+		time.Sleep(time.Duration(attempt) * 500 * time.Millisecond)
 	}
 	if err != nil {
 		return err

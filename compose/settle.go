@@ -42,18 +42,22 @@ func (s Stack) settle(ctx context.Context, in plan.Input, started []string, requ
 
 	var workers errgroup.Group
 	workers.SetLimit(32)
-	elsewhere, cancel := context.WithTimeout(ctx, otherWorkerPatience)
+	// The bridge may need a moment to find a gate that is new.
+	newWayOut, patience := slices.Contains(started, plan.Gate) || slices.Contains(started, plan.Bridge), otherWorkerPatience
+	if newWayOut {
+		patience *= 2
+	}
+	elsewhere, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for _, name := range in.Config.WorkerNames() {
-		// A worker on the host is out of reach again whenever the way to it is new.
-		fresh := slices.Contains(started, plan.WorkerService(name)) ||
-			(!in.Config.Workers[name].Direct() && (slices.Contains(started, plan.Gate) || slices.Contains(started, plan.Bridge)))
 		workers.Go(func() error {
 			switch {
 			case name == required:
 				return s.awaitWorker(ctx, hub, name, startTimeout)
-			case fresh:
-				_ = s.awaitWorker(ctx, hub, name, ownWorkerPatience) // reported below
+			case slices.Contains(started, plan.WorkerService(name)):
+				_ = s.awaitWorker(ctx, hub, name, ownWorkerPatience) // a failure is reported below
+			case newWayOut:
+				_ = s.awaitWorker(elsewhere, hub, name, patience)
 			default:
 				_, _ = hub.Refresh(elsewhere, name)
 			}
