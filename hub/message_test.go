@@ -69,3 +69,13 @@ func TestTidyNeverSplitsATokenOrCharacter(t *testing.T) {
 		}
 	}
 }
+
+func FuzzTidy(f *testing.F) {
+	f.Add("open '/srv/a b/c.js:1:2' at line 3\n    at x (C:\\y.js:1)")
+	f.Add("GET https://example.com/a.js [EMAIL:TOKEN_a] ../.")
+	f.Fuzz(func(t *testing.T, message string) {
+		if got := tidy(message); got == "" || utf8.RuneCountInString(got) > 500 || utf8.ValidString(message) && !utf8.ValidString(got) {
+			t.Errorf("%q became %q", message, got)
+		}
+	})
+}
