@@ -126,6 +126,7 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 			} else {
 				drain(resp.Body, otherDrain)
 			}
+			resp.Body.Close()
 			return reply, nil
 		}
 		resp.Body.Close()
@@ -148,11 +149,11 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 	}
 }
 
+// drain reads a body to its end, or closes it after limit.
 func drain(body io.ReadCloser, limit time.Duration) {
 	timer := time.AfterFunc(limit, func() { body.Close() })
 	_, _ = io.Copy(io.Discard, body) // at worst the connection is not reused
 	timer.Stop()
-	body.Close()
 }
 
 // pause waits for d, and reports whether ctx is still alive.
