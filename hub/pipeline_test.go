@@ -151,6 +151,11 @@ func TestWritesAreListed(t *testing.T) {
 	saved := endpoint.Write{Tool: "crm.saveNote", Outcome: "done"}
 	hubtest.Equal(t, got.Writes, []endpoint.Write{saved, {Tool: "crm.hangBriefly", Outcome: "unknown"}, saved})
 
+	for said, want := range map[string]string{"": "failed", "unknown": "unknown", "done": "done", "splendid": "failed"} {
+		got = s.Run(`await crm.failToWrite({outcome: "` + said + `"})`)
+		hubtest.Equal(t, got.Writes, []endpoint.Write{{Tool: "crm.failToWrite", Outcome: want}})
+	}
+
 	saved.Count = 101
 	hubtest.Equal(t, s.Run(`for (let n = 0; n < 101; n++) await crm.saveNote({n}); null.x`).Writes, []endpoint.Write{saved})
 }

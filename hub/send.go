@@ -44,6 +44,10 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 		}
 	case result.IsError:
 		err = &fault.Error{Code: fault.ToolError, Message: result.Message, Retryable: result.Retryable}
+		// A worker may know that the service did the write, or lost its answer.
+		if said := audit.Outcome(result.Outcome); said == audit.Succeeded || said == audit.Unknown {
+			outcome = said
+		}
 	default:
 		outcome = audit.Succeeded
 	}

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,6 +26,9 @@ type Result struct {
 	Message string
 	// Retryable is the worker's _meta.retryable.
 	Retryable bool
+	// Outcome is its _meta.outcome: "done" or "unknown" for a write that has, or
+	// may have, taken effect in spite of the error.
+	Outcome string
 }
 
 // Call runs a tool with args, which must be a valid JSON object or empty.
@@ -58,7 +60,7 @@ type callResult struct {
 	texts      [][]byte // JSON strings
 	notAllText bool
 	isError    bool
-	retryable  bool
+	meta       []byte
 	needsInput bool
 }
 
@@ -80,9 +82,7 @@ func (c *callResult) read(r *reader) {
 		case "resultType":
 			c.needsInput = string(r.value()) == `"input_required"`
 		case "_meta":
-			value := r.value()
-			var meta struct{ Retryable bool }
-			c.retryable = bytes.Contains(value, []byte(`"retryable"`)) && json.Unmarshal(value, &meta) == nil && meta.Retryable
+			c.meta = r.value()
 		default:
 			r.value()
 		}
@@ -118,7 +118,12 @@ func (c *callResult) result() Result {
 		if len(message) == 0 {
 			message = []byte("the tool failed and gave no reason")
 		}
-		return Result{IsError: true, Message: string(message), Retryable: c.retryable}
+		var meta struct {
+			Retryable bool
+			Outcome   string
+		}
+		_ = json.Unmarshal(c.meta, &meta) // both are optional
+		return Result{IsError: true, Message: string(message), Retryable: meta.Retryable, Outcome: meta.Outcome}
 	case c.structured != nil:
 		return Result{Value: c.structured}
 	case c.notAllText:

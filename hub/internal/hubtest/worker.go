@@ -35,6 +35,7 @@ func NewWorker(t testing.TB) *Worker {
 	idSchema := json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`)
 	w.Add(&mcp.Tool{Name: "echo", Description: "Returns its arguments.", Annotations: read}, Echo)
 	w.Add(&mcp.Tool{Name: "fail", Annotations: read}, fail)
+	w.Add(&mcp.Tool{Name: "fail_to_write"}, fail)
 	w.Add(&mcp.Tool{Name: "picture", Annotations: read}, picture)
 	w.Add(&mcp.Tool{Name: "save_note", Description: "Saves a note."}, w.store)
 	w.Add(&mcp.Tool{Name: "delete_note", Description: "Deletes a note.", Annotations: destructive, InputSchema: idSchema}, w.store)
@@ -90,11 +91,11 @@ func (w *Worker) hang(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToo
 
 func fail(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	var input struct {
-		Message   string
-		Retryable bool
+		Message, Outcome string
+		Retryable        bool
 	}
 	err := json.Unmarshal(req.Params.Arguments, &input)
-	return &mcp.CallToolResult{IsError: true, Meta: mcp.Meta{"retryable": input.Retryable}, Content: []mcp.Content{&mcp.TextContent{Text: input.Message}}}, err
+	return &mcp.CallToolResult{IsError: true, Meta: mcp.Meta{"retryable": input.Retryable, "outcome": input.Outcome}, Content: []mcp.Content{&mcp.TextContent{Text: input.Message}}}, err
 }
 
 // Picture is the data of the image that the tool picture returns.
