@@ -148,8 +148,9 @@ func (w *world) attempt(f func()) (failure *fault.Error) {
 	}()
 	if thrown := w.vm.Try(f); thrown != nil {
 		w.notices.fatal = thrown.Value()
-		failure = fault.New(fault.ScriptError, "The script threw a value that cannot be shown.")
-		w.vm.Try(func() { failure = w.explain(thrown.Value()) })
+		if w.vm.Try(func() { failure = w.explain(thrown.Value()) }) != nil {
+			failure = fault.New(fault.ScriptError, "The script threw a value that cannot be shown.")
+		}
 	}
 	return failure
 }
