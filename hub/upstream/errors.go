@@ -113,7 +113,12 @@ func statusFailure(resp *http.Response, s *session) *Error {
 
 	_, dispatched := reply.ID.(float64)
 	f := failure(fault.WorkerUnavailable, Refused, "%s", said)
-	switch {
+	// Our own adapters put their failures in words, and know whether the request went on.
+	switch sent := resp.Header.Get("Speedwave-Sent"); {
+	case sent == "no":
+		f = failure(fault.WorkerUnavailable, NotSent, "%s", detail)
+	case sent == "maybe":
+		f = failure(fault.WorkerUnavailable, Unknown, "%s", detail)
 	case status >= http.StatusInternalServerError:
 		f.Delivery = Unknown
 	case s.disowned(status, detail, dispatched):
@@ -122,7 +127,9 @@ func statusFailure(resp *http.Response, s *session) *Error {
 		f = failure(fault.LimitExceeded, Refused, "%s; send smaller arguments", said)
 	case status == http.StatusTooManyRequests:
 		f.Code = fault.ToolError
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+	case status == http.StatusUnauthorized:
+		f.Message += "; give the worker credentials with --secret-file Authorization=PATH, or with --oauth and then `speedwave worker login`"
+	case status == http.StatusForbidden:
 		f.Message += "; check the worker's credentials"
 	case isRPC:
 		f = rpcFailure(reply.Error)

@@ -29,7 +29,7 @@ func TestEnvironmentIsExactlyWhatWasGiven(t *testing.T) {
 		t.Errorf("with no Env, the child has %s", got)
 	}
 	key := rand.Text()
-	options := Options{Command: fake("stdio", "--key=${API_KEY}", "${HOME}", "$api_key"), Env: []string{"A=1", "API_KEY=stale"}}
+	options := Options{Command: fake("stdio", "--key=${API_KEY}", "${HOME}", "$api_key"), Env: []string{"A=0", "A=1", "API_KEY=stale"}}
 	w := wrap(t, withSecret(t, options, "api_key", "\ufeff"+key+"\r\n"))
 	for tool, want := range map[string]string{
 		"environment": `["A=1","api_key=[REDACTED]","API_KEY=[REDACTED]"]`,
@@ -91,8 +91,11 @@ func TestSaysWhyAServerWillNotStart(t *testing.T) {
 			if status, _ := w.post("", toolCall("echo", "{}")); status != http.StatusServiceUnavailable {
 				t.Errorf("got status %d", status)
 			}
-			_, err := w.hub().ListTools(t.Context())
-			mustContain(t, fmt.Sprint(err), test.want)
+			_, failure := w.hub().Call(t.Context(), &upstream.Tool{Name: "echo"}, nil)
+			if failure == nil || failure.Code != fault.WorkerUnavailable || failure.Delivery != upstream.NotSent {
+				t.Fatalf("the hub sees %#v", failure)
+			}
+			mustContain(t, failure.Message, test.want)
 		})
 	}
 }

@@ -25,7 +25,7 @@ func prepare(options Options) (*invocation, error) {
 	if _, err := os.Stat(options.Dir); options.Dir != "" && err != nil {
 		return nil, fmt.Errorf("the server's working folder is not usable: %w", err)
 	}
-	env := slices.Clone(options.Env)
+	env := append([]string{}, options.Env...) // nil would mean the wrapper's own
 	var values, placeholders []string
 	for _, name := range options.Secrets {
 		value, err := tokens.Read(options.TokensDir, options.Name, name)
@@ -37,7 +37,6 @@ func prepare(options Options) (*invocation, error) {
 		}
 		values = append(values, value)
 		for _, variable := range []string{name, strings.ToUpper(strings.ReplaceAll(name, "-", "_"))} {
-			env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
 			env = append(env, variable+"="+value)
 			placeholders = append(placeholders, "${"+variable+"}", value)
 		}
@@ -51,8 +50,8 @@ func prepare(options Options) (*invocation, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A nil environment would mean the wrapper's own.
-	return &invocation{program: program, args: args, env: append([]string{}, env...), scrubber: kit.NewScrubber(values...)}, nil
+	// Environ keeps the last of two values, where programs would take the first.
+	return &invocation{program: program, args: args, env: (&exec.Cmd{Env: env}).Environ(), scrubber: kit.NewScrubber(values...)}, nil
 }
 
 // findProgram searches the child's PATH, which exec.LookPath cannot be given.

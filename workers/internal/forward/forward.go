@@ -95,10 +95,12 @@ func (f *Failure) Error() string { return f.Reason }
 // Report tells the hub about err, which counts as not sent unless it is a
 // Failure that says otherwise.
 func Report(w http.ResponseWriter, err error) {
-	status := http.StatusServiceUnavailable
+	status, sent := http.StatusServiceUnavailable, "no"
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Sent {
-		status = http.StatusBadGateway
+		status, sent = http.StatusBadGateway, "maybe"
 	}
+	// The hub trusts no bare 503, which a load balancer may give after sending.
+	w.Header().Set("Speedwave-Sent", sent)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(errorMessage(err.Error()))
