@@ -166,7 +166,7 @@ func (c *call) reviewPlugin(manifest *plugin.Manifest) error {
 	c.notef("  program:  %s", cmp.Or(manifest.Image, map[bool]string{true: "built from its Dockerfile", false: "built from Go source"}[manifest.Dockerfile]))
 	c.notef("  hosts:    %s\n  secrets:  %s\n  settings: %s", list(manifest.AllowHosts), list(secrets), list(settings))
 	if limits := manifest.Limits; limits != (plugin.Limits{}) {
-		c.notef("  limits:   %+v", limits)
+		c.notef("  limits:   %s", limits)
 	}
 	if !c.interactive() {
 		return nil

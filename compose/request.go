@@ -78,6 +78,12 @@ func (d *draft) takeSource() error {
 			return err
 		}
 	}
+	if asked.NPX != "" {
+		var err error
+		if w.NPX, w.Build, err = program.LocatePackage(asked.NPX); err != nil {
+			return err
+		}
+	}
 	if len(asked.Command) > 0 {
 		w.Command = slices.Clone(asked.Command)
 	}
@@ -181,6 +187,12 @@ func (d *draft) takeSettings() error {
 			}
 		case secretLike.MatchString(name) || slices.ContainsFunc(d.secretsWanted, func(s kit.Secret) bool { return strings.EqualFold(s.Name, name) }):
 			return fmt.Errorf("%s is a secret, which does not belong on a command line or in speedwave.yml; use --secret-env %[1]s=VARIABLE or --secret-file %[1]s=PATH", name)
+		case d.Worker.Plugin != "":
+			var names []string
+			for _, setting := range d.settingsWanted {
+				names = append(names, setting.Name)
+			}
+			return fmt.Errorf("it takes no setting %q; its settings are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 		default:
 			d.worker.Settings[name] = value
 		}

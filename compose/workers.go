@@ -206,7 +206,8 @@ func (s Stack) writeWorker(ctx context.Context, e *edit, request WorkerRequest, 
 		}
 	}
 	in.Config.Workers = map[string]project.Worker{name: *worker}
-	check := !request.NoCheck && (!worker.OAuth || secrets[remote.GrantFile] != "")
+	// A login is renewed only while the project runs, so an expired one says nothing about the change.
+	check := !request.NoCheck && (!worker.OAuth || (secrets[remote.GrantFile] != "" && remote.InDate(s.Project.TokensDir(name))))
 	contained := program.Needed(*worker) && e.engine != nil
 	if err := s.try(ctx, in, name, secrets, check && !contained); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,26 @@ const npmPrefix = "/opt/server"
 
 func npmInstall(prefix, spec string) []string {
 	return []string{"npm", "install", "--prefix", prefix, "--save-exact", "--omit=dev", "--no-audit", "--no-fund", "--", spec}
+}
+
+// LocatePackage tells a package from a registry, which it returns as it is, from
+// one in a file, for which it returns the absolute path and an id of its contents.
+func LocatePackage(spec string) (located, contents string, err error) {
+	spec = strings.TrimSpace(spec)
+	file := strings.TrimPrefix(spec, "file:")
+	packed := !strings.Contains(spec, "://") && (strings.HasSuffix(spec, ".tgz") || strings.HasSuffix(spec, ".tar.gz"))
+	if !packed && file == spec && !strings.HasPrefix(spec, ".") && !filepath.IsAbs(spec) {
+		return spec, "", nil
+	}
+	if file, err = filepath.Abs(file); err != nil {
+		return "", "", err
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return "", "", fmt.Errorf("npx: %w; a package of your own is given as the file that `npm pack` writes", err)
+	}
+	sum := sha256.Sum256(data)
+	return file, fmt.Sprintf("%x", sum[:6]), nil
 }
 
 func (m Maker) prepareNPM(ctx context.Context, name string, w project.Worker) (plan.Program, error) {
@@ -59,6 +80,11 @@ func (m Maker) Pin(ctx context.Context, name string, w project.Worker) (project.
 }
 
 func (m Maker) install(ctx context.Context, name string, w project.Worker, pin bool) (project.Worker, error) {
+	if _, contents, err := LocatePackage(w.NPX); err != nil {
+		return w, err
+	} else if contents != w.Build {
+		return w, fmt.Errorf("%s has changed since it was added; to take the changes, run `speedwave worker set %s --npx %[1]s`", w.NPX, name)
+	}
 	m.Step("Installing %s", w.NPX)
 	settle := func(read func(file string) ([]byte, error)) (err error) {
 		if pin {
@@ -98,12 +124,20 @@ func (m Maker) buildNPM(ctx context.Context, tag string, w project.Worker) error
 	if strings.ContainsAny(base, " \t\r\n") {
 		return fmt.Errorf("%q is not the name of an image", base)
 	}
+	spec, copying, files := w.NPX, "", map[string][]byte{}
+	if filepath.IsAbs(spec) {
+		packed, err := os.ReadFile(spec)
+		if err != nil {
+			return err
+		}
+		spec, copying, files["package.tgz"] = "/opt/package.tgz", "COPY package.tgz /opt/\n", packed
+	}
 	// The JSON form of RUN involves no shell.
-	run, err := json.Marshal(npmInstall(npmPrefix, w.NPX))
+	run, err := json.Marshal(npmInstall(npmPrefix, spec))
 	if err != nil {
 		return err
 	}
-	dockerfile := fmt.Sprintf("FROM %s\nUSER 0\nARG npm_config_registry\nRUN %s\n", base, run)
+	files["Dockerfile"] = fmt.Appendf(nil, "FROM %s\nUSER 0\nARG npm_config_registry\n%sRUN %s\n", base, copying, run)
 	options := docker.BuildOptions{Args: passedArgs()}
 	if registry := cmp.Or(os.Getenv("npm_config_registry"), os.Getenv("NPM_CONFIG_REGISTRY")); registry != "" {
 		u, err := url.Parse(registry)
@@ -111,11 +145,15 @@ func (m Maker) buildNPM(ctx context.Context, tag string, w project.Worker) error
 	}
 	return m.Engine.Build(ctx, tag, options, func(out io.Writer) error {
 		archive := tar.NewWriter(out)
-		if err := archive.WriteHeader(&tar.Header{Name: "Dockerfile", Mode: 0o644, Size: int64(len(dockerfile))}); err != nil {
-			return err
+		for name, data := range files {
+			if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}); err != nil {
+				return err
+			}
+			if _, err := archive.Write(data); err != nil {
+				return err
+			}
 		}
-		_, err := io.WriteString(archive, dockerfile)
-		return errors.Join(err, archive.Close())
+		return archive.Close()
 	})
 }
 

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"speedwave/workers/remote"
 )
 
 // maxSecret leaves room for a private key with its certificate chain.
@@ -83,10 +85,14 @@ func (p Project) ReplaceSecrets(worker string, secrets map[string]string) error 
 		return err
 	}
 	for name, value := range secrets {
+		_, present := old[name]
+		delete(old, name)
+		if present && name == remote.GrantFile {
+			continue // it may have been renewed since it was read, which spent the refresh token in this copy
+		}
 		if err := p.StoreSecret(worker, name, []byte(value)); err != nil {
 			return err
 		}
-		delete(old, name)
 	}
 	for name := range old {
 		if err := removeAll(filepath.Join(p.TokensDir(worker), name)); err != nil {

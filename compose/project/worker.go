@@ -30,7 +30,7 @@ type Worker struct {
 	// Go is the main package of a plugin, and PluginImage its ready-made image. With neither, it has a Dockerfile.
 	Go          string `yaml:"go,omitempty" json:"go,omitempty"`
 	PluginImage string `yaml:"plugin_image,omitempty" json:"plugin_image,omitempty"`
-	// Build identifies the contents of the plugin's folder when it was added.
+	// Build identifies the contents of the plugin's folder, or of a packed npm package, when it was added.
 	Build string `yaml:"build,omitempty" json:"build,omitempty"`
 	// Bin is the program of the npm package, and BaseImage the image that it is installed on.
 	Bin       string `yaml:"bin,omitempty" json:"bin,omitempty"`
@@ -126,7 +126,15 @@ func (w Worker) Spelling(typed string) string {
 	if w.Source() == Builtin {
 		return fieldName(typed)
 	}
-	return strings.TrimSpace(typed)
+	typed = strings.TrimSpace(typed)
+	if w.Source() == Plugin { // a manifest's names differ in more than case
+		for name := range w.Settings {
+			if strings.EqualFold(name, typed) {
+				return name
+			}
+		}
+	}
+	return typed
 }
 
 var programs = []Source{Plugin, Image, NPX, Command}
@@ -139,7 +147,7 @@ var optionalFields = []struct {
 }{
 	{"go", func(w Worker) bool { return w.Go != "" }, []Source{Plugin}},
 	{"plugin_image", func(w Worker) bool { return w.PluginImage != "" }, []Source{Plugin}},
-	{"build", func(w Worker) bool { return w.Build != "" }, []Source{Plugin}},
+	{"build", func(w Worker) bool { return w.Build != "" }, []Source{Plugin, NPX}},
 	{"bin", func(w Worker) bool { return w.Bin != "" }, []Source{NPX}},
 	{"base_image", func(w Worker) bool { return w.BaseImage != "" }, []Source{NPX}},
 	{"command", func(w Worker) bool { return len(w.Command) > 0 }, programs},

@@ -126,6 +126,11 @@ func (s Spec) Try(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if program, wrapped := handler.(*wrapper.Wrapper); wrapped {
+		if err := program.Ready(ctx); err != nil {
+			return errors.Join(err, program.Close())
+		}
+	}
 	// Connections in memory, since a port would lend the worker's credentials to every local user.
 	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: trialTimeout}

@@ -43,6 +43,21 @@ func (l Limits) Validate() error {
 	return nil
 }
 
+// String lists the limits that are set, for people.
+func (l Limits) String() string {
+	var parts []string
+	if l.Memory != "" {
+		parts = append(parts, l.Memory+" of memory")
+	}
+	if l.CPUs != 0 {
+		parts = append(parts, fmt.Sprint(l.CPUs, " CPUs"))
+	}
+	if l.Pids != 0 {
+		parts = append(parts, fmt.Sprint(l.Pids, " processes"))
+	}
+	return strings.Join(parts, ", ")
+}
+
 // MemoryBytes returns the memory limit, or 0 if it is unset or not a size.
 func (l Limits) MemoryBytes() int64 {
 	size := strings.TrimSpace(l.Memory)

@@ -77,7 +77,7 @@ func (m *Manifest) validate() error {
 }
 
 // checkVariables holds settings and secrets to one namespace, the program's
-// environment, where each is also set in upper case.
+// environment, where a secret is also set in upper case.
 func (m *Manifest) checkVariables() error {
 	taken := map[string]string{"PATH": "the program's own environment", "HOME": "the program's own environment"}
 	claim := func(owner, name string) error {

@@ -51,6 +51,12 @@ func LoggedIn(tokensDir string) bool {
 	return err == nil && (!g.expired() || g.renewable())
 }
 
+// InDate reports whether tokensDir holds a login that works without being renewed first.
+func InDate(tokensDir string) bool {
+	g, err := readGrant(tokensDir)
+	return err == nil && time.Now().Before(g.renewAt())
+}
+
 var errNoLogin = errors.New("the worker is not logged in")
 
 func readGrant(dir string) (*grant, error) {
