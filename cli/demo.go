@@ -21,7 +21,7 @@ func demoCommand() command {
 		about:    "Starts the project demo, whose real Redmine worker talks to a bundled tracker with invented data.\nIt uses containers if there is an engine, and processes if not.",
 		examples: []string{"speedwave demo", "speedwave down demo"},
 		flags: []cli.Flag{
-			runtimeFlag("insist on `docker` or local"),
+			runtimeFlag("insist on the `RUNTIME` docker or local"),
 			portFlag("port", "the hub's port `N`: at first 4000 or the next free one; 0 picks any"),
 		},
 		run: demo,

@@ -26,7 +26,7 @@ func upCommand() command {
 		},
 		flags: []cli.Flag{
 			projectFlag(),
-			runtimeFlag("`docker` (the default), or local for processes without isolation"),
+			runtimeFlag("the `RUNTIME`: at first docker; local runs processes, without isolation"),
 			portFlag("port", "the hub's port `N` on 127.0.0.1: at first 4000 or the next free one; 0 picks any"),
 			portFlag("proxy-port", "the model proxy's port `N`: at first any free one"),
 			&cli.StringFlag{Name: "provider-url", Usage: "the `URL` that the model proxy sends requests to: at first " + project.DefaultProviderURL},

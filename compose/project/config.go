@@ -87,14 +87,13 @@ func (p Project) document() (*yaml.Node, error) {
 	if errors.Is(err, io.EOF) { // empty, or only comments
 		err = yaml.Unmarshal(append(data, "\nversion: 1\n"...), &document)
 	} else if err == nil {
-		if err = decoder.Decode(&second); errors.Is(err, io.EOF) || (err == nil && isNull(second.Content[0])) {
-			err = nil
-		} else if err == nil {
-			err = fmt.Errorf("line %d: a second document starts with ---, and would be ignored", second.Line)
+		if err = decoder.Decode(&second); err == nil && !isNull(second.Content[0]) {
+			return nil, p.configError(fmt.Errorf("line %d: a second document starts with ---, and would be ignored", second.Line))
 		}
 	}
-	if err != nil {
-		return nil, p.configError(errors.New(strings.TrimPrefix(err.Error(), "yaml: ")))
+	if err != nil && !errors.Is(err, io.EOF) {
+		const usualCauses = "look for uneven indentation, a tab or no-break space, a pasted ``` line, or a value with : or * that needs quotes"
+		return nil, p.configError(fmt.Errorf("%s (%s)", strings.TrimPrefix(err.Error(), "yaml: "), usualCauses))
 	}
 	return &document, nil
 }
