@@ -160,6 +160,9 @@ func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, preconditi
 	if worker.Source() == project.Command {
 		s.Say.Warn("worker %s runs on this machine as you, and is not isolated: it can read your files and reach any host", request.Name)
 	}
+	if len(request.Worker.Mounts) > 0 && runtime != project.Local && os.Getuid() == 0 {
+		s.Say.Warn("you are root and worker %s is not: it can use a mounted folder only as far as uid 65532 may", request.Name)
+	}
 	if worker.OAuth && !remote.LoggedIn(s.Project.TokensDir(request.Name)) {
 		s.Say.Warn("worker %s cannot be used until you run `speedwave worker login %[1]s -p %s`", request.Name, s.Project.Name)
 	}
