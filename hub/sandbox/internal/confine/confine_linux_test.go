@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	_ "os/user" // links the C library where cgo is on, as the real binary does
 	"runtime"
 	"sync"
 	"syscall"

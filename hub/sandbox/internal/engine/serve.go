@@ -25,9 +25,6 @@ func Serve(in, out *os.File) {
 	memory := newHeap()
 	for {
 		next := newWorld(hub)
-		if !hub.ready(restAfter) {
-			debug.FreeOSMemory()
-		}
 		code, err := awaitScript(hub, &objects)
 		if err != nil {
 			return
@@ -47,6 +44,9 @@ func Serve(in, out *os.File) {
 // awaitScript passes over late replies to the script before.
 func awaitScript(hub *link, objects **surface) (string, error) {
 	for {
+		if !hub.ready(restAfter) {
+			debug.FreeOSMemory()
+		}
 		frame, err := hub.receive()
 		if err != nil {
 			return "", err
