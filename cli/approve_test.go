@@ -1,13 +1,8 @@
 package cli
 
 import (
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"speedwave/compose/project"
 )
@@ -20,35 +15,7 @@ func TestApprove(t *testing.T) {
 	r.fails("in a terminal", "approve")
 
 	approve := r.command("approve")
-	keyboard, err := pty.Start(approve)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer keyboard.Close()
-	screen, err := os.Create(filepath.Join(t.TempDir(), "screen"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer screen.Close()
-	go io.Copy(screen, keyboard) //nolint:errcheck // a terminal ends with an error
-
-	// await returns what has been shown since the last call, up to the text.
-	seen := 0
-	await := func(text string) (shown string) {
-		t.Helper()
-		r.eventually("the terminal shows "+text, func() (found bool) {
-			all, _ := os.ReadFile(screen.Name())
-			shown, _, found = strings.Cut(string(all[seen:]), text)
-			return found
-		})
-		seen += len(shown) + len(text)
-		return shown
-	}
-	press := func(keys string) {
-		if _, err := keyboard.WriteString(keys); err != nil {
-			t.Fatal(err)
-		}
-	}
+	await, press := r.onTerminal(approve)
 	const prompt = "deny all: "
 	const script = `const r = await batch([1, 2].map((id) => crm.eraseNote({id, by: "kim@example.com\u009b"}))); return r.results.length`
 

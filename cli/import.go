@@ -31,7 +31,7 @@ func workerImportCommand() command {
 			switchFlag("dry-run", "only show the plan"),
 			switchFlag("yes", "import without asking", "y"),
 			switchFlag("no-check", "save the workers without trying them"),
-			runtimeFlag("choose `docker` or local for a project that is not running"),
+			runtimeFlag("the `RUNTIME`, docker or local, of a project that is not running"),
 		},
 		run: workerImport,
 	}

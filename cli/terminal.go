@@ -119,24 +119,33 @@ func (t *terminal) interactive() bool { return isTerminal(t.in) && isTerminal(t.
 
 // ask reads one line. A hidden answer is not echoed.
 func (t *terminal) ask(ctx context.Context, question string, hidden bool) (string, error) {
-	if state, err := term.GetState(int(t.in.Fd())); err == nil {
-		defer func() { _ = term.Restore(int(t.in.Fd()), state) }() // an interrupt would leave the echo off
+	prompt := harmless(question) + " "
+	read := func() (string, error) {
+		fmt.Fprint(t.err, prompt)
+		return t.lines.ReadString('\n')
 	}
-	fmt.Fprint(t.err, harmless(question), " ")
+	if hidden {
+		// Raw before the prompt shows, so that not even a quick paste is echoed.
+		state, err := term.MakeRaw(int(t.in.Fd()))
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = term.Restore(int(t.in.Fd()), state) }()
+		read = func() (string, error) {
+			return term.NewTerminal(struct {
+				io.Reader
+				io.Writer
+			}{t.lines, t.err}, "").ReadPassword(prompt)
+		}
+	}
 	type answer struct {
 		text string
 		err  error
 	}
 	answered := make(chan answer, 1)
 	go func() {
-		if !hidden {
-			text, err := t.lines.ReadString('\n')
-			answered <- answer{text, err}
-			return
-		}
-		text, err := term.ReadPassword(int(t.in.Fd()))
-		fmt.Fprintln(t.err)
-		answered <- answer{string(text), err}
+		text, err := read()
+		answered <- answer{text, err}
 	}()
 	select {
 	case <-ctx.Done():
@@ -144,7 +153,7 @@ func (t *terminal) ask(ctx context.Context, question string, hidden bool) (strin
 		return "", ctx.Err()
 	case a := <-answered:
 		if errors.Is(a.err, io.EOF) {
-			a.err = errors.New("the input ended before an answer")
+			a.err = errors.New("no answer was given")
 		}
 		return strings.TrimSpace(a.text), a.err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"speedwave/compose/docker"
+	"speedwave/compose/plan"
 	"speedwave/compose/project"
 	"speedwave/compose/route"
 	"speedwave/hub/control"
@@ -103,30 +104,25 @@ func (s Stack) start(ctx context.Context, options UpOptions, amend func(*project
 	if err != nil {
 		return before, err
 	}
-	state := before
-	state.Runtime, state.ProviderURL = cmp.Or(options.Runtime, before.Runtime), cmp.Or(options.ProviderURL, before.ProviderURL)
-	engine, release, err := connect(ctx, state.Runtime)
+	runtime := cmp.Or(options.Runtime, before.Runtime)
+	engine, release, err := connect(ctx, runtime)
 	defer release()
 	if err != nil {
-		return state, err
+		return before, err
 	}
-	if engine != nil {
-		if _, err := engine.Stack(s.Project).States(ctx); err != nil {
-			return state, err
-		}
+	if err := s.preflight(ctx, engine, config); err != nil {
+		return before, err
 	}
+	state := before
 	if err := s.claimPorts(ctx, &state, options, s.holdsPorts(ctx, before)); err != nil {
-		return state, err
+		return before, err
 	}
-	if before.Started && before.Runtime != state.Runtime {
-		s.Say.Step("Stopping %s in the %s runtime", s.Project.Name, before.Runtime)
-		if err := s.stop(ctx, before); err != nil {
-			if _, away := errors.AsType[*docker.UnavailableError](err); !away {
-				return state, errors.Join(err, s.Project.SaveState(before))
-			}
-			s.Say.Warn("the engine is away, so the old containers stay; when it is back, run `docker compose -f %s down`", s.Project.ComposeFile())
+	if before.Started && before.Runtime != runtime {
+		if err := s.leaveRuntime(ctx, before); err != nil {
+			return before, errors.Join(err, s.Project.SaveState(before))
 		}
 	}
+	state.Runtime, state.ProviderURL = runtime, cmp.Or(options.ProviderURL, before.ProviderURL)
 	if amend != nil {
 		if err := amend(&state); err != nil {
 			return state, err
@@ -139,6 +135,33 @@ func (s Stack) start(ctx context.Context, options UpOptions, amend func(*project
 		return state, err
 	}
 	return state, s.converge(ctx, engine, config, state, "")
+}
+
+// preflight finds what would keep the config from starting, while a stack that runs is still untouched.
+func (s Stack) preflight(ctx context.Context, engine *docker.Engine, config project.Config) error {
+	if engine != nil {
+		if _, err := engine.Stack(s.Project).States(ctx); err != nil {
+			return err
+		}
+	}
+	for _, name := range config.WorkerNames() {
+		if err := plan.CheckSecrets(s.Project, name, config.Workers[name]); err != nil {
+			return fmt.Errorf("worker %s: %w", name, err)
+		}
+	}
+	_, err := s.maker(engine).All(ctx, config)
+	return err
+}
+
+// leaveRuntime stops the stack for a switch. An engine that is gone must not keep the user from the local runtime.
+func (s Stack) leaveRuntime(ctx context.Context, state project.State) error {
+	s.Say.Step("Stopping %s in the %s runtime", s.Project.Name, state.Runtime)
+	err := s.stop(ctx, state)
+	if _, away := errors.AsType[*docker.UnavailableError](err); away {
+		s.Say.Warn("the engine is away, so the old containers stay; when it is back, run `docker compose -f %s down`", s.Project.ComposeFile())
+		return nil
+	}
+	return err
 }
 
 func (s Stack) endpoints(state project.State) (Endpoints, error) {

@@ -9,12 +9,16 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"speedwave/compose/bridge"
 	"speedwave/compose/route"
 )
+
+// maxConnections keeps a worker that leaks connections from filling the memory of the gate, which all depend on.
+const maxConnections = 512
 
 // serveEgress is an HTTP proxy. Our own roles always ask for a tunnel; other
 // people's servers also send plain requests, as HTTP_PROXY has them do.
@@ -23,7 +27,11 @@ func (g *gate) serveEgress(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the gate takes CONNECT, and requests for http:// URLs", http.StatusBadRequest)
 		return
 	}
-	server, err := g.connect(r.Context(), route.Peer(r.RemoteAddr), route.Address(r.URL))
+	peer := route.Peer(r.RemoteAddr)
+	counter, _ := g.open.LoadOrStore(peer, new(atomic.Int32))
+	open := counter.(*atomic.Int32).Add(1)
+	defer counter.(*atomic.Int32).Add(-1)
+	server, err := g.connect(r.Context(), peer, int(open), route.Address(r.URL))
 	if err != nil {
 		status := http.StatusBadGateway
 		if _, refused := errors.AsType[*Refusal](err); refused {
@@ -57,8 +65,8 @@ func forward(w http.ResponseWriter, r *http.Request, server net.Conn) {
 	proxy.ServeHTTP(w, r)
 }
 
-// connect opens a connection to address for the container at peer, if its list allows that.
-func (g *gate) connect(ctx context.Context, peer netip.Addr, address string) (net.Conn, error) {
+// connect opens a connection to address for the container at peer, if its list allows that. open counts its connections, this one included.
+func (g *gate) connect(ctx context.Context, peer netip.Addr, open int, address string) (net.Conn, error) {
 	config, err := g.config()
 	if err != nil {
 		return nil, fmt.Errorf("the gate cannot read its config: %w", err)
@@ -68,6 +76,9 @@ func (g *gate) connect(ctx context.Context, peer netip.Addr, address string) (ne
 		return nil, g.refusals.add(&Refusal{Client: peer.String(), Host: address, Reason: "the caller is no container of this project"})
 	}
 	client := config.Clients[at]
+	if client.Worker && open > maxConnections {
+		return nil, fmt.Errorf("worker %s has %d connections open through the gate, which is the limit", client.Name, maxConnections)
+	}
 	if service := client.Bridged[address]; service != "" {
 		return g.link.Open(ctx, service, address)
 	}

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -30,12 +31,12 @@ type gate struct {
 	configFile string
 	link       *bridge.Link
 	refusals   refusalLog
-	log        zerolog.Logger
+	open       sync.Map // how many connections each container has, by its address
 }
 
 // Serve runs the gate until ctx ends.
 func Serve(ctx context.Context, configFile string, listeners Listeners, log zerolog.Logger) error {
-	g := &gate{configFile: configFile, log: log, refusals: refusalLog{log: log}}
+	g := &gate{configFile: configFile, refusals: refusalLog{log: log}}
 	if _, err := g.config(); err != nil {
 		return err
 	}

@@ -194,6 +194,14 @@ func TestTheBridgeServesItsNamedServicesAndNoOther(t *testing.T) {
 	}
 }
 
+func TestAWorkerHasALimitOnConnections(t *testing.T) {
+	g := &gate{configFile: start(t, "").configFile}
+	_, err := g.connect(t.Context(), netip.MustParseAddr("127.0.0.1"), maxConnections+1, "localhost:3000")
+	if err == nil || !strings.Contains(err.Error(), "which is the limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestNobodyCanPoseAsTheBridge(t *testing.T) {
 	tracker := echoServer(t)
 	g := start(t, tracker)
