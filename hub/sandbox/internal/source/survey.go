@@ -1,53 +1,11 @@
 package source
 
 import (
-	"math/big"
 	"reflect"
-	"strconv"
-	"strings"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
 )
-
-// Usage tells a name that a script relies on from one whose presence it only
-// tests. The first deserves an error that teaches; the second must be undefined.
-type Usage struct {
-	globals map[string]bool // undeclared names; false if tested or assigned
-	members map[string]use
-	// receivers are the names that methods are called on; true if one is awaited.
-	receivers map[string]bool
-	// testsAnyMember is set by a test such as typeof x[name].
-	testsAnyMember bool
-
-	// HasGenerators says that the script defines a generator function.
-	HasGenerators bool
-}
-
-type use uint8
-
-const (
-	read use = 1 << iota
-	tested
-)
-
-// NeedsGlobal reports whether the script reads a global of that name, and
-// never tests or assigns it.
-func (u *Usage) NeedsGlobal(name string) bool { return u.globals[name] }
-
-// CallsMethodOf reports whether the script holds a call such as name.f().
-func (u *Usage) CallsMethodOf(name string) bool {
-	_, ok := u.receivers[name]
-	return ok
-}
-
-// AwaitsMethodOf reports whether it awaits such a call, as it would a service's.
-func (u *Usage) AwaitsMethodOf(name string) bool { return u.receivers[name] }
-
-// TestsMember reports whether the script may be asking if a property exists.
-func (u *Usage) TestsMember(name string) bool {
-	return u.members[name]&tested != 0 || u.testsAnyMember && u.members[name] == 0
-}
 
 // findings are the result of one walk over a script.
 type findings struct {
@@ -321,36 +279,6 @@ func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
 		}
 		s.visit(operand)
 	}
-}
-
-// compareByValue makes a long integer equal its like, be that a Number or a BigInt.
-func compareByValue(comparison *ast.BinaryExpression, literal *ast.NumberLiteral) {
-	exact, _ := longInteger(literal)
-	if exact == nil {
-		return
-	}
-	literal.Value = exact
-	switch comparison.Operator {
-	case token.STRICT_EQUAL:
-		comparison.Operator = token.EQUAL
-	case token.STRICT_NOT_EQUAL:
-		comparison.Operator = token.NOT_EQUAL
-	}
-}
-
-// longInteger returns the value of a decimal literal from 2^53 up, and whether
-// a Number would be written with other digits.
-func longInteger(n *ast.NumberLiteral) (exact *big.Int, rounded bool) {
-	if len(n.Literal) < 16 || n.Literal[0] == '0' {
-		return nil, false
-	}
-	digits := strings.ReplaceAll(n.Literal, "_", "")
-	exact, ok := new(big.Int).SetString(digits, 10)
-	if !ok || exact.BitLen() <= 53 {
-		return nil, false
-	}
-	nearest, _ := exact.Float64()
-	return exact, strconv.FormatFloat(nearest, 'f', -1, 64) != digits
 }
 
 func (s *surveyor) noteOptional(target ast.Expression) {
