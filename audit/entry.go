@@ -1,11 +1,12 @@
 package audit
 
 import (
-	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/segmentio/encoding/json" // decoding is most of what reading a large log costs
 )
 
 // eventUnreadable is never stored: it stands for a line that is no record.

@@ -173,7 +173,7 @@ func TestTailShowsDamage(t *testing.T) {
 	dir := t.TempDir()
 	writeCalls(t, dir, 1, 2, rotateAt)
 	rewrite(t, activePath(dir), func(text string) string {
-		return strings.Replace(text, "\n", "\n"+strings.Repeat("x", 3*maxLine)+"\n", 1) + `{"v":1,"ts"`
+		return strings.Replace(text, "\n", "\n"+`{"params":`+strings.Repeat("[", 3*maxLine)+"\n", 1) + `{"v":1,"ts"`
 	})
 	var events []string
 	for _, e := range decodeLines(t, tail(t, dir, TailOptions{Last: 9, JSON: true})) {

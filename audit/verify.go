@@ -3,10 +3,11 @@ package audit
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // A Verdict is what [Verify] found in one log.
