@@ -21,7 +21,7 @@ import (
 // Demo is the name of the project that `speedwave demo` starts.
 const Demo = "demo"
 
-var validName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,39}$`)
+var validName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 
 // NameError is a project or worker name that cannot be used.
 type NameError struct{ Kind, Name string }
@@ -32,7 +32,7 @@ func (e *NameError) Error() string {
 
 // CheckName returns a [NameError] unless name can name a project or worker.
 func CheckName(kind, name string) error {
-	if !validName.MatchString(name) {
+	if len(name) > 40 || !validName.MatchString(name) {
 		return &NameError{Kind: kind, Name: name}
 	}
 	return nil

@@ -19,11 +19,11 @@ import (
 // maxSecret leaves room for a private key with its certificate chain.
 const maxSecret = 64 << 10
 
-var secretName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,99}$`)
+var secretName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
 // CheckSecretName refuses a name that cannot be a file in /tokens.
 func CheckSecretName(name string) error {
-	if !secretName.MatchString(name) {
+	if len(name) > 100 || !secretName.MatchString(name) {
 		return fmt.Errorf("%q is not a valid name for a secret; use letters, digits, _ and -", name)
 	}
 	return nil
