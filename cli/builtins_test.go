@@ -32,7 +32,7 @@ func (r *rig) addRealRedmine() {
 	if address == "" {
 		r.Skip("needs a throwaway Redmine: run the tests under scripts/with-redmine")
 	}
-	body := fmt.Sprintf(`{"project":{"name":%q,"identifier":%[1]q}}`, r.Project.Name)
+	body := fmt.Sprintf(`{"project":{"name":%q,"identifier":%[1]q}}`, r.Name)
 	response, err := http.Post(address+"/projects.json?key="+key, "application/json", strings.NewReader(body))
 	if err != nil {
 		r.Fatal(err)
@@ -41,7 +41,7 @@ func (r *rig) addRealRedmine() {
 	if response.StatusCode != http.StatusCreated {
 		r.Fatal("Redmine made no project: ", response.Status)
 	}
-	r.run("worker", "add", "redmine", "--set", "host_url="+address, "--set", "default_project="+r.Project.Name, "--secret-env", "api_key=REDMINE_API_KEY")
+	r.run("worker", "add", "redmine", "--set", "host_url="+address, "--set", "default_project="+r.Name, "--secret-env", "api_key=REDMINE_API_KEY")
 }
 
 func TestOneScriptSpansRedmineGitLabAndTheCalendar(t *testing.T) {

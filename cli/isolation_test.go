@@ -33,7 +33,7 @@ func (r *rig) engine() *client.Client {
 }
 
 func (r *rig) containerName(service string) string {
-	return "speedwave_" + r.Project.Name + "_" + service
+	return "speedwave_" + r.Name + "_" + service
 }
 
 func (r *rig) inspect(service string) container.InspectResponse {
@@ -102,7 +102,7 @@ func hostOf(server *httptest.Server) string { return server.Listener.Addr().Stri
 func TestContainersReachOnlyWhatTheyAreMeantTo(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, project.Docker)
-	keyA, keyB := "a-"+r.Project.Name, "b-"+r.Project.Name
+	keyA, keyB := "a-"+r.Name, "b-"+r.Name
 	trackerA, trackerB := r.serveOutside(sample.Handler(keyA)), r.serve(sample.Handler(keyB))
 	free, stranger, localStranger := r.serveOutside(serveMCP(thirdParty())), r.serveOutside(http.NotFoundHandler()), r.serve(http.NotFoundHandler())
 	r.run("worker", "add", "a", "--type", "redmine", "--set", "host_url="+trackerA.URL, r.secret("api_key", keyA))
@@ -155,7 +155,7 @@ func TestContainersReachOnlyWhatTheyAreMeantTo(t *testing.T) {
 		}
 	})
 	t.Run("a refusal is named with its fix, which works at once", func(t *testing.T) {
-		fix := fmt.Sprintf("speedwave worker set a -p %s --allow-host %s", r.Project.Name, hostOf(stranger))
+		fix := fmt.Sprintf("speedwave worker set a -p %s --allow-host %s", r.Name, hostOf(stranger))
 		for _, output := range []string{r.run("status"), r.run("logs", "a")} {
 			if !strings.Contains(output, fix) {
 				t.Errorf("want %q in:\n%s", fix, output)

@@ -54,7 +54,7 @@ func (r *rig) mentions(text string, parts ...string) {
 // inspected returns what the engine tells of one of the project's containers.
 func (r *rig) inspected(service, format string) string {
 	r.Helper()
-	output, err := exec.Command("docker", "inspect", "--format", format, "speedwave_"+r.Project.Name+"_mcp_"+service).CombinedOutput()
+	output, err := exec.Command("docker", "inspect", "--format", format, "speedwave_"+r.Name+"_mcp_"+service).CombinedOutput()
 	if err != nil {
 		r.Fatalf("docker inspect: %v: %s", err, output)
 	}

@@ -37,7 +37,7 @@ func newRig(t *testing.T, runtime project.Runtime) *rig {
 	home := filepath.Join(t.TempDir(), "home")
 	r := &rig{T: t, runtime: runtime, binary: "speedwave", prepare: func(*exec.Cmd) {}}
 	r.Project = project.Project{Home: project.Home(home), Name: "t" + strings.ToLower(rand.Text()[:8])}
-	r.env = append(os.Environ(), "SPEEDWAVE_HOME="+home, "SPEEDWAVE_PROJECT="+r.Project.Name, "HTTPS_PROXY=", "https_proxy=")
+	r.env = append(os.Environ(), "SPEEDWAVE_HOME="+home, "SPEEDWAVE_PROJECT="+r.Name, "HTTPS_PROXY=", "https_proxy=")
 	t.Cleanup(func() {
 		if t.Failed() {
 			logs, _ := r.command("logs").CombinedOutput()

@@ -74,7 +74,7 @@ func TestACheckpointNeverDeletesTheKeysOfAProjectThatLostItsConfig(t *testing.T)
 
 func TestASecretIsReadAsPeopleSaveIt(t *testing.T) {
 	for saved, want := range map[string]string{
-		"abc": "abc", " abc \r\n": "abc", "\ufeffabc\n": "abc", "\xff\xfea\x00b\x00c\x00\r\x00\n\x00": "abc", "line\nline\n": "line\nline",
+		"abc": "abc", "\t abc \r\n": "abc", "\ufeffabc\n": "abc", "\xff\xfea\x00b\x00c\x00\r\x00\n\x00": "abc", "line\nline\n": "line\nline",
 		"\r\n": "", "a\x00b": "", strings.Repeat("a", maxSecret+1): "",
 	} {
 		if got, err := ReadSecret(strings.NewReader(saved)); got != want || (err == nil) != (want != "") {

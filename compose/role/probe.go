@@ -37,7 +37,7 @@ func probe(ctx context.Context, w io.Writer, targets []string) error {
 func knock(ctx context.Context, target string) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	dial := route.Dial(route.Direct)
+	dial := route.Direct
 	if gate, address, through := strings.Cut(target, ">"); through {
 		dial, target = route.Through(gate), address
 	}
