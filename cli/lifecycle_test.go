@@ -173,3 +173,21 @@ func TestNoProcessOutlivesItsSupervisorOrSeesTheUsersShell(t *testing.T) {
 	r.up()
 	r.returns("1", readIssue)
 }
+
+func TestAScriptThatDownInterruptsStillReportsItsWrites(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, project.Local)
+	r.run("worker", "add", "third", "--url", r.serve(serveMCP(thirdParty())).URL)
+	r.up()
+	answer := make(chan string)
+	go func() {
+		stdout, stderr, _ := r.try("exec", "await third.saveNote({}); await sleep(50000)")
+		answer <- stdout + stderr
+	}()
+	r.eventually("the write is done", func() bool { return strings.Contains(r.run("audit", "tail", "--json"), `"event":"result"`) })
+	r.run("down")
+	if got := <-answer; !strings.Contains(got, "The hub is stopping") || !strings.Contains(got, `{"tool":"third.saveNote","outcome":"done"}`) {
+		t.Errorf("got %s", got)
+	}
+	r.run("audit", "verify")
+}

@@ -102,8 +102,13 @@ func (s Spec) serve(ctx context.Context, handler http.Handler, log zerolog.Logge
 	if s.Peer.IsValid() {
 		listener = route.Only(listener, func(peer netip.Addr) bool { return peer == s.Peer })
 	}
-	// Requests end with ctx, so that a script in flight is recorded as cancelled before the log closes.
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second}
+	if s.Kind == Hub {
+		// The hub ends its own requests, so that each script still reports its writes to its client.
+		server.RegisterOnShutdown(func() { _ = closeHandler(handler) })
+	} else {
+		server.BaseContext = func(net.Listener) context.Context { return ctx }
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Info().Msg("started")
