@@ -13,14 +13,9 @@ import (
 	"speedwave/scripts/internal/rig"
 )
 
-// What a service may gain between two measurements. Go gives memory back in
-// its own time, and a connection or two come and go.
 const (
+	// spareDescriptors is how many a service may gain, as a connection or two come and go.
 	spareDescriptors = 4
-	spareMemory      = 8 << 20
-)
-
-const (
 	// widest is as many calls as a script can have in flight.
 	widest = 128
 	// settleLimit outlasts idle connections, and the two minutes after which an idle Go program collects.
@@ -52,7 +47,7 @@ func (s *soak) atRest(ctx context.Context, earlier *footprint) (now footprint, e
 			return nil
 		}
 		was := len(grown)
-		if grown = now.growthSince(*earlier); grown == nil {
+		if grown = now.growthSince(*earlier, s.spareMB); grown == nil {
 			return nil
 		}
 		if len(grown) != was {
@@ -79,7 +74,7 @@ func (s *soak) measure(ctx context.Context) (footprint, error) {
 	return now, err
 }
 
-func (f footprint) growthSince(earlier footprint) (growth []string) {
+func (f footprint) growthSince(earlier footprint, spareMB float64) (growth []string) {
 	if f.containers > earlier.containers {
 		growth = append(growth, fmt.Sprintf("containers: %d, then %d", earlier.containers, f.containers))
 	}
@@ -91,7 +86,7 @@ func (f footprint) growthSince(earlier footprint) (growth []string) {
 		if is.Descriptors > was.Descriptors+spareDescriptors {
 			growth = append(growth, fmt.Sprintf("descriptors of %s: %d, then %d", service, was.Descriptors, is.Descriptors))
 		}
-		if is.Anonymous > was.Anonymous+spareMemory {
+		if megabytes(is.Anonymous) > megabytes(was.Anonymous)+spareMB {
 			growth = append(growth, fmt.Sprintf("memory of %s: %.1f MB, then %.1f MB", service, megabytes(was.Anonymous), megabytes(is.Anonymous)))
 		}
 	}

@@ -27,7 +27,9 @@ type options struct {
 	clients, scripts int
 	// pause is the time from a recovery to the next kill, and rest the idle time before a measurement.
 	pause, rest time.Duration
-	progress    io.Writer
+	// spareMB is how much memory a service may gain, since Go gives it back in its own time.
+	spareMB  float64
+	progress io.Writer
 }
 
 func main() {
@@ -40,6 +42,7 @@ func main() {
 	flag.IntVar(&o.scripts, "scripts", 100_000, "how many scripts they run at least")
 	flag.DurationVar(&o.pause, "pause", 2*time.Second, "the time from a recovery to the next kill")
 	flag.DurationVar(&o.rest, "rest", 65*time.Second, "the idle time before each measurement; the default outlasts idle connections")
+	flag.Float64Var(&o.spareMB, "spare-mb", 8, "how many MB of memory a service may gain")
 	limit := flag.Duration("limit", 45*time.Minute, "the time after which the run is stopped, and fails")
 	flag.Parse()
 	if flag.NArg() > 0 || o.clients < 1 || o.scripts < 1 {

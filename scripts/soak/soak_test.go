@@ -25,7 +25,8 @@ func TestShortRun(t *testing.T) {
 	r, err := rig.New(ctx)
 	must(t, err)
 	t.Cleanup(func() { must(t, r.Close()) })
-	s, err := start(ctx, r, options{runtime: project.Local, clients: 16, scripts: 2 * len(deck), pause: 100 * time.Millisecond, progress: t.Output()})
+	// With no rest, the services still hold their garbage, which takes more room.
+	s, err := start(ctx, r, options{runtime: project.Local, clients: 16, scripts: 2 * len(deck), pause: 100 * time.Millisecond, spareMB: 24, progress: t.Output()})
 	must(t, err)
 	must(t, s.endure(ctx))
 	must(t, report(t.Output(), s.judge(ctx)))
@@ -97,7 +98,7 @@ func TestGrowth(t *testing.T) {
 	} {
 		after := footprint{services: maps.Clone(before.services), containers: c.containers}
 		after.services[c.service] = c.usage
-		if got := strings.Join(after.growthSince(before), "; "); got != want {
+		if got := strings.Join(after.growthSince(before, 8), "; "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

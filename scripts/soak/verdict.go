@@ -42,7 +42,7 @@ func (s *soak) judgeScripts() verdict {
 }
 
 func (s *soak) judgeGrowth() verdict {
-	return verdict{"growth", fmt.Sprintf("before: %v; after: %v", s.before, s.after), s.after.growthSince(s.before)}
+	return verdict{"growth", fmt.Sprintf("before: %v; after: %v", s.before, s.after), s.after.growthSince(s.before, s.spareMB)}
 }
 
 func (s *soak) judgeChain(ctx context.Context) verdict {
