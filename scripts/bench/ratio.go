@@ -65,15 +65,15 @@ func script(hub *rig.Client, code, value string) action {
 	}
 }
 
-// call calls a tool, whose result has to contain part. It parses that result, as whoever wanted it would.
+// call calls a tool, whose result has to contain part.
+// It reads that JSON through but builds no values, which would swell the baseline.
 func call(server *rig.Client, tool, arguments, part string) action {
 	return func(ctx context.Context) error {
 		result, err := server.Call(ctx, tool, json.RawMessage(arguments))
 		if err != nil {
 			return err
 		}
-		var value any
-		if json.Unmarshal([]byte(result.Text), &value) != nil || result.Failed || !strings.Contains(result.Text, part) {
+		if !json.Valid([]byte(result.Text)) || result.Failed || !strings.Contains(result.Text, part) {
 			return fmt.Errorf("%s %s gave %.300s", tool, arguments, result.Text)
 		}
 		return nil
