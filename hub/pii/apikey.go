@@ -54,21 +54,6 @@ var keyPrefixes = sync.OnceValue(func() map[byte][]keyPrefix {
 	return byFirst
 })
 
-// announced reads the secret after a word such as "Bearer" at start.
-func (s *scanner) announced(start int) int {
-	text := s.text
-	switch rest := text[start:]; {
-	case strings.HasPrefix(rest, "Bearer ") || strings.HasPrefix(rest, "bearer "):
-		value := skip(text, start+len("Bearer "), blank)
-		if end := credentialEnd(text, value); end-value >= 16 && looksRandom(text[value:end]) {
-			return s.found(kindAPIKey, value, end)
-		}
-	case strings.HasPrefix(rest, "is"):
-		s.statement(start, start+len("is"))
-	}
-	return start
-}
-
 // apiKey reads the key that begins at start, if one does, and returns its end or else start.
 func (s *scanner) apiKey(start int) int {
 	text := s.text

@@ -97,6 +97,19 @@ func (s *scanner) login(start int) {
 	}
 }
 
+// serviceKey reads the value of a variable such as STRIPE_KEY. Caches and
+// tables have keys too, so it must be one long generated word.
+func (s *scanner) serviceKey(start int) {
+	const shortest = 20
+	if start = skip(s.text, start+backslashesAt(s.text, start), quote); start < s.valueEnd {
+		return
+	}
+	s.valueEnd = credentialEnd(s.text, start)
+	if value := s.text[start:s.valueEnd]; len(value) >= shortest && skip(value, 0, alnum) >= shortest/2 && classesOf(value)&(digit|dot) == digit && looksRandom(value) {
+		s.found(kindSensitiveField, start, s.valueEnd)
+	}
+}
+
 // element reads <password>…</password>, whose first ">" is at at.
 func (s *scanner) element(at int) int {
 	text := s.text
@@ -116,22 +129,4 @@ func (s *scanner) element(at int) int {
 		s.found(kindSensitiveField, at+1, end)
 	}
 	return at + 1
-}
-
-// statement reads "the password is hunter2", whose verb is text[start:end].
-func (s *scanner) statement(start, end int) {
-	text := s.text
-	if byteAt(text, start-1) != ' ' || byteAt(text, end) != ' ' && byteAt(text, end) != ':' {
-		return
-	}
-	f := field{operator: " "}
-	f.readName(text, start)
-	if sensitivityOf(f.name) == harmless || f.quote != "" {
-		return
-	}
-	from := skip(text, end+1, blank|quote)
-	to := max(from, skipBack(text, f.bareEnd(text, from), dot))
-	if value := text[from:to]; looksLikeCredential(value) && !isExpression(value) && !only(value, lower|digit|hyphen) || len(value) >= 7 && only(value, lower|digit) && looksRandom(value) {
-		s.found(kindSensitiveField, from, to)
-	}
 }

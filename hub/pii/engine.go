@@ -76,7 +76,8 @@ func (e *Engine) RestoreText(text string, secrets bool, tally *Tally) (string, e
 }
 
 // RestoreJSON is RestoreText for a JSON value. A token that replaced a number
-// and still fills its string becomes that number again.
+// and still fills its string becomes that number again, and JSON inside a
+// string stays valid.
 func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
 	if !holdsMark(doc) {
 		return doc, nil

@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -110,6 +111,29 @@ func TestSecretsAreRestoredOnlyOnRequest(t *testing.T) {
 		plain, _ := Rules{}.compile()
 		if _, err := (&Engine{keys: e.keys, rules: plain}).RestoreText(masked, false, nil); !errors.Is(err, ErrSecret) {
 			t.Errorf("%s under other rules: got %v", text, err)
+		}
+	}
+}
+
+func TestJSONInsideAnArgumentStaysValid(t *testing.T) {
+	e := newEngine(t, Rules{})
+	inObject := func(value string) string {
+		doc, _ := json.Marshal(map[string]string{"v": value})
+		return string(doc)
+	}
+	key := armour("BEGIN", "PRIVATE") + "\n" + noise(alphanumerics, 64) + "\n" + armour("END", "PRIVATE")
+	for name, place := range map[string]func(string) string{
+		"plain":           inObject,
+		"nested":          func(v string) string { return inObject(inObject(v)) },
+		"nested twice":    func(v string) string { return inObject(inObject(inObject(v))) },
+		"quoted in prose": func(v string) string { return inObject(`[note] use "` + v + `"`) },
+	} {
+		want := place(key)
+		maskedThere, _ := e.MaskJSON([]byte(want), nil)
+		for _, doc := range []string{place(e.MaskText(key, nil)), string(maskedThere)} {
+			if got, err := e.RestoreJSON([]byte(doc), true, nil); string(got) != want || !holdsMark([]byte(doc)) {
+				t.Errorf("%s: %s gives\n%s (%v), want\n%s", name, doc, got, err, want)
+			}
 		}
 	}
 }

@@ -96,10 +96,18 @@ func (e escaping) locate(raw string, spans []span) {
 
 // readJSONEscape reads an escape in a valid JSON string.
 func readJSONEscape(s string) (string, int) {
-	if i := strings.IndexByte(`nrtbf`, s[1]); i >= 0 {
-		return "\n\r\t\b\f"[i : i+1], 2
-	}
-	if s[1] == 'u' {
+	switch s[1] {
+	case 'n':
+		return "\n", 2
+	case 'r':
+		return "\r", 2
+	case 't':
+		return "\t", 2
+	case 'b':
+		return "\b", 2
+	case 'f':
+		return "\f", 2
+	case 'u':
 		return readUnicodeEscape(s, 1)
 	}
 	return s[1:2], 2

@@ -38,8 +38,10 @@ func (s *scanner) assignment(at int) int {
 		end += len("**")
 	}
 	value := skip(text, end, blank)
-	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) {
+	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) && !f.isTypeTest(text) {
 		s.fieldValue(f, value)
+	} else if strings.HasSuffix(f.name, "_KEY") {
+		s.serviceKey(value)
 	} else if isCredentialHeader(f.name) {
 		s.headerValue(f.name, skip(text, value+backslashesAt(text, value), quote))
 	}
@@ -68,6 +70,9 @@ func (f *field) readName(text string, operator int) {
 func (f *field) isTernaryBranch(text string) bool {
 	return f.quote != "" && byteAt(text, skipBack(text, f.start-1, blank)-1) == '?'
 }
+
+// isTypeTest recognises `typeof secret === "object"`.
+func (f *field) isTypeTest(text string) bool { return strings.HasSuffix(text[:f.start], "typeof ") }
 
 func (s *scanner) fieldValue(f field, start int) {
 	text := s.text

@@ -119,7 +119,7 @@ func tokenSensitivity(owner string) sensitivity {
 // isSecretMember reports whether all of a JSON string or number is a secret, by its key.
 func isSecretMember(key, value string) bool {
 	level := sensitivityOf(key)
-	if level == harmless || isPlaceholder(key, value) || only(value, digit) && len(value) < 3 {
+	if level == harmless || isCaption(key, value) || isPlaceholder(key, value) || only(value, digit) && len(value) < 3 {
 		return false
 	}
 	return level == sensitive || looksLikeCredential(value) || len(value) >= 12 && only(value, letter|hyphen)
@@ -129,10 +129,27 @@ func looksLikeCredential(value string) bool {
 	return len(value) >= 6 && looksRandom(value) && !strings.ContainsAny(value, " ()")
 }
 
+// isCaption recognises an entry in a file of translations, such as label_api_key.
+func isCaption(key, value string) bool {
+	switch key[:skip(key, 0, lower)] {
+	case "label", "field", "setting", "button", "title", "notice", "hint", "placeholder":
+		return classesOf(value)&digit == 0 && classesOf(value)&(upper|blank|foreign) != 0 && !looksRandom(value)
+	}
+	return false
+}
+
+// isVersion recognises what a manifest asks of a package with a name such as auth-token.
+func isVersion(value string) bool {
+	version := strings.TrimLeft(value, "^~<>=v ")
+	numbers := skip(version, 0, digit|dot)
+	return strings.Count(version[:numbers], ".") == 2 && is(version[0], digit) && numbers <= len("100.100.100") &&
+		(numbers == len(version) || strings.IndexByte(" -", version[numbers]) >= 0)
+}
+
 // isPlaceholder recognises what stands where a secret would, without being one.
 func isPlaceholder(key, value string) bool {
 	value = strings.TrimSpace(value)
-	if strings.Trim(value, "*xX.•-_?#") == "" {
+	if strings.Trim(value, "*xX.•-_?#") == "" || strings.Contains(key, "-") && isVersion(value) {
 		return true
 	}
 	switch first, last := value[0], value[len(value)-1]; {
@@ -142,18 +159,18 @@ func isPlaceholder(key, value string) bool {
 		return only(strings.Replace(value[1:len(value)-1], ":", "", 1), letter|underscore|blank) // [FILTERED]
 	case first == '$':
 		second := byteAt(value, 1)
-		return second == '{' || second == '(' || only(value[1:], upper|underscore) || only(value[1:], wordByte) && sensitivityOf(value[1:]) != harmless
+		return second == '{' || second == '(' || len(value) == 2 || only(value[1:], upper|underscore) || only(value[1:], wordByte) && sensitivityOf(value[1:]) != harmless
 	case first == '%':
 		return value[1] == '(' || strings.Trim(value, "%svqd:") == "" // a format
 	case first == '#':
-		return byteAt(value, 1) == '{'
+		return byteAt(value, 1) == '{' || len(value) == len("#rrggbb") && only(value[1:], hexDigit) && sensitivityOf(key) == ambiguous
 	case first == '/' || first == '~' || first == '.':
 		// PWD=/home/kim, private_key: ./id_rsa
 		return strings.HasSuffix(key, "PWD") || strings.Contains(value[1:], "/") && only(value[1:], lower|digit|underscore|hyphen|dot|plusSlash)
 	case is(first, upper) && strings.Contains(value, " password"):
 		return true // a caption: "Enter your password"
-	case only(value, upper|underscore) && strings.Contains(value, "_"):
-		return sensitivityOf(value) != harmless // the name of an environment variable
+	case only(value, upper|underscore) && strings.Contains(value, "_"), strings.HasPrefix(value, "YOUR "):
+		return sensitivityOf(value) != harmless // the name of an environment variable, or YOUR API KEY
 	}
 	var buffer [longestLabel]byte
 	switch string(appendLower(buffer[:0], value)) {

@@ -36,10 +36,6 @@ func filterFile(content string, filter func(part string, isJSON bool) (string, e
 		return "", errNotText
 	}
 	body := strings.TrimPrefix(content, "\ufeff")
-	isDocument := func(part string) bool {
-		first := byteAt(part, skip(part, 0, space))
-		return (first == '{' || first == '[') && isJSON(part)
-	}
 	parts := slices.Collect(strings.Lines(body))
 	if slices.ContainsFunc(parts, func(line string) bool { return !only(line, space) && !isDocument(line) }) {
 		parts = []string{body}

@@ -8,6 +8,7 @@ type issuer struct{ from, to, length int }
 // issuers are the ranges that are taken for cards without a word that says so.
 var issuers = [...]issuer{
 	{4000, 4999, 16},                   // Visa
+	{2200, 2204, 16},                   // Mir
 	{5100, 5599, 16}, {2221, 2720, 16}, // Mastercard
 	{3400, 3499, 15}, {3700, 3799, 15}, // American Express
 	{6011, 6011, 16}, {6440, 6599, 16}, // Discover
@@ -19,7 +20,7 @@ var issuers = [...]issuer{
 
 func (n *number) isCard() bool {
 	length := len(n.digits)
-	if length < 12 || length > 19 || !n.joinedBy(" -") || !n.isGroupedLikeCard() || !luhn(n.digits) {
+	if length < 12 || length > 19 || !n.joinedBy(" -.") || !n.isGroupedLikeCard() || !luhn(n.digits) {
 		return false
 	}
 	prefix := n.value(0, 4)
@@ -27,6 +28,9 @@ func (n *number) isCard() bool {
 		// Clocks in milliseconds and finer begin with 1, and dates with 20.
 		clock := prefix/1000 == 1 && length != 15 || prefix/100 == 20 || prefix == 0
 		return !clock && (!n.partial || len(n.groups) == 1 || length >= 15)
+	}
+	if n.shaped(4, 4, 4, 4, 3) {
+		length = 16 // issuers extend their ranges to 19 digits, which look like an id unless they are grouped
 	}
 	for _, i := range issuers {
 		if i.from <= prefix && prefix <= i.to && i.length == length {
@@ -81,7 +85,7 @@ func (n *number) weightedSum(weights ...int) int {
 
 // isPESEL recognises Poland's personal number: a birth date, a serial and a check digit.
 func (n *number) isPESEL() bool {
-	if len(n.digits) != 11 || !n.joinedBy(" -") || n.weightedSum(1, 3, 7, 9, 1, 3, 7, 9, 1, 3, 1)%10 != 0 {
+	if len(n.digits) != 11 || !n.joinedBy(" -.") || n.weightedSum(1, 3, 7, 9, 1, 3, 7, 9, 1, 3, 1)%10 != 0 {
 		return false
 	}
 	if n.labels()&labelPESEL != 0 {
@@ -90,12 +94,13 @@ func (n *number) isPESEL() bool {
 	// Twenty is added to the month for births after 1999.
 	year, month, day := n.value(0, 2), n.value(2, 4), n.value(4, 6)
 	living := 1 <= month && month <= 12 && year >= 25 || 21 <= month && month <= 32 && year <= 35
-	return living && 1 <= day && day <= 31 && len(n.groups) == 1 && n.standsAlone() && n.labels()&labelPhone == 0
+	return living && 1 <= day && day <= 31 && (n.shaped(11) || n.shaped(6, 5) && n.joinedBy(" -")) &&
+		n.standsAlone() && n.labels()&labelPhone == 0
 }
 
 // isNIP recognises Poland's tax number.
 func (n *number) isNIP() bool {
-	if len(n.digits) != 10 || !n.joinedBy(" -") || n.weightedSum(6, 5, 7, 2, 3, 4, 5, 6, 7)%11 != n.value(9, 10) || n.value(0, 9) == 0 {
+	if len(n.digits) != 10 || !n.joinedBy(" -.") || n.weightedSum(6, 5, 7, 2, 3, 4, 5, 6, 7)%11 != n.value(9, 10) || n.value(0, 9) == 0 {
 		return false
 	}
 	text := n.scanner.text
@@ -118,7 +123,9 @@ func (n *number) isSSN() bool {
 	if near := n.labels(); near&labelSSN != 0 && near&labelOther == 0 {
 		return true
 	}
-	return area != 666 && area < 900 && len(n.groups) == 3 && n.joinedBy("-") && n.standsAlone() && n.labels()&labelPhone == 0
+	// In this spelling, an "ID" is a person's.
+	alone := n.standsAlone() || !n.attached && n.labels()&labelID != 0
+	return area != 666 && area < 900 && len(n.groups) == 3 && n.joinedBy("-") && alone && n.labels()&labelPhone == 0
 }
 
 // isPolishAccount recognises a Polish IBAN without its "PL", as banks print it.

@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -18,6 +19,9 @@ const (
 	labelRecipient // "me" in "call me"
 	labelOther     // the number is an id, a size, a time…
 	labelID        // labelOther, except in "tax id"
+	labelLink      // "to" in "charge the order to …", which shows that the number is not the order's
+	labelNumber    // the word itself, which is a phone's in "my number"
+	labelMine
 )
 
 const (
@@ -36,29 +40,42 @@ func labelOf(word string) (meaning labels, mustBeClose bool) {
 		return labelCard, false
 	case "pan":
 		return labelCard, true
-	case "pesel", "peselu", "peselem", "pesele":
+	case "pesel", "peselu", "peselem", "pesele", "pesela":
 		return labelPESEL, false
-	case "nip", "nipu", "vat", "vatin", "tax", "taxid", "tin", "podatkowy", "podatkowej", "podatnika":
+	case "nip", "nipu", "nipem", "vat", "vatin", "tax", "taxid", "tin", "podatkowy", "podatkowej", "podatnika":
 		return labelNIP, false
 	case "ssn", "ssns", "itin", "social":
 		return labelSSN, false
+	case "ss":
+		return labelSSN, true
 	case "phone", "phones", "telephone", "phonenumber", "cellphone", "tel", "fax", "faks", "faksu", "msisdn", "whatsapp", "landline", "hotline",
-		"telefon", "telefonu", "telefony", "telefonem", "telefonicznie", "telefoniczny", "komórka", "komórki", "komórkę", "komórkowy", "infolinia":
+		"telefon", "telefonu", "telefony", "telefonem", "telefonicznie", "telefoniczny", "komórka", "komórki", "komórkę", "komórkowy", "komórkowego", "infolinia":
 		return labelPhone, false
-	case "mobile", "mob", "cell", "kom", "ph":
+	case "mobile", "mob", "cell", "kom", "ph", "kontaktowy":
 		return labelPhone, true
 	case "call", "called", "calling", "dial", "ring", "reach", "reached", "contact", "answering", "sms", "messages", "voicemail",
-		"zadzwoń", "zadzwon", "zadzwonić", "dzwoń", "dzwonić", "oddzwoń", "kontakt", "kontaktu", "kontaktowy":
+		"zadzwoń", "zadzwon", "zadzwonić", "dzwoń", "dzwonić", "oddzwoń", "kontakt", "kontaktu":
 		return labelContact, false
 	case "desk", "office", "home", "text", "message", "biuro":
 		return labelContact, true
 	case "me", "us", "him", "her", "them", "mnie", "nas", "pod":
 		return labelRecipient, false
+	case "to", "with", "using", "via", "for", "na", "przez", "dla":
+		return labelLink, true
+	case "number", "numer":
+		return labelNumber, false
+	case "my", "his", "mój", "moj", "jego", "jej":
+		return labelMine, false
 	case "id", "ids", "uid", "uuid", "iid":
 		return labelID, true
 	case "build", "version", "commit", "sha", "hash", "run", "job", "pid", "port", "seed", "nonce", "offset", "size", "bytes", "count", "total",
 		"time", "timestamp", "ts", "date", "created", "updated", "verified", "expires", "duration", "serial", "order", "invoice", "ticket", "issue",
-		"tracking", "isbn", "ean", "sku", "imei", "amount", "price", "regon", "krs", "faktura", "faktury", "zamówienie", "zamówienia", "kwota", "suma", "sygn":
+		"tracking", "parcel", "shipment", "waybill", "isbn", "ean", "gtin", "upc", "sku", "imei", "sn", "part", "batch", "lot", "product",
+		"transaction", "contract", "policy", "amount", "price",
+		"regon", "krs", "bdo", "faktura", "faktury", "fv", "paragon", "paragonu", "zamówienie", "zamówienia", "zlecenie", "zlecenia", "kwota", "suma",
+		"sygn", "sygnatura", "sprawy", "zgłoszenie", "zgłoszenia", "protokół", "protokołu", "umowy", "polisa", "polisy", "transakcji",
+		"przesyłka", "przesyłki", "paczka", "paczki", "seryjny", "fabryczny", "katalogowy", "inwentarzowy", "urządzenia", "licznika",
+		"produktu", "towaru", "partia", "partii", "indeks", "wersja", "wersji":
 		return labelOther, true
 	}
 	return 0, false
@@ -70,11 +87,30 @@ func (s *scanner) labelsAt(start int) labels {
 	if s.listEnd > 0 && s.table.heading == nil && start-s.listEnd <= len(", and ") && isListSeparator(s.text[s.listEnd:start]) {
 		return s.listLabels
 	}
+	if endsWithCode(s.text[:start]) {
+		return labelOther
+	}
 	var r labelReader
 	if r.read(s.text[max(0, start-labelBytes):start]) && start <= labelBytes {
 		r.read(s.key)
 	}
 	return r.found
+}
+
+// endsWithCode recognises the head of a code such as ZAM-… or FV/…, which says
+// more about the digits after it than any word further back.
+func endsWithCode(text string) bool {
+	end := len(text) - 1
+	if joint := byteAt(text, end); joint != '-' && joint != '/' {
+		return false
+	}
+	code := text[skipBack(text, end, letter):end]
+	if len(code) < 2 || !only(code, upper) || code == "PL" {
+		return false
+	}
+	var buffer [longestLabel]byte
+	meaning, _ := labelOf(string(appendLower(buffer[:0], code)))
+	return meaning == 0
 }
 
 func isListSeparator(s string) bool {
@@ -101,6 +137,7 @@ func (r *labelReader) read(text string) bool {
 		start := wordStart(text, end)
 		switch {
 		case start < end:
+			start = abbreviationStart(text, start, end)
 			r.word(text[start:end])
 			if r.words == labelWords {
 				return false
@@ -125,7 +162,7 @@ func (r *labelReader) word(word string) {
 	var meaning labels
 	var mustBeClose bool
 	var buffer [2 * longestLabel]byte
-	folded := appendLower(buffer[:0], word)
+	folded := slices.DeleteFunc(appendLower(buffer[:0], word), func(c byte) bool { return c == '.' || c == '/' })
 	if r.value = string(folded) == "value"; r.value {
 		return
 	}
@@ -134,13 +171,18 @@ func (r *labelReader) word(word string) {
 		meaning = 0
 	}
 	if r.last == labelID && meaning&(labelNIP|labelPESEL|labelSSN) != 0 {
-		r.found &^= labelOther
+		r.found &^= labelOther | labelID
 	}
+	if meaning == labelMine && r.last == labelNumber {
+		meaning = labelContact | labelRecipient
+	}
+	linked := r.last == labelLink
 	r.last = meaning
 	switch {
+	case meaning&(labelLink|labelNumber|labelMine) != 0:
 	case meaning&(labelOther|labelID) != 0:
-		if r.found == 0 { // a nearer word wins, as in "order phone"
-			r.found = labelOther
+		if r.found == 0 && !linked { // a nearer word wins, as in "order phone"
+			r.found = meaning | labelOther
 		}
 	case r.fenced || r.found&(labelCard|labelPESEL|labelNIP|labelSSN) != 0:
 		r.found |= meaning &^ (labelPhone | labelContact | labelRecipient)
@@ -162,6 +204,15 @@ func wordStart(text string, end int) int {
 			break
 		}
 		start -= size
+	}
+	return start
+}
+
+// abbreviationStart extends the word text[start:end] over the single capitals of N.I.P. or S/N.
+func abbreviationStart(text string, start, end int) int {
+	for end-start == 1 && (byteAt(text, start-1) == '.' || byteAt(text, start-1) == '/') &&
+		is(byteAt(text, start-2), upper) && !is(byteAt(text, start-3), letter|foreign) {
+		start, end = start-2, start-1
 	}
 	return start
 }

@@ -14,6 +14,9 @@ type nesting struct {
 	checked, valid bool
 	at             int   // how far quotes have been followed
 	strings        []int // where each string that is open there begins
+
+	outer      int // where the last string begins that was checked for holding JSON
+	outerValid bool
 }
 
 // quotesFor returns the quote to put on both sides of the token for s, or
@@ -48,6 +51,23 @@ func (n *nesting) quotesFor(s span) string {
 	return strings.Repeat(`\`, 1<<depth-1) + `"`
 }
 
+// innerStrings returns in how many strings a place lies within a string of
+// JSON text that itself holds JSON. It must be asked about places in order.
+func (n *nesting) innerStrings(at int) int {
+	if n.advance(at); len(n.strings) < 2 {
+		return 0
+	}
+	if start := n.strings[0]; start != n.outer {
+		literal, _ := jsontext.NewDecoder(strings.NewReader(n.text[start-1:])).ReadValue()
+		content, _ := jsontext.AppendUnquote(nil, literal)
+		n.outer, n.outerValid = start, isDocument(string(content))
+	}
+	if !n.outerValid {
+		return 0
+	}
+	return len(n.strings) - 1
+}
+
 func (n *nesting) advance(to int) {
 	for ; n.at < to; n.at++ {
 		if n.text[n.at] != '"' {
@@ -79,6 +99,12 @@ func skipJSONSpaceBack(text string, at int) int {
 
 func isJSONNumber(s string) bool {
 	return is(s[0], digit|hyphen) && only(s[1:], digit|dot) && isJSON(s)
+}
+
+// isDocument reports whether s is a JSON object or array.
+func isDocument(s string) bool {
+	first := byteAt(s, skip(s, 0, space))
+	return (first == '{' || first == '[') && isJSON(s)
 }
 
 func isJSON(s string) bool {

@@ -85,7 +85,7 @@ func (s *scanner) number(start int) int {
 			n := &s.buffer.number
 			*n = number{
 				scanner: s, start: start, end: end, groups: s.buffer.groups[:count], digits: all[:digits],
-				plus:     s.text[start] == '+' || s.text[start+1] == '+',
+				plus:     s.text[start] == '+' || strings.HasPrefix(s.text[start:], "(+"),
 				attached: glued || before == '/' || is(before, hyphen|dot) && is(byteAt(s.text, start-2), alnum),
 				partial:  count < groups.count || before == ' ' && is(byteAt(s.text, start-2), digit),
 			}

@@ -71,7 +71,7 @@ func (n *number) isNationalForm() bool {
 		last.separator == ' ' && (len(groups) > 2 || groups[0].size == 5 && last.size == 6)
 }
 
-// isOtherNotation recognises dates, decimals, IP addresses and rows of digits.
+// isOtherNotation recognises dates, hours, decimals, IP addresses and rows of digits.
 func (n *number) isOtherNotation() bool {
 	groups, singles := n.groups, 0
 	for _, g := range groups {
@@ -88,6 +88,8 @@ func (n *number) isOtherNotation() bool {
 		return hasSizes(groups, 4, 4) && isYear(n.value(0, 4)) && isYear(n.value(4, 8)) || n.value(0, minDigits) == 0
 	case groups[1].separator != ' ' && groups[1].separator == groups[2].separator && n.beginsWithDate():
 		return true
+	case len(groups) == 4 && groups[1].separator == '.' && groups[2].separator != '.' && groups[3].separator == '.':
+		return !n.plus // two decimals or times, as in 8.00-16.00
 	}
 	if len(groups) != 4 || !n.joinedBy(".") {
 		return false

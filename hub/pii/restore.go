@@ -33,7 +33,8 @@ type Stream struct {
 	tally   *Tally
 	pending string
 	counts  counts
-	refusal error // for the first token that stayed
+	refusal error    // for the first token that stayed
+	whole   *nesting // of JSON that came in one piece
 }
 
 // NewStream returns a stream that counts what it restores in tally.
@@ -57,6 +58,9 @@ func (s *Stream) take(piece string, last bool) string {
 
 func (e *Engine) restoreAll(text string, target Target, tally *Tally) (string, error) {
 	s := Stream{engine: e, target: target}
+	if target.JSON {
+		s.whole = &nesting{text: text}
+	}
 	restored := s.restore(text, true)
 	if s.refusal != nil {
 		return "", s.refusal
@@ -84,13 +88,7 @@ func (s *Stream) restore(text string, last bool) string {
 			}
 			t.start, t.end = t.start-width, t.end+width
 		}
-		out = append(out, text[done:t.start]...)
-		if s.target.JSON {
-			quoted, _ := jsontext.AppendQuote(nil, held.value) // bytes that are not UTF-8 are replaced
-			out = append(out, quoted[1:len(quoted)-1]...)
-		} else {
-			out = append(out, held.value...)
-		}
+		out = append(append(out, text[done:t.start]...), s.spell(held.value, t.start)...)
 		done = t.end
 		s.counts.add(strings.Clone(held.category), Restored, 1)
 	}
@@ -106,6 +104,27 @@ func (s *Stream) restore(text string, last bool) string {
 		return text[:hold]
 	}
 	return string(append(out, text[done:hold]...))
+}
+
+// spell escapes a value for the place of its token.
+func (s *Stream) spell(value string, at int) string {
+	if !s.target.JSON {
+		return value
+	}
+	escaped := escapeJSON(value)
+	// A value that was found in nested JSON has its inner escapes already. One
+	// that a script has moved there needs them if it would break its string.
+	if s.whole != nil && escaped != value && !isJSON(`"`+value+`"`) {
+		for range s.whole.innerStrings(at) {
+			escaped = escapeJSON(escaped)
+		}
+	}
+	return escaped
+}
+
+func escapeJSON(text string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text) // bytes that are not UTF-8 are replaced
+	return string(quoted[1 : len(quoted)-1])
 }
 
 // open returns what t holds, if it is to be restored.

@@ -80,12 +80,13 @@ func (s *scanner) inspect(at int, patterns uint8) int {
 			return end
 		}
 	}
-	if patterns >= sieveKeys {
+	if patterns >= sieveLongWords {
 		if end := s.apiKey(at); end > at {
 			return end
 		}
 	}
-	return s.announced(at)
+	s.announced(at)
+	return at
 }
 
 // dataURL passes over the binary content of the data URL whose media type begins at start.

@@ -77,6 +77,24 @@ func TestPhones(t *testing.T) {
 	)
 }
 
+func TestLessUsualSpellingsOfNumbers(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"NIP «NIP 123.456.32.18»", "N.I.P. «NIP 1234563218»", "NIP PL-«NIP 1234563218»", "PESEL «PESEL 44.05.14.01359»", "Jan Nowak, «PESEL 440514 01359»",
+		"«CARD 4111.1111.1111.1111»", "«CARD 4111 1111 1111 1111 003»", "«CARD 2200000000000004»",
+		"SS# «SSN 536904399»", "ID «SSN 536-90-4399»",
+		"My number is «PHONE 510 070 899»", "mój numer to «PHONE 510070899»", "numer kontaktowy «PHONE 510070899»",
+	)
+}
+
+func TestTheNearestWordsSayWhatANumberIs(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"Charge the order to «CARD 4111111111111111»", "faktura na «NIP 123-456-32-18»", "Numer umowy, PESEL «PESEL 44051401359»",
+		"Numer przesyłki: 44051401359", "S/N 4111111111111111", "Part number 510-304-1234", "Nr polisy 123-456-32-18", "my order number is 510 070 899",
+		"Telefon z dostawy MAG-5339795", "karta towaru KAT/675964982648", "TEL-«PHONE 5339795»",
+		"tel. czynny 8.00-16.00", "call at 10.30 - 11.45", "librtmp1_2.4+20151223.gitfa8646d",
+	)
+}
+
 func TestTheHeadingOfAColumnIsALabel(t *testing.T) {
 	expect(t, newEngine(t, Rules{}),
 		"name,Phone number,balance,NIP\r\n\"Nowak, Jan\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
@@ -152,6 +170,9 @@ func TestSecretFields(t *testing.T) {
 		"mysql --password=«abc» --user kim", "login --token «a1b2c3d4»", "<password>«abc»</password>",
 		"- name: DB_PASSWORD\n  value: \"«abc»\"", "X-Api-Key: «a1b2c3d4»", "cvv: «123»", `password: "«$wordfish»"`,
 		"password: «SuperSecret»\n", "password: «Letmein!»", "**Password:** «hunter2»", "**Password**: «hunter2»", "curl -u kim:«s3cret!» -X POST",
+		"CREATE USER kim WITH PASSWORD '«abc»';", "alter role kim with password '«abc»'", "IDENTIFIED BY '«abc»'", "mysqldump -u root -p«letmein» app",
+		"machine example.com login kim password «hunter2»", "  login kim\n  password «hunter2»\n", `#define WIFI_PASSWORD "«abc»"`, "ENV API_TOKEN «a1b2c3d4»",
+		"MAPS_KEY=«" + noise(alphanumerics, 32) + "»", `setting_smtp_password: "«Hunter2»"`, `password: "«#abc123»"`, `password: "«TOP SECRET»"`,
 		`{token:t,password:"«abc»"}`, `token=login(password="«abc»")`,
 		"postgres://kim:«p@ss%2Fw»@db.example.com:5432/app", "redis://:«abc»@cache", `https:\/\/kim:«abc»@example.com`,
 	} {
@@ -172,6 +193,10 @@ func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
 		"author: kim1234, shipping: air2024, token_count: 1234567, max_tokens=100000, password_hint: 'a pet'",
 		"def read(self, pwd=None):", "token = oauth2.Token{", "session[:pwd] = '1'", "user_pass = '%s:%s' % (a, b)", "CLIENT_AUTH = '1.3.6.1.5.5.7.3.2'",
 		"password: Password", `password: "Enter your password"`, "lost_password: Zresetuj", "Hasło: Zmień je dziś", "docker run -u 1000:1000 app",
+		`"@octokit/auth-token": "^6.0.0", "registry-auth-token": "3.3.2"`, `typeof secret === "object"`, "PASSWORD=$1", `Token: "#f8f8f2"`, `AccessToken: "YOUR STATIC TOKEN"`,
+		"label_api_access_key: API-nyckel\n", `field_new_password: "Nova contrasenya"`, "field_new_password: 新密码\n",
+		"mysql -u root -p app", "mysql -p$PASSWORD", "docker run --name mysql -p3306:3306", "mysql app && mkdir -pv a", "the login form password field",
+		"#define ERR_BAD_PASSWORD 1326", "#define ERR_PASSWORD 0x52", "CACHE_KEY=build-linux-amd64-2026-03-14", "SORT_KEY=created_at",
 		"nextPageToken: 'CiAKGjBpNDd2Nmp2'", "https://user:${PASS}@example.com https://example.com:8080/a@b http://example.com:80?to=@x",
 	)
 }

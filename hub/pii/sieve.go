@@ -19,8 +19,8 @@ const (
 	sieveNumber uint8 = 1 << iota
 	sieveIBAN
 	sievePunctuation
-	sieveWords // the few words and flags that announce a secret
-	sieveKeys  // and the three bits above it, which share the key formats
+	sieveShortWords // flags and announcements
+	sieveLongWords  // and the three bits above it, which share key prefixes and announcements
 
 	sieveWidth = 8
 )
@@ -48,13 +48,22 @@ var theSieve = sync.OnceValue(func() *sieve {
 	s.add(sieveIBAN, not(wordByte), []byteSet{in(letter, ""), in(letter, ""), in(digit, ""), in(digit, "")},
 		func(c byte) bool { return is(c, letter) || inNumber(c) })
 	s.add(sievePunctuation, anything, []byteSet{in(0, "@:=>%")}, anything)
-	for _, word := range []string{"Bearer ", "bearer ", "is ", "is:", "--", "-u "} {
-		s.add(sieveWords, not(wordByte), literal(word), anything)
+	addWord := func(word string, rest byteSet) {
+		pattern := sieveLongWords << (word[0] % 4)
+		if len(word) < sieveWidth-1 && rest(' ') {
+			pattern = sieveShortWords // it would let nearly anything through the later positions of the others
+		}
+		s.add(pattern, not(wordByte), literal(word), rest)
 	}
-	s.add(sieveKeys, not(wordByte), literal("eyJ"), in(base64URL, ""))
+	addWord("--", anything)
+	addWord("-u ", anything)
+	for _, a := range announcements {
+		addWord(a.word, anything)
+	}
+	addWord("eyJ", in(base64URL, ""))
 	for _, format := range keyFormats {
 		for prefix := range strings.FieldsSeq(format.prefixes) {
-			s.add(sieveKeys<<(prefix[0]%4), not(wordByte), literal(prefix), in(format.body, ""))
+			addWord(prefix, in(format.body, ""))
 		}
 	}
 	return s

@@ -1,0 +1,104 @@
+package pii
+
+import "strings"
+
+// An announcement is a word that a secret follows without an operator between them.
+type announcement struct {
+	word string
+	read func(s *scanner, start, end int) // of the word
+}
+
+var announcements = [...]announcement{
+	{"Bearer ", (*scanner).bearer},
+	{"bearer ", (*scanner).bearer},
+	{"is ", (*scanner).statement},
+	{"is:", (*scanner).statement},
+	{"PASSWORD '", (*scanner).sqlPassword},
+	{"IDENTIFIED BY '", (*scanner).sqlPassword},
+	{"password ", (*scanner).netrcPassword},
+	{"#define ", (*scanner).definition},
+	{"ENV ", (*scanner).definition},
+	{"mysql", (*scanner).mysqlPassword},
+}
+
+// announced reads the secret after the announcement at start, if there is one.
+func (s *scanner) announced(start int) {
+	for i := range announcements {
+		if a := &announcements[i]; s.text[start] == a.word[0] && strings.HasPrefix(s.text[start:], a.word) {
+			a.read(s, start, start+len(a.word))
+		}
+	}
+}
+
+func (s *scanner) bearer(_, end int) {
+	from := skip(s.text, end, blank)
+	if to := credentialEnd(s.text, from); to-from >= 16 && looksRandom(s.text[from:to]) {
+		s.found(kindAPIKey, from, to)
+	}
+}
+
+// statement reads "the password is hunter2".
+func (s *scanner) statement(start, end int) {
+	text := s.text
+	if byteAt(text, start-1) != ' ' {
+		return
+	}
+	f := field{operator: " "}
+	f.readName(text, start)
+	if sensitivityOf(f.name) == harmless || f.quote != "" {
+		return
+	}
+	from := skip(text, end, blank|quote)
+	to := max(from, skipBack(text, f.bareEnd(text, from), dot))
+	value := text[from:to]
+	plain := only(value, lower|digit|hyphen) // so it may be a term such as sha256 or base64-encoded
+	if looksLikeCredential(value) && !isExpression(value) && (!plain || len(value) >= 7 && !strings.Contains(value, "-")) {
+		s.found(kindSensitiveField, from, to)
+	}
+}
+
+func (s *scanner) sqlPassword(start, end int) {
+	s.fieldValue(field{name: "password", start: start, operator: " ", level: sensitive}, end-len("'"))
+}
+
+// netrcPassword reads "login kim password hunter2", on one line or two, and SQL in lower case.
+func (s *scanner) netrcPassword(start, end int) {
+	lead := s.text[max(0, start-labelBytes):start]
+	if byteAt(s.text, end) == '\'' && (strings.HasSuffix(lead, "with ") || strings.HasSuffix(lead, "encrypted ")) {
+		s.sqlPassword(start, end+len("'"))
+		return
+	}
+	user := strings.TrimRight(lead, " \t\r\n")
+	if !strings.HasSuffix(user[:strings.LastIndexByte(user, ' ')+1], "login ") {
+		return
+	}
+	f := field{operator: " "}
+	if to := f.bareEnd(s.text, end); looksLikeCredential(s.text[end:to]) && !isPlaceholder("", s.text[end:to]) {
+		s.found(kindSensitiveField, end, to)
+	}
+}
+
+// definition reads the name and value of a C macro or of a Dockerfile's variable.
+func (s *scanner) definition(_, end int) {
+	name := skip(s.text, end, wordByte)
+	f := field{name: s.text[end:name], start: end, operator: " ", level: sensitivityOf(s.text[end:name])}
+	value := skip(s.text, name, blank)
+	// A macro with a number or another name for its value is a constant.
+	if f.level != harmless && value > name && !only(s.text[value:skip(s.text, value, wordByte|quote)], upper|digit|underscore) {
+		s.fieldValue(f, value)
+	}
+}
+
+// mysqlPassword reads the password that MySQL's commands take glued to -p.
+func (s *scanner) mysqlPassword(_, end int) {
+	command, _, _ := strings.Cut(s.text[end:min(len(s.text), end+labelBytes)], "\n")
+	at := strings.Index(command, " -p")
+	if at < 0 || strings.ContainsAny(command[:at], "|;&\f") || !is(byteAt(command, skip(command, 0, lower)), blank) {
+		return
+	}
+	f := field{operator: " "}
+	from := skip(s.text, end+at+len(" -p"), quote)
+	if to := f.bareEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 && !isPlaceholder("", s.text[from:to]) {
+		s.found(kindSensitiveField, from, to)
+	}
+}
