@@ -30,6 +30,7 @@ type stack struct {
 	url, root, providerURL string
 	options                Options
 	engine                 *pii.Engine
+	proxy                  *Proxy
 
 	mu       sync.Mutex
 	answer   http.HandlerFunc
@@ -64,6 +65,7 @@ func newStack(t testing.TB, rules pii.Rules) *stack {
 
 	p, err := New(s.options)
 	s.must(err)
+	s.proxy = p
 	server := httptest.NewServer(p)
 	t.Cleanup(func() {
 		server.Close()

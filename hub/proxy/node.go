@@ -35,14 +35,31 @@ func isStructure(key string) bool {
 	return false
 }
 
-// The decoder's own errors quote the body, so they are not passed on.
-var errSyntax = errors.New("it is not one valid JSON object")
+// maxNodes is ten for each of the 100,000 messages that Anthropic's API accepts.
+const maxNodes = 1_000_000
+
+var (
+	// The decoder's own errors quote the body, so they are not passed on.
+	errSyntax       = errors.New("it is not one valid JSON object")
+	errTooManyNodes = errors.New("its messages, blocks and tools have more than a million members")
+)
+
+// A parser reads the nodes of one body.
+type parser struct {
+	*jsontext.Decoder
+	nodes int
+}
 
 // parse reads a body in one pass.
 func parse(body []byte) (*node, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := &parser{Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
 	root := &node{body: body}
-	if decoder.PeekKind() != '{' || root.read(decoder, true) != nil {
+	if decoder.PeekKind() != '{' {
+		return nil, errSyntax
+	}
+	if err := root.read(decoder, true); errors.Is(err, errTooManyNodes) {
+		return nil, err
+	} else if err != nil {
 		return nil, errSyntax
 	}
 	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
@@ -51,7 +68,10 @@ func parse(body []byte) (*node, error) {
 	return root, nil
 }
 
-func (n *node) read(decoder *jsontext.Decoder, open bool) error {
+func (n *node) read(decoder *parser, open bool) error {
+	if decoder.nodes++; decoder.nodes > maxNodes {
+		return errTooManyNodes
+	}
 	offset := func() int { return int(decoder.InputOffset()) }
 	kind := decoder.PeekKind()
 	if n.opened = open && (kind == '{' || kind == '[') && decoder.StackDepth() < maxDepth; !n.opened {

@@ -18,12 +18,15 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"os"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"speedwave/audit"
 	"speedwave/hub/pii"
@@ -45,6 +48,8 @@ type Proxy struct {
 	config    configFile
 	transport *http.Transport
 	audit     *audit.Writer
+	masking   *semaphore.Weighted // see maskingRoom
+	sending   *semaphore.Weighted // see sendingRoom
 	log       zerolog.Logger
 }
 
@@ -60,11 +65,16 @@ func New(opts Options) (*Proxy, error) {
 			IdleConnTimeout:     time.Minute,
 			MaxIdleConnsPerHost: 16,
 		},
-		log: opts.Log,
+		masking: semaphore.NewWeighted(maskingRoom),
+		sending: semaphore.NewWeighted(sendingRoom),
+		log:     opts.Log,
 	}
 	_, err := p.config.current()
 	if err != nil {
 		return nil, err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
 	}
 	if p.audit, err = audit.Open(opts.AuditDir, audit.Proxy); err != nil {
 		return nil, err
@@ -113,6 +123,7 @@ type exchange struct {
 	*Proxy
 	settings *settings
 	path     string
+	body     []byte // masked
 	status   int
 	reply    reply
 }
@@ -124,16 +135,15 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 		x.record(append(counters(audit.ModelResponse, x.reply.tally), audit.Request{Path: x.path, Status: x.status, Duration: time.Since(began)}))
 	}()
 
-	var body []byte
 	if r.Method == http.MethodPost {
-		var err error
-		if body, err = x.maskedBody(r); err != nil {
+		if err := x.mask(w, r); err != nil {
 			x.fail(w, r, err)
 			return
 		}
+		defer x.sending.Release(int64(len(x.body)))
 	}
 	forwarder := httputil.ReverseProxy{
-		Rewrite:        func(pr *httputil.ProxyRequest) { x.address(pr, body) },
+		Rewrite:        x.address,
 		Transport:      x.transport,
 		FlushInterval:  -1,
 		ModifyResponse: x.restore,
@@ -143,23 +153,39 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	forwarder.ServeHTTP(w, r)
 }
 
-func (x *exchange) maskedBody(r *http.Request) ([]byte, error) {
-	body, err := readBody(r)
+// mask reads and masks the request's body, once there is room for it. If it
+// succeeds, the body has taken its size from x.sending.
+func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
+	size, err := roomFor(r)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	if err := x.masking.Acquire(r.Context(), size); err != nil {
+		return err
+	}
+	defer x.masking.Release(size)
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
 	}
 	var tally pii.Tally
 	req := request{conversation: x.settings.engine.NewConversation(&tally)}
-	if body, err = req.mask(body); err != nil {
-		return nil, refusal{http.StatusBadRequest, "the body cannot be scanned, so it was not sent: " + err.Error()}
+	if x.body, err = req.mask(body); err != nil {
+		return refusal{http.StatusBadRequest, "the body cannot be scanned, so it was not sent: " + err.Error()}
+	}
+	if len(x.body) > maxBody {
+		return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("with its tokens the body is larger than %d MiB, so it was not sent", maxBody>>20)}
+	}
+	if err := x.sending.Acquire(r.Context(), int64(len(x.body))); err != nil {
+		return err
 	}
 	x.reply.tools = req.tools
 	x.record(counters(audit.ModelRequest, &tally))
-	return body, nil
+	return nil
 }
 
-func (x *exchange) address(pr *httputil.ProxyRequest, body []byte) {
-	out := pr.Out
+func (x *exchange) address(pr *httputil.ProxyRequest) {
+	out, body := pr.Out, x.body
 	out.URL.Path, out.URL.RawPath = x.path, ""
 	pr.SetURL(x.settings.provider)
 	// Without the client's Accept-Encoding, the transport asks for what it can decode.

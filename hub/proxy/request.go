@@ -2,45 +2,11 @@ package proxy
 
 import (
 	"bytes"
-	"compress/gzip"
-	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 
 	"speedwave/hub/pii"
 )
-
-// maxBody is twice what Anthropic's API accepts.
-const maxBody = 64 << 20
-
-func readBody(r *http.Request) ([]byte, error) {
-	tooLarge := refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d MiB, so it was not sent", maxBody>>20)}
-	if r.ContentLength > maxBody {
-		return nil, tooLarge
-	}
-	var source io.Reader = r.Body
-	var err error
-	switch strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ",")) {
-	case "", "identity":
-	case "gzip":
-		source, err = gzip.NewReader(r.Body)
-	default:
-		return nil, refusal{http.StatusUnsupportedMediaType, "the body cannot be scanned, so it was not sent; send it uncompressed or with gzip"}
-	}
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	if err == nil {
-		_, err = body.ReadFrom(io.LimitReader(source, maxBody+1))
-	}
-	if err != nil {
-		return nil, refusal{http.StatusBadRequest, "the body cannot be read, so it was not sent: " + err.Error()}
-	}
-	if body.Len() > maxBody {
-		return nil, tooLarge
-	}
-	return body.Bytes(), nil
-}
 
 // A request masks a body. Everything is scanned, known to the proxy or not,
 // except for what the API needs back exactly as it gave it.
