@@ -48,7 +48,7 @@ func (s *scanner) authority(start int) int {
 		return start // the "@" is in the query
 	}
 	s.authorityEnd = start + at + 1
-	if mail := strings.IndexByte(user, '@'); mail > 0 {
+	if mail := strings.IndexByte(user, '@'); mail > 0 && domainEnd(user, mail+1) > mail+1 {
 		s.found(kindEmail, start, start+len(user))
 	}
 	if !isPlaceholder("", password) {

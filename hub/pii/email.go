@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/net/publicsuffix"
 )
 
 // email reads the address around the "@" at at, and returns where to go on.
@@ -14,6 +16,9 @@ func (s *scanner) email(at int) int {
 	start, end := localPartStart(s.text, at), domainEnd(s.text, at+1)
 	if start == at || end == at+1 || isRemoteOrCall(s.text[start:at], s.text[end:]) {
 		return at + 1
+	}
+	if byteAt(s.text, start-1) == '/' && !isMailDomain(s.text[at+1:end]) {
+		return at + 1 // a file, such as po/en@quot.header
 	}
 	return s.found(kindEmail, start, end)
 }
@@ -85,6 +90,17 @@ func domainEnd(text string, start int) int {
 		return start // icon@2x.png, getty@tty1.service
 	}
 	return end
+}
+
+// isMailDomain reports whether a name ends in a top-level domain that exists, or that is set aside for private use.
+func isMailDomain(name string) bool {
+	topLevel := strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
+	switch topLevel {
+	case "example", "test", "local", "internal", "lan", "corp":
+		return true
+	}
+	_, exists := publicsuffix.PublicSuffix("name." + topLevel)
+	return exists || len(topLevel) == 2 || !only(topLevel, letter)
 }
 
 func labelEnd(text string, i int) int {

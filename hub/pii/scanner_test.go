@@ -15,6 +15,7 @@ func TestEmail(t *testing.T) {
 		"«EMAIL kim@163.com», «EMAIL kim@example.xn--p1ai»",
 		"git@example.com:a/b.git ssh://deploy@example.com/repo deploy@example.com:/srv",
 		"icon@2x.png pkg@1.2.3-beta.rc mod@v1.2.3.zip @scope/name@latest getty@tty1.service x@w.transpose()",
+		"po/en@quot.header catalog/systemd.be@latin.catalog http://kim@[@127.0.0.1/ /users/«EMAIL kim@example.travel»/posts",
 		"+@pytest.mark.slow root@localhost",
 	)
 }
