@@ -2,7 +2,9 @@ package pii
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -35,11 +37,29 @@ func decoding(b *testing.B, doc []byte) func() {
 	}
 }
 
+func maskingJSON(b *testing.B, e *Engine, doc []byte) func() {
+	return func() {
+		if _, err := e.MaskJSON(doc, nil); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+var textFile = flag.String("text", "", "a file for BenchmarkToolOutput to mask in place of generated output")
+
 // The baseline decodes the text as one JSON string, which is encoding/json's fastest case.
 func BenchmarkToolOutput(b *testing.B) {
 	e, text := newEngine(b, Rules{}), tooloutput.Text(1<<20)
+	if *textFile != "" {
+		content, err := os.ReadFile(*textFile)
+		if err != nil {
+			b.Fatal(err)
+		}
+		text = string(content)
+	}
 	doc, _ := json.Marshal(text)
-	ratio(b, "decodes", func() { e.MaskText(text, nil) }, decoding(b, doc))
+	b.Run("text", func(b *testing.B) { ratio(b, "decodes", func() { e.MaskText(text, nil) }, decoding(b, doc)) })
+	b.Run("JSON string", func(b *testing.B) { ratio(b, "decodes", maskingJSON(b, e, doc), decoding(b, doc)) })
 }
 
 func BenchmarkRowsWithAddresses(b *testing.B) {
@@ -49,11 +69,7 @@ func BenchmarkRowsWithAddresses(b *testing.B) {
 			i, strings.Repeat("Asked about the delivery date. ", 5))
 	}
 	e, doc := newEngine(b, Rules{}), []byte("["+strings.Join(rows, ",")+"]")
-	ratio(b, "decodes", func() {
-		if _, err := e.MaskJSON(doc, nil); err != nil {
-			b.Fatal(err)
-		}
-	}, decoding(b, doc))
+	ratio(b, "decodes", maskingJSON(b, e, doc), decoding(b, doc))
 }
 
 // Ten times the text should take about ten times as long, also when it is all near misses.

@@ -138,6 +138,13 @@ func TestJSONInsideAnArgumentStaysValid(t *testing.T) {
 	}
 }
 
+func TestTheKeyOfATextBlockIsNoLabel(t *testing.T) {
+	const doc = `{"type":"text","text":"9472 7916"}`
+	if got, err := newEngine(t, Rules{}).MaskJSON([]byte(doc), nil); string(got) != doc {
+		t.Errorf("got %s (%v)", got, err)
+	}
+}
+
 func TestANumberStaysTextInAKeyOrASentence(t *testing.T) {
 	e := newEngine(t, Rules{})
 	quoted, _ := e.MaskJSON([]byte("4111111111111111"), nil)

@@ -34,7 +34,8 @@ func (n *number) isCard() bool {
 	}
 	for _, i := range issuers {
 		if i.from <= prefix && prefix <= i.to && i.length == length {
-			return !n.attached && n.labels()&labelOther == 0 && !n.inRowOfFours()
+			near := n.labels() // range and word together outweigh the "order" in "card for this order"
+			return !n.attached && (near&labelOther == 0 || near&labelCard != 0) && !n.inRowOfFours()
 		}
 	}
 	return false

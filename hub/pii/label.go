@@ -19,9 +19,15 @@ const (
 	labelRecipient // "me" in "call me"
 	labelOther     // the number is an id, a size, a time…
 	labelID        // labelOther, except in "tax id"
-	labelLink      // "to" in "charge the order to …", which shows that the number is not the order's
-	labelNumber    // the word itself, which is a phone's in "my number"
-	labelMine
+
+	// These mean something only beside another word.
+	labelLink   // "to" in "charge the order to …", which shows that the number is not the order's
+	labelNumber // the word itself
+	labelMine   // "my" in "my number"
+	labelThing  // "umowy" in "numer umowy"
+	labelPerson // "national" in "national id"
+
+	pairedLabels = labelLink | labelNumber | labelMine | labelThing | labelPerson
 )
 
 const (
@@ -56,26 +62,29 @@ func labelOf(word string) (meaning labels, mustBeClose bool) {
 	case "call", "called", "calling", "dial", "ring", "reach", "reached", "contact", "answering", "sms", "messages", "voicemail",
 		"zadzwoń", "zadzwon", "zadzwonić", "dzwoń", "dzwonić", "oddzwoń", "kontakt", "kontaktu":
 		return labelContact, false
-	case "desk", "office", "home", "text", "message", "biuro":
+	case "desk", "office", "home", "text", "biuro":
 		return labelContact, true
 	case "me", "us", "him", "her", "them", "mnie", "nas", "pod":
 		return labelRecipient, false
 	case "to", "with", "using", "via", "for", "na", "przez", "dla":
 		return labelLink, true
-	case "number", "numer":
+	case "number", "numer", "nr", "numerze", "numerem":
 		return labelNumber, false
 	case "my", "his", "mój", "moj", "jego", "jej":
 		return labelMine, false
+	case "sprawy", "zgłoszenia", "zlecenia", "protokołu", "umowy", "polisy", "transakcji", "urządzenia", "licznika", "partii":
+		return labelThing, true
+	case "national", "personal":
+		return labelPerson, true
 	case "id", "ids", "uid", "uuid", "iid":
 		return labelID, true
 	case "build", "version", "commit", "sha", "hash", "run", "job", "pid", "port", "seed", "nonce", "offset", "size", "bytes", "count", "total",
 		"time", "timestamp", "ts", "date", "created", "updated", "verified", "expires", "duration", "serial", "order", "invoice", "ticket", "issue",
 		"tracking", "parcel", "shipment", "waybill", "isbn", "ean", "gtin", "upc", "sku", "imei", "sn", "part", "batch", "lot", "product",
 		"transaction", "contract", "policy", "amount", "price",
-		"regon", "krs", "bdo", "faktura", "faktury", "fv", "paragon", "paragonu", "zamówienie", "zamówienia", "zlecenie", "zlecenia", "kwota", "suma",
-		"sygn", "sygnatura", "sprawy", "zgłoszenie", "zgłoszenia", "protokół", "protokołu", "umowy", "polisa", "polisy", "transakcji",
-		"przesyłka", "przesyłki", "paczka", "paczki", "seryjny", "fabryczny", "katalogowy", "inwentarzowy", "urządzenia", "licznika",
-		"produktu", "towaru", "partia", "partii", "indeks", "wersja", "wersji":
+		"regon", "krs", "bdo", "faktura", "faktury", "fv", "paragon", "paragonu", "zamówienie", "zamówienia", "zlecenie", "kwota", "suma",
+		"sygn", "sygnatura", "zgłoszenie", "protokół", "polisa", "przesyłka", "przesyłki", "paczka", "paczki",
+		"seryjny", "fabryczny", "katalogowy", "inwentarzowy", "referencyjny", "produktu", "towaru", "partia", "indeks", "wersja", "wersji":
 		return labelOther, true
 	}
 	return 0, false
@@ -91,7 +100,9 @@ func (s *scanner) labelsAt(start int) labels {
 		return labelOther
 	}
 	var r labelReader
-	if r.read(s.text[max(0, start-labelBytes):start]) && start <= labelBytes {
+	start = skipBack(s.text, start, blank|dot|underscore) // a form's dotted line may be long
+	// As a key, "text" is not the verb.
+	if r.read(s.text[max(0, start-labelBytes):start]) && start <= labelBytes && s.key != "text" {
 		r.read(s.key)
 	}
 	return r.found
@@ -170,18 +181,14 @@ func (r *labelReader) word(word string) {
 	if meaning, mustBeClose = labelOf(string(folded)); mustBeClose && (r.words > closeWords || r.fenced) {
 		meaning = 0
 	}
-	if r.last == labelID && meaning&(labelNIP|labelPESEL|labelSSN) != 0 {
+	next := r.last
+	meaning, r.last = inPhrase(meaning, next), meaning
+	if next == labelID && meaning&(labelNIP|labelPESEL|labelSSN) != 0 {
 		r.found &^= labelOther | labelID
 	}
-	if meaning == labelMine && r.last == labelNumber {
-		meaning = labelContact | labelRecipient
-	}
-	linked := r.last == labelLink
-	r.last = meaning
 	switch {
-	case meaning&(labelLink|labelNumber|labelMine) != 0:
 	case meaning&(labelOther|labelID) != 0:
-		if r.found == 0 && !linked { // a nearer word wins, as in "order phone"
+		if r.found == 0 { // a nearer word wins, as in "order phone"
 			r.found = meaning | labelOther
 		}
 	case r.fenced || r.found&(labelCard|labelPESEL|labelNIP|labelSSN) != 0:
@@ -189,6 +196,21 @@ func (r *labelReader) word(word string) {
 	default:
 		r.found |= meaning
 	}
+}
+
+// inPhrase returns what a word means before the next one.
+func inPhrase(word, next labels) labels {
+	switch {
+	case word == labelMine && next == labelNumber:
+		return labelContact | labelRecipient
+	case word == labelNumber && next == labelThing:
+		return labelOther
+	case word == labelPerson && next == labelID:
+		return labelPESEL | labelSSN
+	case word&(labelOther|labelID) != 0 && next == labelLink:
+		return 0
+	}
+	return word &^ pairedLabels
 }
 
 // wordStart returns the start of the word that ends at end. A capital begins a new word in camelCase.
@@ -229,22 +251,4 @@ func appendLower(dst []byte, word string) []byte {
 		dst = append(dst, word[i]|0x20)
 	}
 	return dst
-}
-
-// namesLineAt reports whether a word such as "fax" follows the number that ends at end, as on a business card.
-func (s *scanner) namesLineAt(end int) bool {
-	start := end
-	for start < end+3 && strings.IndexByte(" -(", byteAt(s.text, start)) >= 0 {
-		start++
-	}
-	end = skip(s.text, start, letter)
-	if is(byteAt(s.text, skip(s.text, end, blank)), letter) {
-		return false // "1 200 000 mobile users"
-	}
-	var buffer [longestLabel]byte
-	switch string(appendLower(buffer[:0], s.text[start:end])) {
-	case "phone", "fax", "mobile", "cell", "office", "home", "work":
-		return true
-	}
-	return false
 }

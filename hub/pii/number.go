@@ -227,7 +227,20 @@ func (n *number) joinedBy(separators string) bool {
 
 // standsAlone reports whether nothing suggests that the number is something else.
 func (n *number) standsAlone() bool {
-	return !n.attached && (!n.partial || n.joinedBy("-")) && n.labels()&labelOther == 0
+	return !n.attached && (!n.partial || n.joinedBy("-")) && n.labels()&labelOther == 0 && !n.hasUnit()
+}
+
+// hasUnit reports whether the next word makes the number a quantity.
+func (n *number) hasUnit() bool {
+	text := n.scanner.text
+	if byteAt(text, n.end) != ' ' {
+		return false
+	}
+	switch text[n.end+1 : skip(text, n.end+1, wordByte|foreign)] {
+	case "B", "kB", "KB", "KiB", "MB", "bytes", "ns", "µs", "ms", "zł", "PLN", "EUR", "USD":
+		return true
+	}
+	return false
 }
 
 // value reads digits[from:to] as a decimal number.

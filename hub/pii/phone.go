@@ -1,5 +1,7 @@
 package pii
 
+import "strings"
+
 // Phone numbers have no checksum, and national plans cover most strings of
 // digits. So a number counts if it is in international form, if its
 // punctuation is particular to phones, or if a word beside it says so.
@@ -14,16 +16,44 @@ func (n *number) isPhone() bool {
 	switch {
 	case near&labelPhone != 0 && near&labelOther == 0 && len(n.digits) <= longestPhone:
 		return true
+	case near&labelPhone != 0 && len(n.groups) > 2 && 9 <= len(n.digits) && len(n.digits) <= 11 && !n.attached:
+		return true // grouping and word together outweigh the "order" in "phone for this order"
 	case n.plus:
 		return n.isInternational(n.digits)
-	case n.attached || near&(labelOther|labelNIP|labelPESEL|labelSSN) != 0:
+	case n.attached || near&(labelOther|labelNIP|labelPESEL|labelSSN) != 0 || n.hasUnit():
 		return false
 	case len(n.groups) == 1:
 		return near&labelContact != 0 && near&labelRecipient != 0 && 9 <= len(n.digits) && len(n.digits) <= 12
-	case len(n.digits) <= 13 && (near&labelContact != 0 || n.scanner.namesLineAt(n.end)):
+	case len(n.digits) <= 13 && (near&labelContact != 0 || n.scanner.namesLineAt(n.end) || n.followsInitial()):
 		return n.groups[0].size > 1 || len(n.digits) > 9 // not an amount such as 1 234 567
 	}
 	return (!n.partial || !n.joinedBy(" ")) && n.isNationalForm()
+}
+
+// namesLineAt reports whether a word such as "fax" follows the number that ends at end, as on a business card.
+func (s *scanner) namesLineAt(end int) bool {
+	start := end
+	for start < end+3 && strings.IndexByte(" -(", byteAt(s.text, start)) >= 0 {
+		start++
+	}
+	end = skip(s.text, start, letter)
+	if is(byteAt(s.text, skip(s.text, end, blank)), letter) {
+		return false // "1 200 000 mobile users"
+	}
+	var buffer [longestLabel]byte
+	switch string(appendLower(buffer[:0], s.text[start:end])) {
+	case "phone", "fax", "mobile", "cell", "office", "home", "work":
+		return true
+	}
+	return false
+}
+
+// followsInitial recognises the "M:" and "t." of a signature.
+func (n *number) followsInitial() bool {
+	text := n.scanner.text
+	at := skipBack(text, n.start, blank)
+	return len(n.digits) >= 9 && n.joinedBy(" -") && strings.IndexByte(":.", byteAt(text, at-1)) >= 0 &&
+		strings.IndexByte("TMPFtm", byteAt(text, at-2)) >= 0 && (at == 2 || is(text[at-3], space))
 }
 
 // isInternational checks the digits that follow "+" or "00".

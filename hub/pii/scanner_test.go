@@ -90,6 +90,9 @@ func TestLessUsualSpellingsOfNumbers(t *testing.T) {
 func TestTheNearestWordsSayWhatANumberIs(t *testing.T) {
 	expect(t, newEngine(t, Rules{}),
 		"Charge the order to «CARD 4111111111111111»", "faktura na «NIP 123-456-32-18»", "Numer umowy, PESEL «PESEL 44051401359»",
+		"card used for the transaction: «CARD 4111111111111111»", "Telefon do zgłoszenia: «PHONE 510 070 899»", "phone order 510070899",
+		"Stroną umowy jest «NIP 123-456-32-18»", "Numer umowy: 123-456-32-18", "nationalId: «PESEL 44051401359»", "NIP "+strings.Repeat("_", 90)+" «NIP 1234563218»",
+		"M: «PHONE 510 070 899» | t. «PHONE 22 123 45 67»", "tar -t. 510 070 899", "read 44051401359 bytes", "message 1234-5678-9012",
 		"Numer przesyłki: 44051401359", "S/N 4111111111111111", "Part number 510-304-1234", "Nr polisy 123-456-32-18", "my order number is 510 070 899",
 		"Telefon z dostawy MAG-5339795", "karta towaru KAT/675964982648", "TEL-«PHONE 5339795»",
 		"tel. czynny 8.00-16.00", "call at 10.30 - 11.45", "librtmp1_2.4+20151223.gitfa8646d",

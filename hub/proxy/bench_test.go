@@ -16,8 +16,17 @@ import (
 // BenchmarkMegabyteRequest reports the time that the proxy adds to a direct
 // request, as a multiple of decoding that request with encoding/json.
 func BenchmarkMegabyteRequest(b *testing.B) {
+	var customers strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&customers, "customer%d@example.com: %s\n", i, strings.Repeat("Asked about the delivery date. ", 15))
+	}
+	b.Run("tool output", func(b *testing.B) { measureRequest(b, tooloutput.Text(900_000)) })
+	b.Run("2000 addresses", func(b *testing.B) { measureRequest(b, customers.String()) })
+}
+
+func measureRequest(b *testing.B, text string) {
 	var messages []string
-	for output := range slices.Chunk([]byte(tooloutput.Text(900_000)), 6000) {
+	for output := range slices.Chunk([]byte(text), 6000) {
 		messages = append(messages, fmt.Sprintf(
 			`{"role":"assistant","content":[{"type":"text","text":"Let me look."},{"type":"tool_use","id":"t%d","name":"Bash","input":{"command":"make"}}]},`+
 				`{"role":"user","content":[{"type":"tool_result","tool_use_id":"t%[1]d","content":%s}]}`, len(messages), encode(string(output))))
