@@ -26,6 +26,7 @@ func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
 		"-p acme worker add x --no-check":      "worker add -p acme --no-check -- x",
 		"worker add x -p up -- node a.js -p 1": "worker add -p up -- x -- node a.js -p 1",
 		"run -p acme claude --help":            "run -p acme -- -- claude --help",
+		"audit tail -n20":                      "audit tail -n 20 --",
 		"search up down":                       "search -- up down",
 		"exec -- -1":                           "exec -- -1",
 		"exec -":                               "exec -- -",

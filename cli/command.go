@@ -109,6 +109,8 @@ func (c command) arrange(line []string) []string {
 			flags, i = append(flags, word, line[i+1]), i+1
 		case isFlag && c.takesValue(word):
 			return slices.Concat(path, flags, []string{word}) // nothing may follow, or it would pass for the value
+		case isFlag && len(word) > 2 && c.takesValue(word[:2]) && strings.Trim(word[2:], "0123456789") == "":
+			flags = append(flags, word[:2], word[2:]) // -n20, as for tail
 		case isFlag:
 			flags = append(flags, word)
 		case isCommand && len(args) == 0:

@@ -54,7 +54,7 @@ func (r *rig) address(service, network string, port int) string {
 // reaches probes from inside a container, and checks that exactly the targets marked true answer.
 func (r *rig) reaches(service string, targets map[string]bool) {
 	r.Helper()
-	engine, err := docker.Connect(r.Context())
+	engine, err := docker.Connect(r.Context(), "")
 	if err != nil {
 		r.Fatal(err)
 	}

@@ -110,6 +110,14 @@ func TestTheFirstPortIs4000OrTheNextFreeOne(t *testing.T) {
 	if first, second := r.status().HubURL, other.status().HubURL; !strings.Contains(first, ":4001/") || !strings.Contains(second, ":4000/") {
 		t.Errorf("got %s and %s, want ports 4001 and 4000", first, second)
 	}
+
+	other.run("down")
+	fresh := newRig(t, project.Local)
+	t.Cleanup(func() { fresh.try("down", "demo") })
+	fresh.mentions(fresh.run("demo", "--runtime", "local"), ":4000/")
+	fresh.run("down", "demo")
+	fresh.mentions(fresh.run(up...), ":4000/")
+	fresh.run("demo", "--runtime", "local")
 }
 
 func TestAKilledProcessComesBack(t *testing.T) {
@@ -190,4 +198,33 @@ func TestAScriptThatDownInterruptsStillReportsItsWrites(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	r.run("audit", "verify")
+}
+
+func TestUpMendsFoldersThatWereDeletedUnderARunningStack(t *testing.T) {
+	inBothRuntimes(t, func(r *rig) {
+		r.addSampleRedmine()
+		r.up()
+		if err := os.RemoveAll(r.AuditDir()); err != nil {
+			r.Fatal(err)
+		}
+		r.mentions(r.run("status"), r.AuditDir()+" is gone")
+		r.up()
+		r.returns("1", readIssue)
+		r.mentions(r.run("audit", "tail"), "redmine.getIssue")
+	})
+}
+
+func TestAReaderThatLeavesDoesNotCutAChangeShort(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, project.Local)
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer writer.Close()
+	add := r.command("worker", "add", "os")
+	add.Stderr = writer
+	_ = add.Run() // the closing note may still end it
+	r.mentions(r.run("worker", "list"), "built-in os")
 }

@@ -57,6 +57,12 @@ func TestOAuthIsRefreshedFromTheHost(t *testing.T) {
 		r.fails("speedwave worker login notes", "exec", "await notes.whoami()")
 		r.login("notes")
 		r.eventually("it works after a new login", works)
+
+		r.run("worker", "set", "notes", "--oauth=false", r.secret("Authorization", server.Key))
+		r.returns(loggedIn, "await notes.whoami()")
+		if secrets, err := r.Secrets("notes"); err != nil || len(secrets) != 1 {
+			r.Errorf("want only the key, got %d secrets, %v", len(secrets), err)
+		}
 	})
 }
 

@@ -86,6 +86,7 @@ func TestScaffoldedPlugin(t *testing.T) {
 		r.returns("Hello, world!", greet)
 
 		r.rewrite(filepath.Join(dir, "main.go"), `"!"`, `"?"`)
+		r.fails("its settings are: GREETING", "worker", "set", "greeter", "--set", "GRETING=Hi")
 		r.run("worker", "set", "greeter", "--set", "greeting=Ahoy")
 		r.returns("Ahoy, world!", greet)
 		r.run("worker", "set", "greeter", "--plugin", dir)

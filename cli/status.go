@@ -56,9 +56,9 @@ func status(c *call) error {
 	for i, stack := range stacks {
 		status, err := stack.Status(c.ctx)
 		switch {
-		case err != nil:
+		case status.Project == "":
 		case c.flags.Bool("json"):
-			err = c.printJSON(status)
+			err = errors.Join(err, c.printJSON(status))
 		default:
 			if i > 0 {
 				c.printf("")
@@ -119,7 +119,9 @@ func (c *call) printWorkers(workers []compose.WorkerStatus) {
 	rows := [][]string{{"WORKER", "STATE", "TOOLS", "SOURCE", "MAY REACH"}}
 	for _, worker := range workers {
 		reach := strings.Join(worker.Hosts, ", ")
-		if !worker.Isolated {
+		if worker.Source == "" {
+			worker.Source, reach = "?", "?"
+		} else if !worker.Isolated {
 			reach = "anything (not isolated)"
 		} else if reach == "" {
 			reach = "nothing"
@@ -159,7 +161,7 @@ func logsCommand() command {
 func doctorCommand() command {
 	return command{
 		name: "doctor", args: "[<project>]", maxArgs: 1, suggest: projectNames,
-		summary:  "check the engine, permissions, ports, credentials and isolation",
+		summary:  "check the engine, permissions, audit log, ports, credentials and isolation",
 		about:    "Each finding comes with its fix. It changes nothing, and exits with 1 if a check fails.",
 		examples: []string{"speedwave doctor", "speedwave doctor acme"},
 		flags:    []cli.Flag{projectFlag()},
@@ -181,7 +183,7 @@ func doctor(c *call) error {
 		}
 	}
 	if len(stacks) == 0 {
-		report(compose.CheckEngine(c.ctx, false))
+		report(compose.CheckEngine(c.ctx, project.State{}))
 	}
 	for _, stack := range stacks {
 		c.printf("%s", stack.Project.Name)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/urfave/cli/v2"
 
 	"speedwave/audit"
@@ -48,7 +50,7 @@ func up(c *call) error {
 	}
 	endpoints, err := stack.Up(c.ctx, options)
 	if err != nil {
-		return err
+		return c.halfway(stack, err)
 	}
 	if c.flags.Bool("json") {
 		err = c.printJSON(endpoints)
@@ -62,6 +64,14 @@ func up(c *call) error {
 	}
 	c.notef("Showing the audit log. Ctrl-C leaves the project running.")
 	return audit.Follow(c.ctx, c.out, stack.Project.AuditDir(), audit.TailOptions{JSON: c.flags.Bool("json"), Color: hasColor(c.out)})
+}
+
+// halfway explains an interrupted start or stop, and passes any other error on.
+func (c *call) halfway(stack compose.Stack, err error) error {
+	if c.ctx.Err() == nil || !stack.Project.Exists() {
+		return err
+	}
+	return fmt.Errorf("interrupted, so %s may be running in part; `speedwave up %[1]s` or `speedwave down %[1]s` settles that", stack.Project.Name)
 }
 
 func (c *call) upOptions() (options compose.UpOptions, err error) {
@@ -103,13 +113,12 @@ func downCommand() command {
 		examples: []string{"speedwave down acme"},
 		flags:    []cli.Flag{projectFlag()},
 		run: func(c *call) error {
-			stack, err := c.stackFromArg(false)
+			stack, err := c.stackFromArg(true)
 			if err != nil {
 				return err
 			}
-			c.Step("Stopping %s", stack.Project.Name)
 			if err := stack.Down(c.ctx); err != nil {
-				return err
+				return c.halfway(stack, err)
 			}
 			c.printf("%s is down", stack.Project.Name)
 			return nil

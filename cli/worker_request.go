@@ -37,7 +37,7 @@ func workerFlags() []cli.Flag {
 		many("allow-host", "let it reach `HOST`, HOST:PORT, *.DOMAIN, or * for all public hosts"),
 		many("mount", "lend it the folder `PATH`, read-only unless :rw follows"),
 		switchFlag("read-only", "deny its WRITE and DELETE tools; --read-only=false allows them again"),
-		switchFlag("oauth", "the remote server wants an OAuth login, with speedwave worker login"),
+		switchFlag("oauth", "the remote server wants an OAuth login, with speedwave worker login; --oauth=false forgets it"),
 		&cli.IntFlag{Name: "port", Usage: "the port `N` on which the program serves HTTP", DefaultText: "it speaks stdio"},
 		text("path", "the `PATH` at which it does, if not /mcp"),
 		text("base-image", "the image `REF` to install an npm package on, if not "+program.DefaultBaseImage),
@@ -73,7 +73,7 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 		Name: c.arg(0), Unset: flags.StringSlice("unset"), NoCheck: flags.Bool("no-check"), Review: c.reviewPlugin,
 		Worker: project.Worker{
 			Type: flags.String("type"), URL: flags.String("url"), NPX: flags.String("npx"), Image: flags.String("image"), Plugin: flags.String("plugin"),
-			Command: c.program, Port: flags.Int("port"), Path: flags.String("path"), BaseImage: flags.String("base-image"), OAuth: flags.Bool("oauth"),
+			Command: c.program, Port: flags.Int("port"), Path: flags.String("path"), BaseImage: flags.String("base-image"),
 			AllowHosts: flags.StringSlice("allow-host"), Mounts: flags.StringSlice("mount"), Limits: plugin.Limits{Memory: flags.String("memory")},
 		},
 	}
@@ -96,6 +96,9 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	}
 	if flags.IsSet("read-only") {
 		request.ReadOnly = new(flags.Bool("read-only"))
+	}
+	if flags.IsSet("oauth") {
+		request.OAuth = new(flags.Bool("oauth"))
 	}
 	if c.interactive() {
 		request.Ask = c.askFor

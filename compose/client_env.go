@@ -10,9 +10,15 @@ import (
 // bypasses are the variables with which Claude Code talks to another provider, past the proxy.
 var bypasses = []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"}
 
-// ClientEnv starts the project if it is down, and returns env changed so that a model client uses the project's proxy.
+// ClientEnv starts the project if it or its proxy is down, and returns env changed so that a model client uses the project's proxy.
 func (s Stack) ClientEnv(ctx context.Context, env []string) ([]string, error) {
-	if _, err := s.Ensure(ctx); err != nil {
+	proxyAnswers := func() bool {
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+		state, err := s.Project.State()
+		return err == nil && proxyHealth(ctx, state) == nil
+	}
+	if _, err := s.ensure(ctx, proxyAnswers); err != nil {
 		return nil, err
 	}
 	proxyURL, err := s.Project.ProxyURL()

@@ -2,6 +2,8 @@ package compose
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,12 +60,8 @@ func (s Stack) apply(ctx context.Context, engine *docker.Engine, in plan.Input) 
 	if err != nil {
 		return nil, err
 	}
-	for _, service := range p.Services {
-		if service.Spec.Name != "" { // a worker without credentials still mounts its folder
-			if err := os.MkdirAll(s.Project.TokensDir(service.Spec.Name), 0o700); err != nil {
-				return nil, err
-			}
-		}
+	if err := p.MakeFolders(); err != nil {
+		return nil, err
 	}
 	var containers *types.Project
 	if engine != nil {
@@ -91,7 +89,15 @@ func (s Stack) apply(ctx context.Context, engine *docker.Engine, in plan.Input) 
 		}
 		started = append(started, more...)
 	}
-	return started, p.Prune()
+	return started, errors.Join(p.Prune(), project.WriteFile(s.appliedFile(), fingerprint(in.Config)))
+}
+
+// appliedFile holds the fingerprint of the config that the stack last followed.
+func (s Stack) appliedFile() string { return s.Project.Path("generated", "applied") }
+
+func fingerprint(config project.Config) []byte {
+	encoded, _ := json.Marshal(config) // plain data, which always encodes
+	return fmt.Appendf(nil, "%x\n", sha256.Sum256(encoded))
 }
 
 func (s Stack) applyOnHost(ctx context.Context, p *plan.Plan, env []string) ([]string, error) {

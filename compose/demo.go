@@ -22,11 +22,11 @@ func (s Stack) StartDemo(ctx context.Context, options UpOptions) (Endpoints, err
 	if err != nil {
 		return Endpoints{}, err
 	}
-	if s.Project.Exists() && state.SamplePort == 0 {
+	if s.Project.Exists() && !state.IsDemo() {
 		return Endpoints{}, fmt.Errorf("you have a project of your own named %s, which the demo would change; set SPEEDWAVE_HOME to an empty folder and try again", s.Project.Name)
 	}
 	if options.Runtime == "" {
-		_, release, err := connect(ctx, project.Docker)
+		_, release, err := connect(ctx, project.State{Runtime: project.Docker})
 		release()
 		if options.Runtime = project.Docker; err != nil {
 			if unavailable, ok := errors.AsType[*docker.UnavailableError](err); ok {

@@ -37,14 +37,14 @@ type Finding struct {
 	Text    string  `json:"text"`
 }
 
-// CheckEngine looks for an engine. Its absence is bad only if it is needed.
-func CheckEngine(ctx context.Context, needed bool) Finding {
-	engine, err := docker.Connect(ctx)
+// CheckEngine looks for an engine. Its absence is bad only for a project in the Docker runtime.
+func CheckEngine(ctx context.Context, state project.State) Finding {
+	engine, err := docker.Connect(ctx, state.Engine)
 	switch {
 	case err == nil:
 		defer engine.Close()
 		return Finding{Good, "engine", fmt.Sprintf("Docker Engine %s at %s", engine.Version, engine.Host)}
-	case needed:
+	case state.Runtime == project.Docker:
 		return Finding{Bad, "engine", orLocal(err).Error()}
 	}
 	return Finding{Note, "engine", err.Error() + " to give workers their isolation"}
@@ -63,8 +63,9 @@ func (s Stack) Doctor(ctx context.Context, report func(Finding)) {
 	var stateErr, configErr error
 	e.state, stateErr = s.Project.State()
 	e.config, configErr = s.Project.Config()
-	report(CheckEngine(ctx, e.state.Runtime == project.Docker))
+	report(CheckEngine(ctx, e.state))
 	e.judge("permissions", e.checkPermissions(), "config, credentials, keys and audit log are closed to other users")
+	e.judge("audit log", e.checkAudit(), "its folder is writable, and its disk has room")
 	if !e.judge("config", errors.Join(stateErr, configErr), s.Project.ConfigFile()) {
 		return
 	}
@@ -123,7 +124,7 @@ func (e examination) checkPorts(ctx context.Context) error {
 	chooser := portChooser{held: e.holdsPorts(ctx, e.state)}
 	var taken []error
 	for flag, port := range map[string]int{"--port": e.state.Port, "--proxy-port": e.state.ProxyPort} {
-		if port != 0 && !chooser.usable(port) {
+		if port != 0 && !chooser.usable(port) && !e.state.IsDemo() {
 			taken = append(taken, fmt.Errorf("another program holds port %d; stop it, or run `speedwave up %s %s 0`", port, e.Project.Name, flag))
 		}
 	}
@@ -145,6 +146,9 @@ func (e examination) checkServices(status Status) {
 			down = append(down, fmt.Errorf("%s is %s; run `speedwave up %s`", service, state, e.Project.Name))
 		}
 	}
+	if e.outOfStep(e.config) {
+		e.report(Finding{Note, "config", e.editsPending()})
+	}
 	e.judge("services", errors.Join(down...), "the hub answers at "+status.HubURL)
 	if status.ProxyLastUsed.IsZero() {
 		e.report(Finding{Note, "proxy", fmt.Sprintf("no request has used it, so files and prompts reach the model unmasked; start your client with `speedwave run -p %s -- claude`", e.Project.Name)})
@@ -159,7 +163,8 @@ func (e examination) checkWorker(ctx context.Context, status WorkerStatus) {
 		faults = append(faults, errors.New(problem))
 	}
 	faults = append(faults, plan.CheckSecrets(e.Project, status.Name, worker))
-	if program.Needed(worker) || worker.Source() == project.Command {
+	sampleIsOff := e.state.IsDemo() && status.State == stopped
+	if program.Needed(worker) || worker.Source() == project.Command || sampleIsOff {
 		if err := errors.Join(faults...); err == nil && status.State != string(control.Up) {
 			e.report(Finding{Note, check, "has its secrets, but is tried only while the project is up"})
 		} else {
@@ -176,7 +181,7 @@ func (e examination) checkWorker(ctx context.Context, status WorkerStatus) {
 
 // checkIsolation judges what the engine really runs, and then knocks on the project's other doors from inside each worker.
 func (e examination) checkIsolation(ctx context.Context) error {
-	engine, err := docker.Connect(ctx)
+	engine, err := docker.Connect(ctx, e.state.Engine)
 	if err != nil {
 		return err
 	}

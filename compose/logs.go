@@ -96,7 +96,7 @@ func (s Stack) logSources(name string) (services []string, isWorker bool, err er
 	switch {
 	case err == nil && worker.Direct():
 		return nil, false, fmt.Errorf("worker %s runs elsewhere and has no log here; `speedwave logs hub` shows how the hub gets on with it", name)
-	case err == nil:
+	case err == nil || slices.Contains(all, plan.WorkerService(name)): // it may run on while the config is broken
 		wanted := []string{plan.WorkerService(name), plan.RefreshService(name), plan.Gate}
 		return slices.DeleteFunc(all, func(service string) bool { return !slices.Contains(wanted, service) }), true, nil
 	case slices.Contains(all, name):
@@ -114,7 +114,7 @@ func (s Stack) readLog(ctx context.Context, state project.State, service string,
 			writer.CloseWithError(s.host().Log(ctx, service, follow, writer))
 			return
 		}
-		engine, release, err := connect(ctx, state.Runtime)
+		engine, release, err := connect(ctx, state)
 		defer release()
 		if err == nil {
 			err = engine.Stack(s.Project).Log(ctx, service, last, follow, writer)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"slices"
+	"time"
 
 	"speedwave/compose/plan"
 	"speedwave/compose/project"
@@ -23,12 +24,17 @@ func (s Stack) holdsPorts(ctx context.Context, state project.State) []int {
 		return nil
 	}
 	states, _ := s.serviceStates(ctx, state)
+	// The engine may still be starting the gate for a command that was killed, and binds its ports first.
+	for began := time.Now(); states[plan.Gate] == created && time.Since(began) < 3*time.Second; {
+		time.Sleep(10 * pollInterval)
+		states, _ = s.serviceStates(ctx, state)
+	}
 	var held []int
 	for service, ports := range map[string][]int{
 		plan.Hub: {state.Port}, plan.Proxy: {state.ProxyPort}, plan.Sample: {state.SamplePort},
 		plan.Gate: {state.Port, state.ProxyPort, state.BridgePort},
 	} {
-		if states[service] == running && (state.Runtime == project.Local || service == plan.Gate || service == plan.Sample) {
+		if (states[service] == running || states[service] == paused) && (state.Runtime == project.Local || service == plan.Gate || service == plan.Sample) {
 			held = append(held, ports...)
 		}
 	}
@@ -46,6 +52,13 @@ func (s Stack) claimPorts(ctx context.Context, state *project.State, options UpO
 	chooser, err := s.newPortChooser(held)
 	if err != nil {
 		return err
+	}
+	if state.IsDemo() { // which gives way, so that a user's first project gets the usual port
+		for _, port := range []*int{&state.Port, &state.ProxyPort} {
+			if !slices.Contains(held, *port) && (slices.Contains(chooser.kept, *port) || !chooser.usable(*port)) {
+				*port = 0
+			}
+		}
 	}
 	if state.Port, err = chooser.settle("--port", options.Port, state.Port, defaultPort); err != nil {
 		return err
@@ -68,7 +81,7 @@ func (s Stack) newPortChooser(held []int) (*portChooser, error) {
 	chooser := &portChooser{held: held}
 	projects, err := s.Project.Home.Projects()
 	for _, other := range projects {
-		if state, err := other.State(); err == nil && other != s.Project {
+		if state, err := other.State(); err == nil && other != s.Project && (state.Started || !state.IsDemo()) {
 			chooser.kept = append(chooser.kept, state.Port, state.ProxyPort, state.BridgePort, state.SamplePort)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"speedwave/compose/project"
 	"speedwave/workers/kit"
 	"speedwave/workers/plugin"
+	"speedwave/workers/remote"
 )
 
 // WorkerRequest is what a user asks of a worker, in adding or changing it.
@@ -28,8 +29,9 @@ type WorkerRequest struct {
 	// Secrets are the credentials to store, by name.
 	Secrets map[string]string
 	// Unset names settings, secrets, allowed hosts and mounts to take away.
-	Unset    []string
-	ReadOnly *bool
+	Unset []string
+	// ReadOnly and OAuth are nil to stay as they are.
+	ReadOnly, OAuth *bool
 	// Runtime chooses that of a project that is not running.
 	Runtime project.Runtime
 	NoCheck bool
@@ -48,6 +50,7 @@ type draft struct {
 	// What the built-in or the plugin declares, if the worker is one.
 	settingsWanted []kit.Setting
 	secretsWanted  []kit.Secret
+	declared       bool
 }
 
 // applyTo returns the worker and all its secrets as the request would leave them.
@@ -78,6 +81,9 @@ func (d *draft) takeSource() error {
 			return err
 		}
 	}
+	if hasPassword(asked.NPX) {
+		return errors.New("npx: its URL holds a password, which would stand in speedwave.yml; fetch the package with `npm pack`, and give that file")
+	}
 	if asked.NPX != "" {
 		var err error
 		if w.NPX, w.Build, err = program.LocatePackage(asked.NPX); err != nil {
@@ -88,7 +94,12 @@ func (d *draft) takeSource() error {
 		w.Command = slices.Clone(asked.Command)
 	}
 	w.BaseImage, w.Port, w.Path = cmp.Or(asked.BaseImage, w.BaseImage), cmp.Or(asked.Port, w.Port), cmp.Or(asked.Path, w.Path)
-	w.OAuth = w.OAuth || asked.OAuth
+	if d.OAuth != nil {
+		w.OAuth = *d.OAuth
+	}
+	if !w.OAuth {
+		delete(d.secrets, remote.GrantFile)
+	}
 	switch w.Source() {
 	case project.Builtin:
 		w.Type = cmp.Or(w.Type, d.Name)
@@ -96,10 +107,14 @@ func (d *draft) takeSource() error {
 		if !known {
 			return fmt.Errorf("there is no built-in %q; the built-ins are %s, and other servers need --url, --npx, --image, --plugin or a command after --", w.Type, strings.Join(project.BuiltinTypes(), ", "))
 		}
-		d.settingsWanted, d.secretsWanted = definition.Settings, definition.Secrets
+		d.settingsWanted, d.secretsWanted, d.declared = definition.Settings, definition.Secrets, true
 	case project.Remote:
 		if u, err := url.Parse(w.URL); err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), secretLike.MatchString) {
 			return errors.New("url: its query seems to hold a credential, which would stand in speedwave.yml and reach the hub; pass it as a header, with --secret-env or --secret-file")
+		}
+	case project.Plugin:
+		if asked.Plugin == "" && len(asked.Settings)+len(d.Secrets) > 0 {
+			d.recallManifest()
 		}
 	case project.Command:
 		if len(asked.Command) > 0 {
@@ -137,7 +152,7 @@ func (d *draft) takeManifest() error {
 	}
 	w := &d.worker
 	w.Plugin, w.Go, w.Command, w.Port, w.Path, w.Limits = manifest.Dir, manifest.Go, manifest.Command, manifest.Port, manifest.Path, manifest.Limits
-	w.PluginImage = manifest.Image
+	w.PluginImage, d.declared = manifest.Image, true
 	w.AllowHosts = append(w.AllowHosts, manifest.AllowHosts...)
 	for _, setting := range manifest.Settings {
 		d.settingsWanted = append(d.settingsWanted, kit.Setting{Name: setting.Name, Help: setting.Help, Required: setting.Required})
@@ -150,6 +165,21 @@ func (d *draft) takeManifest() error {
 	}
 	w.Build, err = program.Contents(manifest.Dir)
 	return err
+}
+
+// recallManifest takes only the names that a plugin declares, to catch a typing mistake.
+// A plugin runs on without its folder, and any name has to pass then.
+func (d *draft) recallManifest() {
+	manifest, err := plugin.Load(d.worker.Plugin)
+	if d.declared = err == nil; !d.declared {
+		return
+	}
+	for _, setting := range manifest.Settings {
+		d.settingsWanted = append(d.settingsWanted, kit.Setting{Name: setting.Name})
+	}
+	for _, secret := range manifest.Secrets {
+		d.secretsWanted = append(d.secretsWanted, kit.Secret{Name: secret.Name})
+	}
 }
 
 func (d *draft) unset() error {
@@ -176,6 +206,15 @@ func (d *draft) unset() error {
 
 var secretLike = regexp.MustCompile(`(?i)(^|[_-])(api[_-]?key|access[_-]?key|private[_-]?key|token|secret|password|passwd)$`)
 
+func hasPassword(address string) bool {
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil {
+		return false
+	}
+	password, _ := u.User.Password()
+	return password != ""
+}
+
 func (d *draft) takeSettings() error {
 	for typed, value := range d.Worker.Settings {
 		name := d.worker.Spelling(typed)
@@ -185,9 +224,9 @@ func (d *draft) takeSettings() error {
 			if err := d.set(d.settingsWanted[at], value); err != nil {
 				return err
 			}
-		case secretLike.MatchString(name) || slices.ContainsFunc(d.secretsWanted, func(s kit.Secret) bool { return strings.EqualFold(s.Name, name) }):
+		case secretLike.MatchString(name) || hasPassword(value) || slices.ContainsFunc(d.secretsWanted, func(s kit.Secret) bool { return strings.EqualFold(s.Name, name) }):
 			return fmt.Errorf("%s is a secret, which does not belong on a command line or in speedwave.yml; use --secret-env %[1]s=VARIABLE or --secret-file %[1]s=PATH", name)
-		case d.Worker.Plugin != "":
+		case d.declared && d.worker.Source() == project.Plugin && d.worker.Settings[name] == "":
 			var names []string
 			for _, setting := range d.settingsWanted {
 				names = append(names, setting.Name)
@@ -214,13 +253,12 @@ func (d *draft) takeSecrets() error {
 	for _, secret := range d.secretsWanted {
 		names = append(names, secret.Name)
 	}
-	declared := d.worker.Source() == project.Builtin || d.Worker.Plugin != ""
 	for _, typed := range slices.Sorted(maps.Keys(d.Secrets)) {
 		name := d.worker.Spelling(typed)
 		known := slices.Concat(names, d.worker.Secrets)
 		if at := slices.IndexFunc(known, func(other string) bool { return strings.EqualFold(other, name) }); at >= 0 {
 			name = known[at]
-		} else if declared {
+		} else if d.declared {
 			return fmt.Errorf("it takes no secret %q; its secrets are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 		}
 		if err := project.CheckSecretName(name); err != nil {

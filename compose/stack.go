@@ -12,6 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"speedwave/compose/docker"
 	"speedwave/compose/host"
@@ -36,20 +38,31 @@ type Stack struct {
 // NotIsolated is what a user of the local runtime has to know.
 const NotIsolated = "the local runtime does not isolate: each credential is read only by its worker, but nothing enforces that or limits where workers connect"
 
+// lock begins a change. Until its end a reader that stops listening, as `| head` does, cannot cut the process short.
 func (s Stack) lock(ctx context.Context) (unlock func(), err error) {
-	return s.Project.Home.Lock(ctx, s.Project.Name, func() { s.Say.Step("Waiting for another command that is changing %s", s.Project.Name) })
+	release, err := s.Project.Home.Lock(ctx, s.Project.Name, func() { s.Say.Step("Waiting for another command that is changing %s", s.Project.Name) })
+	if err != nil {
+		return nil, err
+	}
+	closedPipe := make(chan os.Signal, 1)
+	signal.Notify(closedPipe, syscall.SIGPIPE)
+	return func() {
+		signal.Stop(closedPipe)
+		release()
+	}, nil
 }
 
 func (s Stack) host() host.Host {
 	return host.Host{RunDir: s.Project.Path("generated", "run"), LogDir: s.Project.Path("logs")}
 }
 
-// connect returns the engine that a runtime needs, which is nil for the local one, and a function that lets go of it.
-func connect(ctx context.Context, runtime project.Runtime) (*docker.Engine, func(), error) {
-	if runtime != project.Docker {
+// connect returns the project's engine, which is nil in the local runtime, and a function that lets go of it.
+// The engine is remembered because an MCP client rarely passes DOCKER_HOST on to `speedwave mcp`.
+func connect(ctx context.Context, state project.State) (*docker.Engine, func(), error) {
+	if state.Runtime != project.Docker {
 		return nil, func() {}, nil
 	}
-	engine, err := docker.Connect(ctx)
+	engine, err := docker.Connect(ctx, state.Engine)
 	if err != nil {
 		return nil, func() {}, err
 	}
@@ -99,7 +112,14 @@ func (s Stack) Down(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, s.host().Stop(ctx))
 	}
-	if err := s.stop(ctx, state); err != nil {
+	if !s.Project.Exists() { // its files may have been deleted while it ran
+		if states, _ := s.serviceStates(ctx, state); len(states) == 0 {
+			_, err := s.Project.Home.Existing(s.Project.Name)
+			return err
+		}
+	}
+	s.Say.Step("Stopping %s", s.Project.Name)
+	if err := s.stop(ctx, state); err != nil || !state.Started {
 		return err
 	}
 	state.Started = false
@@ -107,7 +127,7 @@ func (s Stack) Down(ctx context.Context) error {
 }
 
 func (s Stack) stop(ctx context.Context, state project.State) error {
-	engine, release, err := connect(ctx, state.Runtime)
+	engine, release, err := connect(ctx, state)
 	defer release()
 	switch {
 	case engine != nil:

@@ -1,8 +1,12 @@
 package compose
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +20,9 @@ import (
 
 // The states of a service. A container can have any of the engine's others too.
 const (
+	created    = "created"
 	running    = "running"
+	paused     = "paused"
 	restarting = "restarting"
 	stopped    = "stopped"
 )
@@ -42,7 +48,8 @@ type Status struct {
 
 // WorkerStatus is how one worker is doing.
 type WorkerStatus struct {
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Source is empty while the config is broken, and Isolated, ReadOnly and Hosts then say nothing.
 	Source string `json:"source"`
 	// State is up, connecting or down as the hub sees it, or stopped.
 	State    string `json:"state"`
@@ -56,23 +63,34 @@ type WorkerStatus struct {
 }
 
 // Status inspects the project. It changes nothing and takes no lock.
+// With a broken config it returns that error together with what runs.
 func (s Stack) Status(ctx context.Context) (Status, error) {
 	state, err := s.Project.State()
 	if err != nil {
 		return Status{}, err
 	}
-	config, err := s.Project.Config()
-	if err != nil {
-		return Status{}, err
-	}
+	config, configErr := s.Project.Config()
 	status := Status{Project: s.Project.Name, Runtime: state.Runtime, Services: map[string]string{}, Workers: []WorkerStatus{}, Warnings: []string{}}
 	_, hub, err := s.hubStatus(ctx)
 	status.Running, status.Approvals = err == nil, hub.Approvals
 	if state.Started {
 		if err := s.inspectStack(ctx, state, &status); err != nil {
-			return status, err
+			return Status{}, err
 		}
+	}
+	if configErr != nil {
+		for _, seen := range hub.Workers {
+			status.Workers = append(status.Workers, WorkerStatus{
+				Name: seen.Name, State: string(seen.State), Tools: seen.Tools, Hosts: []string{}, Problems: append([]string{}, s.problems(seen)...),
+			})
+		}
+		return status, configErr
+	}
+	if state.Started {
 		status.Warnings = append(status.Warnings, s.warnings(config, hub)...)
+	}
+	if status.Running && s.outOfStep(config) {
+		status.Warnings = append(status.Warnings, s.editsPending())
 	}
 
 	refusals := s.refusals(ctx, state)
@@ -99,6 +117,16 @@ func (s Stack) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
+// outOfStep reports whether the stack follows another config than this one.
+func (s Stack) outOfStep(config project.Config) bool {
+	applied, err := os.ReadFile(s.appliedFile())
+	return err == nil && !bytes.Equal(applied, fingerprint(config))
+}
+
+func (s Stack) editsPending() string {
+	return fmt.Sprintf("speedwave.yml differs from what runs; `speedwave up %s` applies it", s.Project.Name)
+}
+
 func (s Stack) inspectStack(ctx context.Context, state project.State, status *Status) error {
 	endpoints, err := s.endpoints(state)
 	if err != nil {
@@ -122,6 +150,11 @@ func (s Stack) inspectStack(ctx context.Context, state project.State, status *St
 	}
 	if len(down) > 0 {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("not running: %s; `speedwave up %s` starts what is missing, and `speedwave logs` may say why", strings.Join(down, ", "), s.Project.Name))
+	} else if !status.Running {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("the hub does not answer; `speedwave up %s` mends that, or says why", s.Project.Name))
+	}
+	if err := s.checkAudit(); err != nil {
+		status.Warnings = append(status.Warnings, err.Error())
 	}
 	if state.Runtime == project.Local {
 		status.Warnings = append(status.Warnings, NotIsolated)
@@ -129,10 +162,17 @@ func (s Stack) inspectStack(ctx context.Context, state project.State, status *St
 	return nil
 }
 
+func (s Stack) checkAudit() error {
+	if _, err := os.Stat(s.Project.AuditDir()); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is gone, and no call is sent without a record; `speedwave up %s` makes a new one", s.Project.AuditDir(), s.Project.Name)
+	}
+	return s.Project.CheckAudit()
+}
+
 // serviceStates returns the state of each container and process that there is, even with an error.
 func (s Stack) serviceStates(ctx context.Context, state project.State) (map[string]string, error) {
 	states := map[string]string{}
-	engine, release, err := connect(ctx, state.Runtime)
+	engine, release, err := connect(ctx, state)
 	defer release()
 	if engine != nil {
 		states, err = engine.Stack(s.Project).States(ctx)

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 
 	"speedwave/compose/docker"
-	"speedwave/compose/plan"
 	"speedwave/compose/project"
 	"speedwave/compose/route"
 	"speedwave/hub/control"
@@ -53,10 +53,7 @@ func (s Stack) Up(ctx context.Context, options UpOptions) (Endpoints, error) {
 }
 
 func (s Stack) up(ctx context.Context, options UpOptions) (Endpoints, error) {
-	state, err := s.start(ctx, options, func(state *project.State) error {
-		state.Env = project.HostEnv()
-		return s.rememberOutbound()
-	})
+	state, err := s.start(ctx, options, true)
 	if err != nil {
 		return Endpoints{}, orLocal(err)
 	}
@@ -74,10 +71,15 @@ func (s Stack) rememberOutbound() error {
 	return s.Project.SaveOutbound(outbound)
 }
 
-// Ensure returns the hub, and first starts the project if any part of it is down.
+// Ensure returns the hub, and first starts the project if the hub or the processes on the host are down.
 // A client's environment is not the user's shell, so nothing is taken from it.
 func (s Stack) Ensure(ctx context.Context) (control.Client, error) {
-	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() {
+	return s.ensure(ctx, func() bool { return true })
+}
+
+// ensure is [Stack.Ensure] for a caller that needs more than the hub, which ready asks for once the hub has answered.
+func (s Stack) ensure(ctx context.Context, ready func() bool) (control.Client, error) {
+	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() && ready() {
 		return hub, nil
 	}
 	unlock, err := s.lock(ctx)
@@ -85,17 +87,18 @@ func (s Stack) Ensure(ctx context.Context) (control.Client, error) {
 		return control.Client{}, err
 	}
 	defer unlock()
-	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() {
+	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() && ready() {
 		return hub, nil // another client was quicker
 	}
-	if _, err := s.start(ctx, UpOptions{}, nil); err != nil {
+	if _, err := s.start(ctx, UpOptions{}, false); err != nil {
 		return control.Client{}, fmt.Errorf("starting project %s: %w", s.Project.Name, err)
 	}
 	return s.Project.Hub(project.ClientToken)
 }
 
-// start checks all that it can before it changes anything. amend may add to the state before it is stored.
-func (s Stack) start(ctx context.Context, options UpOptions, amend func(*project.State) error) (project.State, error) {
+// start checks all that it can before it changes anything.
+// fromShell says that the environment is the user's own, and replaces what was remembered of it.
+func (s Stack) start(ctx context.Context, options UpOptions, fromShell bool) (project.State, error) {
 	config, err := s.Project.Config()
 	if err != nil {
 		return project.State{}, err
@@ -104,8 +107,11 @@ func (s Stack) start(ctx context.Context, options UpOptions, amend func(*project
 	if err != nil {
 		return before, err
 	}
-	runtime := cmp.Or(options.Runtime, before.Runtime)
-	engine, release, err := connect(ctx, runtime)
+	wanted := project.State{Runtime: cmp.Or(options.Runtime, before.Runtime)}
+	if !fromShell {
+		wanted.Engine = before.Engine
+	}
+	engine, release, err := connect(ctx, wanted)
 	defer release()
 	if err != nil {
 		return before, err
@@ -113,22 +119,28 @@ func (s Stack) start(ctx context.Context, options UpOptions, amend func(*project
 	if err := s.preflight(ctx, engine, config); err != nil {
 		return before, err
 	}
+	if before.Port != 0 {
+		s.warnOfLosses()
+	}
 	state := before
 	if err := s.claimPorts(ctx, &state, options, s.holdsPorts(ctx, before)); err != nil {
 		return before, err
 	}
-	if before.Started && before.Runtime != runtime {
+	if before.Started && before.Runtime != wanted.Runtime {
 		if err := s.leaveRuntime(ctx, before); err != nil {
 			return before, errors.Join(err, s.Project.SaveState(before))
 		}
 	}
-	state.Runtime, state.ProviderURL = runtime, cmp.Or(options.ProviderURL, before.ProviderURL)
-	if amend != nil {
-		if err := amend(&state); err != nil {
+	state.Runtime, state.ProviderURL = wanted.Runtime, cmp.Or(options.ProviderURL, before.ProviderURL)
+	if engine != nil {
+		state.Engine = engine.Host
+	}
+	if fromShell {
+		if err := s.rememberOutbound(); err != nil {
 			return state, err
 		}
 	}
-	if state.Started = true; state.Env == nil {
+	if state.Started = true; fromShell || state.Env == nil {
 		state.Env = project.HostEnv()
 	}
 	if err := s.Project.SaveState(state); err != nil {
@@ -144,13 +156,26 @@ func (s Stack) preflight(ctx context.Context, engine *docker.Engine, config proj
 			return err
 		}
 	}
+	if err := s.Project.CheckAudit(); err != nil {
+		return err
+	}
 	for _, name := range config.WorkerNames() {
-		if err := plan.CheckSecrets(s.Project, name, config.Workers[name]); err != nil {
+		if err := s.checkNeeds(config, name); err != nil {
 			return fmt.Errorf("worker %s: %w", name, err)
 		}
 	}
 	_, err := s.maker(engine).All(ctx, config)
 	return err
+}
+
+// warnOfLosses names what a project that ran before has lost, as the start makes it anew.
+func (s Stack) warnOfLosses() {
+	if !s.Project.Exists() {
+		s.Say.Warn("%s is gone, so the project starts without workers; put the file back and run `speedwave up %s` to have them again", s.Project.ConfigFile(), s.Project.Name)
+	}
+	if keys, _ := os.ReadDir(s.Project.KeyDir()); len(keys) == 0 {
+		s.Say.Warn("the tokenization key is gone, so a new one is made; earlier tokens can be read only if you put %s back", s.Project.KeyDir())
+	}
 }
 
 // leaveRuntime stops the stack for a switch. An engine that is gone must not keep the user from the local runtime.

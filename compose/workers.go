@@ -1,11 +1,14 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"speedwave/compose/docker"
 	"speedwave/compose/model"
@@ -28,7 +31,7 @@ type edit struct {
 
 func (e *edit) connect(ctx context.Context) (err error) {
 	if e.engine == nil {
-		e.engine, _, err = connect(ctx, e.state.Runtime)
+		e.engine, _, err = connect(ctx, e.state)
 	}
 	return err
 }
@@ -67,7 +70,7 @@ func (s Stack) change(ctx context.Context, name string, runtime project.Runtime,
 	if e.running {
 		s.Say.Step("Putting %s back as it was", s.Project.Name)
 		quiet := Stack{Project: s.Project, Say: silence{}}
-		err = errors.Join(err, quiet.converge(context.WithoutCancel(ctx), e.engine, e.config, e.state, ""))
+		err = errors.Join(err, quiet.converge(context.WithoutCancel(ctx), e.engine, quiet.startable(e.config, ""), e.state, ""))
 	}
 	return err
 }
@@ -79,7 +82,10 @@ func (s Stack) beginEdit(ctx context.Context, e *edit, runtime project.Runtime) 
 	if e.state, err = s.Project.State(); err != nil {
 		return err
 	}
-	e.running = len(s.holdsPorts(ctx, e.state)) > 0
+	if e.state.Started { // any part counts: a worker that is removed must end, even while the hub is down
+		states, _ := s.serviceStates(ctx, e.state)
+		e.running = slices.Contains(slices.Collect(maps.Values(states)), running)
+	}
 	if runtime != "" && runtime != e.state.Runtime {
 		if e.state.Started {
 			return fmt.Errorf("project %s was started in the %s runtime; switch it with `speedwave up %[1]s --runtime %[3]s`", s.Project.Name, e.state.Runtime, runtime)
@@ -98,6 +104,9 @@ func (s Stack) follow(ctx context.Context, e *edit, name string) error {
 	if err != nil {
 		return err
 	}
+	if e.running || e.prove {
+		config = s.startable(config, name)
+	}
 	if !e.prove {
 		name = ""
 	}
@@ -113,6 +122,26 @@ func (s Stack) follow(ctx context.Context, e *edit, name string) error {
 		}
 	}
 	return errors.Join(err, s.Project.SaveState(e.state))
+}
+
+// startable leaves out the workers, changed aside, that have lost a secret, a folder or a file.
+// Otherwise two such workers would each block the command that mends the other.
+func (s Stack) startable(config project.Config, changed string) project.Config {
+	all := config
+	config.Workers = maps.Clone(all.Workers)
+	for _, name := range all.WorkerNames() {
+		if err := s.checkNeeds(all, name); err != nil && name != changed {
+			s.Say.Warn("worker %s is left stopped: %v", name, err)
+			delete(config.Workers, name)
+		}
+	}
+	return config
+}
+
+// checkNeeds names the first secret, folder or file that a worker lacks on this machine.
+func (s Stack) checkNeeds(config project.Config, name string) error {
+	_, err := plan.Trial(plan.Input{Project: s.Project, Config: config}, name)
+	return cmp.Or(plan.CheckSecrets(s.Project, name, config.Workers[name]), err)
 }
 
 type silence struct{}
@@ -140,12 +169,12 @@ func (s Stack) SetWorker(ctx context.Context, request WorkerRequest) error {
 
 func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, precondition func(project.Config) error) error {
 	var old, worker project.Worker
-	var runtime project.Runtime
+	var state project.State
 	err := s.change(ctx, request.Name, request.Runtime, func(e *edit) (err error) {
 		if err := precondition(e.config); err != nil {
 			return err
 		}
-		old, runtime = e.config.Workers[request.Name], e.state.Runtime
+		old, state = e.config.Workers[request.Name], e.state
 		worker = old
 		if err := s.writeWorker(ctx, e, request, &worker); err != nil {
 			return fmt.Errorf("worker %s: %w", request.Name, err)
@@ -153,14 +182,14 @@ func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, preconditi
 		return nil
 	})
 	if err != nil {
-		s.discard(context.WithoutCancel(ctx), runtime, request.Name, worker, old)
+		s.discard(context.WithoutCancel(ctx), state, request.Name, worker, old)
 		return err
 	}
-	s.discard(ctx, runtime, request.Name, old, worker)
+	s.discard(ctx, state, request.Name, old, worker)
 	if worker.Source() == project.Command {
 		s.Say.Warn("worker %s runs on this machine as you, and is not isolated: it can read your files and reach any host", request.Name)
 	}
-	if len(request.Worker.Mounts) > 0 && runtime != project.Local && os.Getuid() == 0 {
+	if len(request.Worker.Mounts) > 0 && state.Runtime != project.Local && os.Getuid() == 0 {
 		s.Say.Warn("you are root and worker %s is not: it can use a mounted folder only as far as uid 65532 may", request.Name)
 	}
 	if worker.OAuth && !remote.LoggedIn(s.Project.TokensDir(request.Name)) {
@@ -243,9 +272,9 @@ func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[
 	return nil
 }
 
-func (s Stack) discard(ctx context.Context, runtime project.Runtime, name string, old, now project.Worker) {
+func (s Stack) discard(ctx context.Context, state project.State, name string, old, now project.Worker) {
 	if program.Needed(old) {
-		engine, release, _ := connect(ctx, runtime) // without an engine the image stays, which costs only space
+		engine, release, _ := connect(ctx, state) // without an engine the image stays, which costs only space
 		defer release()
 		s.maker(engine).Discard(ctx, name, old, now)
 	}
@@ -254,16 +283,16 @@ func (s Stack) discard(ctx context.Context, runtime project.Runtime, name string
 // RemoveWorker stops a worker and deletes its entry, credentials and pins. Files that it kept on the host stay.
 func (s Stack) RemoveWorker(ctx context.Context, name string) error {
 	var old project.Worker
-	var runtime project.Runtime
+	var state project.State
 	err := s.change(ctx, name, "", func(e *edit) (err error) {
 		if old, err = s.Project.Worker(name); err != nil {
 			return err
 		}
-		runtime = e.state.Runtime
+		state = e.state
 		return s.Project.DeleteWorker(name)
 	})
 	if err == nil {
-		s.discard(ctx, runtime, name, old, project.Worker{})
+		s.discard(ctx, state, name, old, project.Worker{})
 	}
 	return err
 }

@@ -53,22 +53,26 @@ func (s Stack) Apply(ctx context.Context, want *types.Project, announce func(ser
 		announce(started)
 	}
 
-	if err := each(stale, func(c container.Summary) error { return s.remove(ctx, c.ID) }); err != nil {
+	if err := each(ctx, stale, func(ctx context.Context, c container.Summary) error { return s.remove(ctx, c.ID) }); err != nil {
 		return nil, err
 	}
 	// Each container waits only for its own networks.
 	ready := map[string]func() error{}
 	for name, config := range want.Networks {
 		ready[name] = sync.OnceValue(func() error {
-			if slices.ContainsFunc(networks, func(n network.Summary) bool { return n.Name == config.Name }) {
-				return nil
+			at := slices.IndexFunc(networks, func(n network.Summary) bool { return n.Name == config.Name })
+			switch {
+			case at < 0:
+				return s.createNetwork(context.WithoutCancel(ctx), name, config)
+			case !slices.ContainsFunc(networks[at].IPAM.Config, func(pool network.IPAMConfig) bool { return pool.Subnet == config.Ipam.Config[0].Subnet }):
+				return fmt.Errorf("%w: network %s has another subnet", ErrRace, config.Name)
 			}
-			return s.createNetwork(ctx, name, config)
+			return nil
 		})
 	}
-	err = each(want.ServiceNames(), func(name string) error {
+	err = each(ctx, want.ServiceNames(), func(ctx context.Context, name string) error {
 		service := want.Services[name]
-		if err := each(slices.Collect(maps.Keys(service.Networks)), func(network string) error { return ready[network]() }); err != nil {
+		if err := each(ctx, slices.Collect(maps.Keys(service.Networks)), func(_ context.Context, network string) error { return ready[network]() }); err != nil {
 			return err
 		}
 		if c, stays := kept[name]; stays {
@@ -80,7 +84,7 @@ func (s Stack) Apply(ctx context.Context, want *types.Project, announce func(ser
 		return nil, err
 	}
 	s.dropOldImages(ctx, stale)
-	return started, each(networks, func(n network.Summary) error {
+	return started, each(ctx, networks, func(ctx context.Context, n network.Summary) error {
 		if _, wanted := want.Networks[n.Labels[networkLabel]]; wanted {
 			return nil
 		}

@@ -42,8 +42,9 @@ type UnavailableError struct{ Cause, Fix string }
 func (e *UnavailableError) Error() string { return e.Cause + "; " + e.Fix }
 
 // Connect finds the engine as the docker command does, and makes sure that it answers.
-func Connect(ctx context.Context) (*Engine, error) {
-	host, err := findHost()
+// If nothing in the environment chooses one, it takes fallback, unless that is empty.
+func Connect(ctx context.Context, fallback string) (*Engine, error) {
+	host, err := findHost(fallback)
 	if err != nil {
 		return nil, &UnavailableError{Cause: err.Error(), Fix: "choose another with `docker context use`"}
 	}
@@ -82,8 +83,8 @@ func Connect(ctx context.Context) (*Engine, error) {
 // Close ends the connection.
 func (e *Engine) Close() { e.api.Close() }
 
-// findHost tries DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket, in that order.
-func findHost() (string, error) {
+// findHost tries DOCKER_HOST, DOCKER_CONTEXT, the current context, fallback and the default socket, in that order.
+func findHost(fallback string) (string, error) {
 	if host := os.Getenv(client.EnvOverrideHost); host != "" {
 		return host, nil
 	}
@@ -95,7 +96,7 @@ func findHost() (string, error) {
 		name = config.CurrentContext
 	}
 	if name == "" || name == "default" {
-		return client.DefaultDockerHost, nil
+		return cmp.Or(fallback, client.DefaultDockerHost), nil
 	}
 	type contextFile struct {
 		Endpoints struct{ Docker struct{ Host string } }

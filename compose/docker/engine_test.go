@@ -24,18 +24,20 @@ func TestTheEngineIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
 	for _, name := range []string{"colima", "rootless"} {
 		write(fmt.Sprintf("contexts/meta/%x/meta.json", sha256.Sum256([]byte(name))), `{"Endpoints":{"docker":{"Host":"unix:///`+name+`.sock"}}}`)
 	}
-	for _, c := range []struct{ config, host, context, want string }{
-		{dir, "unix:///env.sock", "rootless", "unix:///env.sock"},
-		{dir, "", "rootless", "unix:///rootless.sock"},
-		{dir, "", "", "unix:///colima.sock"},
-		{dir, "", "default", client.DefaultDockerHost},
-		{t.TempDir(), "", "", client.DefaultDockerHost},
-		{dir, "", "gone", ""},
+	for _, c := range []struct{ config, host, context, fallback, want string }{
+		{dir, "unix:///env.sock", "rootless", "", "unix:///env.sock"},
+		{dir, "", "rootless", "", "unix:///rootless.sock"},
+		{dir, "", "", "", "unix:///colima.sock"},
+		{dir, "", "default", "", client.DefaultDockerHost},
+		{t.TempDir(), "", "", "", client.DefaultDockerHost},
+		{t.TempDir(), "", "", "unix:///last.sock", "unix:///last.sock"},
+		{dir, "", "", "unix:///last.sock", "unix:///colima.sock"},
+		{dir, "", "gone", "", ""},
 	} {
 		t.Setenv("DOCKER_CONFIG", c.config)
 		t.Setenv("DOCKER_HOST", c.host)
 		t.Setenv("DOCKER_CONTEXT", c.context)
-		if got, err := findHost(); got != c.want || (err == nil) != (c.want != "") {
+		if got, err := findHost(c.fallback); got != c.want || (err == nil) != (c.want != "") {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}
@@ -43,7 +45,7 @@ func TestTheEngineIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
 
 func TestAnEngineOnAnotherMachineIsRefusedWithoutCallingIt(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "ssh://build.invalid")
-	if _, err := Connect(t.Context()); err == nil || !strings.Contains(err.Error(), "is not on this machine") {
+	if _, err := Connect(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "is not on this machine") {
 		t.Errorf("got %v", err)
 	}
 }

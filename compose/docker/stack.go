@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
@@ -65,10 +66,17 @@ func (s Stack) filter() filters.Args {
 }
 
 func (s Stack) checkOwner(labels map[string]string) error {
-	if home := labels[model.HomeLabel]; home != string(s.project.Home) {
-		return fmt.Errorf("the engine already runs a project %s from %q; stop that one, or give this project another name", s.project.Name, home)
+	if home := labels[model.HomeLabel]; !sameFolder(home, string(s.project.Home)) {
+		return fmt.Errorf("the engine already runs a project %s from another home; stop it with `SPEEDWAVE_HOME='%s' speedwave down %[1]s`, or give this project another name", s.project.Name, home)
 	}
 	return nil
+}
+
+// sameFolder sees through links.
+func sameFolder(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return a == b || (errA == nil && errB == nil && os.SameFile(first, second))
 }
 
 // States returns the state of each container, such as "running", by the name of its service in the plan.
@@ -87,14 +95,14 @@ func (s Stack) Down(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := each(containers, func(c container.Summary) error { return s.remove(ctx, c.ID) }); err != nil {
+	if err := each(ctx, containers, func(ctx context.Context, c container.Summary) error { return s.remove(ctx, c.ID) }); err != nil {
 		return err
 	}
 	networks, err := s.networks(ctx)
 	if err != nil {
 		return err
 	}
-	return each(networks, func(n network.Summary) error { return ignoreGone(s.api.NetworkRemove(ctx, n.ID)) })
+	return each(ctx, networks, func(ctx context.Context, n network.Summary) error { return ignoreGone(s.api.NetworkRemove(ctx, n.ID)) })
 }
 
 // remove stops a container gently first, so that the hub can close its audit log.
@@ -153,19 +161,22 @@ func (s Stack) Exec(ctx context.Context, service string, args ...string) (string
 	return output.String(), err
 }
 
-// each works on all items at once, since the engine takes up to a second for one. It lets every one finish.
-func each[T any](items []T, work func(T) error) error {
+// each works on several items at once, since the engine takes up to a second for one. When ctx ends it begins no
+// more, but lets the others finish: the engine completes an abandoned request anyway, under the next command's feet.
+func each[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	failures := make([]error, len(items))
 	for i, item := range items {
 		group.Go(func() error {
-			failures[i] = work(item)
+			if ctx.Err() == nil {
+				failures[i] = work(context.WithoutCancel(ctx), item)
+			}
 			return nil
 		})
 	}
 	_ = group.Wait()
-	return errors.Join(failures...)
+	return errors.Join(append(failures, ctx.Err())...)
 }
 
 func ignoreGone(err error) error {

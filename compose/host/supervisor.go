@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -54,11 +55,15 @@ func Supervise(ctx context.Context, runDir string) error {
 		return err
 	}
 	defer lock.Close()
+	held, err := os.Stat(lock.Path())
+	if err != nil {
+		return err
+	}
 
 	s := &supervisor{runDir: runDir, children: map[string]*child{}}
 	s.report = report{PID: os.Getpid(), Processes: map[string]State{}}
 	defer s.stop(func(string, *child) bool { return true })
-	orphaned := time.NewTicker(5 * time.Second)
+	orphaned := time.NewTicker(time.Second)
 	defer orphaned.Stop()
 	for err := s.apply(ctx); ; {
 		if err != nil {
@@ -69,8 +74,10 @@ func Supervise(ctx context.Context, runDir string) error {
 			return nil
 		case <-reload:
 			err = s.apply(ctx)
-		case <-orphaned.C: // without the folder, no command could ever stop us
-			_, err = os.Stat(lock.Path())
+		case <-orphaned.C: // without our lock in the folder, no command could ever stop us
+			if now, _ := os.Stat(lock.Path()); !os.SameFile(held, now) {
+				err = errors.New("the run folder was deleted")
+			}
 		}
 	}
 }

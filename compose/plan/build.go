@@ -77,7 +77,7 @@ func Build(in Input) (*Plan, error) {
 			return nil, fmt.Errorf("worker %s: %w", name, err)
 		}
 	}
-	if in.State.SamplePort != 0 {
+	if in.State.IsDemo() {
 		b.add(Sample, role.Spec{Kind: role.Sample, Listen: loopback(in.State.SamplePort), TokensDir: in.Project.TokensDir("redmine")}, nil)
 	}
 	if b.contained() {

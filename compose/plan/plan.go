@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"speedwave/compose/internal/jsonfile"
 	"speedwave/compose/project"
@@ -105,6 +106,36 @@ type Mount struct {
 
 // Folder is where a service's generated files are on the host.
 func (p *Plan) Folder(service string) string { return p.Project.Path("generated", "roles", service) }
+
+// MakeFolders creates the missing folders of ours that the services use, and ties each container's stamp to
+// its folders. A mount keeps showing a folder that was deleted or moved, so one that was replaced needs a new container.
+func (p *Plan) MakeFolders() error {
+	for _, service := range p.Services {
+		if service.Spec.Name != "" { // a worker without credentials still reads its folder
+			if err := os.MkdirAll(p.Project.TokensDir(service.Spec.Name), 0o700); err != nil {
+				return err
+			}
+		}
+		if service.Container == nil {
+			continue
+		}
+		identity := []byte(service.Stamp)
+		for _, mount := range service.Container.Mounts {
+			if !mount.Lent {
+				if err := os.MkdirAll(mount.Source, 0o700); err != nil {
+					return err
+				}
+			}
+			info, err := os.Stat(mount.Source)
+			if err != nil {
+				return err
+			}
+			identity = fmt.Appendln(identity, info.Sys().(*syscall.Stat_t).Ino)
+		}
+		service.Stamp = digest(identity)[:16]
+	}
+	return nil
+}
 
 // Write puts each service's files in its folder.
 func (p *Plan) Write() error {

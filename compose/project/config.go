@@ -78,6 +78,9 @@ func (p Project) document() (*yaml.Node, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	if target, linkErr := os.Readlink(p.ConfigFile()); err != nil && linkErr == nil {
+		return nil, fmt.Errorf("%s is a link to %s, which does not exist; put that file back, or delete the link", p.ConfigFile(), target)
+	}
 	if len(data) > maxConfig {
 		return nil, p.configError(fmt.Errorf("it is larger than the limit of %d MiB", maxConfig>>20))
 	}

@@ -143,20 +143,14 @@ func (p Project) ConfigFile() string { return p.Path("speedwave.yml") }
 // ComposeFile is the generated description of the project's containers.
 func (p Project) ComposeFile() string { return p.Path("compose.yml") }
 
-// AuditDir holds the audit logs.
-func (p Project) AuditDir() string { return p.Home.path("audit", p.Name) }
-
 // TokensDir holds one worker's credentials.
 func (p Project) TokensDir(worker string) string { return p.Home.path("tokens", p.Name, worker) }
 
 // DataDir holds what a worker keeps on the host, such as the calendar of os.
 func (p Project) DataDir(worker string) string { return p.Path("data", worker) }
 
-// Exists reports whether the project has a config.
-func (p Project) Exists() bool {
-	_, err := os.Stat(p.ConfigFile())
-	return !errors.Is(err, fs.ErrNotExist)
-}
+// Exists reports whether the project has a config, or a link in its place.
+func (p Project) Exists() bool { return present(p.ConfigFile()) }
 
 // Create gives the project whatever it lacks of a config, keys and an audit folder.
 func (p Project) Create() error {

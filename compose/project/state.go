@@ -41,6 +41,8 @@ type State struct {
 	ProxyPort   int    `json:"proxy_port,omitempty"`
 	BridgePort  int    `json:"bridge_port,omitempty"`
 	ProviderURL string `json:"provider_url"`
+	// Engine is the address of the engine that the containers were started on.
+	Engine string `json:"engine,omitempty"`
 	// SamplePort is that of the demo's sample tracker.
 	SamplePort int `json:"sample_port,omitempty"`
 	// Env is the little of the user's environment that processes on the host see.
@@ -54,7 +56,7 @@ func (p Project) State() (State, error) {
 	state, err := readOptional[State](p.stateFile())
 	switch {
 	case err != nil:
-		return state, fmt.Errorf("%w; the file holds only the flags of the last `up`, so it is safe to delete", err)
+		return state, fmt.Errorf("%w; the file holds only the runtime, ports and provider of the last `up`, so delete it and give those to `speedwave up %s` again", err, p.Name)
 	case state.Version > stateVersion:
 		return state, newerError(p.stateFile())
 	case state.Version == 0:
@@ -69,6 +71,9 @@ func (p Project) SaveState(state State) error { return writeJSON(p.stateFile(), 
 func newerError(path string) error {
 	return fmt.Errorf("%s was written by a newer Speedwave; upgrade to use it", path)
 }
+
+// IsDemo reports whether `speedwave demo` made the project.
+func (s State) IsDemo() bool { return s.SamplePort != 0 }
 
 // HubURL is the hub's MCP endpoint.
 func (s State) HubURL() string { return fmt.Sprintf("http://127.0.0.1:%d/mcp", s.Port) }
