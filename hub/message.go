@@ -110,6 +110,8 @@ func isFile(message string, start, end int, hasPosition bool) bool {
 		return false
 	case hasPosition:
 		return true
+	case strings.HasPrefix(message[end:], "(") && (path.Ext(name) == ".test" || path.Ext(name) == ".exec"): // /a+/i.test(x)
+		return false
 	case p.apiPath.MatchString(name):
 		return false
 	case below != "" && slices.Contains(fileRoots, root):

@@ -50,6 +50,7 @@ func TestTidyKeepsWhatIsNoFile(t *testing.T) {
 		"expected application/json and/or text/html, on 2026/03/14 at 10:30:45",
 		"dial tcp example.com:443: refused; so was 127.0.0.1:80",
 		"project group/app/web has no branch feature/home/page",
+		"TypeError, near: if (/bug/i.test(a.b) || /a.b/.exec(c))",
 		"edit speedwave.yml, or try Node.js",
 		"needs:\n  at least one item",
 		"no user [EMAIL:TOKEN_a-b_c]",

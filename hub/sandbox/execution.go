@@ -17,6 +17,8 @@ import (
 // are cancelled, so that most writes end with a known outcome.
 const failureGrace = 750 * time.Millisecond
 
+const noticeOfLateCalls = "The script had returned, but calls in flight are always awaited, also one that lost a Promise.race. Leave the slow call out, or raise timeout_ms."
+
 // execution is the hub's side of one script's conversation with a child.
 type execution struct {
 	child *child
@@ -24,6 +26,7 @@ type execution struct {
 
 	output    Output
 	delivered bool // the child may have seen the script
+	returned  bool // the script has its value, and only waits for its calls
 	reusable  bool // the child ended the script in good order
 
 	requests                sync.WaitGroup
@@ -48,6 +51,9 @@ func (e *execution) perform(ctx context.Context, script Script) *fault.Error {
 		}
 		if ctx.Err() != nil {
 			failure = errTimeout()
+			if e.returned {
+				e.output.Notices = append(e.output.Notices, noticeOfLateCalls)
+			}
 		}
 	}
 	if e.inFlight.Load() > 0 {
@@ -92,6 +98,8 @@ func (e *execution) converse(ctx context.Context, script Script) (*fault.Error, 
 			err = e.mask(ctx, frame)
 		case wire.Console, wire.Notice, wire.Attachment:
 			err = e.collect(frame)
+		case wire.Returned:
+			e.returned = true
 		case wire.Text, wire.Value:
 			e.output.Text, e.output.IsJSON = string(frame.Body), frame.Kind == wire.Value
 			e.reusable = frame.ID != wire.Retiring

@@ -196,3 +196,19 @@ func TestClose(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeoutAfterReturnIsExplained(t *testing.T) {
+	host := &testHost{started: make(chan struct{})}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go func() {
+		<-host.started
+		cancel()
+	}()
+	// The slow call starts only after the script has returned.
+	code := "fx.echo().then(() => fx.slow({ms: 1e6})); return 1"
+	output, failure := newTestPool(t, Options{}).Run(ctx, Script{Code: code, Surface: testSurface, Host: host})
+	if failure == nil || failure.Code != fault.Timeout || len(output.Notices) != 1 || output.Notices[0] != noticeOfLateCalls {
+		t.Errorf("got %v with the notices %q", failure, output.Notices)
+	}
+}

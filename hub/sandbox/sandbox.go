@@ -30,8 +30,8 @@ Use top-level await, and return only what you need. Nothing persists between scr
 Globals: standard built-ins, console, sleep(ms), setTimeout, URL, structuredClone, atob, btoa, and
 - batch(promises) -> {results (successes only, in order), errors: [{index, error}]}
 - paginate((offset, limit) => page, {limit, maxItems}) -> async iterable of {items, offset, hasMore}; a page is an array or an object holding one. await collectPages(paginate(…)) -> all items
-No import, require, fetch, process or eval.
-Personal data and secrets appear as opaque tokens such as [EMAIL:TOKEN_…]. Equal values give equal tokens. Pass a token whole in any argument and the service gets the real value. await mask(text) gives the token form of a value that you know, for comparing.`
+Not Node.js: no import, require, fetch, process, Buffer or eval.
+Personal data and secrets appear as opaque tokens such as [EMAIL:TOKEN_…]. Equal values give equal tokens. Pass a token unchanged in any argument and the service gets the real value. await mask(text) gives the token form of a value that you know, for comparing.`
 
 // Host does what a script asks of the world. Its methods are called
 // concurrently, and may keep the slices that they are given.

@@ -137,6 +137,9 @@ func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool
 	if k := w.workers[object]; k != nil {
 		return w.vm.ToValue(fmt.Sprintf("[service %s: %s]", k.object.Name, strings.Join(k.object.Methods, ", "))), false
 	}
+	if object.ExportType() == reflect.TypeFor[*goja.Promise]() {
+		return e.promise(object.Export().(*goja.Promise))
+	}
 	class := object.ClassName()
 	if class == "Date" && e.purpose == forArguments && goja.IsNaN(object.ToNumber()) {
 		e.unfit("an invalid Date", "")
@@ -157,8 +160,6 @@ func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool
 	case isCallable(object):
 		e.unfit("a function that was not called", "[Function]")
 		return nil, true
-	case object.ExportType() == reflect.TypeFor[*goja.Promise]():
-		return e.promise(object.Export().(*goja.Promise))
 	}
 	if object.GetSymbol(goja.SymAsyncIterator) != nil {
 		e.unfit("an async iterable that was not read with collectPages or for await", "[AsyncIterable]")

@@ -60,7 +60,7 @@ func (w *world) explain(thrown goja.Value) *fault.Error {
 			message += ", near: " + near
 		}
 	}
-	if advice := adviceFor(message); advice != "" {
+	if advice := w.adviceFor(property(object, "message")); advice != "" {
 		message += " (" + advice + ")"
 	}
 	for _, key := range [...]string{"cause", "errors"} {
@@ -79,26 +79,6 @@ func (w *world) origin(thrown *goja.Object) string {
 		return ""
 	}
 	return w.script.Excerpt(line, column)
-}
-
-// adviceFor adds the likely cause to those messages of the engine that hide it.
-func adviceFor(message string) string {
-	const notAnArray = "is an await missing, or is the array a property of this value, such as results of batch?"
-	for _, known := range [...]struct{ phrase, advice string }{
-		{"before initialization", "a variable is read before its declaration; one that is named like a global hides that global"},
-		{"Cannot mix BigInt", "integers beyond 2^53 are BigInt; convert one side with BigInt() or Number()"},
-		{"not iterable", notAnArray},
-		{"has no member 'map'", notAnArray},
-		{"has no member 'filter'", notAnArray},
-		{"has no member 'forEach'", notAnArray},
-		{"has no member 'json'", "results are parsed already"},
-		{`"[object Object]" is not valid JSON`, "results are parsed already"},
-	} {
-		if strings.Contains(message, known.phrase) {
-			return known.advice
-		}
-	}
-	return ""
 }
 
 // property returns a property as text, or "" if there is none.

@@ -69,33 +69,6 @@ func isGlobal(name string) bool {
 // Reserved reports whether scripts could not refer to an object of that name.
 func Reserved(name string) bool { return isGlobal(name) || source.Reserved(name) }
 
-// substitute says what to use for a global of Node.js or browsers.
-func substitute(name string) string {
-	switch name {
-	case "setInterval", "clearInterval":
-		return "Use a loop with await sleep(ms)."
-	case "setImmediate", "queueMicrotask":
-		return "Use await sleep(0), or Promise.resolve().then(f)."
-	case "Buffer", "Blob":
-		return "For base64 use new TextEncoder().encode(text).toBase64() and new TextDecoder().decode(Uint8Array.fromBase64(data))."
-	case "performance":
-		return "Use Date.now()."
-	case "crypto":
-		return "There is no hashing; for an id, use Math.random()."
-	case "AbortController", "AbortSignal":
-		return "Use Promise.race with sleep(ms), or timeout_ms."
-	case "window", "self", "global", "document", "localStorage":
-		return "This is neither a browser nor Node.js, and nothing persists between scripts."
-	case "module", "exports":
-		return "A script is not a module: return the result."
-	case "Temporal", "moment", "dayjs":
-		return "Use Date and Intl.DateTimeFormat."
-	case "search_tools", "searchTools", "execute_code":
-		return "It is a tool of its own: call it outside the script."
-	}
-	return ""
-}
-
 // globals is a script's global object. A nil value is a deleted global.
 type globals struct {
 	world  *world

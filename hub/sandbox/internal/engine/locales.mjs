@@ -5,7 +5,10 @@
 // To add a locale, list it here and in lib/locale.js, then run: node locales.mjs
 import { mkdirSync, writeFileSync } from "node:fs";
 
-const LOCALES = ["en-US", "en-GB", "en-CA", "en-AU", "en-IN", "de-DE", "fr-FR", "es-ES", "it-IT", "nl-NL", "pl-PL", "pt-BR", "sv-SE", "ja-JP", "zh-CN"];
+const LOCALES = [
+  "en-US", "en-GB", "en-CA", "en-AU", "en-IN", "de-DE", "fr-FR", "es-ES", "it-IT", "nl-NL", "pl-PL", "pt-BR", "sv-SE", "ja-JP", "zh-CN",
+  "en-IE", "en-NZ", "de-CH", "fr-CA", "es-MX", "pt-PT", "cs-CZ", "da-DK", "fi-FI", "nb-NO", "ru-RU", "tr-TR", "uk-UA", "ko-KR", "zh-TW",
+];
 const STYLES = ["full", "long", "medium", "short"];
 const DIGITS = [undefined, "numeric", "2-digit"];
 const WORDS = ["long", "short", "narrow"];

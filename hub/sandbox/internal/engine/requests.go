@@ -15,6 +15,12 @@ type requests struct {
 	calls         int
 	inFlight      int
 	bytesInFlight int
+	latest        reply // of a call that succeeded, for advice
+}
+
+type reply struct {
+	tool  string
+	value goja.Value
 }
 
 type request struct {
@@ -68,8 +74,10 @@ func (w *world) receiveReply() {
 	if frame.Kind == wire.Failure {
 		failure = must(wire.ParseFailure(frame.Body))
 	} else {
+		r.latest = reply{} // so that two large results need not fit at once
 		value, err := decode(w.vm, w.objectProto, frame.Body)
 		if err == nil {
+			r.latest = reply{answered.tool, value}
 			check(answered.resolve(value))
 			return
 		}
@@ -94,5 +102,7 @@ func (w *world) mask(call goja.FunctionCall) goja.Value {
 	}
 	// One byte past the limit is enough for the hub to refuse it.
 	body := text.String()
-	return w.request("mask", wire.Mask, []byte(body[:min(len(body), wire.MaxMaskBytes+1)]))
+	promise := w.request("mask", wire.Mask, []byte(body[:min(len(body), wire.MaxMaskBytes+1)]))
+	w.expectAwait(promise.(*goja.Object), "mask returns a promise, which equals no token. Write await mask(text).")
+	return promise
 }

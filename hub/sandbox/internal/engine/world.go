@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dop251/goja"
@@ -29,6 +30,7 @@ type world struct {
 	requests     requests
 	timers       timers
 	notices      notices
+	promises     promises
 	consoleBytes int
 	returned     bool // the script has its value; only calls in flight remain
 	broken       bool // the engine panicked, so its shared state is suspect
@@ -49,6 +51,7 @@ func newWorld(hub *link) *world {
 	w.disarm(plainFunctions)
 	w.disarm(asyncFunctions)
 	w.amendLiterals()
+	w.watchPromises()
 	vm.SetGlobalObject(vm.NewDynamicObject(&globals{world: w, values: map[string]goja.Value{}}))
 	return w
 }
@@ -75,6 +78,9 @@ func (w *world) evaluate(code string) wire.Frame {
 	if w.script.HasGenerators {
 		w.disarm(generators)
 	}
+	if method := w.script.AsyncPredicate; method != "" {
+		w.notices.add(method + " does not await its async callback, and takes the promise for the answer. Await the values first, with Promise.all.")
+	}
 	outcome := w.call(must(w.vm.RunProgram(w.script.Program))).Export().(*goja.Promise)
 	for outcome.State() == goja.PromiseStatePending {
 		w.step()
@@ -83,11 +89,14 @@ func (w *world) evaluate(code string) wire.Frame {
 		panic(outcome.Result())
 	}
 	w.returned = true
+	if w.requests.inFlight > 0 {
+		w.hub.Queue(wire.Frame{Kind: wire.Returned})
+	}
 	for w.requests.inFlight > 0 {
 		w.receiveReply()
 	}
 	if n := len(w.timers.pending); n > 0 {
-		w.notices.add(fmt.Sprintf("Timers still pending when the script returned were dropped (%d).", n))
+		w.notices.add(fmt.Sprintf("Timers still pending when the script returned were dropped (%d). Await any work that must finish.", n))
 	}
 	return w.result(outcome.Result())
 }
@@ -118,7 +127,7 @@ func (w *world) result(value goja.Value) wire.Frame {
 		return wire.Frame{Kind: wire.Text, Body: []byte(text)}
 	}
 	if goja.IsUndefined(value) && w.consoleBytes == 0 {
-		w.notices.add("The script returned no value. To see one, end with return and the value.")
+		w.notices.add(strings.TrimSpace("The script returned no value. To see one, end with return and the value. " + w.lastShape()))
 	}
 	e := encoder{world: w, purpose: forResult}
 	e.encode(value)

@@ -10,6 +10,7 @@ package source
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -186,10 +187,29 @@ func excerpt(line string, at int) string {
 }
 
 func syntaxError(message, line string, at int) *fault.Error {
+	advice := syntaxAdvice(message, strings.TrimSpace(line))
 	if near := excerpt(line, at); near != "" {
-		return fault.New(fault.SyntaxError, "%s, near: %s", message, near)
+		message += ", near: " + near
+	}
+	if advice != "" {
+		message += " (" + advice + ")"
 	}
 	return fault.New(fault.SyntaxError, "%s", message)
+}
+
+// syntaxAdvice names the fix where a parser's message does not.
+func syntaxAdvice(message, line string) string {
+	switch word, _, _ := strings.Cut(line, " "); {
+	case strings.HasPrefix(message, `"await" can only`):
+		return "make that function async; for a callback, write await Promise.all(items.map(async (item) => …))"
+	case strings.HasPrefix(message, "Invalid flags"):
+		return "the flags are g, i, m, s, u and y"
+	case word == "namespace":
+		return "there are no namespaces; use an object"
+	case word == "#", word == "def", strings.HasSuffix(line, ":") && slices.Contains([]string{"for", "if", "while", "async", "try:"}, word):
+		return "scripts are JavaScript or TypeScript, not Python"
+	}
+	return ""
 }
 
 func syntaxErrorAt(message, text string, offset int) *fault.Error {

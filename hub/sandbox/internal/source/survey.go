@@ -238,10 +238,14 @@ func (s *surveyor) visitExpression(node any) bool {
 		s.needsLowering = s.needsLowering || s.inChain > 0
 	case *ast.CallExpression:
 		s.noteReceiver(n, false)
+		s.notePredicate(n)
 	case *ast.AwaitExpression:
 		s.noteReceiver(n.Argument, true)
 	case *ast.AssignExpression:
 		s.noteOptional(n.Left)
+		if member, ok := n.Left.(*ast.DotExpression); ok {
+			s.members[member.Identifier.Name.String()] |= assigned
+		}
 	case *ast.ForIntoExpression:
 		s.noteOptional(n.Expression)
 	case *ast.UnaryExpression:
@@ -278,34 +282,6 @@ func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
 			}
 		}
 		s.visit(operand)
-	}
-}
-
-func (s *surveyor) noteOptional(target ast.Expression) {
-	if name, ok := target.(*ast.Identifier); ok {
-		s.optional = append(s.optional, name.Name.String())
-	}
-}
-
-func (s *surveyor) noteReceiver(expression ast.Expression, awaited bool) {
-	if call, ok := expression.(*ast.CallExpression); ok {
-		if member, ok := call.Callee.(*ast.DotExpression); ok {
-			if receiver, ok := member.Left.(*ast.Identifier); ok {
-				name := receiver.Name.String()
-				s.receivers[name] = s.receivers[name] || awaited
-			}
-		}
-	}
-}
-
-func (s *surveyor) noteTest(condition ast.Expression) {
-	switch n := condition.(type) {
-	case *ast.DotExpression:
-		s.members[n.Identifier.Name.String()] |= tested
-	case *ast.BracketExpression:
-		s.testsAnyMember = true
-	case *ast.OptionalChain:
-		s.noteTest(n.Expression)
 	}
 }
 

@@ -32,6 +32,7 @@ const (
 	Text                       // text
 	Value                      // any JSON
 	Failure                    // see FailureBody
+	Returned                   // empty: the script has its value, and only waits for its calls
 )
 
 // Retiring is the id of a script's last frame when the child takes no more.
