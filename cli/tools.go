@@ -97,21 +97,22 @@ func execCommand() command {
 		flags: []cli.Flag{
 			projectFlag(),
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "read the script from `FILE`"},
-			&cli.DurationFlag{Name: "timeout", Usage: "the script's time limit, a `DURATION` of at most 10m", DefaultText: "55s"},
+			&cli.StringFlag{Name: "timeout", Usage: "the script's time limit, a `DURATION` of at most 10m", DefaultText: "55s"},
 		},
 		run: func(c *call) error {
 			code, err := c.script()
 			if err != nil {
 				return err
 			}
-			if c.flags.IsSet("timeout") && c.flags.Duration("timeout") < time.Millisecond {
-				return c.usage("--timeout must be at least 1ms")
+			timeout, _ := time.ParseDuration(strings.TrimSpace(c.flags.String("timeout"))) // 0 if it is none
+			if c.flags.IsSet("timeout") && (timeout < time.Millisecond || timeout > 10*time.Minute) {
+				return c.usage("--timeout takes a time from 1ms to 10m, with its unit, such as 90s")
 			}
 			stack, err := c.stack()
 			if err != nil {
 				return err
 			}
-			result, err := c.callTool(stack, "execute_code", executeInput{Code: code, TimeoutMs: c.flags.Duration("timeout").Milliseconds()})
+			result, err := c.callTool(stack, "execute_code", executeInput{Code: code, TimeoutMs: timeout.Milliseconds()})
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -52,6 +53,12 @@ func (c *call) saveWorker(mayCreate bool, save func(compose.Stack, context.Conte
 	request, err := c.workerRequest()
 	if err != nil {
 		return err
+	}
+	isChange := func(flag string) bool {
+		return !slices.Contains([]string{"p", "project", "no-check", "y", "yes"}, flag)
+	}
+	if !mayCreate && c.program == nil && !slices.ContainsFunc(c.flags.LocalFlagNames(), isChange) {
+		return c.usage("name what to change, such as --set KEY=VALUE")
 	}
 	stack, err := c.namedStack(c.projectName(), mayCreate)
 	if err != nil {
@@ -136,8 +143,9 @@ func (c *call) secretFromFile(path string) (string, error) {
 	if path == "-" {
 		return project.ReadSecret(c.in)
 	}
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome { // shells differ on whether they expand a ~ after =
-		path = os.Getenv("HOME") + "/" + rest
+	path, err := project.Abs(path)
+	if err != nil {
+		return "", err
 	}
 	file, err := os.Open(path)
 	if err != nil {

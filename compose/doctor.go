@@ -10,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/compose-spec/compose-go/v2/types"
+	"golang.org/x/sync/errgroup"
+
 	"speedwave/compose/docker"
 	"speedwave/compose/gate"
 	"speedwave/compose/model"
@@ -191,35 +194,47 @@ func (e examination) checkIsolation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	faults := []error{model.Check(actual, e.setting(engine))}
-	for _, from := range actual.Services {
-		service := from.Labels[model.ServiceLabel]
-		if !strings.HasPrefix(service, plan.WorkerService("")) {
-			continue
-		}
-		targets := []string{"role", "probe"}
-		for _, to := range actual.Services {
-			for _, network := range to.Networks {
-				for _, port := range []int{gate.HubPort, gate.ProxyPort, plan.WorkerPort} {
-					if to.Name != from.Name && network.Ipv4Address != "" {
-						targets = append(targets, net.JoinHostPort(network.Ipv4Address, strconv.Itoa(port)))
-					}
-				}
-			}
-		}
-		output, err := stack.Exec(ctx, service, targets...)
-		if err == nil && strings.Count(output, "\n") != len(targets)-2 {
-			err = fmt.Errorf("%s cannot be probed: %s", from.ContainerName, strings.TrimSpace(output))
-		}
-		faults = append(faults, err)
-		for line := range strings.Lines(output) {
-			if target, reached := strings.CutPrefix(strings.TrimSpace(line), role.Reached); reached {
-				faults = append(faults, fmt.Errorf("%s can reach %s", from.ContainerName, target))
-			}
+	// A closed door takes seconds to show, so the workers knock at the same time.
+	names := actual.ServiceNames()
+	faults := make([]error, len(names), len(names)+1)
+	var probes errgroup.Group
+	probes.SetLimit(12)
+	for i, name := range names {
+		if from := actual.Services[name]; strings.HasPrefix(from.Labels[model.ServiceLabel], plan.WorkerService("")) {
+			probes.Go(func() error {
+				faults[i] = probeFrom(ctx, stack, actual, from)
+				return nil
+			})
 		}
 	}
+	_ = probes.Wait()
+	faults = append(faults, model.Check(actual, e.setting(engine)))
 	if err := errors.Join(faults...); err != nil {
 		return fmt.Errorf("%w\nto make the containers anew, run `speedwave down %s` and `speedwave up %[2]s`", err, e.Project.Name)
 	}
 	return nil
+}
+
+// probeFrom returns an error for each other container that answers a worker.
+func probeFrom(ctx context.Context, stack docker.Stack, actual *types.Project, from types.ServiceConfig) error {
+	targets := []string{"role", "probe"}
+	for _, to := range actual.Services {
+		for _, network := range to.Networks {
+			for _, port := range []int{gate.HubPort, gate.ProxyPort, plan.WorkerPort} {
+				if to.Name != from.Name && network.Ipv4Address != "" {
+					targets = append(targets, net.JoinHostPort(network.Ipv4Address, strconv.Itoa(port)))
+				}
+			}
+		}
+	}
+	output, err := stack.Exec(ctx, from.Labels[model.ServiceLabel], targets...)
+	if err == nil && strings.Count(output, "\n") != len(targets)-2 {
+		err = fmt.Errorf("%s cannot be probed: %s", from.ContainerName, strings.TrimSpace(output))
+	}
+	for line := range strings.Lines(output) {
+		if target, reached := strings.CutPrefix(strings.TrimSpace(line), role.Reached); reached {
+			err = errors.Join(err, fmt.Errorf("%s can reach %s", from.ContainerName, target))
+		}
+	}
+	return err
 }

@@ -97,7 +97,7 @@ func (s Stack) logSources(name string) (services []string, isWorker bool, err er
 	case err == nil && worker.Direct():
 		return nil, false, fmt.Errorf("worker %s runs elsewhere and has no log here; `speedwave logs hub` shows how the hub gets on with it", name)
 	case err == nil || slices.Contains(all, plan.WorkerService(name)): // it may run on while the config is broken
-		wanted := []string{plan.WorkerService(name), plan.RefreshService(name), plan.Gate}
+		wanted := []string{plan.WorkerService(name), plan.RefreshService(name), plan.Gate, name} // a worker may be called hub
 		return slices.DeleteFunc(all, func(service string) bool { return !slices.Contains(wanted, service) }), true, nil
 	case slices.Contains(all, name):
 		return []string{name}, false, nil

@@ -141,7 +141,11 @@ func (d *draft) locateCommand() (err error) {
 }
 
 func (d *draft) takeManifest() error {
-	manifest, err := plugin.Load(d.Worker.Plugin)
+	dir, err := project.Abs(d.Worker.Plugin)
+	if err != nil {
+		return err
+	}
+	manifest, err := plugin.Load(dir)
 	if err != nil {
 		return err
 	}
@@ -187,7 +191,7 @@ func (d *draft) unset() error {
 	for _, typed := range d.Unset {
 		name := w.Spelling(typed)
 		pattern, _ := gate.ParsePattern(typed)
-		folder, _ := filepath.Abs(typed)
+		folder, _ := project.Abs(typed)
 		size := func() int {
 			return len(w.Settings) + len(d.secrets) + len(w.Secrets) + len(w.AllowHosts) + len(w.Mounts)
 		}
@@ -242,7 +246,7 @@ func (d *draft) takeSettings() error {
 func (d *draft) set(setting kit.Setting, value string) (err error) {
 	value = strings.TrimSpace(value)
 	if setting.Kind == kit.File && value != "" {
-		value, err = filepath.Abs(value)
+		value, err = project.Abs(value)
 	}
 	d.worker.Settings[setting.Name] = value
 	return err
@@ -281,7 +285,7 @@ func (d *draft) takeRights() error {
 	w.AllowHosts = append(w.AllowHosts, asked.AllowHosts...)
 	for _, mount := range asked.Mounts {
 		folder, writable := project.ParseMount(mount)
-		folder, err := filepath.Abs(folder)
+		folder, err := project.Abs(folder)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"speedwave/compose/docker"
 	"speedwave/compose/model"
@@ -36,8 +37,8 @@ func (e *edit) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// change is the transaction in which a worker is altered: do writes the change, a
-// running stack follows it, and after any failure both are put back.
+// change is the transaction in which a worker is altered: do writes the change, with the
+// config last, a running stack follows it, and after any failure both are put back.
 func (s Stack) change(ctx context.Context, name string, runtime project.Runtime, do func(*edit) error) error {
 	if err := project.CheckName("worker", name); err != nil {
 		return err
@@ -61,12 +62,12 @@ func (s Stack) change(ctx context.Context, name string, runtime project.Runtime,
 		return err
 	}
 	if err := do(e); err != nil {
-		return errors.Join(err, restore())
+		return errors.Join(err, restore(false))
 	}
 	if err = s.follow(ctx, e, name); err == nil {
 		return nil
 	}
-	err = errors.Join(err, restore())
+	err = errors.Join(err, restore(true))
 	if e.running {
 		s.Say.Step("Putting %s back as it was", s.Project.Name)
 		quiet := Stack{Project: s.Project, Say: silence{}}
@@ -266,10 +267,12 @@ func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[
 		}
 	}
 	s.Say.Step("Trying %s", name)
-	if err := spec.Try(ctx); err != nil {
-		return fmt.Errorf("%w\nNothing was saved. Correct it and try again, or pass --no-check to save it as it is", err)
+	if err = spec.Try(ctx); err == nil || ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return nil
+	// A worker's advice is for one that has been saved, which this one has not.
+	reason := strings.ReplaceAll(err.Error(), "speedwave worker set "+name+" --", "this command and --")
+	return fmt.Errorf("%s\nNothing was saved. Correct it and try again, or pass --no-check to save it as it is", reason)
 }
 
 func (s Stack) discard(ctx context.Context, state project.State, name string, old, now project.Worker) {

@@ -54,7 +54,7 @@ func All() []Client {
 		user:    func(m Machine) string { return filepath.Join(m.Home, ".cursor", "mcp.json") },
 		project: ".cursor/mcp.json", key: "mcpServers", defaults: entry{Type: "stdio"},
 	}, {
-		ID: "vscode", Name: "VS Code", Reload: `Start the server with "MCP: List Servers" in VS Code.`,
+		ID: "vscode", Name: "VS Code", Reload: `Reload VS Code; "MCP: List Servers" starts and stops its servers.`,
 		user:    func(m Machine) string { return m.appFile("Code", "User", "mcp.json") },
 		project: ".vscode/mcp.json", key: "servers", defaults: entry{Type: "stdio"},
 	}, {

@@ -42,7 +42,7 @@ func LocatePackage(spec string) (located, contents string, err error) {
 	if !packed && file == spec && !strings.HasPrefix(spec, ".") && !filepath.IsAbs(spec) {
 		return spec, "", nil
 	}
-	if file, err = filepath.Abs(file); err != nil {
+	if file, err = project.Abs(file); err != nil {
 		return "", "", err
 	}
 	data, err := os.ReadFile(file)

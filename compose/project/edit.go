@@ -18,17 +18,16 @@ func (p Project) SaveWorker(name string, worker Worker) error {
 	return p.editWorkers(func(workers *yaml.Node) { merge(child(workers, name), &entry) })
 }
 
-// DeleteWorker removes a worker from speedwave.yml, and then its credentials and pins.
+// DeleteWorker removes a worker's credentials and pins, and then its entry in speedwave.yml.
 func (p Project) DeleteWorker(name string) error {
-	err := p.editWorkers(func(workers *yaml.Node) {
+	if err := removeAll(p.TokensDir(name), p.pinsFile(name)); err != nil {
+		return err
+	}
+	return p.editWorkers(func(workers *yaml.Node) {
 		if at := indexOf(workers, name); at >= 0 {
 			workers.Content = slices.Delete(workers.Content, at, at+2)
 		}
 	})
-	if err != nil {
-		return err
-	}
-	return removeAll(p.TokensDir(name), p.pinsFile(name))
 }
 
 func (p Project) editWorkers(edit func(workers *yaml.Node)) error {

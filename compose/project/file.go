@@ -6,12 +6,23 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/google/renameio/v2"
 
 	"speedwave/compose/internal/jsonfile"
 )
+
+// Abs returns the absolute form of a path that a user typed. A leading ~/ is
+// the home folder, since shells differ on whether they expand it after =.
+func Abs(path string) (string, error) {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	return filepath.Abs(path)
+}
 
 // WriteFile replaces a file atomically, unless it holds data already. A link,
 // such as one into a repository of dotfiles, is followed and not replaced.

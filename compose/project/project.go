@@ -51,7 +51,7 @@ func FindHome() (Home, error) {
 		}
 		dir = filepath.Join(user, ".speedwave")
 	}
-	dir, err := filepath.Abs(dir)
+	dir, err := Abs(dir)
 	return Home(dir), err
 }
 
@@ -115,13 +115,16 @@ func (h Home) Existing(name string) (Project, error) {
 // Lock makes commands that change the same thing take turns. It calls waiting if it has to wait.
 func (h Home) Lock(ctx context.Context, name string, waiting func()) (unlock func(), err error) {
 	if err := os.MkdirAll(h.path("locks"), 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; %s has to be a folder that you may write to, or set SPEEDWAVE_HOME to one", err, h)
 	}
 	lock := flock.New(h.path("locks", name+".lock"))
 	held, err := lock.TryLock()
 	if err == nil && !held {
 		waiting()
 		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; run Speedwave as the user who owns %s", err, h)
 	}
 	return func() { lock.Close() }, err
 }
@@ -165,11 +168,12 @@ func (p Project) Create() error {
 
 // Checkpoint returns a function that puts the project's config, and one worker's
 // credentials and pins, back as they are now. If there is nothing of the project
-// yet, that function removes it altogether.
-func (p Project) Checkpoint(worker string) (restore func() error, err error) {
+// yet, that function removes it altogether. It is told whether the config was written:
+// if not, the file stays, as the user may have edited it during a prompt or a build.
+func (p Project) Checkpoint(worker string) (restore func(configWritten bool) error, err error) {
 	folders := []string{p.Path(), p.AuditDir(), p.keysDir(), p.TokensDir("")}
 	if !slices.ContainsFunc(folders, present) {
-		return func() error { return removeAll(folders...) }, nil
+		return func(bool) error { return removeAll(folders...) }, nil
 	}
 	secrets, err := p.Secrets(worker)
 	if err != nil {
@@ -182,7 +186,10 @@ func (p Project) Checkpoint(worker string) (restore func() error, err error) {
 			return nil, err
 		}
 	}
-	return func() error {
+	return func(configWritten bool) error {
+		if !configWritten {
+			delete(saved, p.ConfigFile())
+		}
 		failures := []error{p.ReplaceSecrets(worker, secrets)}
 		if !hadTokens {
 			failures = append(failures, removeAll(p.TokensDir(worker)))

@@ -47,7 +47,7 @@ func TestACheckpointUndoesAChange(t *testing.T) {
 			t.Fatal(err)
 		}
 		change("new")
-		if err := restore(); err != nil {
+		if err := restore(true); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(before, snapshot(t, p.Home)); diff != "" {
@@ -64,7 +64,7 @@ func TestACheckpointNeverDeletesTheKeysOfAProjectThatLostItsConfig(t *testing.T)
 	}
 	before := snapshot(t, p.Home)
 	restore, err := p.Checkpoint("crm")
-	if err != nil || p.Create() != nil || restore() != nil {
+	if err != nil || p.Create() != nil || restore(true) != nil {
 		t.Fatal("cannot change the project and undo that: ", err)
 	}
 	if diff := cmp.Diff(before, snapshot(t, p.Home)); diff != "" {
@@ -94,5 +94,17 @@ func TestFilesOfANewerReleaseAreLeftAlone(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "newer Speedwave") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestAFailedAttemptKeepsAnEditMadeMeanwhile(t *testing.T) {
+	p := withConfig(t, clean)
+	const edited = "version: 1 # edited\n"
+	restore, err := p.Checkpoint("crm")
+	if err != nil || WriteFile(p.ConfigFile(), []byte(edited)) != nil || restore(false) != nil {
+		t.Fatal("cannot edit the config and undo the attempt: ", err)
+	}
+	if got, _ := os.ReadFile(p.ConfigFile()); string(got) != edited {
+		t.Errorf("the config is %q", got)
 	}
 }

@@ -99,14 +99,29 @@ func (s Spec) runRefresher(ctx context.Context, log zerolog.Logger) error {
 	return nil
 }
 
-// trialTimeout leaves a program time to download what it needs at its first start.
-const trialTimeout = 90 * time.Second
+const (
+	serviceTrial = 30 * time.Second
+	// programTrial leaves time to download what a program needs at its first start.
+	programTrial = 90 * time.Second
+)
 
 // Try plays a worker's role in this process for one harmless call: a built-in's
 // own check, or the listing of another server's tools.
 func (s Spec) Try(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
+	limit := serviceTrial
+	if len(s.Worker.Command) > 0 {
+		limit = programTrial
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	err := s.try(ctx)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("gave up after %.0f s: %w; check that the server is working, and whether it needs a VPN or HTTPS_PROXY", limit.Seconds(), err)
+	}
+	return err
+}
+
+func (s Spec) try(ctx context.Context) error {
 	out, err := s.WayOut()
 	if err != nil {
 		return err
@@ -133,7 +148,7 @@ func (s Spec) Try(ctx context.Context) error {
 	}
 	// Connections in memory, since a port would lend the worker's credentials to every local user.
 	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: trialTimeout}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: programTrial}
 	go func() { _ = server.Serve(pipes) }()
 	err = listTools(ctx, "http://localhost/mcp", pipes.dial)
 	server.Close()

@@ -73,6 +73,9 @@ func (unpaced) Wait(context.Context) error { return nil }
 // Check asks whose token it is.
 func (g *instance) Check(ctx context.Context) error {
 	_, err := g.getCurrentUser(ctx, struct{}{})
+	if kit.HasStatus(err, http.StatusNotFound) {
+		return errors.New("there is no GitLab API at host_url; set it to the address of GitLab's home page, not that of a group or project")
+	}
 	return err
 }
 

@@ -214,6 +214,11 @@ func TestCheck(t *testing.T) {
 	expect("<nil>")
 	env.Secrets["token"] = "wrong"
 	expect("--secret-file token=PATH")
+
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	env.Settings["host_url"] = other.URL
+	expect("there is no GitLab API at host_url")
 }
 
 func TestLongLog(t *testing.T) {
