@@ -65,6 +65,7 @@ type corpus struct {
 type outline struct {
 	name    []termID
 	service int32
+	action  action
 }
 
 // A bag holds the terms of each field of one tool.
@@ -84,7 +85,7 @@ func newCorpus(tools []*catalog.Tool) *corpus {
 			c.serviceSizes = append(c.serviceSizes, 0)
 		}
 		c.serviceSizes[len(c.serviceSizes)-1]++
-		c.outlines = append(c.outlines, outline{bags[i][nameField], int32(len(c.serviceSizes) - 1)})
+		c.outlines = append(c.outlines, outline{bags[i][nameField], int32(len(c.serviceSizes) - 1), c.actionOf(t, bags[i][nameField])})
 
 		object, _, _ := strings.Cut(t.Path, ".")
 		spellings := []string{squash(t.Name), squash(t.Method), squash(t.Path), squash(t.Service + t.Name), squash(object + t.Name)}

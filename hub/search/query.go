@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"strings"
 )
 
 // What a guess counts for, where the word itself counts 1.
@@ -14,6 +15,8 @@ const (
 	genericWeight = 0.3
 	// guessCap keeps a rare synonym from outranking the word that was typed.
 	guessCap = 0.8
+	// compoundPartWeight applies to each word of a compound: a merge request is not about merging.
+	compoundPartWeight = 0.3
 	// echoWeight applies when several words lead to one term, as in "get or fetch".
 	echoWeight = 0.5
 )
@@ -27,6 +30,8 @@ type phrase struct{ first, second termID }
 type reading struct {
 	phrase
 	weight float32
+	// incidental marks a part of a compound, which does not ask for the term by itself.
+	incidental bool
 }
 
 // A concept is all the readings of one word.
@@ -39,33 +44,53 @@ func (c concept) scale(factor float32) concept {
 	return c
 }
 
+// A token is a word of a query.
+type token struct {
+	word, root string
+	inCompound bool
+}
+
+const (
+	// mostKeywords tells a few keywords, each chosen with care, from a sentence.
+	mostKeywords        = 4
+	longestAbbreviation = 3
+)
+
+func (c *corpus) tokenize(query string) []token {
+	var tokens []token
+	for word := range words(query) {
+		tokens = append(tokens, token{word: word, root: c.stem(word)})
+	}
+	return tokens
+}
+
 // interpret turns a query into concepts over the catalogue's terms.
-func (c *corpus) interpret(query string) []concept {
-	const mostKeywords = 4
-	all := slices.Collect(words(query))
-	seen := map[string]bool{}
-	var concepts []concept
-	var previousRoot string
-	for i, word := range all {
-		root := c.stem(word)
-		if i > 0 {
-			if readings := c.readPair(all[i-1], word, previousRoot+" "+root); readings != nil {
-				concepts = append(concepts, readings)
-			}
-		}
-		if previousRoot = root; seen[root] || c.isFiller(word) {
+func (c *corpus) interpret(tokens []token) []concept {
+	concepts := c.readPairs(tokens)
+	keywords := len(tokens) <= mostKeywords
+	seen := map[token]bool{}
+	for i, t := range tokens {
+		key := token{root: t.root, inCompound: t.inCompound}
+		if seen[key] || c.isFiller(t.word) {
 			continue
 		}
-		seen[root] = true
-		readings := c.read(word, root)
-		if _, known := c.stems[root]; !known && c.synonyms[root] == nil {
+		seen[key] = true
+		readings := c.read(t.word, t.root)
+		switch _, known := c.stems[t.root]; {
+		case t.inCompound:
+			for i := range readings.scale(compoundPartWeight) {
+				readings[i].incidental = true
+			}
+		case c.generic[t.root] && i == 0 && keywords:
+			readings.scale(1 / genericWeight) // here it is the verb, as in "get issue"
+		case !known && c.synonyms[t.root] == nil:
 			// In a sentence, a short unknown word is more often real than mistyped.
-			if len(word) > shortestSlip || len(word) == shortestSlip && len(all) <= mostKeywords {
-				for _, meant := range c.speller.corrections(word) {
+			if len(t.word) > shortestSlip || len(t.word) == shortestSlip && keywords {
+				for _, meant := range c.speller.corrections(t.word) {
 					readings = append(readings, c.reading(c.words[meant], slipWeight))
 				}
 			}
-			for _, part := range segment(word, c.isWord) {
+			for _, part := range segment(t.word, c.isWord) {
 				concepts = append(concepts, c.read(part, c.stem(part)).scale(partWeight))
 			}
 		}
@@ -73,6 +98,47 @@ func (c *corpus) interpret(query string) []concept {
 	}
 	dampEchoes(concepts)
 	return concepts
+}
+
+// readPairs returns the concepts of neighbouring words, and marks those that form a compound.
+func (c *corpus) readPairs(tokens []token) []concept {
+	var concepts []concept
+	for i := 1; i < len(tokens); i++ {
+		first, second := &tokens[i-1], &tokens[i]
+		roots := first.root + " " + second.root
+		readings := c.appendSynonyms(nil, roots)
+		if c.isCompound(roots) {
+			first.inCompound, second.inCompound = true, true
+			readings = c.appendSynonym(readings, synonym{first.root, second.root, 1})
+		}
+		// A tool may make one word of the two.
+		if len(first.word) > 1 && len(second.word) > 1 && isASCII(first.word) && !c.isFiller(first.word) {
+			if id, ok := c.words[first.word+second.word]; ok {
+				readings = append(readings, c.reading(id, 1))
+			}
+		}
+		if readings != nil {
+			concepts = append(concepts, readings)
+		}
+	}
+	return concepts
+}
+
+// isCompound reports whether the catalogue abbreviates two words, as MR does "merge request".
+func (c *corpus) isCompound(roots string) bool {
+	return slices.ContainsFunc(c.synonyms[roots], func(s synonym) bool {
+		_, known := c.stems[s.first]
+		return known && s.second == "" && s.weight > relatedWeight && len(s.first) <= longestAbbreviation
+	})
+}
+
+// endsInPlural reports whether keywords ask for several of a thing, as "open issues" does.
+func endsInPlural(tokens []token) bool {
+	if len(tokens) == 0 || len(tokens) > mostKeywords {
+		return false
+	}
+	last := tokens[len(tokens)-1]
+	return strings.HasSuffix(last.word, "s") && last.word != last.root
 }
 
 // read returns the readings of a word that is taken to be spelled right.
@@ -94,34 +160,27 @@ func (c *corpus) read(word, root string) concept {
 	return readings
 }
 
-// readPair returns the readings that two adjacent words have together: those
-// of a phrase, and the one word that a tool makes of them.
-func (c *corpus) readPair(first, second, roots string) concept {
-	readings := c.appendSynonyms(nil, roots)
-	if len(first) > 1 && len(second) > 1 && isASCII(first) && !c.isFiller(first) {
-		if id, ok := c.words[first+second]; ok {
-			readings = append(readings, c.reading(id, 1))
-		}
+func (c *corpus) appendSynonyms(readings concept, roots string) concept {
+	for _, s := range c.synonyms[roots] {
+		readings = c.appendSynonym(readings, s)
 	}
 	return readings
 }
 
-func (c *corpus) appendSynonyms(readings concept, roots string) concept {
-	for _, s := range c.synonyms[roots] {
-		id, ok := c.stems[s.first]
-		if !ok {
-			continue
-		}
-		r := c.reading(id, s.weight)
-		if s.second != "" {
-			if r.second, ok = c.stems[s.second]; !ok {
-				continue
-			}
-			r.weight = max(r.weight, s.weight*c.terms[r.second].rarity)
-		}
-		readings = append(readings, r)
+// appendSynonym adds nothing unless the catalogue has the synonym's words.
+func (c *corpus) appendSynonym(readings concept, s synonym) concept {
+	id, ok := c.stems[s.first]
+	if !ok {
+		return readings
 	}
-	return readings
+	r := c.reading(id, s.weight)
+	if s.second != "" {
+		if r.second, ok = c.stems[s.second]; !ok {
+			return readings
+		}
+		r.weight = max(r.weight, s.weight*c.terms[r.second].rarity)
+	}
+	return append(readings, r)
 }
 
 // appendFamily adds the kin that a stemmer misses, such as photo and
@@ -158,7 +217,7 @@ func dampEchoes(concepts []concept) {
 }
 
 func (c *corpus) reading(id termID, weight float32) reading {
-	return reading{phrase{id, noTerm}, weight * c.terms[id].rarity}
+	return reading{phrase: phrase{id, noTerm}, weight: weight * c.terms[id].rarity}
 }
 
 // stem spares the stemmer for every word that a tool uses.

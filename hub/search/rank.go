@@ -19,6 +19,15 @@ const (
 	namedBonus = 1000
 )
 
+// A mention says how a query asks for a term.
+type mention uint8
+
+const (
+	notAtAll mention = iota
+	inPhrase
+	byItself
+)
+
 // scores is the working memory of one search.
 type scores struct {
 	total   []float32 // by tool
@@ -26,14 +35,14 @@ type scores struct {
 	best    []float32 // by tool, for the concept at hand
 	touched []int32   // the tools in best
 
-	asked    []bool    // by term
+	asked    []mention // by term
 	services []float32 // the sum of the totals in each
 }
 
 func newScores(c *corpus) *scores {
 	return &scores{
 		total: make([]float32, len(c.tools)), best: make([]float32, len(c.tools)),
-		asked: make([]bool, len(c.terms)), services: make([]float32, len(c.serviceSizes)),
+		asked: make([]mention, len(c.terms)), services: make([]float32, len(c.serviceSizes)),
 	}
 }
 
@@ -56,8 +65,12 @@ func (c *corpus) rank(query string, wanted func(*catalog.Tool) bool, limit int) 
 	s := c.scratch.Get().(*scores)
 	defer c.scratch.Put(s)
 	s.reset()
-	for _, concept := range c.interpret(query) {
+	tokens := c.tokenize(query)
+	for _, concept := range c.interpret(tokens) {
 		c.scoreConcept(s, concept)
+	}
+	if list, known := c.stems["list"]; known && endsInPlural(tokens) {
+		s.asked[list] = byItself
 	}
 	c.scoreContext(s)
 	c.scoreNames(s, query)
@@ -91,16 +104,17 @@ func (c *corpus) scoreConcept(s *scores, readings concept) {
 			}
 			s.best[tool] = max(s.best[tool], r.weight*strength)
 		}
-		s.asked[r.first] = true
-		first := c.terms[r.first].postings
 		if r.second == noTerm {
-			for _, p := range first {
+			if !r.incidental {
+				s.asked[r.first] = byItself
+			}
+			for _, p := range c.terms[r.first].postings {
 				offer(p.tool, p.strength)
 			}
 			continue
 		}
-		s.asked[r.second] = true
-		for second := c.terms[r.second].postings; len(first) > 0 && len(second) > 0; {
+		s.asked[r.first], s.asked[r.second] = max(s.asked[r.first], inPhrase), max(s.asked[r.second], inPhrase)
+		for first, second := c.terms[r.first].postings, c.terms[r.second].postings; len(first) > 0 && len(second) > 0; {
 			a, b := first[0], second[0]
 			if a.tool == b.tool {
 				offer(a.tool, min(a.strength, b.strength))
@@ -120,7 +134,8 @@ func (c *corpus) scoreConcept(s *scores, readings concept) {
 }
 
 // scoreContext favours a tool whose name the query covers, and one whose
-// service is about the same thing as the query.
+// service is about the same thing as the query. It holds back one that makes a
+// change which the query did not ask for.
 func (c *corpus) scoreContext(s *scores) {
 	for _, tool := range s.matched {
 		s.services[c.outlines[tool].service] += s.total[tool]
@@ -128,12 +143,15 @@ func (c *corpus) scoreContext(s *scores) {
 	for _, tool := range s.matched {
 		o, covered := &c.outlines[tool], float32(0)
 		for _, id := range o.name {
-			if s.asked[id] {
+			if s.asked[id] != notAtAll {
 				covered++
 			}
 		}
 		s.total[tool] *= 1 + coverageBonus*covered/float32(max(1, len(o.name)))
 		s.total[tool] += s.services[o.service] / (c.serviceSizes[o.service] + smallService)
+		if o.action.verb != noTerm && s.asked[o.action.verb] != byItself {
+			s.total[tool] *= o.action.unasked
+		}
 	}
 }
 

@@ -125,6 +125,28 @@ func TestBestMatch(t *testing.T) {
 	}
 }
 
+func TestAChangeComesFirstOnlyWhenItIsAskedFor(t *testing.T) {
+	annotated := func(name, description, hints string) upstream.Tool {
+		return upstream.Tool{Name: name, Description: description, Annotations: []byte(hints)}
+	}
+	x := New(catalog.Fixed(map[string][]upstream.Tool{"forge": {
+		annotated("get_mr_full", "Get a merge request with its approvals and discussions.", `{"readOnlyHint":true}`),
+		annotated("merge_mr", "Merge a merge request.", `{"destructiveHint":true}`),
+		annotated("label_create", "Create a label.", `{"readOnlyHint":false}`),
+		annotated("label_list", "List each label of a project.", `{"readOnlyHint":true}`),
+		tool("delete_page", "Deletes a page."),
+		tool("read_page", "Returns the text of a page."),
+	}}), nil)
+	for query, want := range map[string]string{
+		"merge request": "getMrFull", "get_merge_request": "getMrFull", "merge a merge request": "mergeMr", "merge the PR": "mergeMr",
+		"label": "labelList", "new label": "labelCreate", "page": "readPage", "erase a page": "deletePage",
+	} {
+		if got := find(t, x, Query{Query: query}).tools(); got[0] != "forge."+want {
+			t.Errorf("%q found %v, want %s first", query, got, want)
+		}
+	}
+}
+
 func TestExactSpellingDecidesBetweenTwins(t *testing.T) {
 	snapshot := sample()
 	for _, name := range []string{"a-b", "a_b"} {

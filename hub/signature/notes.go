@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -8,17 +9,20 @@ import (
 	"speedwave/hub/internal/schema"
 )
 
+const longestFact = 100
+
 // limits are the keywords that a type cannot express and a correct call must meet.
 var limits = [...]struct{ keyword, before, after string }{
 	{"format", "", ""},
+	{"contentEncoding", "", ""},
 	{"minimum", ">=", ""},
 	{"exclusiveMinimum", ">", ""},
 	{"maximum", "<=", ""},
 	{"exclusiveMaximum", "<", ""},
 	{"multipleOf", "multiple of ", ""},
 	{"maxLength", "at most ", " chars"},
-	{"minItems", "at least ", " items"},
-	{"maxItems", "at most ", " items"},
+	{"minItems", "length >=", ""},
+	{"maxItems", "length <=", ""},
 	{"pattern", "pattern ", ""},
 }
 
@@ -27,7 +31,6 @@ func (w *writer) noteOn(name string, property *schema.Node) string {
 	if !w.notes {
 		return ""
 	}
-	const longestFact = 100
 	sources := w.describers(property)
 	find := func(keyword string) *schema.Node {
 		for _, s := range sources {
@@ -42,32 +45,55 @@ func (w *writer) noteOn(name string, property *schema.Node) string {
 	if find("deprecated").Is(true) {
 		facts = append(facts, "deprecated")
 	}
-	for _, limit := range limits {
-		value := find(limit.keyword)
-		// Generators bound every integer by its machine type, which says nothing.
-		machineBound := value.Kind() == schema.Number && len(strings.TrimPrefix(value.Text(), "-")) >= len("2147483647")
-		if limit.keyword == "pattern" && (find("format") != nil || len(value.Text()) > longestFact) {
-			continue // a format says it better, and half a pattern says nothing
-		}
-		if value.Kind() == schema.String || value.Kind() == schema.Number && !machineBound {
-			facts = append(facts, limit.before+Abridge(value.Text(), longestFact)+limit.after)
-		}
-	}
-	description := find("description").String()
+	facts = appendLimits(facts, find)
+	description := cmp.Or(find("description").String(), find("items").Get("description").String())
 	if restates(description, name) {
 		description = ""
 	}
 	description = Abridge(description, w.note)
 	if value := find("default"); value != nil && value.Kind() != schema.Null && !strings.Contains(strings.ToLower(description), "default") {
 		facts = append(facts, "default "+Abridge(value.JSON(), longestFact))
+	} else if examples := find("examples").Items(); len(examples) > 0 {
+		facts = append(facts, "e.g. "+Abridge(examples[0].JSON(), longestFact))
 	}
 	if description != "" {
 		facts = slices.Insert(facts, 0, strings.TrimSuffix(description, "."))
 	}
-	if len(facts) == 0 {
+	return comment(strings.Join(facts, "; "))
+}
+
+func appendLimits(facts []string, find func(keyword string) *schema.Node) []string {
+	for _, limit := range limits {
+		value, before := find(limit.keyword), limit.before
+		// Generators bound every integer by its machine type, which says nothing.
+		machineBound := value.Kind() == schema.Number && len(strings.TrimPrefix(value.Text(), "-")) >= len("2147483647")
+		switch {
+		case value.Kind() != schema.String && value.Kind() != schema.Number || machineBound:
+			continue
+		case limit.keyword == "pattern" && (find("format") != nil || len(value.Text()) > longestFact):
+			continue // a format says it better, and half a pattern says nothing
+		case limit.keyword == "minimum" && find("exclusiveMinimum").Is(true), limit.keyword == "maximum" && find("exclusiveMaximum").Is(true):
+			before = strings.TrimSuffix(before, "=") // draft 4 and OpenAPI 3.0
+		}
+		facts = append(facts, before+Abridge(value.Text(), longestFact)+limit.after)
+	}
+	return facts
+}
+
+// noteOnChoice returns the comment that says what a constant in a union means, or "".
+func (w *writer) noteOnChoice(choice *schema.Node) string {
+	meaning := cmp.Or(choice.Get("description").String(), choice.Get("title").String())
+	if constant := choice.Get("const"); !w.notes || w.note == 0 || constant == nil || restates(meaning, constant.Text()) {
 		return ""
 	}
-	return " /* " + strings.ReplaceAll(strings.Join(facts, "; "), "*/", `*\/`) + " */"
+	return comment(strings.TrimSuffix(Abridge(meaning, w.note), "."))
+}
+
+func comment(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " /* " + strings.ReplaceAll(text, "*/", `*\/`) + " */"
 }
 
 // describers returns a property's schema and those that stand for it: the

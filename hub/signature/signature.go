@@ -2,8 +2,9 @@
 // type, which says the same to a model in far fewer tokens.
 //
 // Any input gives a signature. What a schema does not make clear is unknown, a
-// cycle ends in the name of its definition, and a signature that would be too
-// long loses detail in steps, each of which leaves a visible "…".
+// shape that repeats or contains itself is declared once after the type,
+// and a signature that would still be too long loses
+// detail in steps, each of which leaves a visible "…".
 package signature
 
 import (
@@ -23,49 +24,67 @@ type detail struct {
 	members int // properties of an object
 }
 
-// The first level that fits its budget is used. Arguments get more room than
-// results, which a script can look at.
+// A side says how the arguments or the result are written.
+type side struct {
+	levels      []detail // the first that fits the budget is used
+	budget      int
+	notes       bool
+	aliasPrefix string
+}
+
+// Arguments get more room than results, which a script can look at.
 var (
-	inputLevels  = []detail{{8, 320, 64, 200}, {6, 160, 40, 200}, {4, 80, 24, 200}, {3, 40, 12, 200}, {3, 0, 12, 200}, {2, 0, 8, 200}, {1, 0, 4, 100}}
-	outputLevels = []detail{{4, 0, 12, 60}, {3, 0, 8, 60}, {2, 0, 6, 60}, {1, 0, 4, 40}}
+	arguments = side{
+		levels: []detail{{8, 320, 64, 200}, {6, 160, 40, 200}, {4, 80, 24, 200}, {3, 40, 12, 200}, {3, 0, 12, 200}, {2, 0, 8, 200}, {1, 0, 4, 100}},
+		budget: inputBudget, notes: true, aliasPrefix: "Arg",
+	}
+	results = side{
+		levels: []detail{{4, 0, 12, 60}, {3, 0, 8, 60}, {2, 0, 6, 60}, {1, 0, 4, 40}},
+		budget: outputBudget, aliasPrefix: "T",
+	}
 )
 
 const (
 	inputBudget  = 3600
-	outputBudget = 1000
+	outputBudget = 1200
 	// maxVisits stops references that multiply at every level.
 	maxVisits = 5000
+	// hopeless is how many budgets a type may take for aliases to be tried on it.
+	hopeless = 20
 )
 
 // Render returns a type such as `(args: {id: number}) => Promise<unknown>`,
 // with notes on the parameters as comments. Either schema may be empty.
 func Render(input, output []byte) string {
 	in := schema.Parse(input)
-	result := fit(schema.Parse(output), outputLevels, outputBudget, false)
+	result := results.fit(schema.Parse(output))
 	optional := len(in.Get("required").Items()) == 0 && !composed(in)
 	members := in.Get("properties")
 	if optional && !open(in) && (members.JSON() == "{}" || members == nil && in.Get("additionalProperties").Is(false)) {
-		return "() => Promise<" + result + ">"
+		return "() => Promise<" + result.text + ">" + result.aliases
 	}
-	args, name := fit(in, inputLevels, inputBudget, true), "args"
-	if args == unknown {
-		args = anyObject
+	args, name := arguments.fit(in), "args"
+	if args.text == unknown {
+		args.text = anyObject
 	}
 	if optional {
 		name += "?"
 	}
-	return "(" + name + ": " + args + ") => Promise<" + result + ">"
+	return "(" + name + ": " + args.text + ") => Promise<" + result.text + ">" + args.aliases + result.aliases
 }
 
-func fit(root *schema.Node, levels []detail, budget int, notes bool) string {
-	for i, level := range levels {
-		w := writer{detail: level, root: root, notes: notes, within: []*schema.Node{root}}
-		text := w.typeOf(root, 0).text
-		if w.visits <= maxVisits && (len(text) <= budget || i == len(levels)-1 && len(text) <= 3*budget) {
-			return text
+func (s side) fit(root *schema.Node) rendering {
+	for i, level := range s.levels {
+		w := writer{detail: level, root: root, notes: s.notes, aliases: newAliases(s.aliasPrefix)}
+		text := w.definition(root, 0).text
+		if w.visits > maxVisits || len(text)+len(w.aliases.declarations) > hopeless*s.budget {
+			continue
+		}
+		if r := w.aliases.shorten(text); r.size() <= s.budget || i == len(s.levels)-1 && r.size() <= 3*s.budget {
+			return r
 		}
 	}
-	return "{…}"
+	return rendering{text: "{…}"}
 }
 
 func composed(s *schema.Node) bool {
@@ -98,10 +117,11 @@ func (e expression) operand() string {
 
 type writer struct {
 	detail
-	root   *schema.Node
-	notes  bool
-	within []*schema.Node // the definitions being written
-	visits int
+	root    *schema.Node
+	notes   bool
+	within  []*schema.Node // the definitions being written
+	aliases *aliases
+	visits  int
 }
 
 func (w *writer) typeOf(s *schema.Node, depth int) expression {
@@ -113,7 +133,7 @@ func (w *writer) typeOf(s *schema.Node, depth int) expression {
 	}
 	var parts []expression
 	if ref := s.Get("$ref").String(); ref != "" {
-		parts = append(parts, w.reference(ref, depth))
+		parts = append(parts, w.definition(w.root.Resolve(ref), depth))
 	}
 	for _, part := range s.Get("allOf").Items() {
 		parts = append(parts, w.typeOf(part, depth))
@@ -121,7 +141,9 @@ func (w *writer) typeOf(s *schema.Node, depth int) expression {
 	for _, keyword := range []string{"anyOf", "oneOf"} {
 		var alternatives []expression
 		for _, alternative := range s.Get(keyword).Items() {
-			alternatives = append(alternatives, w.typeOf(alternative, depth))
+			e := w.typeOf(alternative, depth)
+			e.text += w.noteOnChoice(alternative)
+			alternatives = append(alternatives, e)
 		}
 		parts = append(parts, w.union(alternatives))
 	}
@@ -137,18 +159,23 @@ func (w *writer) typeOf(s *schema.Node, depth int) expression {
 	return all
 }
 
-func (w *writer) reference(ref string, depth int) expression {
-	target := w.root.Resolve(ref)
-	if target != nil && slices.Contains(w.within, target) {
-		name := ref[strings.LastIndexByte(ref, '/')+1:]
-		if !isIdentifier(name) {
-			name = "Self"
-		}
-		return expression{text: name + " /* recursive */"}
+// definition writes out the target of a reference, or names it if it contains itself.
+func (w *writer) definition(target *schema.Node, depth int) expression {
+	if w.aliases.recursive[target] == "" && slices.Contains(w.within, target) {
+		w.aliases.recursive[target] = w.aliases.nextName()
+		w.aliases.count++
+	}
+	if name := w.aliases.recursive[target]; name != "" {
+		return expression{text: name}
 	}
 	w.within = append(w.within, target)
-	defer func() { w.within = w.within[:len(w.within)-1] }()
-	return w.typeOf(target, depth)
+	e := w.typeOf(target, depth)
+	w.within = w.within[:len(w.within)-1]
+	if name := w.aliases.recursive[target]; name != "" {
+		w.aliases.declarations += declaration(name, e.text)
+		return expression{text: name}
+	}
+	return e
 }
 
 // plain writes what a schema says by itself, without those that it refers to.
@@ -240,7 +267,9 @@ func (w *writer) object(s *schema.Node, depth int) string {
 	case rest != unknown:
 		members = append(members, "[key: string]: "+rest)
 	}
-	return "{" + strings.Join(members, "; ") + "}"
+	shape := "{" + strings.Join(members, "; ") + "}"
+	w.aliases.shapes[shape]++
+	return shape
 }
 
 func (w *writer) union(alternatives []expression) expression {

@@ -18,29 +18,31 @@ func mustParse(t *testing.T, signature string) {
 }
 
 func TestTypes(t *testing.T) {
-	const definitions = `"definitions":{"Id":{"type":"integer","description":"A number from search."}},
-		"$defs":{"Tree":{"type":"object","properties":{"kids":{"type":"array","items":{"$ref":"#/$defs/Tree"}}}}}`
+	const definitions = `"definitions":{"Id":{"type":"integer","description":"A number from search."}}`
 	for schema, want := range map[string]string{
-		`{"type":["string","null"]}`:                                   `string|null`,
-		`{"type":"string","nullable":true}`:                            `string|null`,
-		`{"type":"array","items":{"enum":["journals","relations"]}}`:   `("journals"|"relations")[]`,
-		`{"const":9007199254740993}`:                                   `9007199254740993`,
-		`{"anyOf":[{"type":"integer"},{"type":"number"}]}`:             `number`,
-		`{"oneOf":[{"type":"string"},{}]}`:                             `unknown`,
-		`{"type":"array"}`:                                             `unknown[]`,
-		`{"prefixItems":[{"type":"string"}],"items":{"type":"null"}}`:  `[string, ...null[]]`,
-		`{"type":"object","additionalProperties":{"type":"boolean"}}`:  `Record<string, boolean>`,
-		`{"properties":{"a-b":true,"no":false},"required":["extra"]}`:  `{"a-b"?: unknown; no?: never; extra: unknown}`,
-		`{"allOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`:  `{a?: unknown} & {b?: unknown}`,
-		`{"$ref":"#/definitions/Id"}`:                                  `number /* A number from search */`,
-		`{"anyOf":[{"$ref":"#/definitions/Id"},{"type":"null"}]}`:      `number|null /* A number from search */`,
-		`{"$ref":"#/$defs/Tree"}`:                                      `{kids?: Tree /* recursive */[]}`,
-		`{"$ref":"#"}`:                                                 `Self /* recursive */`,
-		`{"$ref":"#/definitions/Missing"}`:                             `unknown`,
-		`{"$ref":"other.json"}`:                                        `unknown`,
-		`{"type":"string","pattern":"^[A-Z]+$"}`:                       `string /* pattern ^[A-Z]+$ */`,
-		`{"type":"string","format":"email","pattern":"@"}`:             `string /* email */`,
-		`{"type":"str"}`:                                               `unknown`,
+		`{"type":["string","null"]}`:                                       `string|null`,
+		`{"type":"string","nullable":true}`:                                `string|null`,
+		`{"type":"array","items":{"enum":["journals","relations"]}}`:       `("journals"|"relations")[]`,
+		`{"const":9007199254740993}`:                                       `9007199254740993`,
+		`{"anyOf":[{"type":"integer"},{"type":"number"}]}`:                 `number`,
+		`{"oneOf":[{"type":"string"},{}]}`:                                 `unknown`,
+		`{"type":"array"}`:                                                 `unknown[]`,
+		`{"prefixItems":[{"type":"string"}],"items":{"type":"null"}}`:      `[string, ...null[]]`,
+		`{"type":"object","additionalProperties":{"type":"boolean"}}`:      `Record<string, boolean>`,
+		`{"properties":{"a-b":true,"no":false},"required":["extra"]}`:      `{"a-b"?: unknown; no?: never; extra: unknown}`,
+		`{"allOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`:      `{a?: unknown} & {b?: unknown}`,
+		`{"$ref":"#/definitions/Id"}`:                                      `number /* A number from search */`,
+		`{"anyOf":[{"$ref":"#/definitions/Id"},{"type":"null"}]}`:          `number|null /* A number from search */`,
+		`{"$ref":"#/definitions/Missing"}`:                                 `unknown`,
+		`{"$ref":"other.json"}`:                                            `unknown`,
+		`{"type":"string","pattern":"^[A-Z]+$"}`:                           `string /* pattern ^[A-Z]+$ */`,
+		`{"type":"string","format":"email","pattern":"@"}`:                 `string /* email */`,
+		`{"oneOf":[{"const":1,"title":"Fast"},{"const":"b","title":"B"}]}`: `1 /* Fast */|"b"`,
+		`{"items":{"description":"owner/name"},"minItems":1}`:              `unknown[] /* owner/name; length >=1 */`,
+		`{"type":"string","examples":["1h30m"]}`:                           `string /* e.g. "1h30m" */`,
+		`{"type":"string","contentEncoding":"base64"}`:                     `string /* base64 */`,
+		`{"type":"number","minimum":0,"exclusiveMinimum":true}`:            `number /* >0 */`,
+		`{"type":"str"}`: `unknown`,
 		`{"type":"integer","minimum":1,"maximum":100,"default":25}`:    `number /* >=1; <=100; default 25 */`,
 		`{"type":"integer","minimum":-2147483648}`:                     `number`,
 		`{"type":"string","format":"date","description":"The X."}`:     `string /* date */`,
@@ -73,6 +75,27 @@ func TestWholeSignatures(t *testing.T) {
 		if got := Render([]byte(c.input), []byte(c.output)); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.input, got, c.want)
 		}
+	}
+}
+
+func TestAliases(t *testing.T) {
+	const (
+		tree   = `{"properties":{"a":{"$ref":"#/$defs/Tree"},"b":{"$ref":"#/$defs/Tree"}},"$defs":{"Tree":{"properties":{"kids":{"items":{"$ref":"#/$defs/Tree"}}}}}}`
+		person = `{"properties":{"identifier":{"type":"integer"},"display_name":{"type":"string"},"electronic_address":{"type":"string"}}}`
+		people = `{"properties":{"a":` + person + `,"b":` + person + `,"c":{"items":` + person + `}}}`
+		small  = `{"properties":{"a":{"required":["id"]},"b":{"required":["id"]}}}`
+	)
+	for _, c := range []struct{ kind, input, output, want string }{
+		{"a cycle on each side", tree, tree, `(args?: {a?: Arg1; b?: Arg1}) => Promise<{a?: T1; b?: T1}>; type Arg1 = {kids?: Arg1[]}; type T1 = {kids?: T1[]}`},
+		{"a cycle through the root", `{"properties":{"next":{"$ref":"#"}}}`, ``, `(args?: Arg1) => Promise<unknown>; type Arg1 = {next?: Arg1}`},
+		{"a repeated shape", `{"properties":{}}`, people, `() => Promise<{a?: T1; b?: T1; c?: T1[]}>; type T1 = {identifier?: number; display_name?: string; electronic_address?: string}`},
+		{"too little to save", small, ``, `(args?: {a?: {id: unknown}; b?: {id: unknown}}) => Promise<unknown>`},
+	} {
+		got := Render([]byte(c.input), []byte(c.output))
+		if got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.kind, got, c.want)
+		}
+		mustParse(t, got)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"text/tabwriter"
 
 	"speedwave/hub/catalog"
@@ -44,22 +43,14 @@ func run(out io.Writer, catalogFile string, queryFiles []string, misses bool) er
 	if err != nil {
 		return err
 	}
-	labels := map[string]string{} // by the path that a search prints
-	known := map[string]bool{}
-	for _, service := range snapshot.Services {
-		for _, tool := range service.Tools {
-			label := service.Name + "/" + tool.Name
-			labels[tool.Path], known[label] = label, true
-		}
-	}
-	index := search.New(snapshot, nil)
+	index, labels := search.New(snapshot, nil), labelsOf(snapshot)
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "set\tqueries\thit@1\thit@5\thit@10\tMRR@10")
 	var all ranks
 	var halves [2]ranks
 	for _, file := range queryFiles {
-		queries, err := readQueries(file, known)
+		queries, err := readQueries(file, labels)
 		if err != nil {
 			return err
 		}
@@ -69,7 +60,7 @@ func run(out io.Writer, catalogFile string, queryFiles []string, misses bool) er
 			if err != nil {
 				return fmt.Errorf("%s:%d: %w", file, q.line, err)
 			}
-			rank := 1 + slices.IndexFunc(found, func(label string) bool { return slices.Contains(q.Expect, label) })
+			rank := q.rankIn(found)
 			if misses && (rank == 0 || rank > 5) {
 				fmt.Fprintf(out, "%.200q\n  expected %q\n  found    %q\n", q.Query, q.Expect, found[:min(5, len(found))])
 			}
@@ -85,6 +76,17 @@ func run(out io.Writer, catalogFile string, queryFiles []string, misses bool) er
 	halves[1].print(table, "half B")
 	all.print(table, "all")
 	return table.Flush()
+}
+
+// labelsOf returns each tool's label, service/tool, by the path that a search prints.
+func labelsOf(snapshot *catalog.Snapshot) map[string]string {
+	labels := map[string]string{}
+	for _, service := range snapshot.Services {
+		for _, tool := range service.Tools {
+			labels[tool.Path] = service.Name + "/" + tool.Name
+		}
+	}
+	return labels
 }
 
 // ranking returns the labels of the tools that a search finds, best first.
@@ -107,20 +109,30 @@ func ranking(index *search.Index, query string, labels map[string]string) ([]str
 // ranks holds, for each query, the place of its first expected tool, or 0.
 type ranks []int
 
-func (r ranks) print(table io.Writer, name string) {
-	if len(r) == 0 {
-		return
-	}
-	var hits [depth + 1]float64
-	reciprocal := 0.0
+// hits returns the percentage of queries with an expected tool among the first k.
+func (r ranks) hits(k int) float64 {
+	count := 0.0
 	for _, rank := range r {
-		if rank > 0 {
-			reciprocal += 1 / float64(rank)
-			for k := rank; k <= depth; k++ {
-				hits[k]++
-			}
+		if 0 < rank && rank <= k {
+			count++
 		}
 	}
-	n := float64(len(r))
-	fmt.Fprintf(table, "%s\t%d\t%.1f%%\t%.1f%%\t%.1f%%\t%.3f\n", name, len(r), 100*hits[1]/n, 100*hits[5]/n, 100*hits[depth]/n, reciprocal/n)
+	return 100 * count / float64(len(r))
+}
+
+// reciprocal returns the mean reciprocal rank.
+func (r ranks) reciprocal() float64 {
+	sum := 0.0
+	for _, rank := range r {
+		if rank > 0 {
+			sum += 1 / float64(rank)
+		}
+	}
+	return sum / float64(len(r))
+}
+
+func (r ranks) print(table io.Writer, name string) {
+	if len(r) > 0 {
+		fmt.Fprintf(table, "%s\t%d\t%.1f%%\t%.1f%%\t%.1f%%\t%.3f\n", name, len(r), r.hits(1), r.hits(5), r.hits(depth), r.reciprocal())
+	}
 }

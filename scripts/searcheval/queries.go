@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 )
 
 // A query is one line of a query file.
@@ -20,8 +22,14 @@ type query struct {
 // that gains on only one half is probably noise.
 func (q query) half() int { return int(sha256.Sum256([]byte(q.Query))[0] & 1) }
 
+// rankIn returns the place of the first expected tool, or 0.
+func (q query) rankIn(found []string) int {
+	return 1 + slices.IndexFunc(found, func(label string) bool { return slices.Contains(q.Expect, label) })
+}
+
 // readQueries refuses a label that is not known, which would count as a miss for ever.
-func readQueries(file string, known map[string]bool) ([]query, error) {
+func readQueries(file string, labels map[string]string) ([]query, error) {
+	known := slices.Sorted(maps.Values(labels))
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
@@ -40,7 +48,7 @@ func readQueries(file string, known map[string]bool) ([]query, error) {
 			return nil, fmt.Errorf(`%s:%d: expect: list at least one "service/tool"`, file, number)
 		}
 		for _, label := range q.Expect {
-			if !known[label] {
+			if _, ok := slices.BinarySearch(known, label); !ok {
 				return nil, fmt.Errorf("%s:%d: expect: the catalogue has no %q", file, number, label)
 			}
 		}

@@ -10,7 +10,7 @@ import (
 func eventTools() []kit.Tool {
 	return []kit.Tool{
 		kit.Write("createEvent", "Create a calendar event (schedule a meeting or appointment): timed, all-day or recurring.", onCalendar((*calendar.Calendar).CreateEvent)),
-		kit.Read("listEvents", "List the calendar events (agenda, schedule) that overlap a period, by start. A recurring event appears once for each occurrence.", (*host).listEvents),
+		kit.Read("listEvents", "List the calendar events (agenda, schedule) that overlap a period, by start, to see when the user is busy or free. A recurring event appears once for each occurrence.", (*host).listEvents),
 		kit.Read("getEvent", "Get a calendar event, one occurrence or a whole recurring series.", byID((*calendar.Calendar).Event)),
 		kit.Write("updateEvent", "Change or move (reschedule) a calendar event, one occurrence or a whole series. An empty text removes a field.", onCalendar((*calendar.Calendar).UpdateEvent)),
 		kit.Delete("deleteEvent", "Delete (cancel) a calendar event. An occurrence's id deletes only that one; its series_id deletes them all.", byID((*calendar.Calendar).DeleteEvent)),

@@ -17,7 +17,7 @@ const maxNotification = 4096 // bytes; desktops show a few lines
 
 func notificationTools() []kit.Tool {
 	return []kit.Tool{
-		kit.Write("notify", "Show a desktop notification (alert, pop-up) to the person at the computer.", (*host).notify).WithTimeout(15 * time.Second),
+		kit.Write("notify", "Show a desktop notification (alert, pop-up), to tell the user at the computer something.", (*host).notify).WithTimeout(15 * time.Second),
 	}
 }
 

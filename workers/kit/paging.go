@@ -17,7 +17,7 @@ const (
 
 // Paging is embedded in the input of every tool that returns a list.
 type Paging struct {
-	Limit  int `json:"limit,omitempty" minimum:"1" jsonschema:"at most this many; without it all, or an error past 1000"`
+	Limit  int `json:"limit,omitempty" minimum:"1" jsonschema:"default: all, or an error past 1000"`
 	Offset int `json:"offset,omitempty" minimum:"0"`
 }
 

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"testing"
+
+	"speedwave/hub/catalog"
+	"speedwave/hub/search"
+	"speedwave/hub/upstream"
+	"speedwave/workers"
+	"speedwave/workers/kit"
+)
+
+func builtins(t *testing.T) *catalog.Snapshot {
+	declared := map[string][]upstream.Tool{}
+	for _, definition := range workers.Builtins() {
+		for _, tool := range definition.Tools() {
+			schema, errSchema := tool.InputSchema()
+			input, errInput := json.Marshal(schema)
+			hints, errHints := json.Marshal(map[string]bool{"readOnlyHint": tool.Access == kit.ReadAccess, "destructiveHint": tool.Access == kit.DeleteAccess})
+			if err := errors.Join(errSchema, errInput, errHints); err != nil {
+				t.Fatal(err)
+			}
+			declared[definition.Type] = append(declared[definition.Type], upstream.Tool{Name: tool.Name, Description: tool.Description, InputSchema: input, Annotations: hints})
+		}
+	}
+	return catalog.Fixed(declared)
+}
+
+// The queries are model-written and model-labelled. With -v, the test prints the figures of docs/search.md.
+func TestBuiltInToolsAreFound(t *testing.T) {
+	snapshot := builtins(t)
+	index, labels := search.New(snapshot, nil), labelsOf(snapshot)
+	deleting := map[string]bool{}
+	for _, service := range snapshot.Services {
+		for _, tool := range service.Tools {
+			deleting[labels[tool.Path]] = tool.Type == catalog.Delete
+		}
+	}
+	queries, err := readQueries("testdata/builtin.jsonl", labels)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all ranks
+	for _, q := range queries {
+		found, err := ranking(index, q.Query, labels)
+		if err != nil || len(found) == 0 {
+			t.Fatalf("%q found nothing: %v", q.Query, err)
+		}
+		if deleting[found[0]] && !slices.Contains(q.Expect, found[0]) {
+			t.Errorf("%q puts the DELETE tool %s first", q.Query, found[0])
+		}
+		all = append(all, q.rankIn(found))
+	}
+	t.Logf("%d queries: hit@1 %.1f%%, hit@5 %.1f%%, hit@10 %.1f%%, MRR@10 %.3f", len(all), all.hits(1), all.hits(5), all.hits(depth), all.reciprocal())
+	if all.hits(1) < 73 || all.hits(5) < 97 {
+		t.Error("want at least 73% at hit@1 and 97% at hit@5")
+	}
+}
