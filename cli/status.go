@@ -119,11 +119,12 @@ func (c *call) printWorkers(workers []compose.WorkerStatus) {
 	rows := [][]string{{"WORKER", "STATE", "TOOLS", "SOURCE", "MAY REACH"}}
 	for _, worker := range workers {
 		reach := strings.Join(worker.Hosts, ", ")
-		if worker.Source == "" {
+		switch {
+		case worker.Source == "":
 			worker.Source, reach = "?", "?"
-		} else if !worker.Isolated {
+		case !worker.Isolated:
 			reach = "anything (not isolated)"
-		} else if reach == "" {
+		case reach == "":
 			reach = "nothing"
 		}
 		tools := strconv.Itoa(worker.Tools)

@@ -153,6 +153,7 @@ func (t *terminal) ask(ctx context.Context, question string, hidden bool) (strin
 		return "", ctx.Err()
 	case a := <-answered:
 		if errors.Is(a.err, io.EOF) {
+			fmt.Fprint(t.err, "\r\n") // the terminal may still be raw
 			a.err = errors.New("no answer was given")
 		}
 		return strings.TrimSpace(a.text), a.err

@@ -112,6 +112,13 @@ func (im *Import) concealArgs(args []string) []string {
 	return concealed
 }
 
+// holdsCredential reports whether an import would have moved one of the arguments to tokens/.
+func holdsCredential(args []string) bool {
+	im := Import{Secrets: map[string]string{}}
+	im.concealArgs(args)
+	return len(im.Secrets) > 0
+}
+
 // conceal replaces the values of the worker's secrets in text with their names.
 func (im *Import) conceal(text string) string {
 	// A short value could be part of any word.

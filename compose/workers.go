@@ -190,6 +190,9 @@ func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, preconditi
 	if worker.Source() == project.Command {
 		s.Say.Warn("worker %s runs on this machine as you, and is not isolated: it can read your files and reach any host", request.Name)
 	}
+	if holdsCredential(request.Worker.Command) {
+		s.Say.Warn("an argument of %s looks like a credential, and now stands in speedwave.yml; if it is one, run `speedwave worker set %[1]s` with --secret-env NAME=VARIABLE, and '${NAME}' in its place", request.Name)
+	}
 	if len(request.Worker.Mounts) > 0 && state.Runtime != project.Local && os.Getuid() == 0 {
 		s.Say.Warn("you are root and worker %s is not: it can use a mounted folder only as far as uid 65532 may", request.Name)
 	}
