@@ -105,7 +105,7 @@ const http = require("node:http");
 const proxy = new URL(process.env.HTTP_PROXY);
 const get = (path) => new Promise((resolve) => {
   const headers = { host: new URL(path).host, authorization: process.env.API_KEY };
-  http.get({ host: proxy.hostname, port: proxy.port, path, headers }, async (response) => resolve((await response.toArray()).join("")));
+  http.get({ host: proxy.hostname, port: proxy.port, path, headers, agent: new http.Agent() }, async (response) => resolve((await response.toArray()).join("")));
 });
 const methods = {
   initialize: () => ({ protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "fetcher", version: "1" } }),

@@ -22,9 +22,11 @@ const (
 	// startTimeout is for the hub and the proxy, and for a worker that has to come up.
 	startTimeout = 40 * time.Second
 	// No other worker holds a command up for longer: one that it started, and one that runs elsewhere.
-	ownWorkerPatience   = 8 * time.Second
+	ownWorkerPatience   = 20 * time.Second
 	otherWorkerPatience = 1500 * time.Millisecond
-	pollInterval        = 15 * time.Millisecond
+	// A worker that fails in the same way for this long is not merely slow.
+	sameAnswerPatience = 8 * time.Second
+	pollInterval       = 15 * time.Millisecond
 )
 
 // settle waits for a stack that was just applied, pins the tools that it sees for the first time, and reports what is amiss.
@@ -137,7 +139,7 @@ func (s Stack) awaitWorker(ctx context.Context, hub control.Client, name string,
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	reason, since := "it does not answer", time.Now()
-	for ctx.Err() == nil && time.Since(since) < ownWorkerPatience {
+	for ctx.Err() == nil && time.Since(since) < sameAnswerPatience {
 		status, err := hub.Refresh(ctx, name)
 		if status.State == control.Up {
 			return nil
