@@ -36,10 +36,12 @@ type execution struct {
 	writes  writes
 	echoes  echoes
 
+	largeResult chan struct{} // full while one is in the hub
+
 	results, arguments, output pii.Tally
 
 	numbered, sent, masks, workerBytes atomic.Int64
-	gapInLog                           atomic.Bool
+	gapInLog, recasedToken             atomic.Bool
 }
 
 // execute answers execute_code.
@@ -48,7 +50,7 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	if err != nil {
 		return refusal(err)
 	}
-	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now()}
+	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now(), largeResult: make(chan struct{}, 1)}
 	engine := h.settings.Load().pii
 	opening := audit.Execute{Execution: x.id, Client: endpoint.Head(engine.AuditText(client.Client), maxClientName), Code: engine.AuditText(code)}
 	if err := h.calls.Append(opening); err != nil {
@@ -56,6 +58,9 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	}
 
 	output, err := x.run(ctx, code, limit)
+	if x.recasedToken.Load() {
+		output.Notices = append(output.Notices, noticeOfRecasedToken)
+	}
 	engine = h.settings.Load().pii
 	result := x.result(engine, output, err)
 	x.recordEnd(engine, result, err)

@@ -15,6 +15,8 @@ const (
 	softMemoryLimit = 512 << 20
 	// idleTicks is how long the hub must have been idle to give memory back.
 	idleTicks = 3
+	// tidyTicks is how often it does so again, as polling many workers leaves garbage too.
+	tidyTicks = 10
 )
 
 // tuneCollector leaves alone what the environment has set.
@@ -27,13 +29,13 @@ func tuneCollector() {
 	}
 }
 
-// memory returns the heap's slack to the system once after each spell of work.
+// memory returns the heap's slack to the system while the hub is idle.
 type memory struct{ ticksSinceWork atomic.Int64 }
 
 func (m *memory) touch() { m.ticksSinceWork.Store(0) }
 
 func (m *memory) tick() {
-	if m.ticksSinceWork.Add(1) == idleTicks {
+	if m.ticksSinceWork.Add(1)%tidyTicks == idleTicks {
 		debug.FreeOSMemory()
 	}
 }

@@ -220,3 +220,16 @@ func TestNothingIsSentWithoutARecord(t *testing.T) {
 	hubtest.Contains(t, s.Run(`await crm.saveNote({})`).Error.Message, "The script was not run")
 	hubtest.Equal(t, p.Worker.Received(), nil)
 }
+
+func TestLargeResultsTakeTurnsAndAllArrive(t *testing.T) {
+	_, s := start(t)
+	got := s.Run(`const text = "word ".repeat(300000);
+		return (await Promise.all([1, 2, 3].map(() => crm.echo({text})))).map((r) => r.text.length)`)
+	hubtest.Equal(t, got.Text, "[1500000,1500000,1500000]")
+}
+
+func TestATokenInLowerCaseIsPointedOut(t *testing.T) {
+	_, s := start(t)
+	got := s.Run(`const {to} = await crm.echo({to: "` + mail + `"}); await crm.saveNote({text: to.toLowerCase()}); return 1`)
+	hubtest.Contains(t, got.Aside, "a token in lower case")
+}

@@ -18,11 +18,11 @@ const maxListedWrites = 100
 
 // send gives a call to its worker, once, and notes how that ended.
 func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
-	limited := ctx
+	limited := upstream.OnLargeReply(ctx, func(waiting context.Context) error { return x.takeTurn(waiting, ctx) })
 	if limit := c.tool.Timeout; limit > 0 {
 		x.clock.makeRoom(limit)
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, limit)
+		limited, cancel = context.WithTimeout(limited, limit)
 		defer cancel()
 	}
 	result, failure := c.tool.Call(limited, c.restored)
@@ -59,6 +59,18 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 	}
 	x.recordResult(c, outcome, len(result.Value), err)
 	return result.Value, err
+}
+
+// takeTurn lets one large result of a script into the hub at a time, until its
+// call has ended. All of a batch at once could be more than the hub's memory.
+func (x *execution) takeTurn(waiting, call context.Context) error {
+	select {
+	case x.largeResult <- struct{}{}:
+		context.AfterFunc(call, func() { <-x.largeResult })
+		return nil
+	case <-waiting.Done():
+		return waiting.Err()
+	}
 }
 
 // writes are the WRITE and DELETE calls that a script has sent.

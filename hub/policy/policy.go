@@ -196,7 +196,13 @@ func (r rule) matches(t Tool) bool {
 	if r.toolType != "" && r.toolType != t.Type || !r.worker.matches(squash(t.Worker)) {
 		return false
 	}
-	for _, name := range []string{t.Name, t.Method, snake(t.Method)} {
+	names := []string{t.Name, t.Method, snake(t.Method)}
+	// A worker must not slip a tool past a restriction by adding one whose name
+	// collides, which puts a suffix on the method.
+	if at := strings.LastIndexByte(t.Method, '_'); at > 0 && t.Method != t.Name && r.action != Allow {
+		names = append(names, t.Method[:at])
+	}
+	for _, name := range names {
 		if r.tool.matches(name) || r.qualified && (r.tool.matches(t.Worker+"."+name) || r.tool.matches(squash(t.Worker)+"."+name)) {
 			return true
 		}

@@ -122,3 +122,16 @@ func TestIdleRules(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestACollidingNameEscapesNoRestrictionAndGainsNoPermission(t *testing.T) {
+	renamed := Tool{Worker: "crm", Name: "delete_all", Method: "deleteAll_648f", Type: "DELETE"}
+	for action, want := range map[Action]Action{Deny: Deny, Allow: Ask} {
+		p, err := Rules{Rules: []Rule{{Tool: "deleteAll", Action: action}}}.Compile()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := p.Decide(renamed).Action; got != want {
+			t.Errorf("under a rule that says %s: got %s, want %s", action, got, want)
+		}
+	}
+}

@@ -125,7 +125,7 @@ func (e *execution) call(ctx context.Context, frame wire.Frame) error {
 	if e.calls++; e.calls > wire.MaxCalls {
 		return fmt.Errorf("%w: too many calls", wire.ErrProtocol)
 	}
-	return e.answer(ctx, frame, func() ([]byte, *fault.Error) {
+	return e.answer(ctx, frame, func(ctx context.Context) ([]byte, *fault.Error) {
 		result, err := e.host.Call(ctx, object, method, args)
 		if len(result) > wire.MaxValueBytes {
 			return nil, fault.New(fault.LimitExceeded, "%s.%s ran, but its result has %d MB and the limit is %d MB. Ask for less at a time.",
@@ -139,7 +139,7 @@ func (e *execution) mask(ctx context.Context, frame wire.Frame) error {
 	e.masks++
 	e.maskBytes += len(frame.Body)
 	allowed := e.masks <= wire.MaxMasks && e.maskBytes <= wire.MaxMaskBytes
-	return e.answer(ctx, frame, func() ([]byte, *fault.Error) {
+	return e.answer(ctx, frame, func(context.Context) ([]byte, *fault.Error) {
 		if !allowed {
 			return nil, fault.New(fault.LimitExceeded, "A script may use mask() %d times, on %d KB of text in all. Mask a known value once and keep its token; results are masked already.",
 				wire.MaxMasks, wire.MaxMaskBytes>>10)
@@ -152,7 +152,7 @@ func (e *execution) mask(ctx context.Context, frame wire.Frame) error {
 
 // answer replies to a request in the background. The reading goroutine never
 // writes, so the two processes cannot both be stuck on a full pipe.
-func (e *execution) answer(ctx context.Context, request wire.Frame, work func() ([]byte, *fault.Error)) error {
+func (e *execution) answer(ctx context.Context, request wire.Frame, work func(context.Context) ([]byte, *fault.Error)) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -161,9 +161,11 @@ func (e *execution) answer(ctx context.Context, request wire.Frame, work func() 
 		return fmt.Errorf("%w: too much in flight", wire.ErrProtocol)
 	}
 	e.requests.Go(func() {
+		ctx, answered := context.WithCancel(ctx)
+		defer answered()
 		reply := wire.Frame{Kind: wire.Value, ID: request.ID}
 		var failure *fault.Error
-		if reply.Body, failure = guarded(work); failure != nil {
+		if reply.Body, failure = guarded(ctx, work); failure != nil {
 			reply.Kind, reply.Body = wire.Failure, wire.FailureBody(failure)
 		}
 		e.bytesInFlight.Add(-size)
@@ -176,13 +178,13 @@ func (e *execution) answer(ctx context.Context, request wire.Frame, work func() 
 }
 
 // guarded keeps a panic in the Host, on a goroutine of ours, from ending the hub.
-func guarded(work func() ([]byte, *fault.Error)) (result []byte, failure *fault.Error) {
+func guarded(ctx context.Context, work func(context.Context) ([]byte, *fault.Error)) (result []byte, failure *fault.Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			failure = fault.New(fault.ScriptError, "The hub failed while it handled a call: %v", cause)
 		}
 	}()
-	return work()
+	return work(ctx)
 }
 
 func (e *execution) collect(frame wire.Frame) error {
