@@ -109,7 +109,6 @@ func (l *Link) Open(ctx context.Context, service, address string) (net.Conn, err
 func sessionConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
-	config.MaxStreamWindowSize = 1 << 20
 	return config
 }
 

@@ -31,7 +31,7 @@ const (
 var (
 	hubLimits    = plugin.Limits{Memory: "2g", CPUs: 4, Pids: 2048}
 	proxyLimits  = plugin.Limits{Memory: "1g", CPUs: 2, Pids: 256}
-	gateLimits   = plugin.Limits{Memory: "256m", CPUs: 2, Pids: 256}
+	gateLimits   = plugin.Limits{Memory: "1g", CPUs: 2, Pids: 256}
 	workerLimits = plugin.Limits{Memory: "512m", CPUs: 1, Pids: 256}
 )
 

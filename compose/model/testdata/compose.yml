@@ -25,8 +25,8 @@ services:
       options:
         max-file: "2"
         max-size: 5m
-    mem_limit: "268435456"
-    memswap_limit: "268435456"
+    mem_limit: "1073741824"
+    memswap_limit: "1073741824"
     networks:
       edge:
         ipv4_address: 10.251.0.2
