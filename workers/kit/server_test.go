@@ -106,7 +106,7 @@ func TestSchemasComeFromTheTypes(t *testing.T) {
 		"customer":{"type":["string","integer"]},
 		"include":{"type":"array","items":{"type":"string","enum":["lines","notes"]}},
 		"note":{"type":"string"},
-		"limit":{"type":"integer","minimum":1,"description":"at most this many; without it all, or an error past 1000"},
+		"limit":{"type":"integer","minimum":1,"description":"default: all, or an error past 1000"},
 		"offset":{"type":"integer","minimum":0}}}`)
 	sameJSON(t, output, `{"type":"object","required":["id","customer","lines","paid"],"properties":{
 		"id":{"type":"integer"},"customer":{"type":"string"},
