@@ -100,6 +100,21 @@ func TestARestoredValueIsMaskedWhenItComesBackWithoutItsContext(t *testing.T) {
 	hubtest.Lacks(t, file, "tr0ub4dor")
 }
 
+func TestAWrongArgumentIsNotNamedByItsRestoredValue(t *testing.T) {
+	p, s := start(t)
+	p.Worker.Add(&mcp.Tool{Name: "strict", InputSchema: json.RawMessage(`{"type":"object","additionalProperties":false}`)}, hubtest.Echo)
+	p.Configure(func(c *hub.Config) { c.PII.SecretWorkers = []string{"crm"} })
+	_, err := p.Client.Refresh(t.Context(), "crm")
+	hubtest.Must(t, err)
+	token := s.Run(`return (await crm.echo({password: "swordfish"})).password`).Text
+	for _, key := range []string{token, "my_" + token + "_key"} {
+		got := s.Run(`await crm.strict({"` + key + `": 1})`)
+		hubtest.Equal(t, got.Error.Code, fault.InvalidArguments)
+		hubtest.Lacks(t, got.Text, "swordfish")
+	}
+	hubtest.Contains(t, s.Run(`await crm.strict({text: "`+token+`", more: 1})`).Error.Message, "text is not a known argument")
+}
+
 func TestArgumentsAreValidatedAfterTheyAreRestored(t *testing.T) {
 	p, s := start(t)
 	p.Worker.Add(&mcp.Tool{Name: "send", InputSchema: json.RawMessage(`{"type":"object","properties":{"to":{"enum":["` + mail + `"]}}}`)}, hubtest.Echo)
