@@ -25,6 +25,7 @@ var keyFormats = [...]keyFormat{
 	{"sk_live_ sk_test_ rk_live_ rk_test_ whsec_", alnum, 16, 0},         // Stripe
 	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", alnum | hyphen, 16, 0}, // Slack
 	{"hooks.slack.com/services/", base64Std, 30, 0},                      // Slack
+	{"discord.com/api/webhooks/", base64URL | base64Std, 60, 0},          // Discord
 	{"SG.", base64URL | dot, 60, 70},                                     // SendGrid
 	{"SK key-", hexDigit, 32, 32},                                        // Twilio, Mailgun
 	{"npm_", alnum, 36, 36},                                              // npm
@@ -87,6 +88,16 @@ func (s *scanner) apiKey(start int) int {
 // isPhrase recognises "your-api-key-goes-here" and "xxxxxxxx" in the place of a key.
 func isPhrase(body string) bool {
 	return only(body, lower|hyphen|underscore|dot) && !only(body, lower) || strings.Trim(body, "xX") == ""
+}
+
+const botSecretLength = 35
+
+// isBotToken recognises Telegram's keys, which have no prefix: the bot's number, a colon, and a secret.
+func isBotToken(text string, colon int) bool {
+	const shortestNumber = 8
+	secret := text[colon+1 : min(len(text), colon+2+botSecretLength)]
+	return strings.HasPrefix(secret, "AA") && skip(secret, 0, base64URL) == botSecretLength &&
+		colon-skipBack(text, colon, digit) >= shortestNumber
 }
 
 // jwt reads a JSON Web Token: three parts, or five if it is encrypted.

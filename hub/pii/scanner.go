@@ -66,6 +66,8 @@ func (s *scanner) inspect(at int, patterns uint8) int {
 		return s.authority(at + len("://"))
 	case c == ':' && strings.HasSuffix(s.text[:at], "data"):
 		return s.dataURL(at + 1)
+	case c == ':' && isBotToken(s.text, at):
+		return s.found(kindAPIKey, skipBack(s.text, at, digit), at+1+botSecretLength)
 	case c == ':' || c == '=':
 		return s.assignment(at)
 	case c == '>':

@@ -138,6 +138,8 @@ func TestKeyFormats(t *testing.T) {
 		"got «API_KEY "+jwt+"». password: «API_KEY "+jwt+"»",
 		"https://«API_KEY ghp_"+noise(alphanumerics, 36)+"»@example.com/a.git",
 		"curl -H 'Authorization: Bearer «API_KEY "+opaque+"»'",
+		"bot «API_KEY 1234567890:AA"+opaque+"-», https://example.com/bot«API_KEY 87654321:AA"+opaque+"x»/getMe",
+		"at 12:AA"+opaque+"x, 1234567890:AA"+opaque+" or 1234567890:AA"+opaque+"xy",
 		"Authorization: Basic «API_KEY a2ltOnNlY3JldA==»",
 		"Cookie: «SENSITIVE_FIELD session="+opaque+"; theme=dark»\nAccept: */*",
 		"Authorization: Bearer $TOKEN, a Bearer authentication-scheme, sk-ant-your-key-goes-in-this-place, eyJ"+opaque,
