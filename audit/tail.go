@@ -22,15 +22,16 @@ type TailOptions struct {
 
 // Tail prints the last records of the logs in dir, merged by time. It reads
 // backwards, so its cost depends on how far back those records lie and not on
-// the size of the logs.
-func Tail(w io.Writer, dir string, opts TailOptions) error {
+// the size of the logs. It returns how many it found.
+func Tail(w io.Writer, dir string, opts TailOptions) (int, error) {
 	views, err := openViews(dir)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer views.close()
 	out := bufio.NewWriter(w)
-	return errors.Join(views.printLast(newPrinter(out, opts), opts), out.Flush())
+	found, err := views.printLast(newPrinter(out, opts), opts)
+	return found, errors.Join(err, out.Flush())
 }
 
 const pollInterval = 100 * time.Millisecond
@@ -44,7 +45,7 @@ func Follow(ctx context.Context, w io.Writer, dir string, opts TailOptions) erro
 	}
 	out := bufio.NewWriter(w)
 	p := newPrinter(out, opts)
-	err = views.printLast(p, opts)
+	_, err = views.printLast(p, opts)
 	var cursors []*cursor
 	for i, v := range views {
 		c, cursorErr := newCursor(files{dir, logs[i]}, v)
@@ -95,9 +96,9 @@ func (vs views) close() {
 
 // printLast reads back to find where to start, and then forward to print, so
 // that it holds no records however many are asked for.
-func (vs views) printLast(p *printer, opts TailOptions) error {
+func (vs views) printLast(p *printer, opts TailOptions) (int, error) {
 	if opts.Last <= 0 {
-		return nil
+		return 0, nil
 	}
 	var backward, forward []iter.Seq2[*entry, error]
 	for _, v := range vs {
@@ -111,14 +112,14 @@ func (vs views) printLast(p *printer, opts TailOptions) error {
 		return found < opts.Last && !opts.exhausted(e)
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for log, start := range starts {
 		if start != nil {
 			forward = append(forward, vs[log].from(start).entries(oldestFirst))
 		}
 	}
-	return p.printAll(forward, opts.Filter)
+	return found, p.printAll(forward, opts.Filter)
 }
 
 func (p *printer) printAll(sources []iter.Seq2[*entry, error], filter Filter) error {

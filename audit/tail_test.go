@@ -56,7 +56,8 @@ func writeStory(t *testing.T) string {
 func tail(t *testing.T, dir string, opts TailOptions) string {
 	t.Helper()
 	var out strings.Builder
-	check(t, Tail(&out, dir, opts))
+	_, err := Tail(&out, dir, opts)
+	check(t, err)
 	return out.String()
 }
 
@@ -288,7 +289,8 @@ func BenchmarkRead(b *testing.B) {
 		writeCalls(b, dir, 1, records, rotateAt)
 		b.Run(fmt.Sprint("tail/", records), func(b *testing.B) {
 			for b.Loop() {
-				check(b, Tail(io.Discard, dir, TailOptions{Last: 20}))
+				_, err := Tail(io.Discard, dir, TailOptions{Last: 20})
+				check(b, err)
 			}
 		})
 		b.Run(fmt.Sprint("verify/", records), func(b *testing.B) {

@@ -102,7 +102,11 @@ func auditTail(c *call) error {
 	if c.flags.Bool("follow") {
 		return audit.Follow(c.ctx, c.out, stack.Project.AuditDir(), options)
 	}
-	return audit.Tail(c.out, stack.Project.AuditDir(), options)
+	found, err := audit.Tail(c.out, stack.Project.AuditDir(), options)
+	if err == nil && found == 0 && options.Last > 0 {
+		c.notef("No matching records in %s.", stack.Project.AuditDir())
+	}
+	return err
 }
 
 func auditStatsCommand() command {

@@ -65,7 +65,7 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	result := x.result(engine, output, err)
 	x.recordEnd(engine, result, err)
 	if x.gapInLog.Load() {
-		result.Content = append(result.Content, endpoint.Text("Notice: each call is in the audit log, but some outcomes could not be written. Ask the user to check the disk."))
+		result.Content = append(result.Content, endpoint.Text("Notice: each call is in the audit log, but some outcomes could not be written. Ask the user to run `speedwave doctor`."))
 	}
 	return result
 }

@@ -34,7 +34,7 @@ func errEnded(c *call) *fault.Error {
 
 func (h *Hub) unrecorded(consequence string, err error) *fault.Error {
 	h.options.Log.Error().Err(err).Msg("cannot write the audit log")
-	return fault.New(fault.Denied, "%s, because the audit log cannot be written. Ask the user to check the disk. Cause: %v", consequence, err)
+	return fault.New(fault.Denied, "%s, because the audit log cannot be written. Ask the user to run `speedwave doctor`. Cause: %v", consequence, err)
 }
 
 // deny returns a DENIED error, and puts it on record in place of the call.
