@@ -20,11 +20,15 @@ import (
 	"speedwave/workers/redmine/sample"
 )
 
-// TestMain puts this binary on the PATH as speedwave, and as a third party's stdio server.
+// TestMain puts this binary on the PATH as speedwave, as a later release of it, and as a third party's stdio server.
 func TestMain(m *testing.M) {
 	sandbox.RunIfChild()
 	testscript.Main(m, map[string]func(){
 		"speedwave": func() { os.Exit(Main()) },
+		"later-speedwave": func() {
+			version = "v99.0.0"
+			os.Exit(Main())
+		},
 		"stdio-server": func() {
 			fmt.Println("Starting...")
 			_ = thirdParty().Run(context.Background(), &mcp.StdioTransport{})

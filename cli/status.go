@@ -55,6 +55,9 @@ func status(c *call) error {
 	var failures []error
 	for i, stack := range stacks {
 		status, err := stack.Status(c.ctx)
+		if status.Running && status.Version != currentVersion() {
+			status.Warnings = append(status.Warnings, fmt.Sprintf("it runs Speedwave %s; `speedwave up %s` moves it to %s", status.Version, status.Project, currentVersion()))
+		}
 		switch {
 		case status.Project == "":
 		case c.flags.Bool("json"):

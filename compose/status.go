@@ -34,6 +34,8 @@ type Status struct {
 	// Running is true if the hub answers.
 	Running bool   `json:"running"`
 	HubURL  string `json:"hub_url,omitempty"`
+	// Version is that of the running hub.
+	Version string `json:"version,omitempty"`
 	// TokenFile holds the bearer token for HubURL.
 	TokenFile string `json:"token_file,omitempty"`
 	ProxyURL  string `json:"proxy_url,omitempty"`
@@ -72,7 +74,7 @@ func (s Stack) Status(ctx context.Context) (Status, error) {
 	config, configErr := s.Project.Config()
 	status := Status{Project: s.Project.Name, Runtime: state.Runtime, Services: map[string]string{}, Workers: []WorkerStatus{}, Warnings: []string{}}
 	_, hub, err := s.hubStatus(ctx)
-	status.Running, status.Approvals = err == nil, hub.Approvals
+	status.Running, status.Version, status.Approvals = err == nil, hub.Version, hub.Approvals
 	if state.Started {
 		if err := s.inspectStack(ctx, state, &status); err != nil {
 			return Status{}, err
