@@ -2,6 +2,9 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -135,6 +138,37 @@ func TestAnInterruptedUpIsCompletedByTheNext(t *testing.T) {
 		r.up()
 		r.returns("1", readIssue)
 		r.run("down")
+	}
+}
+
+func TestUpRemovesASecondNetworkOfTheSameName(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, project.Docker)
+	r.addSampleRedmine()
+	r.up()
+	networks := r.networks()
+	original, err := r.engine().NetworkInspect(t.Context(), r.containerName("hub"), network.InspectOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The API client would ask the engine to refuse it.
+	request, _ := json.Marshal(network.CreateRequest{Name: original.Name, CreateOptions: network.CreateOptions{
+		Labels: original.Labels, Internal: true, IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: "10.250.77.0/29"}}},
+	}})
+	response, err := r.engine().HTTPClient().Post("http://engine/networks/create", "application/json", bytes.NewReader(request))
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+	if response.StatusCode == http.StatusConflict {
+		t.Skip("this engine allows no second network of a name")
+	} else if r.networks() == networks {
+		t.Fatalf("the engine made no second network: %s", response.Status)
+	}
+	r.up()
+	r.returns("1", readIssue)
+	if got := r.networks(); got != networks {
+		t.Errorf("the networks are %q, want %q", got, networks)
 	}
 }
 

@@ -34,11 +34,13 @@ func (s Stack) Apply(ctx context.Context, want *types.Project, announce func(ser
 	if err != nil {
 		return nil, err
 	}
+	networks, twins := splitTwins(networks, want.Networks)
+
 	kept := map[string]container.Summary{}
 	var stale []container.Summary
 	for _, c := range containers {
 		service, wanted := want.Services[c.Labels[serviceLabel]]
-		if wanted && c.State == container.StateRunning && c.Labels[hashLabel] == configHash(service) {
+		if wanted && c.State == container.StateRunning && c.Labels[hashLabel] == configHash(service) && !isOnAny(c, twins) {
 			kept[service.Name] = c
 		} else {
 			stale = append(stale, c)
@@ -56,19 +58,14 @@ func (s Stack) Apply(ctx context.Context, want *types.Project, announce func(ser
 	if err := each(ctx, stale, func(ctx context.Context, c container.Summary) error { return s.remove(ctx, c.ID) }); err != nil {
 		return nil, err
 	}
+	if err := each(ctx, twins, s.removeNetwork); err != nil {
+		return nil, err
+	}
+
 	// Each container waits only for its own networks.
 	ready := map[string]func() error{}
 	for name, config := range want.Networks {
-		ready[name] = sync.OnceValue(func() error {
-			at := slices.IndexFunc(networks, func(n network.Summary) bool { return n.Name == config.Name })
-			switch {
-			case at < 0:
-				return s.createNetwork(context.WithoutCancel(ctx), name, config)
-			case !slices.ContainsFunc(networks[at].IPAM.Config, func(pool network.IPAMConfig) bool { return pool.Subnet == config.Ipam.Config[0].Subnet }):
-				return fmt.Errorf("%w: network %s has another subnet", ErrRace, config.Name)
-			}
-			return nil
-		})
+		ready[name] = sync.OnceValue(func() error { return s.ensureNetwork(context.WithoutCancel(ctx), networks, name, config) })
 	}
 	err = each(ctx, want.ServiceNames(), func(ctx context.Context, name string) error {
 		service := want.Services[name]
@@ -81,6 +78,10 @@ func (s Stack) Apply(ctx context.Context, want *types.Project, announce func(ser
 		return s.start(ctx, want, service)
 	})
 	if err != nil {
+		now, _ := s.networks(ctx) // without them, the error stands as it is
+		if _, twins := splitTwins(now, want.Networks); twins != nil {
+			err = fmt.Errorf("%w: %w", ErrRace, err)
+		}
 		return nil, err
 	}
 	s.dropOldImages(ctx, stale)
@@ -88,24 +89,8 @@ func (s Stack) Apply(ctx context.Context, want *types.Project, announce func(ser
 		if _, wanted := want.Networks[n.Labels[networkLabel]]; wanted {
 			return nil
 		}
-		return ignoreGone(s.api.NetworkRemove(ctx, n.ID))
+		return s.removeNetwork(ctx, n)
 	})
-}
-
-func (s Stack) createNetwork(ctx context.Context, name string, config types.NetworkConfig) error {
-	labels := map[string]string{projectLabel: s.name, networkLabel: name}
-	maps.Copy(labels, config.Labels)
-	_, err := s.api.NetworkCreate(ctx, config.Name, network.CreateOptions{
-		Driver: config.Driver, Internal: config.Internal, Options: config.DriverOpts, Labels: labels, EnableIPv6: new(false),
-		IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: config.Ipam.Config[0].Subnet}}},
-	})
-	if err != nil && (errdefs.IsConflict(err) || strings.Contains(err.Error(), "overlap")) {
-		return fmt.Errorf("%w: network %s: %w", ErrRace, config.Name, err)
-	}
-	if err != nil {
-		return fmt.Errorf("creating network %s: %w", config.Name, err)
-	}
-	return nil
 }
 
 func (s Stack) start(ctx context.Context, want *types.Project, service types.ServiceConfig) error {

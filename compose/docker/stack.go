@@ -102,7 +102,7 @@ func (s Stack) Down(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return each(ctx, networks, func(ctx context.Context, n network.Summary) error { return ignoreGone(s.api.NetworkRemove(ctx, n.ID)) })
+	return each(ctx, networks, s.removeNetwork)
 }
 
 // remove stops a container gently first, so that the hub can close its audit log.
