@@ -135,13 +135,13 @@ func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer,
 	if err != nil {
 		return answer, false
 	}
-	arguments := control.Display(masked)
+	arguments := control.DisplayBriefly(masked)
 	if head := endpoint.Head(arguments, maxShownArguments); head != arguments {
 		arguments = fmt.Sprintf("%s\n… and %d more characters", head, utf8.RuneCountInString(arguments[len(head):]))
 	}
 	result, err := x.client.Elicit(ctx, &mcp.ElicitParams{
-		Message: fmt.Sprintf("Allow %s (%s)?\n\n%s\n\n`speedwave approve -p %s` shows the real values, and can answer too.",
-			c.tool.Path, c.tool.Type, arguments, c.view.Project),
+		Message: fmt.Sprintf("Allow %s (%s)? In full and unmasked: `speedwave approve -p %s`\n%s",
+			c.tool.Path, c.tool.Type, c.view.Project, arguments),
 		RequestedSchema: approvalForm,
 	})
 	if err != nil {
