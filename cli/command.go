@@ -83,7 +83,29 @@ func (c command) invoke(call *call) error {
 	case c.maxArgs >= 0 && len(call.args) > c.maxArgs:
 		return call.usage("too many arguments: %s", strings.TrimSpace(call.path+" "+c.args))
 	}
+	if name := c.emptyFlag(call.flags); name != "" {
+		return call.usage("--%s is empty; give it a value, or leave it out", name)
+	}
 	return c.run(call)
+}
+
+// emptyFlag names a flag that was given no text, as by a shell variable that is not set.
+// Taken for its default, it would mean another project, or lend the working folder.
+func (c command) emptyFlag(given *cli.Context) string {
+	for _, flag := range c.flags {
+		name := flag.Names()[0]
+		var values []string
+		switch flag.(type) {
+		case *cli.StringFlag:
+			values = []string{given.String(name)}
+		case *cli.StringSliceFlag:
+			values = given.StringSlice(name)
+		}
+		if given.IsSet(name) && slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
+			return name
+		}
+	}
+	return ""
 }
 
 // arrange puts a command line in the only order that urfave/cli reads in full: commands, flags, arguments.

@@ -90,9 +90,7 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	var sources []string
 	for _, name := range sourceFlags {
 		if flags.IsSet(name) {
-			if sources = append(sources, "--"+name); strings.TrimSpace(flags.String(name)) == "" {
-				return request, c.usage("--%s is empty", name)
-			}
+			sources = append(sources, "--"+name)
 		}
 	}
 	if len(sources) > 1 {
@@ -100,6 +98,9 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	}
 	if c.program != nil && len(c.program) == 0 {
 		return request, c.usage("no command follows --")
+	}
+	if flags.IsSet("port") && request.Worker.Port == 0 {
+		return request, c.usage("--port is the one on which the program listens, so it cannot be 0; for stdio, the worker has no port in speedwave.yml")
 	}
 	if flags.IsSet("read-only") {
 		request.ReadOnly = new(flags.Bool("read-only"))

@@ -191,7 +191,14 @@ func (d *draft) unset() error {
 	for _, typed := range d.Unset {
 		name := w.Spelling(typed)
 		pattern, _ := gate.ParsePattern(typed)
-		folder, _ := project.Abs(typed)
+		folder, _ := project.ParseMount(typed)
+		folder, _ = project.Abs(folder)
+		// A secret is taken away under any spelling that would replace it.
+		if at := slices.IndexFunc(w.Secrets, func(secret string) bool { return strings.EqualFold(secret, name) }); at >= 0 && !slices.Contains(w.Secrets, name) {
+			if _, isSetting := w.Settings[name]; !isSetting {
+				name = w.Secrets[at]
+			}
+		}
 		size := func() int {
 			return len(w.Settings) + len(d.secrets) + len(w.Secrets) + len(w.AllowHosts) + len(w.Mounts)
 		}
@@ -284,6 +291,9 @@ func (d *draft) takeRights() error {
 	w, asked := &d.worker, d.Worker
 	w.AllowHosts = append(w.AllowHosts, asked.AllowHosts...)
 	for _, mount := range asked.Mounts {
+		if strings.HasPrefix(strings.TrimSpace(mount), ":") {
+			return fmt.Errorf("mounts: %q names no folder", mount)
+		}
 		folder, writable := project.ParseMount(mount)
 		folder, err := project.Abs(folder)
 		if err != nil {

@@ -126,7 +126,11 @@ func (b *builder) workerService(name string, worker project.Worker) (*Service, e
 	for _, mount := range worker.Mounts {
 		folder, writable := project.ParseMount(mount)
 		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("mounts: %s is not a folder; create it, or take it off the list", folder)
+			advice := "create it, or take it off the list"
+			if strings.Contains(folder, ":") {
+				advice = "a worker sees a folder at the same path as you do, so write PATH or PATH:rw"
+			}
+			return nil, fmt.Errorf("mounts: %s is not a folder; %s", folder, advice)
 		}
 		service.mount(Mount{Source: folder, Target: folder, Writable: writable, Lent: true})
 	}

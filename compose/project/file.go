@@ -14,10 +14,10 @@ import (
 	"speedwave/compose/internal/jsonfile"
 )
 
-// Abs returns the absolute form of a path that a user typed. A leading ~/ is
+// Abs returns the absolute form of a path that a user typed. A leading ~ is
 // the home folder, since shells differ on whether they expand it after =.
 func Abs(path string) (string, error) {
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, rest), err
 	}
