@@ -9,12 +9,17 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"speedwave/hub/policy"
 )
 
 // conform checks a tree against the type that it will be decoded into, so that
 // an error can name the field's path, which the decoder's own do not. On the way
 // it tidies what people type: Allow-Hosts for allow_hosts, one value for a list of one.
 func conform(node *yaml.Node, t reflect.Type, path string) error {
+	if strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!") {
+		return fmt.Errorf("%s: starts with !, and YAML would drop that word (line %d); put the value in quotes", cmp.Or(path, "the file"), node.Line)
+	}
 	if node.Kind == yaml.AliasNode || isNull(node) {
 		return nil // what an alias stands for is checked where it is written
 	}
@@ -44,7 +49,11 @@ func conform(node *yaml.Node, t reflect.Type, path string) error {
 			return wrong("a list")
 		}
 		for i, item := range node.Content {
-			if err := conform(item, t.Elem(), fmt.Sprintf("%s[%d]", path, i)); err != nil {
+			at := fmt.Sprintf("%s[%d]", path, i)
+			if isNull(item) { // the decoder would drop it
+				return fmt.Errorf("%s: has no value (line %d); delete the item, or put ~, null or text after # in quotes", at, item.Line)
+			}
+			if err := conform(item, t.Elem(), at); err != nil {
 				return err
 			}
 		}
@@ -83,6 +92,9 @@ func conformMapping(node *yaml.Node, t reflect.Type, path string) error {
 		}
 		if err := conform(value, valueType, at); err != nil {
 			return err
+		}
+		if t == reflect.TypeFor[policy.Rule]() && key.Value != "action" && (isNull(value) || strings.TrimSpace(value.Value) == "") {
+			return fmt.Errorf("%s: has no value (line %d), so the rule would match more than it says; give one, or delete the field", at, key.Line)
 		}
 	}
 	return nil
