@@ -312,6 +312,9 @@ func (s Stack) Login(ctx context.Context, name string, options remote.LoginOptio
 	if worker.Source() != project.Remote {
 		return fmt.Errorf("only a worker added with --url logs in; replace the secrets of %s with `speedwave worker set %[1]s`", name)
 	}
+	if at := slices.IndexFunc(worker.Secrets, func(secret string) bool { return project.Header(secret) == "Authorization" }); at >= 0 {
+		return fmt.Errorf("worker %s sends its secret %s where a login would go; first run `speedwave worker set %[1]s -p %[3]s --oauth --unset %[2]s`", name, worker.Secrets[at], s.Project.Name)
+	}
 	spec, err := plan.Trial(plan.Input{Project: s.Project, Config: project.Config{Workers: map[string]project.Worker{name: worker}}}, name)
 	if err != nil {
 		return err

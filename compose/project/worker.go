@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/textproto"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"speedwave/workers"
 	"speedwave/workers/kit"
 	"speedwave/workers/plugin"
+	"speedwave/workers/wrapper"
 )
 
 // Worker is one entry of the config's workers. What a plugin's manifest asks for
@@ -181,7 +183,7 @@ func (w Worker) Checked(name string) (Worker, error) {
 			return w, fmt.Errorf("%s: has no effect on a worker from %s", field.name, w.Origin())
 		}
 	}
-	for _, check := range []func() error{w.checkSource, w.checkSettings, w.checkRights} {
+	for _, check := range []func() error{w.checkSource, w.checkSettings, w.checkSecrets, w.checkRights} {
 		if err := check(); err != nil {
 			return w, err
 		}
@@ -231,12 +233,41 @@ func (w *Worker) checkSettings() error {
 			return fmt.Errorf("settings.%w", err)
 		}
 	}
+	return nil
+}
+
+// checkSecrets refuses two values for one variable or header, as only one could be used.
+func (w *Worker) checkSecrets() error {
+	filled := map[string]string{}
 	for _, name := range w.Secrets {
 		if err := CheckSecretName(name); err != nil {
 			return fmt.Errorf("secrets: %w", err)
 		}
+		for _, variable := range wrapper.Variables(name) {
+			if _, taken := w.Settings[variable]; taken {
+				return fmt.Errorf("settings.%s: the secret %s fills that variable too; take the old one away with --unset", variable, name)
+			}
+		}
+		if w.Source() != Remote {
+			continue
+		}
+		header := Header(name)
+		if other, taken := filled[header]; taken && other != name {
+			return fmt.Errorf("secrets: %s and %s both fill the header %s; take one away with --unset", other, name, header)
+		}
+		if filled[header] = name; w.OAuth && header == "Authorization" {
+			return fmt.Errorf("oauth: the secret %s fills the same header; keep one, with --unset %[1]s or --oauth=false", name)
+		}
 	}
 	return nil
+}
+
+// Header returns the header that a secret of a remote worker fills.
+func Header(secret string) string {
+	if strings.EqualFold(secret, "token") {
+		return "Authorization"
+	}
+	return textproto.CanonicalMIMEHeaderKey(secret)
 }
 
 func (w *Worker) checkRights() error {

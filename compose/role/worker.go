@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -56,11 +55,7 @@ func (s Spec) builtinEnv(out route.Dial, log zerolog.Logger) (kit.Env, error) {
 func headers(secrets []string) map[string]string {
 	byHeader := map[string]string{}
 	for _, name := range secrets {
-		if strings.EqualFold(name, "token") {
-			byHeader["Authorization"] = name
-		} else {
-			byHeader[name] = name
-		}
+		byHeader[project.Header(name)] = name
 	}
 	return byHeader
 }

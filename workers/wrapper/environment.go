@@ -20,6 +20,11 @@ type invocation struct {
 	scrubber *kit.Scrubber
 }
 
+// Variables returns the names under which a program gets a secret.
+func Variables(secret string) []string {
+	return []string{secret, strings.ToUpper(strings.ReplaceAll(secret, "-", "_"))}
+}
+
 func prepare(options Options) (*invocation, error) {
 	// Starting in a folder that is gone would be reported as a missing program.
 	if _, err := os.Stat(options.Dir); options.Dir != "" && err != nil {
@@ -36,7 +41,7 @@ func prepare(options Options) (*invocation, error) {
 			return nil, fmt.Errorf("the secret %s is not UTF-8 text; save it as such and run: %s", name, tokens.SetCommand(options.Name, name))
 		}
 		values = append(values, value)
-		for _, variable := range []string{name, strings.ToUpper(strings.ReplaceAll(name, "-", "_"))} {
+		for _, variable := range Variables(name) {
 			env = append(env, variable+"="+value)
 			placeholders = append(placeholders, "${"+variable+"}", value)
 		}
