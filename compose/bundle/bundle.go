@@ -109,7 +109,17 @@ func loaderOf(binary string) (string, error) {
 // WriteImage writes the file system of our image as a tar stream.
 func (b Bundle) WriteImage(w io.Writer) error {
 	archive := tar.NewWriter(w)
+	folders := map[string]bool{}
 	add := func(name string, data []byte) error {
+		// Some storage drivers make a folder that has no entry of its own unsearchable.
+		for end := 1; end < len(name); end++ {
+			if folder := name[1 : end+1]; name[end] == '/' && !folders[folder] {
+				folders[folder] = true
+				if err := archive.WriteHeader(&tar.Header{Name: folder, Mode: 0o755}); err != nil {
+					return err
+				}
+			}
+		}
 		if err := archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(name, "/"), Mode: 0o755, Size: int64(len(data))}); err != nil {
 			return err
 		}
