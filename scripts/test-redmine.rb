@@ -9,13 +9,23 @@ Rails.logger.level = :error
 ActionMailer::Base.perform_deliveries = false
 Setting.rest_api_enabled = '1'
 Setting.notified_events = []
+Setting.issue_group_assignment = '1'
 
 [
   { name: 'Customer', field_format: 'string', is_filter: true },
   { name: 'Platforms', field_format: 'list', possible_values: %w[Linux macOS Windows], multiple: true, is_filter: true },
-  { name: 'Regression', field_format: 'bool', is_filter: false }
+  { name: 'Regression', field_format: 'bool', is_filter: false },
+  { name: 'Reviewer', field_format: 'user', is_filter: true },
+  { name: 'Seen in', field_format: 'version', multiple: true, is_filter: true },
+  { name: 'Severity', field_format: 'enumeration', is_filter: true }
 ].each { |field| IssueCustomField.create!(is_for_all: true, trackers: Tracker.all, **field) }
+%w[Minor Major].each { |name| IssueCustomField.find_by!(name: 'Severity').enumerations.create!(name: name) }
 TimeEntryCustomField.create!(name: 'Billable', field_format: 'bool')
+
+# A tracker with every optional field turned off, which new projects do not get.
+Setting.default_projects_tracker_ids = Tracker.ids.map(&:to_s)
+Tracker.create!(name: 'Bare', default_status: IssueStatus.first, core_fields: [])
+Project.create!(name: 'Finished work', identifier: 'finished', is_public: false).reload.close
 
 administrator = User.active.find_by!(admin: true)
 administrator.update_column(:must_change_passwd, false)

@@ -30,6 +30,7 @@ func open(env kit.Env) (kit.Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	client.CheckRedirect = noticeRenames(client.CheckRedirect)
 	return &tracker{client: client, key: env.Secrets["api_key"], defaultProject: kit.Ref(env.Settings["default_project"])}, nil
 }
 

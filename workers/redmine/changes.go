@@ -19,6 +19,7 @@ import (
 type changes[T any] struct {
 	attributes map[string]any
 	checks     []check[T]
+	custom     []customArgument
 	// err is the first argument that could not be used.
 	err error
 }
@@ -126,7 +127,7 @@ func update[T any](ctx context.Context, t *tracker, label, path, key string, c *
 		return stored, err
 	}
 	if _, err := t.write(ctx, http.MethodPut, path, key, c.attributes); err != nil {
-		return stored, about(label, err)
+		return stored, about(label, c.explain(err))
 	}
 	if stored, err = read(); err != nil {
 		return stored, &kit.Error{Applied: true, Message: fmt.Sprintf("%s was saved, so do not repeat the call, but it could not be read back to confirm the change: %v", label, err)}
@@ -147,6 +148,11 @@ func tidy(text string) string {
 }
 
 func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
+}
 
 func sameNumber(a, b string) bool {
 	x, errX := strconv.ParseFloat(a, 64)

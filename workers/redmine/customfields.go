@@ -2,65 +2,49 @@ package redmine
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"math"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
+	"time"
 
 	"speedwave/workers/kit"
 )
 
-type customValue struct {
-	ID    int64  `json:"id"`
-	Name  string `json:"name"`
-	Value any    `json:"value" jsonschema:"a string, a list of strings, or null"`
+// fieldDefinition is a custom field as an administrator sees it.
+type fieldDefinition struct {
+	named
+	Kind    string `json:"customized_type"`
+	Format  string `json:"field_format"`
+	Options []struct {
+		Value string `json:"value"`
+		Label string `json:"label"`
+	} `json:"possible_values"`
 }
 
-// values returns the field's non-empty values in order, however many it takes.
-func (c customValue) values() []string {
-	items, isList := c.Value.([]any)
-	if !isList {
-		items = []any{c.Value}
-	}
-	var values []string
-	for _, item := range items {
-		if text, _ := item.(string); tidy(text) != "" {
-			values = append(values, tidy(text))
+// fieldDefinitions returns none to any other account.
+func (t *tracker) fieldDefinitions(ctx context.Context, since time.Time) ([]fieldDefinition, error) {
+	return recall(ctx, &t.memory, "custom fields", since, func(ctx context.Context) ([]fieldDefinition, error) {
+		defined, err := get[[]fieldDefinition](ctx, t, "/custom_fields.json", nil, "custom_fields")
+		if kit.HasStatus(err, http.StatusForbidden) {
+			return nil, nil
 		}
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
+		return defined, err
+	})
 }
 
-// overlaps reports whether a filter for c selects a field with these values.
-// Databases differ on letter case, and compare numbers as numbers.
-func (c customValue) overlaps(values []string) bool {
-	wanted := c.values()
-	for _, a := range wanted {
-		if slices.ContainsFunc(values, func(b string) bool { return strings.EqualFold(a, b) || sameNumber(a, b) }) {
-			return true
-		}
+// fieldDefinition has no Format if the account may not see it.
+func (t *tracker) fieldDefinition(ctx context.Context, id int64, since time.Time) (fieldDefinition, error) {
+	defined, err := t.fieldDefinitions(ctx, since)
+	if i := slices.IndexFunc(defined, func(d fieldDefinition) bool { return d.ID == id }); i >= 0 {
+		return defined[i], nil
 	}
-	return len(wanted) == 0 && len(values) == 0
+	return fieldDefinition{}, err
 }
 
-func valuesOf(fields []customValue, id int64) []string {
-	for _, field := range fields {
-		if field.ID == id {
-			return field.values()
-		}
-	}
-	return nil
-}
-
-// issueFieldNames are the custom fields of a project's issues. Only an
+// issueCustomFields are the custom fields of a project's issues. Only an
 // administrator may list them, and a project's record leaves out those that all
 // projects have, so for anyone else they are read off one issue of each tracker.
-func (t *tracker) issueFieldNames(project int64) choices {
+func (t *tracker) issueCustomFields(project int64) choices {
 	return t.fieldNames("issue", "getIssue", project, func(ctx context.Context) (fields []named, err error) {
 		var details projectDetails
 		if project == 0 {
@@ -89,8 +73,8 @@ func (t *tracker) issueFieldNames(project int64) choices {
 	})
 }
 
-func (t *tracker) timeFieldNames() choices {
-	return t.fieldNames("time_entry", "listTimeEntries", 0, func(ctx context.Context) ([]named, error) {
+func (t *tracker) timeCustomFields(project int64) choices {
+	return t.fieldNames("time_entry", "listTimeEntries", project, func(ctx context.Context) ([]named, error) {
 		fields, _, err := t.fieldsOfLatest(ctx, "time_entries", nil)
 		return fields, err
 	})
@@ -108,11 +92,8 @@ func (t *tracker) fieldsOfLatest(ctx context.Context, resource string, query url
 
 func (t *tracker) fieldNames(kind, tool string, project int64, infer func(context.Context) ([]named, error)) choices {
 	return choices{"custom_fields", tool, project, func(ctx context.Context) (fields []named, err error) {
-		defined, err := get[[]struct {
-			named
-			Kind string `json:"customized_type"`
-		}](ctx, t, "/custom_fields.json", nil, "custom_fields")
-		if kit.HasStatus(err, http.StatusForbidden) {
+		defined, err := t.fieldDefinitions(ctx, time.Now())
+		if defined == nil && err == nil {
 			fields, err = infer(ctx)
 		}
 		for _, field := range defined {
@@ -122,73 +103,4 @@ func (t *tracker) fieldNames(kind, tool string, project int64, infer func(contex
 		}
 		return distinct(fields), err
 	}}
-}
-
-// customFields adds the values of custom fields, by name or id, to changes.
-func (c *changes[T]) customFields(given map[string]any, find func(kit.Ref) (named, error), read func(T) []customValue) {
-	fields, err := customValues(given, find)
-	c.fail(err)
-	for _, field := range fields {
-		c.attributes["custom_fields"] = fields
-		c.expect("custom_fields."+field.Name, strings.Join(field.values(), ", "), func(record T) string {
-			return strings.Join(valuesOf(read(record), field.ID), ", ")
-		})
-	}
-}
-
-func customValues(given map[string]any, find func(kit.Ref) (named, error)) ([]customValue, error) {
-	var fields []customValue
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		ref := kit.Ref(strings.TrimSpace(name))
-		field, err := find(ref)
-		// An id reaches a field that the account could not find out about.
-		if id, isID := ref.ID(); isID && errors.Is(err, errUnknown) {
-			field, err = named{id, string(ref)}, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		value, err := storedForm(name, given[name])
-		if err != nil {
-			return nil, err
-		}
-		fields = append(fields, customValue{field.ID, field.Name, value})
-	}
-	return fields, nil
-}
-
-// storedForm turns a value into a string, or a list of them.
-func storedForm(name string, value any) (any, error) {
-	items, isList := value.([]any)
-	if !isList {
-		return customText(name, value)
-	}
-	texts := make([]any, len(items))
-	for i, item := range items {
-		var err error
-		if texts[i], err = customText(name, item); err != nil {
-			return nil, err
-		}
-	}
-	return texts, nil
-}
-
-func customText(name string, value any) (string, error) {
-	switch value := value.(type) {
-	case nil:
-		return "", nil
-	case string:
-		return value, nil
-	case bool:
-		if value {
-			return "1", nil
-		}
-		return "0", nil
-	case float64:
-		if math.Abs(value) >= 1<<53 {
-			return "", fmt.Errorf("custom_fields.%s: a number this large would lose digits; pass it as a string", name)
-		}
-		return formatNumber(value), nil
-	}
-	return "", fmt.Errorf("custom_fields.%s: must be a string, number, boolean, null, or a list of those", name)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,8 +43,16 @@ type issueFilter struct {
 // selection is a filter in Redmine's long form. In the short one, a value that
 // starts with ! or holds | would be read as an operator.
 type selection struct {
-	query  url.Values
-	custom []customValue
+	query url.Values
+	// checks are for the filters that Redmine may drop without a word.
+	checks []filterCheck
+	custom []customArgument
+}
+
+// filterCheck gives the error dropped for an issue that the filter should have kept out.
+type filterCheck struct {
+	admits  func(issue) bool
+	dropped error
 }
 
 func newSelection(project named) *selection {
@@ -140,15 +149,13 @@ func (t *tracker) selectIssues(ctx context.Context, in issueFilter) (*selection,
 	if in.Parent != 0 {
 		s.where("parent_id", "=", decimal(in.Parent))
 	}
-	if in.Subject != "" {
-		s.where("subject", "~", in.Subject)
-	}
-	return s, cmp.Or(
+	err = cmp.Or(
+		s.whereSubjectHas(in.Subject),
 		t.filterByStatus(ctx, s, in.Status),
 		s.whereIs("tracker_id", in.Tracker, t.among(ctx, t.trackers())),
 		s.whereIs("priority_id", in.Priority, t.among(ctx, t.priorities())),
 		s.whereIs("author_id", in.Author, t.amongPeople(ctx, "author", project.ID)),
-		s.whereIsOrNone("assigned_to_id", in.Assignee, t.amongPeople(ctx, "assignee", project.ID)),
+		t.filterByAssignee(ctx, s, project.ID, in.Assignee),
 		s.whereIsOrNone("fixed_version_id", in.Version, t.amongProject(ctx, t.versions(project.ID))),
 		s.whereIsOrNone("category_id", in.Category, t.among(ctx, t.categories(project.ID))),
 		s.whereBetween("created_on", "created_", in.CreatedFrom, in.CreatedTo),
@@ -156,6 +163,50 @@ func (t *tracker) selectIssues(ctx context.Context, in issueFilter) (*selection,
 		s.whereBetween("due_date", "due_", in.DueFrom, in.DueTo),
 		t.filterByCustomFields(ctx, s, project.ID, in.CustomFields),
 	)
+	s.checkOptional("assignee", "assigned_to_id", func(i issue) bool { return i.AssignedTo.ID != 0 })
+	s.checkOptional("version", "fixed_version_id", func(i issue) bool { return i.FixedVersion.ID != 0 })
+	s.checkOptional("category", "category_id", func(i issue) bool { return i.Category.ID != 0 })
+	s.checkOptional("due date", "due_date", func(i issue) bool { return i.DueDate != "" })
+	return s, err
+}
+
+// checkOptional is for a field that a tracker can turn off. Where all do,
+// Redmine drops its filter and answers with every issue.
+func (s *selection) checkOptional(name, field string, isSet func(issue) bool) {
+	if operator := s.query.Get("op[" + field + "]"); operator != "" {
+		s.checks = append(s.checks, filterCheck{
+			func(i issue) bool { return isSet(i) == (operator != "!*") },
+			fmt.Errorf("the trackers here have no %s field, so Redmine does not filter by it; leave that filter out", name),
+		})
+	}
+}
+
+// whereSubjectHas looks for the text as one phrase if Redmine would drop some of its words.
+func (s *selection) whereSubjectHas(subject string) error {
+	if subject = strings.TrimSpace(subject); subject == "" {
+		return nil
+	}
+	text, err := searchText("subject", subject)
+	switch {
+	case err == nil:
+	case strings.Contains(subject, `"`):
+		return err
+	case strings.Contains(subject, " "):
+		text = `"` + subject + `"`
+	default:
+		text = subject
+	}
+	s.where("subject", "~", text)
+	return nil
+}
+
+// filterByAssignee leaves "me" to Redmine, which adds the account's groups.
+func (t *tracker) filterByAssignee(ctx context.Context, s *selection, project int64, ref kit.Ref) error {
+	if isWord(ref, "me") {
+		s.where("assigned_to_id", "=", "me")
+		return nil
+	}
+	return s.whereIsOrNone("assigned_to_id", ref, t.amongPeople(ctx, "assignee", project))
 }
 
 // filterByStatus takes "closed" for every closed status, and "Closed" for the
@@ -179,27 +230,45 @@ func (t *tracker) filterByStatus(ctx context.Context, s *selection, ref kit.Ref)
 	return nil
 }
 
-func (t *tracker) filterByCustomFields(ctx context.Context, s *selection, project int64, fields map[string]any) error {
-	var err error
-	s.custom, err = customValues(fields, t.among(ctx, t.issueFieldNames(project)))
+func (t *tracker) filterByCustomFields(ctx context.Context, s *selection, project int64, given map[string]any) error {
+	me, err := t.account(ctx)
+	if err != nil {
+		return err
+	}
+	s.custom, err = t.customArguments(ctx, t.issueCustomFields(project), given)
 	for _, wanted := range s.custom {
-		if values := wanted.values(); len(values) > 0 {
+		values := wanted.values()
+		if len(values) > 0 {
 			s.where("cf_"+decimal(wanted.ID), "=", values...)
 		} else {
 			s.where("cf_"+decimal(wanted.ID), "!*")
 		}
+		// In a field for users Redmine knows "me" by itself.
+		if slices.Contains(values, "me") {
+			values = append(values, decimal(me.ID))
+		}
+		s.checks = append(s.checks, filterCheck{
+			func(i issue) bool { return overlap(values, valuesOf(i.CustomFields, wanted.ID)) },
+			fmt.Errorf(`custom_fields: Redmine does not filter by %q; an administrator can tick "Used as a filter" for it, or filter the result of listIssues in the script`, wanted.Name),
+		})
 	}
 	return err
 }
 
-// confirm looks for signs that Redmine dropped a filter, as it does for a custom
-// field that is not marked for filtering. Only administrators can see that mark.
-func (s *selection) confirm(issues []issue) error {
+// confirmSelection looks for signs that Redmine dropped a filter, or found
+// nothing only because it was given a value that the field cannot have.
+func (t *tracker) confirmSelection(ctx context.Context, s *selection, issues []issue) error {
+	for _, check := range s.checks {
+		if slices.ContainsFunc(issues, func(i issue) bool { return !check.admits(i) }) {
+			return check.dropped
+		}
+	}
+	if len(issues) > 0 {
+		return nil
+	}
 	for _, wanted := range s.custom {
-		for _, found := range issues {
-			if !wanted.overlaps(valuesOf(found.CustomFields, wanted.ID)) {
-				return fmt.Errorf(`custom_fields: Redmine does not filter by %q; an administrator can tick "Used as a filter" for it, or filter the result of listIssues in the script`, wanted.Name)
-			}
+		if err := cmp.Or(wanted.unlisted, t.checkHoldsText(ctx, wanted)); err != nil {
+			return err
 		}
 	}
 	return nil

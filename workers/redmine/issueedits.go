@@ -24,7 +24,7 @@ type issueFields struct {
 	StartDate      *string        `json:"start_date,omitempty" jsonschema:"YYYY-MM-DD"`
 	DueDate        *string        `json:"due_date,omitempty"`
 	DoneRatio      *float64       `json:"done_ratio,omitempty" jsonschema:"0 to 100"`
-	EstimatedHours *float64       `json:"estimated_hours,omitempty"`
+	EstimatedHours *float64       `json:"estimated_hours,omitempty" jsonschema:"0 for none"`
 	IsPrivate      *bool          `json:"is_private,omitempty"`
 	CustomFields   map[string]any `json:"custom_fields,omitempty" jsonschema:"values by field name"`
 }
@@ -37,8 +37,11 @@ func (t *tracker) issueChanges(ctx context.Context, project int64, subject *stri
 	c.date("due_date", in.DueDate, func(i fullIssue) string { return i.DueDate })
 	c.number("done_ratio", in.DoneRatio, func(i fullIssue) float64 { return float64(i.DoneRatio) })
 	c.number("estimated_hours", in.EstimatedHours, func(i fullIssue) float64 { return i.EstimatedHours })
+	if in.EstimatedHours != nil && *in.EstimatedHours == 0 {
+		c.attributes["estimated_hours"] = ""
+	}
 	c.link("tracker", "tracker_id", in.Tracker, t.among(ctx, t.projectTrackers(project)), func(i fullIssue) named { return i.Tracker })
-	c.link("status", "status_id", in.Status, t.among(ctx, t.statuses()), func(i fullIssue) named { return i.Status })
+	c.link("status", "status_id", in.Status, t.among(ctx, t.statuses()), func(i fullIssue) named { return i.Status.named })
 	c.link("priority", "priority_id", in.Priority, t.among(ctx, t.priorities()), func(i fullIssue) named { return i.Priority })
 	c.link("assignee", "assigned_to_id", in.Assignee, t.amongPeople(ctx, "assignee", project), func(i fullIssue) named { return i.AssignedTo })
 	c.link("version", "fixed_version_id", in.Version, t.among(ctx, t.versions(project)), func(i fullIssue) named { return i.FixedVersion })
@@ -48,7 +51,9 @@ func (t *tracker) issueChanges(ctx context.Context, project int64, subject *stri
 		c.attributes["is_private"] = *in.IsPrivate
 		c.expect("is_private", strconv.FormatBool(*in.IsPrivate), func(i fullIssue) string { return strconv.FormatBool(i.IsPrivate) })
 	}
-	c.customFields(in.CustomFields, t.among(ctx, t.issueFieldNames(project)), func(i fullIssue) []customValue { return i.CustomFields })
+	custom, err := t.customArguments(ctx, t.issueCustomFields(project), in.CustomFields)
+	c.fail(err)
+	c.customFields(custom, func(i fullIssue) []customValue { return i.CustomFields })
 	return c
 }
 
@@ -81,12 +86,15 @@ func (t *tracker) createIssue(ctx context.Context, in newIssue) (issue, error) {
 		return issue{}, err
 	}
 	c := t.issueChanges(ctx, project.ID, &in.Subject, in.issueFields)
+	if in.IsPrivate != nil && *in.IsPrivate {
+		c.fail(t.checkPrivacy(ctx, "is_private", project, anyIssuePrivate, ownIssuePrivate))
+	}
 	if err := c.ready(); err != nil {
 		return issue{}, err
 	}
 	created, err := create[fullIssue](ctx, t, fmt.Sprintf("/projects/%d/issues.json", project.ID), "issue", c.attributes)
 	if err != nil {
-		return issue{}, err
+		return issue{}, c.explain(err)
 	}
 	return created.issue, c.confirm(issueLabel(created.ID)+" was created", created)
 }
@@ -115,8 +123,12 @@ func (t *tracker) updateIssue(ctx context.Context, in issueUpdate) (issue, error
 		c.link("project", "project_id", &in.Project, func(kit.Ref) (named, error) { return project, nil }, func(i fullIssue) named { return i.Project })
 	}
 	addNotes(c, before, in.Notes, false)
+	if in.IsPrivate != nil && *in.IsPrivate && !before.IsPrivate {
+		c.fail(t.checkIssuePrivacy(ctx, project, before.Author))
+	}
 	// Another tracker or project has another workflow.
-	if status, ok := c.attributes["status_id"].(int64); ok && in.Tracker == nil && in.Project == "" {
+	sameWorkflow := project.ID == before.Project.ID && (in.Tracker == nil || c.attributes["tracker_id"] == before.Tracker.ID)
+	if status, ok := c.attributes["status_id"].(int64); ok && sameWorkflow {
 		c.fail(checkTransition(before, status))
 	}
 	after, err := t.saveIssue(ctx, in.ID, c)
@@ -150,6 +162,9 @@ func (t *tracker) commentIssue(ctx context.Context, in comment) (journal, error)
 	}
 	c := newChanges[fullIssue]()
 	addNotes(c, before, in.Notes, in.Private)
+	if in.Private {
+		c.fail(t.checkPrivacy(ctx, "private", before.Project, notesPrivate))
+	}
 	after, err := t.saveIssue(ctx, in.ID, c)
 	return addedJournal(before, after, in.Notes), err
 }

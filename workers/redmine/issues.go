@@ -16,7 +16,7 @@ type issue struct {
 	Description    string        `json:"description"`
 	Project        named         `json:"project"`
 	Tracker        named         `json:"tracker"`
-	Status         named         `json:"status"`
+	Status         issueStatus   `json:"status"`
 	Priority       named         `json:"priority"`
 	Author         named         `json:"author"`
 	AssignedTo     named         `json:"assigned_to,omitzero"`
@@ -36,6 +36,13 @@ type issue struct {
 }
 
 func (i issue) identity() int64 { return i.ID }
+
+// issueStatus tells whether an issue is closed, which closed_on does not: it
+// stays when the issue is reopened. Redmine sends is_closed from version 5.0.
+type issueStatus struct {
+	named
+	IsClosed *bool `json:"is_closed,omitempty"`
+}
 
 type reference struct {
 	ID int64 `json:"id"`
@@ -117,7 +124,7 @@ func (t *tracker) listIssues(ctx context.Context, in issueList) ([]issue, error)
 	if err != nil {
 		return nil, err
 	}
-	return issues, selection.confirm(issues)
+	return issues, t.confirmSelection(ctx, selection, issues)
 }
 
 func (t *tracker) listIssueIDs(ctx context.Context, in issueList) ([]int64, error) {
@@ -142,5 +149,5 @@ func (t *tracker) countIssues(ctx context.Context, in issueFilter) (int, error) 
 	if err != nil {
 		return 0, err
 	}
-	return total, selection.confirm(issues)
+	return total, t.confirmSelection(ctx, selection, issues)
 }

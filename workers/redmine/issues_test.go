@@ -28,9 +28,10 @@ func TestAnIssueFromCreationToClosing(t *testing.T) {
 	contains(t, succeeds(s.Worker, "getIssue", `{"id":%d}`, parent), fmt.Sprintf(`"children":[{"id":%d,"subject":"Błąd <b> & \"x\""}]`, id), `"description":""`, `"journals":[`)
 
 	contains(t, succeeds(s.Worker, "commentIssue", `{"id":%d,"notes":"First\nnote","private":true}`, id), `"notes":"First\nnote"`, `"private_notes":true`)
-	closed := succeeds(s.Worker, "updateIssue", `{"id":%d,"status":"closed","assignee":"","version":"none","parent":"","due_date":"","notes":"Done",
+	closed := succeeds(s.Worker, "updateIssue", `{"id":%d,"status":"closed","assignee":"","version":"none","parent":"","due_date":"","estimated_hours":0,"notes":"Done",
 		"custom_fields":{"Customer":null,"Platforms":[]}}`, id)
-	contains(t, closed, `"name":"Closed"`, `"closed_on"`, `"name":"Back end"`)
+	contains(t, string(s.api(http.MethodGet, fmt.Sprintf("/issues/%d.json", id), "")), `"estimated_hours":null`)
+	contains(t, closed, `"name":"Closed","is_closed":true`, `"closed_on"`, `"name":"Back end"`)
 	for _, cleared := range []string{"assigned_to", "fixed_version", "parent", "due_date", "Acme", "Linux"} {
 		lacks(t, closed, cleared)
 	}
@@ -124,14 +125,15 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"listIssueIds", `{"project":"*","category":"x"}`, "category: belongs to a project"},
 		{"listIssueIds", `{"due_to":"01/02/2030"}`, `due_to: "01/02/2030" is not a date in the form YYYY-MM-DD`},
 		{"searchIssues", `{"query":"aa bb cc dd ee ff"}`, "query: has 6 words"},
-		{"searchIssues", `{"query":"a"}`, "query: needs a word"},
+		{"searchIssues", `{"query":" "}`, "query: needs a word"},
+		{"searchIssues", `{"query":"sprint 3"}`, `query: Redmine skips single characters such as "3"`},
 		{"getIssue", `{"id":2005000002}`, "issue #2005000002: Redmine answered 404"},
 		{"createIssue", `{"subject":""}`, "Subject cannot be blank"},
 		{"createIssue", `{"subject":"x","tracker":"Epic"}`, `tracker: unknown "Epic"; valid: Bug, Feature, Support`},
 		{"createIssue", `{"subject":"x","assignee":"Nobody"}`, `assignee: unknown "Nobody"; valid: Twin Tester`},
-		{"createIssue", `{"subject":"x","assignee":"Twin Tester"}`, fmt.Sprintf(`"#%d" for Twin Tester`, twin.ID)},
+		{"createIssue", `{"subject":"x","assignee":"Twin Tester"}`, fmt.Sprintf(`"#%d" for Twin Tester; listMembers tells them apart`, twin.ID)},
 		{"createIssue", `{"subject":"x","custom_fields":{"Colour":"red"}}`, `custom_fields: unknown "Colour"; valid: Customer, Platforms, Regression`},
-		{"createIssue", `{"subject":"x","custom_fields":{"Platforms":["BeOS"]}}`, "Platforms is not included in the list"},
+		{"createIssue", `{"subject":"x","custom_fields":{"Platforms":["BeOS"]}}`, `Platforms is not included in the list; custom_fields.Platforms: unknown "BeOS"; valid: Linux, macOS, Windows`},
 		{"createIssue", `{"subject":"x","custom_fields":{"Customer":9007199254740993}}`, "pass it as a string"},
 		{"updateIssue", fmt.Sprintf(`{"id":%d}`, id), "nothing to change"},
 		{"commentIssue", fmt.Sprintf(`{"id":%d,"notes":" "}`, id), "notes: is empty"},
@@ -153,13 +155,33 @@ func TestIgnoredChangesAreReported(t *testing.T) {
 		t.Fatalf("got %+v", result)
 	}
 	contains(t, result.Content[0].Text, `Redmine ignored subject (it is "Before")`, "The rest was saved")
-	contains(t, reporter.Fail("commentIssue", `{"id":%d,"notes":"Hush","private":true}`, id), `ignored private (it is "public")`)
 	contains(t, reporter.Fail("createIssue", `{"subject":"Born closed","status":"Closed"}`), "was created", `ignored status (it is "New")`)
 
 	s.issue(`{"subject":"Open subtask","parent":%d}`, id)
 	contains(t, s.Fail("updateIssue", `{"id":%d,"status":"Closed","notes":"Closing"}`, id), "nothing was changed", "allowed: New, In Progress")
+	contains(t, s.Fail("updateIssue", `{"id":%d,"status":"Closed","notes":"Closing","tracker":"Bug","project":%q}`, id, s.identifier), "nothing was changed")
 	lacks(t, succeeds(s.Worker, "getIssue", `{"id":%d}`, id), "Closing")
 	contains(t, s.Fail("updateIssue", `{"id":%d,"done_ratio":50}`, id), "ignored done_ratio (it is 0)")
+}
+
+func TestWhatIsMeantToBePrivateIsNeverPublished(t *testing.T) {
+	s := newSite(t)
+	id := s.issue(`{"subject":"Public"}`)
+	reporter, developer, manager := s.worker(s.member("R", "Reporter").Key), s.worker(s.member("D", "Developer").Key), s.worker(s.member("M", "Manager").Key)
+	stranger := s.worker(newSite(t).member("S", "Manager").Key)
+	s.api(http.MethodPut, "/projects/"+s.identifier+".json", `{"project":{"is_public":true}}`)
+	t.Cleanup(func() { s.api(http.MethodPut, "/projects/"+s.identifier+".json", `{"project":{"is_public":false}}`) })
+
+	for _, worker := range []kittest.Worker{reporter, stranger} {
+		contains(t, worker.Fail("commentIssue", `{"id":%d,"notes":"Hush","private":true}`, id), "set_notes_private", "nothing was sent")
+	}
+	contains(t, developer.Fail("createIssue", `{"subject":"Hush","is_private":true}`), "set_own_issues_private", "nothing was sent")
+	contains(t, developer.Fail("updateIssue", `{"id":%d,"description":"Hush","is_private":true}`, id), "set_issues_private", "nothing was sent")
+	contains(t, succeeds(s.Worker, "searchIssues", `{"query":"Hush"}`), "[]")
+
+	contains(t, succeeds(developer, "commentIssue", `{"id":%d,"notes":"Hush","private":true}`, id), `"private_notes":true`)
+	contains(t, succeeds(manager, "createIssue", `{"subject":"Hush","is_private":true}`), `"is_private":true`)
+	contains(t, succeeds(manager, "updateIssue", `{"id":%d,"is_private":true}`, id), `"is_private":true`)
 }
 
 func TestAnOrdinaryMemberCanUseNamesToo(t *testing.T) {

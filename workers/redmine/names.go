@@ -65,8 +65,8 @@ func (c choices) match(all []named, ref kit.Ref) (named, error) {
 	case 0:
 		return named{}, fmt.Errorf("%s: %w %q; valid: %s", c.argument, errUnknown, abridge(string(ref)), c.enumerate(all, func(n named) string { return n.Name }))
 	}
-	return named{}, fmt.Errorf("%s: %q is ambiguous; pass one of: %s", c.argument, abridge(string(ref)),
-		c.enumerate(exact, func(n named) string { return fmt.Sprintf(`"#%d" for %s`, n.ID, n.Name) }))
+	return named{}, fmt.Errorf("%s: %q is ambiguous; pass one of: %s; %s tells them apart", c.argument, abridge(string(ref)),
+		c.enumerate(exact, func(n named) string { return fmt.Sprintf(`"#%d" for %s`, n.ID, n.Name) }), c.tool)
 }
 
 // enumerate lists as many as fit into the 500 characters of an error.

@@ -47,7 +47,8 @@ type projectList struct {
 var everything = kit.Paging{Limit: math.MaxInt32}
 
 func (t *tracker) listProjects(ctx context.Context, in kit.Paging) ([]project, error) {
-	return list[project](ctx, t, "/projects.json", nil, "projects", in)
+	// Unasked, Redmine leaves out closed projects, whose issues can still be read.
+	return list[project](ctx, t, "/projects.json", url.Values{"status": {"1|5"}}, "projects", in)
 }
 
 func (t *tracker) getProject(ctx context.Context, in inProject) (projectDetails, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"net/http"
 	"testing"
 
 	"speedwave/workers/kit/kittest"
@@ -100,6 +101,29 @@ func TestWikiPages(t *testing.T) {
 	lacks(t, pages, "Żółw")
 	contains(t, s.Fail("getWikiPage", `{"title":"Gone"}`), `wiki page "Gone"`, "404")
 	contains(t, s.Fail("deleteWikiPage", `{"title":"../.."}`), "title: needs a letter")
+}
+
+func TestAWikiPageThatIsNoLongerThere(t *testing.T) {
+	s := newSite(t)
+	succeeds(s.Worker, "saveWikiPage", `{"title":"Draft","text":"Precious"}`)
+	s.api(http.MethodPut, "/projects/"+s.identifier+"/wiki/Draft.json", `{"wiki_page":{"title":"設計\u3000メモ","text":"Precious"}}`)
+	for tool, args := range map[string]string{"getWikiPage": `{"title":"Draft"}`, "saveWikiPage": `{"title":"Draft","text":"Other"}`, "deleteWikiPage": `{"title":"Draft"}`} {
+		contains(t, s.Fail(tool, "%s", args), "is now called \"設計\u3000メモ\", in project "+s.identifier)
+	}
+	contains(t, succeeds(s.Worker, "getWikiPage", `{"title":"設計\u3000メモ"}`), "Precious")
+	contains(t, s.Fail("saveWikiPage", `{"title":"Deleted","text":"Back again","version":3}`), "nothing was saved", "404")
+}
+
+func TestClosedProjectsAndLockedAccountsAreFound(t *testing.T) {
+	s := newSite(t)
+	contains(t, succeeds(s.Worker, "listProjects", `{}`), `"identifier":"finished"`)
+	contains(t, succeeds(s.Worker, "getProject", `{"project":"Finished work"}`), `"status":5`)
+
+	leaver := s.member("Former", "Developer")
+	id := s.issue(`{"subject":"Left behind","assignee":%d}`, leaver.ID)
+	s.api(http.MethodPut, fmt.Sprintf("/users/%d.json", leaver.ID), `{"user":{"status":3}}`)
+	contains(t, succeeds(s.Worker, "listIssueIds", `{"assignee":%q}`, leaver.Login), fmt.Sprint([]int64{id}))
+	contains(t, s.Fail("getUser", `{"user":"nobody"}`), `unknown "nobody"; listUsers`)
 }
 
 func TestProjectsPeopleAndEnumerations(t *testing.T) {

@@ -2,10 +2,8 @@ package redmine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -33,7 +31,8 @@ func (h hit) identity() int64 { return h.ID }
 // search finds records of one kind. If the account may not see that kind,
 // Redmine searches all the others instead, so hits are filtered by type.
 func (t *tracker) search(ctx context.Context, in searchInput, query url.Values, typePrefix string) ([]hit, error) {
-	if err := checkTerms(in.Query); err != nil {
+	text, err := searchText("query", in.Query)
+	if err != nil {
 		return nil, err
 	}
 	project, err := t.scope(ctx, in.Project)
@@ -45,7 +44,7 @@ func (t *tracker) search(ctx context.Context, in searchInput, query url.Values, 
 		endpoint = fmt.Sprintf("/projects/%d/search.json", project.ID)
 		query.Set("scope", "subprojects")
 	}
-	query.Set("q", in.Query)
+	query.Set("q", text)
 	if in.TitlesOnly {
 		query.Set("titles_only", "1")
 	}
@@ -53,29 +52,36 @@ func (t *tracker) search(ctx context.Context, in searchInput, query url.Values, 
 	return slices.DeleteFunc(hits, func(h hit) bool { return !strings.HasPrefix(h.Type, typePrefix) }), err
 }
 
-// checkTerms refuses a query that Redmine would shorten: it drops single
-// letters, and all terms after the fifth.
-func checkTerms(query string) error {
+// searchText spells a query so that Redmine reads all of it, or refuses it:
+// Redmine drops single characters, and all terms after the fifth.
+func searchText(argument, query string) (string, error) {
 	const maxTerms = 5
-	terms := map[string]bool{}
+	var terms []string
 	for i, part := range strings.Split(query, `"`) {
 		words := strings.Fields(part)
-		if i%2 == 1 {
-			words = []string{strings.TrimSpace(part)}
+		if i%2 == 1 && len(words) > 1 {
+			words = []string{`"` + strings.TrimSpace(part) + `"`}
 		}
 		for _, word := range words {
-			if first, size := utf8.DecodeRuneInString(word); size < len(word) || unicode.Is(unicode.Han, first) {
-				terms[word] = true
+			if first, size := utf8.DecodeRuneInString(word); size == len(word) && !unicode.Is(unicode.Han, first) {
+				return "", fmt.Errorf(`%s: Redmine skips single characters such as %q; leave it out, or put it into a "quoted phrase"`, argument, word)
+			}
+			if !slices.Contains(terms, word) {
+				terms = append(terms, word)
 			}
 		}
 	}
 	if len(terms) == 0 {
-		return errors.New("query: needs a word of at least two characters")
+		return "", fmt.Errorf("%s: needs a word", argument)
 	}
 	if len(terms) > maxTerms {
-		return fmt.Errorf(`query: has %d words, and Redmine reads only %d; keep the telling ones, or put a phrase in "quotes"`, len(terms), maxTerms)
+		return "", fmt.Errorf(`%s: has %d words, and Redmine reads only %d; keep the telling ones, or put a phrase in "quotes"`, argument, len(terms), maxTerms)
 	}
-	return nil
+	// A phrase uses up the space on either side, so two in a row need two between them.
+	if strings.Contains(query, `"`) {
+		return strings.Join(terms, "  "), nil
+	}
+	return strings.Join(terms, " "), nil
 }
 
 type issueSearch struct {
@@ -125,12 +131,13 @@ func (t *tracker) searchWikiPages(ctx context.Context, in searchInput) ([]wikiHi
 	}
 	pages := make([]wikiHit, len(hits))
 	for i, h := range hits {
-		// Only the link, …/projects/PROJECT/wiki/TITLE, says where the page is.
+		// Only the link says where the page is.
 		link, err := url.Parse(h.URL)
 		if err != nil {
 			return nil, err
 		}
-		pages[i] = wikiHit{Project: path.Base(path.Dir(path.Dir(link.Path))), Title: path.Base(link.Path), Text: h.Description}
+		project, title, _ := wikiLink(link)
+		pages[i] = wikiHit{project, title, h.Description}
 	}
 	return pages, nil
 }

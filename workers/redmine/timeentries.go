@@ -77,7 +77,9 @@ func (t *tracker) timeChanges(ctx context.Context, project int64, hours *float64
 	c.text("comments", in.Comments, func(e timeEntry) string { return e.Comments })
 	c.link("activity", "activity_id", in.Activity, t.among(ctx, t.projectActivities(project)), func(e timeEntry) named { return e.Activity })
 	c.link("user", "user_id", in.User, t.amongPeople(ctx, "user", project), func(e timeEntry) named { return e.User })
-	c.customFields(in.CustomFields, t.among(ctx, t.timeFieldNames()), func(e timeEntry) []customValue { return e.CustomFields })
+	custom, err := t.customArguments(ctx, t.timeCustomFields(project), in.CustomFields)
+	c.fail(err)
+	c.customFields(custom, func(e timeEntry) []customValue { return e.CustomFields })
 	if in.Issue != 0 {
 		c.link("issue", "issue_id", new(kit.Ref(decimal(in.Issue))), issueNumber("issue"), func(e timeEntry) named { return e.Issue.named() })
 	}
@@ -102,7 +104,7 @@ func (t *tracker) createTimeEntry(ctx context.Context, in newTimeEntry) (timeEnt
 	c.attributes["project_id"] = project.ID
 	created, err := create[timeEntry](ctx, t, "/time_entries.json", "time_entry", c.attributes)
 	if err != nil {
-		return timeEntry{}, err
+		return timeEntry{}, c.explain(err)
 	}
 	return created, c.confirm(fmt.Sprintf("time entry %d was created", created.ID), created)
 }

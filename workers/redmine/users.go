@@ -102,10 +102,14 @@ func (t *tracker) person(ctx context.Context, argument string, project int64, re
 				matches = append(matches, named{account.ID, string(ref)})
 			}
 		}
-		if len(matches) == 0 {
-			return named{}, unknown
+		switch {
+		case len(matches) > 0:
+			return members.match(matches, ref)
+		case me.Admin && project == 0:
+			// An administrator's own projects say nothing about who else there is.
+			return named{}, fmt.Errorf("%s: %w %q; listUsers finds accounts by a part of their name", argument, errUnknown, abridge(string(ref)))
 		}
-		return members.match(matches, ref)
+		return named{}, unknown
 	})
 }
 
@@ -137,7 +141,8 @@ func (t *tracker) colleagues(ctx context.Context, me user, project int64) ([]nam
 func (t *tracker) candidates(ctx context.Context, me user, members choices, ref kit.Ref) ([]user, error) {
 	const maxOpened = 200
 	if me.Admin {
-		return t.listUsers(ctx, userFilter{Name: string(ref), Paging: everything})
+		// The empty status takes in locked accounts, whose issues and hours remain.
+		return list[user](ctx, t, "/users.json", url.Values{"name": {string(ref)}, "status": {""}}, "users", everything)
 	}
 	if me.answersTo(ref) || strings.Contains(string(ref), " ") {
 		return []user{me}, nil

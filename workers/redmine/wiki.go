@@ -59,7 +59,9 @@ func (t *tracker) wikiPath(ctx context.Context, address wikiAddress) (string, er
 // and the words "index" and "new" from being read as part of a route.
 func storedTitle(title string) string {
 	var stored []rune
-	for _, r := range strings.Join(strings.Fields(title), "_") {
+	// Other spaces, such as the ideographic one, stay in a title.
+	isSpace := func(r rune) bool { return r <= unicode.MaxASCII && unicode.IsSpace(r) }
+	for _, r := range strings.Join(strings.FieldsFunc(title, isSpace), "_") {
 		if !strings.ContainsRune(",./?;|:", r) {
 			stored = append(stored, r)
 		}
@@ -68,6 +70,27 @@ func storedTitle(title string) string {
 		stored[0] = unicode.ToUpper(stored[0])
 	}
 	return string(stored)
+}
+
+// noticeRenames stops at the redirect with which Redmine answers the former
+// title of a page. It leads to the web page, which the API key does not open.
+func noticeRenames(check func(*http.Request, []*http.Request) error) func(*http.Request, []*http.Request) error {
+	return func(next *http.Request, via []*http.Request) error {
+		project, title, isPage := wikiLink(next.URL)
+		if isPage && !strings.HasSuffix(title, ".json") && strings.Contains(via[0].URL.Path, "/wiki/") {
+			return fmt.Errorf("the page is now called \"%s\", in project %s; use that title", title, project)
+		}
+		return check(next, via)
+	}
+}
+
+// wikiLink takes apart …/projects/PROJECT/wiki/TITLE.
+func wikiLink(link *url.URL) (project, title string, ok bool) {
+	parts := strings.Split(link.Path, "/")
+	if parts = parts[max(len(parts)-4, 0):]; len(parts) < 4 || parts[0] != "projects" || parts[2] != "wiki" {
+		return "", "", false
+	}
+	return parts[1], parts[3], true
 }
 
 type wikiRead struct {
@@ -99,6 +122,11 @@ func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, erro
 	path, err := t.wikiPath(ctx, in.wikiAddress)
 	if err != nil {
 		return wikiPage{}, err
+	}
+	// Under a former title Redmine would overwrite the renamed page, and given a
+	// version it would bring back a deleted one.
+	if _, err := t.getWikiPage(ctx, wikiRead{wikiAddress: in.wikiAddress}); err != nil && (in.Version != 0 || !kit.HasStatus(err, http.StatusNotFound)) {
+		return wikiPage{}, fmt.Errorf("nothing was saved: %w", err)
 	}
 	c := newChanges[wikiPage]()
 	c.text("text", &in.Text, func(p wikiPage) string { return p.Text })

@@ -50,6 +50,9 @@ func (i *issue) matches(field, operator string, values []string) (bool, *refusal
 		first, last = values[0], values[len(values)-1]
 	}
 	l, isLink := i.links()[field]
+	if isLink && first == "me" {
+		return l.field.ID == people[0].ID, nil
+	}
 	date := i.date(field)
 	switch {
 	case operator == "*":
