@@ -169,6 +169,9 @@ func TestRefusals(t *testing.T) {
 		{"deleteBranch", `{"project":7,"branch":""}`, "is empty", 0},
 		{"deleteBranch", `{"project":7,"branch":"../../../7?x"}`, "404 Branch Not Found", 1},
 		{"updateMr", `{"project":7,"iid":1,"reviewers":["nobody"]}`, `reviewers: no user has the username "nobody"`, 0},
+		{"listMrIds", `{"project":7,"author":"Sample author"}`, `author: no user has the username "Sample author"`, 0},
+		{"listMrs", `{"project":7,"reviewer":"nobody"}`, "reviewer: no user", 0},
+		{"listIssues", `{"project":7,"author":"nobody","assignee":"nobody"}`, "author: no user has the username \"nobody\"; listMembers shows those of a project\nassignee: no user", 0},
 		{"updateIssue", `{"project":7,"iid":1,"milestone":"v9"}`, `the active ones are ["v1.1"]`, 0},
 		{"createIssue", `{"project":7,"title":"t","due_date":"tomorrow"}`, "due_date", 0},
 		{"createIssue", `{"project":7,"title":""}`, "title is missing", 1},
@@ -232,5 +235,24 @@ func TestLongLog(t *testing.T) {
 	got := kittest.Get[jobLog](worker, "getJobLog", `{"project":7,"job_id":501,"lines":1000000}`)
 	if whole := maxTail / len(line); got.Log != strings.Repeat("ok pkg\n", whole)+"the end" || !got.Truncated {
 		t.Errorf("got %d lines from %.20q on, truncated %v; want %d whole ones and the last", got.Lines, got.Log, got.Truncated, whole)
+	}
+}
+
+func TestLinesWrittenInPiecesAreJoined(t *testing.T) {
+	var pieces strings.Builder
+	for _, piece := range []string{
+		"00O section_end:1:prepare\r\x1b[0K", "00O+section_start:2:build\r\x1b[0K", "00O+Building",
+		"01O Mailing anna@exam", "01E a warning", "01O+ple.com", "01O 10%\r", "01O+100%",
+	} {
+		pieces.WriteString("2027-03-01T09:00:00.123456Z " + piece + "\n")
+	}
+	const want = "Building\nMailing anna@example.com\na warning\n100%"
+	cutOff := "2027-03-01T09:00:00.123456Z 01O " + strings.Repeat("x", maxTail) + "\n2027-03-01T09:00:00.123456Z 01O+the rest\n"
+	for _, before := range []string{"", cutOff} {
+		standIn := gitlabtest.New()
+		standIn.Set("traces", []gitlabtest.Record{{"job": 501, "content": before + pieces.String()}})
+		if got := kittest.Get[jobLog](start(t, standIn), "getJobLog", `{"project":7,"job_id":501}`); got.Log != want {
+			t.Errorf("got %q, want %q", got.Log, want)
+		}
 	}
 }

@@ -57,7 +57,7 @@ type issueQuery struct {
 
 func (g *instance) listIssues(ctx context.Context, in issueQuery) ([]issueSummary, error) {
 	updatedAfter, err := timeArgument("updated_after", in.UpdatedAfter)
-	if err := errors.Join(err, g.usernames(ctx, &in.Author, &in.Assignee)); err != nil {
+	if err := errors.Join(err, g.filterUser(ctx, "author", &in.Author), g.filterUser(ctx, "assignee", &in.Assignee)); err != nil {
 		return nil, err
 	}
 	return collect(ctx, in.Paging, issueSummaryOf, func(page gl.ListOptions) ([]*gl.Issue, *gl.Response, error) {

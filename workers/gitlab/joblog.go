@@ -35,13 +35,39 @@ func (t *tail) Write(data []byte) (int, error) {
 // decoration matches what a runner adds for GitLab's viewer.
 var decoration = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(strings.Join([]string{
-		`^\d{4}-\d\d-\d\dT[\d:.]+Z [0-9a-f]{2}[OE][ +]`,      // timestamp and stream
 		`section_(?:start|end):\d+:[\w.-]+(?:\[[^\]]*\])?\r`, // folding marks
 		`\x1b\[[0-?]*[ -/]*[@-~]`,                            // colours and cursor moves
 		`\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)`,                  // titles and links
 		`\x1b[ -/]*[0-~]`,                                    // other escapes
 	}, "|"))
 })
+
+// lineHead matches a runner's timestamp, the stream, and a + if the line goes on
+// from that stream's last one.
+var lineHead = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]+Z ([0-9a-f]{2}[OE])([ +])`)
+})
+
+// wholeLines puts together what a runner wrote in pieces, since masking would not
+// recognise half a value. In a log that is cut, pieces without their start are dropped.
+func wholeLines(log string, cut bool) []string {
+	var pieces [][]string
+	last := map[string]int{}
+	for line := range strings.SplitSeq(log, "\n") {
+		head := lineHead().FindStringSubmatch(line)
+		if head == nil {
+			pieces = append(pieces, []string{line})
+			continue
+		}
+		text, stream, continues := line[len(head[0]):], head[1], head[2] == "+"
+		if i, started := last[stream]; continues && started {
+			pieces[i] = append(pieces[i], text)
+		} else if !continues || !cut {
+			last[stream], pieces = len(pieces), append(pieces, []string{text})
+		}
+	}
+	return each(pieces, func(line []string) string { return strings.Join(line, "") })
+}
 
 // log returns the last lines as a terminal would have left them.
 func (t *tail) log(limit int) jobLog {
@@ -50,7 +76,7 @@ func (t *tail) log(limit int) jobLog {
 		kept = whole // half a line could be half a secret, which nothing would recognise
 	}
 	var lines []string
-	for _, raw := range slices.Backward(strings.Split(string(kept), "\n")) {
+	for _, raw := range slices.Backward(wholeLines(string(kept), cut)) {
 		line := strings.TrimRight(decoration().ReplaceAllString(raw, ""), "\r")
 		line = line[strings.LastIndexByte(line, '\r')+1:] // a progress bar overwrites itself
 		line = strings.Map(func(r rune) rune {

@@ -84,7 +84,7 @@ func (g *instance) listMrs(ctx context.Context, in mrQuery) ([]mrSummary, error)
 
 func findMrs[T any](ctx context.Context, g *instance, in mrQuery, view string, convert func(*gl.BasicMergeRequest) T) ([]T, error) {
 	updatedAfter, err := timeArgument("updated_after", in.UpdatedAfter)
-	if err := errors.Join(err, g.usernames(ctx, &in.Author, &in.Assignee, &in.Reviewer)); err != nil {
+	if err := errors.Join(err, g.filterUser(ctx, "author", &in.Author), g.filterUser(ctx, "reviewer", &in.Reviewer)); err != nil {
 		return nil, err
 	}
 	options := gl.ListProjectMergeRequestsOptions{
@@ -114,10 +114,11 @@ func (g *instance) listMyMrs(ctx context.Context, in myMrQuery) ([]mrSummary, er
 	scopes := map[string]string{"reviewer": "all", "assignee": "assigned_to_me", "author": "created_by_me"}
 	options := gl.ListMergeRequestsOptions{State: new("opened"), Scope: new(scopes[in.Role])}
 	if in.Role == "reviewer" {
-		options.ReviewerUsername = new("me")
-		if err := g.usernames(ctx, options.ReviewerUsername); err != nil {
+		me, err := g.getCurrentUser(ctx, struct{}{})
+		if err != nil {
 			return nil, err
 		}
+		options.ReviewerUsername = &me.Username
 	}
 	return collect(ctx, in.Paging, mrSummaryOf, func(page gl.ListOptions) ([]*gl.BasicMergeRequest, *gl.Response, error) {
 		options.ListOptions = page

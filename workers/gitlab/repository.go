@@ -3,6 +3,8 @@ package gitlab
 import (
 	"context"
 	"errors"
+	"strings"
+	"time"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -81,7 +83,7 @@ type commitQuery struct {
 	Ref   string `json:"ref,omitempty" jsonschema:"branch, tag or range; default: the default branch"`
 	Path  string `json:"path,omitempty"`
 	Since string `json:"since,omitempty" jsonschema:"ISO 8601"`
-	Until string `json:"until,omitempty" jsonschema:"ISO 8601"`
+	Until string `json:"until,omitempty" jsonschema:"ISO 8601; a date includes that day"`
 	kit.Paging
 }
 
@@ -90,6 +92,9 @@ func (g *instance) listCommits(ctx context.Context, in commitQuery) ([]commitSum
 	until, errUntil := timeArgument("until", in.Until)
 	if err := errors.Join(errSince, errUntil); err != nil {
 		return nil, err
+	}
+	if len(strings.TrimSpace(in.Until)) == len(time.DateOnly) {
+		*until = until.AddDate(0, 0, 1).Add(-time.Second)
 	}
 	return collect(ctx, in.Paging, commitSummaryOf, func(page gl.ListOptions) ([]*gl.Commit, *gl.Response, error) {
 		options := &gl.ListCommitsOptions{ListOptions: page, RefName: given(in.Ref), Path: given(repositoryPath(in.Path)), Since: since, Until: until}

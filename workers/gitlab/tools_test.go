@@ -90,6 +90,7 @@ var steps = []step{
 	{"createBranch", `"branch":"release/1.1","ref":"main"`, `{"name":"release/1.1"}`, `{"ref":"main"}`},
 	{"deleteBranch", `"branch":"fix/retry"`, `{"deleted":"fix/retry"}`, ``},
 	{"listBranches", ``, `[{"name":"release/1.1","commit":{"id":"5d1f0c7a"}}]`, ``},
+	{"listCommits", `"since":"2027-03-01","until":"2027-03-01"`, `[{"id":"5d1f0c7a"}]`, `{"since":"2027-03-01T00:00:00Z","until":"2027-03-01T23:59:59Z"}`},
 	{"listCommits", `"ref":"main","path":"./src/","since":"2027-01-01"`, `[{"author_name":"Sample author"}]`, `{"ref_name":"main","path":"src","since":"2027-01-01T00:00:00Z"}`},
 	{"getCommit", `"sha":"5d1f0c7a"`, `{"additions":3,"deletions":1,"parent_ids":["0ba5e000"]}`, ``},
 	{"listCommitDiffs", `"sha":"5d1f0c7a"`, `[{"diff":"@@ -3 +3 @@\n-const tries = 1\n+const tries = 3\n"},{},{"omitted":true}]`, ``},

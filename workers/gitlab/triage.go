@@ -171,14 +171,15 @@ type listFilter struct {
 	kit.Paging
 }
 
-// usernames replaces each name by what resolveMe makes of it.
-func (g *instance) usernames(ctx context.Context, names ...*string) error {
-	for _, name := range names {
-		resolved, err := g.resolveMe(ctx, *name)
-		if err != nil {
-			return err
-		}
-		*name = resolved
+// filterUser turns a filter's value into a username that exists. GitLab would
+// answer a full name or a misspelling with an empty list.
+func (g *instance) filterUser(ctx context.Context, field string, name *string) error {
+	if *name == "" || *name == "None" || *name == "Any" {
+		return nil
 	}
-	return nil
+	found, err := g.people(ctx, field, []string{*name})
+	if err == nil {
+		*name = found.names[0]
+	}
+	return err
 }
