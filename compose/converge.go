@@ -82,6 +82,9 @@ func (s Stack) apply(ctx context.Context, engine *docker.Engine, in plan.Input) 
 			return nil, err
 		}
 		more, err := engine.Stack(s.Project).Apply(ctx, containers, func(services []string) {
+			if missing := engine.MissingLimits(); missing != "" {
+				s.Say.Warn("%s", missing)
+			}
 			s.Say.Step("Starting containers: %s", strings.ReplaceAll(strings.Join(services, ", "), plan.WorkerService(""), ""))
 		})
 		if err != nil {

@@ -34,6 +34,8 @@ type Engine struct {
 	Arch              string
 	CPUs              int
 	Rootless, SELinux bool
+	// enforces says which limits work. A rootless engine often lacks the cgroups for some.
+	enforces struct{ memory, cpu, processes bool }
 }
 
 // UnavailableError means that there is no engine to use.
@@ -76,8 +78,25 @@ func Connect(ctx context.Context, fallback string) (*Engine, error) {
 		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool { return strings.HasPrefix(o, "name="+option) })
 	}
 	engine.Version, engine.CPUs, engine.Rootless, engine.SELinux = info.ServerVersion, info.NCPU, has("rootless"), has("selinux")
+	engine.enforces.memory, engine.enforces.cpu, engine.enforces.processes = info.MemoryLimit, info.CPUCfsQuota, info.PidsLimit
 	engine.Arch = cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[info.Architecture], info.Architecture)
 	return engine, nil
+}
+
+// MissingLimits tells the user which limits on containers have no effect, or is empty.
+func (e *Engine) MissingLimits() string {
+	var missing []string
+	for name, works := range map[string]bool{"memory": e.enforces.memory, "CPU": e.enforces.cpu, "processes": e.enforces.processes} {
+		if !works {
+			missing = append(missing, name)
+		}
+	}
+	if missing == nil {
+		return ""
+	}
+	slices.Sort(missing)
+	return fmt.Sprintf("this engine cannot limit a container's %s, so a faulty worker can slow the machine; give it those cgroup controllers (`docker info` names them)",
+		strings.Join(missing, " or "))
 }
 
 // Close ends the connection.

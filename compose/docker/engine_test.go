@@ -3,6 +3,8 @@ package docker
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"path/filepath"
 	"strings"
@@ -61,5 +63,25 @@ func TestSubnetsAvoidWhatIsTaken(t *testing.T) {
 	}
 	if _, err := freeSubnet("acme", []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0")}); err == nil {
 		t.Error("found a subnet where none is free")
+	}
+}
+
+func TestAnEngineTellsWhichLimitsItLacks(t *testing.T) {
+	for info, want := range map[string]string{
+		`{"MemoryLimit":true,"CpuCfsQuota":true,"PidsLimit":true}`: "",
+		`{"MemoryLimit":true,"PidsLimit":true}`:                    "container's CPU, ",
+		`{}`:                                                       "container's CPU or memory or processes, ",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, info) }))
+		t.Cleanup(server.Close)
+		t.Setenv(client.EnvOverrideHost, "tcp://"+server.Listener.Addr().String())
+		engine, err := Connect(t.Context(), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(engine.Close)
+		if got := engine.MissingLimits(); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: got %q, want %q", info, got, want)
+		}
 	}
 }

@@ -19,6 +19,8 @@ const noNewPrivileges = "no-new-privileges:true"
 type Setting struct {
 	Project  project.Project
 	Rootless bool
+	// LimitsDropped is for containers as an engine runs them that cannot enforce their limits.
+	LimitsDropped bool
 	// Socket is the path of the engine's socket, if it has one.
 	Socket string
 }
@@ -46,7 +48,7 @@ var rules = []struct {
 		return s.Rootless || !slices.Contains([]string{"", "0", "root"}, user)
 	}},
 	{"have limits on memory, CPU and processes", "so that it cannot starve the machine", func(s subject) bool {
-		return s.MemLimit > 0 && s.CPUS > 0 && s.PidsLimit > 0
+		return s.LimitsDropped || s.MemLimit > 0 && s.CPUS > 0 && s.PidsLimit > 0
 	}},
 	{"restart unless stopped", "so that a crash costs only the calls in flight", func(s subject) bool {
 		return s.Restart == types.RestartPolicyUnlessStopped
