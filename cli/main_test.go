@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -20,7 +21,7 @@ import (
 	"speedwave/workers/redmine/sample"
 )
 
-// TestMain puts this binary on the PATH as speedwave, as a later release of it, and as a third party's stdio server.
+// TestMain puts this binary on the PATH as speedwave, as a later release of it, and as a third party's servers.
 func TestMain(m *testing.M) {
 	sandbox.RunIfChild()
 	testscript.Main(m, map[string]func(){
@@ -28,6 +29,10 @@ func TestMain(m *testing.M) {
 		"later-speedwave": func() {
 			version = "v99.0.0"
 			os.Exit(Main())
+		},
+		"http-server": func() {
+			server := &http.Server{Addr: "127.0.0.1:" + os.Args[1], Handler: serveMCP(thirdParty()), ReadHeaderTimeout: time.Minute}
+			fmt.Println(server.ListenAndServe())
 		},
 		"stdio-server": func() {
 			fmt.Println("Starting...")

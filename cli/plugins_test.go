@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -96,6 +97,18 @@ func TestScaffoldedPlugin(t *testing.T) {
 		r.fails("no luck", "worker", "set", "greeter", "--plugin", dir)
 		r.returns("Ahoy, world?", greet)
 	})
+}
+
+func TestAnHTTPProgramCanBeChangedWhileItRuns(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, project.Local)
+	r.up()
+	free := unstarted(t, "127.0.0.1", nil).Listener
+	_, port, _ := net.SplitHostPort(free.Addr().String())
+	free.Close()
+	r.run("worker", "add", "crm", "--port", port, "--", "http-server", port)
+	r.run("worker", "set", "crm", "--set", "REGION=north")
+	r.returns("5", `await crm.variableLength({name: "REGION"})`)
 }
 
 // nodeServer is a stdio server without an SDK. Its one tool fetches a URL with

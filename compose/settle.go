@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,7 @@ import (
 	"speedwave/compose/plan"
 	"speedwave/compose/project"
 	"speedwave/hub/control"
+	"speedwave/workers/wrapper"
 )
 
 const (
@@ -55,11 +57,11 @@ func (s Stack) settle(ctx context.Context, in plan.Input, started []string, requ
 		workers.Go(func() error {
 			switch {
 			case name == required:
-				return s.awaitWorker(ctx, hub, name, startTimeout)
+				return s.awaitRequired(ctx, hub.Refresh, name)
 			case slices.Contains(started, plan.WorkerService(name)):
-				_ = s.awaitWorker(ctx, hub, name, ownWorkerPatience) // a failure is reported below
+				_ = awaitWorker(ctx, hub.Refresh, name, ownWorkerPatience) // a failure is reported below
 			case newWayOut:
-				_ = s.awaitWorker(elsewhere, hub, name, patience)
+				_ = awaitWorker(elsewhere, hub.Refresh, name, patience)
 			default:
 				_, _ = hub.Refresh(elsewhere, name)
 			}
@@ -134,13 +136,31 @@ func (s Stack) await(ctx context.Context, state project.State, service string, r
 	}
 }
 
+// A refresher has the hub try a worker once.
+type refresher func(ctx context.Context, name string) (control.WorkerStatus, error)
+
+// awaitRequired waits for a worker that has to come up, and so for all the time that its program has to start.
+func (s Stack) awaitRequired(ctx context.Context, refresh refresher, name string) error {
+	err := awaitWorker(ctx, refresh, name, startTimeout)
+	isStarting := func() bool {
+		return err != nil && ctx.Err() == nil && strings.Contains(err.Error(), wrapper.StillStarting)
+	}
+	if isStarting() {
+		s.Say.Step("Waiting up to %.0f minutes, or until Ctrl-C, as %v", wrapper.StartTimeout.Minutes(), errors.Unwrap(err))
+	}
+	for began := time.Now(); isStarting() && time.Since(began) < wrapper.StartTimeout; {
+		err = awaitWorker(ctx, refresh, name, startTimeout)
+	}
+	return err
+}
+
 // awaitWorker has the hub try a worker until it is up, or has given the same answer for a few seconds.
-func (s Stack) awaitWorker(ctx context.Context, hub control.Client, name string, patience time.Duration) error {
+func awaitWorker(ctx context.Context, refresh refresher, name string, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	reason, since := "it does not answer", time.Now()
 	for ctx.Err() == nil && time.Since(since) < sameAnswerPatience {
-		status, err := hub.Refresh(ctx, name)
+		status, err := refresh(ctx, name)
 		if status.State == control.Up {
 			return nil
 		}
@@ -149,7 +169,7 @@ func (s Stack) awaitWorker(ctx context.Context, hub control.Client, name string,
 		}
 		time.Sleep(2 * pollInterval)
 	}
-	return fmt.Errorf("worker %s did not come up: %s", name, reason)
+	return fmt.Errorf("worker %s did not come up: %w", name, errors.New(reason))
 }
 
 func proxyHealth(ctx context.Context, state project.State) error {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"speedwave/compose/docker"
 	"speedwave/compose/model"
@@ -17,6 +18,7 @@ import (
 	"speedwave/compose/program"
 	"speedwave/compose/project"
 	"speedwave/workers/remote"
+	"speedwave/workers/wrapper"
 )
 
 // edit is a change to one worker, in progress.
@@ -245,7 +247,9 @@ func (s Stack) writeWorker(ctx context.Context, e *edit, request WorkerRequest, 
 	// A login is renewed only while the project runs, so an expired one says nothing about the change.
 	check := !request.NoCheck && (!worker.OAuth || (secrets[remote.GrantFile] != "" && remote.InDate(s.Project.TokensDir(name))))
 	contained := program.Needed(*worker) && e.engine != nil
-	if err := s.try(ctx, in, name, secrets, check && !contained); err != nil {
+	// A second copy could not listen beside the one that runs, so the stack's own has to prove the change.
+	holdsPort := e.running && worker.Port != 0 && worker.Port == e.config.Workers[name].Port
+	if err := s.try(ctx, in, name, secrets, check && !contained && !holdsPort); err != nil {
 		return err
 	}
 	e.prove = check && (contained || e.running)
@@ -255,6 +259,9 @@ func (s Stack) writeWorker(ctx context.Context, e *edit, request WorkerRequest, 
 	}
 	return s.Project.SaveWorker(name, *worker)
 }
+
+// slowTrial is how long a trial runs before the user is told what it waits for.
+const slowTrial = 15 * time.Second
 
 // try plans a worker, and with call also makes its harmless call from this process, before its new credentials replace the old.
 func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[string]string, call bool) error {
@@ -270,6 +277,11 @@ func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[
 		}
 	}
 	s.Say.Step("Trying %s", name)
+	if len(spec.Worker.Command) > 0 && spec.Worker.Port == 0 {
+		defer time.AfterFunc(slowTrial, func() {
+			s.Say.Step("Waiting up to %.0f minutes, or until Ctrl-C, for it to answer on standard output; one that serves HTTP needs --port", wrapper.StartTimeout.Minutes())
+		}).Stop()
+	}
 	if err = spec.Try(ctx); err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}

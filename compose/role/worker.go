@@ -96,8 +96,8 @@ func (s Spec) runRefresher(ctx context.Context, log zerolog.Logger) error {
 
 const (
 	serviceTrial = 30 * time.Second
-	// programTrial leaves time to download what a program needs at its first start.
-	programTrial = 90 * time.Second
+	// programTrial gives a program all its time to start, and then as long as a service to answer.
+	programTrial = wrapper.StartTimeout + serviceTrial
 )
 
 // Try plays a worker's role in this process for one harmless call: a built-in's

@@ -32,8 +32,10 @@ const (
 	// steadyAfter is how long a child must have served for its end to count as
 	// a single mishap, not as part of a crash loop.
 	steadyAfter = 5 * time.Second
-	// startTimeout is generous, as a command such as npx downloads first.
-	startTimeout = 2 * time.Minute
+	// StartTimeout is generous, as a command such as npx downloads first.
+	StartTimeout = 2 * time.Minute
+	// StillStarting is in the answer to a request for as long as that lasts.
+	StillStarting = "the server is still starting"
 	// defaultPatience is how long requests wait for a start, before they are
 	// told what the child is printing. It is below the hub's own time limit.
 	defaultPatience = 15 * time.Second
@@ -135,7 +137,7 @@ type slowStart struct {
 }
 
 func (s slowStart) Error() string {
-	return "the server is still starting: " + s.journal.withOutput(s.silence).Error()
+	return StillStarting + ": " + s.journal.withOutput(s.silence).Error()
 }
 
 func (w *Wrapper) await(ctx context.Context, patient bool) (server, error) {
@@ -150,7 +152,7 @@ func (w *Wrapper) await(ctx context.Context, patient bool) (server, error) {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, cmp.Or(down, errors.New("the server is still starting"))
+			return nil, cmp.Or(down, errors.New(StillStarting))
 		}
 	}
 }
@@ -204,7 +206,7 @@ func (w *Wrapper) run(ctx context.Context) (time.Duration, error) {
 		server = newHTTPServer(child, w.options)
 	}
 
-	starting, cancel := context.WithTimeout(ctx, startTimeout)
+	starting, cancel := context.WithTimeout(ctx, StartTimeout)
 	defer cancel()
 	started := make(chan error)
 	go func() { started <- server.start(starting) }()

@@ -1,0 +1,36 @@
+package compose
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"speedwave/hub/control"
+	"speedwave/workers/wrapper"
+)
+
+func TestANewWorkerHasAllItsTimeToStart(t *testing.T) {
+	for _, tt := range []struct {
+		says    string
+		upAfter time.Duration
+		comesUp bool
+	}{
+		{wrapper.StillStarting, wrapper.StartTimeout - time.Second, true},
+		{wrapper.StillStarting, time.Hour, false},
+		{"it exited with status 1", time.Minute, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			refresh := func(context.Context, string) (control.WorkerStatus, error) {
+				if time.Since(began) < tt.upAfter {
+					return control.WorkerStatus{State: control.Down, Error: tt.says}, nil
+				}
+				return control.WorkerStatus{State: control.Up}, nil
+			}
+			if err := (Stack{Say: silence{}}).awaitRequired(t.Context(), refresh, "crm"); (err == nil) != tt.comesUp {
+				t.Errorf("%+v: %v", tt, err)
+			}
+		})
+	}
+}
