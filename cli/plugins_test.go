@@ -90,7 +90,9 @@ func TestScaffoldedPlugin(t *testing.T) {
 		r.fails("its settings are: GREETING", "worker", "set", "greeter", "--set", "GRETING=Hi")
 		r.run("worker", "set", "greeter", "--set", "greeting=Ahoy")
 		r.returns("Ahoy, world!", greet)
-		r.run("worker", "set", "greeter", "--plugin", dir)
+		r.run("worker", "set", "greeter", "--memory", "1g")
+		_, said, _ := r.try("worker", "set", "greeter", "--plugin", dir)
+		r.mentions(said, "memory limit (128m) in place of 1g")
 		r.returns("Ahoy, world?", greet)
 
 		r.rewrite(filepath.Join(dir, "main.go"), "func main() {", `func main() { log.Fatal("no luck")`+"\n")
@@ -179,9 +181,10 @@ func TestFailedAddLeavesTheProjectAsItWas(t *testing.T) {
 	r.up()
 	before, services := r.keptFiles(), r.status().Services
 	for want, source := range map[string][]string{
-		"privileged: refused": {"--plugin", r.folderWith("speedwave-plugin.yml", manifest+"privileged: true", "Dockerfile", from)},
-		"missing.js":          {"--plugin", r.folderWith("speedwave-plugin.yml", manifest, "Dockerfile", from+"COPY missing.js /")},
-		"no licence":          {"--image", r.nodeImage(), r.secret("key", rand.Text()), "--", "node", "-e", `throw new Error("no licence")`},
+		"privileged: refused":              {"--plugin", r.folderWith("speedwave-plugin.yml", manifest+"privileged: true", "Dockerfile", from)},
+		"missing.js":                       {"--plugin", r.folderWith("speedwave-plugin.yml", manifest, "Dockerfile", from+"COPY missing.js /")},
+		"replaces the image's entry point": {"--image", r.nodeImage(), "--", "stdio"},
+		"no licence":                       {"--image", r.nodeImage(), r.secret("key", rand.Text()), "--", "node", "-e", `throw new Error("no licence")`},
 	} {
 		r.fails(want, append([]string{"worker", "add", "bad"}, source...)...)
 		if diff := cmp.Diff(before, r.keptFiles()) + cmp.Diff(services, r.status().Services); diff != "" {

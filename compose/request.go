@@ -92,6 +92,9 @@ func (d *draft) takeSource() error {
 	}
 	if len(asked.Command) > 0 {
 		w.Command = slices.Clone(asked.Command)
+		if w.NPX != "" || w.Go != "" {
+			locateArguments(w.Command)
+		}
 	}
 	w.BaseImage, w.Port, w.Path = cmp.Or(asked.BaseImage, w.BaseImage), cmp.Or(asked.Port, w.Port), cmp.Or(asked.Path, w.Path)
 	if d.OAuth != nil {
@@ -122,6 +125,24 @@ func (d *draft) takeSource() error {
 		}
 	}
 	return nil
+}
+
+// locateArguments makes paths such as ./docs absolute, as a package or plugin never runs in the user's folder.
+func locateArguments(args []string) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return
+	}
+	for i, arg := range args {
+		flag := ""
+		if strings.HasPrefix(arg, "-") {
+			flag = arg[:strings.Index(arg, "=")+1]
+		}
+		value := arg[len(flag):]
+		if first, _, _ := strings.Cut(value, "/"); first == "." || first == ".." {
+			args[i] = flag + cmp.Or(existingPath(dir, value), value)
+		}
+	}
 }
 
 // locateCommand fixes what a command means here and now, as it will be started from elsewhere.

@@ -35,3 +35,20 @@ func TestMountsAreReadAsPeopleTypeThem(t *testing.T) {
 		t.Errorf("HOST:CONTAINER gave %v", err)
 	}
 }
+
+func TestAPackageGetsRelativePathsInFull(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	request := WorkerRequest{Worker: project.Worker{NPX: "files", Command: []string{".", "--root=./", "./missing", "stdio"}}}
+	worker, _, err := request.applyTo(project.Worker{}, map[string]string{})
+	if want := []string{dir, "--root=" + dir, "./missing", "stdio"}; err != nil || !slices.Equal(worker.Command, want) {
+		t.Errorf("got %q, %v; want %q", worker.Command, err, want)
+	}
+}
+
+func TestAProxyOfItsOwnIsASurpriseOnlyInAContainer(t *testing.T) {
+	worker := project.Worker{NPX: "files", Settings: map[string]string{"https_proxy": "http://127.0.0.1:9"}}
+	if contained, local := surprises(worker, project.Docker), surprises(worker, project.Local); len(contained) != 1 || len(local) != 0 {
+		t.Errorf("in a container: %q; as a process: %q", contained, local)
+	}
+}

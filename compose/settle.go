@@ -169,8 +169,13 @@ func awaitWorker(ctx context.Context, refresh refresher, name string, patience t
 		}
 		time.Sleep(2 * pollInterval)
 	}
-	return fmt.Errorf("worker %s did not come up: %w", name, errors.New(reason))
+	return fmt.Errorf("worker %s did not come up: %w", name, notUp(reason))
 }
+
+// notUp is the hub's reason why a worker does not work.
+type notUp string
+
+func (n notUp) Error() string { return string(n) }
 
 func proxyHealth(ctx context.Context, state project.State) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/healthz", state.ProxyPort), nil)

@@ -170,6 +170,8 @@ func (s Stack) SetWorker(ctx context.Context, request WorkerRequest) error {
 	})
 }
 
+const nothingSaved = "Nothing was saved. Correct it and try again, or pass --no-check to save it as it is"
+
 func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, precondition func(project.Config) error) error {
 	var old, worker project.Worker
 	var state project.State
@@ -184,23 +186,15 @@ func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, preconditi
 		}
 		return nil
 	})
+	if _, tried := errors.AsType[notUp](err); tried && ctx.Err() == nil {
+		err = fmt.Errorf("%w\n%s%s", err, nothingSaved, entryPointAdvice(worker))
+	}
 	if err != nil {
 		s.discard(context.WithoutCancel(ctx), state, request.Name, worker, old)
 		return err
 	}
 	s.discard(ctx, state, request.Name, old, worker)
-	if worker.Source() == project.Command {
-		s.Say.Warn("worker %s runs on this machine as you, and is not isolated: it can read your files and reach any host", request.Name)
-	}
-	if holdsCredential(request.Worker.Command) {
-		s.Say.Warn("an argument of %s looks like a credential, and now stands in speedwave.yml; if it is one, run `speedwave worker set %[1]s` with --secret-env NAME=VARIABLE, and '${NAME}' in its place", request.Name)
-	}
-	if len(request.Worker.Mounts) > 0 && state.Runtime != project.Local && os.Getuid() == 0 {
-		s.Say.Warn("you are root and worker %s is not: it can use a mounted folder only as far as uid 65532 may", request.Name)
-	}
-	if worker.OAuth && !remote.LoggedIn(s.Project.TokensDir(request.Name)) {
-		s.Say.Warn("worker %s cannot be used until you run `speedwave worker login %[1]s -p %s`", request.Name, s.Project.Name)
-	}
+	s.advise(request, old, worker, state.Runtime)
 	return nil
 }
 
@@ -286,8 +280,8 @@ func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[
 		return ctx.Err()
 	}
 	// A worker's advice is for one that has been saved, which this one has not.
-	reason := strings.ReplaceAll(err.Error(), "speedwave worker set "+name+" --", "this command and --")
-	return fmt.Errorf("%s\nNothing was saved. Correct it and try again, or pass --no-check to save it as it is", reason)
+	reason := strings.ReplaceAll(err.Error(), "speedwave worker set "+name+" --", "this command with --")
+	return fmt.Errorf("%s\n%s", reason, nothingSaved)
 }
 
 func (s Stack) discard(ctx context.Context, state project.State, name string, old, now project.Worker) {
