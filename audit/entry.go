@@ -67,7 +67,8 @@ func (v *view) entries(order direction) iter.Seq2[*entry, error] {
 // every condition that is set.
 type Filter struct {
 	// Workers and Types select the records about a tool: calls, results,
-	// approvals and denials. Letter case does not matter.
+	// approvals and denials. Letter case does not matter, and my-crm is
+	// also found by its name in scripts, myCrm.
 	Workers, Types []string
 	// Execution selects the records of one script, by the start of its id.
 	Execution string
@@ -78,7 +79,9 @@ type Filter struct {
 
 func (f Filter) matches(e *entry) bool {
 	among := func(names []string, name string) bool {
-		return len(names) == 0 || slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+		return len(names) == 0 || slices.ContainsFunc(names, func(n string) bool {
+			return strings.EqualFold(n, name) || strings.EqualFold(n, strings.ReplaceAll(name, "-", ""))
+		})
 	}
 	if !f.holds(e.Time) {
 		return false

@@ -300,3 +300,13 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestAWorkerIsFoundByItsNameInScripts(t *testing.T) {
+	var e entry
+	e.Service = "my-crm"
+	for name, want := range map[string]bool{"my-crm": true, "myCrm": true, "crm": false} {
+		if got := (Filter{Workers: []string{name}}).matches(&e); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
