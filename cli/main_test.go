@@ -75,6 +75,13 @@ func TestTranscripts(t *testing.T) {
 					ts.Fatalf("exit code %d, want %s", code, args[0])
 				}
 			},
+			// retitle TEXT gives the tool save_note of $SERVER a title.
+			"retitle": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Value("server").(*mcp.Server).AddTool(&mcp.Tool{
+					Name: "save_note", Title: args[0], Description: "Saves a note.",
+					Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)}, InputSchema: json.RawMessage(`{"type":"object"}`),
+				}, nil)
+			},
 			// describe TOOL TEXT gives a tool of $SERVER another description, or adds one.
 			"describe": func(ts *testscript.TestScript, _ bool, args []string) {
 				addEcho(ts.Value("server").(*mcp.Server), args[0], args[1], &mcp.ToolAnnotations{ReadOnlyHint: true})

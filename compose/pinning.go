@@ -2,6 +2,7 @@ package compose
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -81,7 +82,7 @@ func (s Stack) Accept(ctx context.Context, name string, review func([]ToolChange
 	var changes []ToolChange
 	for _, tool := range tools {
 		if pin, has := pins[tool.Name]; pin.Fingerprint != tool.Fingerprint {
-			changes = append(changes, ToolChange{Name: tool.Name, New: !has, Diff: udiff.Unified("pinned", "now", definition(pin), definition(tool))})
+			changes = append(changes, ToolChange{Name: tool.Name, New: !has, Diff: difference(pin, tool)})
 			tool.Withheld = false
 			pins[tool.Name] = tool
 		}
@@ -93,6 +94,12 @@ func (s Stack) Accept(ctx context.Context, name string, review func([]ToolChange
 		return 0, err
 	}
 	return len(changes), s.change(ctx, name, "", func(*edit) error { return s.Project.SavePins(name, pins) })
+}
+
+// difference is never empty, as nobody should be asked to accept a change without a word about it.
+func difference(pin, tool control.Tool) string {
+	return cmp.Or(udiff.Unified("pinned", "now", definition(pin), definition(tool)),
+		"Its description, schemas and annotations are as pinned, so its title has changed.\n")
 }
 
 // definition lays a tool out in lines, with its schemas' keys in order, so that a diff shows only what differs.
