@@ -62,6 +62,9 @@ func readFile(path string) ([]byte, error) {
 	if len(data) > maxFile {
 		return nil, fmt.Errorf("%s is over %d MB, too large for a client's config", path, maxFile>>20)
 	}
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return nil, fmt.Errorf("%s is saved as UTF-16; save it as UTF-8 and try again", path)
+	}
 	return data, err
 }
 

@@ -115,3 +115,11 @@ func TestABadServerIsSkippedWithItsReason(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileInUTF16IsNamedAsSuch(t *testing.T) {
+	m := scratch(t)
+	write(t, filepath.Join(m.Dir, "mcp.json"), "\xff\xfe{\x00}\x00")
+	if _, err := (Reader{Machine: m}).Source("mcp.json"); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -16,6 +16,7 @@ import (
 
 	"speedwave/hub/pii"
 	"speedwave/hub/policy"
+	"speedwave/workers/plugin"
 )
 
 const (
@@ -95,8 +96,7 @@ func (p Project) document() (*yaml.Node, error) {
 		}
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		const usualCauses = "look for uneven indentation, a tab or no-break space, a pasted ``` line, or a value with : or * that needs quotes"
-		return nil, p.configError(fmt.Errorf("%s (%s)", strings.TrimPrefix(err.Error(), "yaml: "), usualCauses))
+		return nil, p.configError(plugin.SyntaxError(err))
 	}
 	return &document, nil
 }

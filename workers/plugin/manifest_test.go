@@ -126,6 +126,7 @@ func TestErrorsStartWithTheField(t *testing.T) {
 		"settings: [{name: a}]\nsecrets: [{name: A}]": "secrets[0].name: the variable A already belongs to settings[0]",
 		`description: "safe\e[2K"`:                    "description: holds a line break or control character",
 		"command: a && b":                             "command: no shell reads this line",
+		"allow_hosts:\n\t- a.example":                 "line 5: found character that cannot start any token (look for",
 		"port: 70000":                                 "port: 70000 is not",
 		"path: /mcp":                                  "path: only an HTTP server",
 		"---\nprivileged: true":                       "there is more than one YAML document",

@@ -21,7 +21,7 @@ func (m *Manifest) decode(text []byte) error {
 	var document yaml.Node
 	stream := yaml.NewDecoder(bytes.NewReader(text))
 	if err := stream.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return err
+		return SyntaxError(err)
 	}
 	var next any
 	if err := stream.Decode(&next); next != nil || (err != nil && !errors.Is(err, io.EOF)) {
@@ -56,6 +56,12 @@ func (m *Manifest) decode(text []byte) error {
 		"port":    number(&m.Port),
 		"path":    line(&m.Path),
 	})("", root)
+}
+
+// SyntaxError adds the usual causes to an error of the YAML parser, whose own words seldom name one.
+func SyntaxError(err error) error {
+	const usualCauses = "look for uneven indentation, a tab or no-break space, a pasted ``` line, or a value with : or * that needs quotes"
+	return fmt.Errorf("%s (%s)", strings.TrimPrefix(err.Error(), "yaml: "), usualCauses)
 }
 
 // checkVersion comes first, because a newer format explains any other surprise.
