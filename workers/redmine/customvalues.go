@@ -66,7 +66,7 @@ type customArgument struct {
 	untyped bool
 }
 
-const needsID = "a field for users, versions or a key/value list takes the id, since only an administrator's key can look up its names"
+const notLookedUp = "without an administrator's key values are not looked up: a plain list needs the exact spelling, and a field for users, versions or a key/value list takes the id"
 
 // customArguments reads values keyed by the name or id of one of fields.
 func (t *tracker) customArguments(ctx context.Context, fields choices, given map[string]any) ([]customArgument, error) {
@@ -225,7 +225,7 @@ func (c *changes[T]) explain(err error) error {
 			return fmt.Errorf("%w; %w", err, field.unlisted)
 		}
 		if field.untyped {
-			return fmt.Errorf("%w; %s", err, needsID)
+			return fmt.Errorf("%w; %s", err, notLookedUp)
 		}
 	}
 	return err
@@ -248,5 +248,5 @@ func (t *tracker) checkHoldsText(ctx context.Context, wanted customArgument) err
 	if len(held) == 0 || slices.ContainsFunc(held, func(value string) bool { return !isNumber(value) }) {
 		return err
 	}
-	return fmt.Errorf("custom_fields.%s: nothing matches, and the field holds numbers such as %s; %s", wanted.Name, held[0], needsID)
+	return fmt.Errorf("custom_fields.%s: nothing matches, and the field holds numbers such as %s; %s", wanted.Name, held[0], notLookedUp)
 }

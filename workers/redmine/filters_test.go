@@ -85,4 +85,5 @@ func TestCustomValuesTakeNames(t *testing.T) {
 	finds(t, ordinary, `{"custom_fields":{"Platforms":"Windows"}}`)
 	contains(t, ordinary.Fail("listIssueIds", `{"custom_fields":{"Severity":"Major"}}`), "holds numbers", "takes the id")
 	contains(t, ordinary.Fail("updateIssue", `{"id":%d,"custom_fields":{"Reviewer":"me"}}`, id), "not included in the list", "takes the id")
+	contains(t, ordinary.Fail("updateIssue", `{"id":%d,"custom_fields":{"Platforms":["linux"]}}`, id), "exact spelling")
 }
