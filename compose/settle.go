@@ -151,7 +151,7 @@ func (s Stack) awaitRequired(ctx context.Context, refresh refresher, name string
 	for began := time.Now(); isStarting() && time.Since(began) < wrapper.StartTimeout; {
 		err = awaitWorker(ctx, refresh, name, startTimeout)
 	}
-	return err
+	return cmp.Or(ctx.Err(), err)
 }
 
 // awaitWorker has the hub try a worker until it is up, or has given the same answer for a few seconds.

@@ -2,6 +2,7 @@ package compose
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,5 +33,16 @@ func TestANewWorkerHasAllItsTimeToStart(t *testing.T) {
 				t.Errorf("%+v: %v", tt, err)
 			}
 		})
+	}
+}
+
+func TestAnInterruptionIsNotBlamedOnTheWorker(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	refresh := func(context.Context, string) (control.WorkerStatus, error) {
+		interrupt()
+		return control.WorkerStatus{State: control.Down, Error: "connection refused"}, nil
+	}
+	if err := (Stack{Say: silence{}}).awaitRequired(ctx, refresh, "crm"); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

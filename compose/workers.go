@@ -186,7 +186,7 @@ func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, preconditi
 		}
 		return nil
 	})
-	if _, tried := errors.AsType[notUp](err); tried && ctx.Err() == nil {
+	if _, tried := errors.AsType[notUp](err); tried {
 		err = fmt.Errorf("%w\n%s%s", err, nothingSaved, entryPointAdvice(worker))
 	}
 	if err != nil {
