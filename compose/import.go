@@ -116,6 +116,9 @@ func (im *Import) fromURL(address string, headers map[string]string) error {
 	}
 	im.Worker.URL = u.String()
 	for name, value := range headers {
+		if header := project.Header(name); !strings.EqualFold(header, name) {
+			return fmt.Errorf("it sends a header called %s, and a secret of that name would be sent as %s", name, header)
+		}
 		if strings.TrimSpace(value) != "" {
 			im.Secrets[name] = value
 		}

@@ -126,6 +126,7 @@ func TestImportSkipsWithAReason(t *testing.T) {
 	}{
 		{httpServer("https://wiki.example/mcp?apiKey=sesame", nil), "seems to hold a credential"},
 		{httpServer("https://wiki.example/s/sesame"+strings.Repeat("a1B2", 4)+"/mcp", nil), "seems to hold a credential"},
+		{httpServer("https://wiki.example/mcp", map[string]string{"Token": "sesame"}), "would be sent as Authorization"},
 		{hidden, "seems to hold a credential"},
 		{httpServer("https://wiki.example:sesame/", nil), "not an address"},
 		{stdioServer(nil, "TOKEN=sesame server"), "seems to hold a credential"},
