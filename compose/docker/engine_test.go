@@ -3,6 +3,7 @@ package docker
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -83,5 +84,12 @@ func TestAnEngineTellsWhichLimitsItLacks(t *testing.T) {
 		if got := engine.MissingLimits(); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("%s: got %q, want %q", info, got, want)
 		}
+	}
+}
+
+func TestAFailedBuildIsToldWithItsLastLinesInPlainText(t *testing.T) {
+	err := follow(io.NopCloser(strings.NewReader(`{"stream":"\u001b[91mnpm error 404\n"} {"stream":"\u001b[0m"} {"error":"exit 1"}`)), nil)
+	if want := "exit 1\nnpm error 404"; err == nil || err.Error() != want {
+		t.Errorf("got %q, want %q", err, want)
 	}
 }

@@ -108,6 +108,9 @@ func pipe(write func(io.Writer) error) io.ReadCloser {
 	return reader
 }
 
+// uncoloured takes off the red in which the engine wraps what a build step prints to stderr.
+var uncoloured = strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "")
+
 // follow reads the engine's progress messages to their end, where a failure is reported, not in the status.
 func follow(stream io.ReadCloser, err error) error {
 	if err != nil {
@@ -125,7 +128,7 @@ func follow(stream io.ReadCloser, err error) error {
 		case message.Error != "":
 			return errors.New(strings.Join(append([]string{message.Error}, last...), "\n"))
 		}
-		if line := strings.TrimSpace(message.Stream); line != "" {
+		if line := strings.TrimSpace(uncoloured.Replace(message.Stream)); line != "" {
 			last = append(last[max(0, len(last)-14):], line)
 		}
 	}
