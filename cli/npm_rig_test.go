@@ -125,7 +125,12 @@ var importNodeImage = sync.OnceValue(func() error {
 	var image bytes.Buffer
 	archive := tar.NewWriter(&image)
 	var err error
+	listed := map[string]bool{".": true}
 	for name, source := range files {
+		for folder := path.Dir(name); !listed[folder]; folder = path.Dir(folder) {
+			listed[folder] = true
+			err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: folder + "/", Mode: 0o755}))
+		}
 		err = errors.Join(err, addTree(archive, source, name, ""))
 	}
 	link := &tar.Header{Typeflag: tar.TypeSymlink, Name: "usr/local/bin/npm", Linkname: "../lib/node_modules/npm/bin/npm-cli.js"}
