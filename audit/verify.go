@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -78,7 +79,9 @@ func Verify(dir string, opts VerifyOptions) ([]Verdict, error) {
 // A chain is the state of one walk through a log.
 type chain struct {
 	files
-	pruned  bool
+	pruned bool
+	// oldest is the number that the name of the oldest rotated file promises.
+	oldest  uint64
 	verdict Verdict
 	// vouched is what the head file says; at and before are the last good record.
 	vouched, at position
@@ -97,6 +100,9 @@ func (c *chain) walk() error {
 		return err
 	}
 	defer v.close()
+	if segments, _ := c.segments(); len(segments) > 0 { // the view has just listed them
+		c.oldest = segments[0].first
+	}
 	for l, err := range v.lines(oldestFirst) {
 		if err != nil {
 			return err
@@ -130,8 +136,12 @@ func (c *chain) step(v *view, l line) (*Break, error) {
 		return nil, newerFormat(l.path, got.Version)
 	}
 	start := c.verdict.First == 0
+	if start && c.pruned {
+		want = cmp.Or(c.oldest, got.Seq)
+		c.at.seq = want - 1
+	}
 	switch {
-	case start && c.pruned && got.Seq > want:
+	case start && got.Seq == want && want > 1: // the record before it was pruned
 	case got.Seq < want:
 		return breakAt(l, want, "record %d is repeated or out of order; record %d should stand here", got.Seq, want), nil
 	case got.Seq > want:
@@ -165,7 +175,7 @@ func (c *chain) gap(v *view, here line, found uint64) (*Break, error) {
 		}
 	}
 	b := breakAt(here, want, "%s removed", were(want, found-1))
-	if want == 1 {
+	if want == 1 && !c.pruned {
 		b.Problem += "; if old files were deleted on purpose, verify with --pruned"
 	}
 	return b, nil

@@ -93,6 +93,23 @@ func TestVerifyRotatedFiles(t *testing.T) {
 	}
 }
 
+func TestPrunedExcusesOnlyWholeFiles(t *testing.T) {
+	dir := t.TempDir()
+	writeCalls(t, dir, 1, 30, 1000)
+	segments, err := files{dir, Calls}.segments()
+	check(t, err)
+	check(t, os.Remove(segments[0].path))
+	data, err := os.ReadFile(segments[1].path)
+	check(t, err)
+	_, rest, _ := strings.Cut(string(data), "\n")
+	check(t, os.WriteFile(segments[1].path, []byte(rest), 0o600))
+	verdicts, err := Verify(dir, VerifyOptions{Pruned: true})
+	check(t, err)
+	if v := verdicts[0]; rest == "" || v.Break == nil || v.Break.Seq != segments[1].first {
+		t.Errorf("without record %d: %v", segments[1].first, v)
+	}
+}
+
 func TestVerifyACopyThatAnEditorSaved(t *testing.T) {
 	dir := t.TempDir()
 	writeCalls(t, dir, 1, 3, rotateAt)
