@@ -99,7 +99,7 @@ func (s Stack) Accept(ctx context.Context, name string, review func([]ToolChange
 // difference is never empty, as nobody should be asked to accept a change without a word about it.
 func difference(pin, tool control.Tool) string {
 	return cmp.Or(udiff.Unified("pinned", "now", definition(pin), definition(tool)),
-		"Its description, schemas and annotations are as pinned, so its title has changed.\n")
+		"Only the way in which its schemas are written has changed.\n")
 }
 
 // definition lays a tool out in lines, with its schemas' keys in order, so that a diff shows only what differs.
@@ -108,6 +108,9 @@ func definition(tool control.Tool) string {
 		return ""
 	}
 	var text bytes.Buffer
+	if tool.Title != "" {
+		fmt.Fprintf(&text, "title: %s\n", tool.Title)
+	}
 	fmt.Fprintf(&text, "description:\n%s\n", tool.Description)
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")

@@ -109,6 +109,20 @@ func TestStatusWarnsOfRulesWithoutEffect(t *testing.T) {
 	hubtest.Contains(t, strings.Join(status.Warnings, "\n"), "policy.rules[0] matches no known tool")
 }
 
+func TestStatusWarnsOfAWorkerWithoutTools(t *testing.T) {
+	p, _ := start(t)
+	tools, err := p.Client.Tools(t.Context(), "crm")
+	hubtest.Must(t, err)
+	for _, tool := range tools {
+		p.Worker.RemoveTools(tool.Name)
+	}
+	_, err = p.Client.Refresh(t.Context(), "crm")
+	hubtest.Must(t, err)
+	status, err := p.Client.Status(t.Context())
+	hubtest.Must(t, err)
+	hubtest.Contains(t, strings.Join(status.Warnings, "\n"), "worker crm offers no tools")
+}
+
 func TestAnUnusableConfigurationFailsClosed(t *testing.T) {
 	p, s := start(t)
 	good, err := os.ReadFile(p.Options.ConfigFile)

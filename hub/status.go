@@ -21,6 +21,9 @@ func (v *view) status() control.Status {
 		for _, tool := range service.Tools {
 			subjects = append(subjects, v.subject(tool))
 		}
+		if service.Listed && len(service.Tools) == 0 {
+			status.Warnings = append(status.Warnings, fmt.Sprintf("worker %s offers no tools, and Speedwave does not pass on prompts or resources", service.Name))
+		}
 		for _, skipped := range service.Skipped {
 			status.Warnings = append(status.Warnings, fmt.Sprintf("%s: %q is skipped: %s", service.Name, skipped.Name, v.pii.AuditText(skipped.Reason)))
 		}
@@ -57,7 +60,7 @@ func (v *view) declarations(service *catalog.Service) []control.Tool {
 	for i, tool := range service.Tools {
 		tools[i] = control.Tool{
 			Name: tool.Name, Fingerprint: tool.Fingerprint, Withheld: v.restricted[tool].withheld,
-			Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
+			Title: tool.Title, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
 		}
 	}
 	return tools

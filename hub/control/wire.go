@@ -66,6 +66,7 @@ type Tool struct {
 	// Name is the worker's own name for it, and the key of its pin.
 	Name         string          `json:"name"`
 	Fingerprint  string          `json:"fingerprint"`
+	Title        string          `json:"title,omitempty"`
 	Description  string          `json:"description,omitempty"`
 	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
