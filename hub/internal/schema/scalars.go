@@ -37,6 +37,14 @@ func (c *check) number(s, value *Node) {
 	}
 }
 
+const longestPattern = 60
+
+var formatExamples = map[string]string{
+	"date-time": ", as in 2026-01-31T09:00:00Z",
+	"date":      ", as in 2026-01-31",
+	"time":      ", as in 09:00:00",
+}
+
 func (c *check) text(s *Node, text string) {
 	if s.Get("minLength") != nil || s.Get("maxLength") != nil {
 		c.count(s, "minLength", "maxLength", utf8.RuneCountInString(text), "characters")
@@ -47,7 +55,12 @@ func (c *check) text(s *Node, text string) {
 		return
 	}
 	if pattern := c.pattern(source); pattern != nil && !pattern.MatchString(text) {
-		c.report("must match the pattern %s", source)
+		// The patterns that zod writes for its formats would fill the whole message.
+		if format := s.Get("format").String(); format != "" && len(source) > longestPattern {
+			c.report("must have the format %s%s", format, formatExamples[format])
+		} else {
+			c.report("must match the pattern %s", source)
+		}
 	}
 }
 

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/agnivade/levenshtein"
 )
 
 const (
@@ -61,6 +59,8 @@ type problem struct {
 	// mismatch marks a wrong type or constant, which says that an alternative
 	// of a union was not the one meant.
 	mismatch bool
+	// choices are the constants that the value is none of.
+	choices []*Node
 }
 
 // A step leads to a member, or to an item if name is empty.
@@ -160,12 +160,14 @@ func (c *check) typed(s, value *Node) bool {
 	}
 	if constant := s.Get("const"); constant != nil && !equal(constant, value) {
 		c.mismatch("must be %s", constant.JSON())
+		c.problems[len(c.problems)-1].choices = []*Node{constant}
 		return false
 	}
 	enum := s.Get("enum")
 	c.steps += len(enum.Items()) / 8 // a comparison is a fraction of a step
 	if len(enum.Items()) > 0 && !slices.ContainsFunc(enum.items, func(n *Node) bool { return equal(n, value) }) {
 		c.mismatch("must be one of %s", abridge(enum.items))
+		c.problems[len(c.problems)-1].choices = enum.items
 		return false
 	}
 	return true
@@ -176,6 +178,7 @@ func (c *check) union(alternatives []*Node, value *Node) {
 	start := len(c.problems)
 	var closest []problem
 	var wanted []string
+	var tags []problem
 	least := 0
 	for _, alternative := range alternatives {
 		c.schema(alternative, value)
@@ -183,6 +186,9 @@ func (c *check) union(alternatives []*Node, value *Node) {
 		c.problems = c.problems[:start]
 		if len(found) == 0 {
 			return
+		}
+		if i := slices.IndexFunc(found, func(p problem) bool { return p.choices != nil }); i >= 0 && (tags == nil || tags[0].path == found[i].path) {
+			tags = append(tags, found[i])
 		}
 		distance := len(found)
 		for _, p := range found {
@@ -199,11 +205,34 @@ func (c *check) union(alternatives []*Node, value *Node) {
 			closest, least = found, distance
 		}
 	}
+	// A tag that fits no alternative says nothing of which was meant.
+	if len(tags) > 1 && len(tags) == len(alternatives) {
+		for _, tag := range tags {
+			c.steps += len(tag.choices)
+		}
+		c.problems = append(c.problems, mergeChoices(tags))
+		return
+	}
 	if len(wanted) > 1 && len(wanted) == len(alternatives) {
 		c.mismatch("must be %.300s", strings.Join(slices.Compact(wanted), " or "))
 		return
 	}
 	c.problems = append(c.problems, closest...)
+}
+
+func mergeChoices(tags []problem) problem {
+	merged := problem{path: tags[0].path, mismatch: true}
+	seen := map[string]bool{}
+	for _, tag := range tags {
+		for _, choice := range tag.choices {
+			if text := choice.JSON(); !seen[text] {
+				seen[text] = true
+				merged.choices = append(merged.choices, choice)
+			}
+		}
+	}
+	merged.text = "must be one of " + abridge(merged.choices)
+	return merged
 }
 
 func (c *check) object(s, value *Node) {
@@ -234,9 +263,15 @@ func (c *check) object(s, value *Node) {
 			}
 		}
 		switch others := s.Get("additionalProperties"); {
-		case known || others == nil || others.Is(false) && s.Requires(name):
+		case known || others.Is(false) && s.Requires(name):
+		case others == nil:
+			c.at(step{name: label}, func() { c.undeclared(s, value, name) })
 		case others.Is(false):
-			c.at(step{name: label}, func() { c.report("is not a known argument%s", suggest(name, properties)) })
+			hint := ""
+			if meant := c.meant(name, properties, value); meant != "" {
+				hint = " (did you mean " + meant + "?)"
+			}
+			c.at(step{name: label}, func() { c.report("is not a known argument%s", hint) })
 		default:
 			c.at(step{name: label}, func() { c.schema(others, member) })
 		}
@@ -271,24 +306,6 @@ func (v *Validator) pattern(text string) *regexp.Regexp {
 		cached, _ = v.patterns.LoadOrStore(text, compiled)
 	}
 	return cached.(*regexp.Regexp)
-}
-
-// plainName reports whether a key is shaped like the name of a parameter.
-func plainName(key string) bool {
-	return key != "" && len(key) <= 32 && !strings.ContainsFunc(key, func(r rune) bool {
-		return r != '_' && r != '-' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	})
-}
-
-func suggest(name string, properties *Node) string {
-	if plainName(name) {
-		for known := range properties.Members() {
-			if levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(known)) <= min(2, len(known)/3) {
-				return " (did you mean " + known + "?)"
-			}
-		}
-	}
-	return ""
 }
 
 func abridge(values []*Node) string {

@@ -37,11 +37,35 @@ func TestOneArgument(t *testing.T) {
 		{`{"anyOf":[{"type":"null"},{"type":"object","required":["id"]}]}`, `{}`, `x.id is required`},
 		{`{"oneOf":[{"properties":{"k":{"const":"a"}}},{"properties":{"k":{"const":"b"}},"required":["n"]}]}`, `{"k":"b"}`, `x.n is required`},
 		{`{"properties":{"issue_id":{}},"additionalProperties":false}`, `{"issueId":1}`, `x.issueId is not a known argument (did you mean issue_id?)`},
+		{`{"properties":{"a_b_c_d":{}},"additionalProperties":false}`, `{"aBCD":1}`, `(did you mean a_b_c_d?)`},
+		{`{"properties":{"labels":{},"label_id":{}},"additionalProperties":false}`, `{"labelId":1}`, `(did you mean label_id?)`},
+		{`{"oneOf":[{"properties":{"k":{"const":"a"}},"required":["n"]},{"properties":{"k":{"enum":["a","b"]}}}]}`, `{"k":"c"}`, `x.k must be one of "a", "b"`},
+		{`{"format":"date","pattern":"^` + strings.Repeat("a", 99) + `"}`, `"b"`, `x must have the format date, as in 2026-01-31`},
 		{`{"additionalProperties":{"type":"string"}}`, `{"ann@example.com":1}`, `x.(a key) must be of type string, not number`},
 	} {
 		got := verdict(`{"definitions":{"a/b c":{"type":"integer"}},"properties":{"x":`+c.schema+`}}`, `{"x":`+c.value+`}`)
 		if !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s with %s:\n got %s\nwant %s", c.schema, c.value, got, c.want)
+		}
+	}
+}
+
+func TestASlipIsRefusedWhereTheServerWouldDropIt(t *testing.T) {
+	const plain = `{"properties":{"status":{},"per_page":{},"id":{},"line":{"properties":{"price":{}}}}`
+	for _, c := range []struct{ schema, args, want string }{
+		{plain + `}`, `{"state":1}`, `state is not a known argument (did you mean status?)`},
+		{plain + `}`, `{"perPage":1}`, `perPage is not a known argument (did you mean per_page?)`},
+		{plain + `}`, `{"line":{"prices":1}}`, `line.prices is not a known argument (did you mean price?)`},
+		{plain + `}`, `{"args":{"id":1}}`, `args is not a known argument; pass its members directly`},
+		{plain + `}`, `{"args":{"other":1}}`, ``},
+		{plain + `}`, `{"state":1,"status":1}`, ``},
+		{plain + `}`, `{"other":1,"ip":1}`, ``},
+		{plain + `,"additionalProperties":true}`, `{"state":1}`, ``},
+		{plain + `,"required":["state"]}`, `{"state":1}`, ``},
+		{`{"allOf":[` + plain + `},{"properties":{"state":{}}}]}`, `{"state":1}`, ``},
+	} {
+		if got := verdict(c.schema, c.args); got != c.want {
+			t.Errorf("%s with %s:\n got %s\nwant %s", c.schema, c.args, got, c.want)
 		}
 	}
 }
