@@ -3,6 +3,7 @@ package signature
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -31,21 +32,15 @@ func (w *writer) noteOn(name string, property *schema.Node) string {
 	if !w.notes {
 		return ""
 	}
-	sources := w.describers(property)
-	find := func(keyword string) *schema.Node {
-		for _, s := range sources {
-			if value := s.Get(keyword); value != nil {
-				return value
-			}
-		}
-		return nil
-	}
-
+	find := w.finder(property)
 	var facts []string
 	if find("deprecated").Is(true) {
 		facts = append(facts, "deprecated")
 	}
 	facts = appendLimits(facts, find)
+	if each := appendLimits(nil, w.finder(find("items"))); each != nil {
+		facts = append(facts, "each "+strings.Join(each, ", "))
+	}
 	description := cmp.Or(find("description").String(), find("items").Get("description").String())
 	if restates(description, name) {
 		description = ""
@@ -62,7 +57,21 @@ func (w *writer) noteOn(name string, property *schema.Node) string {
 	return comment(strings.Join(facts, "; "))
 }
 
+// finder returns a look-up of keywords in s and the schemas that stand for it.
+func (w *writer) finder(s *schema.Node) func(keyword string) *schema.Node {
+	sources := w.describers(s)
+	return func(keyword string) *schema.Node {
+		for _, source := range sources {
+			if value := source.Get(keyword); value != nil {
+				return value
+			}
+		}
+		return nil
+	}
+}
+
 func appendLimits(facts []string, find func(keyword string) *schema.Node) []string {
+	tuple := max(len(find("prefixItems").Items()), len(find("items").Items()))
 	for _, limit := range limits {
 		value, before := find(limit.keyword), limit.before
 		// Generators bound every integer by its machine type, which says nothing.
@@ -70,6 +79,8 @@ func appendLimits(facts []string, find func(keyword string) *schema.Node) []stri
 		switch {
 		case value.Kind() != schema.String && value.Kind() != schema.Number || machineBound:
 			continue
+		case strings.HasSuffix(limit.keyword, "Items") && tuple > 0 && value.Text() == strconv.Itoa(tuple):
+			continue // the tuple shows its length
 		case limit.keyword == "pattern" && (find("format") != nil || len(value.Text()) > longestFact):
 			continue // a format says it better, and half a pattern says nothing
 		case limit.keyword == "minimum" && find("exclusiveMinimum").Is(true), limit.keyword == "maximum" && find("exclusiveMaximum").Is(true):

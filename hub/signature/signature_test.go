@@ -42,6 +42,8 @@ func TestTypes(t *testing.T) {
 		`{"type":"string","examples":["1h30m"]}`:                           `string /* e.g. "1h30m" */`,
 		`{"type":"string","contentEncoding":"base64"}`:                     `string /* base64 */`,
 		`{"type":"number","minimum":0,"exclusiveMinimum":true}`:            `number /* >0 */`,
+		`{"items":{"type":"string","format":"uuid"}}`:                      `string[] /* each uuid */`,
+		`{"prefixItems":[{},{}],"minItems":2,"maxItems":2}`:                `[unknown, unknown]`,
 		`{"type":"str"}`: `unknown`,
 		`{"type":"integer","minimum":1,"maximum":100,"default":25}`:    `number /* >=1; <=100; default 25 */`,
 		`{"type":"integer","minimum":-2147483648}`:                     `number`,
