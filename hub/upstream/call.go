@@ -1,9 +1,11 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,9 +16,10 @@ import (
 // Result is a tool's answer.
 type Result struct {
 	// Value is the valid JSON that a script receives. It is the first of these
-	// that applies: the structured content; the content array, if a block is not
-	// text; a single text parsed as JSON; an array of the texts, if each is JSON;
-	// the texts joined by line ends, as a string; null. It is nil if IsError.
+	// that applies: the structured content, with any media that it lacks; the
+	// content array, if a block is not text; a single text parsed as JSON; an
+	// array of the texts, if each is JSON; the texts joined by line ends, as a
+	// string; null. It is nil if IsError.
 	Value []byte
 	// IsContent says that Value is the content array, which may hold media.
 	IsContent bool
@@ -58,6 +61,7 @@ type callResult struct {
 	structured []byte
 	content    []byte
 	texts      [][]byte // JSON strings
+	media      []media
 	notAllText bool
 	isError    bool
 	meta       []byte
@@ -90,20 +94,52 @@ func (c *callResult) read(r *reader) {
 }
 
 func (c *callResult) readBlock(r *reader) {
-	var kind, text []byte
-	r.members(func(name []byte) {
+	var kind, text, data []byte
+	block := r.each('{', '}', func() {
+		name := r.value()
 		switch value := r.value(); string(name) {
-		case "type":
+		case `"type"`:
 			kind = value
-		case "text":
+		case `"text"`:
 			text = value
+		case `"data"`:
+			data = value
 		}
 	})
 	if string(kind) == `"text"` && isString(text) {
 		c.texts = append(c.texts, text)
-	} else {
-		c.notAllText = true
+		return
 	}
+	c.notAllText = true
+	if string(kind) == `"image"` || string(kind) == `"audio"` {
+		c.media = append(c.media, media{block, data})
+	}
+}
+
+// media is an image or audio block, and the JSON string of its data.
+type media struct{ block, data []byte }
+
+// structuredWithMedia adds to the structured content, as its member "content",
+// the media that only the content array has. They would otherwise be lost.
+func (c *callResult) structuredWithMedia() []byte {
+	var missing [][]byte
+	for _, m := range c.media {
+		if !bytes.Contains(c.structured, m.data) {
+			missing = append(missing, m.block)
+		}
+	}
+	if missing == nil {
+		return c.structured
+	}
+	var members map[string]json.RawMessage
+	if json.Unmarshal(c.structured, &members) != nil || members["content"] != nil {
+		return c.structured
+	}
+	value := bytes.Clone(c.structured[:len(c.structured)-1])
+	if len(members) > 0 {
+		value = append(value, ',')
+	}
+	return slices.Concat(value, []byte(`"content":[`), bytes.Join(missing, []byte(",")), []byte("]}"))
 }
 
 func (c *callResult) result() Result {
@@ -125,7 +161,7 @@ func (c *callResult) result() Result {
 		_ = json.Unmarshal(c.meta, &meta) // both are optional
 		return Result{IsError: true, Message: string(message), Retryable: meta.Retryable, Outcome: meta.Outcome}
 	case c.structured != nil:
-		return Result{Value: c.structured}
+		return Result{Value: c.structuredWithMedia()}
 	case c.notAllText:
 		return Result{Value: c.content, IsContent: true}
 	case len(c.texts) == 0:
