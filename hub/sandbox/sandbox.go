@@ -28,10 +28,10 @@ const { results, errors } = await batch(ids.map((id) => service.getItem({ id }))
 return results.map((r) => r.title);
 Use top-level await, and return only what you need. Nothing persists between scripts. A failed call throws an Error with code and retryable. Integers beyond 2^53 are BigInt.
 Globals: standard built-ins, console, sleep(ms), setTimeout, URL, structuredClone, atob, btoa, and
-- batch(promises) -> {results (successes only, in order), errors: [{index, error}]}
+- batch(promises) -> {results (successes only, in order), errors: [{index, error: string}]}
 - paginate((offset, limit) => page, {limit, maxItems}) -> async iterable of {items, offset, hasMore}; a page is an array or an object holding one. await collectPages(paginate(…)) -> all items
 Not Node.js: no import, require, fetch, process, Buffer or eval.
-Personal data and secrets appear as opaque tokens such as [EMAIL:TOKEN_…]. Equal values give equal tokens. Pass a token unchanged in any argument and the service gets the real value. await mask(text) gives the token form of a value that you know, for comparing.`
+Personal data and secrets appear as opaque tokens such as [EMAIL:TOKEN_…]. Equal values give equal tokens. Pass a token unchanged in any argument and the service gets the real value. await mask(text) gives the token form of a known value, for comparing.`
 
 // Host does what a script asks of the world. Its methods are called
 // concurrently, and may keep the slices that they are given.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -53,7 +54,7 @@ func (w *world) adviceFor(message string) string {
 	case says("Cannot mix BigInt"):
 		return "integers beyond 2^53 are BigInt; convert one side with BigInt() or Number()"
 	case says("has no member 'json'"), says(`"[object Object]" is not valid JSON`):
-		return "results are parsed already"
+		return strings.TrimRight("results are parsed already. "+w.lastShape(), ". ")
 	case says("Value is not an object"), says("Not a function"):
 		return "what is called there is not a function"
 	case !says("not iterable") && !says("has no member") && !says("Cannot read property") && !says("not object coercible") && !says("Cannot convert undefined"):
@@ -85,8 +86,10 @@ func (w *world) lastShape() string {
 	if last.value == nil || last.tool == "mask" {
 		return ""
 	}
-	return fmt.Sprintf("%s returned %s.", last.tool, shapeOf(last.value, 2))
+	return fmt.Sprintf("%s returned %s.", last.tool, shapeOf(last.value, shapeDepth))
 }
+
+const shapeDepth = 3
 
 // shapeOf names the keys of a value, down to a depth, and none of its data.
 func shapeOf(value goja.Value, depth int) string {
@@ -111,10 +114,19 @@ func shapeOf(value goja.Value, depth int) string {
 	}
 	var keys []string
 	size := 0
-	for _, key := range object.Keys() {
+	all := object.Keys()
+	// What a script wants is mostly inside: in the only member, or the first list.
+	inner := slices.IndexFunc(all, func(key string) bool {
+		member, ok := object.Get(key).(*goja.Object)
+		return len(all) == 1 || ok && member.ClassName() == "Array"
+	})
+	for i, key := range all {
 		if size += len(key) + len(", "); size > room {
 			keys = append(keys, "…")
 			break
+		}
+		if i == inner && depth == shapeDepth {
+			key += ": " + shapeOf(object.Get(key), depth-1)
 		}
 		keys = append(keys, key)
 	}

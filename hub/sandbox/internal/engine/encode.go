@@ -34,6 +34,7 @@ type encoder struct {
 	media      []wire.Media
 	mediaBytes int
 	toldOfNaN  bool
+	undefined  bool // a value was left out, or written as null
 }
 
 func errTooLarge(p purpose) *fault.Error {
@@ -80,7 +81,7 @@ func (e *encoder) primitive(value goja.Value) {
 	switch {
 	case e.purpose == forConsole:
 	case goja.IsUndefined(value):
-		text = "null"
+		text, e.undefined = "null", true
 	case goja.IsNaN(value) || goja.IsInfinity(value):
 		if e.purpose == forArguments {
 			e.unfit(text, "")
@@ -202,6 +203,7 @@ func (e *encoder) properties(object *goja.Object) {
 	for _, key := range keys {
 		value := object.Get(key)
 		if value == nil || goja.IsUndefined(value) && e.purpose != forConsole || e.purpose == forResult && isCallable(value) {
+			e.undefined = e.undefined || goja.IsUndefined(value)
 			continue
 		}
 		if attached && key == "data" {

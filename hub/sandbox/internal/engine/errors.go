@@ -49,6 +49,10 @@ func (w *world) explain(thrown goja.Value) *fault.Error {
 	if miss := w.lastMiss; miss.object != nil && name == "TypeError" && message == "Object has no member '"+miss.method+"'" {
 		return miss.object.unknownMethod(miss.method)
 	}
+	// The engine says undefined for null too, which hides a nullable field.
+	if strings.HasPrefix(message, "Cannot read property") && strings.HasSuffix(message, " of undefined") {
+		message += " or null"
+	}
 	switch {
 	case message == "":
 		message = name

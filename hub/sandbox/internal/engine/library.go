@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"embed"
 	"strings"
 
@@ -49,6 +50,10 @@ func (n natives) Get(name string) goja.Value {
 		function = w.notices.add
 	case "withdraw":
 		function = w.notices.withdraw
+	case "callCount":
+		function = func() int { return w.requests.calls }
+	case "latestResult":
+		function = func(goja.FunctionCall) goja.Value { return cmp.Or(w.requests.latest.value, goja.Undefined()) }
 	case "encodeUTF8":
 		function = func(text string) goja.ArrayBuffer { return w.vm.NewArrayBuffer([]byte(text)) }
 	case "decodeUTF8":

@@ -60,6 +60,18 @@ func (o *object) unknownMethod(name string) *fault.Error {
 	return suggest(failure, o.Name+"."+meant)
 }
 
+// unknownMember explains issues.list, which may mean issuesList or listIssues.
+func (o *object) unknownMember(name, member string) *fault.Error {
+	for _, joined := range [...]string{name + member, member + name} {
+		if meant := nearest(joined, o.Methods); meant != "" {
+			failure := fault.New(fault.UnknownMethod, "%s has no method %s.%s.", o.Name, name, member)
+			failure.Methods = o.Methods
+			return suggest(failure, o.Name+"."+meant)
+		}
+	}
+	return o.unknownMethod(name)
+}
+
 // unknownGlobal explains a name that looks like an object or a method, or
 // returns nil. isReceiver says that the script calls methods on it.
 func (s *surface) unknownGlobal(name string, isReceiver bool) *fault.Error {

@@ -58,10 +58,11 @@ func (k *worker) Get(name string) goja.Value {
 // looked into, as in fx.issues.list().
 func (k *worker) missing(name string) goja.Value {
 	w := k.world
-	fail := func() goja.Value { panic(w.newErrorOf("TypeError", k.object.unknownMethod(name))) }
-	target := w.function(name, func(goja.FunctionCall) goja.Value { return fail() })
+	target := w.function(name, func(goja.FunctionCall) goja.Value { panic(w.newErrorOf("TypeError", k.object.unknownMethod(name))) })
 	return w.vm.ToValue(w.vm.NewProxy(target, &goja.ProxyTrapConfig{
-		Get: func(*goja.Object, string, goja.Value) goja.Value { return fail() },
+		Get: func(_ *goja.Object, member string, _ goja.Value) goja.Value {
+			panic(w.newErrorOf("TypeError", k.object.unknownMember(name, member)))
+		},
 	}))
 }
 

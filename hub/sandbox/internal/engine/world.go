@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -131,6 +132,9 @@ func (w *world) result(value goja.Value) wire.Frame {
 	}
 	e := encoder{world: w, purpose: forResult}
 	e.encode(value)
+	if e.undefined && !goja.IsUndefined(value) && len(bytes.Trim(e.out, "[]{},nul")) == 0 {
+		w.notices.add(strings.TrimSpace("The returned value holds only undefined. Check the names of the properties that it reads. " + w.lastShape()))
+	}
 	for _, media := range e.media {
 		body, _ := json.Marshal(media) // strings always encode
 		w.hub.Queue(wire.Frame{Kind: wire.Attachment, Body: body})

@@ -1,8 +1,10 @@
-(function ({ notice }) {
+(function ({ notice, callCount, latestResult }) {
   /**
    * @typedef {{items: unknown[], offset: number, hasMore: boolean}} Page
-   * @typedef {{items: unknown[], total?: number, more?: boolean}} Reply
+   * @typedef {{items: unknown[], total?: number, more?: boolean, cursor?: boolean}} Reply
    */
+
+  const cursorKey = /^next_?(page_?)?(cursor|token)$/i;
 
   /**
    * Finds the items of a page, and what it says about the rest.
@@ -21,7 +23,9 @@
     if (lists.length > 1 && !lists.includes("items")) {
       throw new TypeError(`paginate: the page holds several arrays (${lists.join(", ")}). Return the right one from the callback`);
     }
+    const cursor = Object.keys(page).find((key) => cursorKey.test(key));
     return {
+      cursor: cursor === undefined ? undefined : Boolean(page[cursor]),
       items: lists.length === 1 ? page[lists[0]] : page.items,
       total: [page.total_count, page.totalCount, page.total].find(Number.isInteger),
       more: [page.has_more, page.hasMore].find((flag) => typeof flag === "boolean"),
@@ -39,7 +43,21 @@
     return a.every((item, i) => JSON.stringify(item) === JSON.stringify(b[i]));
   }
 
-  const stuck = () => new Error("paginate: the same page came back for another offset. Pass offset and limit on to the call, under the names that it takes");
+  const stuck = () =>
+    new Error("paginate: the same page came back for another offset. Pass offset and limit on to the call, under the names that it takes; if it takes a cursor, use a do…while loop");
+
+  /**
+   * Tells whether a callback gave fewer items than its call did,
+   * other than by cutting its page out of a whole list.
+   * @param {unknown} result
+   * @param {number} count
+   * @param {number} offset
+   * @param {number} limit
+   */
+  function filtered(result, count, offset, limit) {
+    const lists = Array.isArray(result) ? [result] : Object.values(result ?? {}).filter(Array.isArray);
+    return lists.length === 1 && count < lists[0].length && count !== lists[0].slice(offset, offset + limit).length;
+  }
 
   /**
    * @param {(offset: number, limit: number) => unknown} fetchPage
@@ -57,20 +75,38 @@
     if (!Number.isInteger(limit) || limit < 1 || !Number.isInteger(offset) || offset < 0 || !(maxItems >= 0)) {
       throw new RangeError("paginate: limit must be a whole number from 1, and maxItems and offset from 0");
     }
+    if (/^(async\b)?\s*(function[^(]*)?\(?\s*page(_?(no|num|number|index))?\s*(,|\)|=)/i.test(fetchPage)) {
+      notice("paginate gives its callback an offset in items, not a page number, so pages may have been skipped. Use page: offset / limit + 1.");
+    }
     let room = Math.floor(maxItems);
     let done = room === 0;
-    let previous = [];
+    let first;
+    /** @type {Reply} */
+    let previous = { items: [] };
+    let toldOfFilter = false;
     /** @type {Reply | undefined} */
     let ahead;
 
-    const fetchAt = async (at) => read(await fetchPage(at, limit));
+    async function fetchAt(at) {
+      const [calls, earlier] = [callCount(), latestResult()];
+      const page = await fetchPage(at, limit);
+      const reply = read(page);
+      const result = latestResult();
+      const ownResult = callCount() === calls + 1 && result !== earlier && typeof result === "object";
+      if (ownResult && result !== page && !toldOfFilter && filtered(result, reply.items.length, at, limit)) {
+        toldOfFilter = true;
+        notice("paginate counts the items that its callback returns, so filtering there repeats or loses items. Return the whole page, and filter after collectPages.");
+      }
+      return reply;
+    }
 
     // A short page is no proof of the end: services cap the limit silently.
-    async function lookAhead(items) {
+    async function lookAhead({ items, cursor }) {
       let failure;
       try {
         const next = await fetchAt(offset + items.length);
         if (!repeats(items, next.items)) return next;
+        if (cursor === false) return { items: [] };
       } catch (error) {
         if (error?.code !== "INVALID_ARGUMENTS") throw error;
         failure = error;
@@ -85,23 +121,27 @@
     async function advance() {
       if (done) return { done, value: undefined };
       done = true;
-      const { items, total, more } = ahead ?? (await fetchAt(offset));
+      const reply = ahead ?? (await fetchAt(offset));
+      const { items, total } = reply;
+      // A callback that follows cursors would start again after the last.
+      const more = reply.more ?? (previous.cursor && !reply.cursor ? false : undefined);
       ahead = undefined;
       if (items.length === 0) {
-        if (more || total > offset) notice(`paginate: the page at offset ${offset} was empty although the service reports more, so the list may be incomplete.`);
+        if (more || reply.cursor || previous.more || total > offset) notice(`paginate: the page at offset ${offset} was empty although the service reports more, so the list may be incomplete.`);
         return { done, value: undefined };
       }
-      if (repeats(previous, items)) throw stuck();
+      if (repeats(previous.items, items) || (first && repeats(first, items) && new Set(items).size === items.length)) throw stuck();
+      first ??= items;
 
       // A total that equals one full page may count that page only.
       const counted = total > items.length || (total === items.length && total < limit);
       let hasMore = items.length > room || (more ?? (counted ? offset + items.length < total : undefined));
       if (hasMore === undefined && items.length < limit) {
-        ahead = await lookAhead(items);
+        ahead = await lookAhead(reply);
         hasMore = ahead.items.length > 0;
       }
       const page = { items: items.slice(0, room), offset, hasMore: hasMore ?? true };
-      previous = items;
+      previous = reply;
       offset += items.length;
       room -= page.items.length;
       done = !page.hasMore || room === 0;
@@ -119,6 +159,7 @@
 
   /**
    * @param {AsyncIterable<Page | unknown[]>} pages
+   * @param {{maxItems?: number}} [options]
    * @returns {Promise<unknown[]>}
    */
   async function collectPages(pages, options) {
@@ -129,6 +170,7 @@
     const all = [];
     for await (const page of pages) {
       for (const item of read(page).items) all.push(item);
+      if (all.length >= options?.maxItems) return all.slice(0, options.maxItems);
     }
     return all;
   }
