@@ -35,13 +35,14 @@ type execution struct {
 	consent consent
 	writes  writes
 	echoes  echoes
+	notices notices
 
 	largeResult chan struct{} // full while one is in the hub
 
 	results, arguments, output pii.Tally
 
 	numbered, sent, masks, workerBytes atomic.Int64
-	gapInLog, recasedToken             atomic.Bool
+	gapInLog                           atomic.Bool
 }
 
 // execute answers execute_code.
@@ -58,9 +59,7 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	}
 
 	output, err := x.run(ctx, code, limit)
-	if x.recasedToken.Load() {
-		output.Notices = append(output.Notices, noticeOfRecasedToken)
-	}
+	output.Notices = append(output.Notices, x.notices.list()...)
 	engine = h.settings.Load().pii
 	result := x.result(engine, output, err)
 	x.recordEnd(engine, result, err)

@@ -40,7 +40,7 @@ func (x *execution) pipeline(ctx context.Context, object, method string, argumen
 	if err := x.restore(c); err != nil {
 		return nil, err
 	}
-	if err := validate(c); err != nil {
+	if err := x.validate(c); err != nil {
 		return nil, err
 	}
 	if err := x.approve(ctx, c); err != nil {

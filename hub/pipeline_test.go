@@ -115,6 +115,17 @@ func TestAWrongArgumentIsNotNamedByItsRestoredValue(t *testing.T) {
 	hubtest.Contains(t, s.Run(`await crm.strict({text: "`+token+`", more: 1})`).Error.Message, "text is not a known argument")
 }
 
+func TestAnUndeclaredArgumentIsSentAndPointedOutOnce(t *testing.T) {
+	p, s := start(t)
+	p.Worker.Add(&mcp.Tool{Name: "list", InputSchema: json.RawMessage(`{"type":"object","properties":{"status":{}}}`)}, hubtest.Echo)
+	_, err := p.Client.Refresh(t.Context(), "crm")
+	hubtest.Must(t, err)
+	got := s.Run(`await crm.list({state: 1}); return crm.list({state: 2})`)
+	hubtest.Equal(t, got.Text, `{"state":2}`)
+	hubtest.Equal(t, got.Aside, "Notice: crm.list may ignore arguments that it does not declare: state (did you mean status?)")
+	hubtest.Equal(t, s.Run(`return crm.list({status: 1})`).Aside, "")
+}
+
 func TestArgumentsAreValidatedAfterTheyAreRestored(t *testing.T) {
 	p, s := start(t)
 	p.Worker.Add(&mcp.Tool{Name: "send", InputSchema: json.RawMessage(`{"type":"object","properties":{"to":{"enum":["` + mail + `"]}}}`)}, hubtest.Echo)

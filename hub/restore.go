@@ -28,7 +28,7 @@ func (x *execution) restore(c *call) *fault.Error {
 		return fault.New(fault.InvalidArguments, "%s was not called: %v.", c.tool.Path, err)
 	}
 	if bytes.Contains(c.restored, []byte(recasedMark)) && recasedToken().Match(c.restored) {
-		x.recasedToken.Store(true)
+		x.notices.add(noticeOfRecasedToken)
 	}
 	if !bytes.Equal(c.restored, c.written) {
 		x.echoes.expect(c.view.pii, c.written, &x.results)

@@ -1,7 +1,9 @@
 package hub
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 	"sync"
 
 	"speedwave/hub/fault"
@@ -11,15 +13,23 @@ var tokenInKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // validate checks the arguments that the worker would get. It follows restore,
 // because a token need not have the type or format of its value.
-func validate(c *call) *fault.Error {
-	err := c.tool.Validate(c.restored)
-	if err == nil {
+func (x *execution) validate(c *call) *fault.Error {
+	undeclared, err := c.tool.Validate(c.restored)
+	if err == nil && len(undeclared) == 0 {
 		return nil
 	}
-	invalid := fault.New(fault.InvalidArguments, "%s: %v", c.tool.Path, err)
-	if tokenInKey().Match(c.written) { // the message names keys, and would give the value away
-		invalid.Message = c.tool.Path + ": the arguments, which have a token as a key, do not fit the signature"
+	detail := strings.Join(undeclared, ", ")
+	if err != nil {
+		detail = err.Error()
 	}
+	if tokenInKey().Match(c.written) { // naming the key would give its value away
+		detail = "a key that is a token, or another argument, does not fit the signature"
+	}
+	if err == nil {
+		x.notices.add(fmt.Sprintf("%s may ignore arguments that it does not declare: %s", c.tool.Path, detail))
+		return nil
+	}
+	invalid := fault.New(fault.InvalidArguments, "%s: %s", c.tool.Path, detail)
 	invalid.Signature = c.tool.Signature()
 	return invalid
 }

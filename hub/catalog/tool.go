@@ -57,8 +57,8 @@ type Tool struct {
 func (t *Tool) Signature() string { return t.signature() }
 
 // Validate checks JSON arguments against the tool's input schema. The error
-// names the wrong arguments and quotes no value.
-func (t *Tool) Validate(args []byte) error {
+// names the wrong arguments and quotes no value. Undeclared ones are allowed, but may be ignored.
+func (t *Tool) Validate(args []byte) (undeclared []string, err error) {
 	if len(args) == 0 {
 		args = []byte("{}")
 	}

@@ -68,10 +68,10 @@ func TestReferencesAreNeverFetched(t *testing.T) {
 	}
 	tool := newTool(upstream.Tool{InputSchema: []byte(`{"$schema":"` + server.URL + `","required":["id"],"definitions":{"Id":{"type":"integer"}},
 		"properties":{"id":{"$ref":"#/definitions/Id"},"a":{"$ref":"` + server.URL + `"},"b":{"$ref":"file://` + file + `"}}}`)})
-	if err := tool.Validate([]byte(`{"id":9007199254740993,"a":1,"b":1}`)); err != nil {
+	if _, err := tool.Validate([]byte(`{"id":9007199254740993,"a":1,"b":1}`)); err != nil {
 		t.Error(err)
 	}
-	if err := tool.Validate(nil); err == nil || err.Error() != "id is required" {
+	if _, err := tool.Validate(nil); err == nil || err.Error() != "id is required" {
 		t.Errorf("no arguments: %v", err)
 	}
 	if got := tool.Signature(); !strings.HasPrefix(got, "(args: {id: number; a?: unknown; b?: unknown})") {

@@ -9,17 +9,28 @@ import (
 
 // undeclared checks a member that a schema neither declares nor forbids.
 // Servers built on pydantic or zod drop such a member without a word, so a
-// misspelt filter would list everything and a misspelt field be left unchanged.
+// misspelt filter would list everything. Others use it, so only what is surely a
+// slip is refused, and the rest is noted.
 func (c *check) undeclared(s, value *Node, name string) {
 	properties := s.Get("properties")
-	if properties == nil || s.Requires(name) {
+	if properties == nil || s.Requires(name) || c.declares(c.root, name) {
 		return
 	}
-	if meant := c.meant(name, properties, value); meant != "" && !c.declares(c.root, name) {
-		c.report("is not a known argument (did you mean %s?)", meant)
-	} else if len(c.path) == 1 && wraps(value, properties) && !c.declares(c.root, name) {
+	switch meant := c.meant(name, properties, value); {
+	case meant != "" && fold(meant) == fold(name):
+		c.report("is not a known argument%s", didYouMean(meant))
+	case len(c.path) == 1 && wraps(value, properties):
 		c.report("is not a known argument; pass its members directly")
+	case len(c.doubts) < maxProblems:
+		c.doubts = append(c.doubts, c.where()+didYouMean(meant))
 	}
+}
+
+func didYouMean(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " (did you mean " + name + "?)"
 }
 
 // meant returns the property that name is a slip for, of those that value lacks, or "".

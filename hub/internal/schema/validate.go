@@ -33,16 +33,17 @@ func NewValidator(schema []byte) *Validator {
 	return &Validator{root: root}
 }
 
-// Validate returns an error that names each wrong argument, and no value.
-func (v *Validator) Validate(args []byte) error {
+// Validate returns an error that names each wrong argument, and no value. Of
+// valid arguments it names the first few that the schema does not declare.
+func (v *Validator) Validate(args []byte) (undeclared []string, err error) {
 	value := Parse(args)
 	if value.Kind() != Object {
-		return errors.New("the arguments must be one object, such as {id: 1}")
+		return nil, errors.New("the arguments must be one object, such as {id: 1}")
 	}
 	c := check{Validator: v}
 	c.schema(v.root, value)
 	if len(c.problems) == 0 || c.gaveUp {
-		return nil
+		return c.doubts, nil
 	}
 	var texts []string
 	for _, p := range c.problems[:min(len(c.problems), maxProblems)] {
@@ -51,7 +52,7 @@ func (v *Validator) Validate(args []byte) error {
 	if more := len(c.problems) - len(texts); more > 0 {
 		texts = append(texts, fmt.Sprintf("and %d more", more))
 	}
-	return errors.New(strings.Join(texts, "; "))
+	return nil, errors.New(strings.Join(texts, "; "))
 }
 
 type problem struct {
@@ -74,6 +75,7 @@ type check struct {
 	*Validator
 	path         []step
 	problems     []problem
+	doubts       []string
 	steps, depth int
 	gaveUp       bool
 }
@@ -175,7 +177,7 @@ func (c *check) typed(s, value *Node) bool {
 
 // union reports the problems of the alternative that was most likely meant.
 func (c *check) union(alternatives []*Node, value *Node) {
-	start := len(c.problems)
+	start, doubts := len(c.problems), len(c.doubts)
 	var closest []problem
 	var wanted []string
 	var tags []problem
@@ -187,6 +189,7 @@ func (c *check) union(alternatives []*Node, value *Node) {
 		if len(found) == 0 {
 			return
 		}
+		c.doubts = c.doubts[:doubts]
 		if i := slices.IndexFunc(found, func(p problem) bool { return p.choices != nil }); i >= 0 && (tags == nil || tags[0].path == found[i].path) {
 			tags = append(tags, found[i])
 		}
@@ -267,11 +270,7 @@ func (c *check) object(s, value *Node) {
 		case others == nil:
 			c.at(step{name: label}, func() { c.undeclared(s, value, name) })
 		case others.Is(false):
-			hint := ""
-			if meant := c.meant(name, properties, value); meant != "" {
-				hint = " (did you mean " + meant + "?)"
-			}
-			c.at(step{name: label}, func() { c.report("is not a known argument%s", hint) })
+			c.at(step{name: label}, func() { c.report("is not a known argument%s", didYouMean(c.meant(name, properties, value))) })
 		default:
 			c.at(step{name: label}, func() { c.schema(others, member) })
 		}

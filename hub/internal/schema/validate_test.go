@@ -10,7 +10,7 @@ import (
 )
 
 func verdict(schema, args string) string {
-	if err := NewValidator([]byte(schema)).Validate([]byte(args)); err != nil {
+	if _, err := NewValidator([]byte(schema)).Validate([]byte(args)); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -50,21 +50,26 @@ func TestOneArgument(t *testing.T) {
 	}
 }
 
-func TestASlipIsRefusedWhereTheServerWouldDropIt(t *testing.T) {
+func TestWhatTheServerMayDropIsRefusedOrNoted(t *testing.T) {
 	const plain = `{"properties":{"status":{},"per_page":{},"id":{},"line":{"properties":{"price":{}}}}`
 	for _, c := range []struct{ schema, args, want string }{
-		{plain + `}`, `{"state":1}`, `state is not a known argument (did you mean status?)`},
+		{plain + `}`, `{"state":1}`, `noted: state (did you mean status?)`},
 		{plain + `}`, `{"perPage":1}`, `perPage is not a known argument (did you mean per_page?)`},
-		{plain + `}`, `{"line":{"prices":1}}`, `line.prices is not a known argument (did you mean price?)`},
+		{plain + `}`, `{"line":{"prices":1}}`, `noted: line.prices (did you mean price?)`},
 		{plain + `}`, `{"args":{"id":1}}`, `args is not a known argument; pass its members directly`},
-		{plain + `}`, `{"args":{"other":1}}`, ``},
-		{plain + `}`, `{"state":1,"status":1}`, ``},
-		{plain + `}`, `{"other":1,"ip":1}`, ``},
+		{plain + `}`, `{"args":{"other":1}}`, `noted: args`},
+		{plain + `}`, `{"state":1,"status":1}`, `noted: state`},
+		{plain + `}`, `{"other":1,"ip":1,"a@example.com":1}`, `noted: other, ip, (a key)`},
+		{`{"anyOf":[{"properties":{"n":{"type":"string"}}},{"type":"object"}]}`, `{"other":1,"n":1}`, ``},
 		{plain + `,"additionalProperties":true}`, `{"state":1}`, ``},
 		{plain + `,"required":["state"]}`, `{"state":1}`, ``},
 		{`{"allOf":[` + plain + `},{"properties":{"state":{}}}]}`, `{"state":1}`, ``},
 	} {
-		if got := verdict(c.schema, c.args); got != c.want {
+		got := verdict(c.schema, c.args)
+		if undeclared, _ := NewValidator([]byte(c.schema)).Validate([]byte(c.args)); len(undeclared) > 0 {
+			got += "noted: " + strings.Join(undeclared, ", ")
+		}
+		if got != c.want {
 			t.Errorf("%s with %s:\n got %s\nwant %s", c.schema, c.args, got, c.want)
 		}
 	}
