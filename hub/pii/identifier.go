@@ -1,6 +1,9 @@
 package pii
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // An issuer is a range of the first four digits of cards of one length.
 type issuer struct{ from, to, length int }
@@ -35,7 +38,7 @@ func (n *number) isCard() bool {
 	for _, i := range issuers {
 		if i.from <= prefix && prefix <= i.to && i.length == length {
 			near := n.labels() // range and word together outweigh the "order" in "card for this order"
-			return !n.attached && (near&labelOther == 0 || near&labelCard != 0) && !n.inRowOfFours()
+			return !n.attached && (near&labelOther == 0 || near&labelCard != 0) && !n.inDump()
 		}
 	}
 	return false
@@ -51,17 +54,6 @@ func (n *number) isGroupedLikeCard() bool {
 		}
 	}
 	return n.groups[len(n.groups)-1].size <= 4 || n.shaped(4, 4, 5)
-}
-
-// inRowOfFours reports whether the number is a stretch of a longer row, such as an account number or a hex dump.
-func (n *number) inRowOfFours() bool {
-	text := n.scanner.text
-	if len(n.groups) == 1 || n.groups[1].separator != ' ' {
-		return false
-	}
-	before := byteAt(text, n.start-1) == ' ' && n.start-1-skipBack(text, n.start-1, digit) == 4
-	after := byteAt(text, n.end) == ' ' && skip(text, n.end+1, digit)-n.end-1 == 4
-	return before || after
 }
 
 func luhn(digits []byte) bool {
@@ -131,7 +123,13 @@ func (n *number) isSSN() bool {
 
 // isPolishAccount recognises a Polish IBAN without its "PL", as banks print it.
 func (n *number) isPolishAccount() bool {
-	return len(n.digits) == 26 && n.joinedBy(" -") && validIBAN(append([]byte("PL"), n.digits...))
+	if len(n.digits) != 26 || !n.joinedBy(" -") || !validIBAN(append([]byte("PL"), n.digits...)) {
+		return false
+	}
+	// In a long row of counters, one stretch in 97 has the checksum.
+	text := n.scanner.text
+	inRow := n.partial || is(byteAt(text, n.end), blank) && is(byteAt(text, n.end+1), digit)
+	return !inRow || len(n.groups) == 1 || n.groups[0].size == 2 && !slices.ContainsFunc(n.groups[1:], func(g group) bool { return g.size%4 != 0 })
 }
 
 // ibanCountries lists, by the length of their IBANs, the countries in the ISO 13616 registry.

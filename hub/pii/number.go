@@ -230,6 +230,32 @@ func (n *number) standsAlone() bool {
 	return !n.attached && (!n.partial || n.joinedBy("-")) && n.labels()&labelOther == 0 && !n.hasUnit()
 }
 
+// inDump reports whether the number is a stretch of a longer row of equal
+// groups, such as a hex dump or an account number.
+func (n *number) inDump() bool {
+	text, size := n.scanner.text, n.groups[0].size
+	if len(n.groups) == 1 || !n.joinedBy(" ") || n.groups[1].size != size {
+		return false
+	}
+	gap := 1
+	if size == 2 {
+		gap = 2 // between the halves of a line of bytes
+	}
+	before, after := skipBack(text, n.start, blank), skip(text, n.end, blank)
+	neighbours := 0
+	for _, side := range [...]struct {
+		gap  int
+		word string
+	}{{n.start - before, text[skipBack(text, before, alnum):before]}, {after - n.end, text[after:skip(text, after, alnum)]}} {
+		if side.gap <= gap && len(side.word) == size && only(side.word, hexDigit) {
+			if neighbours++; classesOf(side.word)&digit != 0 {
+				return true
+			}
+		}
+	}
+	return neighbours == 2 // one alone may be a word, such as "de"
+}
+
 // hasUnit reports whether the next word makes the number a quantity.
 func (n *number) hasUnit() bool {
 	text := n.scanner.text

@@ -27,7 +27,7 @@ func (n *number) isPhone() bool {
 	case len(n.digits) <= 13 && (near&labelContact != 0 || n.scanner.namesLineAt(n.end) || n.followsInitial()):
 		return n.groups[0].size > 1 || len(n.digits) > 9 // not an amount such as 1 234 567
 	}
-	return (!n.partial || !n.joinedBy(" ")) && n.isNationalForm()
+	return (!n.partial || !n.joinedBy(" ")) && n.isNationalForm() && (n.groups[0].size != 2 || !n.inDump())
 }
 
 // namesLineAt reports whether a word such as "fax" follows the number that ends at end, as on a business card.
@@ -66,6 +66,9 @@ func (n *number) isInternational(digits []byte) bool {
 	// With one group, "+" at the start of a line is more often a diff's.
 	if len(n.groups) == 1 && len(digits) < 11 && (is(before, lineEnd) || len(digits) < 10) {
 		return false
+	}
+	if before == '+' && byteAt(text, n.start-2) == '~' {
+		return false // a version such as 15~++20220727091640
 	}
 	if digits[0] == '1' || digits[0] == '7' {
 		return len(digits) == 11 && digits[1] >= '2'
@@ -116,7 +119,7 @@ func (n *number) isOtherNotation() bool {
 		return !n.plus || groups[0].size > 2 || n.labels()&labelPhone == 0 // WHOIS writes +1.4155550100
 	case len(groups) < 3:
 		return hasSizes(groups, 4, 4) && isYear(n.value(0, 4)) && isYear(n.value(4, 8)) || n.value(0, minDigits) == 0
-	case groups[1].separator != ' ' && groups[1].separator == groups[2].separator && n.beginsWithDate():
+	case groups[1].separator != ' ' && groups[1].separator == groups[2].separator && n.beginsWithDate(), n.endsWithDate():
 		return true
 	case len(groups) == 4 && groups[1].separator == '.' && groups[2].separator != '.' && groups[3].separator == '.':
 		return !n.plus // two decimals or times, as in 8.00-16.00
@@ -140,6 +143,13 @@ func (n *number) beginsWithDate() bool {
 		return isYear(n.value(0, 4)) && n.value(4, 4+second) <= 12
 	}
 	return first <= 2 && second <= 2 && third == 4 && isYear(n.value(first+second, first+second+4))
+}
+
+// endsWithDate recognises a changelog's heading, such as 1.12.0 / 2015-06-05.
+func (n *number) endsWithDate() bool {
+	date, at := n.groups[len(n.groups)-3:], len(n.digits)-len("20150605")
+	return hasSizes(date, 4, 2, 2) && date[0].separator == ' ' && date[1].separator == '-' && date[2].separator == '-' &&
+		!n.plus && isYear(n.value(at, at+4)) && n.value(at+4, at+6) <= 12 && n.value(at+6, at+8) <= 31
 }
 
 func isYear(year int) bool { return 1900 <= year && year < 2100 }

@@ -99,6 +99,16 @@ func TestTheNearestWordsSayWhatANumberIs(t *testing.T) {
 	)
 }
 
+func TestRowsOfNumbersAreNotIdentifiers(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"00008860  48 83 c3 01 48 3b 1d 85  ce 01 00 48 89 85 c8 00", "4cf1:\t8b 05 59 08 02 00    \tmov", "ff 07 02 00 48 89 da",
+		"000000f0  00 40 00 00 00 00 00 00  00 40 00 00 00 00 00 00", "000b440 48d1 f289 894c 48de 4111 1111 1111 1111",
+		"intr 7 611 0 90 101 40 0 0 0 7 121 98 128 74 3", "intr 611 0 90 101 40 0 0 0 7 121 98 128 74 3",
+		"Add text/mathml\n\n1.12.0 / 2015-06-05", "llvm (1:15~++20220727091640+d778)",
+		"au «PHONE 06 12 34 56 78» de 9h", "7 «IBAN 61 1090 1014 0000 0712 1981 2874» 100", "konto «IBAN 611 090 101 400 000 712 198 128 74»",
+	)
+}
+
 func TestTheHeadingOfAColumnIsALabel(t *testing.T) {
 	expect(t, newEngine(t, Rules{}),
 		"name,Phone number,balance,NIP\r\n\"Nowak, Jan\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
