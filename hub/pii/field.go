@@ -201,14 +201,7 @@ func (f *field) isWordLiteral(text string, start, end int) bool {
 	case text[start-1] == '=': // also host=db password=letmein dbname=app
 		return endsLine || rest > end && byteAt(text, skip(text, rest, wordByte)) == '='
 	}
-	return isLine && !is(byteAt(text, f.start-1), blank) // code is indented, and an INI file is not
-}
-
-// beginsLine reports whether only indentation, a list or diff marker or a line number stands before at.
-func beginsLine(text string, at int) bool {
-	at = skipBack(text, at, blank|digit|hyphen|plusSlash)
-	return !strings.HasPrefix(text[at:], "//") && !strings.Contains(text[at:min(len(text), at+16)], "// ") &&
-		(at == 0 || is(text[at-1], lineEnd) || strings.HasSuffix(text[:at], "→"))
+	return isLine && !isIndented(text, f.start) // code is indented, and an INI file is not
 }
 
 // isExpression recognises cfg.Password, read(…), args[1], *flag and their like.

@@ -34,6 +34,8 @@ const (
 	longestLabel = 16
 	labelWords   = 8  // how many words back a label may stand
 	labelBytes   = 80 // and how many bytes
+	// longestSeparator bounds the text between two numbers of a list.
+	longestSeparator = 32
 	// Words that also mean other things, and those for other numbers, count only this near.
 	closeWords = 2
 )
@@ -93,14 +95,14 @@ func labelOf(word string) (meaning labels, mustBeClose bool) {
 // labelsAt reads the words before the number at start: on its line, or on the
 // one above if it begins its own, and then in the text's JSON key.
 func (s *scanner) labelsAt(start int) labels {
-	if s.listEnd > 0 && s.table.heading == nil && start-s.listEnd <= len(", and ") && isListSeparator(s.text[s.listEnd:start]) {
+	if s.listEnd > 0 && s.table.heading == nil && start-s.listEnd <= longestSeparator && isListSeparator(s.text[s.listEnd:start]) {
 		return s.listLabels
 	}
 	if endsWithCode(s.text[:start]) {
 		return labelOther
 	}
 	var r labelReader
-	start = skipBack(s.text, start, blank|dot|underscore) // a form's dotted line may be long
+	start = aboveGutter(s.text, skipBack(s.text, start, blank|dot|underscore)) // a form's dotted line may be long
 	// As a key, "text" is not the verb.
 	if r.read(s.text[max(0, start-labelBytes):start]) && start <= labelBytes && s.key != "text" {
 		r.read(s.key)
@@ -124,7 +126,17 @@ func endsWithCode(text string) bool {
 	return meaning == 0
 }
 
+// isListSeparator recognises what stands between two numbers of one list, a note in parentheses included.
 func isListSeparator(s string) bool {
+	if note, rest, closed := strings.Cut(s, ")"); closed && strings.HasPrefix(note, " (") && only(note[len(" ("):], letter|foreign) {
+		s = rest
+	}
+	if end, line, broken := strings.Cut(s, "\n"); broken && strings.Trim(end, " ,;\"'\r") == "" {
+		s = strings.TrimPrefix(strings.TrimLeft(afterGutter(line), " "), "- ")
+	}
+	if len(s) > len(", and ") {
+		return false
+	}
 	switch strings.Trim(s, " ,;/\"'\r\n\f") {
 	case "", "or", "and", "lub", "albo", "i":
 		return true

@@ -5,7 +5,7 @@ import "strings"
 // longestRow bounds how far a number looks for the ends of its row.
 const longestRow = 1024
 
-// A table is the last run of CSV, TSV or Markdown rows that a number stood in.
+// A table is the last run of CSV, TSV, Markdown or a database shell's rows that a number stood in.
 type table struct {
 	delimiter byte
 	heading   []string
@@ -18,6 +18,11 @@ func (t *table) columnLabels(text string, start, end int) labels {
 	before := strings.TrimRightFunc(text[max(0, start-longestRow):start], padding)
 	after := strings.TrimLeftFunc(text[end:min(len(text), end+longestRow)], padding)
 	delimiter, other := byteAt(before, len(before)-1), byteAt(after, 0)
+	if other != delimiter && strings.IndexByte(",;|\t", other) >= 0 {
+		if lead, _ := lineBefore(before, len(before)); lead == "" {
+			delimiter = '\n' // the first cell, perhaps after a gutter
+		}
+	}
 	if is(delimiter, lineEnd) {
 		delimiter, other = other, delimiter
 	}
@@ -47,10 +52,12 @@ func (t *table) findHeading(text string, row int, delimiter byte) {
 	t.lastRow = row
 	for row > 0 && row != known {
 		above := strings.LastIndexByte(text[:row-1], '\n') + 1
-		if strings.IndexByte(text[above:row], delimiter) < 0 {
+		if line := text[above : row-1]; strings.IndexByte(line, delimiter) >= 0 {
+			first = line
+		} else if delimiter != '|' || !isRule(line) {
 			break
 		}
-		first, row = text[above:row-1], above
+		row = above
 	}
 	if row > 0 && row == known {
 		return
@@ -60,6 +67,12 @@ func (t *table) findHeading(text string, row int, delimiter byte) {
 	if start := strings.TrimLeft(first, ` "`); start != "" && (start[0] != delimiter || strings.HasPrefix(first, "|")) {
 		t.heading = cells(first, delimiter)
 	}
+}
+
+// isRule recognises the ----+---- that database shells draw under a heading.
+func isRule(line string) bool {
+	line = afterGutter(line)
+	return strings.Contains(line, "-+-") && strings.Trim(line, "-+ \r") == ""
 }
 
 func cells(row string, delimiter byte) []string {

@@ -1,0 +1,68 @@
+package pii
+
+import "strings"
+
+// An agent seldom sees a file as it is: its tools put a number before every
+// line. What depends on the start of a line has to look past that gutter.
+
+// longestLead bounds how far a value looks for the start of its line.
+const longestLead = 256
+
+// afterGutter returns a line without the number that cat -n, grep -n or a client has put before it.
+func afterGutter(line string) string {
+	number := 0
+	for byteAt(line, number) == ' ' {
+		number++
+	}
+	end := skip(line, number, digit)
+	for _, mark := range [...]string{"\t", "→", ":"} {
+		if end > number && strings.HasPrefix(line[end:], mark) {
+			return line[end+len(mark):]
+		}
+	}
+	if path := skip(line, 0, base64URL|plusSlash|dot); path > 0 && byteAt(line, path) == ':' {
+		if end = skip(line, path+1, digit); end > path+1 && byteAt(line, end) == ':' {
+			return line[end+1:]
+		}
+	}
+	return line
+}
+
+// lineBefore returns what stands before at on its line, and where the line starts with its gutter.
+func lineBefore(text string, at int) (lead string, start int) {
+	for start = at; start > 0 && !is(text[start-1], lineEnd); start-- {
+		if at-start == longestLead {
+			return text[start:at], start
+		}
+	}
+	return afterGutter(text[start:at]), start
+}
+
+// beginsLine reports whether only indentation or a list or diff marker stands before at.
+func beginsLine(text string, at int) bool {
+	lead, _ := lineBefore(text, at)
+	return only(lead, blank|digit|hyphen|plusSlash) && !strings.Contains(lead, "//") && !strings.HasPrefix(text[at:], "//")
+}
+
+// isIndented reports whether a blank of the line's own stands before at.
+func isIndented(text string, at int) bool {
+	lead, _ := lineBefore(text, at)
+	return is(byteAt(lead, len(lead)-1), blank)
+}
+
+// aboveGutter returns the end of the line above, if at starts a numbered line that follows another, and else at.
+func aboveGutter(text string, at int) int {
+	gutter := skipBack(text, at, blank|hyphen)
+	if c := byteAt(text, gutter-1); c != ':' && !is(c, foreign) && byteAt(text, gutter) != '\t' {
+		return at
+	}
+	lead, start := lineBefore(text, skip(text, at, blank))
+	if start >= gutter || !only(lead, blank|hyphen) {
+		return at
+	}
+	end := skipBack(text, start, lineEnd)
+	if above, from := lineBefore(text, end); len(above) == end-from {
+		return at // the number is a table's first column
+	}
+	return end
+}
