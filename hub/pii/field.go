@@ -174,7 +174,7 @@ func (f *field) isBareLiteral(text string, start, end int) bool {
 		return f.quote != "" || len(value) >= 4 || hasPrefixFold(f.name, "cv")
 	case f.level == ambiguous && (f.name == "PASS" || strings.ContainsAny(value, "<>*")): // a test's verdict, or a grammar
 		return false
-	case f.quote != "" || isExpression(value) || isTypeName(value) || len(value) < 4:
+	case f.quote != "" || isExpression(value) || isTypeName(value) || len(value) < 4 || f.isReference(text, start, end):
 		return false
 	case only(value, letter|foreign|underscore|hyphen):
 		return looksRandom(value) || f.isWordLiteral(text, start, end)
@@ -202,40 +202,4 @@ func (f *field) isWordLiteral(text string, start, end int) bool {
 		return endsLine || rest > end && byteAt(text, skip(text, rest, wordByte)) == '='
 	}
 	return isLine && !isIndented(text, f.start) // code is indented, and an INI file is not
-}
-
-// isExpression recognises cfg.Password, read(…), args[1], *flag and their like.
-func isExpression(value string) bool {
-	if operand := strings.TrimLeft(value, "*&!$@:"); operand != value {
-		return only(operand, letter|underscore) || isExpression(operand)
-	}
-	name := skip(value, 0, wordByte)
-	if name == 0 || is(value[0], digit) {
-		return strings.HasPrefix(value, "0x")
-	}
-	switch rest := value[name:]; byteAt(rest, 0) {
-	case '(', '[', '{', '<':
-		return true
-	case '.':
-		return is(byteAt(rest, 1), letter|underscore) && (!looksRandom(value) || strings.ContainsAny(rest, "([{") || len(value) < 40 && is(value[len(value)-1], letter))
-	case 0:
-		return false
-	default:
-		return strings.HasPrefix(rest, "::") || strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "?.") || strings.HasPrefix(rest, "!(")
-	}
-}
-
-func isTypeName(word string) bool {
-	if capital := skipBack(word, len(word), lower) - 1; capital >= 0 && only(word, letter) {
-		switch word[capital:] { // SecretStr
-		case "Str", "String", "Bytes", "Type", "Field", "Ref":
-			return true
-		}
-	}
-	switch strings.TrimRight(word, "0123456789?") {
-	case "string", "str", "&str", "text", "varchar", "char", "byte", "bytes", "int", "uint", "float", "number", "bool", "boolean",
-		"any", "unknown", "never", "object", "list", "dict", "await", "new":
-		return true
-	}
-	return false
 }

@@ -146,10 +146,40 @@ func isVersion(value string) bool {
 		(numbers == len(version) || strings.IndexByte(" -", version[numbers]) >= 0)
 }
 
+// isMention recognises a value that names a secret or says where it is, and a name that only looks like a secret's.
+func isMention(key, value string) bool {
+	switch {
+	case len(value) == 1:
+		return strings.EqualFold(key, "accesskey") // HTML's shortcut
+	case value == "amd64", value == "arm64":
+		return true // the package passwd:amd64
+	case strings.HasPrefix(value, "https://"), strings.HasPrefix(value, "http://"):
+		return sensitivityOf(key) == ambiguous && !strings.ContainsAny(value, "?#@") && !hasGeneratedWord(value)
+	case strings.HasPrefix(value, "&lt;"), strings.HasPrefix(value, "&#x3C;"):
+		return true // <password> in HTML
+	case strings.HasPrefix(value, "--"):
+		return sensitivityOf(value) != harmless // a flag's name
+	case (key == "" || key[0] == '-') && only(value, upper):
+		return value == "KEY" || sensitivityOf(value) != harmless // a usage line: --password=PASSWORD
+	}
+	return sameName(key, value)
+}
+
+// hasGeneratedWord recognises the secret part of a webhook's URL.
+func hasGeneratedWord(url string) bool {
+	const shortest = 16
+	for word := range strings.SplitSeq(url, "/") {
+		if len(word) >= shortest && only(word, base64URL) && looksRandom(word) {
+			return true
+		}
+	}
+	return false
+}
+
 // isPlaceholder recognises what stands where a secret would, without being one.
 func isPlaceholder(key, value string) bool {
 	value = strings.TrimSpace(value)
-	if strings.Trim(value, "*xX.•-_?#") == "" || strings.Contains(key, "-") && isVersion(value) {
+	if strings.Trim(value, "*xX.•-_?#") == "" || strings.Contains(key, "-") && isVersion(value) || isMention(key, value) {
 		return true
 	}
 	switch first, last := value[0], value[len(value)-1]; {

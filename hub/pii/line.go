@@ -38,6 +38,18 @@ func lineBefore(text string, at int) (lead string, start int) {
 	return afterGutter(text[start:at]), start
 }
 
+// nextLine returns where the content of the line after at starts, or at if more than blanks follow it.
+func nextLine(text string, at int) int {
+	end := skip(text, at, blank)
+	if byteAt(text, end) == '\r' {
+		end++
+	}
+	if !is(byteAt(text, end), lineEnd) {
+		return at
+	}
+	return skip(text, len(text)-len(afterGutter(text[end+1:])), blank)
+}
+
 // beginsLine reports whether only indentation or a list or diff marker stands before at.
 func beginsLine(text string, at int) bool {
 	lead, _ := lineBefore(text, at)

@@ -217,6 +217,26 @@ func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
 	)
 }
 
+func TestVariablesAreNotSecrets(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"f({\n  grant: 1,\n  refresh_token: refreshToken\n});", "12\t  user: name,\n13\t  password: hashedPassword\n", "{\n  secret: signingValue\n}",
+		"\thmacKey: hmac128KeyBytes,\n", "\tprivateKey = jwtTestEC256PrivateKey\n", "  credentials = ec2_metadata_credentials_json\n",
+		"exports.SOCKS5_NO_AUTH = SOCKS5_NO_AUTH;", "where(password: password).first", "{client_secret:jt}}}async stop()", "let{privateKey:t}=await f()",
+		"self.password = defined?(other) ? a : b", "password_hash = passwords_hashed? ? a : b", `bobSecret = bob.<span class="x">`,
+		"db:\n  password: «SENSITIVE_FIELD myPassword»\n  user: kim", "db {\n  password: «SENSITIVE_FIELD myPassword1»\n}",
+		"password: «SENSITIVE_FIELD myKey2024»", "  api_key: «SENSITIVE_FIELD key_a1b2c3d4e5»,\n", "api_key: «SENSITIVE_FIELD "+noise(alphanumerics, 24)+"Key»",
+	)
+}
+
+func TestMentionsOfSecretsAreLeftAlone(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		`<a href="up.html" accesskey="u">`, "upgrade passwd:amd64 1:4.13", `ACCESS_TOKEN = "access_token"`, `SECRET_KEY_BASE = "dispatch.secret_key_base"`,
+		`password: "--password"`, "--password=PASSWORD --private-key=KEY", "https://kim:PASSWORD@example.com", "https://kim:&lt;password&gt;@example.com",
+		"[sponsor-auth0]: https://example.com/v2", `token: "https://example.com/oauth2/token"`,
+		`token: "«SENSITIVE_FIELD https://example.com/hook/`+noise(alphanumerics, 24)+`»"`, "PASSWORD=«SENSITIVE_FIELD PASSWORD»",
+	)
+}
+
 func TestEscapedText(t *testing.T) {
 	expect(t, newEngine(t, Rules{}),
 		`a\n«EMAIL kim@example.com»\t«CARD 4111111111111111»\\n«EMAIL lee@example.com»`,
