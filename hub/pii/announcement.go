@@ -16,6 +16,11 @@ var announcements = [...]announcement{
 	{"PASSWORD '", (*scanner).sqlPassword},
 	{"IDENTIFIED BY '", (*scanner).sqlPassword},
 	{"password ", (*scanner).netrcPassword},
+	{"password ", (*scanner).sentence},
+	{"Password ", (*scanner).sentence},
+	{"hasło ", (*scanner).sentence},
+	{"Hasło ", (*scanner).sentence},
+	{"define(", (*scanner).constant},
 	{"#define ", (*scanner).definition},
 	{"ENV ", (*scanner).definition},
 	{"mysql", (*scanner).mysqlPassword},
@@ -85,6 +90,20 @@ func (s *scanner) definition(_, end int) {
 	value := skip(s.text, name, blank)
 	// A macro with a number or another name for its value is a constant.
 	if f.level != harmless && value > name && !only(s.text[value:skip(s.text, value, wordByte|quote)], upper|digit|underscore) {
+		s.fieldValue(f, value)
+	}
+}
+
+// constant reads PHP's define('DB_PASSWORD', '…').
+func (s *scanner) constant(_, end int) {
+	text := s.text
+	from := skip(text, end, blank|quote)
+	to := skip(text, from, wordByte)
+	f := field{name: text[from:to], start: from, operator: " ", level: sensitivityOf(text[from:to])}
+	if f.level == harmless || !is(byteAt(text, to), quote) || byteAt(text, to+1) != ',' {
+		return
+	}
+	if value := skip(text, to+len("',"), blank); is(byteAt(text, value), quote) {
 		s.fieldValue(f, value)
 	}
 }

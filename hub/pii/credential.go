@@ -57,6 +57,17 @@ func (s *scanner) authority(start int) int {
 	return start
 }
 
+// dataSource reads the password in user:password@tcp(host), as Go's MySQL driver spells a URL.
+func (s *scanner) dataSource(at int) {
+	text, start := s.text, at
+	for start > 0 && at-start < longestKey && text[start-1] > ' ' && text[start-1] != ':' && !is(text[start-1], quote) {
+		start--
+	}
+	if byteAt(text, start-1) == ':' && !isPlaceholder("", text[start:at]) {
+		s.found(kindSensitiveField, start, at)
+	}
+}
+
 // dashes reads a private key, or a flag such as --password with its value after a space.
 func (s *scanner) dashes(start int) int {
 	text := s.text
@@ -114,11 +125,24 @@ func (s *scanner) serviceKey(start int) {
 func (s *scanner) element(at int) int {
 	text := s.text
 	start := skipBack(text, at, base64URL)
-	if before := byteAt(text, start-1); before != '<' && before != ':' {
+	name, before := text[start:at], byteAt(text, start-1)
+	if start == at && before == '"' { // <entry key="password">
+		start = skipBack(text, at-1, base64URL|dot)
+		if tag := text[:start]; !strings.HasSuffix(tag, `property name="`) && !strings.HasSuffix(tag, `entry key="`) {
+			return at + 1
+		}
+		name = text[start : at-1]
+	} else if before != '<' && before != ':' {
 		return at + 1
 	}
-	name := text[start:at]
 	if sensitivityOf(name) == harmless {
+		return at + 1
+	}
+	if content, ok := strings.CutPrefix(text[at+1:], "<![CDATA["); ok {
+		from := len(text) - len(content)
+		if value, _, closed := strings.Cut(content[:min(len(content), longestLead)], "]]></"); closed && isSecretMember(name, value) {
+			s.found(kindSensitiveField, from, from+len(value))
+		}
 		return at + 1
 	}
 	end := at + 1

@@ -13,6 +13,10 @@ func (s *scanner) email(at int) int {
 	if at < s.authorityEnd {
 		return at + 1
 	}
+	if strings.HasPrefix(s.text[at:], "@tcp(") {
+		s.dataSource(at)
+		return at + 1
+	}
 	start, end := localPartStart(s.text, at), domainEnd(s.text, at+1)
 	if start == at || end == at+1 || isRemoteOrCall(s.text[start:at], s.text[end:]) {
 		return at + 1

@@ -40,6 +40,9 @@ func (s *scanner) assignment(at int) int {
 	value := skip(text, end, blank)
 	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) && !f.isTypeTest(text) {
 		s.fieldValue(f, value)
+		if f.operator == ":" && f.level == sensitive {
+			s.valueBelow(value)
+		}
 	} else if strings.HasSuffix(f.name, "_KEY") {
 		s.serviceKey(value)
 	} else if isCredentialHeader(f.name) {
@@ -56,7 +59,7 @@ func (f *field) readName(text string, operator int) {
 		end -= len(f.quote)
 	}
 	f.start = skipBack(text, end, base64URL|dot)
-	if strings.HasSuffix(text[:f.start], "ł") { // hasło
+	if strings.HasSuffix(text[:f.start], "ł") || strings.HasSuffix(text[:f.start], "Ł") { // hasło
 		f.start = wordStart(text, end)
 	}
 	// "API key: …"
@@ -116,6 +119,8 @@ func (s *scanner) quotedEnd(start, escapes int) (end int, closed bool) {
 		}
 		if d := quoteDepth(backslashesBefore(text, end)); d < depth {
 			return end, false // the string around it has ended
+		} else if text[end] == '\'' && end > start && byteAt(text, end+1) == '\'' && is(byteAt(text, end+2), alnum) {
+			end++ // YAML and SQL double a quote
 		} else if d == depth {
 			return max(start, end-escapes), true
 		}
@@ -187,19 +192,21 @@ func (f *field) isBareLiteral(text string, start, end int) bool {
 // but a name in code and just a word in prose.
 func (f *field) isWordLiteral(text string, start, end int) bool {
 	value, rest := text[start:end], skip(text, end, blank)
-	endsLine := rest == len(text) || is(text[rest], lineEnd) || text[rest] == '#'
-	isLine := endsLine && beginsLine(text, f.start)
+	isLast := endsLine(text, end) || text[rest] == '#'
+	isLine := isLast && beginsLine(text, f.start)
 	switch {
 	case f.operator == ":" && classesOf(f.name)&lower == 0: // POSTGRES_PASSWORD: password
 		return isLine
-	case strings.HasSuffix(strings.ToLower(f.name), strings.ToLower(value)), strings.Contains(value, "_"):
+	case strings.HasSuffix(strings.ToLower(f.name), strings.ToLower(value)), strings.HasPrefix(f.name, "self."), strings.HasPrefix(f.name, "this."):
 		return false
 	case f.operator == ":":
-		return isLine
-	case classesOf(value)&upper != 0 || strings.HasPrefix(f.name, "self.") || strings.HasPrefix(f.name, "this."):
+		return isLine && (!strings.Contains(value, "_") || value[0] != '_' && classesOf(value)&upper == 0 && !isMember(text, f.start, end))
+	case text[start-1] == '=' && isLine && !isIndented(text, f.start): // a properties file
+		return true
+	case classesOf(value)&(upper|underscore) != 0:
 		return false
 	case text[start-1] == '=': // also host=db password=letmein dbname=app
-		return endsLine || rest > end && byteAt(text, skip(text, rest, wordByte)) == '='
+		return isLast || rest > end && byteAt(text, skip(text, rest, wordByte)) == '='
 	}
 	return isLine && !isIndented(text, f.start) // code is indented, and an INI file is not
 }

@@ -35,7 +35,7 @@ func sensitivityOf(name string) sensitivity {
 		return ambiguous
 	case "auth", "credential", "credentials", "passwords", "secrets":
 		return ambiguous
-	case "hash", "digest", "confirmation", "confirm", "base", "value", "prod", "dev", "test", "old", "new":
+	case "hash", "digest", "confirmation", "confirm", "base", "value", "prod", "production", "staging", "local", "dev", "test", "old", "new":
 		if start > 0 && len(name) <= longestKey { // password_hash, SECRET_KEY_BASE
 			return sensitivityOf(name[:skipBack(name, start, underscore|hyphen|dot|blank)])
 		}
@@ -63,7 +63,7 @@ func sensitivityOf(name string) sensitivity {
 // names a closer look. It passes every name that this file or a field cares about.
 func mayEndName(text string, end int) bool {
 	switch string([]byte{byteAt(text, end-2) | 0x20, byteAt(text, end-1) | 0x20}) {
-	case "rd", "wd", "se", "et", "ey", "en", "ss", "pw", "th", "al", "ls", "ds", "ts", "vv", "vc", "lo", "\xa2o", // secrets
+	case "rd", "wd", "se", "et", "ey", "en", "ss", "pw", "th", "al", "ls", "ds", "ts", "vv", "vc", "lo", "\xa2o", "\xa1o", // secrets
 		"sh", "st", "on", "rm", "ue", "od", "ev", "ld", "ew", // what may follow them
 		"ie", "ng", "tr", "es": // cookies, and types
 		return true

@@ -3,6 +3,7 @@ package pii
 import (
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -21,13 +22,14 @@ const (
 	labelID        // labelOther, except in "tax id"
 
 	// These mean something only beside another word.
-	labelLink   // "to" in "charge the order to …", which shows that the number is not the order's
-	labelNumber // the word itself
-	labelMine   // "my" in "my number"
-	labelThing  // "umowy" in "numer umowy"
-	labelPerson // "national" in "national id"
+	labelLink     // "to" in "charge the order to …", which shows that the number is not the order's
+	labelNumber   // the word itself
+	labelMine     // "my" in "my number"
+	labelThing    // "umowy" in "numer umowy"
+	labelPerson   // "national" in "national id"
+	labelCallback // a function, except in "callback number"
 
-	pairedLabels = labelLink | labelNumber | labelMine | labelThing | labelPerson
+	pairedLabels = labelLink | labelNumber | labelMine | labelThing | labelPerson | labelCallback
 )
 
 const (
@@ -57,16 +59,22 @@ func labelOf(word string) (meaning labels, mustBeClose bool) {
 	case "ss":
 		return labelSSN, true
 	case "phone", "phones", "telephone", "phonenumber", "cellphone", "tel", "fax", "faks", "faksu", "msisdn", "whatsapp", "landline", "hotline",
-		"telefon", "telefonu", "telefony", "telefonem", "telefonicznie", "telefoniczny", "komórka", "komórki", "komórkę", "komórkowy", "komórkowego", "infolinia":
+		"telefon", "telefonu", "telefony", "telefonem", "telefonicznie", "telefoniczny", "komórka", "komórki", "komórkę", "komórkowy", "komórkowego", "infolinia",
+		"komorka", "komorki", "komorke", "komorkowy", "komórce", "telefonów":
 		return labelPhone, false
 	case "mobile", "mob", "cell", "kom", "ph", "kontaktowy":
 		return labelPhone, true
+	case "zadzwoń", "zadzwon", "zadzwonić", "zadzwonic", "dzwoń", "dzwonić", "dzwonic", "dzwonił", "dzwoniła",
+		"oddzwoń", "oddzwonić", "oddzwonienie":
+		return labelContact | labelRecipient, false // unlike "call", these have no other meaning
 	case "call", "called", "calling", "dial", "ring", "reach", "reached", "contact", "answering", "sms", "messages", "voicemail",
-		"zadzwoń", "zadzwon", "zadzwonić", "dzwoń", "dzwonić", "oddzwoń", "kontakt", "kontaktu":
+		"kontakt", "kontaktu", "skontaktować", "skontaktuj", "kontaktować":
 		return labelContact, false
 	case "desk", "office", "home", "text", "biuro":
 		return labelContact, true
-	case "me", "us", "him", "her", "them", "mnie", "nas", "pod":
+	case "callback":
+		return labelCallback, false
+	case "me", "you", "us", "him", "her", "them", "mnie", "nas", "pod":
 		return labelRecipient, false
 	case "to", "with", "using", "via", "for", "na", "przez", "dla":
 		return labelLink, true
@@ -101,6 +109,9 @@ func (s *scanner) labelsAt(start int) labels {
 	if endsWithCode(s.text[:start]) {
 		return labelOther
 	}
+	if endsWithPhoneSign(s.text[:skipBack(s.text, start, blank)]) {
+		return labelPhone
+	}
 	var r labelReader
 	start = aboveGutter(s.text, skipBack(s.text, start, blank|dot|underscore)) // a form's dotted line may be long
 	// As a key, "text" is not the verb.
@@ -108,6 +119,12 @@ func (s *scanner) labelsAt(start int) labels {
 		r.read(s.key)
 	}
 	return r.found
+}
+
+// endsWithPhoneSign recognises the icons of a signature.
+func endsWithPhoneSign(text string) bool {
+	sign, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(text, "\ufe0f")) // which asks for the coloured form
+	return sign == '☎' || sign == '📞' || sign == '📱'
 }
 
 // endsWithCode recognises the head of a code such as ZAM-… or FV/…, which says
@@ -150,6 +167,7 @@ type labelReader struct {
 	words  int
 	last   labels // the meaning of the word read last
 	fenced bool   // the words now belong to another field, which a phone number cannot borrow from
+	name   int    // how many capitalised words stand before the comma, as in "Kontakt: Jan Nowak, …"; -1 after any other
 	value  bool   // the word read last is "value", whose label is the field before it
 }
 
@@ -174,7 +192,12 @@ func (r *labelReader) read(text string) bool {
 			r.fenced = r.fenced || end-start > 2
 			end = start + 1
 		case strings.IndexByte(",;&{}", c) >= 0 && !r.value:
+			if r.fenced || r.words > 0 || c != ',' {
+				r.name = -1
+			}
 			r.fenced = true
+		case c == ':' && r.fenced && r.name == 2:
+			r.name = wholeName
 		}
 		end--
 	}
@@ -198,7 +221,13 @@ func (r *labelReader) word(word string) {
 	if next == labelID && meaning&(labelNIP|labelPESEL|labelSSN) != 0 {
 		r.found &^= labelOther | labelID
 	}
+	named := r.name == wholeName
+	if r.name++; r.name == 0 || r.name > 2 || !isCapitalised(word) {
+		r.name = -1
+	}
 	switch {
+	case named && meaning&(labelPhone|labelContact) != 0:
+		r.found |= labelContact
 	case meaning&(labelOther|labelID) != 0:
 		if r.found == 0 { // a nearer word wins, as in "order phone"
 			r.found = meaning | labelOther
@@ -210,10 +239,18 @@ func (r *labelReader) word(word string) {
 	}
 }
 
+// wholeName is a labelReader's name once it has passed both words and the colon before them.
+const wholeName = 3
+
+func isCapitalised(word string) bool {
+	first, _ := utf8.DecodeRuneInString(word)
+	return unicode.IsUpper(first)
+}
+
 // inPhrase returns what a word means before the next one.
 func inPhrase(word, next labels) labels {
 	switch {
-	case word == labelMine && next == labelNumber:
+	case (word == labelMine || word == labelContact || word == labelCallback) && next == labelNumber:
 		return labelContact | labelRecipient
 	case word == labelNumber && next == labelThing:
 		return labelOther

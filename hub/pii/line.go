@@ -56,6 +56,12 @@ func beginsLine(text string, at int) bool {
 	return only(lead, blank|digit|hyphen|plusSlash) && !strings.Contains(lead, "//") && !strings.HasPrefix(text[at:], "//")
 }
 
+// endsLine reports whether only blanks stand between at and the end of its line.
+func endsLine(text string, at int) bool {
+	at = skip(text, at, blank)
+	return at == len(text) || is(text[at], lineEnd)
+}
+
 // isIndented reports whether a blank of the line's own stands before at.
 func isIndented(text string, at int) bool {
 	lead, _ := lineBefore(text, at)

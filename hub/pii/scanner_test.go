@@ -99,6 +99,16 @@ func TestTheNearestWordsSayWhatANumberIs(t *testing.T) {
 	)
 }
 
+func TestPhonesInTickets(t *testing.T) {
+	expect(t, newEngine(t, Rules{}),
+		"Klient dzwonił z numeru «PHONE 510070899»", "prosi o oddzwonienie na «PHONE 510 070 899»", "Można się ze mną skontaktować pod «PHONE 510 070 899»",
+		"Proszę dzwonić na «PHONE 510070899»", "nr komorki: «PHONE 510070899»", "☎️ «PHONE 510 070 899» 📞 «PHONE 510070898»",
+		"Kontakt: Jan Łęcki, «PHONE 510 070 899»", "tel. «PHONE 510 070 899» (Jan), «PHONE 510 070 898» (Anna)",
+		"Callback number: «PHONE 4155550132»", "Contact number: «PHONE 4155550132»", "Best number to reach you: «PHONE 4155550132»",
+		"callback 1735689600", "Kontakt: brak danych, 510 070 899", "Kontakt: Jan Nowak, 510070899", "dzwonił w sprawie faktury 510070899",
+	)
+}
+
 func TestRowsOfNumbersAreNotIdentifiers(t *testing.T) {
 	expect(t, newEngine(t, Rules{}),
 		"00008860  48 83 c3 01 48 3b 1d 85  ce 01 00 48 89 85 c8 00", "4cf1:\t8b 05 59 08 02 00    \tmov", "ff 07 02 00 48 89 da",
@@ -215,6 +225,22 @@ func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
 		"#define ERR_BAD_PASSWORD 1326", "#define ERR_PASSWORD 0x52", "CACHE_KEY=build-linux-amd64-2026-03-14", "SORT_KEY=created_at",
 		"nextPageToken: 'CiAKGjBpNDd2Nmp2'", "https://user:${PASS}@example.com https://example.com:8080/a@b http://example.com:80?to=@x",
 	)
+}
+
+func TestPasswordsInSentencesAndLessUsualConfig(t *testing.T) {
+	e := newEngine(t, Rules{})
+	for _, text := range []string{
+		"Hasło do VPN: «Wiosna2026!»", "moje hasło to „«Wiosna2026»”.", "hasło - «wiosna#2026»", "HASŁO: «Wiosna2026!»",
+		"Password for the VPN: «Summer2026!»", "I reset your password to «Summer2026».", "Password (temporary): «Summer2026!»",
+		"Your new password:\r\n«Summer2026!»\r\nRegards", "password: |\n  «a1b2c3d4»\nuser: kim",
+		"db.password=«SuperSecret»\n", "db.password=«my_db_pass»\n", "db:\n  password: «my_db_pass»\n", "password: '«it''s9»'", "DB_PASSWORD_STAGING=«abc»",
+		"define( 'DB_PASSWORD', '«abc»' );", `<entry key="db.password">«abc»</entry>`, "<password><![CDATA[«a<b»]]></password>", "root:«abc»@tcp(db:3306)/app",
+		"the password hash is PBKDF2-SHA256", "pass the password to Argon2.new", "Password changed, ticket: Abc12345", "password reset on host: web01.example",
+		"password:\n  type: string", "if not password:\n    return", "f(\n  user: a,\n  password: new_value\n)", "    password=SomeName\n",
+		"define('DB_PASSWORD', getenv('X'));", `<label for="password">Secret</label>`, `"%s:%s@tcp(%s)/app"`,
+	} {
+		expect(t, e, strings.ReplaceAll(text, "«", "«SENSITIVE_FIELD "))
+	}
 }
 
 func TestVariablesAreNotSecrets(t *testing.T) {

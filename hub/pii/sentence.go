@@ -1,0 +1,73 @@
+package pii
+
+import "strings"
+
+// People hand over passwords in sentences and forms: "Hasło do VPN: …", "I reset
+// your password to …". With words in between, the value itself has to convince.
+
+// sentence reads the password that follows the word at text[start:end], a few words on.
+func (s *scanner) sentence(_, end int) {
+	const mostWords = 5
+	line := s.text[end:min(len(s.text), end+2*labelBytes)]
+	if cut := strings.IndexAny(line, "\r\n\f"); cut >= 0 {
+		line = line[:cut]
+	}
+	at, introduced := 0, false
+	for range mostWords + 1 {
+		word, _, _ := strings.Cut(line[at:], " ")
+		if introduced {
+			value := strings.TrimLeft(word, "\"'`„“")
+			from := end + at + len(word) - len(value)
+			if value = strings.TrimRight(value, "\"'`”.,;"); looksChosen(value) && from+len(value) < end+2*labelBytes {
+				s.found(kindSensitiveField, from, from+len(value))
+				return
+			}
+		}
+		switch word {
+		case "to", "is", "was", "jest", "na", "-", "–":
+			introduced = true
+		default:
+			// A comma or a full stop would end the clause.
+			introduced = strings.HasSuffix(word, ":")
+			if name := strings.Trim(word, "():"); !only(name, alnum|foreign|hyphen) {
+				return
+			}
+		}
+		if at = skip(line, at+len(word), blank); at == len(line) {
+			return
+		}
+	}
+}
+
+// looksChosen recognises a password that meets the usual policy, such as Summer2026!, and not a name such as SHA256.
+func looksChosen(value string) bool {
+	const shortest = 8
+	found := classesOf(value)
+	if len(value) < shortest || found&(lower|digit) != lower|digit || found&quote != 0 || strings.ContainsAny(value, `/\<>()[]{}=:,`) ||
+		isExpression(value) || isPlaceholder("", value) {
+		return false
+	}
+	symbol := strings.ContainsAny(value, "!#$%&*?") || strings.Contains(value, "@") && found&dot == 0
+	return symbol || found&upper != 0 && found&(hyphen|underscore|dot) == 0
+}
+
+// valueBelow reads a password that stands alone on the line under its name, as in a form or a YAML block.
+func (s *scanner) valueBelow(at int) {
+	text := s.text
+	block := byteAt(text, at) == '|' || byteAt(text, at) == '>'
+	if block {
+		at = skip(text, at+1, hyphen)
+	}
+	from := nextLine(text, at)
+	if from == at {
+		return
+	}
+	to := from
+	for to < len(text) && text[to] > ' ' && to-from < longestLead {
+		to++
+	}
+	value := text[from:to]
+	if endsLine(text, to) && (looksChosen(value) || block && only(value, base64URL|plusSlash) && looksLikeCredential(value)) {
+		s.found(kindSensitiveField, from, to)
+	}
+}
