@@ -12,7 +12,7 @@ func isExpression(value string) bool {
 	}
 	name := skip(value, 0, wordByte)
 	if name == 0 || is(value[0], digit) {
-		return strings.HasPrefix(value, "0x")
+		return strings.HasPrefix(strings.TrimPrefix(value, "-"), "0x")
 	}
 	switch rest := value[name:]; byteAt(rest, 0) {
 	case '(', '[', '{', '<':

@@ -38,7 +38,7 @@ func (s *scanner) assignment(at int) int {
 		end += len("**")
 	}
 	value := skip(text, end, blank)
-	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) && !f.isTypeTest(text) {
+	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) && !f.isTypeTest(text) && !f.isInARN(text) {
 		s.fieldValue(f, value)
 		if f.operator == ":" && f.level == sensitive {
 			s.valueBelow(value)
@@ -76,6 +76,11 @@ func (f *field) isTernaryBranch(text string) bool {
 
 // isTypeTest recognises `typeof secret === "object"`.
 func (f *field) isTypeTest(text string) bool { return strings.HasSuffix(text[:f.start], "typeof ") }
+
+// isInARN recognises arn:aws:secretsmanager:region:account:secret:name.
+func (f *field) isInARN(text string) bool {
+	return byteAt(text, f.start-1) == ':' && strings.Contains(text[max(0, f.start-longestKey):f.start], ":secretsmanager:") && f.name == "secret"
+}
 
 func (s *scanner) fieldValue(f field, start int) {
 	text := s.text

@@ -109,7 +109,7 @@ func tokenSensitivity(owner string) sensitivity {
 	switch owner {
 	case "access", "refresh", "auth", "oauth", "api", "private", "secret", "bearer", "session", "bot":
 		return sensitive
-	case "page", "next", "prev", "previous", "continuation", "pagination", "cursor", "sync", "delta", "resume",
+	case "page", "starting", "next", "prev", "previous", "continuation", "pagination", "cursor", "sync", "delta", "resume",
 		"progress", "cancellation", "idempotency":
 		return harmless // a script has to hand these back
 	}
@@ -155,6 +155,8 @@ func isMention(key, value string) bool {
 		return true // the package passwd:amd64
 	case strings.HasPrefix(value, "https://"), strings.HasPrefix(value, "http://"):
 		return sensitivityOf(key) == ambiguous && !strings.ContainsAny(value, "?#@") && !hasGeneratedWord(value)
+	case strings.HasPrefix(value, "arn:aws"), strings.HasPrefix(value, "file://"):
+		return true
 	case strings.HasPrefix(value, "&lt;"), strings.HasPrefix(value, "&#x3C;"):
 		return true // <password> in HTML
 	case strings.HasPrefix(value, "--"):

@@ -126,8 +126,11 @@ func (n *number) isPolishAccount() bool {
 	if len(n.digits) != 26 || !n.joinedBy(" -") || !validIBAN(append([]byte("PL"), n.digits...)) {
 		return false
 	}
-	// In a long row of counters, one stretch in 97 has the checksum.
 	text := n.scanner.text
+	if byteAt(text, n.start-1) == '.' && is(byteAt(text, n.start-2), digit) && len(n.groups) == 1 {
+		return false // a decimal's fraction
+	}
+	// In a long row of counters, one stretch in 97 has the checksum.
 	inRow := n.partial || is(byteAt(text, n.end), blank) && is(byteAt(text, n.end+1), digit)
 	return !inRow || len(n.groups) == 1 || n.groups[0].size == 2 && !slices.ContainsFunc(n.groups[1:], func(g group) bool { return g.size%4 != 0 })
 }

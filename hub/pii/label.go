@@ -179,7 +179,9 @@ func (r *labelReader) read(text string) bool {
 		switch {
 		case start < end:
 			start = abbreviationStart(text, start, end)
-			r.word(text[start:end])
+			if !isHex(text, start, end) {
+				r.word(text[start:end])
+			}
 			if r.words == labelWords {
 				return false
 			}
@@ -245,6 +247,11 @@ const wholeName = 3
 func isCapitalised(word string) bool {
 	first, _ := utf8.DecodeRuneInString(word)
 	return unicode.IsUpper(first)
+}
+
+// isHex recognises the letters in a number such as 2CC9, which are not the word "cc".
+func isHex(text string, start, end int) bool {
+	return end-start == 2 && only(text[start:end], hexLetter) && (is(byteAt(text, start-1), digit) || skip(text, end, digit) > end+1)
 }
 
 // inPhrase returns what a word means before the next one.

@@ -241,19 +241,28 @@ func (n *number) inDump() bool {
 	if size == 2 {
 		gap = 2 // between the halves of a line of bytes
 	}
-	before, after := skipBack(text, n.start, blank), skip(text, n.end, blank)
-	neighbours := 0
-	for _, side := range [...]struct {
-		gap  int
-		word string
-	}{{n.start - before, text[skipBack(text, before, alnum):before]}, {after - n.end, text[after:skip(text, after, alnum)]}} {
-		if side.gap <= gap && len(side.word) == size && only(side.word, hexDigit) {
-			if neighbours++; classesOf(side.word)&digit != 0 {
-				return true
+	// One neighbour without a digit may be a word, such as "de".
+	evidence := 0
+	weigh := func(distance int, word string) bool {
+		fits := distance <= gap && len(word) == size && only(word, hexDigit)
+		if fits {
+			if evidence++; classesOf(word)&digit != 0 {
+				evidence++
 			}
 		}
+		return fits && evidence < 2
 	}
-	return neighbours == 2 // one alone may be a word, such as "de"
+	for at, more := n.start, true; more; {
+		end := skipBack(text, at, blank)
+		start := skipBack(text, end, alnum)
+		at, more = start, weigh(at-end, text[start:end])
+	}
+	for at, more := n.end, true; more; {
+		start := skip(text, at, blank)
+		end := skip(text, start, alnum)
+		at, more = end, weigh(start-at, text[start:end])
+	}
+	return evidence >= 2
 }
 
 // hasUnit reports whether the next word makes the number a quantity.

@@ -118,7 +118,7 @@ func (n *number) isOtherNotation() bool {
 	case len(groups) == 2 && groups[1].separator == '.':
 		return !n.plus || groups[0].size > 2 || n.labels()&labelPhone == 0 // WHOIS writes +1.4155550100
 	case len(groups) < 3:
-		return hasSizes(groups, 4, 4) && isYear(n.value(0, 4)) && isYear(n.value(4, 8)) || n.value(0, minDigits) == 0
+		return hasSizes(groups, 4, 4) && isYear(n.value(0, 4)) && isYear(n.value(4, 8)) || n.value(0, 4) == 0
 	case groups[1].separator != ' ' && groups[1].separator == groups[2].separator && n.beginsWithDate(), n.endsWithDate():
 		return true
 	case len(groups) == 4 && groups[1].separator == '.' && groups[2].separator != '.' && groups[3].separator == '.':

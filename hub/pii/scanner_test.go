@@ -114,6 +114,7 @@ func TestRowsOfNumbersAreNotIdentifiers(t *testing.T) {
 		"00008860  48 83 c3 01 48 3b 1d 85  ce 01 00 48 89 85 c8 00", "4cf1:\t8b 05 59 08 02 00    \tmov", "ff 07 02 00 48 89 da",
 		"000000f0  00 40 00 00 00 00 00 00  00 40 00 00 00 00 00 00", "000b440 48d1 f289 894c 48de 4111 1111 1111 1111",
 		"intr 7 611 0 90 101 40 0 0 0 7 121 98 128 74 3", "intr 611 0 90 101 40 0 0 0 7 121 98 128 74 3",
+		"00000010  01 11 74 76 99 fb e5  40", "30 ad 05 03 21 55 52  |u...|", "|Ph.3....|\n00000020  f4 8d", "2CC9 ; 675964982648", "0.61109010140000071219812874",
 		"Add text/mathml\n\n1.12.0 / 2015-06-05", "llvm (1:15~++20220727091640+d778)",
 		"au «PHONE 06 12 34 56 78» de 9h", "7 «IBAN 61 1090 1014 0000 0712 1981 2874» 100", "konto «IBAN 611 090 101 400 000 712 198 128 74»",
 	)
@@ -258,6 +259,8 @@ func TestMentionsOfSecretsAreLeftAlone(t *testing.T) {
 	expect(t, newEngine(t, Rules{}),
 		`<a href="up.html" accesskey="u">`, "upgrade passwd:amd64 1:4.13", `ACCESS_TOKEN = "access_token"`, `SECRET_KEY_BASE = "dispatch.secret_key_base"`,
 		`password: "--password"`, "--password=PASSWORD --private-key=KEY", "https://kim:PASSWORD@example.com", "https://kim:&lt;password&gt;@example.com",
+		`encryptionKey: "arn:aws:kms:us-west-2:1:alias/s3"`, "arn:aws:secretsmanager:us-west-2:1:secret:app-3QNDmM", "--private-key file://Key1.pem",
+		"--starting-token Z3M3LMP1", "SIOCGLIFTOKEN = -0x3f879678",
 		"[sponsor-auth0]: https://example.com/v2", `token: "https://example.com/oauth2/token"`,
 		`token: "«SENSITIVE_FIELD https://example.com/hook/`+noise(alphanumerics, 24)+`»"`, "PASSWORD=«SENSITIVE_FIELD PASSWORD»",
 	)
