@@ -1,6 +1,9 @@
 package pii
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // An announcement is a word that a secret follows without an operator between them.
 type announcement struct {
@@ -26,10 +29,18 @@ var announcements = [...]announcement{
 	{"mysql", (*scanner).mysqlPassword},
 }
 
+var announcementsByFirst = sync.OnceValue(func() *[256][]announcement {
+	byFirst := new([256][]announcement)
+	for _, a := range announcements {
+		byFirst[a.word[0]] = append(byFirst[a.word[0]], a)
+	}
+	return byFirst
+})
+
 // announced reads the secret after the announcement at start, if there is one.
 func (s *scanner) announced(start int) {
-	for i := range announcements {
-		if a := &announcements[i]; s.text[start] == a.word[0] && strings.HasPrefix(s.text[start:], a.word) {
+	for _, a := range announcementsByFirst()[s.text[start]] {
+		if byteAt(s.text, start+1) == a.word[1] && strings.HasPrefix(s.text[start:], a.word) {
 			a.read(s, start, start+len(a.word))
 		}
 	}

@@ -45,8 +45,8 @@ type keyPrefix struct {
 }
 
 // keyPrefixes holds the prefixes by their first byte.
-var keyPrefixes = sync.OnceValue(func() map[byte][]keyPrefix {
-	byFirst := map[byte][]keyPrefix{}
+var keyPrefixes = sync.OnceValue(func() *[256][]keyPrefix {
+	byFirst := new([256][]keyPrefix)
 	for i := range keyFormats {
 		for prefix := range strings.FieldsSeq(keyFormats[i].prefixes) {
 			byFirst[prefix[0]] = append(byFirst[prefix[0]], keyPrefix{prefix, &keyFormats[i]})
@@ -65,7 +65,7 @@ func (s *scanner) apiKey(start int) int {
 		return s.jwt(start)
 	}
 	for _, prefix := range keyPrefixes()[text[start]] {
-		if !strings.HasPrefix(text[start:], prefix.text) {
+		if byteAt(text, start+1) != prefix.text[1] || !strings.HasPrefix(text[start:], prefix.text) {
 			continue
 		}
 		format, body := prefix.format, start+len(prefix.text)

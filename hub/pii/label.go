@@ -123,6 +123,9 @@ func (s *scanner) labelsAt(start int) labels {
 
 // endsWithPhoneSign recognises the icons of a signature.
 func endsWithPhoneSign(text string) bool {
+	if !is(byteAt(text, len(text)-1), foreign) {
+		return false
+	}
 	sign, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(text, "\ufe0f")) // which asks for the coloured form
 	return sign == '☎' || sign == '📞' || sign == '📱'
 }

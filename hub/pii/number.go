@@ -64,7 +64,8 @@ func (s *scanner) number(start int) int {
 			return skip(s.text, start, wordByte)
 		}
 	}
-	groups, digits, next := s.readGroups(start)
+	var groups groupList
+	digits, next := s.readGroups(start, &groups)
 	if digits < minDigits {
 		return next
 	}
@@ -111,8 +112,8 @@ type groupList struct {
 
 func (g *groupList) last() group { return g.list[g.count-1] }
 
-// readGroups also returns the number of digits, and where the next number could start.
-func (s *scanner) readGroups(start int) (groups groupList, digits, next int) {
+// readGroups fills groups, and returns the number of digits, and where the next number could start.
+func (s *scanner) readGroups(start int, groups *groupList) (digits, next int) {
 	text, at := s.text, start
 	if text[at] == '+' {
 		at++
@@ -144,9 +145,9 @@ func (s *scanner) readGroups(start int) (groups groupList, digits, next int) {
 		separator, at = readSeparator(text, end)
 	}
 	if !is(text[start], digit) {
-		return groups, digits, start + 1
+		return digits, start + 1
 	}
-	return groups, digits, skip(text, max(next, start), wordByte)
+	return digits, skip(text, max(next, start), wordByte)
 }
 
 // readSeparator reads what may stand between two groups, in the spellings of
