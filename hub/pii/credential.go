@@ -140,7 +140,7 @@ func (s *scanner) element(at int) int {
 	}
 	if content, ok := strings.CutPrefix(text[at+1:], "<![CDATA["); ok {
 		from := len(text) - len(content)
-		if value, _, closed := strings.Cut(content[:min(len(content), longestLead)], "]]></"); closed && isSecretMember(name, value) {
+		if value, _, closed := strings.Cut(content[:min(len(content), longestLead)], "]]></"); closed && classesOf(value)&(quote|lineEnd) == 0 && isSecretMember(name, value) {
 			s.found(kindSensitiveField, from, from+len(value))
 		}
 		return at + 1

@@ -12,6 +12,7 @@ var fragments = []string{
 	mail, "4111111111111111", "4111 1111 1111 1111", "44051401359", "123-456-32-18", "536-90-4399", "+48 510 070 899", "510070899",
 	"(510) 304-1234", "GB82WEST12345698765432", "ghp_" + noise(alphanumerics, 36), "tr0ub4dor", "192.0.2.7", "kim%40example.com",
 	"password", "PASSWORD=", "password: ", "token", "phone", "pesel", "card", "id", "value", "Bearer ", "Cookie: ", "https://kim:", "--password ", "żółć",
+	"hasło to ", "Summer2026!", "\n12\t", "\n7:", "|", "@tcp(", "define('PASSWORD', '", "<pwd><![CDATA[", "]]></", "  secret: myValue", "Kontakt: Jan Nowak, ", " (Jan)",
 	armour("BEGIN", "PRIVATE") + "\n", noise(alphanumerics, 64), "[EMAIL", ":TOKEN_",
 	" ", " ", " ", ", ", "\n", "\n", `"`, `"`, "'", `\`, `\"`, `\n`, ":", "=", "@", "-", ".", "/", "%", "%20", "&", "[", "]", "{", "}", "(", ")", "+", "7", "x",
 }

@@ -237,6 +237,7 @@ func TestPasswordsInSentencesAndLessUsualConfig(t *testing.T) {
 		"db.password=«SuperSecret»\n", "db.password=«my_db_pass»\n", "db:\n  password: «my_db_pass»\n", "password: '«it''s9»'", "DB_PASSWORD_STAGING=«abc»",
 		"define( 'DB_PASSWORD', '«abc»' );", `<entry key="db.password">«abc»</entry>`, "<password><![CDATA[«a<b»]]></password>", "root:«abc»@tcp(db:3306)/app",
 		"the password hash is PBKDF2-SHA256", "pass the password to Argon2.new", "Password changed, ticket: Abc12345", "password reset on host: web01.example",
+		"Password hashing moved to Argon2id", "Did you send the password to Office365?", "fix password reset - closes#1234", `["<pwd><![CDATA[", "]]></"]`,
 		"password:\n  type: string", "if not password:\n    return", "f(\n  user: a,\n  password: new_value\n)", "    password=SomeName\n",
 		"define('DB_PASSWORD', getenv('X'));", `<label for="password">Secret</label>`, `"%s:%s@tcp(%s)/app"`,
 	} {

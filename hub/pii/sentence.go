@@ -12,23 +12,27 @@ func (s *scanner) sentence(_, end int) {
 	if cut := strings.IndexAny(line, "\r\n\f"); cut >= 0 {
 		line = line[:cut]
 	}
-	at, introduced := 0, false
+	at, introduced, colon := 0, false, false
 	for range mostWords + 1 {
 		word, _, _ := strings.Cut(line[at:], " ")
 		if introduced {
 			value := strings.TrimLeft(word, "\"'`„“")
 			from := end + at + len(word) - len(value)
-			if value = strings.TrimRight(value, "\"'`”.,;"); looksChosen(value) && from+len(value) < end+2*labelBytes {
+			value = strings.TrimRight(value, "\"'`”.,;?")
+			if looksChosen(value) && (colon || !isProductName(value)) && from+len(value) < end+2*labelBytes {
 				s.found(kindSensitiveField, from, from+len(value))
 				return
 			}
 		}
+		colon = strings.HasSuffix(word, ":")
 		switch word {
-		case "to", "is", "was", "jest", "na", "-", "–":
+		case "to", "is", "was", "jest", "na":
 			introduced = true
+		case "-", "–":
+			introduced = at == 0
 		default:
 			// A comma or a full stop would end the clause.
-			introduced = strings.HasSuffix(word, ":")
+			introduced = colon
 			if name := strings.Trim(word, "():"); !only(name, alnum|foreign|hyphen) {
 				return
 			}
@@ -49,6 +53,11 @@ func looksChosen(value string) bool {
 	}
 	symbol := strings.ContainsAny(value, "!#$%&*?") || strings.Contains(value, "@") && found&dot == 0
 	return symbol || found&upper != 0 && found&(hyphen|underscore|dot) == 0
+}
+
+// isProductName recognises Argon2id and Office365, which have no symbol and no year.
+func isProductName(value string) bool {
+	return only(value, alnum|foreign) && len(value)-skipBack(value, len(value), digit) < len("2026")
 }
 
 // valueBelow reads a password that stands alone on the line under its name, as in a form or a YAML block.
