@@ -22,7 +22,8 @@ func (s *scanner) assignment(at int) int {
 	if at < s.authorityEnd || f.operator == "::" {
 		return end
 	}
-	if !mayEndName(text, skipBack(text, at, blank|quote|digit)) {
+	nameEnd := skipBack(text, at, blank|quote|digit)
+	if !mayEndName(text, nameEnd) && !is(byteAt(text, nameEnd-1), upper) {
 		return end
 	}
 	f.readName(text, at)
@@ -43,7 +44,7 @@ func (s *scanner) assignment(at int) int {
 		if f.operator == ":" && f.level == sensitive {
 			s.valueBelow(value)
 		}
-	} else if strings.HasSuffix(f.name, "_KEY") {
+	} else if strings.HasSuffix(f.name, "_KEY") || isQualifiedSecret(f.name) {
 		s.serviceKey(value)
 	} else if isCredentialHeader(f.name) {
 		s.headerValue(f.name, skip(text, value+backslashesAt(text, value), quote))

@@ -59,8 +59,21 @@ func sensitivityOf(name string) sensitivity {
 	return harmless
 }
 
+// isQualifiedSecret recognises a variable whose last word says which secret it is, as in API_KEY_STRIPE.
+func isQualifiedSecret(name string) bool {
+	at := strings.LastIndexByte(name, '_')
+	if at < 0 || classesOf(name)&lower != 0 {
+		return false
+	}
+	switch name[at+1:] {
+	case "ID", "NAME", "FILE", "PATH", "DIR", "URL", "URI", "ARN", "REF", "SHA", "FINGERPRINT", "ALPHABET", "CHARS":
+		return false
+	}
+	return sensitivityOf(name[:at]) != harmless
+}
+
 // mayEndName is a quick test of the two bytes before end, which spares most
-// names a closer look. It passes every name that this file or a field cares about.
+// names a closer look. It passes every name that a field cares about, but for variables in capitals.
 func mayEndName(text string, end int) bool {
 	switch string([]byte{byteAt(text, end-2) | 0x20, byteAt(text, end-1) | 0x20}) {
 	case "rd", "wd", "se", "et", "ey", "en", "ss", "pw", "th", "al", "ls", "ds", "ts", "vv", "vc", "lo", "\xa2o", "\xa1o", // secrets

@@ -200,6 +200,7 @@ func TestSecretFields(t *testing.T) {
 		"CREATE USER kim WITH PASSWORD '«abc»';", "alter role kim with password '«abc»'", "IDENTIFIED BY '«abc»'", "mysqldump -u root -p«letmein» app",
 		"machine example.com login kim password «hunter2»", "  login kim\n  password «hunter2»\n", `#define WIFI_PASSWORD "«abc»"`, "ENV API_TOKEN «a1b2c3d4»",
 		"MAPS_KEY=«" + noise(alphanumerics, 32) + "»", `setting_smtp_password: "«Hunter2»"`, `password: "«#abc123»"`, `password: "«TOP SECRET»"`,
+		"API_KEY_MAPS=«" + noise(alphanumerics, 32) + "»", "  GITLAB_TOKEN_CI: '«" + noise(alphanumerics, 20) + "»'",
 		`{token:t,password:"«abc»"}`, `token=login(password="«abc»")`,
 		"postgres://kim:«p@ss%2Fw»@db.example.com:5432/app", "redis://:«abc»@cache", `https:\/\/kim:«abc»@example.com`,
 	} {
@@ -224,6 +225,7 @@ func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
 		"label_api_access_key: API-nyckel\n", `field_new_password: "Nova contrasenya"`, "field_new_password: 新密码\n",
 		"mysql -u root -p app", "mysql -p$PASSWORD", "docker run --name mysql -p3306:3306", "mysql app && mkdir -pv a", "the login form password field",
 		"#define ERR_BAD_PASSWORD 1326", "#define ERR_PASSWORD 0x52", "CACHE_KEY=build-linux-amd64-2026-03-14", "SORT_KEY=created_at",
+		"API_KEY_ID="+noise(alphanumerics, 32), "GIT_COMMIT_MAIN="+noise(hexadecimals, 40), "TOKEN_TTL=3600s", "PASSWORD_HASHER=argon2id",
 		"nextPageToken: 'CiAKGjBpNDd2Nmp2'", "https://user:${PASS}@example.com https://example.com:8080/a@b http://example.com:80?to=@x",
 	)
 }
