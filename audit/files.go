@@ -110,6 +110,7 @@ type view struct {
 	paths  []string
 	active *os.File // nil if there is none, else the last of paths
 	size   int64    // of active
+	oldest uint64   // the number in the name of the oldest rotated file, if there is one
 	// offset and began are the place and time at which a forward read starts.
 	offset int64
 	began  time.Time
@@ -138,6 +139,9 @@ func (f files) view() (*view, error) {
 	if err != nil {
 		v.close()
 		return nil, err
+	}
+	if len(segments) > 0 {
+		v.oldest = segments[0].first
 	}
 	for _, s := range segments {
 		if isAt(info, s.path) {

@@ -79,9 +79,7 @@ func Verify(dir string, opts VerifyOptions) ([]Verdict, error) {
 // A chain is the state of one walk through a log.
 type chain struct {
 	files
-	pruned bool
-	// oldest is the number that the name of the oldest rotated file promises.
-	oldest  uint64
+	pruned  bool
 	verdict Verdict
 	// vouched is what the head file says; at and before are the last good record.
 	vouched, at position
@@ -100,9 +98,6 @@ func (c *chain) walk() error {
 		return err
 	}
 	defer v.close()
-	if segments, _ := c.segments(); len(segments) > 0 { // the view has just listed them
-		c.oldest = segments[0].first
-	}
 	for l, err := range v.lines(oldestFirst) {
 		if err != nil {
 			return err
@@ -137,7 +132,7 @@ func (c *chain) step(v *view, l line) (*Break, error) {
 	}
 	start := c.verdict.First == 0
 	if start && c.pruned {
-		want = cmp.Or(c.oldest, got.Seq)
+		want = cmp.Or(v.oldest, got.Seq)
 		c.at.seq = want - 1
 	}
 	switch {
