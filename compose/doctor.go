@@ -208,11 +208,11 @@ func (e examination) checkIsolation(ctx context.Context) error {
 		}
 	}
 	_ = probes.Wait()
-	setting := e.setting(engine)
 	if missing := engine.MissingLimits(); missing != "" {
-		setting.LimitsDropped = true
 		e.report(Finding{Note, "limits", missing})
 	}
+	setting := e.setting(engine)
+	setting.Unenforced = engine.Unenforced
 	faults = append(faults, model.Check(actual, setting))
 	if err := errors.Join(faults...); err != nil {
 		return fmt.Errorf("%w\nto make the containers anew, run `speedwave down %s` and `speedwave up %[2]s`", err, e.Project.Name)

@@ -98,7 +98,7 @@ func (s Stack) start(ctx context.Context, want *types.Project, service types.Ser
 	first := slices.Min(slices.Collect(maps.Keys(service.Networks)))
 	joined := map[string]*network.EndpointSettings{want.Networks[first].Name: endpoint(service.Networks[first])}
 	config, hostConfig := translate(want, service)
-	if !s.enforces.cpu {
+	if s.Unenforced.CPU {
 		hostConfig.NanoCPUs = 0 // the engine drops other limits that it lacks, but fails on this one
 	}
 	hostConfig.NetworkMode = container.NetworkMode(want.Networks[first].Name)

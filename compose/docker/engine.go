@@ -21,6 +21,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"speedwave/compose/internal/jsonfile"
+	"speedwave/compose/model"
 	"speedwave/compose/route"
 )
 
@@ -34,8 +35,7 @@ type Engine struct {
 	Arch              string
 	CPUs              int
 	Rootless, SELinux bool
-	// enforces says which limits work. A rootless engine often lacks the cgroups for some.
-	enforces struct{ memory, cpu, processes bool }
+	Unenforced        model.Unenforced
 }
 
 // UnavailableError means that there is no engine to use.
@@ -78,7 +78,7 @@ func Connect(ctx context.Context, fallback string) (*Engine, error) {
 		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool { return strings.HasPrefix(o, "name="+option) })
 	}
 	engine.Version, engine.CPUs, engine.Rootless, engine.SELinux = info.ServerVersion, info.NCPU, has("rootless"), has("selinux")
-	engine.enforces.memory, engine.enforces.cpu, engine.enforces.processes = info.MemoryLimit, info.CPUCfsQuota, info.PidsLimit
+	engine.Unenforced = model.Unenforced{Memory: !info.MemoryLimit, CPU: !info.CPUCfsQuota, Processes: !info.PidsLimit}
 	engine.Arch = cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[info.Architecture], info.Architecture)
 	return engine, nil
 }
@@ -86,8 +86,8 @@ func Connect(ctx context.Context, fallback string) (*Engine, error) {
 // MissingLimits tells the user which limits on containers have no effect, or is empty.
 func (e *Engine) MissingLimits() string {
 	var missing []string
-	for name, works := range map[string]bool{"memory": e.enforces.memory, "CPU": e.enforces.cpu, "processes": e.enforces.processes} {
-		if !works {
+	for name, lacks := range map[string]bool{"memory": e.Unenforced.Memory, "CPU": e.Unenforced.CPU, "processes": e.Unenforced.Processes} {
+		if lacks {
 			missing = append(missing, name)
 		}
 	}

@@ -19,11 +19,14 @@ const noNewPrivileges = "no-new-privileges:true"
 type Setting struct {
 	Project  project.Project
 	Rootless bool
-	// LimitsDropped is for containers as an engine runs them that cannot enforce their limits.
-	LimitsDropped bool
+	// Unenforced is set for containers as they run, since an engine drops those limits.
+	Unenforced Unenforced
 	// Socket is the path of the engine's socket, if it has one.
 	Socket string
 }
+
+// Unenforced says which limits an engine lacks the cgroups for, as a rootless one often does.
+type Unenforced struct{ Memory, CPU, Processes bool }
 
 // subject is one container under examination.
 type subject struct {
@@ -48,7 +51,7 @@ var rules = []struct {
 		return s.Rootless || !slices.Contains([]string{"", "0", "root"}, user)
 	}},
 	{"have limits on memory, CPU and processes", "so that it cannot starve the machine", func(s subject) bool {
-		return s.LimitsDropped || s.MemLimit > 0 && s.CPUS > 0 && s.PidsLimit > 0
+		return (s.MemLimit > 0 || s.Unenforced.Memory) && (s.CPUS > 0 || s.Unenforced.CPU) && (s.PidsLimit > 0 || s.Unenforced.Processes)
 	}},
 	{"restart unless stopped", "so that a crash costs only the calls in flight", func(s subject) bool {
 		return s.Restart == types.RestartPolicyUnlessStopped

@@ -128,3 +128,16 @@ func TestEachHardeningRuleCanBeBroken(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyALimitThatTheEngineLacksIsExcused(t *testing.T) {
+	stack, setting := example(t)
+	gate := stack.Services["gate"]
+	gate.CPUS = 0
+	stack.Services["gate"] = gate
+	for unenforced, excused := range map[Unenforced]bool{{CPU: true}: true, {Memory: true, Processes: true}: false} {
+		setting.Unenforced = unenforced
+		if err := Check(stack, setting); (err == nil) != excused {
+			t.Errorf("without a CPU limit, on an engine with %+v unenforced: %v", unenforced, err)
+		}
+	}
+}
