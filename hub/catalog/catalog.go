@@ -25,6 +25,8 @@ type Worker struct {
 	URL  string `json:"url"`
 	// Via is passed to Options.Dial, which decides what it means.
 	Via string `json:"via,omitempty"`
+	// Own says that URL is served by a built-in or an adapter of Speedwave's, not by a third party.
+	Own bool `json:"own,omitempty"`
 }
 
 // Options configure a Catalog. The zero value works.

@@ -58,8 +58,12 @@ func (c *Catalog) follow(w Worker, global string) *follower {
 			return c.options.Dial(ctx, w.Via, address)
 		}
 	}
+	newClient := upstream.New
+	if w.Own {
+		newClient = upstream.NewOwn
+	}
 	f := &follower{
-		catalog: c, worker: w, global: global, client: upstream.New(w.URL, dial),
+		catalog: c, worker: w, global: global, client: newClient(w.URL, dial),
 		changed: make(chan struct{}, 1), interrupted: make(chan struct{}, 1), asked: make(chan struct{}, 1),
 		next:    &attempt{done: make(chan struct{})},
 		service: &Service{Name: w.Name, Global: global, State: Connecting},

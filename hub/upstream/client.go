@@ -48,6 +48,7 @@ type Dial = func(ctx context.Context, network, address string) (net.Conn, error)
 type Client struct {
 	transport *http.Transport
 	endpoint  atomic.Pointer[url.URL] // nil if the URL is unusable
+	own       bool
 	maxReply  int
 	lastID    atomic.Int64
 
@@ -87,6 +88,14 @@ func New(rawURL string, dial Dial) *Client {
 		MaxResponseHeaderBytes: 1 << 20,
 		DisableCompression:     true,
 	}
+	return c
+}
+
+// NewOwn is New for an endpoint that Speedwave serves itself. Only such a one is believed when it says that it did not
+// pass a request on: from a third party, that word would invite a script to repeat a write that was done.
+func NewOwn(rawURL string, dial Dial) *Client {
+	c := New(rawURL, dial)
+	c.own = true
 	return c
 }
 

@@ -94,7 +94,7 @@ func rpcFailure(e *jsonrpc.Error) *Error {
 }
 
 // statusFailure describes a reply whose HTTP status is not a success.
-func statusFailure(resp *http.Response, s *session) *Error {
+func (c *Client) statusFailure(resp *http.Response, s *session) *Error {
 	const longestPlainDetail = 300
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status says enough without it
 	var reply struct {
@@ -115,9 +115,9 @@ func statusFailure(resp *http.Response, s *session) *Error {
 	f := failure(fault.WorkerUnavailable, Refused, "%s", said)
 	// Our own adapters put their failures in words, and know whether the request went on.
 	switch sent := resp.Header.Get("Speedwave-Sent"); {
-	case sent == "no":
+	case c.own && sent == "no":
 		f = failure(fault.WorkerUnavailable, NotSent, "%s", detail)
-	case sent == "maybe":
+	case c.own && sent == "maybe":
 		f = failure(fault.WorkerUnavailable, Unknown, "%s", detail)
 	case status >= http.StatusInternalServerError:
 		f.Delivery = Unknown

@@ -105,7 +105,7 @@ func (c *Client) post(ctx context.Context, s *session, r *request, id int64) (*m
 	var reply *message
 	switch {
 	case resp.StatusCode >= http.StatusMultipleChoices:
-		return nil, statusFailure(resp, s)
+		return nil, c.statusFailure(resp, s)
 	case mediaType(resp) == eventStream:
 		reply, f = c.awaitEvent(ctx, s, resp, id, r.tool != nil)
 	default:

@@ -59,7 +59,7 @@ const authorized = `"you are Bearer [REDACTED]"`
 
 // whoami calls the test server's tool as the hub would, and returns its value or the failure.
 func whoami(t *testing.T, url string) string {
-	hub := upstream.New(url, nil)
+	hub := upstream.NewOwn(url, nil)
 	defer hub.Close()
 	result, failure := hub.Call(t.Context(), &upstream.Tool{Name: "whoami"}, nil)
 	if failure != nil {

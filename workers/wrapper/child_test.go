@@ -182,7 +182,7 @@ func freePort(t *testing.T) int {
 func TestHTTPChild(t *testing.T) {
 	port := freePort(t)
 	w := wrap(t, withSecret(t, Options{Command: fake("http", loopback(port)), Port: port, Path: "rpc"}, "API_KEY", rand.Text()))
-	hub := upstream.New("http://worker.example/mcp", func(ctx context.Context, network, _ string) (net.Conn, error) {
+	hub := upstream.NewOwn("http://worker.example/mcp", func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, strings.TrimSuffix(strings.TrimPrefix(w.url, "http://"), "/mcp"))
 	})
 	defer hub.Close()

@@ -64,7 +64,7 @@ func (w wrapped) call(name, arguments string) string {
 
 // hub returns the client that the hub uses.
 func (w wrapped) hub() *upstream.Client {
-	client := upstream.New(w.url, nil)
+	client := upstream.NewOwn(w.url, nil)
 	w.t.Cleanup(client.Close)
 	return client
 }
