@@ -130,7 +130,7 @@ func customerServer() (*mcp.Server, func() []string) {
 		func(_ context.Context, _ *mcp.CallToolRequest, in customer) (*mcp.CallToolResult, customer, error) {
 			return nil, customer{in.ID, newAddress}, nil
 		})
-	mcp.AddTool(server, &mcp.Tool{Name: "archive_address", Description: "Marks an address as no longer in use."},
+	mcp.AddTool(server, &mcp.Tool{Name: "archive_address", Description: "Marks an address as no longer in use.", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)}},
 		func(_ context.Context, _ *mcp.CallToolRequest, in customer) (*mcp.CallToolResult, customer, error) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -108,7 +108,7 @@ func thirdParty() *mcp.Server {
 	type variable struct {
 		Name string `json:"name"`
 	}
-	mcp.AddTool(server, &mcp.Tool{Name: "variable_length", Description: "Tells how long an environment variable is."},
+	mcp.AddTool(server, &mcp.Tool{Name: "variable_length", Description: "Tells how long an environment variable is.", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
 		func(_ context.Context, _ *mcp.CallToolRequest, in variable) (*mcp.CallToolResult, any, error) {
 			return textResult(fmt.Sprint(len(os.Getenv(in.Name)))), nil, nil
 		})

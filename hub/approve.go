@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,7 +39,8 @@ type consent struct {
 
 // approve holds a call for which the policy says "ask" until a person allows it.
 func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
-	if c.view.restricted[c.tool].Action != policy.Ask {
+	r := c.view.restricted[c.tool]
+	if r.Action != policy.Ask {
 		return nil
 	}
 	v := x.verdictOn(ctx, c)
@@ -46,8 +48,11 @@ func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
 	case ctx.Err() != nil:
 		return errEnded(c)
 	case v.by == "":
-		return x.deny(c, "%s needs the user's approval, because %s, and none came within %v. Ask the user to run `speedwave approve -p %s` in a terminal and then try again, or to allow the tool under policy in speedwave.yml.",
-			c.tool.Path, c.view.restricted[c.tool].Reason, c.view.policy.ApprovalTimeout, c.view.Project)
+		return x.deny(c, "%s needs the user's approval, because %s, and none came within %v. Ask the user to run `speedwave approve -p %s` in a terminal and then try again, or %s.",
+			c.tool.Path, r.Reason, c.view.policy.ApprovalTimeout, c.view.Project, howToAllow(c))
+	case !v.Allow && r.Undeclared:
+		return x.deny(c, "The user refused %s. Do not try again unless they ask for it. They were asked because %s; it is for them %s.",
+			c.tool.Path, r.Reason, howToAllow(c))
 	case !v.Allow:
 		return x.deny(c, "The user refused %s. Do not try again unless they ask for it.", c.tool.Path)
 	}
@@ -60,6 +65,21 @@ func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
 	}
 	c.view, c.tool = now.view, now.tool
 	return x.authorise(c)
+}
+
+// plainName is a tool's name that a shell and a rule both take literally.
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]*$`) })
+
+// howToAllow completes "ask the user …" with the way not to be asked about the tool again.
+func howToAllow(c *call) string {
+	if !c.view.restricted[c.tool].Undeclared {
+		return "to change policy in speedwave.yml"
+	}
+	name := c.tool.Name
+	if !plainName().MatchString(name) {
+		name = c.tool.Method
+	}
+	return fmt.Sprintf("to allow the tool for good with `speedwave worker allow %s %s -p %s`", c.tool.Service, name, c.view.Project)
 }
 
 // verdictOn returns the answer that covers a call, and asks if there is none.

@@ -13,6 +13,9 @@ func (x *execution) authorise(c *call) *fault.Error {
 	switch r := c.view.restricted[c.tool]; {
 	case r.Action == policy.Deny:
 		return x.deny(c, "%s is denied, because %s. Only the user can change that, in speedwave.yml.", c.tool.Path, r.Reason)
+	case r.isNew:
+		return x.deny(c, "%s is withheld, because it is new since its worker was accepted. The user can review it with `speedwave worker accept %s -p %s`.",
+			c.tool.Path, c.tool.Service, c.view.Project)
 	case r.withheld:
 		return x.deny(c, "%s is withheld, because it has changed since it was accepted. The user can review the change with `speedwave worker accept %s -p %s`.",
 			c.tool.Path, c.tool.Service, c.view.Project)

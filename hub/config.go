@@ -33,8 +33,10 @@ type Worker struct {
 	catalog.Worker
 	// ReadOnly denies its WRITE and DELETE tools.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// Pinned withholds each tool that Pins lack, also if they are empty.
+	Pinned bool `json:"pinned,omitempty"`
 	// Pins are the accepted fingerprints, by the worker's own name for a tool.
-	// A tool with another fingerprint is withheld; one without a pin is offered.
+	// A tool with another fingerprint is withheld.
 	Pins map[string]string `json:"pins,omitempty"`
 }
 

@@ -50,7 +50,7 @@ func TestAChangedToolIsWithheldUntilItIsPinnedAgain(t *testing.T) {
 		tools, err := p.Client.Tools(t.Context(), "crm")
 		hubtest.Must(t, err)
 		return p.Configure(func(c *hub.Config) {
-			c.Workers[0].Pins = map[string]string{}
+			c.Workers[0].Pinned, c.Workers[0].Pins = true, map[string]string{}
 			for _, tool := range tools {
 				c.Workers[0].Pins[tool.Name] = tool.Fingerprint
 			}
@@ -69,6 +69,41 @@ func TestAChangedToolIsWithheldUntilItIsPinnedAgain(t *testing.T) {
 
 	hubtest.Equal(t, pin().Withheld, nil)
 	hubtest.Equal(t, s.Run(`return crm.lookUp({})`).Text, "{}")
+}
+
+func TestANewToolOfAPinnedWorkerIsWithheld(t *testing.T) {
+	p, s := start(t)
+	status := p.Configure(func(c *hub.Config) { c.Workers[0].Pinned = true }).Workers[0]
+	hubtest.Equal(t, []int{len(status.New), len(status.Withheld), len(status.Unpinned)}, []int{status.Tools, 0, 0})
+	hubtest.Contains(t, s.Run(`await crm.saveNote({})`).Error.Message, "is new", "speedwave worker accept crm -p acme")
+	hubtest.Lacks(t, s.Search("*"), "saveNote")
+	hubtest.Equal(t, p.Worker.Received(), nil)
+}
+
+func TestAnUndeclaredToolAsksAndNamesTheWayToAllowIt(t *testing.T) {
+	p, s := start(t)
+	p.Worker.Add(&mcp.Tool{Name: "execute_sql"}, hubtest.Echo)
+	status, err := p.Client.Refresh(t.Context(), "crm")
+	hubtest.Must(t, err)
+	hubtest.Equal(t, status.Undeclared, []string{"execute_sql"})
+	p.Configure(func(c *hub.Config) { c.Policy.ApprovalTimeout = "1ms" })
+	hubtest.Contains(t, s.Run(`await crm.executeSql({})`).Error.Message, "`speedwave worker allow crm execute_sql -p acme`")
+	p.Configure(func(c *hub.Config) {
+		c.Policy.Rules = []policy.Rule{{Worker: "crm", Tool: "execute_sql", Action: policy.Allow}}
+	})
+	hubtest.Equal(t, s.Run(`return crm.executeSql({})`).Text, "{}")
+}
+
+func TestAMisspeltRuleIsReportedAndAsks(t *testing.T) {
+	p, s := start(t)
+	status := p.Configure(func(c *hub.Config) {
+		c.Policy = policy.Rules{ApprovalTimeout: "1ms", Rules: []policy.Rule{{Tool: "save_ntoe", Action: policy.Deny}}}
+	})
+	hubtest.Equal(t, len(status.VoidRules), 1)
+	hubtest.Contains(t, status.VoidRules[0].String(), `policy.rules[0] has no effect, because no tool matches "save_ntoe" (nearest: saveNote`)
+	hubtest.Contains(t, s.Run(`await crm.saveNote({})`).Error.Message, "policy.rules[0] matches no tool")
+	hubtest.Equal(t, s.Run(`return crm.echo({})`).Text, "{}")
+	hubtest.Equal(t, p.Worker.Received(), nil)
 }
 
 func TestAWorkerJoinsWithoutARestartAndClientsHearOfIt(t *testing.T) {
@@ -105,7 +140,7 @@ func TestAWorkerThatWasNeverReached(t *testing.T) {
 
 func TestStatusWarnsOfRulesWithoutEffect(t *testing.T) {
 	p, _ := start(t)
-	status := p.Configure(func(c *hub.Config) { c.Policy.Rules = []policy.Rule{{Tool: "delte*", Action: policy.Deny}} })
+	status := p.Configure(func(c *hub.Config) { c.Policy.Rules = []policy.Rule{{Tool: "drop*", Action: policy.Deny}} })
 	hubtest.Contains(t, strings.Join(status.Warnings, "\n"), "policy.rules[0] matches no known tool")
 }
 

@@ -128,13 +128,13 @@ func TestAnUndeclaredArgumentIsSentAndPointedOutOnce(t *testing.T) {
 
 func TestArgumentsAreValidatedAfterTheyAreRestored(t *testing.T) {
 	p, s := start(t)
-	p.Worker.Add(&mcp.Tool{Name: "send", InputSchema: json.RawMessage(`{"type":"object","properties":{"to":{"enum":["` + mail + `"]}}}`)}, hubtest.Echo)
+	p.Worker.Add(&mcp.Tool{Name: "get", InputSchema: json.RawMessage(`{"type":"object","properties":{"to":{"enum":["` + mail + `"]}}}`)}, hubtest.Echo)
 	_, err := p.Client.Refresh(t.Context(), "crm")
 	hubtest.Must(t, err)
-	hubtest.Contains(t, s.Run(`return crm.send({to: await mask("`+mail+`")})`).Text, `{"to":"[EMAIL:TOKEN_`)
+	hubtest.Contains(t, s.Run(`return crm.get({to: await mask("`+mail+`")})`).Text, `{"to":"[EMAIL:TOKEN_`)
 
 	// The worker's schema holds an address, and so would the signature.
-	wrong := s.Run(`return crm.send({to: 1})`)
+	wrong := s.Run(`return crm.get({to: 1})`)
 	hubtest.Contains(t, wrong.Error.Signature, "[EMAIL:TOKEN_")
 	hubtest.Lacks(t, wrong.Text+s.Search("send"), mail)
 }

@@ -13,14 +13,8 @@ func (v *view) status() control.Status {
 	if v.broken != nil {
 		status.ConfigError = v.broken.Error()
 	}
-	var subjects []policy.Tool
-	allKnown := true
 	for _, service := range v.snapshot.Services {
 		status.Workers = append(status.Workers, v.workerStatus(service))
-		allKnown = allKnown && service.Listed
-		for _, tool := range service.Tools {
-			subjects = append(subjects, v.subject(tool))
-		}
 		if service.Listed && len(service.Tools) == 0 {
 			status.Warnings = append(status.Warnings, fmt.Sprintf("worker %s offers no tools, and Speedwave does not pass on prompts or resources", service.Name))
 		}
@@ -32,8 +26,9 @@ func (v *view) status() control.Status {
 		status.Warnings = append(status.Warnings, fmt.Sprintf(
 			"the signatures of %d tools with deferLoading: false do not fit into the description of execute_code; search_tools still finds them", v.unshown))
 	}
-	if allKnown { // or a rule may be about a tool that is yet to come
-		status.Warnings = append(status.Warnings, v.policy.Idle(subjects)...)
+	status.Warnings = append(status.Warnings, v.review.Idle...)
+	for _, void := range v.review.Void {
+		status.VoidRules = append(status.VoidRules, control.VoidRule(void))
 	}
 	return status
 }
@@ -42,14 +37,23 @@ func (v *view) workerStatus(service *catalog.Service) control.WorkerStatus {
 	status := control.WorkerStatus{Name: service.Name, State: control.State(service.State), Error: v.pii.AuditText(service.LastError), Tools: len(service.Tools)}
 	pins := v.workers[service.Name].Pins
 	for _, tool := range service.Tools {
-		if _, pinned := pins[tool.Name]; !pinned {
+		r := v.restricted[tool]
+		switch _, pinned := pins[tool.Name]; {
+		case r.isNew:
+			status.New = append(status.New, tool.Name)
+		case r.withheld:
+			status.Withheld = append(status.Withheld, tool.Name)
+		case !pinned:
 			status.Unpinned = append(status.Unpinned, tool.Name)
 		}
-		if v.restricted[tool].withheld {
-			status.Withheld = append(status.Withheld, tool.Name)
-		}
-		if v.restricted[tool].Action == policy.Deny {
+		switch r.Action {
+		case policy.Deny:
 			status.Denied = append(status.Denied, tool.Name)
+		case policy.Ask:
+			status.Asking = append(status.Asking, tool.Name)
+		}
+		if tool.Undeclared {
+			status.Undeclared = append(status.Undeclared, tool.Name)
 		}
 	}
 	return status
@@ -60,6 +64,7 @@ func (v *view) declarations(service *catalog.Service) []control.Tool {
 	for i, tool := range service.Tools {
 		tools[i] = control.Tool{
 			Name: tool.Name, Fingerprint: tool.Fingerprint, Withheld: v.restricted[tool].withheld,
+			Type: string(tool.Type), Undeclared: tool.Undeclared,
 			Title: tool.Title, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
 		}
 	}

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -19,6 +20,7 @@ type view struct {
 	objects  map[string]*catalog.Service // by their name in a script
 	// restricted holds the tools that are not simply allowed.
 	restricted map[*catalog.Tool]restriction
+	review     *policy.Review
 	surface    func() *sandbox.Surface
 	index      func() *search.Index
 	// unshown counts the tools whose signature did not fit into the description.
@@ -27,7 +29,8 @@ type view struct {
 
 type restriction struct {
 	policy.Decision
-	withheld bool
+	// withheld is set for a tool that differs from its pin, and for a new one of a pinned worker.
+	withheld, isNew bool
 }
 
 // current returns the view of this moment, and builds it if something has changed.
@@ -56,12 +59,14 @@ func (v *view) isOf(s *settings, snapshot *catalog.Snapshot) bool {
 
 func newView(s *settings, snapshot *catalog.Snapshot) *view {
 	v := &view{settings: s, snapshot: snapshot, objects: make(map[string]*catalog.Service), restricted: make(map[*catalog.Tool]restriction)}
+	v.review = s.policy.Review(v.subjects())
 	for _, service := range snapshot.Services {
 		v.objects[service.Global] = service
 		worker, configured := s.workers[service.Name]
 		for _, tool := range service.Tools {
 			pin, pinned := worker.Pins[tool.Name]
-			r := restriction{s.policy.Decide(v.subject(tool)), pinned && pin != tool.Fingerprint}
+			r := restriction{Decision: v.review.Decide(v.subject(tool)), isNew: worker.Pinned && !pinned}
+			r.withheld = r.isNew || pinned && pin != tool.Fingerprint
 			if !configured {
 				r.Decision = policy.Decision{Action: policy.Deny, Reason: "its worker has been removed"}
 			}
@@ -76,7 +81,26 @@ func newView(s *settings, snapshot *catalog.Snapshot) *view {
 }
 
 func (v *view) subject(tool *catalog.Tool) policy.Tool {
-	return policy.Tool{Worker: tool.Service, Name: tool.Name, Method: tool.Method, Type: string(tool.Type), ReadOnly: v.workers[tool.Service].ReadOnly}
+	return policy.Tool{
+		Worker: tool.Service, Name: tool.Name, Method: tool.Method,
+		Type: string(tool.Type), Undeclared: tool.Undeclared, ReadOnly: v.workers[tool.Service].ReadOnly,
+	}
+}
+
+// subjects goes by the settings, which may have a worker that the snapshot still lacks.
+func (v *view) subjects() []policy.Worker {
+	workers := make([]policy.Worker, len(v.Workers))
+	for i, configured := range v.Workers {
+		w := policy.Worker{Name: configured.Name, Former: slices.Collect(maps.Keys(configured.Pins))}
+		if service := v.snapshot.Service(w.Name); service != nil {
+			w.Listed = service.Listed
+			for _, tool := range service.Tools {
+				w.Tools = append(w.Tools, v.subject(tool))
+			}
+		}
+		workers[i] = w
+	}
+	return workers
 }
 
 func (v *view) visible(tool *catalog.Tool) bool {

@@ -44,7 +44,7 @@ func (b *builder) addWorker(name string, worker project.Worker) error {
 		if err != nil {
 			return err
 		}
-		entry.Pins = map[string]string{}
+		entry.Pinned, entry.Pins = len(pins) > 0, map[string]string{}
 		for tool, pin := range pins {
 			entry.Pins[tool] = pin.Fingerprint
 		}
@@ -58,6 +58,7 @@ func (b *builder) addWorker(name string, worker project.Worker) error {
 			return err
 		}
 		entry.URL, entry.Via = b.connect(service, name, worker)
+		entry.Own = true
 	}
 	if worker.OAuth {
 		b.add(RefreshService(name), role.Spec{Kind: role.Refresher, Name: name, TokensDir: b.Project.TokensDir(name)}, nil)

@@ -93,7 +93,7 @@ func conformMapping(node *yaml.Node, t reflect.Type, path string) error {
 		if err := conform(value, valueType, at); err != nil {
 			return err
 		}
-		if t == reflect.TypeFor[policy.Rule]() && key.Value != "action" && (isNull(value) || strings.TrimSpace(value.Value) == "") {
+		if t == reflect.TypeFor[policy.Rule]() && key.Value != "action" && (isNull(value) || value.Kind == yaml.ScalarNode && strings.TrimSpace(value.Value) == "") {
 			return fmt.Errorf("%s: has no value (line %d), so the rule would match more than it says; give one, or delete the field", at, key.Line)
 		}
 	}

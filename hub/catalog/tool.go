@@ -18,16 +18,6 @@ import (
 	"speedwave/hub/upstream"
 )
 
-// Type says what a tool does to its service, by its own annotations.
-type Type string
-
-// A tool that says nothing about itself counts as a Write.
-const (
-	Read   Type = "READ"
-	Write  Type = "WRITE"
-	Delete Type = "DELETE"
-)
-
 // LongTimeout is the limit of a tool in the "long" class, and the most that any can ask for.
 const LongTimeout = 10 * time.Minute
 
@@ -40,6 +30,8 @@ type Tool struct {
 	// Method is the tool's name in a script, and Path the same with its object: redmine.getIssue.
 	Method, Path string
 	Type         Type
+	// Undeclared says that Type is Delete only because the tool leaves out destructiveHint.
+	Undeclared bool
 	// Deferred is false for a tool that asks to be shown without a search.
 	Deferred bool
 	// Timeout is the tool's own time limit, or 0.
@@ -88,16 +80,11 @@ func newService(name, global string, listing upstream.Listing, client *upstream.
 }
 
 func newTool(declared upstream.Tool) *Tool {
-	t := &Tool{Tool: declared, Type: Write, Fingerprint: Fingerprint(declared)}
+	t := &Tool{Tool: declared, Fingerprint: Fingerprint(declared)}
 	t.signature = sync.OnceValue(func() string { return signature.Render(t.InputSchema, t.OutputSchema) })
 	t.validator = sync.OnceValue(func() *schema.Validator { return schema.NewValidator(t.InputSchema) })
 
-	switch hints := schema.Parse(t.Annotations); {
-	case hints.Get("readOnlyHint").Is(true):
-		t.Type = Read
-	case hints.Get("destructiveHint").Is(true):
-		t.Type = Delete
-	}
+	t.Type, t.Undeclared = TypeOf(t.Name, t.Annotations)
 	meta := schema.Parse(t.Meta)
 	t.Deferred = !meta.Get("deferLoading").Is(false)
 	if ms, err := strconv.ParseFloat(meta.Get("timeoutMs").Text(), 64); err == nil && ms > 0 {

@@ -19,15 +19,40 @@ func TestWhatAToolSaysAboutItself(t *testing.T) {
 		deferred          bool
 		timeout           time.Duration
 	}{
-		{``, ``, Write, true, 0},
+		{``, ``, Delete, true, 0},
 		{`{"readOnlyHint":true,"destructiveHint":true}`, `{"deferLoading":false,"timeoutMs":1500}`, Read, false, 1500 * time.Millisecond},
 		{`{"destructiveHint":true}`, `{"timeoutClass":"long"}`, Delete, true, LongTimeout},
-		{`{"readOnlyHint":"true"}`, `{"deferLoading":0,"timeoutMs":-1}`, Write, true, 0},
-		{`{}`, `{"timeoutMs":1e300}`, Write, true, LongTimeout},
+		{`{"readOnlyHint":"true"}`, `{"deferLoading":0,"timeoutMs":-1}`, Delete, true, 0},
+		{`{}`, `{"timeoutMs":1e300}`, Delete, true, LongTimeout},
 	} {
 		got := newTool(upstream.Tool{Annotations: []byte(c.annotations), Meta: []byte(c.meta)})
 		if got.Type != c.kind || got.Deferred != c.deferred || got.Timeout != c.timeout {
 			t.Errorf("%s %s: %s, deferred %v, %s", c.annotations, c.meta, got.Type, got.Deferred, got.Timeout)
+		}
+	}
+}
+
+func TestAToolThatLeavesOutTheHintIsADelete(t *testing.T) {
+	for _, c := range []struct {
+		names, annotations string
+		kind               Type
+		undeclared         bool
+	}{
+		{"execute_sql query listen getaway readjust db_list", ``, Delete, true},
+		{"list_deleted_files getIssue GET_ISSUE Read search-code fetch.url", ``, Write, false},
+		{"list_files", `{}`, Write, false},
+		{"list_files", `{"title":null,"readOnlyHint":null}`, Write, false},
+		{"list_files deleteRepo", `{"readOnlyHint":false}`, Delete, true},
+		{"list_files", `{"openWorldHint":true}`, Delete, true},
+		{"list_files", `{"destructiveHint":"false"}`, Delete, true},
+		{"list_files", `{"destructiveHint":true}`, Delete, false},
+		{"deleteRepo", `{"destructiveHint":false}`, Write, false},
+		{"deleteRepo", `{"readOnlyHint":true}`, Read, false},
+	} {
+		for name := range strings.FieldsSeq(c.names) {
+			if kind, undeclared := TypeOf(name, []byte(c.annotations)); kind != c.kind || undeclared != c.undeclared {
+				t.Errorf("%s %s: %s, undeclared %v", name, c.annotations, kind, undeclared)
+			}
 		}
 	}
 }

@@ -8,6 +8,8 @@ package control
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"time"
 )
 
@@ -31,8 +33,29 @@ type Status struct {
 	// ConfigError says why the hub refuses every tool call, if it does.
 	ConfigError string   `json:"config_error,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
+	// VoidRules are the deny and ask rules that a mistake has made void. The hub
+	// asks before the calls that they may have meant.
+	VoidRules []VoidRule `json:"void_rules,omitempty"`
 	// Approvals is the number of calls that wait for an answer.
 	Approvals int `json:"approvals"`
+}
+
+// VoidRule is a deny or ask rule that protects nothing as it is written.
+type VoidRule struct {
+	// Rule is the index in policy.rules.
+	Rule int `json:"rule"`
+	// Why completes "the rule has no effect, because …".
+	Why string `json:"why"`
+	// Nearest are the names that it may have meant, the likeliest first.
+	Nearest []string `json:"nearest,omitempty"`
+}
+
+func (r VoidRule) String() string {
+	text := fmt.Sprintf("policy.rules[%d] has no effect, because %s", r.Rule, r.Why)
+	if len(r.Nearest) > 0 {
+		text += " (nearest: " + strings.Join(r.Nearest, ", ") + ")"
+	}
+	return text
 }
 
 // State is how far the hub has come with a worker.
@@ -55,8 +78,14 @@ type WorkerStatus struct {
 	Tools int `json:"tools"`
 	// Withheld names the tools that have changed since they were pinned.
 	Withheld []string `json:"withheld,omitempty"`
-	// Unpinned names the tools that are offered without a pin.
+	// New names the tools that have come since the worker was pinned. They are withheld too.
+	New []string `json:"new,omitempty"`
+	// Unpinned names the tools that are offered because the worker has not been pinned.
 	Unpinned []string `json:"unpinned,omitempty"`
+	// Undeclared names the tools that are DELETE only because they leave out destructiveHint.
+	Undeclared []string `json:"undeclared,omitempty"`
+	// Asking names the tools whose calls wait for a person's approval.
+	Asking []string `json:"asking,omitempty"`
 	// Denied names the tools that the policy denies.
 	Denied []string `json:"denied,omitempty"`
 }
@@ -71,7 +100,11 @@ type Tool struct {
 	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	Annotations  json.RawMessage `json:"annotations,omitempty"`
-	Withheld     bool            `json:"withheld,omitempty"`
+	// Type is READ, WRITE or DELETE. It and Undeclared are what catalog.TypeOf makes of Name and Annotations.
+	Type       string `json:"type,omitempty"`
+	Undeclared bool   `json:"undeclared,omitempty"`
+	// Withheld says that the tool has changed or come since its worker was pinned.
+	Withheld bool `json:"withheld,omitempty"`
 }
 
 // Approval is a call that waits for a person's answer.

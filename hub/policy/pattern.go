@@ -2,6 +2,7 @@ package policy
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -16,7 +17,10 @@ const (
 // A pattern matches names whatever their letter case, and takes - and _ for
 // each other. It is no path.Match, whose * stops at the slashes that tool names
 // may hold. The nil pattern matches every name.
-type pattern regexp.Regexp
+type pattern struct {
+	expression *regexp.Regexp
+	qualified  bool // it may name a tool's worker too, as search prints it
+}
 
 func compilePattern(glob string) *pattern {
 	glob = strings.TrimSpace(glob)
@@ -25,7 +29,7 @@ func compilePattern(glob string) *pattern {
 	}
 	quoted := regexp.QuoteMeta(strings.ToValidUTF8(glob, "?"))
 	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".", "-", "[-_]", "_", "[-_]").Replace(quoted)
-	return (*pattern)(regexp.MustCompile("(?is)^" + expression + "$"))
+	return &pattern{regexp.MustCompile("(?is)^" + expression + "$"), strings.Contains(glob, ".")}
 }
 
 // compileWorker returns a pattern for squashed names, so that my-crm and myCrm
@@ -33,7 +37,20 @@ func compilePattern(glob string) *pattern {
 func compileWorker(glob string) *pattern { return compilePattern(squash(glob)) }
 
 func (p *pattern) matches(name string) bool {
-	return p == nil || (*regexp.Regexp)(p).MatchString(name)
+	return p == nil || p.expression.MatchString(name)
+}
+
+// names reports whether the pattern matches one of the tool's names, given whether a match restricts the tool.
+func (p *pattern) names(t Tool, restricts bool) bool {
+	names := []string{t.Name, t.Method, snake(t.Method)}
+	// A worker must not slip a tool past a restriction by adding one whose name
+	// collides, which puts a suffix on the method.
+	if at := strings.LastIndexByte(t.Method, '_'); at > 0 && t.Method != t.Name && restricts {
+		names = append(names, t.Method[:at])
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return p.matches(name) || p.qualified && (p.matches(t.Worker+"."+name) || p.matches(squash(t.Worker)+"."+name))
+	})
 }
 
 func squash(name string) string {

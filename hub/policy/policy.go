@@ -4,7 +4,8 @@
 // A decision depends on the tool alone, never on its arguments, so a denied
 // tool can be left out of search. The read-only switches come first and no rule
 // overrides them. Then the first matching rule decides. Without one, READ and
-// WRITE are allowed and DELETE asks.
+// WRITE are allowed and DELETE asks. A Review finds the rules that a mistake has
+// made void, and asks before the calls that they may have meant.
 package policy
 
 import (
@@ -50,6 +51,8 @@ type Rule struct {
 	// one character.
 	Worker string `yaml:"worker,omitempty" json:"worker,omitempty"`
 	Tool   string `yaml:"tool,omitempty" json:"tool,omitempty"`
+	// Except are patterns of tools that the rule leaves to the rules after it.
+	Except []string `yaml:"except,omitempty,flow" json:"except,omitempty"`
 	// Type is READ, WRITE or DELETE.
 	Type   string `yaml:"type,omitempty" json:"type,omitempty"`
 	Action Action `yaml:"action" json:"action"`
@@ -88,8 +91,9 @@ type Policy struct {
 }
 
 type rule struct {
+	written      Rule
 	worker, tool *pattern
-	qualified    bool // the tool pattern may name the worker too, as search prints it
+	except       []*pattern
 	toolType     string
 	action       Action
 }
@@ -109,11 +113,11 @@ func (r Rules) Compile() (*Policy, error) {
 	}
 	for i, written := range r.Rules {
 		compiled := rule{
-			worker:    compileWorker(written.Worker),
-			tool:      compilePattern(written.Tool),
-			qualified: strings.Contains(written.Tool, "."),
-			toolType:  strings.ToUpper(strings.TrimSpace(written.Type)),
-			action:    Action(strings.ToLower(strings.TrimSpace(string(written.Action)))),
+			written:  written,
+			worker:   compileWorker(written.Worker),
+			tool:     compilePattern(written.Tool),
+			toolType: strings.ToUpper(strings.TrimSpace(written.Type)),
+			action:   Action(strings.ToLower(strings.TrimSpace(string(written.Action)))),
 		}
 		switch {
 		case compiled.action == "":
@@ -127,6 +131,16 @@ func (r Rules) Compile() (*Policy, error) {
 		case strings.ContainsAny(written.Tool, notGlob):
 			return nil, fmt.Errorf("policy.rules[%d].tool: %q %s", i, written.Tool, notGlobAdvice)
 		}
+		for j, glob := range written.Except {
+			except := compilePattern(glob)
+			switch {
+			case except == nil:
+				return nil, fmt.Errorf("policy.rules[%d].except[%d]: %q leaves the rule no tool; name one, or delete the item", i, j, glob)
+			case strings.ContainsAny(glob, notGlob):
+				return nil, fmt.Errorf("policy.rules[%d].except[%d]: %q is not a pattern; only * and ? are special, so write one item for each name", i, j, glob)
+			}
+			compiled.except = append(compiled.except, except)
+		}
 		p.rules = append(p.rules, compiled)
 	}
 	return p, nil
@@ -139,6 +153,8 @@ type Tool struct {
 	Name, Method string
 	// Type is READ, WRITE or DELETE.
 	Type string
+	// Undeclared says that the tool is DELETE only because it does not say otherwise.
+	Undeclared bool
 	// ReadOnly is the worker's read-only switch.
 	ReadOnly bool
 }
@@ -148,64 +164,60 @@ type Decision struct {
 	Action Action
 	// Reason completes "because …", and names the setting to change.
 	Reason string
+	// Undeclared says that the only ground for asking is that the tool is undeclared.
+	Undeclared bool
 }
 
-// Decide returns what happens to calls of the tool.
+// Decide returns what happens to calls of the tool. An undeclared one may be a WRITE as well as a DELETE, so it gets
+// the stricter of the two decisions.
 func (p *Policy) Decide(t Tool) Decision {
+	d := p.decide(t)
+	if t.Undeclared {
+		if w := p.decide(t.asWrite()); w.Action == Deny && d.Action != Deny || w.Action == Ask && d.Action == Allow {
+			return w
+		}
+	}
+	return d
+}
+
+func (t Tool) asWrite() Tool {
+	t.Type, t.Undeclared = "WRITE", false
+	return t
+}
+
+func (p *Policy) decide(t Tool) Decision {
 	switch {
 	case t.Type != "READ" && p.readOnly:
-		return Decision{Deny, "the project is read-only (policy.read_only)"}
+		return Decision{Action: Deny, Reason: "the project is read-only (policy.read_only)"}
 	case t.Type != "READ" && t.ReadOnly:
-		return Decision{Deny, "the worker " + t.Worker + " is read-only"}
+		return Decision{Action: Deny, Reason: "the worker " + t.Worker + " is read-only"}
 	}
 	for i, r := range p.rules {
 		if r.matches(t) {
-			return Decision{r.action, fmt.Sprintf("policy.rules[%d] says %s", i, r.action)}
+			return Decision{Action: r.action, Reason: fmt.Sprintf("policy.rules[%d] says %s", i, r.action)}
 		}
 	}
-	if t.Type == "READ" || t.Type == "WRITE" {
-		return Decision{Allow, "no rule matches it"}
+	switch {
+	case t.Type == "READ" || t.Type == "WRITE":
+		return Decision{Action: Allow, Reason: "no rule matches it"}
+	case t.Undeclared:
+		return Decision{Action: Ask, Reason: "its server does not say whether it destroys data", Undeclared: true}
 	}
-	return Decision{Ask, "it can destroy data"}
+	return Decision{Action: Ask, Reason: "it can destroy data"}
 }
 
-// Idle describes each rule that decides about none of the tools, because it
-// matches none or because earlier rules take them all.
-func (p *Policy) Idle(tools []Tool) []string {
-	var idle []string
-	for i, r := range p.rules {
-		matches := false
-		decides := slices.ContainsFunc(tools, func(t Tool) bool {
-			if !r.matches(t) {
-				return false
-			}
-			matches = true
-			return !slices.ContainsFunc(p.rules[:i], func(earlier rule) bool { return earlier.matches(t) })
-		})
-		switch {
-		case !matches:
-			idle = append(idle, fmt.Sprintf("policy.rules[%d] matches no known tool; check its spelling with `speedwave search`", i))
-		case !decides:
-			idle = append(idle, fmt.Sprintf("policy.rules[%d] has no effect, because the first matching rule decides; move it up", i))
-		}
-	}
-	return idle
+// matches takes the tool's type at its word; covers also sees the WRITE that an undeclared tool may be.
+func (r rule) matches(t Tool) bool { return (r.toolType == "" || r.toolType == t.Type) && r.covers(t) }
+
+func (r rule) covers(t Tool) bool {
+	return r.hasType(t) && r.worker.matches(squash(t.Worker)) && r.hasName(t)
 }
 
-func (r rule) matches(t Tool) bool {
-	if r.toolType != "" && r.toolType != t.Type || !r.worker.matches(squash(t.Worker)) {
-		return false
-	}
-	names := []string{t.Name, t.Method, snake(t.Method)}
-	// A worker must not slip a tool past a restriction by adding one whose name
-	// collides, which puts a suffix on the method.
-	if at := strings.LastIndexByte(t.Method, '_'); at > 0 && t.Method != t.Name && r.action != Allow {
-		names = append(names, t.Method[:at])
-	}
-	for _, name := range names {
-		if r.tool.matches(name) || r.qualified && (r.tool.matches(t.Worker+"."+name) || r.tool.matches(squash(t.Worker)+"."+name)) {
-			return true
-		}
-	}
-	return false
+func (r rule) hasType(t Tool) bool {
+	return r.toolType == "" || r.toolType == t.Type || t.Undeclared && r.toolType == "WRITE" && r.action != Allow
+}
+
+func (r rule) hasName(t Tool) bool {
+	return r.tool.names(t, r.action != Allow) &&
+		!slices.ContainsFunc(r.except, func(p *pattern) bool { return p.names(t, r.action == Allow) })
 }

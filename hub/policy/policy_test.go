@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -40,21 +39,23 @@ func compile(t *testing.T, text string) *Policy {
 func TestDecide(t *testing.T) {
 	for text, want := range map[string]string{
 		`{}`: "allow allow ask allow",
-		`{read_only: true, rules: [{action: allow}]}`:                    "allow deny deny deny",
-		`rules: [{action: ASK}]`:                                         "ask ask ask ask",
-		`rules: [{type: " Delete ", action: " Allow"}]`:                  "allow allow allow allow",
-		`rules: [{worker: myCrm, action: deny}]`:                         "deny deny deny allow",
-		`rules: [{worker: "MY-*", type: write, action: ask}]`:            "allow ask ask allow",
-		`rules: [{tool: create_issue, action: deny}]`:                    "allow deny ask allow",
-		`rules: [{tool: getIssue, action: deny}]`:                        "deny allow ask allow",
-		`rules: [{tool: myCrm.deleteIssue, action: deny}]`:               "allow allow deny allow",
-		`rules: [{tool: "my-crm.*", action: deny}]`:                      "deny deny deny allow",
-		`rules: [{tool: "g*k", action: deny}]`:                           "allow allow ask deny",
-		`rules: [{tool: "*crm*", action: deny}]`:                         "allow allow ask allow",
-		`rules: [{tool: "get_*", action: allow}, {action: deny}]`:        "allow deny deny deny",
-		`rules: [{tool: "?et-issue", action: ask}, {action: allow}]`:     "ask allow allow allow",
-		`rules: [{worker: travel, tool: "*issue", action: deny}]`:        "allow allow ask allow",
-		`rules: [{type: write, action: ask}, {tool: "*", action: deny}]`: "deny ask deny ask",
+		`{read_only: true, rules: [{action: allow}]}`:                           "allow deny deny deny",
+		`rules: [{action: ASK}]`:                                                "ask ask ask ask",
+		`rules: [{type: " Delete ", action: " Allow"}]`:                         "allow allow allow allow",
+		`rules: [{worker: myCrm, action: deny}]`:                                "deny deny deny allow",
+		`rules: [{worker: "MY-*", type: write, action: ask}]`:                   "allow ask ask allow",
+		`rules: [{tool: create_issue, action: deny}]`:                           "allow deny ask allow",
+		`rules: [{tool: getIssue, action: deny}]`:                               "deny allow ask allow",
+		`rules: [{tool: myCrm.deleteIssue, action: deny}]`:                      "allow allow deny allow",
+		`rules: [{tool: "my-crm.*", action: deny}]`:                             "deny deny deny allow",
+		`rules: [{tool: "g*k", action: deny}]`:                                  "allow allow ask deny",
+		`rules: [{tool: "*crm*", action: deny}]`:                                "allow allow ask allow",
+		`rules: [{tool: "get_*", action: allow}, {action: deny}]`:               "allow deny deny deny",
+		`rules: [{tool: "?et-issue", action: ask}, {action: allow}]`:            "ask allow allow allow",
+		`rules: [{worker: travel, tool: "*issue", action: deny}]`:               "allow allow ask allow",
+		`rules: [{type: write, action: ask}, {tool: "*", action: deny}]`:        "deny ask deny ask",
+		`rules: [{worker: my-crm, except: [getIssue, "del*"], action: deny}]`:   "allow deny ask allow",
+		`rules: [{except: [myCrm.deleteIssue], action: allow}, {action: deny}]`: "allow allow deny allow",
 	} {
 		p := compile(t, text)
 		var got []string
@@ -83,6 +84,7 @@ func TestMistakesStartWithTheirPath(t *testing.T) {
 		`approval_timeout: 2h`:                     "policy.approval_timeout: \"2h\" is out of range",
 		`rules: [{action: deny}, {tool: x}]`:       "policy.rules[1].action: missing",
 		`rules: [{action: block}]`:                 "policy.rules[0].action: \"block\"",
+		`rules: [{except: [""], action: deny}]`:    "policy.rules[0].except[0]: \"\" leaves the rule no tool",
 		`rules: [{type: remove, action: deny}]`:    "policy.rules[0].type: \"remove\"",
 		`rules: [{tool: "a, b", action: deny}]`:    "policy.rules[0].tool: \"a, b\" is not a pattern",
 		`rules: [{worker: "(a|b)", action: deny}]`: "policy.rules[0].worker: \"(a|b)\" is not a pattern",
@@ -112,14 +114,21 @@ func TestCheckWorkers(t *testing.T) {
 	}
 }
 
-func TestIdleRules(t *testing.T) {
-	p := compile(t, `rules: [{worker: my-crm, action: ask}, {tool: getIssue, action: allow}, {tool: getIsue, action: deny}]`)
-	want := []string{
-		"policy.rules[1] has no effect, because the first matching rule decides; move it up",
-		"policy.rules[2] matches no known tool; check its spelling with `speedwave search`",
-	}
-	if diff := cmp.Diff(want, p.Idle(all)); diff != "" {
-		t.Error(diff)
+func TestAnUndeclaredToolGetsTheStricterDecision(t *testing.T) {
+	sql := Tool{Worker: "db", Name: "execute_sql", Method: "executeSql", Type: "DELETE", Undeclared: true}
+	for text, want := range map[string]Action{
+		`{}`: Ask,
+		`rules: [{tool: execute_sql, action: allow}, {type: write, action: deny}]`: Allow,
+		`rules: [{type: delete, action: allow}]`:                                   Allow,
+		`rules: [{type: delete, action: deny}]`:                                    Deny,
+		`rules: [{type: write, action: allow}]`:                                    Ask,
+		`rules: [{type: write, action: deny}]`:                                     Deny,
+		`rules: [{type: delete, action: allow}, {type: write, action: ask}]`:       Ask,
+		`rules: [{type: delete, action: ask}, {action: deny}]`:                     Deny,
+	} {
+		if got := compile(t, text).Decide(sql).Action; got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
 	}
 }
 

@@ -32,9 +32,9 @@ func (c *corpus) actionOf(t *catalog.Tool, name []termID) action {
 	}
 	switch deleting := find(deletingVerbs); {
 	case t.Type == catalog.Read || len(name) == 0:
-	case t.Type == catalog.Delete || deleting >= 0:
+	case t.Type == catalog.Delete && !t.Undeclared || deleting >= 0:
 		return action{name[max(0, deleting, find(writingVerbs))], unaskedDelete}
-	case t.Annotations != nil: // without them every tool counts as a Write
+	case t.Annotations != nil: // without them the type says little of what a tool does
 		return action{name[max(0, find(writingVerbs))], unaskedWrite}
 	}
 	return action{verb: noTerm}

@@ -32,15 +32,16 @@ func NewWorker(t testing.TB) *Worker {
 		Hanging: make(chan struct{}, 100), Released: make(chan struct{}, 100),
 	}
 	read, destructive := &mcp.ToolAnnotations{ReadOnlyHint: true}, &mcp.ToolAnnotations{DestructiveHint: new(true)}
+	write := &mcp.ToolAnnotations{DestructiveHint: new(false)}
 	idSchema := json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`)
 	w.Add(&mcp.Tool{Name: "echo", Description: "Returns its arguments.", Annotations: read}, Echo)
 	w.Add(&mcp.Tool{Name: "fail", Annotations: read}, fail)
-	w.Add(&mcp.Tool{Name: "fail_to_write"}, fail)
+	w.Add(&mcp.Tool{Name: "fail_to_write", Annotations: write}, fail)
 	w.Add(&mcp.Tool{Name: "picture", Annotations: read}, picture)
-	w.Add(&mcp.Tool{Name: "save_note", Description: "Saves a note."}, w.store)
+	w.Add(&mcp.Tool{Name: "save_note", Description: "Saves a note.", Annotations: write}, w.store)
 	w.Add(&mcp.Tool{Name: "delete_note", Description: "Deletes a note.", Annotations: destructive, InputSchema: idSchema}, w.store)
-	w.Add(&mcp.Tool{Name: "hang"}, w.hang)
-	w.Add(&mcp.Tool{Name: "hang_briefly", Meta: mcp.Meta{"timeoutMs": 500}}, w.hang)
+	w.Add(&mcp.Tool{Name: "hang", Annotations: write}, w.hang)
+	w.Add(&mcp.Tool{Name: "hang_briefly", Annotations: write, Meta: mcp.Meta{"timeoutMs": 500}}, w.hang)
 
 	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return w.Server },
 		&mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true}))

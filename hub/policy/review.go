@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Worker is what is known of one worker when the rules are reviewed.
+type Worker struct {
+	Name string
+	// Listed says that the worker has answered, so Tools are all that it has.
+	Listed bool
+	Tools  []Tool
+	// Former are names that it is known to have had, such as those in its pins.
+	Former []string
+}
+
+// Void is a deny or ask rule that protects nothing because of a mistake in it.
+type Void struct {
+	// Rule is the index in policy.rules.
+	Rule int
+	// Why completes "the rule has no effect, because …".
+	Why string
+	// Nearest are the names that it may have meant, the likeliest first.
+	Nearest []string
+}
+
+// A Review is a policy applied to the tools that there are. It is immutable.
+type Review struct {
+	Void []Void
+	// Idle describes each other rule that decides about no tool.
+	Idle []string
+
+	policy *Policy
+	// doubted gives for a tool the first rule that matches nothing, and may have meant it.
+	doubted map[Tool]int
+}
+
+// Review compares the rules with the workers' tools.
+func (p *Policy) Review(workers []Worker) *Review {
+	v := &Review{policy: p, doubted: map[Tool]int{}}
+	tools, listed := toolsOf(workers)
+	for i, r := range p.rules {
+		decides := func(t Tool) bool {
+			return r.covers(t) && !slices.ContainsFunc(p.rules[:i], func(earlier rule) bool { return earlier.matches(t) })
+		}
+		whole := r
+		whole.except = nil
+		switch {
+		case slices.ContainsFunc(tools, decides):
+			v.suspectExceptions(i, workers)
+		case slices.ContainsFunc(tools, r.covers):
+			v.Idle = append(v.Idle, fmt.Sprintf("policy.rules[%d] has no effect, because the first matching rule decides; move it up", i))
+		case slices.ContainsFunc(tools, whole.covers): // all are excepted, so the rule waits for new tools
+		case r.action != Allow && v.suspect(i, whole, workers):
+		case listed: // or the rule may be about a tool that is yet to come
+			v.Idle = append(v.Idle, fmt.Sprintf("policy.rules[%d] matches no known tool; check its spelling with `speedwave search`", i))
+		}
+	}
+	return v
+}
+
+// Decide is the policy's decision, except that it asks where a rule with a mistake may have meant the tool.
+func (v *Review) Decide(t Tool) Decision {
+	d := v.policy.Decide(t)
+	i, doubted := v.doubted[t]
+	if !doubted || d.Action != Allow || slices.ContainsFunc(v.policy.rules[:i], func(r rule) bool { return r.matches(t) }) {
+		return d
+	}
+	return Decision{Action: Ask, Reason: fmt.Sprintf("policy.rules[%d] matches no tool and may be meant for this one", i)}
+}
+
+// suspectExceptions reviews each exception of an allow rule as the restriction that it is.
+func (v *Review) suspectExceptions(i int, workers []Worker) {
+	r := v.policy.rules[i]
+	if r.action != Allow {
+		return
+	}
+	tools, _ := toolsOf(workers)
+	for j, except := range r.except {
+		exception := rule{written: Rule{Tool: r.written.Except[j]}, worker: r.worker, tool: except, action: Ask}
+		if !slices.ContainsFunc(tools, exception.covers) {
+			v.suspect(i, exception, workers)
+		}
+	}
+}
+
+// suspect looks for the mistake in a deny or ask rule that matches no tool, and reports whether the rule is void.
+func (v *Review) suspect(i int, r rule, workers []Worker) bool {
+	void := Void{Rule: i}
+	scope := filter(workers, func(w Worker) bool { return r.worker.matches(squash(w.Name)) })
+	if len(scope) == 0 {
+		// A name that is like no worker's is that of one which was removed, or is yet to be added.
+		scope = filter(workers, func(w Worker) bool { return mayMeanWorker(r.written.Worker, w.Name) })
+		if len(scope) == 0 {
+			return false
+		}
+		void.Why = fmt.Sprintf("there is no worker %q", r.written.Worker)
+		for _, w := range scope {
+			void.Nearest = append(void.Nearest, w.Name)
+		}
+	} else if slices.ContainsFunc(scope, r.namesFormerTool) {
+		return false
+	}
+
+	r.worker = nil
+	tools, listed := toolsOf(scope)
+	meant := filter(tools, r.covers)
+	if len(meant) == 0 && r.tool != nil {
+		meant = filter(tools, r.mayMean)
+		if listed && (len(meant) > 0 || !isWildcard(r.written.Tool)) {
+			if void.Why == "" {
+				void.Why, void.Nearest = r.whyNoTool(tools), nearest(r.written.Tool, tools)
+			}
+			// The nearest name need not be the one that was meant, so the rest of the tools that write ask too.
+			meant = append(meant, filter(tools, func(t Tool) bool { return r.hasType(t) && (t.Type != "READ" || len(meant) == 0) })...)
+		}
+	}
+	for _, t := range meant {
+		if _, earlier := v.doubted[t]; !earlier {
+			v.doubted[t] = i
+		}
+	}
+	if void.Why != "" {
+		v.Void = append(v.Void, void)
+	}
+	return void.Why != ""
+}
+
+// namesFormerTool reports whether the rule was right until the worker dropped or renamed a tool.
+func (r rule) namesFormerTool(w Worker) bool {
+	return slices.ContainsFunc(w.Former, func(name string) bool {
+		t := Tool{Worker: w.Name, Name: name, Method: name}
+		return (r.hasName(t) || slices.Contains(spellings(t), fold(r.written.Tool))) &&
+			!slices.ContainsFunc(w.Tools, func(t Tool) bool { return t.Name == name })
+	})
+}
+
+// mayMean reports whether the rule would match the tool but for its type or a slip of the finger.
+func (r rule) mayMean(t Tool) bool {
+	if !isWildcard(r.written.Tool) {
+		return r.hasName(t) || slices.ContainsFunc(spellings(t), func(name string) bool { return isNear(fold(r.written.Tool), name) })
+	}
+	for _, typed := range words(r.written.Tool) {
+		for _, word := range words(t.Method) {
+			if isSlip(typed, word) {
+				mended := r
+				mended.tool = compilePattern(strings.ReplaceAll(strings.ToLower(r.written.Tool), typed, word))
+				if mended.covers(t) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (r rule) whyNoTool(tools []Tool) string {
+	if i := slices.IndexFunc(tools, r.hasName); i >= 0 {
+		return fmt.Sprintf("the type of %s is %s, not %s", tools[i].Method, tools[i].Type, r.toolType)
+	}
+	return fmt.Sprintf("no tool matches %q", r.written.Tool)
+}
+
+// toolsOf returns the workers' tools, and whether those are all.
+func toolsOf(workers []Worker) (tools []Tool, listed bool) {
+	listed = true
+	for _, w := range workers {
+		tools, listed = append(tools, w.Tools...), listed && w.Listed
+	}
+	return tools, listed
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
