@@ -63,8 +63,11 @@ func workerSetCommand() command {
 			"speedwave worker set search --allow-host api.example.com --unset old.example.com",
 			"speedwave worker set gitlab --read-only",
 		},
-		flags: append(workerFlags(), &cli.StringSliceFlag{Name: "unset", Usage: "take away the setting, secret, allowed host or mount `NAME`"}),
-		run:   func(c *call) error { return c.saveWorker(false, compose.Stack.SetWorker, "Changed") },
+		flags: append(workerFlags(),
+			&cli.StringSliceFlag{Name: "unset", Usage: "take away the setting, secret, allowed host or mount `NAME`"},
+			switchFlag("move-secrets", "move the secrets in its entry of speedwave.yml to tokens/"),
+		),
+		run: func(c *call) error { return c.saveWorker(false, compose.Stack.SetWorker, "Changed") },
 	}
 }
 

@@ -32,7 +32,7 @@ func workerFlags() []cli.Flag {
 		text("npx", "source: an npm `PACKAGE`, installed now and pinned"),
 		text("image", "source: the image `REF` of a server"),
 		text("plugin", "source: the `FOLDER` of a plugin"),
-		many("set", "a setting as `KEY=VALUE`; an environment variable for a program"),
+		many("set", "a setting as `KEY=VALUE`; a variable for a program, a header for a URL"),
 		many("secret-file", "a secret as `NAME=PATH`, with - for stdin; a variable for a program, a header for a URL"),
 		many("secret-env", "a secret as `NAME=VARIABLE`"),
 		many("allow-host", "let it reach `HOST`, HOST:PORT, *.DOMAIN, or * for all public hosts"),
@@ -78,6 +78,7 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	flags := c.flags
 	request = compose.WorkerRequest{
 		Name: c.arg(0), Unset: flags.StringSlice("unset"), NoCheck: flags.Bool("no-check"), Review: c.reviewPlugin,
+		MoveSecrets: flags.Bool("move-secrets"),
 		Worker: project.Worker{
 			Type: flags.String("type"), URL: flags.String("url"), NPX: flags.String("npx"), Image: flags.String("image"), Plugin: flags.String("plugin"),
 			Command: c.program, Port: flags.Int("port"), Path: flags.String("path"), BaseImage: flags.String("base-image"),

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"speedwave/compose/project"
+	"speedwave/compose/secret"
 	"speedwave/workers/remote"
 	"speedwave/workers/wrapper"
 )
@@ -19,8 +21,10 @@ func (s Stack) advise(request WorkerRequest, old, worker project.Worker, runtime
 	if worker.Source() == project.Command {
 		s.Say.Warn("worker %s runs on this machine as you, and is not isolated: it can read your files and reach any host", name)
 	}
-	if holdsCredential(request.Worker.Command) {
-		s.Say.Warn("an argument of %s looks like a credential, and now stands in speedwave.yml; if it is one, run `speedwave worker set %[1]s` with --secret-env NAME=VARIABLE, and '${NAME}' in its place", name)
+	for _, moved := range worker.Secrets {
+		if secret.Generated(moved) && !slices.Contains(old.Secrets, moved) && request.Secrets[moved] == "" {
+			s.Say.Step("A credential that you typed went to tokens/, and ${%s} stands for it in speedwave.yml", moved)
+		}
 	}
 	if len(request.Worker.Mounts) > 0 && runtime != project.Local && os.Getuid() == 0 {
 		s.Say.Warn("you are root and worker %s is not: it can use a mounted folder only as far as uid 65532 may", name)
@@ -37,7 +41,7 @@ func (s Stack) advise(request WorkerRequest, old, worker project.Worker, runtime
 	}
 }
 
-var variableUse = pattern(`\$\{(\w+)\}`)
+var variableUse = regexp.MustCompile(`\$\{(\w+)\}`)
 
 // surprises are the parts of a program's entry that do not do what they seem to.
 // None is an error, as a program may be a shell that expands its own variables.
@@ -46,13 +50,13 @@ func surprises(w project.Worker, runtime project.Runtime) []string {
 	for _, name := range w.Secrets {
 		secrets = append(secrets, wrapper.Variables(name)...)
 	}
-	for _, use := range variableUse().FindAllStringSubmatch(strings.Join(w.Command, " "), -1) {
+	for _, use := range variableUse.FindAllStringSubmatch(strings.Join(w.Command, " "), -1) {
 		if _, isSetting := w.Settings[use[1]]; !isSetting && !slices.Contains(secrets, use[1]) {
 			found = append(found, fmt.Sprintf("gets %s in its arguments as it stands, because it has no secret %s", use[0], use[1]))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Settings)) {
-		if use := variableUse().FindString(w.Settings[name]); use != "" {
+		if use := variableUse.FindString(w.Settings[name]); use != "" {
 			found = append(found, fmt.Sprintf("gets %s in its setting %s as it stands; only arguments are filled in, so give the whole value as a secret", use, name))
 		}
 		isProxy := strings.EqualFold(name, "HTTP_PROXY") || strings.EqualFold(name, "HTTPS_PROXY")

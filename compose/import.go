@@ -17,6 +17,7 @@ import (
 
 	"speedwave/compose/clients"
 	"speedwave/compose/project"
+	"speedwave/compose/secret"
 )
 
 // An Import is a client's MCP server as the worker that it would become.
@@ -26,7 +27,7 @@ type Import struct {
 	// Worker holds no credential, so it is safe to show.
 	Worker project.Worker
 	// Secrets are the values for tokens/, by the names in Worker.Secrets.
-	Secrets map[string]string
+	Secrets secret.Vault
 	// Notes say how the worker differs from the server.
 	Notes []string
 	// Skip says why there is no worker, and is empty if there is one.
@@ -111,17 +112,12 @@ func (im *Import) fromURL(address string, headers map[string]string) error {
 		im.Secrets["Authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))
 		u.User = nil
 	}
-	if !plainURL(u.String()) || im.hides(u.String()) {
-		return errors.New("its url seems to hold a credential, which must not go into speedwave.yml; add it with `speedwave worker add --url`, and the credential as a header or by OAuth")
-	}
-	im.Worker.URL = u.String()
+	im.Worker.URL, im.Worker.Settings = im.Secrets.ConcealURL(u.String(), im.hidden()...), map[string]string{}
 	for name, value := range headers {
 		if header := project.Header(name); !strings.EqualFold(header, name) {
 			return fmt.Errorf("it sends a header called %s, and a secret of that name would be sent as %s", name, header)
 		}
-		if strings.TrimSpace(value) != "" {
-			im.Secrets[name] = value
-		}
+		im.place(name, value)
 	}
 	if len(im.Secrets) == 0 {
 		im.note("if it needs a sign-in, import with --no-check and run `speedwave worker login %s`", im.Name)
@@ -148,28 +144,44 @@ func (im *Import) fromCommand(dir string) error {
 	}
 	im.Worker.Settings = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		value := s.Env[name]
-		switch empty := strings.TrimSpace(value) == ""; {
-		case empty && secretLike.MatchString(name):
-			im.note("%s is empty, and is left out", name)
-		case empty || plainValue(name, value) && !secretLike.MatchString(name) && !im.hides(value):
-			im.Worker.Settings[name] = value
-		default:
-			im.Secrets[name] = value
-		}
+		im.place(name, s.Env[name])
 	}
 	if isNPX {
-		im.Worker.NPX, im.Worker.Command = pkg, im.concealArgs(args)
+		im.Worker.NPX, im.Worker.Command = pkg, im.Secrets.ConcealArgs(args, im.hidden())
 		im.grant(dir)
 		return nil
 	}
-	if assignsSecret(command[0]) {
+	if strings.Contains(command[0], "=") && secret.Is("", command[0]) {
 		return errors.New("its command seems to hold a credential; move that to its env")
 	}
-	im.Worker.Command = slices.Concat(command[:1], im.concealArgs(command[1:]))
+	im.Worker.Command = slices.Concat(command[:1], im.Secrets.ConcealArgs(command[1:], im.hidden()))
 	im.Worker.Dir = dir
 	im.note("runs on the host, and is not isolated")
 	return nil
+}
+
+// place makes a variable or a header a secret or a setting.
+func (im *Import) place(name, value string) {
+	holdsHidden := slices.ContainsFunc(im.hidden(), func(hidden string) bool { return strings.Contains(value, hidden) })
+	switch {
+	case strings.TrimSpace(value) == "" && secret.Named(name):
+		im.note("%s is empty, and is left out", name)
+	case holdsHidden || secret.Is(name, value):
+		im.Secrets[name] = value
+	default:
+		im.Worker.Settings[name] = value
+	}
+}
+
+// hidden returns the secrets that the client's file refers to without holding them.
+func (im *Import) hidden() []string {
+	values := slices.Clone(im.Server.Passwords)
+	for name, value := range im.Server.Hidden {
+		if secret.Is(name, value) {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // npxPackage reads a command that only runs a package from the registry.

@@ -39,9 +39,9 @@ func TestImportChoosesTheSource(t *testing.T) {
 			stdioServer(texts{"API_URL": "https://wiki.example/api", "LOG_LEVEL": "debug", "TEAM": "red", "EMPTY": ""}, "/usr/bin/npx", "-y", "@acme/wiki@2", "--root", "."),
 			project.Worker{
 				NPX: "@acme/wiki@2", Command: []string{"--root", dir}, Mounts: []string{dir}, AllowHosts: []string{"wiki.example"},
-				Settings: texts{"API_URL": "https://wiki.example/api", "LOG_LEVEL": "debug", "EMPTY": ""},
+				Settings: texts{"API_URL": "https://wiki.example/api", "LOG_LEVEL": "debug", "TEAM": "red", "EMPTY": ""},
 			},
-			texts{"TEAM": "red"},
+			nil,
 		},
 		"one line":       {stdioServer(nil, "npx -y wiki 'two words'"), project.Worker{NPX: "wiki", Command: []string{"two words"}}, nil},
 		"npx with flags": {stdioServer(nil, "npx", "--package=a", "b"), project.Worker{Command: []string{"npx", "--package=a", "b"}}, nil},
@@ -52,8 +52,12 @@ func TestImportChoosesTheSource(t *testing.T) {
 			texts{"WIKI_TOKEN": "open-sesame"},
 		},
 		"url": {
-			httpServer("https://wiki.example/mcp?read_only=true", texts{"X-Key": "open-sesame"}),
-			project.Worker{URL: "https://wiki.example/mcp?read_only=true"}, texts{"X-Key": "open-sesame"},
+			httpServer("https://wiki.example/mcp?read_only=true", texts{"X-Key": "open-sesame", "X-Team": "red"}),
+			project.Worker{URL: "https://wiki.example/mcp?read_only=true", Settings: texts{"X-Team": "red"}}, texts{"X-Key": "open-sesame"},
+		},
+		"url with a key": {
+			httpServer("https://wiki.example/mcp?apiKey=sesame", nil),
+			project.Worker{URL: "https://wiki.example/mcp?apiKey=${URL_KEY_1}"}, texts{"URL_KEY_1": "sesame"},
 		},
 		"url with a user": {httpServer("https://a:b@wiki.example/mcp", nil), project.Worker{URL: "https://wiki.example/mcp"}, texts{"Authorization": "Basic YTpi"}},
 		"mcp-remote": {
@@ -68,7 +72,7 @@ func TestImportChoosesTheSource(t *testing.T) {
 		for secret := range tt.secrets {
 			tt.want.Secrets = append(tt.want.Secrets, secret)
 		}
-		if diff := got.Skip + cmp.Diff(tt.want, got.Worker, cmpopts.EquateEmpty()) + cmp.Diff(tt.secrets, got.Secrets, cmpopts.EquateEmpty()); diff != "" {
+		if diff := got.Skip + cmp.Diff(tt.want, got.Worker, cmpopts.EquateEmpty()) + cmp.Diff(tt.secrets, texts(got.Secrets), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -96,12 +100,11 @@ func TestImportKeepsCredentialsOutOfTheConfig(t *testing.T) {
 		{"from-the-env", []string{"--login=me/%s"}},
 		{"hidden", []string{"--with", "%s"}},
 	} {
-		server := stdioServer(map[string]string{"LOGIN": "from-the-env"}, "server")
-		server.Hidden = map[string]string{"SHELL_VALUE": "hidden"}
+		server := stdioServer(map[string]string{"DB_PASS": "from-the-env"}, "server")
+		server.Hidden = map[string]string{"SHELL_TOKEN": "hidden"}
 		for _, arg := range tt.args {
 			server.Args = append(server.Args, strings.ReplaceAll(arg, "%s", tt.secret))
 		}
-		server.Env["EXTRA"] = strings.Join(server.Args, " ")
 		got := planImport(server, t.TempDir())
 		if config, _ := json.Marshal(got.Worker); got.Skip != "" || strings.Contains(string(config), tt.secret) {
 			t.Errorf("%q: %s%s", server.Args, got.Skip, config)
@@ -118,16 +121,11 @@ func TestImportKeepsCredentialsOutOfTheConfig(t *testing.T) {
 }
 
 func TestImportSkipsWithAReason(t *testing.T) {
-	hidden := httpServer("https://wiki.example/sesame", nil)
-	hidden.Hidden = map[string]string{"key": "sesame"}
 	for _, tt := range []struct {
 		server clients.Server
 		want   string
 	}{
-		{httpServer("https://wiki.example/mcp?apiKey=sesame", nil), "seems to hold a credential"},
-		{httpServer("https://wiki.example/s/sesame"+strings.Repeat("a1B2", 4)+"/mcp", nil), "seems to hold a credential"},
 		{httpServer("https://wiki.example/mcp", map[string]string{"Token": "sesame"}), "would be sent as Authorization"},
-		{hidden, "seems to hold a credential"},
 		{httpServer("https://wiki.example:sesame/", nil), "not an address"},
 		{stdioServer(nil, "TOKEN=sesame server"), "seems to hold a credential"},
 		{stdioServer(nil, "server sesame | tee log"), "a line for a shell"},

@@ -5,17 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"speedwave/compose/gate"
 	"speedwave/compose/program"
 	"speedwave/compose/project"
+	"speedwave/compose/secret"
 	"speedwave/workers/kit"
 	"speedwave/workers/plugin"
 	"speedwave/workers/remote"
@@ -35,6 +34,8 @@ type WorkerRequest struct {
 	// Runtime chooses that of a project that is not running.
 	Runtime project.Runtime
 	NoCheck bool
+	// MoveSecrets moves the secrets that already stand in the entry to tokens/.
+	MoveSecrets bool
 
 	// Ask, if set, gets a missing setting or secret from the user.
 	Ask func(name, help string, secret bool) (string, error)
@@ -46,7 +47,7 @@ type WorkerRequest struct {
 type draft struct {
 	WorkerRequest
 	worker  project.Worker
-	secrets map[string]string
+	secrets secret.Vault
 	// What the built-in or the plugin declares, if the worker is one.
 	settingsWanted []kit.Setting
 	secretsWanted  []kit.Secret
@@ -59,7 +60,7 @@ func (r WorkerRequest) applyTo(old project.Worker, secrets map[string]string) (p
 	d.worker.Settings = map[string]string{}
 	maps.Copy(d.worker.Settings, old.Settings)
 	d.worker.Secrets, d.worker.AllowHosts, d.worker.Mounts = slices.Clone(old.Secrets), slices.Clone(old.AllowHosts), slices.Clone(old.Mounts)
-	for _, step := range []func() error{d.takeSource, d.unset, d.takeSettings, d.takeSecrets, d.takeRights, d.askForMissing} {
+	for _, step := range []func() error{d.takeSource, d.unset, d.takeSettings, d.takeSecrets, d.takeRights, d.askForMissing, d.conceal} {
 		if err := step(); err != nil {
 			return old, nil, err
 		}
@@ -81,7 +82,7 @@ func (d *draft) takeSource() error {
 			return err
 		}
 	}
-	if hasPassword(asked.NPX) {
+	if secret.HasLogin(asked.NPX) {
 		return errors.New("npx: its URL holds a password, which would stand in speedwave.yml; fetch the package with `npm pack`, and give that file")
 	}
 	if asked.NPX != "" {
@@ -111,10 +112,6 @@ func (d *draft) takeSource() error {
 			return fmt.Errorf("there is no built-in %q; the built-ins are %s, and other servers need --url, --npx, --image, --plugin or a command after --", w.Type, strings.Join(project.BuiltinTypes(), ", "))
 		}
 		d.settingsWanted, d.secretsWanted, d.declared = definition.Settings, definition.Secrets, true
-	case project.Remote:
-		if u, err := url.Parse(w.URL); err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), secretLike.MatchString) {
-			return errors.New("url: its query seems to hold a credential, which would stand in speedwave.yml and reach the hub; pass it as a header, with --secret-env or --secret-file")
-		}
 	case project.Plugin:
 		if asked.Plugin == "" && len(asked.Settings)+len(d.Secrets) > 0 {
 			d.recallManifest()
@@ -181,12 +178,12 @@ func (d *draft) takeManifest() error {
 	w.AllowHosts = append(w.AllowHosts, manifest.AllowHosts...)
 	for _, setting := range manifest.Settings {
 		d.settingsWanted = append(d.settingsWanted, kit.Setting{Name: setting.Name, Help: setting.Help, Required: setting.Required})
-		if _, has := w.Settings[setting.Name]; !has && setting.Default != "" {
+		if _, has := w.Settings[setting.Name]; !has && setting.Default != "" && d.secrets[setting.Name] == "" {
 			w.Settings[setting.Name] = setting.Default
 		}
 	}
-	for _, secret := range manifest.Secrets {
-		d.secretsWanted = append(d.secretsWanted, kit.Secret(secret))
+	for _, wanted := range manifest.Secrets {
+		d.secretsWanted = append(d.secretsWanted, kit.Secret(wanted))
 	}
 	w.Build, err = program.Contents(manifest.Dir)
 	return err
@@ -236,28 +233,18 @@ func (d *draft) unset() error {
 	return nil
 }
 
-var secretLike = regexp.MustCompile(`(?i)(^|[_-])(api[_-]?key|access[_-]?key|private[_-]?key|token|secret|password|passwd)$`)
-
-func hasPassword(address string) bool {
-	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil {
-		return false
-	}
-	password, _ := u.User.Password()
-	return password != ""
-}
-
 func (d *draft) takeSettings() error {
 	for typed, value := range d.Worker.Settings {
 		name := d.worker.Spelling(typed)
 		at := slices.IndexFunc(d.settingsWanted, func(s kit.Setting) bool { return strings.EqualFold(s.Name, name) })
+		isDeclaredSecret := slices.ContainsFunc(d.secretsWanted, func(s kit.Secret) bool { return strings.EqualFold(s.Name, name) })
 		switch {
+		case isDeclaredSecret, (at < 0 || d.worker.Source() != project.Builtin) && secret.Is(name, value):
+			return fmt.Errorf("%s is a secret, which does not belong on a command line or in speedwave.yml; use --secret-env %[1]s=VARIABLE or --secret-file %[1]s=PATH", name)
 		case at >= 0:
 			if err := d.set(d.settingsWanted[at], value); err != nil {
 				return err
 			}
-		case secretLike.MatchString(name) || hasPassword(value) || slices.ContainsFunc(d.secretsWanted, func(s kit.Secret) bool { return strings.EqualFold(s.Name, name) }):
-			return fmt.Errorf("%s is a secret, which does not belong on a command line or in speedwave.yml; use --secret-env %[1]s=VARIABLE or --secret-file %[1]s=PATH", name)
 		case d.declared && d.worker.Source() == project.Plugin && d.worker.Settings[name] == "":
 			var names []string
 			for _, setting := range d.settingsWanted {
@@ -273,39 +260,15 @@ func (d *draft) takeSettings() error {
 
 func (d *draft) set(setting kit.Setting, value string) (err error) {
 	value = strings.TrimSpace(value)
+	if d.worker.Source() == project.Plugin && secret.Is(setting.Name, value) { // typed at a prompt
+		d.store(setting.Name, value)
+		return nil
+	}
 	if setting.Kind == kit.File && value != "" {
 		value, err = project.Abs(value)
 	}
 	d.worker.Settings[setting.Name] = value
 	return err
-}
-
-func (d *draft) takeSecrets() error {
-	var names []string
-	for _, secret := range d.secretsWanted {
-		names = append(names, secret.Name)
-	}
-	for _, typed := range slices.Sorted(maps.Keys(d.Secrets)) {
-		name := d.worker.Spelling(typed)
-		known := slices.Concat(names, d.worker.Secrets)
-		if at := slices.IndexFunc(known, func(other string) bool { return strings.EqualFold(other, name) }); at >= 0 {
-			name = known[at]
-		} else if d.declared {
-			return fmt.Errorf("it takes no secret %q; its secrets are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
-		}
-		if err := project.CheckSecretName(name); err != nil {
-			return err
-		}
-		d.store(name, d.Secrets[typed])
-	}
-	return nil
-}
-
-func (d *draft) store(name, value string) {
-	d.secrets[name] = value
-	if d.worker.Source() != project.Builtin && !slices.Contains(d.worker.Secrets, name) {
-		d.worker.Secrets = append(d.worker.Secrets, name)
-	}
 }
 
 func (d *draft) takeRights() error {
@@ -342,7 +305,7 @@ func withoutMount(mounts []string, folder string) []string {
 
 func (d *draft) askForMissing() error {
 	for _, setting := range d.settingsWanted {
-		if !setting.Required || d.worker.Settings[setting.Name] != "" {
+		if !setting.Required || d.worker.Settings[setting.Name]+d.secrets[setting.Name] != "" {
 			continue
 		}
 		if d.Ask == nil {

@@ -188,7 +188,7 @@ func (s Stack) serviceStates(ctx context.Context, state project.State) (map[stri
 }
 
 func (s Stack) warnings(config project.Config, hub control.Status) []string {
-	warnings := slices.Clone(hub.Warnings)
+	warnings := slices.Concat(hub.Warnings, s.exposedSecrets(config))
 	if hub.ConfigError != "" {
 		warnings = append(warnings, "the hub refuses every call: "+hub.ConfigError)
 	}

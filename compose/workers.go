@@ -17,6 +17,7 @@ import (
 	"speedwave/compose/plan"
 	"speedwave/compose/program"
 	"speedwave/compose/project"
+	"speedwave/compose/secret"
 	"speedwave/workers/remote"
 	"speedwave/workers/wrapper"
 )
@@ -318,7 +319,7 @@ func (s Stack) Login(ctx context.Context, name string, options remote.LoginOptio
 	if worker.Source() != project.Remote {
 		return fmt.Errorf("only a worker added with --url logs in; replace the secrets of %s with `speedwave worker set %[1]s`", name)
 	}
-	if at := slices.IndexFunc(worker.Secrets, func(secret string) bool { return project.Header(secret) == "Authorization" }); at >= 0 {
+	if at := slices.IndexFunc(worker.Secrets, func(name string) bool { return project.Header(name) == "Authorization" && !worker.Refers(name) }); at >= 0 {
 		return fmt.Errorf("worker %s sends its secret %s where a login would go; first run `speedwave worker set %[1]s -p %[3]s --oauth --unset %[2]s`", name, worker.Secrets[at], s.Project.Name)
 	}
 	spec, err := plan.Trial(plan.Input{Project: s.Project, Config: project.Config{Workers: map[string]project.Worker{name: worker}}}, name)
@@ -330,7 +331,11 @@ func (s Stack) Login(ctx context.Context, name string, options remote.LoginOptio
 	}
 	// The user may take minutes in the browser, so the project is locked only afterwards.
 	grant := map[string][]byte{}
-	options.URL, options.Store = worker.URL, func(file string, value []byte) error {
+	secrets, err := s.Project.Secrets(name)
+	if err != nil {
+		return err
+	}
+	options.URL, options.Store = secret.Vault(secrets).Fill(worker.URL), func(file string, value []byte) error {
 		grant[file] = value
 		return nil
 	}

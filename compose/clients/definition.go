@@ -95,6 +95,11 @@ func (s *Server) define(raw json.RawMessage, refs references) (err error) {
 	} else {
 		s.defineRemote(d, &refs)
 	}
+	for _, input := range refs.inputs {
+		if value := s.Hidden[input.ID]; input.Password && value != "" {
+			s.Passwords = append(s.Passwords, value)
+		}
+	}
 	return refs.err
 }
 

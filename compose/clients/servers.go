@@ -40,6 +40,8 @@ type Server struct {
 	// Hidden holds, by name, the values that the file refers to without holding
 	// them: those of variables and inputs.
 	Hidden map[string]string
+	// Passwords are the values of the inputs that the file marks as such.
+	Passwords []string
 	// Filtered is set if the client offers only some of the server's tools.
 	Filtered bool
 	// Skip says why the server cannot be used, and is empty if it can.
@@ -51,6 +53,7 @@ type Input struct {
 	ID          string `json:"id"`
 	Description string `json:"description"`
 	Default     scalar `json:"default"`
+	Password    bool   `json:"password"`
 }
 
 // A Reader reads MCP servers from config files, and never writes them.

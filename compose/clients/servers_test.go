@@ -51,9 +51,9 @@ func TestVSCodeReferences(t *testing.T) {
 		}}`)
 	want := []Server{{
 		Name: "a", Transport: Stdio, Command: m.Home + "/run", Args: []string{"shop", "north", "Key:${C}"}, Cwd: m.Dir + "/sub",
-		Env: texts{"A": "pa$SWORD", "B": "two words", "C": "typed"}, Hidden: texts{"REGION": "north", "key": "typed"},
+		Env: texts{"A": "pa$SWORD", "B": "two words", "C": "typed"}, Hidden: texts{"REGION": "north", "key": "typed"}, Passwords: []string{"typed"},
 	}, {
-		Name: "b", Transport: SSE, URL: "http://localhost/sse", Headers: texts{"Key": "typed"}, Hidden: texts{"key": "typed"},
+		Name: "b", Transport: SSE, URL: "http://localhost/sse", Headers: texts{"Key": "typed"}, Hidden: texts{"key": "typed"}, Passwords: []string{"typed"},
 	}}
 	var asked []string
 	r := Reader{Machine: m, Ask: func(in Input) (string, error) { asked = append(asked, in.Description); return "typed", nil }}

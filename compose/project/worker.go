@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"speedwave/compose/gate"
 	"speedwave/workers"
 	"speedwave/workers/kit"
@@ -46,7 +48,7 @@ type Worker struct {
 	Port int    `yaml:"port,omitempty" json:"port,omitempty"`
 	Path string `yaml:"path,omitempty" json:"path,omitempty"`
 
-	// Settings are a built-in's own, or environment variables for a program.
+	// Settings are a built-in's own, environment variables for a program, or headers for a URL.
 	Settings map[string]string `yaml:"settings,omitempty" json:"settings,omitempty"`
 	// Secrets name files in tokens/: environment variables for a program, headers for a URL.
 	Secrets    []string      `yaml:"secrets,omitempty,flow" json:"secrets,omitempty"`
@@ -121,7 +123,20 @@ func (w Worker) OnHost() bool {
 }
 
 // Direct reports whether the hub talks to the worker's URL itself, as there is no credential to keep from it.
-func (w Worker) Direct() bool { return w.URL != "" && len(w.Secrets) == 0 && !w.OAuth }
+func (w Worker) Direct() bool { return w.URL != "" && len(w.Secrets)+len(w.Settings) == 0 && !w.OAuth }
+
+// SplitCommand returns the program that Command starts with, if it names one, and the arguments.
+func (w Worker) SplitCommand() (program, args []string) {
+	if len(w.Command) == 0 || w.NPX != "" || w.Go != "" || strings.HasPrefix(w.Command[0], "-") {
+		return nil, w.Command
+	}
+	return w.Command[:1], w.Command[1:]
+}
+
+// Refers reports whether ${secret} stands in the worker's URL or arguments.
+func (w Worker) Refers(secret string) bool {
+	return strings.Contains(w.URL+strings.Join(w.Command, " "), "${"+secret+"}")
+}
 
 // Spelling returns the name of a setting or secret as the worker knows it.
 func (w Worker) Spelling(typed string) string {
@@ -156,7 +171,6 @@ var optionalFields = []struct {
 	{"dir", func(w Worker) bool { return w.Dir != "" }, []Source{Command}},
 	{"port", func(w Worker) bool { return w.Port != 0 }, programs},
 	{"path", func(w Worker) bool { return w.Path != "" }, programs},
-	{"settings", func(w Worker) bool { return len(w.Settings) > 0 }, []Source{Builtin, Plugin, Image, NPX, Command}},
 	{"secrets", func(w Worker) bool { return len(w.Secrets) > 0 }, []Source{Remote, Plugin, Image, NPX, Command}},
 	{"oauth", func(w Worker) bool { return w.OAuth }, []Source{Remote}},
 	{"allow_hosts", func(w Worker) bool { return len(w.AllowHosts) > 0 }, []Source{Builtin, Remote, Plugin, Image, NPX}},
@@ -223,7 +237,10 @@ func (w *Worker) checkSettings() error {
 		if _, repeated := w.Settings[name]; repeated {
 			return fmt.Errorf("settings.%s: is given twice", name)
 		}
-		if w.Source() != Builtin && !variableName.MatchString(name) {
+		if w.Source() == Remote && !(httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(typed[key])) {
+			return fmt.Errorf("settings: %q cannot be sent as a header", name)
+		}
+		if slices.Contains(programs, w.Source()) && !variableName.MatchString(name) {
 			return fmt.Errorf("settings: %q cannot be the name of an environment variable", name)
 		}
 		w.Settings[name] = typed[key]
@@ -248,7 +265,7 @@ func (w *Worker) checkSecrets() error {
 				return fmt.Errorf("settings.%s: the secret %s fills that variable too; take the old one away with --unset", variable, name)
 			}
 		}
-		if w.Source() != Remote {
+		if w.Source() != Remote || w.Refers(name) {
 			continue
 		}
 		header := Header(name)

@@ -25,7 +25,9 @@ func (s Spec) openWorker(out route.Dial, log zerolog.Logger) (http.Handler, erro
 	w := s.Worker
 	switch s.Kind {
 	case Remote:
-		return remote.New(remote.Options{Name: s.Name, URL: w.URL, TokensDir: s.TokensDir, Headers: headers(w.Secrets), OAuth: w.OAuth, Dial: out, Log: log})
+		return remote.New(remote.Options{
+			Name: s.Name, URL: w.URL, TokensDir: s.TokensDir, Headers: headers(w), PlainHeaders: w.Settings, OAuth: w.OAuth, Dial: out, Log: log,
+		})
 	case Wrapper:
 		return wrapper.New(wrapper.Options{
 			Name: s.Name, Command: w.Command, Dir: w.Dir, Env: s.programEnv(),
@@ -52,10 +54,12 @@ func (s Spec) builtinEnv(out route.Dial, log zerolog.Logger) (kit.Env, error) {
 }
 
 // headers maps each header of a remote server to the secret that fills it. A secret is named after its header.
-func headers(secrets []string) map[string]string {
+func headers(w project.Worker) map[string]string {
 	byHeader := map[string]string{}
-	for _, name := range secrets {
-		byHeader[project.Header(name)] = name
+	for _, name := range w.Secrets {
+		if !w.Refers(name) {
+			byHeader[project.Header(name)] = name
+		}
 	}
 	return byHeader
 }

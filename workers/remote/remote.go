@@ -16,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,12 +36,15 @@ const renewalWait = 10 * time.Second
 // Options says which server to call, and with what.
 type Options struct {
 	// Name is the worker's, for messages that name a command.
-	Name      string
+	Name string
+	// URL may have ${NAME} in its path or query, where that secret goes.
 	URL       string
 	TokensDir string
 	// Headers maps the name of a header to that of the secret that fills it.
 	// A secret for Authorization that has no scheme is sent as a bearer token.
 	Headers map[string]string
+	// PlainHeaders are sent as they are, and are no secrets.
+	PlainHeaders map[string]string
 	// OAuth sends the token that Login stored in TokensDir.
 	OAuth bool
 	Dial  func(ctx context.Context, network, address string) (net.Conn, error)
@@ -96,7 +100,13 @@ func (w *worker) ServeHTTP(response http.ResponseWriter, request *http.Request) 
 
 func (w *worker) credentials(ctx context.Context) (forward.Credentials, error) {
 	credentials := forward.Credentials{Header: http.Header{}, Fix: "run: " + w.loginCommand()}
-	var secrets []string
+	for header, value := range w.PlainHeaders {
+		credentials.Header.Set(header, value)
+	}
+	secrets, err := w.fillURL(&credentials)
+	if err != nil {
+		return credentials, err
+	}
 	for _, header := range slices.Sorted(maps.Keys(w.Headers)) {
 		name := w.Headers[header]
 		value, err := tokens.Read(w.TokensDir, w.Name, name)
@@ -129,6 +139,26 @@ func (w *worker) credentials(ctx context.Context) (forward.Credentials, error) {
 	}
 	credentials.Scrubber = kit.NewScrubber(secrets...)
 	return credentials, nil
+}
+
+var placeholder = regexp.MustCompile(`\$\{([\w-]+)\}`)
+
+// fillURL puts the secrets that the URL refers to in their places, and returns them.
+func (w *worker) fillURL(credentials *forward.Credentials) (secrets []string, err error) {
+	fill := func(text string, escape func(string) string) string {
+		return placeholder.ReplaceAllStringFunc(text, func(use string) string {
+			name := placeholder.FindStringSubmatch(use)[1]
+			value, readErr := tokens.Read(w.TokensDir, w.Name, name)
+			secrets, err = append(secrets, value), cmp.Or(err, readErr)
+			credentials.Fix = "run: " + tokens.SetCommand(w.Name, name)
+			return escape(value)
+		})
+	}
+	path, _, _ := strings.Cut(w.URL, "?")
+	if filled := fill(path, url.PathEscape) + fill(w.URL[len(path):], url.QueryEscape); len(secrets) > 0 {
+		credentials.URL = filled
+	}
+	return secrets, err
 }
 
 func (w *worker) loginCommand() string { return "speedwave worker login " + cmp.Or(w.Name, "WORKER") }

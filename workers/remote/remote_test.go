@@ -199,3 +199,29 @@ func TestNewRefusesBadOptions(t *testing.T) {
 		mustContain(t, err, want)
 	}
 }
+
+func TestAKeyInTheURLIsFilledInAndNeverShown(t *testing.T) {
+	const key = "open/sesame&more"
+	var got *http.Request
+	server := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		got = r
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"url":%q}}`, r.RequestURI)
+	})
+	dir := folder(t.TempDir())
+	if err := dir.store("KEY", []byte(key)); err != nil {
+		t.Fatal(err)
+	}
+	worker := serve(t, Options{URL: server + "/${KEY}/mcp?key=${KEY}", TokensDir: string(dir), PlainHeaders: map[string]string{"X-Team": "red"}})
+	response, err := http.Post(worker, "application/json", strings.NewReader(`{}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if got.URL.Path != "/"+key+"/mcp" || got.URL.Query().Get("key") != key || got.Header.Get("X-Team") != "red" {
+		t.Errorf("the server got %s with %v", got.RequestURI, got.Header)
+	}
+	if body, _ := io.ReadAll(response.Body); strings.Contains(string(body), "sesame") {
+		t.Errorf("the answer is %s", body)
+	}
+}

@@ -7,6 +7,7 @@ package forward
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -77,6 +78,8 @@ func Origin(u *url.URL) string {
 
 // Credentials are what one request carries.
 type Credentials struct {
+	// URL, if set, is the server's with a key filled in.
+	URL      string
 	Header   http.Header
 	Scrubber *kit.Scrubber
 	// Fix is the next step when the server answers 401.
@@ -149,7 +152,7 @@ func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*h
 	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})
-	request, err := http.NewRequestWithContext(ctx, r.Method, s.url, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, r.Method, cmp.Or(credentials.URL, s.url), bytes.NewReader(body))
 	if err != nil {
 		return nil, &Failure{Reason: err.Error()}
 	}
