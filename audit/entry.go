@@ -86,8 +86,8 @@ func (f Filter) matches(e *entry) bool {
 	if !f.holds(e.Time) {
 		return false
 	}
-	// Damage is always shown: nobody knows what such a line said.
-	return e.Event == eventUnreadable ||
+	// Damage and loss are always shown: nobody knows what those records said.
+	return e.Event == eventUnreadable || e.Event == eventLost ||
 		among(f.Workers, e.Service) && among(f.Types, e.Type) &&
 			strings.HasPrefix(e.Execution, f.Execution) && (!f.Failed || e.failed())
 }
@@ -109,7 +109,7 @@ func LastProxyRequest(dir string) (time.Time, error) {
 		if err != nil {
 			return time.Time{}, err
 		}
-		if e.Event == eventRequest || e.Event == eventCounter {
+		if e.Event == eventForward || e.Event == eventRequest || e.Event == eventCounter {
 			return e.Time, nil
 		}
 	}

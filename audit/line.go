@@ -33,8 +33,10 @@ const (
 	eventDenied    = "denied"
 	eventDone      = "done"
 	eventCounter   = "counter"
+	eventForward   = "forward"
 	eventRequest   = "request"
 	eventRecovered = "recovered"
+	eventLost      = "lost"
 )
 
 // link is the part of a line that places it in the chain.

@@ -106,6 +106,10 @@ func (p *printer) describe(e *entry) (label, color string, parts []string) {
 		return label, color, []string{doneNote(e), took, failure}
 	case eventCounter:
 		return e.Action, faint, []string{p.paint(faint, fmt.Sprintf("%d × %s in %s", e.Count, e.Category, e.Layer))}
+	case eventForward:
+		return "to model", faint, []string{p.paint(faint, e.Path)}
+	case eventLost:
+		return "lost", red, []string{p.paint(red, lostNote(int64(e.Count)))}
 	case eventRequest:
 		_, color = outcomeLabel(e.Outcome, "", "")
 		return "model", color, []string{p.paint(plain, e.Path), strconv.Itoa(e.Status), took}
@@ -115,6 +119,10 @@ func (p *printer) describe(e *entry) (label, color string, parts []string) {
 		return "damaged", red, []string{p.paint(plain, damageNote(e.line))}
 	}
 	return e.Event, plain, []string{p.paint(faint, shorten(string(e.line.text), excerptLen))}
+}
+
+func lostNote(count int64) string {
+	return plural(count, "record") + " that could not be written"
 }
 
 func outcomeLabel(outcome Outcome, success, indent string) (label, color string) {

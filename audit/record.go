@@ -25,7 +25,7 @@ import (
 
 // A Record is one of [Execute], [Call], [Result], [Approval], [Denied] and
 // [Done] for the [Calls] log, a [Counter] for the [Hub] and [Proxy] logs, or a
-// [Request] for the Proxy log.
+// [Forward] or [Request] for the Proxy log.
 type Record interface {
 	fields() fields
 }
@@ -213,6 +213,14 @@ func (r Counter) fields() fields {
 	}
 }
 
+// Forward is written before the proxy sends a request to the provider.
+type Forward struct {
+	// Path is that of the [Request] which closes it.
+	Path string
+}
+
+func (r Forward) fields() fields { return fields{Event: eventForward, Path: short(r.Path)} }
+
 // Request notes that the proxy served a request, even one with no detection.
 type Request struct {
 	// Path is the provider's, without the proxy's secret prefix or a query.
@@ -234,3 +242,8 @@ func (r Request) fields() fields {
 type recovered struct{ fragment *digest }
 
 func (r recovered) fields() fields { return fields{Event: eventRecovered, Cut: r.fragment} }
+
+// lost stands in place of the records that [Writer.Note] could not write.
+type lost struct{ count int }
+
+func (r lost) fields() fields { return fields{Event: eventLost, Outcome: Failed, Count: r.count} }

@@ -35,6 +35,8 @@ type Stats struct {
 	ProxyRequests int64 `json:"proxy_requests"`
 	// DamagedLines are no records, and are in no other figure.
 	DamagedLines int64 `json:"damaged_lines"`
+	// LostRecords could not be written, as on a full disk, and are in no other figure.
+	LostRecords int64 `json:"lost_records,omitempty"`
 
 	// Tools has the most called first.
 	Tools      []ToolStats `json:"tools"`
@@ -166,6 +168,8 @@ func (s *summary) add(e *entry) {
 		s.detections[kind] += int64(e.Count)
 	case eventRequest:
 		t.ProxyRequests++
+	case eventLost:
+		t.LostRecords += int64(e.Count)
 	}
 }
 
@@ -219,6 +223,9 @@ func (s *Stats) Print(w io.Writer) error {
 	}
 	if s.DamagedLines > 0 {
 		row("Left out", plural(s.DamagedLines, "damaged line")+"; run `speedwave audit verify`")
+	}
+	if s.LostRecords > 0 {
+		row("Left out", lostNote(s.LostRecords))
 	}
 	if s.From.IsZero() {
 		row("No records.")

@@ -37,6 +37,7 @@ type Writer struct {
 	size   int64
 	at     position
 	torn   *digest     // a dropped fragment that is not on record yet
+	lost   int         // records whose loss is not on record yet
 	timer  *time.Timer // set while there is something to sync
 	failed error       // of the last sync, until an Append has reported it
 	closed bool
@@ -90,6 +91,18 @@ func (w *Writer) Append(records ...Record) error {
 	return nil
 }
 
+// Note is Append for what has happened already, and so cannot be refused. If it
+// fails, the next write that succeeds says how many records are missing.
+func (w *Writer) Note(records ...Record) error {
+	err := w.Append(records...)
+	if err != nil {
+		w.mu.Lock()
+		w.lost += len(records)
+		w.mu.Unlock()
+	}
+	return err
+}
+
 func encode(to *bytes.Buffer, records ...Record) error {
 	encoder := json.NewEncoder(to)
 	encoder.SetEscapeHTML(false)
@@ -107,9 +120,16 @@ func (w *Writer) write(encoded *bytes.Buffer) error {
 	if err := w.prepare(); err != nil {
 		return err
 	}
+	var pending []Record
 	if w.torn != nil {
+		pending = append(pending, recovered{w.torn})
+	}
+	if w.lost > 0 {
+		pending = append(pending, lost{w.lost})
+	}
+	if pending != nil {
 		var noted bytes.Buffer
-		if err := encode(&noted, recovered{w.torn}); err != nil {
+		if err := encode(&noted, pending...); err != nil {
 			return err
 		}
 		noted.Write(encoded.Bytes())
@@ -131,7 +151,7 @@ func (w *Writer) write(encoded *bytes.Buffer) error {
 		}
 		return err
 	}
-	w.at, w.size, w.torn = at, w.size+int64(len(w.buf)), nil
+	w.at, w.size, w.torn, w.lost = at, w.size+int64(len(w.buf)), nil, 0
 	if w.timer == nil {
 		w.timer = time.AfterFunc(syncDelay, w.sync)
 	}
@@ -222,6 +242,9 @@ func (w *Writer) sync() {
 // Close syncs the log and gives up its lock.
 func (w *Writer) Close() error {
 	w.mu.Lock()
+	if w.lost > 0 {
+		_ = w.write(new(bytes.Buffer)) // the last chance to say so
+	}
 	w.closed = true
 	w.mu.Unlock()
 	w.sync()

@@ -64,7 +64,7 @@ func (x *execution) note(log *audit.Writer, records ...audit.Record) {
 	if len(records) == 0 {
 		return
 	}
-	if err := log.Append(records...); err != nil && !x.gapInLog.Swap(true) {
+	if err := log.Note(records...); err != nil && !x.gapInLog.Swap(true) {
 		x.hub.options.Log.Error().Err(err).Str("execution", x.id).Msg("cannot write the audit log")
 	}
 }

@@ -41,7 +41,7 @@ func (h *Hub) search(ctx context.Context, arguments json.RawMessage) control.Res
 	}
 	if counters := appendCounters(nil, "", audit.ToolResult, &tally); counters != nil {
 		if err := h.counters.Append(counters...); err != nil {
-			h.options.Log.Error().Err(err).Msg("cannot write the audit log")
+			return refusal(h.unrecorded("The matches are held back", err))
 		}
 	}
 	return control.Result{Content: []control.Block{endpoint.Text(string(found))}}

@@ -4,8 +4,8 @@
 // It keeps nothing between requests, so the same history always gives the same
 // bytes and the provider's prompt cache keeps working. It stores no API key:
 // the client's headers pass through. It fails closed: a body goes to the
-// provider only after all of it has been scanned, and a path whose bodies it
-// does not know is refused.
+// provider only after all of it has been scanned and the request is in the
+// audit log, and a path whose bodies it does not know is refused.
 package proxy
 
 import (
@@ -132,15 +132,23 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
 	x.reply = reply{settings: x.settings, tally: new(pii.Tally)}
 	defer func() { // also when a broken stream aborts the handler
-		x.record(append(counters(audit.ModelResponse, x.reply.tally), audit.Request{Path: x.path, Status: x.status, Duration: time.Since(began)}))
+		end := audit.Request{Path: x.path, Status: x.status, Duration: time.Since(began)}
+		if err := x.audit.Note(append(counters(audit.ModelResponse, x.reply.tally), end)...); err != nil {
+			x.log.Error().Err(err).Msg("cannot write the audit log")
+		}
 	}()
 
+	var tally pii.Tally
 	if r.Method == http.MethodPost {
-		if err := x.mask(w, r); err != nil {
+		if err := x.mask(w, r, &tally); err != nil {
 			x.fail(w, r, err)
 			return
 		}
 		defer x.sending.Release(int64(len(x.body)))
+	}
+	if err := x.audit.Append(append(counters(audit.ModelRequest, &tally), audit.Forward{Path: x.path})...); err != nil {
+		x.fail(w, r, refusal{http.StatusServiceUnavailable, fmt.Sprintf("nothing was sent, because %v; run `speedwave doctor`", err)})
+		return
 	}
 	forwarder := httputil.ReverseProxy{
 		Rewrite:        x.address,
@@ -155,7 +163,7 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 
 // mask reads and masks the request's body, once there is room for it. If it
 // succeeds, the body has taken its size from x.sending.
-func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
+func (x *exchange) mask(w http.ResponseWriter, r *http.Request, tally *pii.Tally) error {
 	size, err := roomFor(r)
 	if err != nil {
 		return err
@@ -168,9 +176,10 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var tally pii.Tally
-	req := request{conversation: x.settings.engine.NewConversation(&tally)}
-	if x.body, err = req.mask(body); err != nil {
+	req := request{conversation: x.settings.engine.NewConversation(tally)}
+	if x.body, err = req.mask(body); errors.Is(err, errThread) {
+		return err
+	} else if err != nil {
 		return refusal{http.StatusBadRequest, "the body cannot be scanned, so it was not sent: " + err.Error()}
 	}
 	if len(x.body) > maxBody {
@@ -180,7 +189,6 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	x.reply.tools = req.tools
-	x.record(counters(audit.ModelRequest, &tally))
 	return nil
 }
 
@@ -242,15 +250,6 @@ func (x *exchange) fail(w http.ResponseWriter, r *http.Request, err error) {
 	x.log.Warn().Int("status", refused.status).Str("path", x.path).Msg(x.settings.engine.AuditText(refused.message))
 	x.status = refused.status
 	refused.write(w)
-}
-
-func (x *exchange) record(records []audit.Record) {
-	if len(records) == 0 {
-		return
-	}
-	if err := x.audit.Append(records...); err != nil {
-		x.log.Error().Err(err).Msg("cannot write the audit log")
-	}
 }
 
 func counters(layer audit.Layer, tally *pii.Tally) []audit.Record {

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -168,5 +169,41 @@ func TestTheAuditLogHasCountersAndNoValues(t *testing.T) {
 	}
 	if strings.Contains(string(log), mail) || strings.Contains(string(log), secretPath) {
 		t.Errorf("the log gives too much away: %s", log)
+	}
+}
+
+func TestAThreadIsNotContinued(t *testing.T) {
+	s := newStack(t, pii.Rules{})
+	s.send(`{"thread":{"type":"create"}}`)
+	s.send(`{"thread":null}`)
+	for _, thread := range []string{`{"type":"continue","previous_message_id":"m1"}`, `{"type":"fork"}`, `{"type":"create","previous_message_id":"m1"}`, `"t1"`} {
+		for _, path := range []string{"/v1/messages", "/v1/messages/count_tokens"} {
+			got := s.do("POST", s.url+path, `{"messages":[],"thread":`+thread+`}`)
+			if got.status != 400 || !strings.Contains(got.body, `"details":{"error_code":"thread_unsupported_request"}`) || len(s.drain()) > 0 {
+				t.Errorf("%s %s: %d %s", path, thread, got.status, got.body)
+			}
+		}
+	}
+}
+
+func TestNothingIsSentWithoutItsRecord(t *testing.T) {
+	s := newStack(t, pii.Rules{})
+	file := filepath.Join(s.options.AuditDir, "audit-proxy.jsonl")
+	s.must(os.RemoveAll(file))
+	s.must(os.Mkdir(file, 0o700))
+	for path, method := range map[string]string{"/v1/messages": "POST", "/v1/messages/count_tokens": "POST", "/v1/models": "GET"} {
+		got := s.do(method, s.url+path, "{}")
+		if got.status != 503 || !strings.Contains(got.body, "audit log cannot be written") || len(s.drain()) > 0 {
+			t.Errorf("%s: %d %s", path, got.status, got.body)
+		}
+	}
+
+	s.must(os.Remove(file))
+	s.send("{}")
+	var tail strings.Builder
+	_, err := audit.Tail(&tail, s.options.AuditDir, audit.TailOptions{Last: 10})
+	s.must(err)
+	if !regexp.MustCompile(`3 records that could not be written\n.*to model +/v1/messages\n.*model +/v1/messages +200`).MatchString(tail.String()) {
+		t.Errorf("the log is\n%s", &tail)
 	}
 }

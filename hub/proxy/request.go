@@ -37,10 +37,23 @@ func (r *request) mask(body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(root.children, continuesThread) {
+		return nil, errThread
+	}
 	if err := r.structure(root, levelBody); err != nil {
 		return nil, err
 	}
 	return root.bytes(), nil
+}
+
+// continuesThread reports whether a member of a body leaves the history to the provider. Only a thread's first
+// request is known to hold all of it.
+func continuesThread(member *node) bool {
+	if member.key != "thread" || string(member.raw()) == "null" {
+		return false
+	}
+	thread, err := parse(member.raw())
+	return err != nil || thread.text("type") != "create" || thread.text("previous_message_id") != ""
 }
 
 // structure masks an object of the given level, or an array of them.
