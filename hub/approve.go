@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/audit"
+	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
@@ -23,12 +23,22 @@ import (
 // maxShownArguments is what a client's dialog can be expected to show.
 const maxShownArguments = 2000
 
+// An identity is what an answer is about. Another tool that takes its place is asked about anew.
+type identity struct {
+	worker            catalog.Worker
+	name, fingerprint string
+}
+
+func (c *call) identity() identity {
+	return identity{c.view.workers[c.tool.Service].Worker, c.tool.Name, c.tool.Fingerprint}
+}
+
 // consent is what a person has said about one script.
 type consent struct {
 	// turn lets one call at a time ask, so that an answer can cover the calls
 	// that wait behind it. It guards the next two fields.
 	turn     sync.Mutex
-	standing map[string]verdict // by the tool's path
+	standing map[identity]verdict
 	// absent is set after a question has gone unanswered. Waiting as long again
 	// for each further call would hold the script for hours.
 	absent bool
@@ -40,7 +50,7 @@ type consent struct {
 // approve holds a call for which the policy says "ask" until a person allows it.
 func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
 	r := c.view.restricted[c.tool]
-	if r.Action != policy.Ask {
+	if r.Action != policy.Ask || c.approved == c.identity() {
 		return nil
 	}
 	v := x.verdictOn(ctx, c)
@@ -56,15 +66,8 @@ func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
 	case !v.Allow:
 		return x.deny(c, "The user refused %s. Do not try again unless they ask for it.", c.tool.Path)
 	}
-	c.approvedBy = v.by
-
-	// The policy or the tool may have changed while the question was open.
-	now, err := x.resolve(ctx, strings.TrimSuffix(c.tool.Path, "."+c.tool.Method), c.tool.Method, c.written)
-	if err != nil {
-		return err
-	}
-	c.view, c.tool = now.view, now.tool
-	return x.authorise(c)
+	c.approved, c.approvedBy, c.waited = c.identity(), v.by, true
+	return nil
 }
 
 // plainName is a tool's name that a shell and a rule both take literally.
@@ -86,7 +89,7 @@ func howToAllow(c *call) string {
 func (x *execution) verdictOn(ctx context.Context, c *call) verdict {
 	x.consent.turn.Lock()
 	defer x.consent.turn.Unlock()
-	if v, ok := x.consent.standing[c.tool.Path]; ok || x.consent.absent || ctx.Err() != nil {
+	if v, ok := x.consent.standing[c.identity()]; ok || x.consent.absent || ctx.Err() != nil {
 		return v
 	}
 
@@ -101,9 +104,9 @@ func (x *execution) verdictOn(ctx context.Context, c *call) verdict {
 	}
 	if v.Rest {
 		if x.consent.standing == nil {
-			x.consent.standing = make(map[string]verdict)
+			x.consent.standing = make(map[identity]verdict)
 		}
-		x.consent.standing[c.tool.Path] = v
+		x.consent.standing[c.identity()] = v
 	}
 	x.note(x.hub.calls, audit.Approval{Execution: x.id, Target: c.target(), Answer: answer, By: v.by, RestOfScript: v.Rest, Waited: time.Since(asked)})
 	return v
@@ -136,6 +139,9 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 	}
 	select {
 	case v := <-q.verdict:
+		if v.Allow {
+			_ = x.attend(ctx, c) // here the script's clock stands; the pipeline judges the outcome
+		}
 		return v
 	case <-ctx.Done():
 		x.hub.approvals.settle(q.ID, verdict{}) // unless an answer has just come
@@ -151,7 +157,7 @@ var approvalForm = json.RawMessage(`{"type":"object","properties":{"` + restKey 
 // elicit asks through the client. A dialog that was dismissed or never shown,
 // as in a headless client, is no answer: the terminal can still give one.
 func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer, answered bool) {
-	masked, err := c.view.pii.MaskJSON(c.written, nil)
+	masked, err := x.engine().MaskJSON(c.written, nil)
 	if err != nil {
 		return answer, false
 	}

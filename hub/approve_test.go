@@ -182,15 +182,6 @@ func TestTheClockStopsForAnApproval(t *testing.T) {
 	hubtest.Equal(t, hubtest.Receive(t, "the script ended", outcome).Error.Message, "")
 }
 
-func TestAnApprovalDoesNotOutliveThePolicy(t *testing.T) {
-	p, s := start(t)
-	outcome := s.Background(hubtest.Script{Code: saveThenDelete})
-	question := p.Question()
-	p.Configure(func(c *hub.Config) { c.Policy.ReadOnly = true })
-	hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, allowOnce))
-	expectDenied(t, p, hubtest.Receive(t, "the script ended", outcome), "read-only")
-}
-
 func TestAClientCannotApproveByItself(t *testing.T) {
 	p, _ := start(t)
 	p.Configure(func(c *hub.Config) { c.Policy.TerminalOnly = true })

@@ -9,6 +9,7 @@
 //     script returns is masked again.
 //   - Policy and pins are applied to each call as they stand at that moment.
 //     Nothing in a tool call's arguments can approve anything.
+//   - A call that nobody waits for is not begun.
 //   - Without a usable configuration, key or audit log, nothing is passed on.
 //
 // The hub holds no credential of a worker and only hashes of its own tokens. It

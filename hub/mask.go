@@ -16,7 +16,7 @@ const (
 
 // mask replaces the values in a worker's result before the script sees it.
 func (x *execution) mask(c *call, value []byte) ([]byte, *fault.Error) {
-	masked, err := x.echoes.maskJSON(c.view.pii, value, &x.results)
+	masked, err := x.echoes.maskJSON(x.engine(), value, &x.results)
 	if err != nil {
 		return nil, fault.New(fault.ToolError, "%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
 	}
@@ -27,7 +27,7 @@ func (x *execution) mask(c *call, value []byte) ([]byte, *fault.Error) {
 // so its uses are counted for the audit log; the sandbox caps them.
 func (x *execution) Mask(text string) (string, *fault.Error) {
 	x.masks.Add(1)
-	return x.hub.settings.Load().pii.MaskText(text, nil), nil
+	return x.engine().MaskText(text, nil), nil
 }
 
 // present returns an error as a script or a model may see it. Masking comes

@@ -7,16 +7,24 @@ import (
 	"speedwave/audit"
 	"speedwave/hub/catalog"
 	"speedwave/hub/fault"
+	"speedwave/hub/pii"
+	"speedwave/hub/sandbox"
 )
 
 // A call is one use of a worker's tool by a script.
 type call struct {
+	object, method string
+
 	view *view
 	tool *catalog.Tool
 	// written are the arguments as the script wrote them, and restored those
 	// for the worker, with values in place of tokens.
 	written, restored []byte
-	approvedBy        string
+	// approved is the tool as it was when a person allowed the call.
+	approved   identity
+	approvedBy string
+	// waited says that the call has had to wait, so what was decided about it may be out of date.
+	waited bool
 
 	// These are set once the call is on record.
 	number  int
@@ -28,23 +36,31 @@ func (c *call) target() audit.Target {
 }
 
 // pipeline is the only way from a script to a worker. A person is asked last,
-// so that nobody approves a call which then fails for its arguments.
+// so that nobody approves a call which then fails for its arguments. After a
+// wait all is decided again, because any setting may have changed meanwhile.
 func (x *execution) pipeline(ctx context.Context, object, method string, arguments []byte) ([]byte, *fault.Error) {
-	c, err := x.resolve(ctx, object, method, arguments)
-	if err != nil {
-		return nil, err
-	}
-	if err := x.authorise(c); err != nil {
-		return nil, err
-	}
-	if err := x.restore(c); err != nil {
-		return nil, err
-	}
-	if err := x.validate(c); err != nil {
-		return nil, err
-	}
-	if err := x.approve(ctx, c); err != nil {
-		return nil, err
+	c := &call{object: object, method: method, written: arguments}
+	awaited := sandbox.Awaited(ctx)
+	for again := true; again; again = c.waited {
+		c.waited = false
+		if err := x.resolve(ctx, c); err != nil {
+			return nil, err
+		}
+		if err := x.authorise(c); err != nil {
+			return nil, err
+		}
+		if err := x.restore(c); err != nil {
+			return nil, err
+		}
+		if err := x.validate(c); err != nil {
+			return nil, err
+		}
+		if err := x.approve(awaited, c); err != nil {
+			return nil, err
+		}
+		if err := x.attend(awaited, c); err != nil {
+			return nil, err
+		}
 	}
 	if err := x.record(ctx, c); err != nil {
 		return nil, err
@@ -56,12 +72,15 @@ func (x *execution) pipeline(ctx context.Context, object, method string, argumen
 	return x.mask(c, value)
 }
 
+// engine has the masking rules of this moment, which may be stricter than those under which a call began.
+func (x *execution) engine() *pii.Engine { return x.hub.settings.Load().pii }
+
 // Call implements sandbox.Host. A script can catch an error and take it apart,
 // so errors are masked here and not only on the way out.
 func (x *execution) Call(ctx context.Context, object, method string, arguments []byte) ([]byte, *fault.Error) {
 	value, err := x.pipeline(ctx, object, method, arguments)
 	if err != nil {
-		return nil, present(x.hub.settings.Load().pii, err, &x.results)
+		return nil, present(x.engine(), err, &x.results)
 	}
 	return value, nil
 }

@@ -13,29 +13,30 @@ import (
 const firstContact = time.Second
 
 // resolve finds the tool behind a script's object and method.
-func (x *execution) resolve(ctx context.Context, object, method string, arguments []byte) (*call, *fault.Error) {
+func (x *execution) resolve(ctx context.Context, c *call) *fault.Error {
 	v := x.hub.current()
-	if service := v.objects[object]; service != nil && connecting(service) {
+	if service := v.objects[c.object]; service != nil && connecting(service) {
 		v = x.hub.awaitContact(ctx, service)
 	}
-	service := v.objects[object]
+	service := v.objects[c.object]
 	if service == nil {
-		return nil, fault.New(fault.UnknownMethod, "%s has been removed from the project.", object)
+		return fault.New(fault.UnknownMethod, "%s has been removed from the project.", c.object)
 	}
 	if !service.Listed {
 		cause := service.LastError
 		if cause == "" {
 			cause = "it is still starting"
 		}
-		return nil, fault.New(fault.WorkerUnavailable, "The worker %s has not answered yet (`speedwave logs %[1]s` may say why): %s", service.Name, cause)
+		return fault.New(fault.WorkerUnavailable, "The worker %s has not answered yet (`speedwave logs %[1]s` may say why): %s", service.Name, cause)
 	}
-	tool := service.Tool(method)
+	tool := service.Tool(c.method)
 	if tool == nil {
-		err := fault.New(fault.UnknownMethod, "%s has no method %s.", object, method)
+		err := fault.New(fault.UnknownMethod, "%s has no method %s.", c.object, c.method)
 		err.Methods = v.methods(service)
-		return nil, err
+		return err
 	}
-	return &call{view: v, tool: tool, written: arguments}, nil
+	c.view, c.tool = v, tool
+	return nil
 }
 
 // awaitContact returns the view once the first attempt to reach each of the

@@ -19,8 +19,12 @@ const noticeOfRecasedToken = "An argument held a token in lower case, which was 
 
 // restore puts the real values in place of the tokens in the arguments.
 func (x *execution) restore(c *call) *fault.Error {
+	tally := &x.arguments
+	if c.restored != nil {
+		tally = nil // they were counted before the call had to wait
+	}
 	var err error
-	c.restored, err = c.view.pii.RestoreJSON(c.written, c.view.PII.MayReceiveSecrets(c.tool.Service), &x.arguments)
+	c.restored, err = c.view.pii.RestoreJSON(c.written, c.view.PII.MayReceiveSecrets(c.tool.Service), tally)
 	switch {
 	case errors.Is(err, pii.ErrSecret):
 		return x.deny(c, "%s was not called: %v.", c.tool.Path, err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"speedwave/hub"
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/hubtest"
@@ -131,4 +132,35 @@ func TestItDoesNotWaitForAStartThatNobodyNeeds(t *testing.T) {
 		<-ctx.Done()
 		return control.Client{}, ctx.Err()
 	}}))
+}
+
+func TestAScriptEndsWithItsClient(t *testing.T) {
+	const start = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute_code","arguments":{"code":"await batch([crm.hang(), crm.deleteNote({id: 1})]); await crm.saveNote({})"}}}
+`
+	for _, signalled := range []bool{false, true} {
+		p := hubtest.Start(t)
+		answers, out, err := os.Pipe()
+		hubtest.Must(t, err)
+		defer out.Close()
+		defer answers.Close()
+		ctx, signal := context.WithCancel(t.Context())
+		defer signal()
+		ended := make(chan error, 1)
+		go func() {
+			ended <- relay.Serve(ctx, strings.NewReader(start), out, relay.Options{Connect: inTurn(new(atomic.Int32), p.Client)})
+		}()
+		hubtest.Receive(t, "the script ran", p.Worker.Hanging)
+		p.Question()
+		if signalled {
+			signal()
+		} else {
+			answers.Close()
+		}
+		hubtest.Receive(t, "the call was cancelled", p.Worker.Released)
+		_ = hubtest.Receive(t, "the relay ended", ended) // it may have met the closed pipe
+		hubtest.Eventually(t, "the question was withdrawn", func() bool { return p.Configure(func(*hub.Config) {}).Approvals == 0 })
+		hubtest.Equal(t, p.Worker.Received(), nil)
+	}
 }

@@ -36,12 +36,22 @@ type execution struct {
 	calls, masks, maskBytes, consoleBytes, outputBytes int
 }
 
+type awaitedKey struct{}
+
+// Awaited takes the context of a Host's call, and returns one that ends with the
+// script, without failureGrace. It is for what a call waits for before it is sent.
+func Awaited(call context.Context) context.Context {
+	return call.Value(awaitedKey{}).(context.Context)
+}
+
 func (e *execution) perform(ctx context.Context, script Script) *fault.Error {
 	spare := context.AfterFunc(ctx, e.child.kill)
-	callCtx, cancelCalls := context.WithCancel(ctx)
+	awaited, abandon := context.WithCancel(ctx)
+	callCtx, cancelCalls := context.WithCancel(context.WithValue(ctx, awaitedKey{}, awaited))
 	defer cancelCalls()
 
 	failure, err := e.converse(callCtx, script)
+	abandon()
 	e.ended.Store(true)
 	if err != nil {
 		e.child.kill()

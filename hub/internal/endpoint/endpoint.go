@@ -35,6 +35,9 @@ type Call struct {
 	// Elicit asks the client's user, one question at a time. It is nil if the
 	// client cannot do that.
 	Elicit func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error)
+	// Away returns nil while the client waits for the result, and otherwise a
+	// channel that closes when it is back. It is nil if the client cannot leave.
+	Away func() <-chan struct{}
 }
 
 // Handler answers a call, and reports every failure in the result. Its context
@@ -121,6 +124,12 @@ func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
 
 // callThroughSDK serves stdio, and the rare HTTP calls that callDirectly leaves.
 func (e *Endpoint) callThroughSDK(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	if carrier, ok := ctx.Value(carrierKey{}).(context.Context); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(carrier, cancel)()
+	}
 	call := Call{Tool: req.Params.Name, Arguments: req.Params.Arguments, Progress: func(string) {}}
 	if info := req.ClientInfo(); info != nil {
 		call.Client = info.Name

@@ -64,6 +64,10 @@ type capabilities struct {
 // requestKey names a running call for notifications/cancelled.
 type requestKey struct{ session, id string }
 
+// carrierKey holds the context of the HTTP request that carries a call. In the
+// older revisions the SDK passes on its values, but not its end.
+type carrierKey struct{}
+
 // ServeHTTP serves streamable HTTP. The caller has authenticated the request.
 //
 // The SDK's stateless handler answers everything, and words every refusal, but
@@ -125,7 +129,7 @@ func (e *Endpoint) servePost(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(e.open, cancel)() // subscriptions/listen never ends by itself
-	r = r.WithContext(ctx)
+	r = r.WithContext(context.WithValue(ctx, carrierKey{}, r.Context()))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	e.sdk.ServeHTTP(w, r)
 }

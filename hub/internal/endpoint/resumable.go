@@ -29,7 +29,8 @@ var errTooManyQuestions = errors.New("the client has been asked as often as one 
 // with the answer. The handler keeps running in between, so nothing runs twice.
 type resumable struct {
 	cancel    context.CancelFunc
-	progress  atomic.Pointer[func(string)] // that of the current request, if any
+	progress  atomic.Pointer[func(string)]  // that of the current request, if any
+	away      atomic.Pointer[chan struct{}] // set between requests, and closed by the next
 	questions chan question
 	asked     atomic.Int32
 	answer    chan<- *mcp.ElicitResult // of the question that the client has
@@ -61,6 +62,7 @@ func (e *Endpoint) round(ctx context.Context, call Call, state string, answer *m
 	} else if suspended, ok := e.suspended.LoadAndDelete(state); ok {
 		r = suspended.(*resumable)
 		r.progress.Store(&call.Progress)
+		close(*r.away.Swap(nil))
 		r.answer <- answer
 	} else {
 		return outcome{result: Failure(fault.New(fault.Denied,
@@ -78,6 +80,7 @@ func (e *Endpoint) round(ctx context.Context, call Call, state string, answer *m
 		// Each question has a state of its own, so an old answer cannot be replayed.
 		state := rand.Text()
 		r.answer = q.answer
+		r.away.Store(new(make(chan struct{})))
 		e.suspended.Store(state, r)
 		time.AfterFunc(keepResult, func() {
 			if _, abandoned := e.suspended.LoadAndDelete(state); abandoned {
@@ -93,12 +96,19 @@ func (e *Endpoint) start(call Call) *resumable {
 	r := &resumable{cancel: cancel, questions: make(chan question), result: make(chan control.Result, 1)}
 	r.progress.Store(&call.Progress)
 	detached := call
-	detached.Progress, detached.Elicit = r.report, r.elicit
+	detached.Progress, detached.Elicit, detached.Away = r.report, r.elicit, r.whileAway
 	go func() {
 		defer cancel()
 		r.result <- e.handler(ctx, detached)
 	}()
 	return r
+}
+
+func (r *resumable) whileAway() <-chan struct{} {
+	if back := r.away.Load(); back != nil {
+		return *back
+	}
+	return nil
 }
 
 func (r *resumable) report(message string) {

@@ -7,17 +7,19 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sys/unix"
 )
 
 // ServeStdio serves one client until ctx ends, or until its input has ended and
-// every request has been answered.
+// either every request has been answered or nobody reads the answers.
 func (e *Endpoint) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	c := &stdio{out: out, messages: make(chan jsonrpc.Message), closed: make(chan struct{}), unanswered: make(map[jsonrpc.ID]bool)}
-	c.answered.L = &c.mu
 	go c.scan(in)
 	defer c.Close()
 	session, err := e.server.Connect(ctx, c, nil)
@@ -41,7 +43,6 @@ type stdio struct {
 	writing   sync.Mutex
 
 	mu         sync.Mutex
-	answered   sync.Cond
 	unanswered map[jsonrpc.ID]bool
 }
 
@@ -56,11 +57,34 @@ func (c *stdio) scan(in io.Reader) {
 			break
 		}
 	}
+	// A pipeline such as `cat requests | speedwave mcp` still wants its answers. A client that has died has let go
+	// of the output too, and its scripts must stop.
+	for c.owesAnswers() && !hungUp(c.out) {
+		select {
+		case <-c.closed:
+			return
+		case <-time.After(lookEvery):
+		}
+	}
+}
+
+const lookEvery = 10 * time.Millisecond
+
+func (c *stdio) owesAnswers() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.unanswered) > 0 {
-		c.answered.Wait()
+	return len(c.unanswered) > 0
+}
+
+// hungUp reports whether out is a pipe or socket whose other end has been closed.
+func hungUp(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	if !ok {
+		return false
 	}
+	state := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLOUT}}
+	_, err := unix.Poll(state, 0)
+	return err == nil && state[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
 }
 
 func (c *stdio) accept(line []byte) {
@@ -107,7 +131,6 @@ func (c *stdio) Write(_ context.Context, m jsonrpc.Message) error {
 		c.mu.Lock()
 		delete(c.unanswered, response.ID)
 		c.mu.Unlock()
-		c.answered.Signal()
 	}
 	return err
 }
