@@ -13,6 +13,7 @@ import (
 	"speedwave/compose/project"
 	"speedwave/compose/route"
 	"speedwave/hub/control"
+	"speedwave/hub/timezone"
 )
 
 // UpOptions are the flags of `up`. A field that is not set keeps its last value.
@@ -143,6 +144,7 @@ func (s Stack) start(ctx context.Context, options UpOptions, fromShell bool) (pr
 	if state.Started = true; fromShell || state.Env == nil {
 		state.Env = project.HostEnv()
 	}
+	state.TimeZone = timezone.Host(state.Env)
 	if err := s.Project.SaveState(state); err != nil {
 		return state, err
 	}

@@ -26,6 +26,8 @@ type Config struct {
 	Workers           []Worker     `json:"workers"`
 	Policy            policy.Rules `json:"policy"`
 	PII               pii.Rules    `json:"pii"`
+	// TimeZone is that of scripts, as package timezone names it. The default is UTC.
+	TimeZone string `json:"time_zone,omitempty"`
 }
 
 // Worker is one integration.

@@ -131,7 +131,7 @@ func (v *view) newSurface() *sandbox.Surface {
 		}
 		objects[i] = object
 	}
-	return sandbox.NewSurface(objects)
+	return sandbox.NewSurface(objects, v.TimeZone)
 }
 
 func (v *view) methods(service *catalog.Service) []string {
@@ -158,5 +158,5 @@ func (v *view) describe() (descriptions endpoint.Descriptions, unshown int) {
 		}
 	}
 	slices.Sort(objects)
-	return endpoint.Describe(objects, eager)
+	return endpoint.Describe(objects, eager, v.TimeZone)
 }

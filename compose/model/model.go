@@ -111,6 +111,9 @@ func container(service *plan.Service, engine Engine) types.ContainerSpec {
 	}
 	// The image has none of libc's name service modules.
 	env := types.Mapping{"GODEBUG": "netdns=go"}
+	if zone := service.Spec.TimeZone; zone != "" {
+		env["TZ"] = zone
+	}
 	if service.Name != plan.Gate {
 		// Older engines pass DNS queries out of an internal network, and data can ride on those.
 		spec.DNS = []string{"127.0.0.1"}

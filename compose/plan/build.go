@@ -138,7 +138,7 @@ func (b *builder) addCheckpoint(name string, kind role.Kind, limits plugin.Limit
 func (b *builder) addHub() {
 	b.hub = b.addCheckpoint(Hub, role.Hub, hubLimits, b.State.Port)
 	b.hubConfig = hub.Config{
-		Project: b.Project.Name, Policy: b.Config.Policy, PII: b.Config.PII,
+		Project: b.Project.Name, Policy: b.Config.Policy, PII: b.Config.PII, TimeZone: b.State.TimeZone,
 		ClientTokenHash: b.hashes[project.ClientToken], ApproverTokenHash: b.hashes[project.ApproverToken],
 	}
 	if b.contained() {

@@ -107,6 +107,7 @@ func (b *builder) workerService(name string, worker project.Worker) (*Service, e
 		service.Spec.Kind = role.Remote // which reads its credentials for each request
 		return service, nil
 	}
+	service.Spec.TimeZone = b.State.TimeZone
 	service.reads = append(service.reads, b.Project.TokensDir(name))
 	if definition, builtin := worker.Definition(); builtin {
 		service.Spec.Kind = role.Builtin

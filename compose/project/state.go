@@ -47,6 +47,8 @@ type State struct {
 	SamplePort int `json:"sample_port,omitempty"`
 	// Env is the little of the user's environment that processes on the host see.
 	Env []string `json:"env,omitempty"`
+	// TimeZone is the host's, as it was when the project was last started.
+	TimeZone string `json:"time_zone,omitempty"`
 }
 
 func (p Project) stateFile() string { return p.Path("state.json") }

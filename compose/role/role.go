@@ -45,6 +45,9 @@ func Run(ctx context.Context, version string, args []string) error {
 	if err != nil {
 		return err
 	}
+	if spec.TimeZone != "" {
+		_ = os.Setenv("TZ", spec.TimeZone) // fails only for a malformed variable; a worker's program inherits it
+	}
 	if spec.Supervised {
 		ctx = host.WhileSupervised(ctx)
 	}

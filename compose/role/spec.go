@@ -63,6 +63,9 @@ type Spec struct {
 	DataDir   string `json:"data_dir,omitempty"`
 	TokenFile string `json:"token_file,omitempty"`
 
+	// TimeZone is the host's, for a worker.
+	TimeZone string `json:"time_zone,omitempty"`
+
 	Name   string         `json:"name,omitempty"`
 	Worker project.Worker `json:"worker,omitzero"`
 }

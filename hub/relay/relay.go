@@ -70,7 +70,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	ctx, cancel := context.WithCancel(ctx)
 	settled, settle := context.WithTimeout(ctx, headStart)
 	r := &relay{ctx: ctx, connect: options.Connect, settle: settle}
-	descriptions, _ := endpoint.Describe(nil, nil)
+	descriptions, _ := endpoint.Describe(nil, nil, "")
 	r.endpoint = endpoint.New(options.Version, descriptions, r.forward)
 	r.endpoint.HoldList(settled)
 	defer r.tasks.Wait()

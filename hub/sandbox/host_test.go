@@ -22,7 +22,7 @@ var testSurface = NewSurface([]Object{
 	{Name: "fx", Methods: []string{"echo", "record", "slow", "fail", "raw", "getItem", "listIds", "listPage", "rows", "crash"}, Aliases: []string{"list_ids", "a-b"}},
 	{Name: "myTracker", Methods: []string{"createIssue"}, Aliases: []string{"then", "toString"}},
 	{Name: "down", Open: true},
-})
+}, "")
 
 // testHost is a small service in memory.
 type testHost struct {

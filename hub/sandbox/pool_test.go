@@ -166,7 +166,7 @@ func TestBusyAndShrinking(t *testing.T) {
 
 func TestSurfaceChanges(t *testing.T) {
 	pool := newTestPool(t, Options{})
-	other := NewSurface([]Object{{Name: "other"}})
+	other := NewSurface([]Object{{Name: "other"}}, "")
 	for _, c := range []struct {
 		surface *Surface
 		want    string

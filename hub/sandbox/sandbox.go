@@ -75,16 +75,17 @@ type Media = wire.Media
 // the Host.
 type Object = wire.Object
 
-// Surface is an immutable set of objects. A child receives it once, so keep a
+// Surface is an immutable set of objects in a time zone. A child receives it once, so keep a
 // Surface for as long as its objects stay the same.
 type Surface struct {
 	encoded func() []byte
 }
 
 // NewSurface returns the Surface of objects, which must not change afterwards.
-func NewSurface(objects []Object) *Surface {
+// The zone is a name of package timezone.
+func NewSurface(objects []Object, timeZone string) *Surface {
 	return &Surface{encoded: sync.OnceValue(func() []byte {
-		encoded, _ := json.Marshal(objects) // strings and booleans always encode
+		encoded, _ := json.Marshal(wire.Setting{Objects: objects, TimeZone: timeZone}) // strings and booleans always encode
 		return encoded
 	})}
 }

@@ -117,7 +117,7 @@ func TestReserved(t *testing.T) {
 }
 
 func TestObjectMayTakeAModuleName(t *testing.T) {
-	surface := NewSurface([]Object{{Name: "fs", Methods: []string{"read"}}})
+	surface := NewSurface([]Object{{Name: "fs", Methods: []string{"read"}}}, "")
 	output, failure := newTestPool(t, Options{}).Run(t.Context(), Script{Code: "Object.keys(fs)", Surface: surface})
 	if failure != nil || output.Text != `["read"]` {
 		t.Errorf("got %q, %v", output.Text, failure)

@@ -121,7 +121,7 @@ func TestMain(m *testing.M) {
 func BenchmarkSearch(b *testing.B) {
 	pool := sandbox.NewPool(sandbox.Options{})
 	defer pool.Close()
-	empty := sandbox.Script{Code: "return 1", Surface: sandbox.NewSurface(nil)}
+	empty := sandbox.Script{Code: "return 1", Surface: sandbox.NewSurface(nil, "")}
 	emptyScript := func(b *testing.B, rounds int) float64 {
 		start := time.Now()
 		for range rounds {

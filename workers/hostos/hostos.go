@@ -10,10 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	"speedwave/hub/timezone"
 	"speedwave/workers/hostos/internal/calendar"
 	"speedwave/workers/kit"
 )
@@ -53,7 +55,7 @@ func open(env kit.Env) (kit.Service, error) {
 	if env.DataDir == "" {
 		return nil, errors.New("the worker was given no folder for its files")
 	}
-	zone := calendar.HostZone()
+	zone := timezone.Load(timezone.Host(os.Environ()))
 	if name := env.Settings["timezone"]; name != "" {
 		var err error
 		if zone, err = calendar.LoadZone(name); err != nil {

@@ -19,7 +19,7 @@ const plainCall = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name
 func TestDirectRepliesAreThoseOfTheSDK(t *testing.T) {
 	const statelessCall = `{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"execute_code","arguments":{},"_meta":{
 		"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}}}`
-	descriptions, _ := Describe(nil, nil)
+	descriptions, _ := Describe(nil, nil, "")
 	for _, c := range []struct {
 		body string
 		ask  bool
@@ -56,7 +56,7 @@ func TestDirectRepliesAreThoseOfTheSDK(t *testing.T) {
 
 // BenchmarkCall shows why tool calls go below the SDK.
 func BenchmarkCall(b *testing.B) {
-	descriptions, _ := Describe(nil, nil)
+	descriptions, _ := Describe(nil, nil, "")
 	e := New("test", descriptions, func(context.Context, Call) control.Result { return control.Result{Content: []control.Block{Text("1")}} })
 	for name, handler := range map[string]http.Handler{"direct": e, "sdk": e.sdk} {
 		b.Run(name, func(b *testing.B) {

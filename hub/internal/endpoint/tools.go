@@ -80,8 +80,11 @@ func Summary(description string) string {
 
 // Describe returns descriptions that stay within the budget however many
 // services and tools there are, and how many eager tools lack their signature.
-func Describe(services []string, eager []Eager) (d Descriptions, unshown int) {
+func Describe(services []string, eager []Eager, timeZone string) (d Descriptions, unshown int) {
 	d = Descriptions{Search: searchDescription, Execute: sandbox.Description}
+	if timeZone != "" {
+		d.Execute += "\nDate and Intl use the user's time zone, " + timeZone + "; toISOString gives UTC."
+	}
 	d.Search += nameList(" Services: ", services, baseBudget-d.size())
 	if len(eager) == 0 {
 		return d, 0

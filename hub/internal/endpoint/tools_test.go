@@ -35,7 +35,7 @@ func TestTheContextCostIsFixed(t *testing.T) {
 				return `(args: {kind: "a"|"b"}) => Promise<unknown>` + Summary(strings.Repeat("żółć <b> ", i%30))
 			}})
 		}
-		d, _ := Describe(services, nil)
+		d, _ := Describe(services, nil, "America/Argentina/Buenos_Aires")
 		if size := listSize(d); size > 3500 {
 			t.Errorf("%d services take %d bytes", count, size)
 		}
@@ -43,7 +43,7 @@ func TestTheContextCostIsFixed(t *testing.T) {
 			t.Errorf("%d services: some are left out silently: %s", count, d.Search)
 		}
 
-		d, unshown := Describe(services, eager)
+		d, unshown := Describe(services, eager, "UTC")
 		if size := listSize(d); size > 6000 || len(d.Execute) > 4096 {
 			t.Errorf("%d eager tools take %d bytes, %d in one description", count, size, len(d.Execute))
 		}

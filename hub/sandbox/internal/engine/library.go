@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"embed"
 	"strings"
+	"time"
 
 	"github.com/dop251/goja"
 
@@ -66,6 +67,8 @@ func (n natives) Get(name string) goja.Value {
 		function = w.localeData
 	case "zoneAt":
 		function = w.zoneAt
+	case "localZone":
+		return w.vm.ToValue(time.Local.String())
 	case "collator":
 		function = w.collator
 	default:

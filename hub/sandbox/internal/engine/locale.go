@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	_ "time/tzdata" // a child can open no file
 	"unicode"
 
 	"github.com/dop251/goja"
@@ -28,6 +27,9 @@ var (
 
 // zoneAt returns a zone's offset in seconds and its abbreviation, or null.
 func (w *world) zoneAt(name string, milliseconds int64) goja.Value {
+	if name == time.Local.String() {
+		zones[name] = time.Local // it may be a POSIX rule
+	}
 	if zones[name] == nil {
 		zone, err := time.LoadLocation(name)
 		if err != nil || name == "" || name == "Local" {

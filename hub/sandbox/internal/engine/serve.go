@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"speedwave/hub/sandbox/internal/wire"
+	"speedwave/hub/timezone"
 )
 
 // restAfter is how long a child is idle before it gives its garbage back.
@@ -55,11 +56,12 @@ func awaitScript(hub *link, objects **surface) (string, error) {
 		case wire.Script:
 			return string(frame.Body), nil
 		case wire.Surface:
-			var list []wire.Object
-			if err := json.Unmarshal(frame.Body, &list); err != nil {
+			var setting wire.Setting
+			if err := json.Unmarshal(frame.Body, &setting); err != nil {
 				return "", err
 			}
-			*objects = newSurface(list)
+			*objects = newSurface(setting.Objects)
+			time.Local = timezone.Load(setting.TimeZone) // the engine knows no other zone
 		}
 	}
 }

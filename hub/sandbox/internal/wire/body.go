@@ -11,6 +11,12 @@ import (
 	"speedwave/hub/fault"
 )
 
+// Setting is the body of a Surface.
+type Setting struct {
+	Objects  []Object
+	TimeZone string
+}
+
 // Object is a global of a script whose methods are calls to the hub.
 type Object struct {
 	Name    string

@@ -22,7 +22,7 @@ type Kind byte
 
 // The kinds of frame.
 const (
-	Surface    Kind = iota + 1 // JSON of []Object
+	Surface    Kind = iota + 1 // JSON of Setting
 	Script                     // source text
 	Call                       // see CallHead
 	Mask                       // text

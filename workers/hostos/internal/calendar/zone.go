@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -34,21 +33,6 @@ func LoadZone(name string) (*time.Location, error) {
 	}
 	zones.Store(name, zone)
 	return zone, nil
-}
-
-// HostZone returns the zone of this machine, under its IANA name if it has one.
-func HostZone() *time.Location {
-	name, set := os.LookupEnv("TZ")
-	if !set {
-		name, _ = os.Readlink("/etc/localtime")
-	}
-	if _, inDatabase, ok := strings.Cut(name, "zoneinfo/"); ok {
-		name = inDatabase
-	}
-	if zone, err := LoadZone(strings.TrimPrefix(name, ":")); err == nil {
-		return zone
-	}
-	return time.Local
 }
 
 // zone resolves a TZID. An IANA name wins, as its rules are the more current.

@@ -40,12 +40,3 @@ func TestZoneSurvivesVTIMEZONE(t *testing.T) {
 		}
 	}
 }
-
-func TestHostZone(t *testing.T) {
-	for tz, want := range map[string]string{"Asia/Tokyo": "Asia/Tokyo", ":/usr/share/zoneinfo/Europe/Warsaw": "Europe/Warsaw", "Etc/UTC": "UTC"} {
-		t.Setenv("TZ", tz)
-		if got := HostZone().String(); got != want {
-			t.Errorf("TZ=%s gives %s, want %s", tz, got, want)
-		}
-	}
-}

@@ -1,4 +1,4 @@
-(function ({ library, zoneAt }) {
+(function ({ library, zoneAt, localZone }) {
   const { load, choice, formatter, join } = library("locale");
 
   const DIGITS = [undefined, "numeric", "2-digit"];
@@ -37,7 +37,7 @@
    * @param {("date" | "time")[]} defaults what is shown if none of that was asked for
    */
   function resolve({ locale, calendar }, options, required, defaults) {
-    const o = { locale, timeZone: String(options.timeZone ?? "UTC").replace(/^(etc\/)?(utc|gmt)$/i, "UTC") };
+    const o = { locale, timeZone: String(options.timeZone ?? localZone).replace(/^(etc\/)?(utc|gmt)$/i, "UTC") };
     offsetAt(o.timeZone, 0);
     for (const [name, allowed] of Object.entries({ ...DATE_FIELDS, ...TIME_FIELDS, ...OTHER_OPTIONS })) o[name] = choice(options, name, allowed);
     if (options.hour12 !== undefined) o.hourCycle = options.hour12 ? "h12" : "h23";
