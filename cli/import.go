@@ -64,9 +64,8 @@ func workerImport(c *call) error {
 	var failed []string
 	for _, im := range plan {
 		request := compose.WorkerRequest{Name: im.Name, Worker: im.Worker, Secrets: im.Secrets, Runtime: runtime, NoCheck: c.flags.Bool("no-check")}
-		switch err := stack.AddWorker(c.ctx, request); {
+		switch err := c.addWorker(stack, request); {
 		case err == nil:
-			c.printf("Added %s in project %s", im.Name, stack.Project.Name)
 		case c.ctx.Err() != nil:
 			return err
 		default:

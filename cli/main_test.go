@@ -36,7 +36,11 @@ func TestMain(m *testing.M) {
 		},
 		"stdio-server": func() {
 			fmt.Println("Starting...")
-			_ = thirdParty().Run(context.Background(), &mcp.StdioTransport{})
+			server := thirdParty()
+			if os.Getenv("VAGUE") != "" {
+				addEcho(server, "vague", "Does something.", nil)
+			}
+			_ = server.Run(context.Background(), &mcp.StdioTransport{})
 		},
 	})
 }

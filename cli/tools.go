@@ -149,7 +149,7 @@ func (c *call) script() (string, error) {
 }
 
 func (c *call) callTool(stack compose.Stack, tool string, input any) (control.Result, error) {
-	hub, err := stack.Hub(c.ctx)
+	hub, err := stack.CurrentHub(c.ctx)
 	if err != nil {
 		return control.Result{}, err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"speedwave/compose"
 	"speedwave/compose/project"
 	"speedwave/workers/plugin"
 	"speedwave/workers/remote"
@@ -28,6 +27,7 @@ func workerCommand() command {
 			workerLoginCommand(),
 			workerImportCommand(),
 			workerAcceptCommand(),
+			workerAllowCommand(),
 			workerNewCommand(),
 		},
 	}
@@ -49,7 +49,7 @@ func workerAddCommand() command {
 			"speedwave worker add mine --plugin ./mine",
 		},
 		flags: workerFlags(),
-		run:   func(c *call) error { return c.saveWorker(true, compose.Stack.AddWorker, "Added") },
+		run:   func(c *call) error { return c.saveWorker(true) },
 	}
 }
 
@@ -67,7 +67,7 @@ func workerSetCommand() command {
 			&cli.StringSliceFlag{Name: "unset", Usage: "take away the setting, secret, allowed host or mount `NAME`"},
 			switchFlag("move-secrets", "move the secrets in its entry of speedwave.yml to tokens/"),
 		),
-		run: func(c *call) error { return c.saveWorker(false, compose.Stack.SetWorker, "Changed") },
+		run: func(c *call) error { return c.saveWorker(false) },
 	}
 }
 
@@ -161,48 +161,6 @@ func workerLogin(c *call) error {
 	}
 	c.printf("Logged in to %s", c.arg(0))
 	return nil
-}
-
-func workerAcceptCommand() command {
-	return command{
-		name: "accept", args: "<name>", minArgs: 1, maxArgs: 1, suggest: workerNames,
-		summary:  "show how a worker's tools have changed, and allow them again",
-		about:    "A third party's tool whose description, schema or annotations differ from its pin is withheld until then.",
-		examples: []string{"speedwave worker accept crm"},
-		flags:    []cli.Flag{projectFlag(), switchFlag("yes", "accept without asking", "y")},
-		run: func(c *call) error {
-			stack, err := c.stack()
-			if err != nil {
-				return err
-			}
-			pinned, err := stack.Accept(c.ctx, c.arg(0), func(changes []compose.ToolChange) error {
-				for _, change := range changes {
-					c.printChange(change)
-				}
-				return c.confirm(fmt.Sprintf("Accept %s?", count(len(changes), "tool")))
-			})
-			if err == nil && pinned == 0 {
-				c.printf("The tools of %s match their pins", c.arg(0))
-			} else if err == nil {
-				c.printf("Pinned %s of %s", count(pinned, "tool"), c.arg(0))
-			}
-			return err
-		},
-	}
-}
-
-func (c *call) printChange(change compose.ToolChange) {
-	verb := "changed"
-	if change.New {
-		verb = "is new"
-	}
-	fmt.Fprintln(c.out, paint(c.out, bold, harmless(change.Name)+" "+verb))
-	for line := range strings.Lines(harmless(change.Diff)) {
-		if color := map[byte]string{'+': green, '-': red}[line[0]]; color != "" {
-			line = paint(c.out, color, line)
-		}
-		fmt.Fprint(c.out, line)
-	}
 }
 
 func workerNewCommand() command {

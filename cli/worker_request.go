@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -49,7 +48,7 @@ func workerFlags() []cli.Flag {
 	}
 }
 
-func (c *call) saveWorker(mayCreate bool, save func(compose.Stack, context.Context, compose.WorkerRequest) error, verb string) error {
+func (c *call) saveWorker(isNew bool) error {
 	request, err := c.workerRequest()
 	if err != nil {
 		return err
@@ -57,17 +56,21 @@ func (c *call) saveWorker(mayCreate bool, save func(compose.Stack, context.Conte
 	isChange := func(flag string) bool {
 		return !slices.Contains([]string{"p", "project", "no-check", "y", "yes"}, flag)
 	}
-	if !mayCreate && c.program == nil && !slices.ContainsFunc(c.flags.LocalFlagNames(), isChange) {
+	if !isNew && c.program == nil && !slices.ContainsFunc(c.flags.LocalFlagNames(), isChange) {
 		return c.usage("name what to change, such as --set KEY=VALUE")
 	}
-	stack, err := c.namedStack(c.projectName(), mayCreate)
+	stack, err := c.namedStack(c.projectName(), isNew)
 	if err != nil {
 		return err
 	}
-	if err := save(stack, c.ctx, request); err != nil {
+	if isNew {
+		err = c.addWorker(stack, request)
+	} else if err = stack.SetWorker(c.ctx, request); err == nil {
+		c.printf("Changed %s in project %s", request.Name, stack.Project.Name)
+	}
+	if err != nil {
 		return err
 	}
-	c.printf("%s %s in project %s", verb, request.Name, stack.Project.Name)
 	if _, err := stack.Hub(c.ctx); err != nil {
 		c.notef("Start it with `speedwave up %s`.", stack.Project.Name)
 	}

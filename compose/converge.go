@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -32,6 +33,11 @@ func (s Stack) converge(ctx context.Context, engine *docker.Engine, config proje
 	if in.Programs, err = s.maker(engine).All(ctx, config); err != nil {
 		return err
 	}
+	for name, worker := range config.Workers {
+		if err := s.recordHosts(name, worker); err != nil {
+			return fmt.Errorf("worker %s: %w", name, err)
+		}
+	}
 	var started []string
 	for attempt := 1; ; attempt++ {
 		if engine != nil {
@@ -48,6 +54,15 @@ func (s Stack) converge(ctx context.Context, engine *docker.Engine, config proje
 		return err
 	}
 	return s.settle(ctx, in, started, required)
+}
+
+// recordHosts ties each of a worker's secrets to the hosts that it is about to be used with.
+func (s Stack) recordHosts(name string, worker project.Worker) error {
+	hosts, err := s.Project.SecretHosts(name, worker)
+	if err := cmp.Or(err, plan.CheckSecrets(s.Project, name, worker)); err != nil {
+		return err
+	}
+	return s.Project.SaveSecretHosts(name, hosts, worker)
 }
 
 func (s Stack) maker(engine *docker.Engine) program.Maker {

@@ -50,7 +50,14 @@ func (s Stack) StartDemo(ctx context.Context, options UpOptions) (Endpoints, err
 	if err == nil && secrets["api_key"] == "" {
 		err = s.Project.StoreSecret(name, "api_key", []byte(rand.Text()))
 	}
-	if err := errors.Join(err, s.Project.SaveState(state), s.Project.Create(), s.Project.SaveWorker(name, worker)); err != nil {
+	if err := errors.Join(err, s.Project.SaveState(state), s.Project.Create(), s.Project.SaveSecretHosts(name, nil, worker)); err != nil {
+		return Endpoints{}, err
+	}
+	config, err := s.Project.Config()
+	if err == nil {
+		_, err = s.Project.Apply(project.Edit{Name: name, Old: config.Entry(name), New: &worker})
+	}
+	if err != nil {
 		return Endpoints{}, err
 	}
 	return s.up(ctx, options)

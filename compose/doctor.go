@@ -72,11 +72,14 @@ func (s Stack) Doctor(ctx context.Context, report func(Finding)) {
 	if !e.judge("config", errors.Join(stateErr, configErr), s.Project.ConfigFile()) {
 		return
 	}
+	for _, warning := range e.exposedSecrets(e.config) {
+		e.report(Finding{Note, "config", warning})
+	}
 	status, err := s.Status(ctx)
 	if !e.judge("ports", errors.Join(err, e.checkPorts(ctx)), "none is held by another program") {
 		return
 	}
-	e.checkServices(status)
+	e.checkServices(ctx, status)
 	for _, worker := range status.Workers {
 		e.checkWorker(ctx, worker)
 	}
@@ -134,7 +137,7 @@ func (e examination) checkPorts(ctx context.Context) error {
 	return errors.Join(taken...)
 }
 
-func (e examination) checkServices(status Status) {
+func (e examination) checkServices(ctx context.Context, status Status) {
 	switch {
 	case !e.state.Started:
 		e.report(Finding{Note, "services", e.Project.NotRunning().Error() + " to check them and their isolation"})
@@ -151,6 +154,10 @@ func (e examination) checkServices(status Status) {
 	}
 	if e.outOfStep(e.config) {
 		e.report(Finding{Note, "config", e.editsPending()})
+	}
+	_, hub, _ := e.hubStatus(ctx)
+	for _, mistake := range e.voidRules(hub) {
+		e.report(Finding{Bad, "policy", mistake})
 	}
 	e.judge("services", errors.Join(down...), "the hub answers at "+status.HubURL)
 	if status.ProxyLastUsed.IsZero() {
@@ -177,7 +184,7 @@ func (e examination) checkWorker(ctx context.Context, status WorkerStatus) {
 	}
 	spec, err := plan.Trial(plan.Input{Project: e.Project, Config: e.config, State: e.state}, status.Name)
 	if err == nil && errors.Join(faults...) == nil {
-		err = spec.Try(ctx)
+		_, err = spec.Try(ctx)
 	}
 	e.judge(check, errors.Join(append(faults, err)...), "answers a harmless call")
 }

@@ -6,40 +6,40 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"speedwave/compose/project"
+	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 )
 
-// pinNewTools pins each tool of a third party that has no pin yet, and reports whether there was one.
-func (s Stack) pinNewTools(ctx context.Context, hub control.Client, config project.Config, status control.Status) (bool, error) {
+// pinFirstSight pins the tools of each third party that is up for the first time, and reports whether there was one.
+func (s Stack) pinFirstSight(ctx context.Context, hub control.Client, config project.Config, status control.Status) (bool, error) {
 	pinned := false
 	for _, worker := range status.Workers {
-		if config.Workers[worker.Name].Source() == project.Builtin || len(worker.Unpinned) == 0 {
+		if config.Workers[worker.Name].Source() == project.Builtin || worker.State != control.Up {
+			continue
+		}
+		if pins, err := s.Project.Pins(worker.Name); err != nil {
+			return false, err
+		} else if pins != nil {
 			continue
 		}
 		tools, err := hub.Tools(ctx, worker.Name)
 		if err != nil {
 			return false, err
 		}
-		pins, err := s.Project.Pins(worker.Name)
-		if err != nil {
-			return false, err
-		}
-		known := len(pins) > 0
+		pins := project.Pins{}
 		for _, tool := range tools {
-			if _, has := pins[tool.Name]; !has {
-				pins[tool.Name], pinned = tool, true
-				if known {
-					s.Say.Warn("worker %s has a new tool, %s, which is now pinned", worker.Name, tool.Name)
-				}
-			}
+			pins[tool.Name] = tool
 		}
 		if err := s.Project.SavePins(worker.Name, pins); err != nil {
 			return false, err
 		}
+		pinned = true
 	}
 	return pinned, nil
 }
@@ -47,14 +47,19 @@ func (s Stack) pinNewTools(ctx context.Context, hub control.Client, config proje
 // ToolChange is a tool that differs from its pin, or has none.
 type ToolChange struct {
 	Name string
-	New  bool
+	// Was and Type are READ, WRITE or DELETE. A new tool has no Was.
+	Was, Type catalog.Type
 	// Diff is in the unified format, and is the third party's text.
 	Diff string
 }
 
-// Accept shows review how a worker's tools have changed and, if it returns nil,
+func (c ToolChange) rank() int {
+	return slices.Index([]bool{c.Was != "" && c.Was != c.Type, c.Was == "", true}, true)
+}
+
+// Accept shows review how a worker's tools have changed, and which are gone, and if it returns nil
 // pins them as they were shown. It returns the number of tools pinned.
-func (s Stack) Accept(ctx context.Context, name string, review func([]ToolChange) error) (int, error) {
+func (s Stack) Accept(ctx context.Context, name string, review func(changes []ToolChange, gone []string) error) (int, error) {
 	worker, err := s.Project.Worker(name)
 	if err != nil {
 		return 0, err
@@ -79,10 +84,20 @@ func (s Stack) Accept(ctx context.Context, name string, review func([]ToolChange
 	if err != nil {
 		return 0, err
 	}
+	if pins == nil {
+		pins = project.Pins{}
+	}
+	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(pins)), func(name string) bool {
+		return slices.ContainsFunc(tools, func(tool control.Tool) bool { return tool.Name == name })
+	})
 	var changes []ToolChange
 	for _, tool := range tools {
 		if pin, has := pins[tool.Name]; pin.Fingerprint != tool.Fingerprint {
-			changes = append(changes, ToolChange{Name: tool.Name, New: !has, Diff: difference(pin, tool)})
+			change := ToolChange{Name: tool.Name, Type: catalog.Type(tool.Type), Diff: difference(pin, tool)}
+			if has {
+				change.Was, _ = catalog.TypeOf(pin.Name, pin.Annotations)
+			}
+			changes = append(changes, change)
 			tool.Withheld = false
 			pins[tool.Name] = tool
 		}
@@ -90,7 +105,9 @@ func (s Stack) Accept(ctx context.Context, name string, review func([]ToolChange
 	if len(changes) == 0 {
 		return 0, nil
 	}
-	if err := review(changes); err != nil {
+	// A tool that has become a READ no longer asks, which matters more than any wording.
+	slices.SortStableFunc(changes, func(a, b ToolChange) int { return a.rank() - b.rank() })
+	if err := review(changes, gone); err != nil {
 		return 0, err
 	}
 	return len(changes), s.change(ctx, name, "", func(*edit) error { return s.Project.SavePins(name, pins) })

@@ -15,6 +15,7 @@ import (
 	"speedwave/compose/program"
 	"speedwave/compose/project"
 	"speedwave/compose/secret"
+	"speedwave/hub/policy"
 	"speedwave/workers/kit"
 	"speedwave/workers/plugin"
 	"speedwave/workers/remote"
@@ -27,6 +28,8 @@ type WorkerRequest struct {
 	Worker project.Worker
 	// Secrets are the credentials to store, by name.
 	Secrets map[string]string
+	// Rules join the policy together with the worker.
+	Rules []policy.Rule
 	// Unset names settings, secrets, allowed hosts and mounts to take away.
 	Unset []string
 	// ReadOnly and OAuth are nil to stay as they are.
@@ -48,6 +51,8 @@ type draft struct {
 	WorkerRequest
 	worker  project.Worker
 	secrets secret.Vault
+	// hosts lose the entry of each secret that is given anew.
+	hosts project.SecretHosts
 	// What the built-in or the plugin declares, if the worker is one.
 	settingsWanted []kit.Setting
 	secretsWanted  []kit.Secret
@@ -55,8 +60,9 @@ type draft struct {
 }
 
 // applyTo returns the worker and all its secrets as the request would leave them.
-func (r WorkerRequest) applyTo(old project.Worker, secrets map[string]string) (project.Worker, map[string]string, error) {
-	d := &draft{WorkerRequest: r, worker: old, secrets: maps.Clone(secrets)}
+// It leaves in hosts only the secrets that stay as they were.
+func (r WorkerRequest) applyTo(old project.Worker, secrets map[string]string, hosts project.SecretHosts) (project.Worker, map[string]string, error) {
+	d := &draft{WorkerRequest: r, worker: old, secrets: maps.Clone(secrets), hosts: hosts}
 	d.worker.Settings = map[string]string{}
 	maps.Copy(d.worker.Settings, old.Settings)
 	d.worker.Secrets, d.worker.AllowHosts, d.worker.Mounts = slices.Clone(old.Secrets), slices.Clone(old.AllowHosts), slices.Clone(old.Mounts)
@@ -65,6 +71,7 @@ func (r WorkerRequest) applyTo(old project.Worker, secrets map[string]string) (p
 			return old, nil, err
 		}
 	}
+	maps.DeleteFunc(hosts, func(name string, _ []string) bool { return d.secrets[name] != secrets[name] })
 	worker, err := d.worker.Checked(r.Name)
 	return worker, d.secrets, err
 }

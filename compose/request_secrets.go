@@ -33,6 +33,7 @@ func (d *draft) takeSecrets() error {
 			return err
 		}
 		d.store(name, d.Secrets[typed])
+		delete(d.hosts, name)
 	}
 	return nil
 }
@@ -69,6 +70,9 @@ func (d *draft) conceal() error {
 		case !secret.Generated(name):
 		case w.Refers(name):
 			d.store(name, d.secrets[name])
+			if strings.Contains(d.Worker.URL+strings.Join(d.Worker.Command, " "), d.secrets[name]) {
+				delete(d.hosts, name)
+			}
 		default:
 			delete(d.secrets, name)
 			w.Secrets = slices.DeleteFunc(w.Secrets, func(other string) bool { return other == name })

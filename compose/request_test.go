@@ -14,7 +14,7 @@ func TestMountsAreReadAsPeopleTypeThem(t *testing.T) {
 	t.Setenv("HOME", home)
 	apply := func(old project.Worker, request WorkerRequest) project.Worker {
 		t.Helper()
-		worker, _, err := request.applyTo(old, map[string]string{})
+		worker, _, err := request.applyTo(old, map[string]string{}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,7 +40,7 @@ func TestAPackageGetsRelativePathsInFull(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
 	request := WorkerRequest{Worker: project.Worker{NPX: "files", Command: []string{".", "--root=./", "./missing", "stdio"}}}
-	worker, _, err := request.applyTo(project.Worker{}, map[string]string{})
+	worker, _, err := request.applyTo(project.Worker{}, map[string]string{}, nil)
 	if want := []string{dir, "--root=" + dir, "./missing", "stdio"}; err != nil || !slices.Equal(worker.Command, want) {
 		t.Errorf("got %q, %v; want %q", worker.Command, err, want)
 	}

@@ -76,7 +76,7 @@ func (s Stack) settle(ctx context.Context, in plan.Input, started []string, requ
 	if err != nil {
 		return err
 	}
-	if pinned, err := s.pinNewTools(ctx, hub, in.Config, status); err != nil {
+	if pinned, err := s.pinFirstSight(ctx, hub, in.Config, status); err != nil {
 		return err
 	} else if pinned {
 		if status, err = s.announce(ctx, hub, in); err != nil {

@@ -89,7 +89,7 @@ func (s Stack) Status(ctx context.Context) (Status, error) {
 		return status, configErr
 	}
 	if state.Started {
-		status.Warnings = append(status.Warnings, s.warnings(config, hub)...)
+		status.Warnings = append(status.Warnings, slices.Concat(s.voidRules(hub), s.warnings(config, hub))...)
 	}
 	if status.Running && s.outOfStep(config) {
 		status.Warnings = append(status.Warnings, s.editsPending())
@@ -203,8 +203,12 @@ func (s Stack) problems(worker control.WorkerStatus) []string {
 	if worker.State == control.Down {
 		problems = append(problems, "is down: "+worker.Error)
 	}
+	fix := fmt.Sprintf("withheld until you run `speedwave worker accept %s -p %s`", worker.Name, s.Project.Name)
 	if len(worker.Withheld) > 0 {
-		problems = append(problems, fmt.Sprintf("has changed %s, withheld until you run `speedwave worker accept %s -p %s`", someOf(worker.Withheld), worker.Name, s.Project.Name))
+		problems = append(problems, fmt.Sprintf("has changed %s, %s", someOf(worker.Withheld), fix))
+	}
+	if len(worker.New) > 0 {
+		problems = append(problems, fmt.Sprintf("has added %s, %s", someOf(worker.New), fix))
 	}
 	return problems
 }
@@ -217,7 +221,7 @@ func (s Stack) pinProblems(worker project.Worker, seen control.WorkerStatus) []s
 	if len(seen.Unpinned) > 0 {
 		return []string{fmt.Sprintf("offers %s without a pin; %s shows and pins that", someOf(seen.Unpinned), fix)}
 	}
-	if pins, _ := s.Project.Pins(seen.Name); len(pins) == 0 && seen.State != control.Up {
+	if pins, _ := s.Project.Pins(seen.Name); pins == nil && seen.State != control.Up {
 		return []string{"was never reached, so its tools are not pinned yet; once it is up, run " + fix}
 	}
 	return nil

@@ -61,6 +61,9 @@ func (s Stack) up(ctx context.Context, options UpOptions) (Endpoints, error) {
 	if state.Runtime == project.Local {
 		s.Say.Warn(NotIsolated)
 	}
+	if _, status, _ := s.hubStatus(ctx); len(status.VoidRules) > 0 {
+		return Endpoints{}, errors.New(strings.Join(s.voidRules(status), "\n"))
+	}
 	return s.endpoints(state)
 }
 
@@ -72,7 +75,7 @@ func (s Stack) rememberOutbound() error {
 	return s.Project.SaveOutbound(outbound)
 }
 
-// Ensure returns the hub, and first starts the project if the hub or the processes on the host are down.
+// Ensure is [Stack.CurrentHub], but first starts the project if the hub or the processes on the host are down.
 // A client's environment is not the user's shell, so nothing is taken from it.
 func (s Stack) Ensure(ctx context.Context) (control.Client, error) {
 	return s.ensure(ctx, func() bool { return true })
@@ -80,21 +83,23 @@ func (s Stack) Ensure(ctx context.Context) (control.Client, error) {
 
 // ensure is [Stack.Ensure] for a caller that needs more than the hub, which ready asks for once the hub has answered.
 func (s Stack) ensure(ctx context.Context, ready func() bool) (control.Client, error) {
-	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() && ready() {
-		return hub, nil
+	isUp := func() bool {
+		_, err := s.Hub(ctx)
+		return err == nil && !s.host().Abandoned() && ready()
 	}
-	unlock, err := s.lock(ctx)
-	if err != nil {
-		return control.Client{}, err
+	if !isUp() {
+		unlock, err := s.lock(ctx)
+		if err != nil {
+			return control.Client{}, err
+		}
+		if !isUp() { // or another client was quicker
+			_, err = s.start(ctx, UpOptions{}, false)
+		}
+		if unlock(); err != nil {
+			return control.Client{}, fmt.Errorf("starting project %s: %w", s.Project.Name, err)
+		}
 	}
-	defer unlock()
-	if hub, err := s.Hub(ctx); err == nil && !s.host().Abandoned() && ready() {
-		return hub, nil // another client was quicker
-	}
-	if _, err := s.start(ctx, UpOptions{}, false); err != nil {
-		return control.Client{}, fmt.Errorf("starting project %s: %w", s.Project.Name, err)
-	}
-	return s.Project.Hub(project.ClientToken)
+	return s.CurrentHub(ctx)
 }
 
 // start checks all that it can before it changes anything.

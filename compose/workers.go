@@ -5,186 +5,62 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"speedwave/compose/docker"
 	"speedwave/compose/model"
 	"speedwave/compose/plan"
 	"speedwave/compose/program"
 	"speedwave/compose/project"
 	"speedwave/compose/secret"
+	"speedwave/hub/upstream"
 	"speedwave/workers/remote"
 	"speedwave/workers/wrapper"
 )
 
-// edit is a change to one worker, in progress.
-type edit struct {
-	config  project.Config
-	state   project.State
-	running bool
-	// engine is set if the project runs in containers, or once a step has needed it.
-	engine *docker.Engine
-	// prove asks that the worker come up in the stack, which is started for that if it is down.
-	prove bool
-}
-
-func (e *edit) connect(ctx context.Context) (err error) {
-	if e.engine == nil {
-		e.engine, _, err = connect(ctx, e.state)
-	}
-	return err
-}
-
-// change is the transaction in which a worker is altered: do writes the change, with the
-// config last, a running stack follows it, and after any failure both are put back.
-func (s Stack) change(ctx context.Context, name string, runtime project.Runtime, do func(*edit) error) error {
-	if err := project.CheckName("worker", name); err != nil {
-		return err
-	}
-	unlock, err := s.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	e := &edit{}
-	defer func() {
-		if e.engine != nil {
-			e.engine.Close()
-		}
-	}()
-	if err := s.beginEdit(ctx, e, runtime); err != nil {
-		return err
-	}
-	restore, err := s.Project.Checkpoint(name)
-	if err != nil {
-		return err
-	}
-	if err := do(e); err != nil {
-		return errors.Join(err, restore(false))
-	}
-	if err = s.follow(ctx, e, name); err == nil {
-		return nil
-	}
-	err = errors.Join(err, restore(true))
-	if e.running {
-		s.Say.Step("Putting %s back as it was", s.Project.Name)
-		quiet := Stack{Project: s.Project, Say: silence{}}
-		err = errors.Join(err, quiet.converge(context.WithoutCancel(ctx), e.engine, quiet.startable(e.config, ""), e.state, ""))
-	}
-	return err
-}
-
-func (s Stack) beginEdit(ctx context.Context, e *edit, runtime project.Runtime) (err error) {
-	if e.config, err = s.Project.Config(); err != nil {
-		return err
-	}
-	if e.state, err = s.Project.State(); err != nil {
-		return err
-	}
-	if e.state.Started { // any part counts: a worker that is removed must end, even while the hub is down
-		states, _ := s.serviceStates(ctx, e.state)
-		e.running = slices.Contains(slices.Collect(maps.Values(states)), running)
-	}
-	if runtime != "" && runtime != e.state.Runtime {
-		if e.state.Started {
-			return fmt.Errorf("project %s was started in the %s runtime; switch it with `speedwave up %[1]s --runtime %[3]s`", s.Project.Name, e.state.Runtime, runtime)
-		}
-		e.state.Runtime = runtime
-	}
-	if e.running {
-		return e.connect(ctx)
-	}
-	return nil
-}
-
-// follow brings the stack in line with a change that has been written.
-func (s Stack) follow(ctx context.Context, e *edit, name string) error {
-	config, err := s.Project.Config()
-	if err != nil {
-		return err
-	}
-	if e.running || e.prove {
-		config = s.startable(config, name)
-	}
-	if !e.prove {
-		name = ""
-	}
-	if e.running {
-		return s.converge(ctx, e.engine, config, e.state, name)
-	}
-	if e.prove {
-		s.Say.Step("Starting %s for a moment, to try the worker in its container", s.Project.Name)
-		trial := e.state
-		trial.Started = true
-		if err = s.claimPorts(ctx, &trial, UpOptions{Port: new(0), ProxyPort: new(0)}, nil); err == nil {
-			err = errors.Join(s.converge(ctx, e.engine, config, trial, name), s.stop(context.WithoutCancel(ctx), trial))
-		}
-	}
-	return errors.Join(err, s.Project.SaveState(e.state))
-}
-
-// startable leaves out the workers, changed aside, that have lost a secret, a folder or a file.
-// Otherwise two such workers would each block the command that mends the other.
-func (s Stack) startable(config project.Config, changed string) project.Config {
-	all := config
-	config.Workers = maps.Clone(all.Workers)
-	for _, name := range all.WorkerNames() {
-		if err := s.checkNeeds(all, name); err != nil && name != changed {
-			s.Say.Warn("worker %s is left stopped: %v", name, err)
-			delete(config.Workers, name)
-		}
-	}
-	return config
-}
-
-// checkNeeds names the first secret, folder or file that a worker lacks on this machine.
-func (s Stack) checkNeeds(config project.Config, name string) error {
-	_, err := plan.Trial(plan.Input{Project: s.Project, Config: config}, name)
-	return cmp.Or(plan.CheckSecrets(s.Project, name, config.Workers[name]), err)
-}
-
-type silence struct{}
-
-func (silence) Step(string, ...any) {}
-func (silence) Warn(string, ...any) {}
-
 // AddWorker adds a worker, and creates the project if need be. On a running project the worker is usable on return.
-func (s Stack) AddWorker(ctx context.Context, request WorkerRequest) error {
-	return s.saveWorker(ctx, request, func(config project.Config) error {
+// It returns the tools that will ask before each call, only because their server does not say what they do.
+func (s Stack) AddWorker(ctx context.Context, request WorkerRequest) (undeclared []string, err error) {
+	tools, err := s.saveWorker(ctx, request, func(config project.Config) error {
 		if _, exists := config.Workers[request.Name]; exists {
 			return fmt.Errorf("project %s already has a worker %s; change it with `speedwave worker set %[2]s`", s.Project.Name, request.Name)
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return s.meetTools(ctx, request, tools)
 }
 
 // SetWorker changes a worker.
 func (s Stack) SetWorker(ctx context.Context, request WorkerRequest) error {
-	return s.saveWorker(ctx, request, func(project.Config) error {
+	_, err := s.saveWorker(ctx, request, func(project.Config) error {
 		_, err := s.Project.Worker(request.Name)
 		return err
 	})
+	return err
 }
 
 const nothingSaved = "Nothing was saved. Correct it and try again, or pass --no-check to save it as it is"
 
-func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, precondition func(project.Config) error) error {
+// saveWorker returns the tools that a third party's server listed in its trial, if it had one on the host.
+func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, precondition func(project.Config) error) (tools []upstream.Tool, err error) {
 	var old, worker project.Worker
 	var state project.State
-	err := s.change(ctx, request.Name, request.Runtime, func(e *edit) (err error) {
+	err = s.change(ctx, request.Name, request.Runtime, func(e *edit) (err error) {
 		if err := precondition(e.config); err != nil {
 			return err
 		}
 		old, state = e.config.Workers[request.Name], e.state
 		worker = old
-		if err := s.writeWorker(ctx, e, request, &worker); err != nil {
+		if tools, err = s.writeWorker(ctx, e, request, &worker); err != nil {
 			return fmt.Errorf("worker %s: %w", request.Name, err)
 		}
+		e.write.Old, e.write.New, e.write.AddRules = e.config.Entry(request.Name), &worker, request.Rules
 		return nil
 	})
 	if _, tried := errors.AsType[notUp](err); tried {
@@ -192,50 +68,60 @@ func (s Stack) saveWorker(ctx context.Context, request WorkerRequest, preconditi
 	}
 	if err != nil {
 		s.discard(context.WithoutCancel(ctx), state, request.Name, worker, old)
-		return err
+		return nil, err
 	}
-	s.discard(ctx, state, request.Name, old, worker)
+	s.retire(ctx, state, request.Name, old, worker)
 	s.advise(request, old, worker, state.Runtime)
-	return nil
+	return tools, nil
 }
 
 // writeWorker turns worker into what the request asks for, and stores it only once it has been built and tried.
-func (s Stack) writeWorker(ctx context.Context, e *edit, request WorkerRequest, worker *project.Worker) error {
+func (s Stack) writeWorker(ctx context.Context, e *edit, request WorkerRequest, worker *project.Worker) ([]upstream.Tool, error) {
 	name := request.Name
+	if e.config.Entry(name) == nil { // what a namesake left when it was deleted from the file by hand is not this one's
+		if err := s.Project.ForgetWorker(name); err != nil {
+			return nil, err
+		}
+	}
 	secrets, err := s.Project.Secrets(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, exists := e.config.Workers[name]; !exists {
-		clear(secrets) // left by a namesake that was deleted from the file by hand; they are not this one's to see
+	hosts, err := s.Project.SecretHosts(name, *worker)
+	if err != nil {
+		return nil, err
 	}
-	if *worker, secrets, err = request.applyTo(*worker, secrets); err != nil {
-		return err
+	if *worker, secrets, err = request.applyTo(*worker, secrets, hosts); err != nil {
+		return nil, err
+	}
+	if move := hosts.Moved(*worker); move != nil {
+		return nil, fmt.Errorf("%w; add --secret-file %s=PATH with the one for that host, or --secret-file %[2]s=%s if it is the same",
+			move, move.Secret, filepath.Join(s.Project.TokensDir(name), move.Secret))
 	}
 	for _, mount := range worker.Mounts {
 		folder, _ := project.ParseMount(mount)
 		if err := (model.Setting{Project: s.Project}).CheckLoan(folder); err != nil {
-			return fmt.Errorf("%s cannot be mounted: %w", folder, err)
+			return nil, fmt.Errorf("%s cannot be mounted: %w", folder, err)
 		}
 	}
 
 	if !e.running { // the trial must use this shell's proxy, as the `up` that follows will
 		if err := s.rememberOutbound(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	in := plan.Input{Project: s.Project, State: e.state, Programs: map[string]plan.Program{}}
 	if program.Needed(*worker) {
 		if err := e.connect(ctx); err != nil {
-			return orLocal(err)
+			return nil, orLocal(err)
 		}
 		if worker.NPX != "" && worker.Bin == "" {
 			if *worker, err = s.maker(e.engine).Pin(ctx, name, *worker); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		if in.Programs[name], err = s.maker(e.engine).Prepare(ctx, name, *worker); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	in.Config.Workers = map[string]project.Worker{name: *worker}
@@ -244,31 +130,28 @@ func (s Stack) writeWorker(ctx context.Context, e *edit, request WorkerRequest, 
 	contained := program.Needed(*worker) && e.engine != nil
 	// A second copy could not listen beside the one that runs, so the stack's own has to prove the change.
 	holdsPort := e.running && worker.Port != 0 && worker.Port == e.config.Workers[name].Port
-	if err := s.try(ctx, in, name, secrets, check && !contained && !holdsPort); err != nil {
-		return err
+	tools, err := s.try(ctx, in, name, secrets, check && !contained && !holdsPort)
+	if err != nil {
+		return nil, err
 	}
 	e.prove = check && (contained || e.running)
-
-	if err := errors.Join(s.Project.Create(), s.Project.ReplaceSecrets(name, secrets)); err != nil {
-		return err
-	}
-	return s.Project.SaveWorker(name, *worker)
+	return tools, errors.Join(s.Project.Create(), s.Project.ReplaceSecrets(name, secrets), s.Project.SaveSecretHosts(name, hosts, *worker))
 }
 
 // slowTrial is how long a trial runs before the user is told what it waits for.
 const slowTrial = 15 * time.Second
 
 // try plans a worker, and with call also makes its harmless call from this process, before its new credentials replace the old.
-func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[string]string, call bool) error {
+func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[string]string, call bool) ([]upstream.Tool, error) {
 	spec, err := plan.Trial(in, name)
 	if err != nil || !call {
-		return err
+		return nil, err
 	}
 	spec.TokensDir = s.Project.TokensDir("." + name)
 	defer os.RemoveAll(spec.TokensDir)
 	for secret, value := range secrets {
 		if err := project.WriteFile(filepath.Join(spec.TokensDir, secret), []byte(value)); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	s.Say.Step("Trying %s", name)
@@ -277,12 +160,25 @@ func (s Stack) try(ctx context.Context, in plan.Input, name string, secrets map[
 			s.Say.Step("Waiting up to %.0f minutes, or until Ctrl-C, for it to answer on standard output; one that serves HTTP needs --port", wrapper.StartTimeout.Minutes())
 		}).Stop()
 	}
-	if err = spec.Try(ctx); err == nil || ctx.Err() != nil {
-		return ctx.Err()
+	tools, err := spec.Try(ctx)
+	if err == nil || ctx.Err() != nil {
+		return tools, ctx.Err()
 	}
 	// A worker's advice is for one that has been saved, which this one has not.
 	reason := strings.ReplaceAll(err.Error(), "speedwave worker set "+name+" --", "this command with --")
-	return fmt.Errorf("%s\n%s", reason, nothingSaved)
+	return nil, fmt.Errorf("%s\n%s", reason, nothingSaved)
+}
+
+// retire discards the program that a worker ran until now, but not the files that the program wrote.
+func (s Stack) retire(ctx context.Context, state project.State, name string, old, now project.Worker) {
+	switch kept, err := s.maker(nil).KeepData(name, old, now); {
+	case err != nil:
+		s.Say.Warn("the old program of worker %s stays, as its files could not be kept elsewhere: %v", name, err)
+		return
+	case kept != "":
+		s.Say.Step("Keeping the files that %s wrote beside its code in %s", name, kept)
+	}
+	s.discard(ctx, state, name, old, now)
 }
 
 func (s Stack) discard(ctx context.Context, state project.State, name string, old, now project.Worker) {
@@ -301,11 +197,12 @@ func (s Stack) RemoveWorker(ctx context.Context, name string) error {
 		if old, err = s.Project.Worker(name); err != nil {
 			return err
 		}
-		state = e.state
-		return s.Project.DeleteWorker(name)
+		state, e.write.Old = e.state, &old
+		return s.Project.ForgetWorker(name)
 	})
 	if err == nil {
-		s.discard(ctx, state, name, old, project.Worker{})
+		s.retire(ctx, state, name, old, project.Worker{})
+		_ = os.Remove(s.Project.DataDir(name)) // only if it is empty
 	}
 	return err
 }
@@ -323,7 +220,7 @@ func (s Stack) Login(ctx context.Context, name string, options remote.LoginOptio
 		return fmt.Errorf("worker %s sends its secret %s where a login would go; first run `speedwave worker set %[1]s -p %[3]s --oauth --unset %[2]s`", name, worker.Secrets[at], s.Project.Name)
 	}
 	spec, err := plan.Trial(plan.Input{Project: s.Project, Config: project.Config{Workers: map[string]project.Worker{name: worker}}}, name)
-	if err != nil {
+	if err := cmp.Or(err, plan.CheckSecrets(s.Project, name, worker)); err != nil {
 		return err
 	}
 	if options.Dial, err = spec.WayOut(); err != nil {
@@ -353,6 +250,7 @@ func (s Stack) Login(ctx context.Context, name string, options remote.LoginOptio
 			}
 		}
 		current.OAuth, e.prove = true, e.running
-		return s.Project.SaveWorker(name, current)
+		e.write.Old, e.write.New = e.config.Entry(name), &current
+		return nil
 	})
 }

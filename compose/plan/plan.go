@@ -56,6 +56,8 @@ type Program struct {
 	Command []string
 	// Folder is on the host and holds the program, which a container sees at the same path.
 	Folder string
+	// Dir is its working folder on the host.
+	Dir string
 }
 
 // Plan is a project's stack.

@@ -44,7 +44,7 @@ func (b *builder) addWorker(name string, worker project.Worker) error {
 		if err != nil {
 			return err
 		}
-		entry.Pinned, entry.Pins = len(pins) > 0, map[string]string{}
+		entry.Pinned, entry.Pins = pins != nil, map[string]string{}
 		for tool, pin := range pins {
 			entry.Pins[tool] = pin.Fingerprint
 		}
@@ -117,7 +117,7 @@ func (b *builder) workerService(name string, worker project.Worker) (*Service, e
 		return service, service.carryFiles(definition)
 	}
 	if program, prepared := b.Programs[name]; prepared {
-		service.Spec.Worker.Command = program.Command
+		service.Spec.Worker.Command, service.Spec.Worker.Dir = program.Command, program.Dir
 		if program.Folder != "" {
 			service.mount(Mount{Source: program.Folder, Target: program.Folder})
 		}
@@ -159,7 +159,7 @@ func (s *Service) carryFiles(definition kit.Definition) error {
 	return nil
 }
 
-// CheckSecrets names the first credential that a worker needs and lacks.
+// CheckSecrets names the first credential that a worker needs and lacks, or that was given for another host.
 func CheckSecrets(p project.Project, name string, worker project.Worker) error {
 	required := slices.Clone(worker.Secrets)
 	definition, _ := worker.Definition()
@@ -173,7 +173,11 @@ func CheckSecrets(p project.Project, name string, worker project.Worker) error {
 			return fmt.Errorf("its secret %s is missing; store it with `speedwave worker set %s -p %s --secret-file %[1]s=PATH`", secret, name, p.Name)
 		}
 	}
-	return nil
+	hosts, err := p.SecretHosts(name, worker)
+	if move := hosts.Moved(worker); move != nil {
+		return fmt.Errorf("%w; store the one for that host with `speedwave worker set %s -p %s --secret-file %s=PATH`", move, name, p.Name, move.Secret)
+	}
+	return err
 }
 
 // Hosts returns all that a worker may reach: its configured URLs and its allowed hosts.

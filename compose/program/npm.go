@@ -93,13 +93,13 @@ func (m Maker) install(ctx context.Context, name string, w project.Worker, pin b
 		return err
 	}
 	if m.Engine == nil {
-		err := m.stage(func(dir string) (string, error) {
+		err := m.stage(name, func(dir string) (project.Worker, string, error) {
 			args := npmInstall(dir, w.NPX)
 			if output, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput(); err != nil {
-				return "", fmt.Errorf("npm install %s: %w\n%s", w.NPX, err, output)
+				return w, "", fmt.Errorf("npm install %s: %w\n%s", w.NPX, err, output)
 			}
 			err := settle(func(file string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, file)) })
-			return m.folder(name, w), err
+			return w, "", err
 		})
 		return w, err
 	}

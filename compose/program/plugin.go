@@ -52,8 +52,8 @@ func (m Maker) prepareGo(ctx context.Context, name string, w project.Worker) (pl
 		return program, err
 	}
 	m.Step("Compiling %s", w.Plugin)
-	return program, m.stage(func(dir string) (string, error) {
-		return folder, bundle.GoBuild(ctx, w.Plugin, w.Go, filepath.Join(dir, name), goos, goarch)
+	return program, m.stage(name, func(dir string) (project.Worker, string, error) {
+		return w, filepath.Base(folder), bundle.GoBuild(ctx, w.Plugin, w.Go, filepath.Join(dir, name), goos, goarch)
 	})
 }
 

@@ -50,6 +50,15 @@ func (m Maker) All(ctx context.Context, config project.Config) (map[string]plan.
 
 // Prepare returns a worker's program, which it makes if it has to.
 func (m Maker) Prepare(ctx context.Context, name string, w project.Worker) (plan.Program, error) {
+	program, err := m.prepare(ctx, name, w)
+	if err != nil || m.Engine != nil {
+		return program, err
+	}
+	program.Dir = m.Project.DataDir(name) // what it writes to a relative path outlasts `down`
+	return program, os.MkdirAll(program.Dir, 0o700)
+}
+
+func (m Maker) prepare(ctx context.Context, name string, w project.Worker) (plan.Program, error) {
 	switch {
 	case w.NPX != "":
 		return m.prepareNPM(ctx, name, w)
@@ -115,8 +124,9 @@ func (m Maker) folder(name string, w project.Worker) string {
 	return m.Project.Path("generated", "programs", name+"-"+version(w))
 }
 
-// stage has fill make a folder's contents, and then moves them to the place that it returns, so that no half-made one is ever used.
-func (m Maker) stage(fill func(dir string) (place string, err error)) error {
+// stage has fill make a folder's contents, and then moves them to their place, so that no half-made one is ever used.
+// fill returns the worker that it made them for, and a subfolder if they need one.
+func (m Maker) stage(name string, fill func(dir string) (w project.Worker, subfolder string, err error)) error {
 	parent := m.Project.Path("generated", "programs")
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return err
@@ -126,14 +136,18 @@ func (m Maker) stage(fill func(dir string) (place string, err error)) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	place, err := fill(dir)
+	w, subfolder, err := fill(dir)
+	place := filepath.Join(m.folder(name, w), subfolder)
 	if err != nil || exists(place) {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(place), 0o700); err != nil {
 		return err
 	}
-	return os.Rename(dir, place)
+	if err := os.Rename(dir, place); err != nil {
+		return err
+	}
+	return m.carryData(name, w)
 }
 
 func exists(path string) bool {

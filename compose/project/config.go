@@ -25,7 +25,8 @@ const (
 )
 
 const newConfig = `# This project's workers, permissions (policy) and masking rules (pii).
-# Edits take effect with "speedwave up". Never put a secret here: "speedwave worker set" stores those.
+# Edits take effect with "speedwave up", or when a client or a script starts.
+# Never put a secret here: "speedwave worker set" stores those.
 version: 1
 `
 
@@ -42,11 +43,14 @@ func (c Config) WorkerNames() []string { return slices.Sorted(maps.Keys(c.Worker
 
 // Config reads and checks speedwave.yml. A project without one has the default config.
 func (p Project) Config() (Config, error) {
-	document, err := p.document()
-	if err != nil {
+	data, err := os.ReadFile(p.ConfigFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Config{}, err
 	}
-	config, err := decodeConfig(document)
+	if target, linkErr := os.Readlink(p.ConfigFile()); err != nil && linkErr == nil {
+		return Config{}, fmt.Errorf("%s is a link to %s, which does not exist; put that file back, or delete the link", p.ConfigFile(), target)
+	}
+	_, config, err := parseConfig(data)
 	return config, p.configError(err)
 }
 
@@ -73,32 +77,26 @@ func (p Project) configError(err error) error {
 	return fmt.Errorf("%s: %w; correct the file and try again", p.ConfigFile(), err)
 }
 
-// document parses speedwave.yml into a tree that still has its comments.
-func (p Project) document() (*yaml.Node, error) {
-	data, err := os.ReadFile(p.ConfigFile())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if target, linkErr := os.Readlink(p.ConfigFile()); err != nil && linkErr == nil {
-		return nil, fmt.Errorf("%s is a link to %s, which does not exist; put that file back, or delete the link", p.ConfigFile(), target)
-	}
+// parseConfig also returns the tree, which still has its comments.
+func parseConfig(data []byte) (*yaml.Node, Config, error) {
 	if len(data) > maxConfig {
-		return nil, p.configError(fmt.Errorf("it is larger than the limit of %d MiB", maxConfig>>20))
+		return nil, Config{}, fmt.Errorf("it is larger than the limit of %d MiB", maxConfig>>20)
 	}
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	err = decoder.Decode(&document)
+	err := decoder.Decode(&document)
 	if errors.Is(err, io.EOF) { // empty, or only comments
-		err = yaml.Unmarshal(append(data, "\nversion: 1\n"...), &document)
+		err = yaml.Unmarshal(slices.Concat(data, []byte("\nversion: 1\n")), &document)
 	} else if err == nil {
 		if err = decoder.Decode(&second); err == nil && !isNull(second.Content[0]) {
-			return nil, p.configError(fmt.Errorf("line %d: a second document starts with ---, and would be ignored", second.Line))
+			return nil, Config{}, fmt.Errorf("line %d: a second document starts with ---, and would be ignored", second.Line)
 		}
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, p.configError(plugin.SyntaxError(err))
+		return nil, Config{}, plugin.SyntaxError(err)
 	}
-	return &document, nil
+	config, err := decodeConfig(&document)
+	return &document, config, err
 }
 
 func decodeConfig(document *yaml.Node) (Config, error) {

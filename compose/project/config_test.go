@@ -114,7 +114,7 @@ policy:
 	p := withConfig(t, before)
 	worker, _ := p.Worker("redmine")
 	worker.Settings["host_url"], worker.AllowHosts = "https://new.example.com", append(worker.AllowHosts, "*.example.org")
-	for _, err := range []error{p.SaveWorker("redmine", worker), p.SaveWorker("no", Worker{URL: "http://localhost:1"}), p.DeleteWorker("no")} {
+	for _, err := range []error{save(p, "redmine", worker), save(p, "no", Worker{URL: "http://localhost:1"}), remove(p, "no")} {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -128,7 +128,7 @@ policy:
 func TestAWorkerCanBeAddedToAnyValidFile(t *testing.T) {
 	for _, config := range []string{"", "# only a note\n", "workers:\n", "workers: {}\n", "Workers:\n  os:\n", newConfig} {
 		p := withConfig(t, config)
-		if err := p.SaveWorker("crm", Worker{Command: []string{"/bin/crm", "true", "1.0", "a: b", "$HOME"}}); err != nil {
+		if err := save(p, "crm", Worker{Command: []string{"/bin/crm", "true", "1.0", "a: b", "$HOME"}}); err != nil {
 			t.Fatalf("%q: %v", config, err)
 		}
 		worker, err := p.Worker("crm")
@@ -141,7 +141,7 @@ func TestAWorkerCanBeAddedToAnyValidFile(t *testing.T) {
 func TestALinkedConfigStaysALink(t *testing.T) {
 	p := withConfig(t, clean)
 	kept := filepath.Join(t.TempDir(), "speedwave.yml")
-	if os.Rename(p.ConfigFile(), kept) != nil || os.Symlink(kept, p.ConfigFile()) != nil || p.DeleteWorker("redmine") != nil {
+	if os.Rename(p.ConfigFile(), kept) != nil || os.Symlink(kept, p.ConfigFile()) != nil || remove(p, "redmine") != nil {
 		t.Fatal("cannot link and edit the config")
 	}
 	if strings.Contains(text(t, kept), "redmine") {

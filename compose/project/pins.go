@@ -19,7 +19,7 @@ type storedPins struct {
 
 func (p Project) pinsFile(worker string) string { return p.Path("pins", worker+".json") }
 
-// Pins returns a worker's pins; none if it was never reached.
+// Pins returns a worker's pins, which are nil if it was never reached.
 func (p Project) Pins(worker string) (Pins, error) {
 	stored, err := readOptional[storedPins](p.pinsFile(worker))
 	switch {
@@ -27,16 +27,11 @@ func (p Project) Pins(worker string) (Pins, error) {
 		return nil, fmt.Errorf("%w; delete the file to pin the worker's tools as they are now", err)
 	case stored.Version > pinsVersion:
 		return nil, newerError(p.pinsFile(worker))
-	case stored.Tools == nil:
-		return Pins{}, nil
 	}
 	return stored.Tools, nil
 }
 
 // SavePins stores a worker's pins.
 func (p Project) SavePins(worker string, pins Pins) error {
-	if len(pins) == 0 {
-		return removeAll(p.pinsFile(worker))
-	}
 	return writeJSON(p.pinsFile(worker), storedPins{Version: pinsVersion, Tools: pins})
 }

@@ -166,29 +166,33 @@ func (p Project) Create() error {
 	return WriteFile(p.ConfigFile(), []byte(newConfig))
 }
 
-// Checkpoint returns a function that puts the project's config, and one worker's
-// credentials and pins, back as they are now. If there is nothing of the project
-// yet, that function removes it altogether. It is told whether the config was written:
-// if not, the file stays, as the user may have edited it during a prompt or a build.
-func (p Project) Checkpoint(worker string) (restore func(configWritten bool) error, err error) {
+// ForgetWorker removes what the project keeps about a worker outside its config: credentials, their hosts, and pins.
+func (p Project) ForgetWorker(name string) error {
+	return removeAll(p.TokensDir(name), p.hostsFile(name), p.pinsFile(name))
+}
+
+// Checkpoint returns a function that puts the project's state, and all that [Project.ForgetWorker] removes, back as it
+// is now. If there is nothing of the project yet, that function removes it, unless somebody has written a config for it.
+func (p Project) Checkpoint(worker string) (restore func() error, err error) {
 	folders := []string{p.Path(), p.AuditDir(), p.keysDir(), p.TokensDir("")}
-	if !slices.ContainsFunc(folders, present) {
-		return func(bool) error { return removeAll(folders...) }, nil
-	}
+	isNew, hadConfig := !slices.ContainsFunc(folders, present), p.Exists()
 	secrets, err := p.Secrets(worker)
 	if err != nil {
 		return nil, err
 	}
 	hadTokens := present(p.TokensDir(worker))
 	saved := map[string][]byte{}
-	for _, path := range []string{p.ConfigFile(), p.stateFile(), p.OutboundFile(), p.pinsFile(worker)} {
+	for _, path := range []string{p.stateFile(), p.OutboundFile(), p.hostsFile(worker), p.pinsFile(worker)} {
 		if saved[path], err = os.ReadFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
-	return func(configWritten bool) error {
-		if !configWritten {
-			delete(saved, p.ConfigFile())
+	return func() error {
+		if config, _ := os.ReadFile(p.ConfigFile()); !hadConfig && (config == nil || string(config) == newConfig) {
+			if isNew {
+				return removeAll(folders...)
+			}
+			saved[p.ConfigFile()] = nil
 		}
 		failures := []error{p.ReplaceSecrets(worker, secrets)}
 		if !hadTokens {

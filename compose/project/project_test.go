@@ -32,7 +32,7 @@ func TestACheckpointUndoesAChange(t *testing.T) {
 	p := Project{Home: Home(t.TempDir()), Name: "acme"}
 	change := func(secret string) {
 		for _, err := range []error{
-			p.Create(), p.SaveWorker("crm", Worker{URL: "http://localhost/" + secret}), p.ReplaceSecrets("crm", map[string]string{secret: "x", "token": secret}),
+			p.Create(), p.ReplaceSecrets("crm", map[string]string{secret: "x", "token": secret}), p.SaveSecretHosts("crm", nil, Worker{URL: "http://" + secret}),
 			p.SavePins("crm", Pins{secret: {}}), p.SaveState(State{Version: 1, ProviderURL: secret}),
 		} {
 			if err != nil {
@@ -47,7 +47,7 @@ func TestACheckpointUndoesAChange(t *testing.T) {
 			t.Fatal(err)
 		}
 		change("new")
-		if err := restore(true); err != nil {
+		if err := restore(); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(before, snapshot(t, p.Home)); diff != "" {
@@ -64,7 +64,7 @@ func TestACheckpointNeverDeletesTheKeysOfAProjectThatLostItsConfig(t *testing.T)
 	}
 	before := snapshot(t, p.Home)
 	restore, err := p.Checkpoint("crm")
-	if err != nil || p.Create() != nil || restore(true) != nil {
+	if err != nil || p.Create() != nil || restore() != nil {
 		t.Fatal("cannot change the project and undo that: ", err)
 	}
 	if diff := cmp.Diff(before, snapshot(t, p.Home)); diff != "" {
@@ -101,7 +101,7 @@ func TestAFailedAttemptKeepsAnEditMadeMeanwhile(t *testing.T) {
 	p := withConfig(t, clean)
 	const edited = "version: 1 # edited\n"
 	restore, err := p.Checkpoint("crm")
-	if err != nil || WriteFile(p.ConfigFile(), []byte(edited)) != nil || restore(false) != nil {
+	if err != nil || WriteFile(p.ConfigFile(), []byte(edited)) != nil || restore() != nil {
 		t.Fatal("cannot edit the config and undo the attempt: ", err)
 	}
 	if got, _ := os.ReadFile(p.ConfigFile()); string(got) != edited {

@@ -19,7 +19,7 @@ func TestRollbackKeepsARenewedLogin(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(store("new"), restore(true)); err != nil {
+	if err := errors.Join(store("new"), restore()); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := p.Secrets("notes"); err != nil || got[remote.GrantFile] != "new" || got["key"] != "old" {

@@ -106,31 +106,31 @@ const (
 
 // Try plays a worker's role in this process for one harmless call: a built-in's
 // own check, or the listing of another server's tools.
-func (s Spec) Try(ctx context.Context) error {
+func (s Spec) Try(ctx context.Context) ([]upstream.Tool, error) {
 	limit := serviceTrial
 	if len(s.Worker.Command) > 0 {
 		limit = programTrial
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	err := s.try(ctx)
+	tools, err := s.try(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("gave up after %.0f s: %w; check that the server is working, and whether it needs a VPN or HTTPS_PROXY", limit.Seconds(), err)
+		return nil, fmt.Errorf("gave up after %.0f s: %w; check that the server is working, and whether it needs a VPN or HTTPS_PROXY", limit.Seconds(), err)
 	}
-	return err
+	return tools, err
 }
 
-func (s Spec) try(ctx context.Context) error {
+func (s Spec) try(ctx context.Context) ([]upstream.Tool, error) {
 	out, err := s.WayOut()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if definition, builtin := s.Worker.Definition(); builtin {
 		env, err := s.builtinEnv(out, zerolog.Nop())
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return definition.Check(ctx, env)
+		return nil, definition.Check(ctx, env)
 	}
 	if s.Worker.Direct() {
 		return listTools(ctx, s.Worker.URL, out)
@@ -138,27 +138,27 @@ func (s Spec) try(ctx context.Context) error {
 
 	handler, err := s.openWorker(out, zerolog.Nop())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if program, wrapped := handler.(*wrapper.Wrapper); wrapped {
 		if err := program.Ready(ctx); err != nil {
-			return errors.Join(err, program.Close())
+			return nil, errors.Join(err, program.Close())
 		}
 	}
 	// Connections in memory, since a port would lend the worker's credentials to every local user.
 	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: programTrial}
 	go func() { _ = server.Serve(pipes) }()
-	err = listTools(ctx, "http://localhost/mcp", pipes.dial)
+	tools, err := listTools(ctx, "http://localhost/mcp", pipes.dial)
 	server.Close()
-	return errors.Join(err, closeHandler(handler))
+	return tools, errors.Join(err, closeHandler(handler))
 }
 
-func listTools(ctx context.Context, url string, dial route.Dial) error {
+func listTools(ctx context.Context, url string, dial route.Dial) ([]upstream.Tool, error) {
 	client := upstream.New(url, dial)
 	defer client.Close()
-	_, err := client.ListTools(ctx)
-	return err
+	listing, err := client.ListTools(ctx)
+	return listing.Tools, err
 }
 
 type pipeListener struct {

@@ -21,9 +21,9 @@ func globalNames(workers []string, reserved func(string) bool) []string {
 	})
 }
 
-// methodNames gives each tool the name of its method. JavaScript itself calls
+// MethodNames gives each tool the name of its method. JavaScript itself calls
 // the methods named here, when an object is awaited, printed or returned.
-func methodNames(tools []string) []string {
+func MethodNames(tools []string) []string {
 	return assign(tools, "Tool", func(name string) bool {
 		return slices.Contains([]string{"then", "toJSON", "toString", "valueOf", "constructor"}, name)
 	})

@@ -15,7 +15,7 @@ func TestMethodNames(t *testing.T) {
 		"files.read v2": "filesReadV2", "delete": "delete", "then": "thenTool", "to_string": "toStringTool", "__proto__": "proto",
 		"查询": "查询", "???": "tool",
 	} {
-		if got := methodNames([]string{original})[0]; got != want {
+		if got := MethodNames([]string{original})[0]; got != want {
 			t.Errorf("%s is called %s, want %s", original, got, want)
 		}
 	}
@@ -23,7 +23,7 @@ func TestMethodNames(t *testing.T) {
 
 // Saved scripts and policies hold these names, so they must not change.
 func TestCollisions(t *testing.T) {
-	if got, want := methodNames([]string{"a-b", "a_b", "aB"}), []string{"aB_d443", "aB_648f", "aB"}; !slices.Equal(got, want) {
+	if got, want := MethodNames([]string{"a-b", "a_b", "aB"}), []string{"aB_d443", "aB_648f", "aB"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	reserved := func(name string) bool { return name == "batch" }
@@ -36,9 +36,9 @@ func TestNamesAreCallableDistinctAndIndependentOfOrder(t *testing.T) {
 	name := rapid.OneOf(rapid.StringMatching(`[abAB3_.é天-]{1,4}`), rapid.SampledFrom([]string{"then", "thenTool", "then_tool", "a-b", "aB_d443", "a_b", "tool", "?"}))
 	rapid.Check(t, func(t *rapid.T) {
 		originals := rapid.SliceOfDistinct(name, rapid.ID).Draw(t, "originals")
-		methods := methodNames(originals)
+		methods := MethodNames(originals)
 		shuffled := rapid.Permutation(originals).Draw(t, "shuffled")
-		for i, method := range methodNames(shuffled) {
+		for i, method := range MethodNames(shuffled) {
 			at := slices.Index(originals, shuffled[i])
 			if other := slices.Index(originals, method); methods[at] != method || slices.Index(methods, method) != at || other >= 0 && other != at {
 				t.Fatalf("%q gives %q, and %s in another order gives %s", originals, methods, shuffled[i], method)

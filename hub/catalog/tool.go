@@ -69,7 +69,7 @@ func newService(name, global string, listing upstream.Listing, client *upstream.
 	for i, declared := range listing.Tools {
 		names[i] = declared.Name
 	}
-	for i, method := range methodNames(names) {
+	for i, method := range MethodNames(names) {
 		t := newTool(listing.Tools[i])
 		t.Service, t.Method, t.Path, t.client = name, method, global+"."+method, client
 		s.Tools = append(s.Tools, t)

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"speedwave/compose"
+)
+
+func workerAcceptCommand() command {
+	return command{
+		name: "accept", args: "<name>", minArgs: 1, maxArgs: 1, suggest: workerNames,
+		summary:  "show how a worker's tools have changed, and allow them again",
+		about:    "A third party's tool that is new, or whose description, schema or annotations differ from its pin, is withheld until then.",
+		examples: []string{"speedwave worker accept crm"},
+		flags:    []cli.Flag{projectFlag(), switchFlag("yes", "accept without asking", "y")},
+		run: func(c *call) error {
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			pinned, err := stack.Accept(c.ctx, c.arg(0), func(changes []compose.ToolChange, gone []string) error {
+				for _, change := range changes {
+					c.printChange(change)
+				}
+				if len(gone) > 0 {
+					c.printf("No longer offered: %s. A rule for one of these does not hold for a tool that has taken its place.", strings.Join(gone, ", "))
+				}
+				return c.confirm(fmt.Sprintf("Accept %s?", count(len(changes), "tool")))
+			})
+			if err == nil && pinned == 0 {
+				c.printf("The tools of %s match their pins", c.arg(0))
+			} else if err == nil {
+				c.printf("Pinned %s of %s", count(pinned, "tool"), c.arg(0))
+			}
+			return err
+		},
+	}
+}
+
+func (c *call) printChange(change compose.ToolChange) {
+	verb := "changed"
+	if change.Was == "" {
+		verb = fmt.Sprintf("is new, and a %s", change.Type)
+	} else if change.Was != change.Type {
+		verb = fmt.Sprintf("changed from %s to %s", change.Was, change.Type)
+	}
+	fmt.Fprintln(c.out, paint(c.out, bold, harmless(change.Name)+" "+verb))
+	for line := range strings.Lines(harmless(change.Diff)) {
+		if color := map[byte]string{'+': green, '-': red}[line[0]]; color != "" {
+			line = paint(c.out, color, line)
+		}
+		fmt.Fprint(c.out, line)
+	}
+}
+
+func workerAllowCommand() command {
+	return command{
+		name: "allow", args: "<name> <tool>...", minArgs: 2, maxArgs: -1, suggest: workerNames,
+		summary:  "let tools of a worker run without asking",
+		about:    "It adds a rule for each to the policy in speedwave.yml. In a tool's name, * stands for any text.",
+		examples: []string{"speedwave worker allow db query explain_query"},
+		flags:    []cli.Flag{projectFlag()},
+		run: func(c *call) error {
+			stack, err := c.stack()
+			if err != nil {
+				return err
+			}
+			return c.allow(stack, c.arg(0), c.args[1:])
+		},
+	}
+}
+
+func (c *call) allow(stack compose.Stack, worker string, tools []string) error {
+	if err := stack.Allow(c.ctx, worker, tools); err != nil {
+		return err
+	}
+	c.printf("Allowed %s of %s", strings.Join(tools, ", "), worker)
+	return nil
+}
+
+// addWorker adds a worker, names its tools that will ask because they are undeclared, and offers to allow them.
+func (c *call) addWorker(stack compose.Stack, request compose.WorkerRequest) error {
+	undeclared, err := stack.AddWorker(c.ctx, request)
+	if err != nil {
+		return err
+	}
+	c.printf("Added %s in project %s", request.Name, stack.Project.Name)
+	if len(undeclared) == 0 {
+		return nil
+	}
+	c.Warn("worker %s does not say whether these tools destroy data, so each call will ask first: %s", request.Name, strings.Join(undeclared, ", "))
+	// --yes agrees to the worker, not to this.
+	if c.interactive() && !c.flags.Bool("yes") && c.confirm("Let them run without asking?") == nil {
+		return c.allow(stack, request.Name, undeclared)
+	}
+	c.notef("To let some run without asking: `speedwave worker allow %s -p %s TOOL...`.", request.Name, stack.Project.Name)
+	return nil
+}
