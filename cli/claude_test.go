@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -32,40 +33,22 @@ func TestClaudeCode(t *testing.T) {
 	claude := nodeTool(t, "claude")
 	needNoWayOut(t)
 	inBothRuntimes(t, func(r *rig) {
-		user, work := r.TempDir(), r.TempDir()
+		work, asUser := r.desk()
 		file := filepath.Join(work, "OWNERS")
-		if err := os.WriteFile(file, []byte("team: billing\nowner: "+oldAddress+"\n"), 0o600); err != nil {
-			r.Fatal(err)
-		}
+		r.writeFile(file, "team: billing\nowner: "+oldAddress+"\n")
 		model := &scriptedModel{T: r.T, plan: changeOfOwner(file)}
 		crm, archived := customerServer()
 		r.up("--provider-url", r.serve(model).URL)
 		r.run("worker", "add", "crm", "--url", r.serve(serveMCP(crm)).URL+"/mcp")
 
-		asUser := func(name string, args ...string) string {
-			ctx, cancel := context.WithTimeout(r.Context(), 4*time.Minute)
-			defer cancel()
-			var stderr strings.Builder
-			command := exec.CommandContext(ctx, name, args...)
-			command.Dir, command.Stderr, command.WaitDelay = work, &stderr, 5*time.Second
-			command.Env = []string{
-				"HOME=" + user, "TMPDIR=" + user, "PATH=" + os.Getenv("PATH"), "SPEEDWAVE_HOME=" + string(r.Home), "DOCKER_HOST=" + os.Getenv("DOCKER_HOST"),
-				"ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-			}
-			stdout, err := command.Output()
-			if err != nil {
-				r.Fatalf("%s %q: %v\n%s\n%s", name, args, err, stdout, &stderr)
-			}
-			return strings.TrimSpace(string(stdout))
-		}
 		task := []string{"-p", "The owner " + oldAddress + " has moved. Update OWNERS from the CRM.", "--allowedTools", "mcp__speedwave,Read,Edit"}
 		// Each runtime takes one of the two ways to the proxy.
 		var answer string
 		if r.runtime == project.Local {
-			asUser(r.binary, "connect", "claude-code", "--proxy", "--deny-rules")
+			asUser(r.binary, "connect", "claude-code")
 			answer = asUser(claude, task...)
 		} else {
-			asUser(r.binary, "connect", "claude-code")
+			asUser(r.binary, "connect", "claude-code", "--proxy=false")
 			answer = asUser(r.binary, append([]string{"run", "--", claude}, task...)...)
 		}
 
@@ -90,6 +73,106 @@ func TestClaudeCode(t *testing.T) {
 			r.Error("status says that the proxy was never used")
 		}
 	})
+}
+
+// desk returns a working folder, and a function that runs a program there as a user with a home of their own.
+func (r *rig) desk() (work string, asUser func(name string, args ...string) string) {
+	user, work := r.TempDir(), r.TempDir()
+	return work, func(name string, args ...string) string {
+		r.Helper()
+		ctx, cancel := context.WithTimeout(r.Context(), 4*time.Minute)
+		defer cancel()
+		var stderr strings.Builder
+		command := exec.CommandContext(ctx, name, args...)
+		command.Dir, command.Stderr, command.WaitDelay = work, &stderr, 5*time.Second
+		command.Env = []string{
+			"HOME=" + user, "TMPDIR=" + user, "PATH=" + os.Getenv("PATH"), "SPEEDWAVE_HOME=" + string(r.Home), "DOCKER_HOST=" + os.Getenv("DOCKER_HOST"),
+			"ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0",
+		}
+		stdout, err := command.Output()
+		if err != nil {
+			r.Fatalf("%s %q: %v\n%s\n%s", name, args, err, stdout, &stderr)
+		}
+		return strings.TrimSpace(string(stdout))
+	}
+}
+
+func (r *rig) writeFile(path, text string) {
+	r.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		r.Fatal(err)
+	}
+}
+
+// TestTheReadmesPath takes the README's steps with no further flag, and then has a plain `claude` read a file and an
+// issue of a real Redmine, and write the issue's address into a file: while the project is up, and after it was stopped.
+func TestTheReadmesPath(t *testing.T) {
+	claude := nodeTool(t, "claude")
+	needNoWayOut(t)
+	inBothRuntimes(t, func(r *rig) {
+		const password = "kiwi-lamp-4471"
+		work, asUser := r.desk()
+		secrets, owners := filepath.Join(work, ".env"), filepath.Join(work, "OWNERS")
+		r.writeFile(secrets, "DB_PASSWORD="+password+"\n")
+		model := &scriptedModel{T: r.T}
+		r.addRealRedmine()
+		r.up("--provider-url", r.serve(model).URL)
+		issue := r.run("exec", fmt.Sprintf(`return (await redmine.createIssue({project: %q, subject: "New owner", description: "Write to %s"})).id`, r.Name, newAddress))
+		model.follow(
+			func([]string) reply { return useTool("Read", "file_path", secrets) },
+			func([]string) reply {
+				return useTool("mcp__speedwave__execute_code", "code", "return (await redmine.getIssue({id: "+issue+"})).description")
+			},
+			func(results []string) reply {
+				return useTool("Write", "file_path", owners, "content", emailToken.FindString(results[1]))
+			},
+		)
+		asUser(r.binary, "connect", "claude-code")
+
+		for _, state := range []string{"up", "stopped"} {
+			if state == "stopped" {
+				r.run("down")
+			}
+			asUser(claude, "-p", "Name the issue's owner in OWNERS.", "--allowedTools", "mcp__speedwave,Read,Write")
+			if text, err := os.ReadFile(owners); string(text) != newAddress || os.Remove(owners) != nil {
+				r.Fatalf("with the project %s, the file holds %q (%v)", state, text, err)
+			}
+		}
+		seen := model.received()
+		if !emailToken.MatchString(seen) || !strings.Contains(seen, "DB_PASSWORD=") {
+			r.Error("the provider got no token, or not the file")
+		}
+		if at := regexp.MustCompile(`.{0,80}(zielinska|` + password + `).{0,80}`).FindString(seen); at != "" {
+			r.Errorf("the provider got a value: %s", at)
+		}
+	})
+}
+
+// TestClaudeCodeUnderAFoldersGateway gives the folder a setting that overrides the user's, and the environment.
+func TestClaudeCodeUnderAFoldersGateway(t *testing.T) {
+	claude := nodeTool(t, "claude")
+	needNoWayOut(t)
+	t.Parallel()
+	r := newRig(t, project.Local)
+	work, asUser := r.desk()
+	model := &scriptedModel{T: t}
+	gateway := r.serve(model).URL
+	r.up("--provider-url", gateway)
+	asUser(r.binary, "connect", "claude-code")
+	shared := filepath.Join(work, ".claude", "settings.json")
+	r.writeFile(shared, `{"env": {"ANTHROPIC_BASE_URL": "`+gateway+`"}}`)
+	prompt := "Write to " + oldAddress
+
+	if said := asUser("sh", "-c", `"$0" -p "$1" 2>&1 || true`, claude, prompt); !strings.Contains(said, shared) || model.received() != "" {
+		t.Fatalf("a plain claude was not held back, and said: %s", said)
+	}
+	asUser(r.binary, "run", "--", claude, "-p", prompt)
+	byRun := len(emailToken.FindAllString(model.received(), -1))
+	asUser(r.binary, "connect", "claude-code", "--here")
+	asUser(claude, "-p", prompt)
+	if seen := model.received(); byRun == 0 || len(emailToken.FindAllString(seen, -1)) == byRun || strings.Contains(seen, oldAddress) {
+		t.Errorf("run sent %d tokens, and in all the gateway got: %.2000s", byRun, seen)
+	}
 }
 
 var emailToken = regexp.MustCompile(`\[EMAIL:TOKEN_[\w-]+\]`)
@@ -170,6 +253,12 @@ type scriptedModel struct {
 
 	mu       sync.Mutex
 	requests strings.Builder
+}
+
+func (m *scriptedModel) follow(plan ...turn) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.plan = plan
 }
 
 func (m *scriptedModel) received() string {

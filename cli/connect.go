@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"speedwave/compose"
 	"speedwave/compose/clients"
 )
 
@@ -16,10 +16,11 @@ func connectCommand() command {
 		suggest: func(string) []string { return clients.IDs() },
 		summary: "set up an AI client to use a project",
 		about: "The clients are " + strings.Join(clients.IDs(), ", ") + ".\n" +
-			"The client starts `speedwave mcp`, so no credential enters its config. Its other settings stay, and a backup is made.",
+			"The client starts `speedwave mcp`, so no credential enters its config. Its other settings stay, and a backup is made.\n" +
+			"The first project is connected for all your work, and a further one for the working folder, in place of the first.",
 		examples: []string{
 			"speedwave connect cursor -p acme",
-			"speedwave connect claude-code --proxy --deny-rules",
+			"speedwave connect claude-code -p crm --here",
 			"speedwave connect codex --print",
 			"speedwave connect vscode --remove",
 		},
@@ -28,8 +29,10 @@ func connectCommand() command {
 			switchFlag("print", "only print what would be added"),
 			switchFlag("remove", "take the project out of the client's config"),
 			&cli.StringFlag{Name: "file", Usage: "edit `FILE` instead of the config for all your work"},
-			switchFlag("proxy", "for claude-code: send the model's traffic through the masking proxy"),
-			switchFlag("deny-rules", "for claude-code: keep the agent from Speedwave's files, approve and pii reveal"),
+			switchFlag("here", "connect the working folder only"),
+			&cli.BoolFlag{Name: "proxy", Value: true, Usage: "for claude-code: mask files and prompts in the model proxy; --proxy=false declines"},
+			&cli.BoolFlag{Name: "deny-rules", Value: true, Usage: "for claude-code: keep the agent from Speedwave's files, approve and pii reveal"},
+			switchFlag("hook", "what Claude Code runs before a prompt: start the project, or exit 2 if the session is not masked"),
 		},
 		run: connect,
 	}
@@ -37,7 +40,8 @@ func connectCommand() command {
 
 func connect(c *call) error {
 	client, err := clients.Find(c.arg(0))
-	remove, extras := c.flags.Bool("remove"), c.flags.Bool("proxy") || c.flags.Bool("deny-rules")
+	asked := func(flag string) bool { return c.flags.IsSet(flag) && c.flags.Bool(flag) }
+	remove, extras := asked("remove"), asked("proxy") || asked("deny-rules")
 	switch {
 	case err != nil:
 		return c.usage("%v", err)
@@ -45,6 +49,10 @@ func connect(c *call) error {
 		return c.usage("--remove takes out all that was added, and does not go with --print, --proxy or --deny-rules")
 	case extras && client.ID != clients.ClaudeCode:
 		return c.usage("--proxy and --deny-rules are only for %s", clients.ClaudeCode)
+	case asked("here") && c.flags.String("file") != "":
+		return c.usage("--here and --file each say where to connect; give one of them")
+	case asked("hook"):
+		return c.hook()
 	}
 	// A project that was deleted can still be removed from a client.
 	stack, err := c.namedStack(c.projectName(), remove)
@@ -55,17 +63,19 @@ func connect(c *call) error {
 	if err != nil {
 		return err
 	}
-	connection, err := clients.NewConnection(stack.Project)
+	proxy := client.ID == clients.ClaudeCode && c.flags.Bool("proxy") && !remove
+	connection, err := stack.Connection(c.ctx, proxy)
 	if err != nil {
 		return err
 	}
-	connection.File, connection.Proxy, connection.Guard = c.flags.String("file"), c.flags.Bool("proxy"), c.flags.Bool("deny-rules")
+	connection.File, connection.Here = c.flags.String("file"), asked("here")
+	connection.Proxy, connection.Guard = proxy, c.flags.Bool("deny-rules")
 	if remove {
 		changes, err := client.Disconnect(machine, connection)
 		if err != nil {
 			return err
 		}
-		return c.applyChanges(client, changes, "%s was not connected to %s", connection.Project)
+		return c.applyChanges(client, changes, "%s was not connected to %s in this folder", connection)
 	}
 	if connection.Binary, err = clients.Binary(); err != nil {
 		return err
@@ -78,55 +88,39 @@ func connect(c *call) error {
 		}
 		return err
 	}
-	if client.ID == clients.ClaudeCode {
-		if err := c.offerExtras(machine, &connection); err != nil {
-			return err
-		}
-	}
 	changes, err := client.Connect(machine, connection)
 	if err != nil {
 		return err
 	}
-	return c.applyChanges(client, changes, "%s is already connected to %s", connection.Project)
-}
-
-// offerExtras asks about each setting that Claude Code lacks and no flag decides.
-func (c *call) offerExtras(machine clients.Machine, connection *clients.Connection) error {
-	proxy, guard, err := clients.Offers(machine, *connection)
-	if err != nil {
+	if err := c.applyChanges(client, changes, "%s is already connected to %s", connection); err != nil {
 		return err
 	}
-	for _, offer := range []struct {
-		flag, what    string
-		open, canTake bool
-		taken         *bool
-	}{
-		{"proxy", "mask all that Claude Code sends to the model (it then needs the project to be up)", proxy, connection.ProxyURL != "", &connection.Proxy},
-		{"deny-rules", "keep the agent from Speedwave's files, `approve` and `pii reveal`", guard, true, &connection.Guard},
-	} {
-		switch {
-		case !offer.open || c.flags.IsSet(offer.flag):
-		case c.interactive() && offer.canTake:
-			err := c.confirm("Also " + offer.what + "?")
-			if err != nil && !errors.Is(err, errDeclined) {
-				return err
-			}
-			*offer.taken = err == nil
-		default:
-			c.notef("Add --%s to %s.", offer.flag, offer.what)
-		}
+	if !proxy {
+		c.notef("Only the hub's results are masked: %s sends files and prompts as they are, and shows and writes tokens in place of values.", client.Name)
+	}
+	for _, advice := range clients.ReviewFolder(machine, connection).Advice {
+		c.Warn("%s", advice)
+	}
+	return nil
+}
+
+// hook ends with 2 on any failure, as only that makes Claude Code hold the prompt back.
+func (c *call) hook() error {
+	if err := compose.ServeSession(c.ctx, c.terminal); err != nil {
+		c.fail(err)
+		return exitCode(2)
 	}
 	return nil
 }
 
 // applyChanges writes a client's files, or prints unchanged if there is nothing to write.
-func (c *call) applyChanges(client clients.Client, changes []clients.Change, unchanged, project string) error {
+func (c *call) applyChanges(client clients.Client, changes []clients.Change, unchanged string, connection clients.Connection) error {
 	if len(changes) == 0 {
-		c.printf(unchanged, client.Name, project)
+		c.printf(unchanged, client.Name, connection.Project)
 		return nil
 	}
 	for _, change := range changes {
-		backup, err := change.Apply()
+		backup, err := change.Apply(connection.Home)
 		if err != nil {
 			return fmt.Errorf("%s was not changed: %w", change.Path, err)
 		}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"syscall"
 
@@ -12,8 +11,9 @@ import (
 func runCommand() command {
 	return command{
 		name: "run", args: "-- <command>", takesProgram: true,
-		summary:  "start a command whose model traffic goes through the project's proxy",
-		about:    "It sets ANTHROPIC_BASE_URL and SPEEDWAVE_PROJECT, and starts the project if that is down.",
+		summary: "start a command whose model traffic goes through the project's proxy",
+		about: "It sets ANTHROPIC_BASE_URL and SPEEDWAVE_PROJECT, and starts the project if that is down.\n" +
+			"It refuses if a setting would take Claude Code past the proxy, or names a gateway that is not the project's provider.",
 		examples: []string{"speedwave run -- claude", "speedwave run -p acme -- claude --resume"},
 		flags:    []cli.Flag{projectFlag()},
 		run:      run,
@@ -32,10 +32,10 @@ func run(c *call) error {
 	if err != nil {
 		return err
 	}
-	env, err := stack.ClientEnv(c.ctx, os.Environ())
+	args, env, err := stack.Launch(c.ctx, c.program)
 	if err != nil {
 		return err
 	}
 	// The command takes our place, so signals and its exit code need no relay.
-	return syscall.Exec(path, c.program, env)
+	return syscall.Exec(path, args, env)
 }

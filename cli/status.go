@@ -78,9 +78,14 @@ func (c *call) printStatus(status compose.Status) {
 		c.printf("%s is down (%s runtime)", status.Project, status.Runtime)
 	} else {
 		c.printf("%s is up (%s runtime)", status.Project, status.Runtime)
-		use := fmt.Sprintf("unused, so files and prompts reach the model unmasked; start your client with `speedwave run -p %s -- claude`", status.Project)
+		use := "unused"
 		if !status.ProxyLastUsed.IsZero() {
 			use = "last used " + status.ProxyLastUsed.Local().Format(time.DateTime)
+		}
+		if status.ProxyHoldsHere {
+			use += "; Claude Code goes through it in this folder"
+		} else {
+			use += "; in this folder a plain `claude` is not masked by it"
 		}
 		c.table([][]string{
 			{"  hub", status.HubURL}, {"  model proxy", use}, {"  services", describeServices(status.Services)},
@@ -165,7 +170,7 @@ func logsCommand() command {
 func doctorCommand() command {
 	return command{
 		name: "doctor", args: "[<project>]", maxArgs: 1, suggest: projectNames,
-		summary:  "check the engine, permissions, audit log, ports, credentials and isolation",
+		summary:  "check the engine, permissions, audit log, ports, credentials, clients and isolation",
 		about:    "Each finding comes with its fix. It changes nothing, and exits with 1 if a check fails.",
 		examples: []string{"speedwave doctor", "speedwave doctor acme"},
 		flags:    []cli.Flag{projectFlag()},

@@ -57,6 +57,12 @@ func up(c *call) error {
 	} else {
 		c.printf("%s is up (%s runtime)", endpoints.Project, endpoints.Runtime)
 		c.table([][]string{{"  hub", endpoints.HubURL}, {"  token in", endpoints.TokenFile}, {"  model proxy", endpoints.ProxyURL}})
+	}
+	connected, advice := stack.ClientAdvice()
+	for _, text := range advice {
+		c.Warn("%s", text)
+	}
+	if !connected && !c.flags.Bool("json") {
 		c.notef("Connect a client with `speedwave connect claude-code -p %s`.", endpoints.Project)
 	}
 	if err != nil || !c.flags.Bool("follow") {

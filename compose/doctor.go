@@ -80,6 +80,7 @@ func (s Stack) Doctor(ctx context.Context, report func(Finding)) {
 		return
 	}
 	e.checkServices(ctx, status)
+	e.checkClients()
 	for _, worker := range status.Workers {
 		e.checkWorker(ctx, worker)
 	}
@@ -160,9 +161,6 @@ func (e examination) checkServices(ctx context.Context, status Status) {
 		e.report(Finding{Bad, "policy", mistake})
 	}
 	e.judge("services", errors.Join(down...), "the hub answers at "+status.HubURL)
-	if status.ProxyLastUsed.IsZero() {
-		e.report(Finding{Note, "proxy", fmt.Sprintf("no request has used it, so files and prompts reach the model unmasked; start your client with `speedwave run -p %s -- claude`", e.Project.Name)})
-	}
 }
 
 // checkWorker tries a built-in's or a URL's credentials from here. A third party's program is never started for that; the hub's word on it has to do.

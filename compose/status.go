@@ -41,6 +41,8 @@ type Status struct {
 	ProxyURL  string `json:"proxy_url,omitempty"`
 	// ProxyLastUsed is absent if no request has ever gone through the model proxy.
 	ProxyLastUsed time.Time `json:"proxy_last_used,omitzero"`
+	// ProxyHoldsHere is true if a plain `claude` in the working folder goes through the model proxy.
+	ProxyHoldsHere bool `json:"proxy_holds_here"`
 	// Services maps each container and process to its state.
 	Services  map[string]string `json:"services"`
 	Workers   []WorkerStatus    `json:"workers"`
@@ -80,6 +82,7 @@ func (s Stack) Status(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 	}
+	s.judgeClients(&status)
 	if configErr != nil {
 		for _, seen := range hub.Workers {
 			status.Workers = append(status.Workers, WorkerStatus{

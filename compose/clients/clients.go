@@ -34,17 +34,14 @@ type Client struct {
 	literal bool
 }
 
-// ClaudeCode is the ID of the one client whose other settings can be offered.
+// ClaudeCode is the ID of the one client that can use the model proxy and deny rules.
 const ClaudeCode = "claude-code"
 
 // All returns the clients that Speedwave knows.
 func All() []Client {
 	return []Client{{
 		ID: ClaudeCode, Name: "Claude Code", Reload: "Start a new Claude Code session.",
-		user: func(m Machine) string {
-			return filepath.Join(cmp.Or(m.Getenv("CLAUDE_CONFIG_DIR"), m.Home), ".claude.json")
-		},
-		project: ".mcp.json", key: "mcpServers", defaults: entry{Type: "stdio"},
+		user: globalPath, project: ".mcp.json", key: "mcpServers", defaults: entry{Type: "stdio"},
 	}, {
 		ID: "claude-desktop", Name: "Claude Desktop", Reload: "Quit Claude Desktop and open it again.",
 		user: func(m Machine) string { return m.appFile("Claude", "claude_desktop_config.json") },
@@ -93,7 +90,9 @@ type Machine struct {
 	OS string
 	// Home is the user's home folder, and Dir the working folder.
 	Home, Dir string
-	Getenv    func(string) string
+	// Managed is the folder of the settings that an administrator gives Claude Code.
+	Managed string
+	Getenv  func(string) string
 }
 
 // ThisMachine describes the running process.
@@ -103,7 +102,11 @@ func ThisMachine() (Machine, error) {
 		return Machine{}, fmt.Errorf("find the clients' config: %w", err)
 	}
 	dir, err := os.Getwd()
-	return Machine{OS: runtime.GOOS, Home: home, Dir: dir, Getenv: os.Getenv}, err
+	managed := "/etc/claude-code"
+	if runtime.GOOS == "darwin" {
+		managed = "/Library/Application Support/ClaudeCode"
+	}
+	return Machine{OS: runtime.GOOS, Home: home, Dir: dir, Managed: managed, Getenv: os.Getenv}, err
 }
 
 // appFile is a path in the folder where desktop programs keep their settings.

@@ -1,9 +1,9 @@
 package clients
 
 import (
-	"encoding/json"
+	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -23,23 +23,34 @@ type Connection struct {
 	Binary string
 	// Home is the folder of Speedwave's files.
 	Home string
-	// File replaces the client's file for all of the user's work.
+	// File names the file to edit, and Here asks for the working folder only.
 	File string
+	Here bool
 
 	// These are for Claude Code. Proxy routes its model traffic through
 	// ProxyURL, which passes it on to ProviderURL. Guard adds deny rules.
 	Proxy, Guard          bool
 	ProxyURL, ProviderURL string
+
+	// providers maps the path of each project's proxy to its provider.
+	providers map[string]string
 }
 
 // NewConnection fills in what a project knows of its connection.
 func NewConnection(p project.Project) (Connection, error) {
 	state, err := p.State()
-	conn := Connection{Project: p.Name, Home: string(p.Home), ProviderURL: state.ProviderURL}
+	conn := Connection{Project: p.Name, Home: string(p.Home), ProviderURL: state.ProviderURL, providers: map[string]string{}}
 	if err == nil && state.ProxyPort != 0 {
 		conn.ProxyURL, err = p.ProxyURL()
 	}
-	return conn, err
+	projects, listErr := p.Home.Projects()
+	for _, other := range projects {
+		state, stateErr := other.State()
+		if path, err := other.Key(project.ProxyPath); err == nil && stateErr == nil {
+			conn.providers[path] = state.ProviderURL
+		}
+	}
+	return conn, errors.Join(err, listErr)
 }
 
 // entry is a server as Speedwave writes it.
@@ -73,52 +84,6 @@ func (e entry) project(name string) (project string, ours bool) {
 	return e.Env["SPEEDWAVE_PROJECT"], strings.HasPrefix(filepath.Base(e.Command), serverName)
 }
 
-// servers is the file that holds a client's servers, and what is in it.
-type servers struct {
-	*document
-	taken map[string]json.RawMessage
-	// own are the names of the project's entries, and others counts those of
-	// other projects.
-	own    []string
-	others int
-}
-
-func (c Client) servers(m Machine, conn Connection) (s servers, err error) {
-	path := conn.File
-	if path == "" {
-		path = c.user(m)
-	}
-	if s.document, err = load(path); err != nil {
-		return s, err
-	}
-	if err := s.get(&s.taken, c.key); err != nil {
-		return s, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.taken)) {
-		var e entry
-		_ = json.Unmarshal(s.taken[name], &e) // others' entries may have any shape
-		if project, ours := e.project(name); ours && project == conn.Project {
-			s.own = append(s.own, name)
-		} else if ours {
-			s.others++
-		}
-	}
-	return s, nil
-}
-
-// name is the project's entry: the one it has, else the plain name if that is free.
-func (s servers) name(project string) (string, error) {
-	if len(s.own) > 0 {
-		return s.own[0], nil
-	}
-	for _, name := range []string{serverName, serverName + "-" + project} {
-		if s.taken[name] == nil {
-			return name, nil
-		}
-	}
-	return "", fmt.Errorf("%s has other servers called %s and %s-%s; rename one of them", s.path, serverName, serverName, project)
-}
-
 func (c Client) entry(m Machine, conn Connection) entry {
 	e := c.defaults
 	e.Command, e.Args = conn.Binary, []string{"mcp", "-p", conn.Project}
@@ -131,32 +96,71 @@ func (c Client) entry(m Machine, conn Connection) entry {
 
 // Connect returns the changes that set up the client: none, if it is set up.
 func (c Client) Connect(m Machine, conn Connection) ([]Change, error) {
-	s, err := c.servers(m, conn)
-	if err != nil {
+	e := &editor{Machine: m}
+	s, name, err := c.place(e, conn)
+	if err = cmp.Or(s.err, err); err != nil {
 		return nil, err
 	}
-	name, err := s.name(conn.Project)
-	if err != nil {
-		return nil, err
-	}
-	verb, want := "added", c.entry(m, conn)
+	before, verb, want := s.text, "added", c.entry(m, conn)
 	if s.taken[name] == nil {
-		err = s.set(want, c.key, name)
+		err = s.set(want, s.at(name)...)
 	} else {
-		verb, err = "updated", s.update(want, c.key, name)
+		verb, err = "updated", s.update(want, s.at(name))
 	}
 	if err != nil {
 		return nil, err
 	}
-	settings, err := c.editSettings(m, func(s *settings) error { return s.connect(m, conn) })
-	return append(s.changes(fmt.Sprintf("%s the server %q", verb, name)), settings...), err
+	if reach := ""; !bytes.Equal(before, s.text) {
+		if s.folder != "" && conn.File == "" {
+			reach = " for " + s.folder + " only"
+		}
+		s.did("%s the server %q%s", verb, name, reach)
+	}
+	if c.ID == ClaudeCode {
+		settings, err := e.settings(s.settingsPath(m))
+		if err != nil {
+			return nil, err
+		}
+		if s.folder != "" && s.folder != e.root() && s.folder != resolved(m.Dir) {
+			e.Dir = s.folder // the settings are judged where the named file is used
+		}
+		if err := settings.connect(conn); err != nil {
+			return nil, err
+		}
+	}
+	return e.changes(), nil
+}
+
+// place returns the scope and the name for a project's entry, and removes the entries that it replaces.
+func (c Client) place(e *editor, conn Connection) (s servers, name string, err error) {
+	if s, err = c.choose(e, conn); err != nil {
+		return s, "", err
+	}
+	if conn.File == "" {
+		err = s.drop(func(of string) bool { return of != conn.Project && (s.folder != "" || of == project.Demo) })
+	}
+	// An entry takes the place of the one with its name in a wider scope.
+	var preferred []string
+	for _, wider := range c.scopes(e) {
+		name, of := wider.first(project.Demo)
+		if s.folder == "" || name == "" || wider.folder != "" && (conn.File != "" || wider.document == s.document) {
+			continue
+		}
+		preferred = append(preferred, name)
+		// A second project that was connected for all work moves to the folder.
+		if wider.folder == "" && of != conn.Project && conn.File == "" && !conn.Here {
+			err = cmp.Or(err, wider.drop(func(of string) bool { return of == conn.Project }))
+		}
+	}
+	name, nameErr := s.name(conn.Project, preferred...)
+	return s, name, cmp.Or(err, nameErr)
 }
 
 // update points an entry at this binary and home, and keeps what the user added.
-func (s servers) update(want entry, key, name string) error {
+func (s servers) update(want entry, path []string) error {
 	var have entry
 	var fields map[string]any
-	if err := errors.Join(s.get(&fields, key, name), s.get(&have, key, name)); err != nil {
+	if err := errors.Join(s.get(&fields, path...), s.get(&have, path...)); err != nil {
 		return err
 	}
 	if have.Command == want.Command && have.Env[homeVariable] == want.Env[homeVariable] {
@@ -170,25 +174,39 @@ func (s servers) update(want entry, key, name string) error {
 	if len(env) == 0 {
 		delete(fields, "env")
 	}
-	return s.set(fields, key, name)
+	return s.set(fields, path...)
 }
 
-// Disconnect returns the changes that undo [Client.Connect].
+// Disconnect returns the changes that undo [Client.Connect]: in the scope that conn names, else in the folder's and the user's.
 func (c Client) Disconnect(m Machine, conn Connection) ([]Change, error) {
-	s, err := c.servers(m, conn)
-	if err != nil {
-		return nil, err
+	e := &editor{Machine: m}
+	scopes := c.scopes(e)
+	var stays servers
+	if conn.File != "" {
+		scopes = []servers{c.named(e, conn.File)}
+	} else if c.ID == ClaudeCode && len(scopes) > 2 {
+		// Only --file reaches .mcp.json, and a server that stays there keeps the folder's settings.
+		stays, scopes = scopes[1], []servers{scopes[0], scopes[2]}
 	}
-	var steps []string
-	for _, name := range s.own {
-		if err := s.remove(c.key, name); err != nil {
+	for _, s := range scopes {
+		if conn.Here && s.folder == "" {
+			continue
+		}
+		connected := len(s.of(conn.Project)) > 0
+		if err := cmp.Or(s.err, s.drop(func(of string) bool { return of == conn.Project })); err != nil {
 			return nil, err
 		}
-		steps = append(steps, fmt.Sprintf("removed the server %q", name))
+		if c.ID == ClaudeCode && (s.folder == "" || len(stays.of(conn.Project)) == 0) {
+			settings, err := e.settings(s.settingsPath(m))
+			if err == nil {
+				err = settings.disconnect(conn, connected && len(s.projects) == 0)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
 	}
-	last := len(s.own) > 0 && s.others == 0
-	settings, err := c.editSettings(m, func(s *settings) error { return s.disconnect(m, conn, last) })
-	return append(s.changes(steps...), settings...), err
+	return e.changes(), nil
 }
 
 // A Snippet is text for people to merge into a file themselves.
@@ -197,21 +215,30 @@ type Snippet struct{ Path, Text string }
 // Snippets returns what [Client.Connect] would add, and nothing of the user's.
 func (c Client) Snippets(m Machine, conn Connection) ([]Snippet, error) {
 	// A file that cannot be read is a reason to print, not an obstacle.
-	s, _ := c.servers(m, conn)
-	name, err := s.name(conn.Project)
+	e := &editor{Machine: m}
+	s, name, err := c.place(e, conn)
 	if err != nil {
 		return nil, err
 	}
 	blank := &document{path: s.path, syntax: s.syntax}
-	if err := blank.set(c.entry(m, conn), c.key, name); err != nil {
+	if err := blank.set(c.entry(m, conn), s.at(name)...); err != nil {
 		return nil, err
 	}
 	snippets := []Snippet{{blank.path, string(blank.text)}}
 	if c.ID != ClaudeCode || !conn.Proxy && !conn.Guard {
 		return snippets, nil
 	}
-	extra := settings{document: &document{path: settingsPath(m), syntax: jsonc{}}}
-	err = extra.connect(m, conn)
+	extra := settings{&document{path: s.settingsPath(m), syntax: jsonc{}}, e}
+	if conn.Proxy {
+		r, err := e.route()
+		if err == nil {
+			err = cmp.Or(r.checkBypasses(), r.checkGateway(conn), extra.point(conn, r.exception()))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	err = extra.guard(conn, conn.Guard)
 	return append(snippets, Snippet{extra.path, string(extra.text)}), err
 }
 

@@ -59,7 +59,17 @@ func wantFile(t *testing.T, path, want string) {
 }
 
 func acme(m Machine) Connection {
-	return Connection{Project: "acme", Binary: "/bin/speedwave", Home: filepath.Join(m.Home, ".speedwave")}
+	return connection(m, "acme")
+}
+
+// connection is that of a project whose proxy's path is made of the first letter of its name.
+func connection(m Machine, name string) Connection {
+	path := strings.Repeat(strings.ToUpper(name[:1]), 52)
+	return Connection{
+		Project: name, Binary: "/bin/speedwave", Home: filepath.Join(m.Home, ".speedwave"),
+		ProxyURL: "http://127.0.0.1:4001/" + path, ProviderURL: project.DefaultProviderURL,
+		providers: map[string]string{strings.Repeat("A", 52): project.DefaultProviderURL, strings.Repeat("C", 52): project.DefaultProviderURL},
+	}
 }
 
 // apply plans and writes, and returns a backup's path for each change.
@@ -68,7 +78,7 @@ func apply(t *testing.T, plan func(Machine, Connection) ([]Change, error), m Mac
 	changes, err := plan(m, conn)
 	check(t, err)
 	for _, change := range changes {
-		backup, err := change.Apply()
+		backup, err := change.Apply(conn.Home)
 		check(t, err)
 		backups = append(backups, backup)
 	}
@@ -145,11 +155,11 @@ func entries(t *testing.T, c Client, m Machine) (all map[string]entry) {
 	return all
 }
 
-func TestTwoProjectsStayApart(t *testing.T) {
+func TestANamedFileTakesTwoProjects(t *testing.T) {
 	for _, c := range All() {
 		m := scratch(t, homeVariable, "state")
-		first, second := acme(m), acme(m)
-		second.Project = "my.shop"
+		first, second := acme(m), connection(m, "my.shop")
+		first.File, second.File = c.user(m), c.user(m)
 		apply(t, c.Connect, m, first)
 		apply(t, c.Connect, m, second)
 		if all := entries(t, c, m); all["speedwave"].Args[2] != "acme" || all["speedwave-my.shop"].Env[homeVariable] != first.Home {
@@ -184,12 +194,12 @@ func TestLinksAndModesAreKept(t *testing.T) {
 	check(t, os.Symlink(target, c.user(m)))
 	changes, err := c.Connect(m, acme(m))
 	check(t, err)
-	if _, err := changes[0].Apply(); err == nil || !strings.Contains(err.Error(), "does not exist") {
+	if _, err := changes[0].Apply(acme(m).Home); err == nil || !strings.Contains(err.Error(), "does not exist") {
 		t.Errorf("through a dangling link: %v", err)
 	}
 	write(t, target, "{}")
 	check(t, os.Chmod(target, 0o664))
-	if _, err := changes[0].Apply(); err == nil || !strings.Contains(err.Error(), "changed while") {
+	if _, err := changes[0].Apply(acme(m).Home); err == nil || !strings.Contains(err.Error(), "changed while") {
 		t.Errorf("over a newer file: %v", err)
 	}
 	backup := apply(t, c.Connect, m, acme(m))[0]
@@ -200,7 +210,7 @@ func TestLinksAndModesAreKept(t *testing.T) {
 			t.Errorf("%s has mode %v, want %v", path, info.Mode(), want)
 		}
 	}
-	if !strings.Contains(read(t, target), "acme") || filepath.Dir(backup) != m.Home {
+	if !strings.Contains(read(t, target), "acme") || filepath.Dir(backup) != filepath.Join(acme(m).Home, "backups") {
 		t.Errorf("the target holds %s, and the backup is %s", read(t, target), backup)
 	}
 }
@@ -220,59 +230,6 @@ func TestFilesThatCannotBeEdited(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", tt.text, err, tt.want)
 		}
 	}
-}
-
-func TestClaudeCodeOffers(t *testing.T) {
-	m, c := scratch(t), client(t, ClaudeCode)
-	const before = "{\n  \"env\": {\n    \"A\": \"b\"\n  },\n  \"permissions\": {\n    \"deny\": [\n      \"Read(.env)\"\n    ]\n  }\n}\n"
-	write(t, settingsPath(m), before)
-	conn, other := acme(m), acme(m)
-	other.Project = "other"
-	conn.Proxy, conn.Guard = true, true
-	if _, err := c.Connect(m, conn); err == nil || !strings.Contains(err.Error(), "speedwave up acme") {
-		t.Errorf("with no proxy: %v", err)
-	}
-	conn.ProviderURL = project.DefaultProviderURL
-	for _, conn.ProxyURL = range []string{"http://127.0.0.1:4001/abc", "http://127.0.0.1:4002/abc"} {
-		apply(t, c.Connect, m, conn)
-		got := read(t, settingsPath(m))
-		for _, want := range []string{conn.ProxyURL, "\"Read(.env)\",\n      \"Read(~/.speedwave/**)\",", "speedwave approve*", "speedwave pii reveal*"} {
-			if strings.Count(got, want) != 1 {
-				t.Errorf("want %q once in %s", want, got)
-			}
-		}
-	}
-	if proxy, guard, err := Offers(m, conn); proxy || guard || err != nil {
-		t.Errorf("still offered: %v, %v, %v", proxy, guard, err)
-	}
-	apply(t, c.Connect, m, other)
-	apply(t, c.Disconnect, m, conn)
-	if proxy, guard, err := Offers(m, conn); !proxy || guard || err != nil {
-		t.Errorf("with another project connected: %v, %v, %v", proxy, guard, err)
-	}
-	apply(t, c.Disconnect, m, other)
-	wantFile(t, settingsPath(m), before)
-
-	conn.Home = "/srv/speedwave"
-	if got := denyRules(m, conn)[0]; got != "Read(//srv/speedwave/**)" {
-		t.Errorf("outside the home folder: %s", got)
-	}
-}
-
-func TestAnotherGatewayIsNotBypassed(t *testing.T) {
-	m, c := scratch(t), client(t, ClaudeCode)
-	const before = `{"env": {"ANTHROPIC_BASE_URL": "https://llm.example"}}`
-	write(t, settingsPath(m), before)
-	conn := acme(m)
-	conn.Proxy, conn.ProxyURL, conn.ProviderURL = true, "http://127.0.0.1:4001/abc", project.DefaultProviderURL
-	if _, err := c.Connect(m, conn); err == nil || !strings.Contains(err.Error(), "already sets") {
-		t.Fatalf("got %v", err)
-	}
-	conn.ProviderURL = "https://llm.example"
-	apply(t, c.Connect, m, conn)
-	wantFile(t, settingsPath(m), strings.Replace(before, conn.ProviderURL, conn.ProxyURL, 1))
-	apply(t, c.Disconnect, m, conn)
-	wantFile(t, settingsPath(m), before)
 }
 
 func TestSnippetsShowNothingOfTheUsers(t *testing.T) {

@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -36,6 +38,31 @@ type document struct {
 	syntax syntax
 	// stored is nil for a file that does not exist; text is without a BOM.
 	stored, text []byte
+	// steps say what the edits do, for people.
+	steps []string
+}
+
+func (d *document) did(format string, args ...any) {
+	d.steps = append(d.steps, fmt.Sprintf(format, args...))
+}
+
+// An editor holds the documents of one command, so that each read sees the edits before it.
+type editor struct {
+	Machine
+	documents []*document
+}
+
+func (e *editor) open(path string) (*document, error) {
+	for _, d := range e.documents {
+		if d.path == path {
+			return d, nil
+		}
+	}
+	d, err := load(path)
+	if err == nil {
+		e.documents = append(e.documents, d)
+	}
+	return d, err
 }
 
 // load reads a file. One that does not exist is an empty document.
@@ -52,7 +79,7 @@ func load(path string) (*document, error) {
 
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -143,21 +170,25 @@ type Change struct {
 	before, after []byte
 }
 
-// changes returns the document's change, if its edits made one.
-func (d *document) changes(steps ...string) []Change {
-	after := d.text
-	if bytes.HasPrefix(d.stored, []byte(bom)) {
-		after = append([]byte(bom), after...)
+// changes returns the edits, those of the file that was opened last first. So if a write fails, no secret is left
+// without its .gitignore, and no server without its proxy.
+func (e *editor) changes() []Change {
+	var changes []Change
+	for _, d := range slices.Backward(e.documents) {
+		after := d.text
+		if bytes.HasPrefix(d.stored, []byte(bom)) {
+			after = append([]byte(bom), after...)
+		}
+		if !bytes.Equal(after, d.stored) {
+			changes = append(changes, Change{Path: d.path, Steps: d.steps, before: d.stored, after: after})
+		}
 	}
-	if bytes.Equal(after, d.stored) {
-		return nil
-	}
-	return []Change{{Path: d.path, Steps: steps, before: d.stored, after: after}}
+	return changes
 }
 
 // Apply writes the change atomically. It returns the path of a backup of the
-// old file, or "" if there was no file.
-func (c Change) Apply() (backup string, err error) {
+// old file in Speedwave's home, or "" if there was no file.
+func (c Change) Apply(home string) (backup string, err error) {
 	// The client may be running, and writes the file too.
 	if now, err := readFile(c.Path); err != nil {
 		return "", err
@@ -171,7 +202,7 @@ func (c Change) Apply() (backup string, err error) {
 		}
 		target, err = c.Path, os.MkdirAll(filepath.Dir(c.Path), 0o700)
 	} else if err == nil {
-		backup, err = c.backUp()
+		backup, err = c.backUp(filepath.Join(home, "backups"))
 	}
 	if err != nil {
 		return "", err
@@ -179,10 +210,12 @@ func (c Change) Apply() (backup string, err error) {
 	return backup, renameio.WriteFile(target, c.after, 0o600, renameio.WithTempDir(filepath.Dir(target)))
 }
 
-// backUp writes beside the link and not its target, which is often a repository
-// of dotfiles. The copy is private, since these files hold credentials.
-func (c Change) backUp() (string, error) {
-	file, err := os.CreateTemp(filepath.Dir(c.Path), filepath.Base(c.Path)+time.Now().Format(".20060102-150405")+"-*.bak")
+// backUp makes a private copy, since these files hold credentials.
+func (c Change) backUp(folder string) (string, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", fmt.Errorf("back up %s: %w", c.Path, err)
+	}
+	file, err := os.CreateTemp(folder, strings.TrimPrefix(filepath.Base(c.Path), ".")+time.Now().Format(".20060102-150405")+"-*.bak")
 	if err != nil {
 		return "", fmt.Errorf("back up %s: %w", c.Path, err)
 	}

@@ -1,54 +1,208 @@
 package clients
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"speedwave/compose/project"
 )
 
-const baseURLVariable = "ANTHROPIC_BASE_URL"
-
-// settings is Claude Code's file of environment variables and permissions.
+// settings is one of Claude Code's files of environment variables, hooks and permissions.
 type settings struct {
 	*document
-	steps []string
+	editor *editor
 }
 
-func settingsPath(m Machine) string {
-	return filepath.Join(cmp.Or(m.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(m.Home, ".claude")), "settings.json")
+func (e *editor) settings(path string) (settings, error) {
+	d, err := e.open(path)
+	return settings{d, e}, err
 }
 
-func (c Client) editSettings(m Machine, edit func(*settings) error) ([]Change, error) {
-	if c.ID != ClaudeCode {
-		return nil, nil
+// connect gives the file the proxy and the deny rules that conn asks for, and takes out those that it declines.
+func (s settings) connect(conn Connection) error {
+	if err := s.guard(conn, conn.Guard); err != nil {
+		return err
 	}
-	d, err := load(settingsPath(m))
+	if !conn.Proxy {
+		return s.decline(conn)
+	}
+	if err := s.useProxy(conn); err != nil {
+		return fmt.Errorf("%w. Nothing was changed; --proxy=false connects without masking files and prompts", err)
+	}
+	return nil
+}
+
+func (s settings) inFolder() bool { return s.path != settingsPath(s.editor.Machine) }
+
+func (s settings) useProxy(conn Connection) error {
+	if len(bytes.TrimSpace(s.stored)) > 0 && !json.Valid(bytes.TrimPrefix(s.stored, []byte(bom))) {
+		return fmt.Errorf("%s is not plain JSON, so Claude Code skips it; take out comments and trailing commas", s.path)
+	}
+	r, err := s.editor.route()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s := &settings{document: d}
-	if err := edit(s); err != nil {
-		return nil, err
+	if err := cmp.Or(r.checkBypasses(), r.from(s.path).checkGateway(conn)); err != nil {
+		return err
 	}
-	return s.changes(s.steps...), nil
+	if err := s.editor.keepUncommitted(s.path, s.inFolder()); err != nil && !s.inFolder() {
+		return fmt.Errorf("%w, or pass --here to connect this folder only", err)
+	} else if err != nil {
+		return err
+	}
+	if err := s.point(conn, r.from(s.path).exception()); err != nil {
+		return err
+	}
+	if r, err = s.editor.route(); err != nil {
+		return err
+	}
+	return r.check(conn)
 }
 
-// Offers reports which of Proxy and Guard Claude Code's settings lack.
-func Offers(m Machine, conn Connection) (proxy, guard bool, err error) {
-	d, err := load(settingsPath(m))
-	if err != nil {
-		return false, false, err
+// point writes all that takes Claude Code to the proxy.
+func (s settings) point(conn Connection, exception string) error {
+	before := s.text
+	err := errors.Join(s.setBaseURL(conn, conn.ProxyURL), s.unset("env", unmaskedVariable))
+	for _, name := range exceptions {
+		if exception != "" {
+			err = cmp.Or(err, s.set(exception, "env", name))
+		}
 	}
-	s := settings{document: d}
-	current, urlErr := s.baseURL()
-	missing, _, rulesErr := s.rules(m, conn)
-	return current == "" || current != conn.ProxyURL, len(missing) > 0, cmp.Or(urlErr, rulesErr)
+	if !bytes.Equal(before, s.text) {
+		s.did("pointed %s at the proxy", baseURLVariable)
+	}
+	return cmp.Or(err, s.setHook(hookCommand(s.editor.Machine, conn)))
+}
+
+func (s settings) setBaseURL(conn Connection, address string) error {
+	env := variables(s.text)
+	if err := s.get(new(map[string]json.RawMessage), "env"); err != nil {
+		return err
+	}
+	if _, noted := env[replacedVariable]; noted && env[baseURLVariable] == address {
+		return nil
+	}
+	return cmp.Or(s.set(address, "env", baseURLVariable), s.set(conn.original(layer{env: env}), "env", replacedVariable))
+}
+
+// decline takes the proxy out. A folder's file also overrides the proxy and the hook in the user's file.
+func (s settings) decline(conn Connection) error {
+	if _, declined := variables(s.text)[unmaskedVariable]; declined {
+		return nil
+	}
+	if err := s.leaveProxy(conn); err != nil || !s.inFolder() {
+		return err
+	}
+	r, err := s.editor.route()
+	if err != nil {
+		return err
+	}
+	if wider, _ := r.from(settingsPath(s.editor.Machine)).get(baseURLVariable); proxyPath(wider) == "" {
+		return nil
+	}
+	if address, _ := r.get(baseURLVariable); proxyPath(address) != "" {
+		if err := cmp.Or(r.checkGateway(conn), s.setBaseURL(conn, conn.ProviderURL)); err != nil {
+			return err
+		}
+	}
+	s.did("turned the proxy off for this folder")
+	return s.set("1", "env", unmaskedVariable)
+}
+
+// leaveProxy undoes point and decline, whichever project they were for.
+func (s settings) leaveProxy(conn Connection) error {
+	env := variables(s.text)
+	var err error
+	if original := conn.original(layer{env: env}); original == "" && env[baseURLVariable] != "" {
+		s.did("removed %s", baseURLVariable)
+		err = s.unset("env", baseURLVariable)
+	} else if original != env[baseURLVariable] {
+		s.did("pointed %s at the gateway", baseURLVariable)
+		err = s.set(original, "env", baseURLVariable)
+	}
+	r, routeErr := s.editor.route()
+	if err = cmp.Or(err, routeErr); err != nil {
+		return err
+	}
+	for _, name := range exceptions {
+		if added := r.from(s.path)[1:].exception(); added != "" && env[name] == added && proxyPath(env[baseURLVariable]) != "" {
+			err = cmp.Or(err, s.unset("env", name))
+		}
+	}
+	if _, declined := env[unmaskedVariable]; declined {
+		s.did("removed %s", unmaskedVariable)
+	}
+	return cmp.Or(err, s.unset("env", replacedVariable), s.unset("env", unmaskedVariable), s.setHook(""))
+}
+
+// disconnect leaves another project's proxy, and the deny rules, until the last project of the scope goes.
+func (s settings) disconnect(conn Connection, last bool) error {
+	address := variables(s.text)[baseURLVariable]
+	_, known := conn.providers[proxyPath(address)]
+	if conn.IsProxy(address) || last && !known {
+		if err := s.leaveProxy(conn); err != nil {
+			return err
+		}
+	}
+	if !last {
+		return nil
+	}
+	return s.guard(conn, false)
+}
+
+// hookArguments make the command that Claude Code runs before each prompt: see [CheckSession].
+// It names no project, so that the user's file and a folder's file hold the same hook, which then runs once.
+const hookArguments = " connect " + ClaudeCode + " --hook"
+
+func hookCommand(m Machine, conn Connection) string {
+	command := quoted(conn.Binary) + hookArguments
+	if m.Getenv(homeVariable) != "" {
+		command = homeVariable + "=" + quoted(conn.Home) + " " + command
+	}
+	return command
+}
+
+type hookGroup struct {
+	Hooks []hook `json:"hooks"`
+}
+
+type hook struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	// Timeout is in seconds, and leaves time to start containers.
+	Timeout float64 `json:"timeout"`
+}
+
+// setHook replaces Speedwave's hook, or for "" removes it.
+func (s settings) setHook(command string) error {
+	path := []string{"hooks", "UserPromptSubmit"}
+	var groups []json.RawMessage
+	if err := s.get(&groups, path...); err != nil {
+		return err
+	}
+	var kept []any
+	for _, text := range groups {
+		var group hookGroup
+		if json.Unmarshal(text, &group) != nil || len(group.Hooks) != 1 || !strings.HasSuffix(group.Hooks[0].Command, hookArguments) {
+			kept = append(kept, text)
+		} else if group.Hooks[0].Command == command {
+			return nil
+		}
+	}
+	switch {
+	case command != "":
+		s.did("added the hook that starts the project")
+		return s.set(append(kept, hookGroup{[]hook{{"command", command, 300}}}), path...)
+	case len(kept) == len(groups):
+		return nil
+	}
+	if s.did("removed the hook"); len(kept) == 0 {
+		return s.unset(path...)
+	}
+	return s.set(kept, path...)
 }
 
 // denyRules keep the agent from Speedwave's files, and from the two commands
@@ -72,94 +226,37 @@ func denyRules(m Machine, conn Connection) []string {
 	}
 }
 
-func (s *settings) rules(m Machine, conn Connection) (missing, present []string, err error) {
+// guard adds or removes the deny rules.
+func (s settings) guard(conn Connection, wanted bool) error {
 	var denied []string
-	err = s.get(&denied, "permissions", "deny")
-	for _, rule := range denyRules(m, conn) {
-		if slices.Contains(denied, rule) {
-			present = append(present, rule)
-		} else {
-			missing = append(missing, rule)
+	err, before := s.get(&denied, "permissions", "deny"), s.text
+	for _, rule := range denyRules(s.editor.Machine, conn) {
+		switch {
+		case err != nil || slices.Contains(denied, rule) == wanted:
+		case wanted:
+			err = s.set(rule, "permissions", "deny", item)
+		default:
+			err = s.unset("permissions", "deny", item+rule)
 		}
 	}
-	return missing, present, err
+	if !bytes.Equal(before, s.text) {
+		s.did("%s the deny rules", map[bool]string{true: "added", false: "removed"}[wanted])
+	}
+	return err
 }
 
-func (s *settings) baseURL() (current string, err error) {
-	err = s.get(&current, "env", baseURLVariable)
-	return current, err
-}
-
-func (s *settings) connect(m Machine, conn Connection) error {
-	if conn.Proxy {
-		if err := s.route(conn); err != nil {
+// unset removes a value, and the objects and arrays that this leaves empty.
+func (s settings) unset(path ...string) error {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		before := s.text
+		text, err := s.syntax.remove(s.text, path)
+		if err != nil || len(bytes.TrimSpace(before)) == 0 || bytes.Equal(text, before) {
+			return err
+		}
+		var parent json.RawMessage
+		if err := cmp.Or(s.accept(text, nil), s.get(&parent, path[:len(path)-1]...)); err != nil || len(parent) > len("{}") {
 			return err
 		}
 	}
-	if !conn.Guard {
-		return nil
-	}
-	missing, _, err := s.rules(m, conn)
-	if err != nil || len(missing) == 0 {
-		return err
-	}
-	for _, rule := range missing {
-		if err := s.set(rule, "permissions", "deny", item); err != nil {
-			return err
-		}
-	}
-	s.steps = append(s.steps, "added the deny rules")
 	return nil
-}
-
-func (s *settings) route(conn Connection) error {
-	if conn.ProxyURL == "" {
-		return fmt.Errorf("the project's model proxy has no address yet; run `speedwave up %s`, and connect again", conn.Project)
-	}
-	current, err := s.baseURL()
-	if err != nil || current == conn.ProxyURL {
-		return err
-	}
-	// Replacing a company's gateway would send its traffic and key elsewhere.
-	if current != "" && !sameProxy(current, conn.ProxyURL) && !sameURL(current, conn.ProviderURL) {
-		return errors.New(s.path + " already sets " + baseURLVariable + " to another address. To put the proxy in front of it, run `speedwave up " +
-			conn.Project + " --provider-url` with that address; otherwise remove it there. Then connect again")
-	}
-	s.steps = append(s.steps, "pointed "+baseURLVariable+" at the proxy")
-	return s.set(conn.ProxyURL, "env", baseURLVariable)
-}
-
-// disconnect takes out the deny rules only with the last project: they guard all.
-func (s *settings) disconnect(m Machine, conn Connection, last bool) error {
-	current, err := s.baseURL()
-	if err == nil && sameProxy(current, conn.ProxyURL) {
-		if conn.ProviderURL == "" || sameURL(conn.ProviderURL, project.DefaultProviderURL) {
-			s.steps, err = append(s.steps, "removed "+baseURLVariable), s.remove("env", baseURLVariable)
-		} else {
-			s.steps, err = append(s.steps, "pointed "+baseURLVariable+" at the provider"), s.set(conn.ProviderURL, "env", baseURLVariable)
-		}
-	}
-	if err != nil || !last {
-		return err
-	}
-	_, present, err := s.rules(m, conn)
-	if err != nil || len(present) == 0 {
-		return err
-	}
-	for _, rule := range present {
-		if err := s.remove("permissions", "deny", item+rule); err != nil {
-			return err
-		}
-	}
-	s.steps = append(s.steps, "removed the deny rules")
-	return nil
-}
-
-func sameURL(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
-
-// sameProxy compares the unguessable path, since a proxy's port can change.
-func sameProxy(address, proxy string) bool {
-	a, aErr := url.Parse(address)
-	p, pErr := url.Parse(proxy)
-	return aErr == nil && pErr == nil && len(p.Path) > 1 && sameURL(a.Path, p.Path)
 }
