@@ -30,7 +30,7 @@ func (r *rig) login(worker string) {
 	}
 }
 
-const loggedIn = "you are Bearer [REDACTED]"
+const loggedIn = "you are Bearer [REDACTED][speedwave]"
 
 func TestOAuthIsRefreshedFromTheHost(t *testing.T) {
 	inBothRuntimes(t, func(r *rig) {

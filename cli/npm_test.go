@@ -74,7 +74,7 @@ func TestServerEverythingAsACommand(t *testing.T) {
 		_, stderr, _ := r.try("worker", "add", "all", r.secret("api_key", rand.Text()), "--set", "HOME=/nowhere", "--", program)
 		r.mentions(stderr, "is not isolated")
 		r.returns("The sum of 2 and 3 is 5.", `await all.getSum({a: 2, b: 3})`)
-		r.returns(`["[REDACTED]","/nowhere",null]`, `const env = await all.getEnv(); return [env.API_KEY, env.HOME, env.NOT_FOR_WORKERS]`)
+		r.returns(`["[REDACTED][speedwave]","/nowhere",null]`, `const env = await all.getEnv(); return [env.API_KEY, env.HOME, env.NOT_FOR_WORKERS]`)
 	})
 }
 
@@ -86,6 +86,6 @@ func TestServerEverythingOverHTTPInAnImage(t *testing.T) {
 	r.run("worker", "add", "all", "--image", r.nodeImage(), "--mount", modules, "--port", "3001", r.secret("api_key", rand.Text()),
 		"--", "node", filepath.Join(modules, ".bin", "mcp-server-everything"), "streamableHttp")
 	r.up()
-	r.returns("[REDACTED]", `(await all.getEnv()).API_KEY`)
+	r.returns("[REDACTED][speedwave]", `(await all.getEnv()).API_KEY`)
 	r.returns("20", `(await batch(Array.from({length: 20}, () => all.triggerLongRunningOperation({duration: 0.2, steps: 2})))).results.length`)
 }

@@ -153,10 +153,10 @@ func TestDockerfilePlugin(t *testing.T) {
 	fix := "--allow-host " + host
 	r.mentions(r.run("exec", get), fix)
 	r.mentions(strings.Join(r.status().Workers[0].Problems, "\n"), "was refused a connection to "+host, fix)
-	r.mentions(r.run("logs", "fetcher"), fix, "Starting with [REDACTED]")
+	r.mentions(r.run("logs", "fetcher"), fix, "Starting with [REDACTED][speedwave]")
 
 	r.run("worker", "set", "fetcher", "--allow-host", host)
-	r.returns("true [REDACTED]", get)
+	r.returns("true [REDACTED][speedwave]", get)
 	if problems := r.status().Workers[0].Problems; len(problems) > 0 {
 		t.Errorf("status still reports %q", problems)
 	}

@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -124,6 +125,21 @@ func TestAnUndeclaredArgumentIsSentAndPointedOutOnce(t *testing.T) {
 	hubtest.Equal(t, got.Text, `{"state":2}`)
 	hubtest.Equal(t, got.Aside, "Notice: crm.list may ignore arguments that it does not declare: state (did you mean status?)")
 	hubtest.Equal(t, s.Run(`return crm.list({status: 1})`).Aside, "")
+}
+
+func TestAWorkersNoticeIsShownOnceAndMasked(t *testing.T) {
+	p, s := start(t)
+	p.Worker.Add(&mcp.Tool{Name: "list"}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		meta := mcp.Meta{"speedwave/notices": []string{"covers only kim@example.com"}}
+		return &mcp.CallToolResult{Meta: meta, StructuredContent: json.RawMessage(`{"API_KEY":"[REDACTED][speedwave]"}`)}, nil
+	})
+	_, err := p.Client.Refresh(t.Context(), "crm")
+	hubtest.Must(t, err)
+	got := s.Run(`await crm.list(); return (await crm.list()).API_KEY`)
+	hubtest.Equal(t, got.Text, "[REDACTED][speedwave]")
+	if !strings.HasPrefix(got.Aside, "Notice: crm.list: covers only [EMAIL:TOKEN_") || strings.Contains(got.Aside, "\n") {
+		t.Errorf("got %q", got.Aside)
+	}
 }
 
 func TestArgumentsAreValidatedAfterTheyAreRestored(t *testing.T) {

@@ -50,6 +50,9 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 		}
 	default:
 		outcome = audit.Succeeded
+		for _, notice := range result.Notices {
+			x.notices.add(c.tool.Path + ": " + x.echoes.maskText(notice))
+		}
 	}
 	if err != nil {
 		err.Message = x.echoes.maskText(err.Message)

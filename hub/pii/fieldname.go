@@ -201,7 +201,8 @@ func isPlaceholder(key, value string) bool {
 	case first == '<' && last == '>', first == '{' && last == '}' && !strings.Contains(value, `":`), first == '%' && last == '%':
 		return true
 	case first == '[' && last == ']':
-		return only(strings.Replace(value[1:len(value)-1], ":", "", 1), letter|underscore|blank) // [FILTERED]
+		words := strings.Replace(value[1:len(value)-1], "][", "", 1) // [FILTERED], [REDACTED][speedwave]
+		return only(strings.Replace(words, ":", "", 1), letter|underscore|blank)
 	case first == '$':
 		second := byteAt(value, 1)
 		return second == '{' || second == '(' || len(value) == 2 || only(value[1:], upper|underscore) || only(value[1:], wordByte) && sensitivityOf(value[1:]) != harmless

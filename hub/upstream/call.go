@@ -13,6 +13,9 @@ import (
 	"speedwave/hub/fault"
 )
 
+// maxNoticesMeta bounds the _meta whose notices are read, as the hub holds them until the script ends.
+const maxNoticesMeta = 2 << 10
+
 // Result is a tool's answer.
 type Result struct {
 	// Value is the valid JSON that a script receives. It is the first of these
@@ -23,6 +26,8 @@ type Result struct {
 	Value []byte
 	// IsContent says that Value is the content array, which may hold media.
 	IsContent bool
+	// Notices say what Value covers. They are the worker's _meta["speedwave/notices"].
+	Notices []string
 
 	// IsError says that the tool reported a failure, in the words of Message.
 	IsError bool
@@ -53,7 +58,15 @@ func (c *Client) Call(ctx context.Context, tool *Tool, args []byte) (Result, *Er
 	if len(reply.result) > 0 {
 		return Result{}, malformed(errors.New("its result is not an object"))
 	}
-	return reply.call.result(), nil
+	result := reply.call.result()
+	if size := len(reply.call.meta); size > 0 && size <= maxNoticesMeta {
+		var meta struct {
+			Notices []string `json:"speedwave/notices"`
+		}
+		_ = json.Unmarshal(reply.call.meta, &meta) // they are optional
+		result.Notices = meta.Notices
+	}
+	return result, nil
 }
 
 // callResult holds the raw parts of the result of tools/call.

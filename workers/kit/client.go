@@ -45,9 +45,9 @@ type Remote struct {
 //
 // At most 8 requests are in flight. A read (GET, HEAD, OPTIONS, PROPFIND or
 // REPORT) is tried up to four times, as Retry-After asks; any other request is
-// sent once and follows no redirect. A redirect to another host carries none of
-// the caller's headers. A response of any status is returned as it is, for
-// [Client.StatusError]; every error wraps an [Error].
+// sent once and follows no redirect. A request to another host than Base's, such
+// as a redirect or a link, carries none of the caller's headers. A response of any
+// status is returned as it is, for [Client.StatusError]; every error wraps an [Error].
 type Client struct {
 	*http.Client
 	// Base is the value of the URL setting, without a trailing slash.
@@ -127,6 +127,11 @@ func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
 		return nil, &Error{Message: "the call ended while it waited for its turn at " + c.remote.Name, Retryable: true}
 	}
 	release := sync.OnceFunc(func() { <-c.slots })
+	// Any header may be the credential; net/http knows only the standard ones.
+	if !sameService(c.Base, request.URL) {
+		request = request.WithContext(request.Context())
+		request.Header = http.Header{"Accept": request.Header["Accept"]}
+	}
 	response, failure := c.sendWithRetries(request)
 	if failure != nil {
 		release()
@@ -224,10 +229,6 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 		next.Header, next.Body, next.GetBody, next.ContentLength = first.Header.Clone(), body, first.GetBody, first.ContentLength
 	}
 	next.Method = first.Method
-	// Any header may be the credential; net/http knows only the standard ones.
-	if !sameService(first.URL, next.URL) {
-		next.Header = http.Header{"Accept": first.Header["Accept"]}
-	}
 	return nil
 }
 

@@ -5,9 +5,10 @@
 //
 // Whatever a worker does, the kit keeps these promises:
 //
-//   - its own credentials appear in no result or error ([Scrubber]);
+//   - its own credentials appear in no result or error, and the mark that
+//     stands for them is never written ([Scrubber]);
 //   - the service sees a bounded number of requests at once, reads are retried,
-//     and a write is sent at most once ([Client]);
+//     and a write is sent at most once, and not after its call has ended ([Client]);
 //   - a list is complete, or cut where the caller asked, or an error ([Collect]).
 package kit
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/url"
 	"slices"
@@ -12,8 +13,19 @@ import (
 	"sync"
 )
 
-// Redacted stands where a credential was.
-const Redacted = "[REDACTED]"
+// Redacted stands where a credential was. Its second part tells it from a
+// [REDACTED] that a person or another program put into the data.
+const Redacted = "[REDACTED][speedwave]"
+
+// RefuseRedacted fails for arguments that hold the mark: saving a text that was
+// read would replace the credential in it.
+func RefuseRedacted(arguments []byte) error {
+	if !bytes.Contains(arguments, []byte(Redacted)) {
+		return nil
+	}
+	return errors.New("nothing was sent: the arguments hold " + Redacted + ", which stands for this worker's own secret, " +
+		"and saving it would destroy that value; send only the part that changes, or leave the mark out")
+}
 
 const (
 	// A value below minSecret, such as "1", cannot be told from other text.

@@ -24,7 +24,7 @@ func TestEverySpellingOfASecretIsRemoved(t *testing.T) {
 	for _, spelling := range spellings {
 		text := "before " + spelling + " after"
 		clean := scrubber.Text(text)
-		if !strings.Contains(clean, kit.Redacted) || len(clean) > len("before [REDACTED] after")+10 {
+		if !strings.Contains(clean, kit.Redacted) || len(clean) > len("before [REDACTED][speedwave] after")+10 {
 			t.Errorf("%s became %s", text, clean)
 		}
 		document, _ := json.Marshal([]string{text})
@@ -36,17 +36,17 @@ func TestEverySpellingOfASecretIsRemoved(t *testing.T) {
 
 func TestJSONKeepsItsStructure(t *testing.T) {
 	for _, test := range []struct{ secret, document, want string }{
-		{"sesame/żółw", `{"a": "sesame\/\u017C\u00f3\u0142w", "n": 9007199254740993, "b": "\u0041"}`, `{"a": "[REDACTED]", "n": 9007199254740993, "b": "\u0041"}`},
-		{"sesame-open", `{"sesame-open" : 1}`, `{"[REDACTED]" : 1}`},
-		{"text", `{"type":"text","text":"a text, in context"}`, `{"type":"text","text":"a [REDACTED], in context"}`},
-		{"true", `{"ok":true,"said":"true"}`, `{"ok":true,"said":"[REDACTED]"}`},
-		{"1234", `{"id":1234,"pin":"1234"}`, `{"id":1234,"pin":"[REDACTED]"}`},
-		{"123456789", `[123456789]`, `["[REDACTED]"]`},
-		{"1", `{"id":1,"v":"1","h":"Basic YW5uOjE="}`, `{"id":1,"v":"1","h":"Basic [REDACTED]"}`},
+		{"sesame/żółw", `{"a": "sesame\/\u017C\u00f3\u0142w", "n": 9007199254740993, "b": "\u0041"}`, `{"a": "[REDACTED][speedwave]", "n": 9007199254740993, "b": "\u0041"}`},
+		{"sesame-open", `{"sesame-open" : 1}`, `{"[REDACTED][speedwave]" : 1}`},
+		{"text", `{"type":"text","text":"a text, in context"}`, `{"type":"text","text":"a [REDACTED][speedwave], in context"}`},
+		{"true", `{"ok":true,"said":"true"}`, `{"ok":true,"said":"[REDACTED][speedwave]"}`},
+		{"1234", `{"id":1234,"pin":"1234"}`, `{"id":1234,"pin":"[REDACTED][speedwave]"}`},
+		{"123456789", `[123456789]`, `["[REDACTED][speedwave]"]`},
+		{"1", `{"id":1,"v":"1","h":"Basic YW5uOjE="}`, `{"id":1,"v":"1","h":"Basic [REDACTED][speedwave]"}`},
 		{`","b":"`, `{"a":"x","b":"y"}`, `{"a":"x","b":"y"}`},
 		{"nsesame-open", `"\nsesame-open"`, `"\nsesame-open"`},
-		{"Bearer sesame", `"no such token: sesame"`, `"no such token: [REDACTED]"`},
-		{"sesame-open", `{"broken":"sesame-open`, `{"broken":"[REDACTED]"`},
+		{"Bearer sesame", `"no such token: sesame"`, `"no such token: [REDACTED][speedwave]"`},
+		{"sesame-open", `{"broken":"sesame-open`, `{"broken":"[REDACTED][speedwave]"`},
 	} {
 		if got := string(kit.NewScrubber(test.secret).JSON([]byte(test.document))); got != test.want {
 			t.Errorf("without %s, %s became %s, want %s", test.secret, test.document, got, test.want)
@@ -84,7 +84,7 @@ func TestLogsAreScrubbedOfSecretsAddedLater(t *testing.T) {
 	scrubber.Add("sesame", "sesame-refreshed")
 	fmt.Fprintln(writer, `{"message":"got sesame-refreshed"}`)
 	fmt.Fprintln(writer, `plain "sesame`)
-	if want := "{\"message\":\"got [REDACTED]\"}\nplain \"[REDACTED]\n"; log.String() != want {
+	if want := "{\"message\":\"got [REDACTED][speedwave]\"}\nplain \"[REDACTED][speedwave]\n"; log.String() != want {
 		t.Errorf("got %q, want %q", &log, want)
 	}
 }

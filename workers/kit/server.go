@@ -2,6 +2,7 @@ package kit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -88,14 +89,19 @@ func (b binding) serve(ctx context.Context, request *mcp.CallToolRequest) (*mcp.
 	defer cancel()
 	if caller, ok := ctx.Value(callerKey{}).(context.Context); ok {
 		defer context.AfterFunc(caller, cancel)()
+		if caller.Err() != nil { // AfterFunc would cancel only once the tool has begun
+			cancel()
+		}
 	}
 	if b.tool.Timeout > 0 {
 		ctx, cancel = context.WithTimeout(ctx, b.tool.Timeout)
 		defer cancel()
 	}
 	start := time.Now()
-	result, err := b.run(ctx, request.Params.Arguments)
+	var told notices
+	result, err := b.run(context.WithValue(ctx, noticesKey{}, &told), request.Params.Arguments)
 	if err == nil {
+		result.Meta = told.meta(b.scrubber)
 		return result, nil
 	}
 	failure := describe(err, b.scrubber)
@@ -118,6 +124,9 @@ func (b binding) run(ctx context.Context, args []byte) (result *mcp.CallToolResu
 			err = &Error{Message: b.tool.Name + " met a bug in Speedwave; `speedwave logs` has the details to report", Uncertain: b.tool.Access != ReadAccess}
 		}
 	}()
+	if err := cmp.Or(ctx.Err(), RefuseRedacted(args)); err != nil {
+		return nil, err
+	}
 	out, err := b.tool.call(ctx, b.service, args)
 	if err != nil {
 		return nil, err

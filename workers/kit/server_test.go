@@ -182,16 +182,16 @@ func TestTheCredentialNeverLeaves(t *testing.T) {
 	definition := new(shop).definition()
 	worker := kittest.Start(t, definition, env)
 
-	if got := kittest.Get[string](worker, "getKey", `{}`); got != "key=[REDACTED]" {
+	if got := kittest.Get[string](worker, "getKey", `{}`); got != "key=[REDACTED][speedwave]" {
 		t.Errorf("result %q", got)
 	}
-	if got := worker.Call("pay", `{}`); got.Content[0].Text != "paying: busy for [REDACTED]" || !got.Meta.Retryable {
+	if got := worker.Call("pay", `{}`); got.Content[0].Text != "paying: busy for [REDACTED][speedwave]" || !got.Meta.Retryable {
 		t.Errorf("failure %+v", got)
 	}
 	if got := worker.Call("crash", `{}`); !got.IsError || got.Meta.Outcome != "unknown" || strings.Contains(got.Content[0].Text, "sesame") {
 		t.Errorf("panic %+v", got)
 	}
-	if err := definition.Check(t.Context(), env); err == nil || err.Error() != "refused [REDACTED]" {
+	if err := definition.Check(t.Context(), env); err == nil || err.Error() != "refused [REDACTED][speedwave]" {
 		t.Errorf("check: %v", err)
 	}
 	if !strings.Contains(log.String(), "tool panicked") || strings.Contains(log.String(), "sesame") {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,7 +51,7 @@ type Image struct {
 //	enum:"open,closed"      the allowed values of a string, or of a list's items
 //	minimum:"1"             the lowest allowed number
 //
-// Embedded structs add their fields. A nil slice in Out is sent as [].
+// Embedded structs add their fields. A nil slice in Out is sent as [], unless it has omitzero.
 func Read[S Service, In, Out any](name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
 	return declare(ReadAccess, name, description, handler)
 }
@@ -137,7 +138,9 @@ func fillLists(v reflect.Value) {
 		fillLists(v.Elem())
 	case reflect.Struct:
 		for i := range v.NumField() {
-			fillLists(v.Field(i))
+			if field := v.Field(i); !field.IsZero() || !strings.HasSuffix(v.Type().Field(i).Tag.Get("json"), ",omitzero") {
+				fillLists(field)
+			}
 		}
 	case reflect.Slice:
 		if v.Type().Elem().Kind() == reflect.Uint8 {

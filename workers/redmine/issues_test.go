@@ -203,7 +203,7 @@ func TestNoKeyComesBack(t *testing.T) {
 	contains(t, string(s.api(http.MethodGet, "/users/current.json", "")), s.key)
 	lacks(t, succeeds(s.Worker, "getCurrentUser", `{}`), s.key)
 	lacks(t, succeeds(s.Worker, "getUser", `{"user":%d}`, other.ID), other.Key)
-	contains(t, succeeds(s.Worker, "createIssue", `{"subject":"Pasted %s"}`, s.key), "Pasted [REDACTED]")
+	contains(t, succeeds(s.Worker, "createIssue", `{"subject":"Pasted %s"}`, s.key), "Pasted [REDACTED][speedwave]")
 }
 
 func TestSetUpMistakesAreExplained(t *testing.T) {

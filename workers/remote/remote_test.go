@@ -19,6 +19,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"speedwave/hub/upstream"
+	"speedwave/workers/kit"
 	"speedwave/workers/remote/remotetest"
 )
 
@@ -55,7 +56,7 @@ func withKey(t *testing.T, url, header, secret string) (string, folder) {
 	return serve(t, Options{URL: url, TokensDir: string(dir), Headers: map[string]string{header: "key"}}), dir
 }
 
-const authorized = `"you are Bearer [REDACTED]"`
+const authorized = `"you are Bearer [REDACTED][speedwave]"`
 
 // whoami calls the test server's tool as the hub would, and returns its value or the failure.
 func whoami(t *testing.T, url string) string {
@@ -110,7 +111,7 @@ func TestOnlyProtocolHeadersPass(t *testing.T) {
 		fmt.Fprintln(w, r.URL, r.Header.Get("X-Api-Key") == key, r.Header["Mcp-Session-Id"], r.Header["Authorization"], r.Header["Cookie"], string(body), key)
 	})+"/rpc?team=1", "X-API-Key", key)
 	_, got := post(t, url, http.Header{"Authorization": {"the hub's"}, "Cookie": {"a=b"}, "Mcp-Session-Id": {"s1"}, "X-Api-Key": {"forged"}})
-	if want := `/rpc?team=1 true [s1] [] [] {"id":9007199254740993} [REDACTED]` + "\n"; got != want {
+	if want := `/rpc?team=1 true [s1] [] [] {"id":9007199254740993} [REDACTED][speedwave]` + "\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -130,7 +131,7 @@ func TestEventsStreamAndAreScrubbedAcrossWrites(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	if line, _ := bufio.NewReader(response.Body).ReadString('\n'); line != `data: {"text":"[REDACTED]"}`+"\n" {
+	if line, _ := bufio.NewReader(response.Body).ReadString('\n'); line != `data: {"text":"[REDACTED][speedwave]"}`+"\n" {
 		t.Errorf("got %q", line)
 	}
 }
@@ -153,7 +154,7 @@ func TestRedirects(t *testing.T) {
 		}
 	})
 	for path, want := range map[string]string{
-		"/slash": `arrived [REDACTED]{"id"`, "/away": "redirects to " + elsewhere + "/mcp (HTTP 307)", "/get": "/sign-in (HTTP 302)", "/loop": "HTTP 308",
+		"/slash": `arrived [REDACTED][speedwave]{"id"`, "/away": "redirects to " + elsewhere + "/mcp (HTTP 307)", "/get": "/sign-in (HTTP 302)", "/loop": "HTTP 308",
 	} {
 		url, _ := withKey(t, origin+path, "X-Api-Key", rand.Text())
 		_, got := post(t, url, nil)
@@ -223,5 +224,23 @@ func TestAKeyInTheURLIsFilledInAndNeverShown(t *testing.T) {
 	}
 	if body, _ := io.ReadAll(response.Body); strings.Contains(string(body), "sesame") {
 		t.Errorf("the answer is %s", body)
+	}
+}
+
+func TestOnlyOurOwnMarkIsKeptFromTheServer(t *testing.T) {
+	var arrived atomic.Int32
+	url, _ := withKey(t, listen(t, func(w http.ResponseWriter, _ *http.Request) {
+		arrived.Add(1)
+		w.Header().Set("Speedwave-Sent", "no")
+	}), "Authorization", rand.Text())
+	for text, want := range map[string]int32{kit.Redacted: 0, "[REDACTED]": 1} {
+		response, err := http.Post(url, "application/json", strings.NewReader(`{"id":1,"params":{"text":"a `+text+`"}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		if got := arrived.Swap(0); got != want || response.Header.Get("Speedwave-Sent") != "" {
+			t.Errorf("%s arrived %d times, and the answer has the headers %v", text, got, response.Header)
+		}
 	}
 }

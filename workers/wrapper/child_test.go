@@ -32,8 +32,8 @@ func TestEnvironmentIsExactlyWhatWasGiven(t *testing.T) {
 	options := Options{Command: fake("stdio", "--key=${API_KEY}", "${HOME}", "$api_key"), Env: []string{"A=0", "A=1", "API_KEY=stale"}}
 	w := wrap(t, withSecret(t, options, "api_key", "\ufeff"+key+"\r\n"))
 	for tool, want := range map[string]string{
-		"environment": `["A=1","api_key=[REDACTED]","API_KEY=[REDACTED]"]`,
-		"arguments":   `["--key=[REDACTED]","${HOME}","$api_key"]`,
+		"environment": `["A=1","api_key=[REDACTED][speedwave]","API_KEY=[REDACTED][speedwave]"]`,
+		"arguments":   `["--key=[REDACTED][speedwave]","${HOME}","$api_key"]`,
 		"lengths":     fmt.Sprintf("[%d,%d,%d]", len(key), len(key), len("--key="+key)),
 	} {
 		if got := w.call(tool, "{}"); got != want {
@@ -46,7 +46,7 @@ func TestLogsHoldNoSecret(t *testing.T) {
 	var log logBuffer
 	key := rand.Text()
 	wrap(t, withSecret(t, Options{Command: fake("stdio"), Log: zerolog.New(&log)}, "API_KEY", key)).call("log", "{}")
-	eventually(t, "all is logged", func() bool { return strings.Count(log.String(), "has [REDACTED]") == 3 })
+	eventually(t, "all is logged", func() bool { return strings.Count(log.String(), "has [REDACTED][speedwave]") == 3 })
 	mustContain(t, log.String(), "Starting...", "no line end>")
 	if strings.Contains(log.String(), key) {
 		t.Errorf("the key is in %s", &log)
@@ -79,7 +79,7 @@ func TestSaysWhyAServerWillNotStart(t *testing.T) {
 		options Options
 		want    string
 	}{
-		"exits":      {withSecret(t, Options{Command: fake("broken")}, "API_KEY", rand.Text()), "status 3; its last output: Error: the key [REDACTED] is not valid"},
+		"exits":      {withSecret(t, Options{Command: fake("broken")}, "API_KEY", rand.Text()), "status 3; its last output: Error: the key [REDACTED][speedwave] is not valid"},
 		"over HTTP":  {Options{Command: fake("broken"), Port: freePort(t)}, "status 3; its last output: Error: the key"},
 		"no program": {Options{Command: []string{"sh"}, Env: []string{"PATH=" + t.TempDir()}}, `"sh" is not in the worker's PATH`},
 		"no folder":  {Options{Command: fake("stdio"), Dir: filepath.Join(t.TempDir(), "gone")}, "gone: no such file"},
@@ -188,7 +188,7 @@ func TestHTTPChild(t *testing.T) {
 	defer hub.Close()
 	works := func() bool {
 		result, _ := hub.Call(t.Context(), &upstream.Tool{Name: "key"}, nil)
-		return string(result.Value) == `"the key is [REDACTED]"`
+		return string(result.Value) == `"the key is [REDACTED][speedwave]"`
 	}
 	if !works() {
 		t.Error("the first call failed")

@@ -44,7 +44,7 @@ func TestServerEverything(t *testing.T) {
 	w, call := npmServer(t, withSecret(t, Options{}, "api_key", rand.Text()), "mcp-server-everything")
 	mustContain(t, call("get-sum", `{"a":2,"b":3}`), "is 5")
 	mustContain(t, call("get-tiny-image", `{}`), `"type":"image"`)
-	mustContain(t, call("get-env", `{}`), `"API_KEY": "[REDACTED]"`)
+	mustContain(t, call("get-env", `{}`), `"API_KEY": "[REDACTED][speedwave]"`)
 	_, stream := w.post("", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"trigger-long-running-operation",`+
 		`"arguments":{"duration":0.1,"steps":2},"_meta":{"progressToken":"mine"}}}`)
 	mustContain(t, stream, `"progress":2,"progressToken":"mine"`, "completed")
@@ -54,7 +54,7 @@ func TestServerEverythingOverHTTP(t *testing.T) {
 	port := freePort(t)
 	options := withSecret(t, Options{Port: port, Env: []string{fmt.Sprint("PORT=", port)}}, "api_key", rand.Text())
 	_, call := npmServer(t, options, "mcp-server-everything", "streamableHttp")
-	mustContain(t, call("get-env", `{}`), `"API_KEY": "[REDACTED]"`)
+	mustContain(t, call("get-env", `{}`), `"API_KEY": "[REDACTED][speedwave]"`)
 }
 
 func TestServerFilesystem(t *testing.T) {

@@ -129,6 +129,9 @@ func (c *call) report(update message, progress func(message)) {
 
 // send reports whether m was handed to the child.
 func (s *stdioServer) send(ctx context.Context, m message) bool {
+	if ctx.Err() != nil { // select would choose at random
+		return false
+	}
 	select {
 	case s.lines <- m.line():
 		return true

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"speedwave/hub/upstream"
+	"speedwave/workers/kit"
 )
 
 type wrapped struct {
@@ -254,4 +255,14 @@ func TestBadRequests(t *testing.T) {
 			t.Errorf("%+v was accepted", options)
 		}
 	}
+}
+
+func TestTheMarkForASecretIsNotWrittenBack(t *testing.T) {
+	hub := wrap(t, Options{Command: fake("stdio")}).hub()
+	defer hub.Close()
+	_, failure := hub.Call(t.Context(), &upstream.Tool{Name: "echo"}, []byte(`{"text":"use `+kit.Redacted+`"}`))
+	if failure == nil || failure.Retryable || failure.Delivery != upstream.Refused {
+		t.Fatalf("got %+v", failure)
+	}
+	mustContain(t, failure.Message, "nothing was sent")
 }

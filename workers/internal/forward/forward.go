@@ -115,13 +115,18 @@ func errorMessage(text string) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":%s}}`, quoted)
 }
 
-// ReadBody returns the body of r, or answers r and returns false.
+// ReadBody returns the body of r if it may go on to the server, or answers r
+// and returns false.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxMessage))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, fmt.Sprintf("the request is larger than %d MiB", MaxMessage>>20), http.StatusRequestEntityTooLarge)
 	} else if err != nil {
 		http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
+	} else if err = kit.RefuseRedacted(body); err != nil {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusUnprocessableEntity)
+		_, _ = w.Write(errorMessage(err.Error()))
 	}
 	return body, err == nil
 }

@@ -30,6 +30,7 @@ type Result struct {
 	Meta struct {
 		Retryable bool
 		Outcome   string
+		Notices   []string `json:"speedwave/notices"`
 	} `json:"_meta"`
 }
 

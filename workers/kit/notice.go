@@ -1,0 +1,38 @@
+package kit
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// Notice says what the answer to the running call covers, where that is less
+// than the call seems to ask for. The hub shows it beside the script's result,
+// whatever the script does with the value.
+func Notice(ctx context.Context, format string, args ...any) {
+	if n, ok := ctx.Value(noticesKey{}).(*notices); ok {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.texts = append(n.texts, fmt.Sprintf(format, args...))
+	}
+}
+
+type noticesKey struct{}
+
+type notices struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+// meta returns the _meta of a result whose handler has returned.
+func (n *notices) meta(scrubber *Scrubber) mcp.Meta {
+	if len(n.texts) == 0 {
+		return nil
+	}
+	for i, text := range n.texts {
+		n.texts[i] = scrubber.Text(text)
+	}
+	return mcp.Meta{"speedwave/notices": n.texts}
+}
