@@ -158,7 +158,7 @@ func TestSeriesAtAForeignOffsetKeepsItsWeekday(t *testing.T) {
 
 func TestUpdateKeepsWhatItDoesNotKnow(t *testing.T) {
 	inBothStores(t, func(t *testing.T, d desk) {
-		kept := []string{"X-TEAM;X-SCOPE=\"a:b\":blue", "CATEGORIES:Work,Q1", "ATTENDEE;PARTSTAT=ACCEPTED:mailto:guest@example.com", "CLASS:PRIVATE",
+		kept := []string{"X-TEAM;X-SCOPE=\"a:b\":blue", "CATEGORIES:Work,Q1", "ATTENDEE;PARTSTAT=ACCEPTED:mailto:guest@example.com", "CLASS:PUBLIC",
 			"BEGIN:VALARM", "ACTION:DISPLAY", "DESCRIPTION:Soon", "TRIGGER:-PT15M", "END:VALARM"}
 		d.put("calendar", "theirs", ics("BEGIN:VEVENT", "UID:1@example.com", "DTSTAMP:20270101T000000Z", "SEQUENCE:4", "SUMMARY:Plan",
 			"DTSTART:20270301T080000Z", "DURATION:PT45M", strings.Join(kept, "\r\n"), "END:VEVENT"))

@@ -199,6 +199,9 @@ func TestChoosingACalendar(t *testing.T) {
 	work.get("b", work.event("createEvent", `{"summary":"Job","start":"2027-03-01"}`).ID)
 	work.put("a", "x", ics("BEGIN:VEVENT", "UID:x", "SUMMARY:Rest", "DTSTART;VALUE=DATE:20270302", "END:VEVENT"))
 	work.expect("2027-03-01", "2027-03-03", "2027-03-01/2027-03-02 Job")
+	if got := work.Call("listEvents", march).Meta.Notices; len(got) != 1 || !strings.Contains(got[0], `covers only "Work"`) {
+		t.Errorf("got the notices %q", got)
+	}
 	a.desk(a.env(radicale.url)).expect("2027-03-01", "2027-03-03", "2027-03-01/2027-03-02 Job", "2027-03-02/2027-03-03 Rest")
 
 	env.Secrets["caldav_password"] = "wrong"

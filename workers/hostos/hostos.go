@@ -1,9 +1,9 @@
 // Package hostos is the built-in worker "os": the person's calendar, reminders,
 // notes and desktop notifications. It runs on the host, behind the bridge.
 //
-// Unlike other workers it has no container around it, so it holds itself in: it
-// touches files only below its data folder, through [os.Root], and starts one
-// fixed program, without a shell.
+// Unlike other workers it has no container around it, so it holds itself in: a
+// call can name only files below its data folder, through [os.Root], and it starts
+// one fixed program, without a shell.
 package hostos
 
 import (
@@ -13,10 +13,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"speedwave/hub/timezone"
 	"speedwave/workers/hostos/internal/calendar"
+	"speedwave/workers/hostos/internal/textfile"
 	"speedwave/workers/kit"
 )
 
@@ -47,8 +47,9 @@ type host struct {
 	store    calendar.Store
 	calendar *calendar.Calendar
 	notesDir string
-	// noteEdits keeps parallel changes of a note from losing one another.
-	noteEdits sync.Mutex
+	history  textfile.History
+	// noteTurn keeps parallel changes of a note from losing one another.
+	noteTurn kit.Turn
 }
 
 func open(env kit.Env) (kit.Service, error) {
@@ -66,7 +67,8 @@ func open(env kit.Env) (kit.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &host{store: store, calendar: calendar.New(store, zone), notesDir: filepath.Join(env.DataDir, "notes")}, nil
+	history := textfile.History(filepath.Join(env.DataDir, "history"))
+	return &host{store: store, calendar: calendar.New(store, zone, history), notesDir: filepath.Join(env.DataDir, "notes"), history: history}, nil
 }
 
 func openStore(env kit.Env) (calendar.Store, error) {

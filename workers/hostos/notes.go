@@ -1,12 +1,15 @@
 package hostos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -35,12 +38,17 @@ func noteTools() []kit.Tool {
 
 // A notebook is a folder of Markdown files. A note's title is its path without
 // the suffix. The root refuses a path or symbolic link that leads outside.
-type notebook struct{ root *os.Root }
+type notebook struct {
+	root    *os.Root
+	history textfile.History
+}
 
-func withNotes[In, Out any](method func(notebook, In) (Out, error)) func(*host, context.Context, In) (Out, error) {
-	return func(h *host, _ context.Context, in In) (out Out, err error) {
-		h.noteEdits.Lock()
-		defer h.noteEdits.Unlock()
+func withNotes[In, Out any](method func(notebook, context.Context, In) (Out, error)) func(*host, context.Context, In) (Out, error) {
+	return func(h *host, ctx context.Context, in In) (out Out, err error) {
+		if err := h.noteTurn.Take(ctx); err != nil {
+			return out, err
+		}
+		defer h.noteTurn.Release()
 		if err := os.MkdirAll(h.notesDir, 0o700); err != nil {
 			return out, err
 		}
@@ -49,7 +57,7 @@ func withNotes[In, Out any](method func(notebook, In) (Out, error)) func(*host, 
 			return out, err
 		}
 		defer root.Close()
-		return method(notebook{root}, in)
+		return method(notebook{root, h.history}, ctx, in)
 	}
 }
 
@@ -71,18 +79,38 @@ func titleOf(name string) string {
 	return name
 }
 
-// walk visits the notes in order. Hidden files and folders belong to other programs.
-func (n notebook) walk(visit func(name string)) error {
-	return fs.WalkDir(n.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+// walk visits the notes in order, and returns the other links, which it does not
+// follow. Hidden files and folders belong to other programs.
+func (n notebook) walk(visit func(name string)) (links []string, err error) {
+	err = fs.WalkDir(n.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".":
 		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
-		case !strings.HasPrefix(entry.Name(), ".") && !entry.IsDir() && isNote(name):
+		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
+		case isNote(name):
 			visit(name)
+		case entry.Type() == fs.ModeSymlink:
+			links = append(links, name)
 		}
 		return err
 	})
+	return links, err
+}
+
+var errOutside = errors.New("it is a link that leads out of the notes folder; move its target there, or make the notes folder itself the link")
+
+// target returns the file that a name stands for, after any symbolic links.
+func (n notebook) target(name string) (string, error) {
+	dir, errDir := filepath.EvalSymlinks(n.root.Name())
+	file, errFile := filepath.EvalSymlinks(filepath.Join(n.root.Name(), name))
+	if err := cmp.Or(errDir, errFile); err != nil {
+		return "", err
+	}
+	if inside, err := filepath.Rel(dir, file); err == nil && filepath.IsLocal(inside) {
+		return inside, nil
+	}
+	return "", errOutside
 }
 
 // locate returns the file of a title, and whether it exists. Letter case does
@@ -97,7 +125,7 @@ func (n notebook) locate(field, title string) (name string, exists bool, err err
 	if _, err := n.root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 		return name, err == nil, err
 	}
-	err = n.walk(func(other string) {
+	_, err = n.walk(func(other string) {
 		if !exists && strings.EqualFold(strings.TrimSpace(titleOf(other)), title) {
 			name, exists = other, true
 		}
@@ -113,34 +141,47 @@ func (n notebook) existing(title string) (string, error) {
 	return name, err
 }
 
-func (n notebook) read(name string) (string, error) {
-	data, err := textfile.Read(n.root, name, maxNoteMiB)
-	text := textfile.Decode(data)
-	if err == nil && (!utf8.ValidString(text) || strings.ContainsRune(text, 0)) {
+// A noteFile is a note as it was read.
+type noteFile struct {
+	name string // after any links
+	data []byte
+	text string
+}
+
+func (n notebook) read(name string) (f noteFile, err error) {
+	if f.name, err = n.target(name); err == nil {
+		f.data, err = textfile.Read(n.root, f.name, maxNoteMiB)
+	}
+	if f.text = textfile.Decode(f.data); err == nil && (!utf8.ValidString(f.text) || strings.ContainsRune(f.text, 0)) {
 		err = textfile.ErrEncoding
 	}
 	if err != nil {
-		return "", fmt.Errorf("the note %q cannot be read: %w", titleOf(name), err)
+		return noteFile{}, fmt.Errorf("the note %q cannot be read: %w", titleOf(name), err)
 	}
-	return text, nil
+	return f, nil
 }
 
-func (n notebook) write(name, text string) error {
+func checkBody(text string) error {
 	if len(text) > maxNoteMiB<<20 {
 		return fmt.Errorf("body: a note holds at most %d MiB; split it", maxNoteMiB)
 	}
 	if strings.ContainsRune(text, 0) {
 		return errors.New("body: a note cannot hold the character U+0000; remove it")
 	}
-	return textfile.Write(n.root, name, []byte(text))
+	return nil
 }
 
 func (n notebook) info(name string) (noteInfo, error) {
-	stat, err := n.root.Lstat(name)
+	info := noteInfo{Title: titleOf(name)}
+	file, err := n.target(name)
 	if err != nil {
-		return noteInfo{Title: titleOf(name)}, err
+		return info, err
 	}
-	return noteInfo{titleOf(name), stat.ModTime().Format(time.RFC3339)}, nil
+	stat, err := n.root.Stat(file)
+	if err == nil {
+		info.Modified = stat.ModTime().Format(time.RFC3339)
+	}
+	return info, err
 }
 
 type newNote struct {
@@ -148,13 +189,13 @@ type newNote struct {
 	Body string `json:"body" jsonschema:"Markdown"`
 }
 
-func (n notebook) create(in newNote) (noteInfo, error) {
+func (n notebook) create(ctx context.Context, in newNote) (noteInfo, error) {
 	name, exists, err := n.locate("title", in.Title)
 	if exists {
 		err = fmt.Errorf("title: the note %q exists; change it with updateNote, or choose another title", titleOf(name))
 	}
-	if err == nil {
-		err = n.write(name, in.Body)
+	if err = cmp.Or(err, checkBody(in.Body)); err == nil {
+		err = textfile.Create(ctx, n.root, name, []byte(in.Body))
 	}
 	if err != nil {
 		return noteInfo{}, err
@@ -167,17 +208,17 @@ type note struct {
 	Body string `json:"body"`
 }
 
-func (n notebook) get(in noteTitle) (note, error) {
+func (n notebook) get(_ context.Context, in noteTitle) (note, error) {
 	name, err := n.existing(in.Title)
 	if err != nil {
 		return note{}, err
 	}
-	body, err := n.read(name)
+	f, err := n.read(name)
 	if err != nil {
 		return note{}, err
 	}
 	info, err := n.info(name)
-	return note{info, body}, err
+	return note{info, f.text}, err
 }
 
 type noteQuery struct {
@@ -191,16 +232,16 @@ type noteMatch struct {
 	Error   string `json:"error,omitempty" jsonschema:"why the note could not be searched"`
 }
 
-func (n notebook) list(in noteQuery) ([]noteMatch, error) {
+func (n notebook) list(ctx context.Context, in noteQuery) ([]noteMatch, error) {
 	search := strings.ToLower(strings.TrimSpace(in.Search))
 	var matches []noteMatch
-	err := n.walk(func(name string) {
+	links, err := n.walk(func(name string) {
 		info, err := n.info(name)
 		match := noteMatch{noteInfo: info}
 		if err == nil && search != "" {
-			var body string
-			body, err = n.read(name)
-			match.Excerpt = excerpt(body, search)
+			var f noteFile
+			f, err = n.read(name)
+			match.Excerpt = excerpt(f.text, search)
 		}
 		if err != nil {
 			match.Error = err.Error()
@@ -211,6 +252,16 @@ func (n notebook) list(in noteQuery) ([]noteMatch, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	// The notes behind a link that stays inside are listed under their own folder.
+	for _, link := range links {
+		stat, errStat := os.Stat(filepath.Join(n.root.Name(), link))
+		if _, err := n.target(link); err != nil && (errStat != nil || stat.IsDir()) {
+			matches = append(matches, noteMatch{noteInfo: noteInfo{Title: link + "/"}, Error: "no notes in this folder are listed: " + err.Error()})
+		}
+	}
+	if slices.ContainsFunc(matches, func(m noteMatch) bool { return m.Error != "" }) {
+		kit.Notice(ctx, "some notes or folders could not be read; they are listed with their error")
 	}
 	return kit.Cut(in.Paging, matches)
 }
@@ -231,12 +282,12 @@ func excerpt(body, search string) string {
 
 type noteChange struct {
 	noteTitle
-	Body     *string `json:"body,omitempty" jsonschema:"replaces the text"`
+	Body     *string `json:"body,omitempty" jsonschema:"replaces the text; the former one is kept in the worker's history folder"`
 	Append   string  `json:"append,omitempty" jsonschema:"is added at the end, on a new line"`
 	NewTitle string  `json:"new_title,omitempty"`
 }
 
-func (n notebook) update(in noteChange) (noteInfo, error) {
+func (n notebook) update(ctx context.Context, in noteChange) (noteInfo, error) {
 	if in == (noteChange{noteTitle: in.noteTitle}) {
 		return noteInfo{}, errors.New("there is nothing to change: pass body, append or new_title")
 	}
@@ -254,9 +305,12 @@ func (n notebook) update(in noteChange) (noteInfo, error) {
 			return noteInfo{}, err
 		}
 		target = titleOf(strings.TrimSpace(in.NewTitle)) + noteSuffix
+		if to, err := n.root.Readlink(name); err == nil && !path.IsAbs(to) && path.Dir(target) != path.Dir(name) {
+			return noteInfo{}, fmt.Errorf("new_title: the note is a link to %q, which would break in another folder; keep its folder", titleOf(to))
+		}
 	}
 	if in.Body != nil || in.Append != "" {
-		if err := n.rewrite(name, in); err != nil {
+		if err := n.rewrite(ctx, name, in); err != nil {
 			return noteInfo{}, err
 		}
 	}
@@ -274,29 +328,59 @@ func (n notebook) same(a, b string) bool {
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
-// rewrite reads the note even to replace it, so that it overwrites nothing that could not be seen.
-func (n notebook) rewrite(name string, in noteChange) error {
-	text, err := n.read(name)
+// rewrite appends in place where it can, and keeps any text that it takes away.
+func (n notebook) rewrite(ctx context.Context, name string, in noteChange) error {
+	f, err := n.read(name)
 	if err != nil {
 		return err
 	}
+	text := f.text
 	if in.Body != nil {
 		text = *in.Body
 	}
 	if in.Append != "" && text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	return n.write(name, text+in.Append)
+	text += in.Append
+	if err := checkBody(text); err != nil {
+		return err
+	}
+	if added, ok := strings.CutPrefix(text, string(f.data)); ok {
+		return textfile.Append(ctx, n.root, f.name, []byte(added))
+	}
+	if !kit.Keeps(text, f.text) {
+		if err := n.keep(ctx, name, f.data); err != nil {
+			return err
+		}
+	}
+	return textfile.Replace(ctx, n.root, f.name, textfile.DigestOf(f.data), []byte(text))
 }
 
-func (n notebook) remove(in noteTitle) (noteInfo, error) {
+func (n notebook) keep(ctx context.Context, name string, data []byte) error {
+	return n.history.Keep(ctx, path.Join("notes", titleOf(name)), noteSuffix, data)
+}
+
+// remove deletes a link without its target.
+func (n notebook) remove(ctx context.Context, in noteTitle) (noteInfo, error) {
 	name, err := n.existing(in.Title)
 	if err != nil {
 		return noteInfo{}, err
 	}
-	info, err := n.info(name)
+	stat, err := n.root.Lstat(name)
 	if err != nil {
 		return noteInfo{}, err
 	}
-	return info, n.root.Remove(name)
+	if stat.Mode().Type() != fs.ModeSymlink {
+		data, err := textfile.Read(n.root, name, maxNoteMiB)
+		if err == nil {
+			err = n.keep(ctx, name, data)
+		}
+		if err == nil {
+			err = textfile.Unchanged(n.root, name, textfile.DigestOf(data))
+		}
+		if err != nil {
+			return noteInfo{}, fmt.Errorf("the note %q was not deleted: %w", titleOf(name), err)
+		}
+	}
+	return noteInfo{titleOf(name), stat.ModTime().Format(time.RFC3339)}, n.root.Remove(name)
 }

@@ -4,22 +4,30 @@
 // The data belongs to a person who also edits it with other programs, so:
 //
 //   - An edit changes the properties that it names and writes back all others.
-//   - A write fails if the object has changed since it was read.
+//   - A write fails if the object has changed since it was read, and the entry
+//     as it was goes to the history first.
+//   - An entry that is marked private shows its times only.
 //   - An object that cannot be read is named in an error, never passed over.
 //   - A series repeats by the clock of its zone, so a 09:00 meeting stays at
 //     09:00 when daylight saving begins.
 //   - Each occurrence has an id of its own. Changing or deleting a listed event
-//     therefore never touches the rest of its series.
+//     therefore never touches the rest of its series, or a copy with its UID.
 package calendar
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/emersion/go-ical"
+
+	"speedwave/workers/hostos/internal/textfile"
+	"speedwave/workers/kit"
 )
 
 // A Calendar holds events and reminders. It is safe for concurrent use.
@@ -28,12 +36,13 @@ type Calendar struct {
 	// zone is that of times which name none.
 	zone *time.Location
 	// edits makes parallel edits of one object take turns instead of conflict.
-	edits sync.Mutex
+	edits   kit.Turn
+	history textfile.History
 }
 
 // New returns the calendar that is kept in store.
-func New(store Store, zone *time.Location) *Calendar {
-	return &Calendar{store: store, zone: zone}
+func New(store Store, zone *time.Location, history textfile.History) *Calendar {
+	return &Calendar{store: store, zone: zone, history: history}
 }
 
 // A Store is a [Folder] or a [Server].
@@ -45,11 +54,9 @@ type Store interface {
 	// create stores a new object.
 	create(ctx context.Context, k kind, uid string, data []byte) error
 	// replace overwrites an object, or with nil data removes it. It returns
-	// errConflict if the object has changed since find.
+	// [textfile.ErrChanged] if the object has changed since find.
 	replace(ctx context.Context, o *object, data []byte) error
 }
-
-var errConflict = errors.New("another program changed the entry in the meantime, so nothing was written: read it again and repeat the change")
 
 // A kind is a type of component.
 type kind struct{ component, noun, folder string }
@@ -66,71 +73,101 @@ type query struct {
 	from, to time.Time
 }
 
-// each calls visit for every series that may match. Unless skipBroken is set,
-// it fails with the names of the objects that it or visit cannot read.
-func (c *Calendar) each(ctx context.Context, q query, skipBroken bool, visit func(*series) error) error {
+// search returns the series that may match, and why other objects cannot be read.
+func (c *Calendar) search(ctx context.Context, q query) (all []*series, broken []error, err error) {
 	objects, err := c.store.find(ctx, q)
-	if err != nil {
-		return err
-	}
-	var broken []error
 	for _, o := range objects {
 		if o.err != nil {
 			broken = append(broken, o.unreadable(o.err))
-			continue
-		}
-		for _, s := range o.series(q.kind, c.zone) {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if s.uid == "" {
-				broken = append(broken, o.unreadable(fmt.Errorf("a %s has no UID", q.kind.component)))
-			} else if err := visit(s); errors.Is(err, errTooMany) {
-				return err
-			} else if err != nil {
-				broken = append(broken, o.unreadable(fmt.Errorf("%s %s: %w", q.kind.noun, s.uid, err)))
-			}
+		} else {
+			all = append(all, o.series(q.kind, c.zone)...)
 		}
 	}
-	if len(broken) == 0 || skipBroken {
-		return nil
+	uses, private := map[string]int{}, map[string]bool{}
+	for _, s := range all {
+		uses[s.uid]++
+		private[s.uid] = private[s.uid] || s.master != nil && s.private(s.master)
 	}
-	return fmt.Errorf("%d of the entries cannot be read; repair or remove them, or pass skip_broken: true to list the rest: %w", len(broken), errors.Join(broken...))
+	for _, s := range all {
+		s.shared, s.privateCopy = uses[s.uid] > 1, private[s.uid]
+	}
+	return all, broken, err
 }
 
-// lookup returns the series with the given uid.
-func (c *Calendar) lookup(ctx context.Context, k kind, uid string) (*series, error) {
+// each calls visit for every series that may match. Unless skipBroken is set,
+// it fails with the names of the objects that it or visit cannot read.
+func (c *Calendar) each(ctx context.Context, q query, skipBroken bool, visit func(*series) error) error {
+	all, broken, err := c.search(ctx, q)
+	if err != nil {
+		return err
+	}
+	for _, s := range all {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if s.uid == "" {
+			broken = append(broken, s.object.unreadable(fmt.Errorf("a %s has no UID", q.kind.component)))
+		} else if err := visit(s); errors.Is(err, errTooMany) {
+			return err
+		} else if err != nil {
+			broken = append(broken, s.object.unreadable(fmt.Errorf("%s %s: %w", q.kind.noun, s.uid, err)))
+		}
+	}
+	if len(broken) > 0 && !skipBroken {
+		return fmt.Errorf("%d of the entries cannot be read; repair or remove them, or pass skip_broken: true to list the rest: %w", len(broken), errors.Join(broken...))
+	}
+	if len(broken) > 0 {
+		kit.Notice(ctx, "left out %d files or entries that cannot be read; without skip_broken, the error names them", len(broken))
+	}
+	return nil
+}
+
+// lookup returns the series with the given id, and never chooses among several.
+func (c *Calendar) lookup(ctx context.Context, k kind, id string) (*series, error) {
+	uid, _, _ := strings.Cut(id, copyMark)
 	if uid == "" {
 		return nil, fmt.Errorf("id: is empty; list the %ss for their ids", k.noun)
 	}
-	objects, err := c.store.find(ctx, query{kind: k, uid: uid})
+	all, broken, err := c.search(ctx, query{kind: k, uid: uid})
 	if err != nil {
 		return nil, err
 	}
-	problems := []error{fmt.Errorf("no %s has the id %q; list the %ss for their ids", k.noun, uid, k.noun)}
-	for _, o := range objects {
-		if o.err != nil {
-			problems = append(problems, fmt.Errorf("it may be in %w", o.unreadable(o.err)))
-			continue
+	found := slices.DeleteFunc(all, func(s *series) bool { return !s.answersTo(id) })
+	// Those that share an id by their content are alike in every property.
+	if len(found) == 1 || len(found) > 1 && found[0].id() == id {
+		return found[0], nil
+	}
+	if len(found) > 1 {
+		var copies []string
+		for _, s := range found {
+			copies = append(copies, fmt.Sprintf("%s in %q", s.id(), s.object.name))
 		}
-		for _, s := range o.series(k, c.zone) {
-			if s.uid == uid {
-				return s, nil
-			}
-		}
+		return nil, fmt.Errorf("id: %d %ss have it; pass the id of one: %s", len(found), k.noun, strings.Join(copies, ", "))
+	}
+	problems := []error{fmt.Errorf("no %s has the id %q; list the %ss for their ids", k.noun, id, k.noun)}
+	for _, problem := range broken {
+		problems = append(problems, fmt.Errorf("it may be in %w", problem))
 	}
 	return nil, errors.Join(problems...)
 }
 
 // edit looks a series up, lets change work on it, and stores the outcome.
-func (c *Calendar) edit(ctx context.Context, k kind, uid string, change func(*series) error) error {
-	c.edits.Lock()
-	defer c.edits.Unlock()
-	s, err := c.lookup(ctx, k, uid)
+func (c *Calendar) edit(ctx context.Context, k kind, id string, change func(*series) error) error {
+	if err := c.edits.Take(ctx); err != nil {
+		return err
+	}
+	defer c.edits.Release()
+	s, err := c.lookup(ctx, k, id)
 	if err != nil {
 		return err
 	}
+	former := s.alone().encode()
 	if err := change(s); err != nil {
+		return err
+	}
+	// A UID is a stranger's text, of any length.
+	folder := strings.TrimLeft(url.PathEscape(s.uid), ".")
+	if err := c.history.Keep(ctx, path.Join(k.folder, folder[:min(len(folder), 200)]), ".ics", former); err != nil {
 		return err
 	}
 	if s.object.empty() {

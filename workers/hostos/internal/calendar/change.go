@@ -80,6 +80,9 @@ func (c *Calendar) UpdateEvent(ctx context.Context, ch EventChange) (updated Eve
 		if err != nil {
 			return err
 		}
+		if err := s.refusePrivate(o.component, ch.texts()); err != nil {
+			return err
+		}
 		if slot == nil {
 			err = sc.changeSeries(o, ch)
 		} else {
@@ -95,7 +98,7 @@ func (c *Calendar) UpdateEvent(ctx context.Context, ch EventChange) (updated Eve
 
 func (s *series) changeOccurrence(o occurrence, ch EventChange) error {
 	if ch.Recurrence != nil {
-		return fmt.Errorf("recurrence: belongs to the whole series; pass its id, %s", s.uid)
+		return fmt.Errorf("recurrence: belongs to the whole series; pass its id, %s", s.id())
 	}
 	start, end, err := ch.times(&o, s.zone, false)
 	if err != nil {

@@ -19,6 +19,7 @@ type Event struct {
 	Start       string   `json:"start"`
 	End         string   `json:"end" jsonschema:"exclusive; for an all-day event, the day after its last"`
 	AllDay      bool     `json:"all_day"`
+	Private     bool     `json:"private,omitempty" jsonschema:"its texts and people are withheld"`
 	Timezone    string   `json:"timezone,omitempty"`
 	Recurrence  string   `json:"recurrence,omitempty"`
 	Location    string   `json:"location,omitempty"`
@@ -31,16 +32,16 @@ type Event struct {
 }
 
 func (o occurrence) event() Event {
-	c, zone := o.component, o.start.zoneOr(o.series.zone)
+	c, zone := o.series.shown(o.component), o.start.zoneOr(o.series.zone)
 	e := Event{
-		ID: o.id(), Summary: text(c, ical.PropSummary),
+		ID: o.id(), Summary: text(c, ical.PropSummary), Private: o.series.private(o.component),
 		Start: o.start.format(zone), End: o.end.format(zone), AllDay: o.start.form == date,
 		Location: text(c, ical.PropLocation), Description: text(c, ical.PropDescription),
-		URL: value(c, ical.PropURL), Status: strings.ToLower(value(c, ical.PropStatus)),
-		Alerts: alerts(c), Organizer: address(value(c, ical.PropOrganizer)),
+		URL: value(c, ical.PropURL), Status: strings.ToLower(value(o.component, ical.PropStatus)),
+		Alerts: alerts(o.component), Organizer: address(value(c, ical.PropOrganizer)),
 	}
 	if o.slot != nil {
-		e.SeriesID = o.series.uid
+		e.SeriesID = o.series.id()
 	}
 	if o.start.named() {
 		e.Timezone = zone.String()
@@ -89,13 +90,14 @@ func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
 	}
 
 	var found []occurrence
+	search := textSearch{text: q.Search}
 	err := c.each(ctx, query{kind: events, from: from, to: to}, q.SkipBroken, func(s *series) error {
 		sc, err := s.schedule()
 		if err != nil {
 			return err
 		}
 		during, err := sc.during(from, to)
-		found = append(found, slices.DeleteFunc(during, func(o occurrence) bool { return !mentions(o.component, q.Search) })...)
+		found = append(found, slices.DeleteFunc(during, func(o occurrence) bool { return !search.matches(s, o.component) })...)
 		if len(found) > maxOccurrences {
 			return errTooMany
 		}
@@ -104,22 +106,16 @@ func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
 	if err != nil {
 		return nil, err
 	}
+	search.report(ctx)
+	summary := func(o occurrence) string { return value(o.series.shown(o.component), ical.PropSummary) }
 	slices.SortStableFunc(found, func(a, b occurrence) int {
-		return cmp.Or(a.start.instant().Compare(b.start.instant()),
-			cmp.Compare(value(a.component, ical.PropSummary), value(b.component, ical.PropSummary)), cmp.Compare(a.series.uid, b.series.uid))
+		return cmp.Or(a.start.instant().Compare(b.start.instant()), cmp.Compare(summary(a), summary(b)), cmp.Compare(a.series.uid, b.series.uid))
 	})
 	list := make([]Event, len(found))
 	for i, o := range found {
 		list[i] = o.event()
 	}
 	return list, nil
-}
-
-func mentions(c *ical.Component, search string) bool {
-	search = strings.ToLower(strings.TrimSpace(search))
-	return search == "" || slices.ContainsFunc([]string{ical.PropSummary, ical.PropLocation, ical.PropDescription}, func(name string) bool {
-		return strings.Contains(strings.ToLower(text(c, name)), search)
-	})
 }
 
 // Event returns the event, occurrence or series with the given id.

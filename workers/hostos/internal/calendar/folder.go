@@ -2,13 +2,11 @@ package calendar
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"speedwave/workers/hostos/internal/textfile"
@@ -18,79 +16,112 @@ const maxFileMiB = 64
 
 // A Folder keeps one .ics file for each entry, in its subfolders calendar and
 // reminders. It also reads and edits files with many entries, such as exports.
+// It follows symbolic links anywhere: the person made them, and no argument of a
+// call ever becomes a path.
 type Folder string
 
 // Check makes sure that the folder exists.
 func (f Folder) Check(context.Context) error { return os.MkdirAll(string(f), 0o700) }
 
-func (f Folder) open() (*os.Root, error) {
-	if err := os.MkdirAll(string(f), 0o700); err != nil {
-		return nil, err
+// openAt returns the folder and the name of the file that name leads to.
+func (f Folder) openAt(name string) (*os.Root, string, error) {
+	file, err := filepath.EvalSymlinks(filepath.Join(string(f), name))
+	if err != nil {
+		return nil, "", err
 	}
-	return os.OpenRoot(string(f))
+	root, err := os.OpenRoot(filepath.Dir(file))
+	return root, filepath.Base(file), err
 }
 
 func (f Folder) find(ctx context.Context, q query) ([]*object, error) {
-	root, err := f.open()
+	if _, err := os.Lstat(filepath.Join(string(f), q.kind.folder)); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var objects []*object
+	seen := map[string]bool{} // links may lead to one place twice, or in a circle
+	var visit func(name string) error
+	visit = func(name string) error {
+		file, err := filepath.EvalSymlinks(filepath.Join(string(f), name))
+		if err != nil {
+			return err
+		}
+		info, err := os.Stat(file)
+		if err != nil || seen[file] || !info.IsDir() && !strings.EqualFold(path.Ext(name), ".ics") {
+			return err
+		}
+		seen[file] = true
+		if !info.IsDir() {
+			o, err := f.read(name, q.uid)
+			if o != nil {
+				objects = append(objects, o)
+			}
+			return err
+		}
+		entries, err := os.ReadDir(file)
+		for _, entry := range entries {
+			if child := path.Join(name, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && ctx.Err() == nil {
+				if err := visit(child); err != nil && f.has(child) {
+					objects = append(objects, &object{name: child, err: err})
+				}
+			}
+		}
+		return err
+	}
+	if err := visit(q.kind.folder); err != nil {
+		objects = append(objects, &object{name: q.kind.folder, err: err})
+	}
+	return objects, ctx.Err()
+}
+
+// has tells a link that leads nowhere from a file that was deleted a moment ago.
+func (f Folder) has(name string) bool {
+	_, err := os.Lstat(filepath.Join(string(f), name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// read returns nil for a file that does not mention uid, which spares a look-up most of the parsing.
+func (f Folder) read(name, uid string) (*object, error) {
+	root, file, err := f.openAt(name)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-
-	if q.uid != "" { // an entry of our own is named after its UID
-		o := readObject(root, q.kind.folder+"/"+path.Base(q.uid)+".ics")
-		if o.err == nil && slices.ContainsFunc(o.series(q.kind, nil), func(s *series) bool { return s.uid == q.uid }) {
-			return []*object{o}, nil
-		}
+	data, err := textfile.Read(root, file, maxFileMiB)
+	if err != nil || uid != "" && !strings.Contains(unfold(data), uid) {
+		return nil, err
 	}
-	var objects []*object
-	err = fs.WalkDir(root.FS(), q.kind.folder, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			objects = append(objects, &object{name: name, err: err})
-		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
-			return fs.SkipDir
-		case !strings.HasPrefix(entry.Name(), ".") && !entry.IsDir() && strings.EqualFold(path.Ext(name), ".ics"):
-			objects = append(objects, readObject(root, name))
-		}
-		return ctx.Err()
-	})
-	return objects, err
+	o := &object{name: name, digest: textfile.DigestOf(data)}
+	o.root, o.err = decode(data)
+	return o, nil
 }
 
-func readObject(root *os.Root, name string) *object {
-	o := &object{name: name}
-	var data []byte
-	if data, o.err = textfile.Read(root, name, maxFileMiB); o.err == nil {
-		o.version = digest(data)
-		o.root, o.err = decode(data)
+func (f Folder) create(ctx context.Context, k kind, uid string, data []byte) error {
+	dir := filepath.Join(string(f), k.folder)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
 	}
-	return o
-}
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
-func (f Folder) create(_ context.Context, k kind, uid string, data []byte) error {
-	root, err := f.open()
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return textfile.Write(root, k.folder+"/"+uid+".ics", data)
+	return textfile.Create(ctx, root, uid+".ics", data)
 }
 
-func (f Folder) replace(_ context.Context, o *object, data []byte) error {
-	root, err := f.open()
+func (f Folder) replace(ctx context.Context, o *object, data []byte) error {
+	root, file, err := f.openAt(o.name)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	if current, err := textfile.Read(root, o.name, maxFileMiB); err != nil || digest(current) != o.version {
-		return errConflict
+	if data != nil {
+		return textfile.Replace(ctx, root, file, o.digest, data)
 	}
-	if data == nil {
-		return root.Remove(o.name)
+	if err := errors.Join(ctx.Err(), textfile.Unchanged(root, file, o.digest)); err != nil {
+		return err
 	}
-	return textfile.Write(root, o.name, data)
+	if err := root.Remove(file); err != nil || !f.has(o.name) {
+		return err
+	}
+	return os.Remove(filepath.Join(string(f), o.name)) // the link to it
 }

@@ -6,18 +6,20 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"speedwave/workers/hostos/internal/textfile"
 )
 
 func TestFileChangedDuringAnEditIsKept(t *testing.T) {
 	dir := t.TempDir()
-	c := New(Folder(dir), time.UTC)
+	c := New(Folder(dir), time.UTC, textfile.History(t.TempDir()))
 	event, err := c.CreateEvent(t.Context(), NewEvent{Summary: "s", Start: "2027-03-01"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	file := filepath.Join(dir, "calendar", event.ID+".ics")
 	err = c.edit(t.Context(), events, event.ID, func(*series) error { return os.WriteFile(file, []byte("theirs"), 0o600) })
-	if content, _ := os.ReadFile(file); !errors.Is(err, errConflict) || string(content) != "theirs" {
+	if content, _ := os.ReadFile(file); !errors.Is(err, textfile.ErrChanged) || string(content) != "theirs" {
 		t.Errorf("got %v, and the file holds %q", err, content)
 	}
 }

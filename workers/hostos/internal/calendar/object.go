@@ -22,8 +22,10 @@ const maxNesting = 16
 
 // An object is one file or CalDAV resource.
 type object struct {
-	name    string // where the store keeps it
-	version string // what the store compares to notice a change
+	name string // where the store keeps it
+	// A server notices a change by version, and a folder by digest.
+	version string
+	digest  textfile.Digest
 	root    *ical.Component
 	err     error // why it cannot be read; root is then nil
 }
@@ -66,10 +68,14 @@ func decode(data []byte) (root *ical.Component, err error) {
 	}
 }
 
+var unfolder = strings.NewReplacer("\n ", "", "\n\t", "")
+
+func unfold(data []byte) string { return unfolder.Replace(textfile.Decode(data)) }
+
 // contentLines unfolds a file and checks its nesting, since the decoder cannot
 // tell a file that was cut short from one that has ended.
 func contentLines(data []byte) (string, error) {
-	text := strings.NewReplacer("\n ", "", "\n\t", "").Replace(textfile.Decode(data))
+	text := unfold(data)
 	if !utf8.ValidString(text) {
 		return "", textfile.ErrEncoding
 	}

@@ -21,9 +21,9 @@ type occurrence struct {
 
 func (o occurrence) id() string {
 	if o.slot == nil {
-		return o.series.uid
+		return o.series.id()
 	}
-	return o.series.uid + "#" + o.slot.stamp()
+	return o.series.id() + "#" + o.slot.stamp()
 }
 
 // splitID is the reverse of id.

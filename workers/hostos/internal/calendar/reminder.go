@@ -22,6 +22,7 @@ type Reminder struct {
 	Priority    int    `json:"priority,omitempty"`
 	Recurrence  string `json:"recurrence,omitempty"`
 	Completed   bool   `json:"completed"`
+	Private     bool   `json:"private,omitempty" jsonschema:"its texts are withheld"`
 
 	due time.Time
 }
@@ -62,7 +63,7 @@ func (s *series) reminder() (Reminder, error) {
 	c := s.task()
 	status := strings.ToUpper(value(c, ical.PropStatus))
 	r := Reminder{
-		ID: s.uid, Summary: text(c, ical.PropSummary), Description: text(c, ical.PropDescription),
+		ID: s.id(), Summary: text(s.shown(c), ical.PropSummary), Description: text(s.shown(c), ical.PropDescription), Private: s.private(c),
 		Recurrence: strings.Join(ruleParts(value(c, ical.PropRecurrenceRule)), ";"),
 		Completed:  status == "COMPLETED" || status == "CANCELLED" || status == "" && c.Props.Get(ical.PropCompleted) != nil,
 	}
@@ -98,15 +99,16 @@ func (c *Calendar) Reminders(ctx context.Context, q ReminderQuery) ([]Reminder, 
 		}
 		before = m.instant()
 	}
-	list := []Reminder{}
+	list, search := []Reminder{}, textSearch{text: q.Search}
 	err := c.each(ctx, query{kind: reminders}, q.SkipBroken, func(s *series) error {
 		r, err := s.reminder()
-		if err == nil && (q.IncludeCompleted || !r.Completed) && mentions(s.task(), q.Search) &&
-			(q.DueBefore == "" || r.Due != "" && r.due.Before(before)) {
+		if err == nil && (q.IncludeCompleted || !r.Completed) && (q.DueBefore == "" || r.Due != "" && r.due.Before(before)) &&
+			search.matches(s, s.task()) {
 			list = append(list, r)
 		}
 		return err
 	})
+	search.report(ctx)
 	never := newYear(10000)
 	slices.SortFunc(list, func(a, b Reminder) int {
 		return cmp.Or(cmp.Or(a.due, never).Compare(cmp.Or(b.due, never)), cmp.Compare(a.Summary, b.Summary), cmp.Compare(a.ID, b.ID))
@@ -159,7 +161,8 @@ func (c *Calendar) DeleteReminder(ctx context.Context, id string) (deleted Remin
 
 func (s *series) changeReminder(ch ReminderChange) (Reminder, error) {
 	c := s.task()
-	err := setTexts(c, []textChange{{ical.PropSummary, ch.Summary}, {ical.PropDescription, ch.Description}})
+	texts := []textChange{{ical.PropSummary, ch.Summary}, {ical.PropDescription, ch.Description}}
+	err := cmp.Or(s.refusePrivate(c, texts), setTexts(c, texts))
 	if err == nil && ch.Priority != nil {
 		if *ch.Priority < 0 || *ch.Priority > 9 {
 			return Reminder{}, errors.New("priority: use 1 (highest) to 9 (lowest), or 0 for none")

@@ -2,6 +2,8 @@ package calendar
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,6 +52,11 @@ func (r reader) moment(c *ical.Component, name string) (moment, error) {
 type series struct {
 	reader
 	uid string
+	// shared says that another series has the same UID, as an invitation and its update do,
+	// and twin that one in the same object does.
+	shared, twin bool
+	// privateCopy says that a series with this UID is private, whose texts this one may repeat.
+	privateCopy bool
 	// master is nil for a person who was invited to single occurrences only.
 	master *ical.Component
 	// overrides each replace the occurrence that their RECURRENCE-ID names.
@@ -66,7 +73,10 @@ func (o *object) series(k kind, zone *time.Location) []*series {
 		uid, isMaster := value(c, ical.PropUID), c.Props.Get(ical.PropRecurrenceID) == nil
 		s := byUID[uid]
 		if s == nil || isMaster && s.master != nil { // a reused UID must not hide an entry
-			s = &series{reader: reader{o, zone}, uid: uid}
+			if s != nil {
+				s.twin = true
+			}
+			s = &series{reader: reader{o, zone}, uid: uid, twin: s != nil}
 			byUID[uid], all = s, append(all, s)
 		}
 		if isMaster {
@@ -88,6 +98,41 @@ func newSeries(k kind, zone *time.Location) *series {
 	setValue(master, ical.PropCreated, now())
 	setValue(master, ical.PropDateTimeStamp, now())
 	return &series{reader: reader{&object{root: root}, zone}, uid: uid, master: master}
+}
+
+// copyMark parts a UID from what tells the series that share it apart.
+const copyMark = "~copy-"
+
+// id is the UID, if that is enough to find the series.
+func (s *series) id() string {
+	if s.shared {
+		return s.copyID(s.twin)
+	}
+	return s.uid
+}
+
+// copyID goes by where the series is stored. Within one object it goes by the content too,
+// because a position would pass to the next series when this one is deleted.
+func (s *series) copyID(byContent bool) string {
+	place := sha256.New()
+	place.Write([]byte(s.object.name))
+	if byContent {
+		place.Write(s.alone().encode())
+	}
+	return s.uid + copyMark + strings.ToLower(base32.StdEncoding.EncodeToString(place.Sum(nil)[:5]))
+}
+
+// answersTo also takes an id from the time when the series had copies.
+func (s *series) answersTo(id string) bool {
+	return s.uid == id || strings.HasPrefix(id, s.uid+copyMark) && (id == s.copyID(false) || id == s.copyID(true))
+}
+
+// alone returns an object with only this series, and the zones that it may need.
+func (s *series) alone() *object {
+	root := *s.object.root
+	root.Children = slices.DeleteFunc(slices.Clone(root.Children), func(c *ical.Component) bool { return c.Name != ical.CompTimezone })
+	root.Children = append(root.Children, s.components()...)
+	return &object{root: &root}
 }
 
 // components returns the master, if there is one, and the overrides.

@@ -18,6 +18,7 @@ import (
 	"github.com/emersion/go-ical"
 	"github.com/emersion/go-webdav/caldav"
 
+	"speedwave/workers/hostos/internal/textfile"
 	"speedwave/workers/kit"
 )
 
@@ -129,9 +130,7 @@ func (s *Server) chosen(ctx context.Context, k kind) ([]caldav.Calendar, string,
 	if err != nil {
 		return nil, "", err
 	}
-	able := keep(all, func(c caldav.Calendar) bool {
-		return len(c.SupportedComponentSet) == 0 || slices.Contains(c.SupportedComponentSet, k.component)
-	})
+	able := keep(all, k.fits)
 	if len(able) == 0 {
 		return nil, "", fmt.Errorf("caldav_url: no calendar there takes %ss; create one with your calendar program", k.noun)
 	}
@@ -169,6 +168,10 @@ func (s *Server) target(ctx context.Context, k kind) (string, error) {
 	return "", fmt.Errorf("%[1]s: new %[2]ss could go to %[3]s; choose one with --set %[1]s=NAME", setting, k.noun, names(chosen))
 }
 
+func (k kind) fits(c caldav.Calendar) bool {
+	return len(c.SupportedComponentSet) == 0 || slices.Contains(c.SupportedComponentSet, k.component)
+}
+
 func keep(calendars []caldav.Calendar, wanted func(caldav.Calendar) bool) []caldav.Calendar {
 	return slices.DeleteFunc(slices.Clone(calendars), func(c caldav.Calendar) bool { return !wanted(c) })
 }
@@ -186,6 +189,9 @@ func (s *Server) find(ctx context.Context, q query) ([]*object, error) {
 	calendars, _, err := s.chosen(ctx, q.kind)
 	if err != nil {
 		return nil, err
+	}
+	if all, _ := s.discover(ctx); q.uid == "" && len(calendars) < len(keep(all, q.kind.fits)) {
+		kit.Notice(ctx, "covers only %s, as the worker is set up; the account has other calendars", names(calendars))
 	}
 	filter := caldav.CompFilter{Name: q.kind.component}
 	if q.uid != "" {
@@ -228,7 +234,7 @@ func (s *Server) replace(ctx context.Context, o *object, data []byte) error {
 	}
 	err := s.write(ctx, o.name, data, http.Header{"If-Match": {`"` + o.version + `"`}})
 	if kit.HasStatus(err, http.StatusPreconditionFailed) || kit.HasStatus(err, http.StatusNotFound) {
-		return errConflict
+		return textfile.ErrChanged
 	}
 	return err
 }

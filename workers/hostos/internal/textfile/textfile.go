@@ -2,11 +2,9 @@
 package textfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -40,25 +38,4 @@ func Read(root *os.Root, name string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("it is larger than %d MiB; split it", limit)
 	}
 	return root.ReadFile(name)
-}
-
-// Write replaces or creates a file in one step: readers and crashes see the
-// old content or the new.
-func Write(root *os.Root, name string, data []byte) error {
-	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
-		return err
-	}
-	draft := path.Join(path.Dir(name), "."+rand.Text()+".tmp")
-	file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = root.Rename(draft, name)
-	}
-	if err != nil {
-		_ = root.Remove(draft)
-	}
-	return err
 }
