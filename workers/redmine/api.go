@@ -23,6 +23,8 @@ type tracker struct {
 	key            string
 	defaultProject kit.Ref
 	memory         memory
+	// textTurn keeps parallel calls from each passing the check on a text that they replace.
+	textTurn kit.Turn
 }
 
 func open(env kit.Env) (kit.Service, error) {

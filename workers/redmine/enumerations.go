@@ -46,7 +46,7 @@ func (t *tracker) activeOptions(ctx context.Context, path, key string) ([]option
 }
 
 func (t *tracker) listCategories(ctx context.Context, in inProject) ([]named, error) {
-	project, err := t.project(ctx, in.Project)
+	project, err := t.listedProject(ctx, in.Project, anotherProject)
 	if err != nil {
 		return nil, err
 	}

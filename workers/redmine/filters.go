@@ -17,7 +17,7 @@ import (
 const pageLimit = 100
 
 type inScope struct {
-	Project kit.Ref `json:"project,omitempty" jsonschema:"identifier, name or id; \"*\" for all"`
+	Project kit.Ref `json:"project,omitempty" jsonschema:"identifier, name or id; \"*\" for all; default: the worker's default project, if it has one"`
 }
 
 type issueFilter struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"speedwave/workers/kit"
@@ -50,10 +51,10 @@ type reference struct {
 
 type fullIssue struct {
 	issue
-	Journals        []journal    `json:"journals"`
-	Relations       []relation   `json:"relations"`
-	Attachments     []attachment `json:"attachments"`
-	Children        []subtask    `json:"children"`
+	Journals        []journal    `json:"journals,omitzero"`
+	Relations       []relation   `json:"relations,omitzero"`
+	Attachments     []attachment `json:"attachments,omitzero"`
+	Children        []subtask    `json:"children,omitzero" jsonschema:"the direct subtasks"`
 	Watchers        []named      `json:"watchers,omitempty"`
 	AllowedStatuses []named      `json:"allowed_statuses,omitempty"`
 }
@@ -86,7 +87,18 @@ func (t *tracker) getIssue(ctx context.Context, in getIssueInput) (fullIssue, er
 	if in.Include == nil {
 		in.Include = []string{"journals", "relations", "attachments", "children"}
 	}
-	return t.issue(ctx, in.ID, in.Include...)
+	found, err := t.issue(ctx, in.ID, in.Include...)
+	found.Journals, found.Relations = included(in, "journals", found.Journals), included(in, "relations", found.Relations)
+	found.Attachments, found.Children = included(in, "attachments", found.Attachments), included(in, "children", found.Children)
+	return found, err
+}
+
+// included returns nil for a part that was not asked for, since an empty list would say that there is none.
+func included[T any](in getIssueInput, part string, items []T) []T {
+	if !slices.Contains(in.Include, part) {
+		return nil
+	}
+	return append([]T{}, items...)
 }
 
 func (t *tracker) issue(ctx context.Context, id int64, include ...string) (fullIssue, error) {

@@ -46,9 +46,11 @@ type projectList struct {
 // everything lifts the cap for lists that the worker reads for itself.
 var everything = kit.Paging{Limit: math.MaxInt32}
 
+// Unasked, Redmine leaves out closed projects, whose issues can still be read.
+var openAndClosed = url.Values{"status": {"1|5"}}
+
 func (t *tracker) listProjects(ctx context.Context, in kit.Paging) ([]project, error) {
-	// Unasked, Redmine leaves out closed projects, whose issues can still be read.
-	return list[project](ctx, t, "/projects.json", url.Values{"status": {"1|5"}}, "projects", in)
+	return list[project](ctx, t, "/projects.json", openAndClosed, "projects", in)
 }
 
 func (t *tracker) getProject(ctx context.Context, in inProject) (projectDetails, error) {
@@ -70,8 +72,27 @@ func (t *tracker) scope(ctx context.Context, ref kit.Ref) (named, error) {
 	if ref == "*" || ref == "" && t.defaultProject == "" {
 		return named{}, nil
 	}
-	return t.project(ctx, ref)
+	return t.listedProject(ctx, ref, `project: "*" for all`)
 }
+
+// listedProject is project for a list or a count. Where the default project
+// narrows it, a notice says so, with what to pass instead.
+func (t *tracker) listedProject(ctx context.Context, ref kit.Ref, instead string) (named, error) {
+	found, err := t.project(ctx, ref)
+	if err != nil || ref != "" {
+		return found, err
+	}
+	total, err := recall(ctx, &t.memory, "project count", lately(), func(ctx context.Context) (int, error) {
+		_, total, err := getPage[project](ctx, t, "/projects.json", openAndClosed, "projects", 0, 1)
+		return total, err
+	})
+	if err != nil || total != 1 {
+		kit.Notice(ctx, "covers only the default project, %q, and not the others; pass %s", found.Name, instead)
+	}
+	return found, nil
+}
+
+const anotherProject = "project for another"
 
 // project finds the project that ref means, or the default one.
 func (t *tracker) project(ctx context.Context, ref kit.Ref) (named, error) {
@@ -113,7 +134,7 @@ type membership struct {
 func (m membership) identity() int64 { return m.ID }
 
 func (t *tracker) listMembers(ctx context.Context, in projectList) ([]membership, error) {
-	found, err := t.project(ctx, in.Project)
+	found, err := t.listedProject(ctx, in.Project, anotherProject)
 	if err != nil {
 		return nil, err
 	}

@@ -103,6 +103,42 @@ func TestWikiPages(t *testing.T) {
 	contains(t, s.Fail("deleteWikiPage", `{"title":"../.."}`), "title: needs a letter")
 }
 
+func TestUnseenTextIsNotReplaced(t *testing.T) {
+	s := newSite(t)
+	succeeds(s.Worker, "saveWikiPage", `{"title":"Release_10","text":"one\ntwo"}`)
+	contains(t, s.Fail("saveWikiPage", `{"title":"Release 1.0","text":"other"}`), `"Release_10" exists`, "pass its version")
+	contains(t, s.Fail("saveWikiPage", `{"title":"Release_10","text":"other","version":9}`), "has no version 9")
+	contains(t, succeeds(s.Worker, "saveWikiPage", `{"title":"Release_10","text":"one\ntwo\nthree"}`), `"version":2`)
+
+	version := kittest.Get[named](s.Worker, "createVersion", `{"name":"v","description":"theirs"}`).ID
+	entry := kittest.Get[named](s.Worker, "createTimeEntry", `{"hours":1,"activity":"Design","comments":"theirs"}`).ID
+	for _, edit := range []struct {
+		tool, field string
+		id          int64
+	}{{"updateVersion", "description", version}, {"updateTimeEntry", "comments", entry}} {
+		contains(t, s.Fail(edit.tool, `{"id":%d,%q:"mine","old_%[2]s":"stale"}`, edit.id, edit.field), "old_"+edit.field+`: "theirs"`)
+		succeeds(s.Worker, edit.tool, `{"id":%d,%q:"theirs too"}`, edit.id, edit.field)
+		contains(t, succeeds(s.Worker, edit.tool, `{"id":%d,%q:"mine","old_%[2]s":"theirs too"}`, edit.id, edit.field), `"mine"`)
+	}
+
+	id := s.issue(`{"subject":"s","description":"theirs"}`)
+	succeeds(s.Worker, "updateIssue", `{"id":%d,"description":"mine"}`, id)
+	journals := succeeds(s.Worker, "getIssue", `{"id":%d,"include":["journals","children"]}`, id)
+	contains(t, journals, `"old_value":"theirs"`, `"children":[]`)
+	lacks(t, journals, "attachments")
+}
+
+func TestTheDefaultProjectIsNamedWhereItNarrows(t *testing.T) {
+	s := newSite(t)
+	for _, tool := range []string{"listIssues", "listIssueIds", "countIssues", "listTimeEntries", "listVersions", "listMembers", "listWikiPages", "listCategories"} {
+		contains(t, fmt.Sprint(s.Call(tool, `{}`).Meta.Notices), "covers only the default project", s.identifier)
+		if got := s.Call(tool, `{"project":%q}`, s.identifier).Meta.Notices; got != nil {
+			t.Errorf("%s with a project says %q", tool, got)
+		}
+	}
+	contains(t, fmt.Sprint(s.Call("searchIssues", `{"query":"okapi"}`).Meta.Notices), `project: "*"`)
+}
+
 func TestAWikiPageThatIsNoLongerThere(t *testing.T) {
 	s := newSite(t)
 	succeeds(s.Worker, "saveWikiPage", `{"title":"Draft","text":"Precious"}`)

@@ -64,7 +64,7 @@ func tools() []kit.Tool {
 
 		kit.Read("getCurrentUser", "Get the current user (who am I): my own account and its projects.", (*tracker).getCurrentUser),
 		kit.Read("getUser", "Get a user (person) by id, login, e-mail address or full name.", (*tracker).getUser),
-		kit.Read("listUsers", "List or search user accounts. For administrators; others use listMembers.", (*tracker).listUsers),
+		kit.Read("listUsers", "List or search the active user accounts. For administrators; others use listMembers.", (*tracker).listUsers),
 
 		kit.Read("listVersions", "List the versions (milestones, releases, sprints) on a project's roadmap.", (*tracker).listVersions),
 		kit.Write("createVersion", "Create a version (milestone, release, sprint) in a project.", (*tracker).createVersion),
@@ -73,7 +73,7 @@ func tools() []kit.Tool {
 		kit.Read("listWikiPages", "List the titles of a project's wiki pages.", (*tracker).listWikiPages),
 		kit.Read("searchWikiPages", "Search wiki pages (documentation) by text.", (*tracker).searchWikiPages),
 		kit.Read("getWikiPage", "Read the text of a wiki page, current or in an earlier version.", (*tracker).getWikiPage),
-		kit.Write("saveWikiPage", "Create a wiki page, or edit one by replacing its text.", (*tracker).saveWikiPage),
+		kit.Write("saveWikiPage", "Create a wiki page, or edit one by replacing its text, which needs the version that was read.", (*tracker).saveWikiPage),
 		kit.Delete("deleteWikiPage", "Delete a wiki page with its history and attachments.", (*tracker).deleteWikiPage),
 
 		kit.Read("listStatuses", "List the statuses of the workflow, and which count as closed.", (*tracker).listStatuses),

@@ -113,16 +113,25 @@ type timeEntryUpdate struct {
 	byID
 	Hours *float64 `json:"hours,omitempty" minimum:"0"`
 	timeFields
+	OldComments string `json:"old_comments,omitempty" jsonschema:"as they were read; needed to replace them"`
 }
 
 func (t *tracker) updateTimeEntry(ctx context.Context, in timeEntryUpdate) (timeEntry, error) {
+	if in.Comments != nil {
+		if err := t.textTurn.Take(ctx); err != nil {
+			return timeEntry{}, err
+		}
+		defer t.textTurn.Release()
+	}
 	label, path := "time entry "+decimal(in.ID), fmt.Sprintf("/time_entries/%d.json", in.ID)
 	read := func() (timeEntry, error) { return get[timeEntry](ctx, t, path, nil, "time_entry") }
 	before, err := read()
 	if err != nil {
 		return timeEntry{}, about(label, err)
 	}
-	return update(ctx, t, label, path, "time_entry", t.timeChanges(ctx, before.Project.ID, in.Hours, in.timeFields), read)
+	c := t.timeChanges(ctx, before.Project.ID, in.Hours, in.timeFields)
+	c.replaces("comments", before.Comments, in.OldComments)
+	return update(ctx, t, label, path, "time_entry", c, read)
 }
 
 func (t *tracker) deleteTimeEntry(ctx context.Context, in byID) (deletion, error) {

@@ -16,7 +16,7 @@ type version struct {
 }
 
 func (t *tracker) listVersions(ctx context.Context, in projectList) ([]version, error) {
-	project, err := t.project(ctx, in.Project)
+	project, err := t.listedProject(ctx, in.Project, anotherProject)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +68,23 @@ type versionUpdate struct {
 	byID
 	Name *string `json:"name,omitempty"`
 	versionFields
+	OldDescription string `json:"old_description,omitempty" jsonschema:"as it was read; needed to replace it"`
 }
 
 func (t *tracker) updateVersion(ctx context.Context, in versionUpdate) (version, error) {
-	path := fmt.Sprintf("/versions/%d.json", in.ID)
+	if err := t.textTurn.Take(ctx); err != nil {
+		return version{}, err
+	}
+	defer t.textTurn.Release()
+	label, path := "version "+decimal(in.ID), fmt.Sprintf("/versions/%d.json", in.ID)
+	read := func() (version, error) { return get[version](ctx, t, path, nil, "version") }
+	before, err := read()
+	if err != nil {
+		return version{}, about(label, err)
+	}
+	c := versionChanges(in.Name, in.versionFields)
+	c.replaces("description", before.Description, in.OldDescription)
 	// A name that is remembered may now be that of another version.
 	defer t.memory.forget()
-	return update(ctx, t, "version "+decimal(in.ID), path, "version", versionChanges(in.Name, in.versionFields), func() (version, error) {
-		return get[version](ctx, t, path, nil, "version")
-	})
+	return update(ctx, t, label, path, "version", c, read)
 }

@@ -1,6 +1,7 @@
 package redmine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ type wikiPage struct {
 }
 
 func (t *tracker) listWikiPages(ctx context.Context, in projectList) ([]wikiEntry, error) {
-	project, err := t.project(ctx, in.Project)
+	project, err := t.listedProject(ctx, in.Project, anotherProject)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ type wikiEdit struct {
 	Text     string  `json:"text"`
 	Comments string  `json:"comments,omitempty"`
 	Parent   *string `json:"parent,omitempty" jsonschema:"the parent page's title"`
-	Version  int     `json:"version,omitempty" minimum:"1" jsonschema:"the version that was read, so that a later edit is not overwritten"`
+	Version  int     `json:"version,omitempty" minimum:"1" jsonschema:"the version that was read; needed to replace the text of a page that exists"`
 }
 
 func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, error) {
@@ -123,10 +124,23 @@ func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, erro
 	if err != nil {
 		return wikiPage{}, err
 	}
+	if err := t.textTurn.Take(ctx); err != nil {
+		return wikiPage{}, err
+	}
+	defer t.textTurn.Release()
 	// Under a former title Redmine would overwrite the renamed page, and given a
 	// version it would bring back a deleted one.
-	if _, err := t.getWikiPage(ctx, wikiRead{wikiAddress: in.wikiAddress}); err != nil && (in.Version != 0 || !kit.HasStatus(err, http.StatusNotFound)) {
+	current, err := t.getWikiPage(ctx, wikiRead{wikiAddress: in.wikiAddress})
+	if err != nil && (in.Version != 0 || !kit.HasStatus(err, http.StatusNotFound)) {
 		return wikiPage{}, fmt.Errorf("nothing was saved: %w", err)
+	}
+	if in.Version == 0 && !kit.Keeps(in.Text, current.Text) {
+		return wikiPage{}, fmt.Errorf("nothing was saved: the wiki page %q exists, and has text that yours lacks; "+
+			"read it with getWikiPage and pass its version, or choose another title", current.Title)
+	}
+	in.Version = cmp.Or(in.Version, current.Version)
+	if in.Version > current.Version {
+		return wikiPage{}, fmt.Errorf("version: %s has no version %d, and nothing was saved; pass the one that getWikiPage gave", in.label(), in.Version)
 	}
 	c := newChanges[wikiPage]()
 	c.text("text", &in.Text, func(p wikiPage) string { return p.Text })
