@@ -48,6 +48,8 @@ func Definition() kit.Definition {
 type instance struct {
 	api  *gl.Client
 	http *kit.Client
+	// descriptionTurn keeps parallel calls from each passing the check on a description.
+	descriptionTurn kit.Turn
 }
 
 func open(env kit.Env) (kit.Service, error) {
@@ -63,7 +65,7 @@ func open(env kit.Env) (kit.Service, error) {
 		gl.WithCustomLimiter(unpaced{}),
 		gl.WithInterceptor(func(next http.RoundTripper) http.RoundTripper { return explainer{next, client} }),
 	)
-	return &instance{api, client}, err
+	return &instance{api: api, http: client}, err
 }
 
 type unpaced struct{}

@@ -33,6 +33,7 @@ func TestNoWriteIsRepeated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var writes atomic.Int32
 			standIn := gitlabtest.New()
+			kittest.Get[any](start(t, standIn), "createMr", `{"project":7,"title":"For later steps to change","source_branch":"docs"}`)
 			worker := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if r.Method == http.MethodGet {
 					standIn.ServeHTTP(w, r)
@@ -178,6 +179,10 @@ func TestRefusals(t *testing.T) {
 		{"createLabel", `{"project":7,"name":"bug","color":"red"}`, "has already been taken", 1},
 		{"createMrDiscussion", `{"project":7,"iid":1,"body":"b","new_line":3}`, "needs path", 0},
 		{"mergeMr", `{"project":7,"iid":1,"sha":"0ld"}`, "has moved on", 1},
+		{"mergeMr", `{"project":7,"iid":1}`, "sha", 0},
+		{"approveMr", `{"project":7,"iid":1,"sha":" "}`, "sha: is empty", 0},
+		{"updateMr", `{"project":7,"iid":1,"description":"Mine"}`, "read it with getMrFull and pass its description_version", 0},
+		{"updateIssue", `{"project":7,"iid":1,"description":"Mine","description_version":"0ld"}`, "edited since", 0},
 		{"createMrNote", `{"project":7,"iid":1,"body":"Looks good.\r\n/merge"}`, "line 2 starts with /merge", 0},
 		{"createMrNote", `{"project":7,"iid":1,"body":" /MER\rGE "}`, "quick action", 0},
 		{"createMrDiscussion", `{"project":7,"iid":1,"body":"/approve"}`, "quick action", 0},
@@ -192,6 +197,36 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%s(%s) sent %v and said %q, want %q", test.tool, test.args, writes, message, test.want)
 		}
 	}
+}
+
+func TestADescriptionThatWasReadOrIsExtendedCanBeSaved(t *testing.T) {
+	worker := start(t, gitlabtest.New())
+	for getter, setter := range map[string]string{"getIssue": "updateIssue", "getMrFull": "updateMr"} {
+		read := func() described { return kittest.Get[described](worker, getter, `{"project":7,"iid":1}`) }
+		kittest.Get[any](worker, setter, `{"project":7,"iid":1,"description":%q}`, read().Description+"\nMore.")
+		kittest.Get[any](worker, setter, `{"project":7,"iid":1,"description":"Mine","description_version":%q}`, read().Version)
+		if got := read().Description; got != "Mine" {
+			t.Errorf("%s left %q", setter, got)
+		}
+	}
+}
+
+func TestAPartIsNotTakenForTheWhole(t *testing.T) {
+	standIn := gitlabtest.New()
+	worker := start(t, standIn)
+	says := func(want, tool, args string) {
+		t.Helper()
+		if got := worker.Call(tool, `{"project":7,%s}`, args); !strings.Contains(fmt.Sprint(got.Content, got.Meta.Notices), want) {
+			t.Errorf("%s(%s) = %+v, want %q", tool, args, got, want)
+		}
+	}
+	says("marked omitted", "listMrDiffs", `"iid":1`)
+	says("hold 2 of the commit's 4 changed lines", "listCommitDiffs", `"sha":"5d1f0c7a"`)
+	says("GitLab ignored assignees", "updateMr", `"iid":1,"assignees":["author","reviewer"]`)
+	standIn.Set("merge_requests", []gitlabtest.Record{{"iid": 1, "changes_count": "3+"}, {"iid": 2, "detailed_merge_status": "preparing"}})
+	says("pass limit: 3", "listMrDiffs", `"iid":1`)
+	says("only the first 3 files", "listMrDiffs", `"iid":1,"limit":3`)
+	says("still working out", "listMrDiffs", `"iid":2`)
 }
 
 func TestCheck(t *testing.T) {

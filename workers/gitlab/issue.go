@@ -70,8 +70,8 @@ func (g *instance) listIssues(ctx context.Context, in issueQuery) ([]issueSummar
 
 type issue struct {
 	issueSummary
-	Description string `json:"description"`
-	Notes       []note `json:"notes"`
+	described
+	Notes []note `json:"notes"`
 }
 
 func (g *instance) getIssue(ctx context.Context, in numbered) (issue, error) {
@@ -82,7 +82,7 @@ func (g *instance) getIssue(ctx context.Context, in numbered) (issue, error) {
 	notes, err := collect(ctx, everyNote, noteOf, func(page gl.ListOptions) ([]*gl.Note, *gl.Response, error) {
 		return g.api.Notes.ListIssueNotes(g.project(in.Project), in.IID, &gl.ListIssueNotesOptions{ListOptions: page, Sort: new("asc")}, gl.WithContext(ctx))
 	})
-	return issue{issueSummaryOf(found), found.Description, notes}, err
+	return issue{issueSummaryOf(found), describedAs(found.Description), notes}, err
 }
 
 // issueFields can be given when an issue is created or changed.
@@ -122,6 +122,7 @@ func (g *instance) writeIssue(ctx context.Context, project string, fields issueF
 	if fields.Confidential != nil && *fields.Confidential != changed.Confidential {
 		result.Ignored = append(result.Ignored, "confidential")
 	}
+	result.report(ctx)
 	return changedIssue{changed, result}, nil
 }
 
@@ -149,13 +150,16 @@ type issueChange struct {
 
 func (g *instance) updateIssue(ctx context.Context, in issueChange) (changedIssue, error) {
 	project := g.project(in.Project)
-	return g.writeIssue(ctx, project, in.issueFields, in.amendment, func(p plan, due *gl.ISOTime) (*gl.Issue, *gl.Response, error) {
+	send := func(p plan, due *gl.ISOTime) (*gl.Issue, *gl.Response, error) {
 		return g.api.Issues.UpdateIssue(project, in.IID, &gl.UpdateIssueOptions{
 			Title: given(in.Title), Description: in.Description, StateEvent: in.stateEvent(),
 			Labels: labelList(in.Labels), AddLabels: labelList(in.AddLabels), RemoveLabels: labelList(in.RemoveLabels),
 			AssigneeIDs: p.assignees.ids, MilestoneID: p.milestone, DueDate: due, ResetDueDate: in.DueDate != nil && due == nil, Confidential: in.Confidential,
 		}, gl.WithContext(ctx))
-	})
+	}
+	return replaceDescription(ctx, g, in.Description, in.DescriptionVersion, "getIssue", func() (string, error) {
+		return one(func(i *gl.Issue) string { return i.Description })(g.api.Issues.GetIssue(project, in.IID, gl.WithContext(ctx)))
+	}, func() (changedIssue, error) { return g.writeIssue(ctx, project, in.issueFields, in.amendment, send) })
 }
 
 func (g *instance) createIssueNote(ctx context.Context, in comment) (note, error) {

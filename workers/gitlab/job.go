@@ -17,7 +17,7 @@ import (
 
 func jobTools() []kit.Tool {
 	return []kit.Tool{
-		kit.Read("listJobs", "List the jobs of a CI pipeline, such as the failed ones. Trigger jobs are in listTriggerJobs.", (*instance).listJobs),
+		kit.Read("listJobs", "List the jobs of a CI pipeline, such as the failed ones; of a retried job, the last run. Trigger jobs are in listTriggerJobs.", (*instance).listJobs),
 		kit.Read("getJob", "Get a CI job with its status, failure reason and kinds of artifact.", (*instance).getJob),
 		kit.Read("getJobLog", "Get the last lines of a CI job's log (trace, output) as plain text, to see why a build or test failed.", (*instance).getJobLog).WithTimeout(2 * time.Minute),
 		kit.Write("retryJob", "Retry (rerun) one CI job. Returns the new job.", (*instance).retryJob),

@@ -49,7 +49,7 @@ func mrSummaryOf(m *gl.BasicMergeRequest) mrSummary {
 
 type mergeRequest struct {
 	mrSummary
-	Description    string `json:"description"`
+	described
 	SHA            string `json:"sha"`
 	HasConflicts   bool   `json:"has_conflicts"`
 	ChangesCount   string `json:"changes_count,omitempty"`
@@ -60,7 +60,7 @@ type mergeRequest struct {
 
 func mergeRequestOf(m *gl.MergeRequest) mergeRequest {
 	return mergeRequest{
-		mrSummary: mrSummaryOf(&m.BasicMergeRequest), Description: m.Description, SHA: m.SHA, HasConflicts: m.HasConflicts, ChangesCount: m.ChangesCount,
+		mrSummary: mrSummaryOf(&m.BasicMergeRequest), described: describedAs(m.Description), SHA: m.SHA, HasConflicts: m.HasConflicts, ChangesCount: m.ChangesCount,
 		AutoMerge: m.MergeWhenPipelineSucceeds, MergeCommitSHA: cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA), MergeError: m.MergeError,
 	}
 }
@@ -198,6 +198,7 @@ func (g *instance) writeMr(ctx context.Context, project string, fields mrFields,
 	if !reviewers.match(m.Reviewers) {
 		result.Ignored = append(result.Ignored, "reviewers")
 	}
+	result.report(ctx)
 	return changedMr{m, result}, nil
 }
 
@@ -233,19 +234,35 @@ type mrChange struct {
 
 func (g *instance) updateMr(ctx context.Context, in mrChange) (changedMr, error) {
 	project := g.project(in.Project)
-	return g.writeMr(ctx, project, in.mrFields, in.amendment, func(p plan, reviewers *[]int64) (*gl.MergeRequest, *gl.Response, error) {
+	send := func(p plan, reviewers *[]int64) (*gl.MergeRequest, *gl.Response, error) {
 		return g.api.MergeRequests.UpdateMergeRequest(project, in.IID, &gl.UpdateMergeRequestOptions{
 			Title: given(in.Title), TargetBranch: given(in.TargetBranch), Description: in.Description, StateEvent: in.stateEvent(),
 			Labels: labelList(in.Labels), AddLabels: labelList(in.AddLabels), RemoveLabels: labelList(in.RemoveLabels),
 			AssigneeIDs: p.assignees.ids, ReviewerIDs: reviewers, MilestoneID: p.milestone, RemoveSourceBranch: in.RemoveSourceBranch, Squash: in.Squash,
 		}, gl.WithContext(ctx))
-	})
+	}
+	return replaceDescription(ctx, g, in.Description, in.DescriptionVersion, "getMrFull", func() (string, error) {
+		m, err := g.mr(ctx, in.numbered)
+		return m.Description, err
+	}, func() (changedMr, error) { return g.writeMr(ctx, project, in.mrFields, in.amendment, send) })
+}
+
+func (g *instance) mr(ctx context.Context, in numbered) (mergeRequest, error) {
+	return one(mergeRequestOf)(g.api.MergeRequests.GetMergeRequest(g.project(in.Project), in.IID, nil, gl.WithContext(ctx)))
 }
 
 // reviewed names a merge request in the state in which it was read.
 type reviewed struct {
 	numbered
-	SHA string `json:"sha,omitempty" jsonschema:"fail unless this is still the head commit"`
+	SHA string `json:"sha" jsonschema:"from getMrFull: the head commit that was reviewed"`
+}
+
+// check refuses an empty sha, with which GitLab would take whatever has been pushed.
+func (r reviewed) check() error {
+	if strings.TrimSpace(r.SHA) == "" {
+		return errors.New("sha: is empty; pass the one from getMrFull, so that no later push goes in unseen")
+	}
+	return nil
 }
 
 const headMoved = "the source branch has moved on from sha; read the merge request again"
@@ -259,8 +276,11 @@ type merge struct {
 }
 
 func (g *instance) mergeMr(ctx context.Context, in merge) (mergeRequest, error) {
+	if err := in.check(); err != nil {
+		return mergeRequest{}, err
+	}
 	m, err := one(mergeRequestOf)(g.api.MergeRequests.AcceptMergeRequest(g.project(in.Project), in.IID, &gl.AcceptMergeRequestOptions{
-		SHA: given(in.SHA), Squash: in.Squash, ShouldRemoveSourceBranch: in.RemoveSourceBranch,
+		SHA: &in.SHA, Squash: in.Squash, ShouldRemoveSourceBranch: in.RemoveSourceBranch,
 		MergeCommitMessage: given(in.Message), SquashCommitMessage: given(in.Message), AutoMerge: given(in.AutoMerge),
 		MergeWhenPipelineSucceeds: given(in.AutoMerge), // before 17.11 GitLab ignores auto_merge, and would merge at once
 	}, gl.WithContext(ctx)))

@@ -3,6 +3,8 @@ package gitlab
 import (
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -157,10 +159,34 @@ type commitDiffQuery struct {
 	kit.Paging
 }
 
+// reportWithheld tells of files whose diff is missing, which a script that looks through the diffs would pass over.
+func reportWithheld(ctx context.Context, diffs []diff) {
+	if slices.ContainsFunc(diffs, func(d diff) bool { return d.Omitted }) {
+		kit.Notice(ctx, "GitLab withheld the diffs that are marked omitted, for their size; getFile reads those files")
+	}
+}
+
+// listCommitDiffs reads the whole diff, because GitLab ends the pages as usual at
+// its limits. Only the commit's own count of lines shows that some are missing.
 func (g *instance) listCommitDiffs(ctx context.Context, in commitDiffQuery) ([]diff, error) {
-	return collect(ctx, in.Paging, diffOf, func(page gl.ListOptions) ([]*gl.Diff, *gl.Response, error) {
+	c, err := g.getCommit(ctx, in.inCommit)
+	if err != nil {
+		return nil, err
+	}
+	diffs, err := collect(ctx, kit.Paging{Limit: math.MaxInt32}, diffOf, func(page gl.ListOptions) ([]*gl.Diff, *gl.Response, error) {
 		return g.api.Commits.GetCommitDiff(g.project(in.Project), in.SHA, &gl.GetCommitDiffOptions{ListOptions: page}, gl.WithContext(ctx))
 	})
+	if err != nil {
+		return nil, err
+	}
+	var lines int64
+	for _, d := range diffs {
+		lines += int64(strings.Count(d.Diff, "\n+") + strings.Count(d.Diff, "\n-"))
+	}
+	if changed := c.Additions + c.Deletions; lines < changed {
+		kit.Notice(ctx, "the diffs hold %d of the commit's %d changed lines; GitLab may have left out diffs or files for their size", lines, changed)
+	}
+	return kit.Cut(in.Paging, diffs)
 }
 
 type refPair struct {
@@ -181,5 +207,13 @@ func (g *instance) compareRefs(ctx context.Context, in refPair) (comparison, err
 		return comparison{each(c.Commits, commitSummaryOf), each(c.Diffs, diffOf), c.CompareTimeout}
 	}
 	options := &gl.CompareOptions{From: &in.From, To: &in.To, Straight: given(in.Straight)}
-	return one(convert)(g.api.Repositories.Compare(g.project(in.Project), options, gl.WithContext(ctx)))
+	compared, err := one(convert)(g.api.Repositories.Compare(g.project(in.Project), options, gl.WithContext(ctx)))
+	reportWithheld(ctx, compared.Diffs)
+	if compared.Incomplete {
+		kit.Notice(ctx, "GitLab hit a limit, so files are missing from diffs; compare closer refs")
+	}
+	if slices.ContainsFunc(compared.Diffs, func(d diff) bool { return d.Diff == "" && (d.Change == "added" || d.Change == "deleted") }) {
+		kit.Notice(ctx, "an added or deleted file without a diff is either empty or too large for GitLab; getFile tells which")
+	}
+	return compared, err
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -36,16 +38,32 @@ var everyNote = kit.Paging{Limit: 50_000}
 const diffsPerPage = 30
 
 func (g *instance) listMrDiffs(ctx context.Context, in numberedList) ([]diff, error) {
+	// GitLab ends the pages as usual at its limits, and tells only by a plus sign after the count.
+	m, err := g.mr(ctx, in.numbered)
+	if err != nil {
+		return nil, err
+	}
+	if m.MergeStatus == "preparing" && m.ChangesCount == "" {
+		return nil, &kit.Error{Message: "GitLab is still working out the diff; try again in a few seconds", Retryable: true}
+	}
+	if kept, cut := strings.CutSuffix(m.ChangesCount, "+"); cut {
+		if in.Limit == 0 {
+			return nil, fmt.Errorf("the diff is past GitLab's limits, and it has only the first %[1]s files; pass limit: %[1]s for that part", kept)
+		}
+		kit.Notice(ctx, "GitLab has only the first %s files of this diff; more have changed", kept)
+	}
 	convert := func(d *gl.MergeRequestDiff) diff {
 		converted := diffOf(&gl.Diff{Diff: d.Diff, NewPath: d.NewPath, OldPath: d.OldPath, AMode: d.AMode, BMode: d.BMode,
 			NewFile: d.NewFile, RenamedFile: d.RenamedFile, DeletedFile: d.DeletedFile})
 		converted.Omitted = converted.Omitted || d.Collapsed || d.TooLarge
 		return converted
 	}
-	return follow(ctx, in.Paging, convert, func(next gl.RequestOptionFunc) ([]*gl.MergeRequestDiff, *gl.Response, error) {
+	diffs, err := follow(ctx, in.Paging, convert, func(next gl.RequestOptionFunc) ([]*gl.MergeRequestDiff, *gl.Response, error) {
 		options := &gl.ListMergeRequestDiffsOptions{ListOptions: gl.ListOptions{PerPage: diffsPerPage}}
 		return g.api.MergeRequests.ListMergeRequestDiffs(g.project(in.Project), in.IID, options, gl.WithContext(ctx), next)
 	})
+	reportWithheld(ctx, diffs)
+	return diffs, err
 }
 
 func (g *instance) listMrCommits(ctx context.Context, in numberedList) ([]commitSummary, error) {
@@ -174,7 +192,10 @@ func approvalsOf(a *gl.MergeRequestApprovals) approvals {
 }
 
 func (g *instance) approveMr(ctx context.Context, in reviewed) (approvals, error) {
-	options := &gl.ApproveMergeRequestOptions{SHA: given(in.SHA)}
+	if err := in.check(); err != nil {
+		return approvals{}, err
+	}
+	options := &gl.ApproveMergeRequestOptions{SHA: &in.SHA}
 	state, err := one(approvalsOf)(g.api.MergeRequestApprovals.ApproveMergeRequest(g.project(in.Project), in.IID, options, gl.WithContext(ctx)))
 	return state, explain(err, map[int]string{
 		http.StatusUnauthorized: "this account has approved it already or may not, unless the token itself is wrong",

@@ -64,7 +64,7 @@ var steps = []step{
 	{"updateMr", `"iid":2,"state":"closed","labels":[],"reviewers":[],"milestone":"","description":""`,
 		`{"state":"closed","labels":[],"reviewers":[],"milestone":null,"assignees":["agent"],"ignored":null}`, `{"labels":"","milestone_id":0,"description":"","title":null}`},
 	{"updateMr", `"iid":2,"assignees":["author","reviewer"]`, `{"assignees":["author"],"ignored":["assignees"]}`, ``},
-	{"mergeMr", `"iid":1,"auto_merge":true`, `{"state":"opened","auto_merge":true}`, `{"auto_merge":true,"merge_when_pipeline_succeeds":true}`},
+	{"mergeMr", `"iid":1,"sha":"5d1f0c7a","auto_merge":true`, `{"state":"opened","auto_merge":true}`, `{"auto_merge":true,"merge_when_pipeline_succeeds":true}`},
 	{"mergeMr", `"iid":1,"sha":"5d1f0c7a","squash":false`, `{"state":"merged","merge_commit_sha":"c0ffee"}`, `{"squash":false,"auto_merge":null}`},
 
 	{"listPipelines", `"ref":"fix/retry","status":"failed"`, `[{"id":90,"sha":"5d1f0c7a"}]`, `{"ref":"fix/retry","status":"failed"}`},

@@ -21,10 +21,11 @@ type triage struct {
 
 // amendment is what they share when they are changed.
 type amendment struct {
-	Title        string   `json:"title,omitempty"`
-	State        string   `json:"state,omitempty" enum:"opened,closed"`
-	AddLabels    []string `json:"add_labels,omitempty"`
-	RemoveLabels []string `json:"remove_labels,omitempty"`
+	Title              string   `json:"title,omitempty"`
+	State              string   `json:"state,omitempty" enum:"opened,closed"`
+	AddLabels          []string `json:"add_labels,omitempty"`
+	RemoveLabels       []string `json:"remove_labels,omitempty"`
+	DescriptionVersion string   `json:"description_version,omitempty" jsonschema:"as it was read; needed to replace a description"`
 }
 
 func (a amendment) stateEvent() *string {
@@ -130,6 +131,13 @@ type tracked struct {
 // outcome is embedded in the result of a change.
 type outcome struct {
 	Ignored []string `json:"ignored,omitempty" jsonschema:"arguments that GitLab accepted but did not apply, for lack of permission or licence"`
+}
+
+// report tells of ignored arguments also where a script drops the result.
+func (o outcome) report(ctx context.Context) {
+	if len(o.Ignored) > 0 {
+		kit.Notice(ctx, "GitLab ignored %s, for lack of permission or licence; the rest was saved", strings.Join(o.Ignored, ", "))
+	}
 }
 
 // compare notes what was asked for and did not happen. GitLab answers with
