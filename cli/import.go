@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -63,7 +64,7 @@ func workerImport(c *call) error {
 	}
 	var failed []string
 	for _, im := range plan {
-		request := compose.WorkerRequest{Name: im.Name, Worker: im.Worker, Secrets: im.Secrets, Runtime: runtime, NoCheck: c.flags.Bool("no-check")}
+		request := compose.WorkerRequest{Name: im.Name, Worker: im.Worker, Secrets: im.Secrets, Rules: im.Rules, Runtime: runtime, NoCheck: c.flags.Bool("no-check")}
 		switch err := c.addWorker(stack, request); {
 		case err == nil:
 		case c.ctx.Err() != nil:
@@ -128,6 +129,13 @@ func (c *call) printImport(im compose.Import) {
 	add("secrets", w.Secrets...)
 	add("reaches", w.AllowHosts...)
 	add("reads", w.Mounts...)
+	for _, rule := range im.Rules {
+		tools := strings.TrimSpace(cmp.Or(rule.Tool, "every tool") + " " + strings.Replace(rule.Type, "write", "that writes", 1))
+		if len(rule.Except) > 0 {
+			tools += " but " + strings.Join(rule.Except, ", ")
+		}
+		add(string(rule.Action), tools)
+	}
 	for _, note := range im.Notes {
 		add("note", note)
 	}

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,6 +19,7 @@ import (
 	"speedwave/compose/clients"
 	"speedwave/compose/project"
 	"speedwave/compose/secret"
+	"speedwave/hub/policy"
 )
 
 // An Import is a client's MCP server as the worker that it would become.
@@ -28,6 +30,8 @@ type Import struct {
 	Worker project.Worker
 	// Secrets are the values for tokens/, by the names in Worker.Secrets.
 	Secrets secret.Vault
+	// Rules keep the tools from running that the server's clients deny or ask about.
+	Rules []policy.Rule
 	// Notes say how the worker differs from the server.
 	Notes []string
 	// Skip says why there is no worker, and is empty if there is one.
@@ -51,6 +55,7 @@ func PlanImports(servers []clients.Server, config project.Config, dir string) []
 		if im.Skip == "" {
 			im.Name = workerName(server.Name, taken)
 			taken[im.Name] = true
+			im.takeRules(servers)
 			if _, exists := config.Workers[im.Name]; exists {
 				im.Skip = "the project already has a worker called " + im.Name
 			} else if err := im.convert(cmp.Or(server.Cwd, dir)); err != nil {
@@ -60,6 +65,18 @@ func PlanImports(servers []clients.Server, config project.Config, dir string) []
 		plan = append(plan, im)
 	}
 	return plan
+}
+
+// takeRules takes those of every server of its name, as the worker stands in for them all.
+func (im *Import) takeRules(servers []clients.Server) {
+	for _, server := range servers {
+		for _, rule := range server.Rules {
+			rule.Worker = im.Name
+			if server.Name == im.Server.Name && !slices.ContainsFunc(im.Rules, func(other policy.Rule) bool { return reflect.DeepEqual(rule, other) }) {
+				im.Rules = append(im.Rules, rule)
+			}
+		}
+	}
 }
 
 func workerName(server string, taken map[string]bool) string {
@@ -89,9 +106,6 @@ func (im *Import) convert(dir string) (err error) {
 	}
 	if err != nil {
 		return err
-	}
-	if im.Server.Filtered {
-		im.note("its client's list of tools does not carry over; use a policy")
 	}
 	im.Worker.Secrets = slices.Sorted(maps.Keys(im.Secrets))
 	im.Worker, err = im.Worker.Checked(im.Name)

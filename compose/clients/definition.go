@@ -27,6 +27,7 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 
 // A definition has the fields of a server in every client's format.
 type definition struct {
+	toolLists
 	Type      string `json:"type"`
 	Transport string `json:"transport"`
 	Disabled  bool   `json:"disabled"`
@@ -47,8 +48,6 @@ type definition struct {
 	HTTPHeaders    map[string]scalar `json:"http_headers"`
 	EnvHTTPHeaders map[string]string `json:"env_http_headers"`
 	BearerVariable string            `json:"bearer_token_env_var"`
-	EnabledTools   []string          `json:"enabled_tools"`
-	DisabledTools  []string          `json:"disabled_tools"`
 }
 
 func (d definition) transport() (Transport, error) {
@@ -84,7 +83,7 @@ func (s *Server) define(raw json.RawMessage, refs references) (err error) {
 		return errors.New("it gets its headers from a program (headersHelper)")
 	}
 	s.Disabled = len(refs.Only) == 0 && (d.Disabled || d.Enabled != nil && !*d.Enabled)
-	s.Filtered = len(d.EnabledTools)+len(d.DisabledTools) > 0
+	s.Rules = d.rules()
 	if s.Disabled {
 		refs.Ask = nil
 	}
@@ -121,6 +120,8 @@ func (s *Server) defineProcess(d definition, refs *references) {
 	}
 	if d.Cwd != "" {
 		s.Cwd = refs.path(d.Cwd)
+	} else {
+		s.Cwd = refs.above
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"speedwave/hub/policy"
 )
 
 // Transport is how a client talks to a server.
@@ -42,8 +44,8 @@ type Server struct {
 	Hidden map[string]string
 	// Passwords are the values of the inputs that the file marks as such.
 	Passwords []string
-	// Filtered is set if the client offers only some of the server's tools.
-	Filtered bool
+	// Rules deny, or ask before, the tools that the client does. They name no worker.
+	Rules []policy.Rule
 	// Skip says why the server cannot be used, and is empty if it can.
 	Skip string
 }
@@ -74,6 +76,8 @@ type scope struct {
 	// workspace is what ${workspaceFolder} and relative paths start from.
 	workspace string
 	literal   bool
+	// above is the workspace if that is not the working folder but one above it, and the server is started there.
+	above string
 }
 
 // Source returns the servers of the client or file that source names, or for ""
@@ -118,34 +122,41 @@ func (r Reader) Source(source string) (found []Server, err error) {
 func (r Reader) ofClient(c Client) ([]Server, error) {
 	user := c.user(r.Machine)
 	var scopes []scope
-	add := func(file string, path ...string) { scopes = append(scopes, scope{file, path, r.Dir, c.literal}) }
+	add := func(folder, file string, path ...string) {
+		in := scope{file: file, path: path, workspace: folder, literal: c.literal}
+		if resolved(folder) != resolved(r.Dir) {
+			in.above = folder
+		}
+		scopes = append(scopes, in)
+	}
 	if c.ID == ClaudeCode {
-		add(user, "projects", r.Dir, c.key)
+		for _, folder := range r.ownFolders() {
+			add(folder, user, "projects", folder, c.key)
+		}
 	}
-	if project := filepath.Join(r.Dir, c.project); c.project != "" && project != user {
-		add(project, c.key)
+	// Claude Code looks in every folder above the working one, and the others' workspace is at most the repository.
+	top := cmp.Or(checkout(r.Dir), r.Dir)
+	for folder := r.Dir; c.project != ""; folder = filepath.Dir(folder) {
+		if file := filepath.Join(folder, c.project); file != user {
+			add(folder, file, c.key)
+		}
+		if folder == filepath.Dir(folder) || folder == top && c.ID != ClaudeCode {
+			break
+		}
 	}
-	add(user, c.key)
+	add(r.Dir, user, c.key)
 	if c.ID == "vscode" { // where earlier releases kept them
-		add(filepath.Join(filepath.Dir(user), "settings.json"), "mcp", c.key)
+		add(r.Dir, filepath.Join(filepath.Dir(user), "settings.json"), "mcp", c.key)
 	}
 	found, err := r.read(scopes)
-	if err != nil || c.ID != ClaudeCode || len(r.Only) > 0 {
+	if err != nil || c.ID != ClaudeCode {
 		return found, err
 	}
-	var off struct {
-		Servers []string `json:"disabledMcpServers"`
-		Shared  []string `json:"disabledMcpjsonServers"`
-	}
-	d, err := load(user)
-	if err == nil {
-		err = d.get(&off, "projects", r.Dir)
-	}
-	for i, s := range found {
-		found[i].Disabled = s.Disabled || slices.Contains(off.Servers, s.Name) || s.File != user && slices.Contains(off.Shared, s.Name)
-	}
-	return found, err
+	return found, r.restrictAsClaude(found, append(r.ownFolders(), top))
 }
+
+// ownFolders are those under which Claude Code may have filed the user's own servers for the working folder.
+func (r Reader) ownFolders() []string { return slices.Compact([]string{r.root(), r.Dir}) }
 
 // inFile returns the servers in a file of any of the clients' formats.
 func (r Reader) inFile(path string) ([]Server, error) {
@@ -161,11 +172,18 @@ func (r Reader) inFile(path string) ([]Server, error) {
 	if strings.HasPrefix(filepath.Base(workspace), ".") {
 		workspace = filepath.Dir(workspace)
 	}
-	scopes := []scope{{file: path, path: []string{"projects", r.Dir, "mcpServers"}, workspace: r.Dir}}
-	for _, keys := range []string{"mcpServers", "servers", "mcp_servers", "mcp.servers"} {
-		scopes = append(scopes, scope{path, strings.Split(keys, "."), workspace, keys == "mcp_servers"})
+	var scopes []scope
+	for _, folder := range r.ownFolders() {
+		scopes = append(scopes, scope{file: path, path: []string{"projects", folder, "mcpServers"}, workspace: r.Dir})
 	}
-	return r.read(scopes)
+	for _, keys := range []string{"mcpServers", "servers", "mcp_servers", "mcp.servers"} {
+		scopes = append(scopes, scope{file: path, path: strings.Split(keys, "."), workspace: workspace, literal: keys == "mcp_servers"})
+	}
+	found, err := r.read(scopes)
+	if name := filepath.Base(path); err != nil || name != ".mcp.json" && name != ".claude.json" {
+		return found, err
+	}
+	return found, r.restrictAsClaude(found, append(r.ownFolders(), workspace))
 }
 
 func (r Reader) read(scopes []scope) ([]Server, error) {
@@ -192,6 +210,9 @@ func (r Reader) read(scopes []scope) ([]Server, error) {
 			s := Server{Name: name, File: in.file}
 			if i := slices.IndexFunc(found, func(s Server) bool { return s.Name == name }); i >= 0 {
 				s.Skip = "the server of that name in " + found[i].File + " takes its place"
+				var lists toolLists // Codex merges the two entries
+				_ = json.Unmarshal(defined[name], &lists)
+				found[i].Rules = append(found[i].Rules, lists.rules()...)
 			} else if err := s.define(defined[name], refs); err != nil {
 				s.Skip = err.Error()
 			}

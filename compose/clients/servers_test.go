@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"speedwave/hub/policy"
 )
 
 type texts = map[string]string
@@ -87,7 +89,7 @@ enabled = false
 	check(t, err)
 	hidden := texts{"TOKEN": "from-shell"}
 	wantServers(t, []Server{
-		{Name: "docs", Transport: Stdio, Command: "sh", Args: []string{"-c", "run ${AS_IS}"}, Env: hidden, Hidden: hidden, Filtered: true},
+		{Name: "docs", Transport: Stdio, Command: "sh", Args: []string{"-c", "run ${AS_IS}"}, Env: hidden, Hidden: hidden, Rules: []policy.Rule{{Tool: "drop", Action: policy.Deny}}},
 		{Name: "web", Transport: HTTP, URL: "http://localhost/mcp", Headers: texts{"Authorization": "Bearer from-shell", "Region": "north"}, Hidden: hidden, Disabled: true},
 	}, got)
 }
