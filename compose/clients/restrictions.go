@@ -161,7 +161,7 @@ func toolsOf(server, permission string) (tools string, concerned bool) {
 	}
 	// The shortest start of the permission that can stand for the server's part of a tool's name.
 	for end := range len(permission) {
-		if head := permission[:end+1]; isLike(name+"__", head) && !strings.HasSuffix(head, "*") {
+		if head := permission[:end+1]; isLike(name+"__", head) && strings.HasSuffix(head, "__") {
 			return permission[end+1:], true
 		}
 	}

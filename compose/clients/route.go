@@ -58,14 +58,20 @@ func globalPath(m Machine) string {
 	return filepath.Join(cmp.Or(m.Getenv("CLAUDE_CONFIG_DIR"), m.Home), ".claude.json")
 }
 
+// managedFiles are the administrator's settings. A later one overrides an earlier one.
+func (m Machine) managedFiles() []string {
+	if m.Managed == "" {
+		return nil
+	}
+	files, _ := filepath.Glob(filepath.Join(m.Managed, "managed-settings.d", "[^.]*.json"))
+	return append([]string{filepath.Join(m.Managed, "managed-settings.json")}, files...)
+}
+
 // route reads the layers that hold in the working folder, with the edits made so far. The extra ones rank as --settings.
 func (e *editor) route(extra ...layer) (route, error) {
 	var managed route
-	if e.Managed != "" {
-		files, _ := filepath.Glob(filepath.Join(e.Managed, "managed-settings.d", "[^.]*.json"))
-		for _, file := range slices.Backward(append([]string{filepath.Join(e.Managed, "managed-settings.json")}, files...)) {
-			managed = append(managed, layer{source: file, scope: "managed"})
-		}
+	for _, file := range slices.Backward(e.managedFiles()) {
+		managed = append(managed, layer{source: file, scope: "managed"})
 	}
 	r := slices.Concat(managed, extra, route{
 		{source: localSettingsPath(e.root()), scope: "local"},
