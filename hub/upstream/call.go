@@ -198,7 +198,8 @@ func (c *callResult) result() Result {
 	return Result{Value: list}
 }
 
-// appendEmbedded appends the text of a JSON string, and reports whether that is JSON itself.
+// appendEmbedded appends the text of a JSON string, and reports whether that is JSON itself. A number
+// that a script would write in another way, such as the version 1.10 or the commit 1234e56, is appended as a string.
 func appendEmbedded(dst, quoted []byte) ([]byte, bool) {
 	// Most prose shows at its first letter that it is not worth copying.
 	if !strings.ContainsRune(`{["\ -0123456789tfn`, rune(quoted[1])) {
@@ -206,7 +207,25 @@ func appendEmbedded(dst, quoted []byte) ([]byte, bool) {
 	}
 	start := len(dst)
 	dst = appendText(dst, quoted)
-	return dst, jsontext.Value(dst[start:]).IsValid(lenient...)
+	value := jsontext.Value(dst[start:])
+	if !value.IsValid(lenient...) {
+		return dst, false
+	}
+	if value.Kind() == '0' && !keepsSpelling(string(value)) {
+		return append(dst[:start], quoted...), true
+	}
+	return dst, true
+}
+
+// keepsSpelling reports whether JavaScript writes a JSON number as it stands. A long integer does, as a BigInt.
+func keepsSpelling(number string) bool {
+	if strings.Trim(number, "-0123456789") == "" {
+		return number != "-0"
+	}
+	var parsed float64
+	err := json.Unmarshal([]byte(number), &parsed)
+	written, _ := json.Marshal(parsed) // Go writes numbers as JavaScript does
+	return err == nil && string(written) == number
 }
 
 func (c *callResult) joinedText() []byte {
