@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"speedwave/audit"
 	"speedwave/hub/control"
@@ -77,6 +79,9 @@ func parseScript(arguments json.RawMessage) (code string, limit time.Duration, _
 	if err := json.Unmarshal(arguments, &input); err != nil || input.Code == nil {
 		return "", 0, fault.New(fault.InvalidArguments, "execute_code takes {code: string, timeout_ms?: number}.")
 	}
+	if !utf8.Valid(arguments) {
+		return "", 0, fault.New(fault.InvalidArguments, "The code is not UTF-8, so its letters cannot be read.")
+	}
 	if input.TimeoutMs == "" {
 		return *input.Code, 0, nil
 	}
@@ -95,7 +100,7 @@ func (x *execution) run(ctx context.Context, code string, limit time.Duration) (
 	defer time.AfterFunc(progressEvery, func() { x.reportProgress(ctx) }).Stop()
 
 	x.clock.start(limit, func() { cancel(errOutOfTime) })
-	output, err := x.hub.pool.Run(ctx, sandbox.Script{Code: code, Surface: x.hub.current().surface(), Host: x})
+	output, err := x.hub.pool.Run(ctx, sandbox.Script{Code: code, Surface: x.hub.current().surface(), Host: x, Panicked: x.logPanic})
 	limit = x.clock.stop()
 	if err == nil || err.Code != fault.Timeout || ctx.Err() == nil {
 		return output, err
@@ -108,6 +113,11 @@ func (x *execution) run(ctx context.Context, code string, limit time.Duration) (
 			limit.Milliseconds(), maxTimeout.Milliseconds())
 	}
 	return output, fault.New(fault.Timeout, "The script was cancelled, by its client or because the hub is stopping.")
+}
+
+// logPanic keeps the cause of a panic for the user. It may quote a worker's data, so it is masked.
+func (x *execution) logPanic(cause any) {
+	x.hub.options.Log.Error().Str("execution", x.id).Str("cause", x.engine().AuditText(fmt.Sprint(cause))).Bytes("stack", debug.Stack()).Msg("a call panicked")
 }
 
 // reportProgress keeps the client from giving up, until ctx ends.

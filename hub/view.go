@@ -120,8 +120,11 @@ func (v *view) usable() *fault.Error {
 func (v *view) newSurface() *sandbox.Surface {
 	objects := make([]sandbox.Object, len(v.snapshot.Services))
 	for i, service := range v.snapshot.Services {
-		object := sandbox.Object{Name: service.Global, Methods: v.methods(service), Open: !service.Listed}
+		object := sandbox.Object{Name: service.Global, Methods: v.methods(service), Reads: map[string]bool{}, Open: !service.Listed}
 		for _, tool := range service.Tools {
+			if tool.Type == catalog.Read {
+				object.Reads[tool.Method], object.Reads[tool.Name] = true, true
+			}
 			if !v.visible(tool) {
 				object.Aliases = append(object.Aliases, tool.Method)
 			}

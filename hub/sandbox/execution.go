@@ -21,8 +21,9 @@ const noticeOfLateCalls = "The script had returned, but calls in flight are alwa
 
 // execution is the hub's side of one script's conversation with a child.
 type execution struct {
-	child *child
-	host  Host
+	child    *child
+	host     Host
+	panicked func(cause any)
 
 	output    Output
 	delivered bool // the child may have seen the script
@@ -175,7 +176,7 @@ func (e *execution) answer(ctx context.Context, request wire.Frame, work func(co
 		defer answered()
 		reply := wire.Frame{Kind: wire.Value, ID: request.ID}
 		var failure *fault.Error
-		if reply.Body, failure = guarded(ctx, work); failure != nil {
+		if reply.Body, failure = e.guarded(ctx, work); failure != nil {
 			reply.Kind, reply.Body = wire.Failure, wire.FailureBody(failure)
 		}
 		e.bytesInFlight.Add(-size)
@@ -188,10 +189,13 @@ func (e *execution) answer(ctx context.Context, request wire.Frame, work func(co
 }
 
 // guarded keeps a panic in the Host, on a goroutine of ours, from ending the hub.
-func guarded(ctx context.Context, work func(context.Context) ([]byte, *fault.Error)) (result []byte, failure *fault.Error) {
+func (e *execution) guarded(ctx context.Context, work func(context.Context) ([]byte, *fault.Error)) (result []byte, failure *fault.Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			failure = fault.New(fault.ScriptError, "The hub failed while it handled a call: %v", cause)
+			failure = fault.New(fault.ScriptError, "The hub failed while it handled a call, which may have been sent. `speedwave logs hub` has the cause.")
+			if e.panicked != nil {
+				e.panicked(cause)
+			}
 		}
 	}()
 	return work(ctx)
@@ -210,6 +214,7 @@ func (e *execution) collect(frame wire.Frame) error {
 		e.output.Console = append(e.output.Console, string(frame.Body))
 	case wire.Notice:
 		e.output.Notices = append(e.output.Notices, string(frame.Body))
+		e.output.Incomplete = e.output.Incomplete || frame.ID == wire.Gap
 	default:
 		var media Media
 		if json.Unmarshal(frame.Body, &media) != nil || !media.Valid() {

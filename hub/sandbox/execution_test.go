@@ -77,3 +77,13 @@ func FuzzPipe(f *testing.F) {
 		}
 	})
 }
+
+func TestPanicIsReportedButNotToTheScript(t *testing.T) {
+	var cause any
+	output, failure := newTestPool(t, Options{}).Run(t.Context(), Script{
+		Code: "fx.crash().catch((e) => e.message)", Surface: testSurface, Host: &testHost{}, Panicked: func(c any) { cause = c },
+	})
+	if failure != nil || cause != "a bug in the host" || strings.Contains(output.Text, "a bug") {
+		t.Errorf("the script got %q, %v; the cause is %v", output.Text, failure, cause)
+	}
+}

@@ -19,7 +19,8 @@ func TestMain(m *testing.M) {
 }
 
 var testSurface = NewSurface([]Object{
-	{Name: "fx", Methods: []string{"echo", "record", "slow", "fail", "raw", "getItem", "listIds", "listPage", "rows", "crash"}, Aliases: []string{"list_ids", "a-b"}},
+	{Name: "fx", Methods: []string{"echo", "record", "slow", "fail", "raw", "getItem", "listIds", "listPage", "rows", "crash"}, Aliases: []string{"list_ids", "a-b"},
+		Reads: map[string]bool{"raw": true, "getItem": true, "listIds": true, "listPage": true, "rows": true}},
 	{Name: "myTracker", Methods: []string{"createIssue"}, Aliases: []string{"then", "toString"}},
 	{Name: "down", Open: true},
 }, "")

@@ -87,7 +87,7 @@ func (p *Pool) Run(ctx context.Context, script Script) (Output, *fault.Error) {
 		if err != nil {
 			return Output{}, err
 		}
-		run := execution{child: c, host: script.Host}
+		run := execution{child: c, host: script.Host, panicked: script.Panicked}
 		err = run.perform(ctx, script)
 		if run.reusable {
 			p.put(c)

@@ -49,6 +49,9 @@ type Script struct {
 	Code    string
 	Surface *Surface // nil for no objects
 	Host    Host
+	// Panicked, if set, is told of a panic in the Host, on its goroutine. The script learns nothing of the cause, which
+	// may hold data that is not masked.
+	Panicked func(cause any)
 }
 
 // Output is what a script produced. None of it is masked or cut.
@@ -63,6 +66,8 @@ type Output struct {
 	// Notices tell of what the script may have missed, such as the failure of
 	// a call that it did not await.
 	Notices []string
+	// Incomplete says that one of them tells of work that was lost.
+	Incomplete bool
 }
 
 // Media is an MCP content block. Type is "image" or "audio"; Data is base64.
@@ -71,8 +76,8 @@ type Media = wire.Media
 // Object is a global whose methods are calls to the Host.
 //
 // Its Methods are listed in errors and by Object.keys, while its Aliases can
-// only be called. An Open object's methods are not known, so any name goes to
-// the Host.
+// only be called. Reads has those of both that change nothing. An Open
+// object's methods are not known, so any name goes to the Host.
 type Object = wire.Object
 
 // Surface is an immutable set of objects in a time zone. A child receives it once, so keep a

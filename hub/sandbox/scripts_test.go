@@ -90,6 +90,9 @@ func outcomeOf(t *testing.T, pool *Pool, code string) string {
 	}
 	note("console", output.Console...)
 	note("notice", output.Notices...)
+	if output.Incomplete {
+		note("incomplete", "true")
+	}
 	note("recorded", slices.Sorted(slices.Values(host.recorded))...)
 	return outcome.String()
 }

@@ -59,8 +59,6 @@ func (w *world) adviceFor(message string) string {
 		return "what is called there is not a function"
 	case !says("not iterable") && !says("has no member") && !says("Cannot read property") && !says("not object coercible") && !says("Cannot convert undefined"):
 		return ""
-	case w.promises.misread != "":
-		return "an await is missing: " + w.promises.misread
 	}
 	// What remains is a value of another shape than the script expects.
 	var causes []string

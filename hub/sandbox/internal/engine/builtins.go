@@ -55,9 +55,7 @@ func (w *world) standard(name string) goja.Value {
 	case "Array":
 		w.delegate(global, "fromAsync", "data")
 	case "Date":
-		for _, method := range [...]string{"toLocaleString", "toLocaleDateString", "toLocaleTimeString"} {
-			w.delegate(global.Get("prototype").(*goja.Object), method, "dates")
-		}
+		return w.amendDate(global)
 	case "Error":
 		// Classes written for Node.js call this, and the stack is there already.
 		w.replace(global, "captureStackTrace", func(goja.FunctionCall) goja.Value { return goja.Undefined() })
@@ -65,6 +63,10 @@ func (w *world) standard(name string) goja.Value {
 		stringify := global.Get("stringify")
 		w.replace(global, "parse", w.parseJSON)
 		w.replace(global, "stringify", func(call goja.FunctionCall) goja.Value { return w.stringifyJSON(stringify, call) })
+	default:
+		if strings.HasSuffix(name, "Array") {
+			w.guardPredicates(func() *goja.Object { return global.Get("prototype").(*goja.Object) })
+		}
 	}
 	return value
 }

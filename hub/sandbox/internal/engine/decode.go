@@ -30,8 +30,11 @@ type decoder struct {
 
 // decode reads body, which must never change afterwards: strings point into it.
 func decode(vm *goja.Runtime, objectProto *goja.Object, body []byte) (goja.Value, error) {
-	return decodeString(vm, objectProto, unsafe.String(unsafe.SliceData(body), len(body)))
+	return decodeString(vm, objectProto, inPlace(body))
 }
+
+// inPlace returns bytes as text without a copy.
+func inPlace(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) }
 
 func decodeString(vm *goja.Runtime, objectProto *goja.Object, text string) (goja.Value, error) {
 	d := decoder{vm: vm, objectProto: objectProto, text: text}

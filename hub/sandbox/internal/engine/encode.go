@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +34,9 @@ type encoder struct {
 	media      []wire.Media
 	mediaBytes int
 	toldOfNaN  bool
-	undefined  bool // a value was left out, or written as null
+	undefined  bool   // a value was left out, or written as null
+	promised   bool   // a promise stood for its value
+	junk       string // the first that arguments hold, with its place
 }
 
 func errTooLarge(p purpose) *fault.Error {
@@ -67,7 +69,7 @@ func (e *encoder) encode(value goja.Value) {
 	case *goja.Symbol:
 		e.unfit("a Symbol", "Symbol("+v.String()+")")
 	case goja.String:
-		e.out = appendQuoted(e.out, v.String())
+		e.text(v.String())
 	default:
 		e.primitive(value)
 	}
@@ -76,12 +78,22 @@ func (e *encoder) encode(value goja.Value) {
 	}
 }
 
+func (e *encoder) text(text string) {
+	if e.purpose == forArguments && e.junk == "" {
+		if word := e.world.junk.in(text); word != "" {
+			e.junk = fmt.Sprintf("the text %.40q%s", word, e.place())
+		}
+	}
+	e.out = appendQuoted(e.out, text)
+}
+
 func (e *encoder) primitive(value goja.Value) {
 	text := value.String()
 	switch {
 	case e.purpose == forConsole:
 	case goja.IsUndefined(value):
 		text, e.undefined = "null", true
+		e.junk = cmp.Or(e.junk, "an undefined item"+e.place())
 	case goja.IsNaN(value) || goja.IsInfinity(value):
 		if e.purpose == forArguments {
 			e.unfit(text, "")
@@ -138,7 +150,7 @@ func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool
 	if k := w.workers[object]; k != nil {
 		return w.vm.ToValue(fmt.Sprintf("[service %s: %s]", k.object.Name, strings.Join(k.object.Methods, ", "))), false
 	}
-	if object.ExportType() == reflect.TypeFor[*goja.Promise]() {
+	if isPromise(object) {
 		return e.promise(object.Export().(*goja.Promise))
 	}
 	class := object.ClassName()
@@ -181,6 +193,8 @@ func (e *encoder) promise(promise *goja.Promise) (substitute goja.Value, done bo
 	if promise.State() == goja.PromiseStateRejected {
 		panic(promise.Result())
 	}
+	e.promised = true
+	delete(e.world.promises.masks, promise)
 	return promise.Result(), false
 }
 
@@ -213,7 +227,8 @@ func (e *encoder) properties(object *goja.Object) {
 			e.out = append(e.out, ',')
 		}
 		first, e.key = false, key
-		e.out = append(appendQuoted(e.out, key), ':')
+		e.text(key)
+		e.out = append(e.out, ':')
 		e.encode(value)
 	}
 	e.key = outerKey

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"embed"
 	"strings"
 	"time"
@@ -47,18 +46,19 @@ func (n natives) Get(name string) goja.Value {
 		function = func(call goja.FunctionCall) goja.Value { return w.vm.ToValue(w.show(call.Argument(0))) }
 	case "print":
 		function = w.print
-	case "notice":
-		function = w.notices.add
+	case "gap":
+		function = w.notices.addGap
 	case "withdraw":
 		function = w.notices.withdraw
-	case "callCount":
-		function = func() int { return w.requests.calls }
-	case "latestResult":
-		function = func(goja.FunctionCall) goja.Value { return cmp.Or(w.requests.latest.value, goja.Undefined()) }
+	case "follow":
+		function = w.follow
+	case "decoded":
+		function = w.junk.learn
 	case "encodeUTF8":
 		function = func(text string) goja.ArrayBuffer { return w.vm.NewArrayBuffer([]byte(text)) }
 	case "decodeUTF8":
 		function = func(buffer goja.ArrayBuffer) string {
+			w.junk.learn(inPlace(buffer.Bytes()))
 			return strings.Map(func(r rune) rune { return r }, string(buffer.Bytes()))
 		}
 	case "parseURL":

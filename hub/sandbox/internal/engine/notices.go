@@ -30,6 +30,7 @@ type notices struct {
 type notice struct {
 	text   string
 	reason goja.Value
+	gap    bool // work was lost, as it is with any failure
 }
 
 func (n *notices) put(entry notice) int {
@@ -41,8 +42,9 @@ func (n *notices) put(entry notice) int {
 	return n.lastID
 }
 
-func (n *notices) add(text string) int { return n.put(notice{text: text}) }
-func (n *notices) withdraw(id int)     { delete(n.open, id) }
+func (n *notices) add(text string) int    { return n.put(notice{text: text}) }
+func (n *notices) addGap(text string) int { return n.put(notice{text: text, gap: true}) }
+func (n *notices) withdraw(id int)        { delete(n.open, id) }
 
 func (n *notices) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
 	if operation == goja.PromiseRejectionHandle {
@@ -72,7 +74,7 @@ func (w *world) sendNotices() {
 		return
 	}
 	told := map[*goja.Object]bool{}
-	count := 0
+	count, laterKind := 0, uint32(0)
 	for _, id := range slices.Sorted(maps.Keys(n.open)) {
 		entry := n.open[id]
 		if entry.reason != nil && n.fatal != nil && entry.reason.SameAs(n.fatal) {
@@ -84,13 +86,19 @@ func (w *world) sendNotices() {
 			}
 			told[reason] = true
 		}
-		if count++; count <= maxNotices {
-			text := w.noticeText(entry)
-			w.hub.Queue(wire.Frame{Kind: wire.Notice, Body: []byte(text[:min(len(text), maxNoticeBytes)])})
+		var kind uint32
+		if entry.gap || entry.reason != nil {
+			kind = wire.Gap
 		}
+		if count++; count > maxNotices {
+			laterKind |= kind
+			continue
+		}
+		text := w.noticeText(entry)
+		w.hub.Queue(wire.Frame{Kind: wire.Notice, ID: kind, Body: []byte(text[:min(len(text), maxNoticeBytes)])})
 	}
 	if count > maxNotices {
-		w.hub.Queue(wire.Frame{Kind: wire.Notice, Body: fmt.Appendf(nil, "%d more notices are not shown.", count-maxNotices)})
+		w.hub.Queue(wire.Frame{Kind: wire.Notice, ID: laterKind, Body: fmt.Appendf(nil, "%d more notices are not shown.", count-maxNotices)})
 	}
 }
 

@@ -2,17 +2,20 @@ package engine
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/dop251/goja"
+
+	"speedwave/hub/fault"
 )
 
-// promises notices a promise that is taken for its value, which JavaScript
-// answers with undefined, {} or [object Promise]. It sits behind
-// Promise.prototype, so it sees only the lookups that fail there, and it changes
-// none of them.
+// promises fails a script that takes a promise for its value, which JavaScript answers with undefined, true, {} or
+// [object Promise]. It sits behind Promise.prototype, so it sees only the lookups that fail there.
 type promises struct {
-	world   *world
-	misread string // the first such mistake
+	world     *world
+	running   []any                  // of the async callbacks that the latest forEach started
+	eachValue goja.Value             // what it returned
+	masks     map[*goja.Promise]bool // those of mask that nothing has awaited yet
 }
 
 func (w *world) watchPromises() {
@@ -21,19 +24,19 @@ func (w *world) watchPromises() {
 	check(prototype.SetPrototype(w.vm.NewDynamicObject(&w.promises)))
 }
 
+func (w *world) missingAwait(mistake string) *goja.Object {
+	return w.vm.NewTypeError("An await is missing: %s", mistake)
+}
+
 func (p *promises) Get(name string) goja.Value {
 	// A script may keep marks of its own on promises, such as p.done = true.
-	if p.misread != "" || name == "__proto__" || name == "constructor" || name == "hasOwnProperty" || p.world.script.AssignsMember(name) {
+	if name == "__proto__" || name == "constructor" || name == "hasOwnProperty" || p.world.script.AssignsMember(name) {
 		return nil
 	}
-	switch name {
-	case "toString", "valueOf", "toJSON":
-		p.misread = "a promise was used in place of its value"
-	default:
-		p.misread = fmt.Sprintf("%q was read from a promise", name)
+	if name == "toString" || name == "valueOf" || name == "toJSON" {
+		panic(p.world.missingAwait("a promise was used in place of its value"))
 	}
-	p.world.notices.add("An await is missing: " + p.misread + ". Write (await service.method({…})).property.")
-	return nil
+	panic(p.world.missingAwait(fmt.Sprintf("%q was read from a promise. Write (await service.method({…})).property", name)))
 }
 
 func (*promises) Set(string, goja.Value) bool { return false }
@@ -41,13 +44,120 @@ func (*promises) Has(string) bool             { return false }
 func (*promises) Delete(string) bool          { return true }
 func (*promises) Keys() []string              { return nil }
 
-// expectAwait leaves a notice unless the promise is awaited or chained, both of
-// which read its constructor.
-func (w *world) expectAwait(promise *goja.Object, text string) {
-	id := w.notices.add(text)
+func isPromise(value goja.Value) bool {
+	object, ok := value.(*goja.Object)
+	return ok && object.ExportType() == reflect.TypeFor[*goja.Promise]()
+}
+
+func isAsyncFunction(value goja.Value) bool {
+	object, ok := value.(*goja.Object)
+	if !ok {
+		return false
+	}
+	tag := object.GetSymbol(goja.SymToStringTag)
+	return tag != nil && tag.String() == "AsyncFunction"
+}
+
+func (w *world) tested(call goja.FunctionCall) goja.Value {
+	if isPromise(call.Argument(0)) {
+		panic(w.missingAwait("a promise was tested, compared or spread in place of its value"))
+	}
+	return call.Argument(0)
+}
+
+// guardPredicates makes the methods that would take a promise for their callback's answer refuse it. It leaves alone
+// those that the script does not name, which keeps its start short.
+func (w *world) guardPredicates(prototype func() *goja.Object) {
+	for _, method := range [...]string{"filter", "find", "findIndex", "findLast", "findLastIndex", "some", "every", "flatMap"} {
+		if !w.script.Names(method) {
+			continue
+		}
+		holder := prototype()
+		standard := holder.Get(method)
+		if standard == nil {
+			continue
+		}
+		refuse := func(isAsync bool) {
+			if isAsync {
+				panic(w.vm.NewTypeError("%s cannot wait for an async callback. Get the answers first: "+
+					"const answers = await Promise.all(items.map(callback)); items.%[1]s((_, i) => answers[i])", method))
+			}
+		}
+		w.replace(holder, method, func(call goja.FunctionCall) goja.Value {
+			predicate, ok := goja.AssertFunction(call.Argument(0))
+			if !ok {
+				return w.callOn(call.This, standard, call.Arguments...)
+			}
+			refuse(isAsyncFunction(call.Argument(0)))
+			return w.callOn(call.This, standard, w.vm.ToValue(func(item goja.FunctionCall) goja.Value {
+				answer := must(predicate(item.This, item.Arguments...))
+				refuse(method != "flatMap" && isPromise(answer)) // a list of promises is a sound thing to make
+				return answer
+			}), call.Argument(1))
+		})
+	}
+}
+
+// guardAllPredicates covers arrays and iterators, which a script can have without naming a global.
+func (w *world) guardAllPredicates() {
+	w.guardPredicates(func() *goja.Object { return w.vm.NewArray().Prototype() })
+	for _, maker := range [...]string{"keys", "values", "entries", "matchAll", "iterator", "Iterator"} {
+		if w.script.Names(maker) || w.script.HasGenerators {
+			w.guardPredicates(func() *goja.Object { return w.builtins.Get("Iterator").(*goja.Object).Get("prototype").(*goja.Object) })
+			return
+		}
+	}
+}
+
+func (w *world) each(call goja.FunctionCall) goja.Value {
+	callback := call.Argument(0)
+	if !isAsyncFunction(callback) {
+		return callback
+	}
+	if !call.Argument(1).ToBoolean() {
+		panic(w.vm.NewTypeError("forEach cannot wait for an async callback here. Write await Promise.all(items.map(callback)), in an async function"))
+	}
+	return w.vm.ToValue(func(item goja.FunctionCall) goja.Value {
+		// A forEach inside this callback waits for its own callbacks only.
+		others := w.promises.running
+		w.promises.running = nil
+		promise := w.callOn(item.This, callback, item.Arguments...)
+		w.promises.running = append(others, promise)
+		return promise
+	})
+}
+
+func (w *world) started(call goja.FunctionCall) goja.Value {
+	if w.promises.eachValue = call.Argument(0); isPromise(w.promises.eachValue) {
+		w.promises.running = nil // this forEach is the script's own, and takes care of its callbacks
+	}
+	return w.vm.ToValue(len(w.promises.running) > 0)
+}
+
+func (w *world) finished(goja.FunctionCall) goja.Value {
+	running := w.promises.running
+	if w.promises.running = nil; len(running) == 0 {
+		return w.promises.eachValue
+	}
+	return w.call(w.library("batch").Get("outlast"), w.vm.NewArray(running...))
+}
+
+// expectAwait notes a promise of mask until it is awaited or chained, both of which read its constructor.
+func (w *world) expectAwait(object *goja.Object) {
+	if w.promises.masks == nil {
+		w.promises.masks = map[*goja.Promise]bool{}
+	}
+	promise := object.Export().(*goja.Promise)
+	w.promises.masks[promise] = true
 	getter := w.vm.ToValue(func(goja.FunctionCall) goja.Value {
-		w.notices.withdraw(id)
+		delete(w.promises.masks, promise)
 		return w.builtins.Get("Promise")
 	})
-	check(promise.DefineAccessorProperty("constructor", getter, nil, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	check(object.DefineAccessorProperty("constructor", getter, nil, goja.FLAG_TRUE, goja.FLAG_FALSE))
+}
+
+func (p *promises) checkMasks() {
+	if len(p.masks) > 0 {
+		panic(fault.New(fault.ScriptError, "An await is missing: mask returns a promise, which equals no token. Write await mask(text)."))
+	}
 }

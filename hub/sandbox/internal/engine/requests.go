@@ -25,12 +25,14 @@ type reply struct {
 
 type request struct {
 	tool            string
+	reads           bool
+	watcher         goja.Value // if set, it sees the result before the script does
 	size            int
 	resolve, reject func(any) error
 }
 
 // request sends a frame when there is room, and returns the promise of its reply.
-func (w *world) request(tool string, kind wire.Kind, body []byte) goja.Value {
+func (w *world) request(asked request, kind wire.Kind, body []byte) goja.Value {
 	r := &w.requests
 	if r.calls++; r.calls > wire.MaxCalls {
 		panic(fault.New(fault.LimitExceeded, "A script may make %d calls. Use filters or larger pages, or split the work between scripts.", wire.MaxCalls))
@@ -40,10 +42,21 @@ func (w *world) request(tool string, kind wire.Kind, body []byte) goja.Value {
 	}
 	promise, resolve, reject := w.vm.NewPromise()
 	r.lastID++
-	r.open[r.lastID] = request{tool, len(body), resolve, reject}
+	asked.size, asked.resolve, asked.reject = len(body), resolve, reject
+	r.open[r.lastID] = asked
 	r.waiting = append(r.waiting, wire.Frame{Kind: kind, ID: r.lastID, Body: body})
 	w.sendWaiting()
 	return w.vm.ToValue(promise)
+}
+
+// firstRead returns the first by name of the tools that only read and have yet to answer, or "".
+func (r *requests) firstRead() (tool string) {
+	for _, open := range r.open {
+		if open.reads && (tool == "" || open.tool < tool) {
+			tool = open.tool
+		}
+	}
+	return tool
 }
 
 func (w *world) sendWaiting() {
@@ -70,6 +83,7 @@ func (w *world) receiveReply() {
 	r.bytesInFlight -= answered.size
 	w.sendWaiting()
 
+	w.junk.learn(inPlace(frame.Body))
 	var failure *fault.Error
 	if frame.Kind == wire.Failure {
 		failure = must(wire.ParseFailure(frame.Body))
@@ -78,6 +92,9 @@ func (w *world) receiveReply() {
 		value, err := decode(w.vm, w.objectProto, frame.Body)
 		if err == nil {
 			r.latest = reply{answered.tool, value}
+			if answered.watcher != nil {
+				w.call(answered.watcher, value)
+			}
 			check(answered.resolve(value))
 			return
 		}
@@ -102,7 +119,7 @@ func (w *world) mask(call goja.FunctionCall) goja.Value {
 	}
 	// One byte past the limit is enough for the hub to refuse it.
 	body := text.String()
-	promise := w.request("mask", wire.Mask, []byte(body[:min(len(body), wire.MaxMaskBytes+1)]))
-	w.expectAwait(promise.(*goja.Object), "mask returns a promise, which equals no token. Write await mask(text).")
+	promise := w.request(request{tool: "mask"}, wire.Mask, []byte(body[:min(len(body), wire.MaxMaskBytes+1)]))
+	w.expectAwait(promise.(*goja.Object))
 	return promise
 }

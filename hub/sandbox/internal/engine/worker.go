@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dop251/goja"
 
@@ -74,13 +76,27 @@ func (k *worker) invoke(tool, method string, call goja.FunctionCall) goja.Value 
 	if first, ok := args.(*goja.Object); ok && first.ClassName() != "Array" && !fromMap && !goja.IsUndefined(call.Argument(1)) {
 		return w.rejected(w.newError(fault.New(fault.InvalidArguments, "%s takes one object with all its arguments, but got %d values.", tool, len(call.Arguments))))
 	}
-	e := encoder{world: w, purpose: forArguments, out: wire.CallHead(k.object.Name, method)}
+	head := wire.CallHead(k.object.Name, method)
+	e := encoder{world: w, purpose: forArguments, out: head}
 	if goja.IsUndefined(args) || goja.IsNull(args) {
 		e.out = append(e.out, "{}"...)
 	} else if thrown := w.vm.Try(func() { e.encode(args) }); thrown != nil {
 		return w.rejected(thrown.Value())
 	}
-	return w.request(tool, wire.Call, e.out)
+	reads := k.object.Reads[method]
+	if e.junk != "" && !reads {
+		return w.rejected(w.newError(fault.New(fault.InvalidArguments, "%s was not called: its arguments hold %s, which JavaScript "+
+			"made of a missing value or an object. Check the names of the properties, or give a default with ?? and a text in quotes.%s",
+			tool, e.junk, strings.TrimRight(" "+w.lastShape(), " "))))
+	}
+	if e.junk != "" {
+		w.notices.addGap(fmt.Sprintf("%s was asked with %s, which JavaScript made of a missing value or an object.", tool, e.junk))
+	}
+	asked := request{tool: tool, reads: reads}
+	if w.trails.watcher != nil {
+		asked.watcher = w.call(w.trails.watcher, w.vm.ToValue(string(e.out[len(head):])))
+	}
+	return w.request(asked, wire.Call, e.out)
 }
 
 func (k *worker) Set(name string, value goja.Value) bool {

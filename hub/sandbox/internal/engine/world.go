@@ -32,6 +32,8 @@ type world struct {
 	timers       timers
 	notices      notices
 	promises     promises
+	trails       trails
+	junk         junk
 	consoleBytes int
 	returned     bool // the script has its value; only calls in flight remain
 	broken       bool // the engine panicked, so its shared state is suspect
@@ -65,7 +67,7 @@ func (w *world) run(code string, objects *surface) (end wire.Frame) {
 	}
 	if !w.broken {
 		if w.attempt(w.sendNotices) != nil {
-			w.hub.Queue(wire.Frame{Kind: wire.Notice, Body: []byte("A promise that the script did not await failed with a value that cannot be shown.")})
+			w.hub.Queue(wire.Frame{Kind: wire.Notice, ID: wire.Gap, Body: []byte("A promise that the script did not await failed with a value that cannot be shown.")})
 		}
 	}
 	return end
@@ -79,10 +81,11 @@ func (w *world) evaluate(code string) wire.Frame {
 	if w.script.HasGenerators {
 		w.disarm(generators)
 	}
-	if method := w.script.AsyncPredicate; method != "" {
-		w.notices.add(method + " does not await its async callback, and takes the promise for the answer. Await the values first, with Promise.all.")
+	w.guardAllPredicates()
+	for _, literal := range w.script.Literals {
+		w.junk.learn(literal)
 	}
-	outcome := w.call(must(w.vm.RunProgram(w.script.Program))).Export().(*goja.Promise)
+	outcome := w.call(must(w.vm.RunProgram(w.script.Program)), w.scriptHooks()...).Export().(*goja.Promise)
 	for outcome.State() == goja.PromiseStatePending {
 		w.step()
 	}
@@ -90,6 +93,7 @@ func (w *world) evaluate(code string) wire.Frame {
 		panic(outcome.Result())
 	}
 	w.returned = true
+	lateRead := w.requests.firstRead()
 	if w.requests.inFlight > 0 {
 		w.hub.Queue(wire.Frame{Kind: wire.Returned})
 	}
@@ -99,7 +103,9 @@ func (w *world) evaluate(code string) wire.Frame {
 	if n := len(w.timers.pending); n > 0 {
 		w.notices.add(fmt.Sprintf("Timers still pending when the script returned were dropped (%d). Await any work that must finish.", n))
 	}
-	return w.result(outcome.Result())
+	end := w.result(outcome.Result(), lateRead)
+	w.promises.checkMasks()
+	return end
 }
 
 // step waits for one reply or timer, and runs all that follows from it.
@@ -119,7 +125,14 @@ func (w *world) step() {
 	}
 }
 
-func (w *world) result(value goja.Value) wire.Frame {
+// result encodes the script's value. lateRead names a tool that was still reading when the script returned.
+func (w *world) result(value goja.Value, lateRead string) wire.Frame {
+	e := encoder{world: w, purpose: forResult}
+	defer func() {
+		if lateRead != "" && !e.promised {
+			w.notices.add("The script returned before a call of " + lateRead + " had ended, so its value may lack what follows from that. Await each call.")
+		}
+	}()
 	if goja.IsString(value) {
 		text := value.String()
 		if len(text) > wire.MaxValueBytes {
@@ -130,7 +143,6 @@ func (w *world) result(value goja.Value) wire.Frame {
 	if goja.IsUndefined(value) && w.consoleBytes == 0 {
 		w.notices.add(strings.TrimSpace("The script returned no value. To see one, end with return and the value. " + w.lastShape()))
 	}
-	e := encoder{world: w, purpose: forResult}
 	e.encode(value)
 	if e.undefined && !goja.IsUndefined(value) && len(bytes.Trim(e.out, "[]{},nul")) == 0 {
 		w.notices.add(strings.TrimSpace("The returned value holds only undefined. Check the names of the properties that it reads. " + w.lastShape()))

@@ -6,27 +6,20 @@ import (
 	"strings"
 
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/token"
 )
 
-// compareByValue makes a long integer equal its like, be that a Number or a BigInt.
-func compareByValue(comparison *ast.BinaryExpression, literal *ast.NumberLiteral) {
-	exact, _ := longInteger(literal)
-	if exact == nil {
-		return
-	}
-	literal.Value = exact
-	switch comparison.Operator {
-	case token.STRICT_EQUAL:
-		comparison.Operator = token.EQUAL
-	case token.STRICT_NOT_EQUAL:
-		comparison.Operator = token.NOT_EQUAL
+// compareByValue makes a long integer equal its like, be that a Number or a BigInt, and nothing else.
+func (s *surveyor) compareByValue(operand ast.Expression, other *ast.Expression) {
+	if literal, ok := operand.(*ast.NumberLiteral); ok {
+		if exact, _ := longInteger(literal); exact != nil {
+			literal.Value, *other = exact, s.hook(Widened, *other)
+		}
 	}
 }
 
-// longInteger returns the value of a decimal literal from 2^53 up, and whether
-// a Number would be written with other digits.
-func longInteger(n *ast.NumberLiteral) (exact *big.Int, rounded bool) {
+// longInteger returns the value of a decimal literal from 2^53 up. It is round if it ends in six zeros and a Number is
+// written with the same digits: that is a quantity to compute with, where any other is an id.
+func longInteger(n *ast.NumberLiteral) (exact *big.Int, round bool) {
 	if len(n.Literal) < 16 || n.Literal[0] == '0' {
 		return nil, false
 	}
@@ -36,5 +29,5 @@ func longInteger(n *ast.NumberLiteral) (exact *big.Int, rounded bool) {
 		return nil, false
 	}
 	nearest, _ := exact.Float64()
-	return exact, strconv.FormatFloat(nearest, 'f', -1, 64) != digits
+	return exact, strings.HasSuffix(digits, "000000") && strconv.FormatFloat(nearest, 'f', -1, 64) == digits
 }

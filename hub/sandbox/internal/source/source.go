@@ -4,7 +4,8 @@
 // so that await and return work at the top and any global may be shadowed. What
 // the engine cannot parse, such as TypeScript, is first translated by esbuild.
 // The syntax tree is then checked for forbidden globals, and its last
-// expression becomes the returned value.
+// expression becomes the returned value. Where JavaScript would pass over a
+// mistake in silence, the tree gets a call of a [Hook].
 package source
 
 import (
@@ -87,7 +88,7 @@ var typeArguments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 
 func compileAnyDialect(code string, isObject func(string) bool) (*Script, *fault.Error) {
 	if tree, err := parse(code); err == nil {
-		found := survey(tree.function)
+		found := survey(tree.function, isObject)
 		mayHaveTypes := found.comparesLess && strings.Contains(code, ">(") && typeArguments().MatchString(code)
 		if !found.needsLowering && !mayHaveTypes {
 			return tree.compile(found, isObject)
@@ -101,7 +102,7 @@ func compileAnyDialect(code string, isObject func(string) bool) (*Script, *fault
 	if err != nil {
 		return nil, err
 	}
-	return tree.compile(survey(tree.function), isObject)
+	return tree.compile(survey(tree.function, isObject), isObject)
 }
 
 // tree is a parsed script.
@@ -156,6 +157,11 @@ func (t *tree) compile(found *findings, isObject func(string) bool) (*Script, *f
 // Quotes reports whether the script holds name in quotes.
 func (s *Script) Quotes(name string) bool {
 	return strings.Contains(s.text, `"`+name+`"`) || strings.Contains(s.text, "'"+name+"'")
+}
+
+// Names reports whether the script reads a property or a global of that name, or holds it in quotes.
+func (s *Script) Names(name string) bool {
+	return s.members[name] != 0 || s.globals[name] || slices.Contains(s.Literals, name)
 }
 
 // Excerpt returns the code around a position of a stack trace.

@@ -20,6 +20,7 @@ type scope struct {
 	parent     *scope
 	names      map[string]bool
 	isFunction bool
+	isAsync    bool
 }
 
 func (s *scope) declare(name string) {
@@ -56,16 +57,22 @@ type surveyor struct {
 	references []reference
 	optional   []string // names under typeof, or assigned to
 	inChain    int      // depth of optional chains
+	isObject   func(name string) bool
+
+	hooks     [Same + 1]bool // those in use
+	eachHooks int
+	waiter    *scope // the function that waits for the forEach that is being visited
 }
 
-// survey resolves the names of a script. On the way it turns integer literals
-// that a Number would round into BigInts, as they are in results.
-func survey(script *ast.FunctionLiteral) *findings {
-	s := &surveyor{findings: findings{
+// survey resolves the names of a script. On the way it turns long integer
+// literals into BigInts, as they are in results, and adds the calls of hooks.
+func survey(script *ast.FunctionLiteral, isObject func(string) bool) *findings {
+	s := &surveyor{isObject: isObject, findings: findings{
 		Usage:     Usage{globals: map[string]bool{}, members: map[string]use{}, receivers: map[string]bool{}},
 		mentioned: map[string]bool{},
 	}}
 	s.visit(script)
+	s.declareHooks(script)
 	// Declarations are hoisted, so references are resolved last.
 	for _, ref := range s.references {
 		s.mentioned[ref.name] = true
@@ -87,6 +94,7 @@ func (s *surveyor) visit(node any) {
 	if !s.visitScoping(node) && !s.visitExpression(node) {
 		s.visitChildren(reflect.ValueOf(node))
 	}
+	s.addHooks(node)
 }
 
 // visitScoping handles the nodes that open a scope or declare a name.
@@ -99,11 +107,11 @@ func (s *surveyor) visitScoping(node any) bool {
 	case *ast.FunctionLiteral:
 		s.HasGenerators = s.HasGenerators || n.Generator
 		s.needsLowering = s.needsLowering || n.Async && n.Generator
-		s.visitFunction(n.Name, n.ParameterList, n.Body)
+		s.visitFunction(n.Name, n.ParameterList, n.Body, n.Async)
 	case *ast.ArrowFunctionLiteral:
-		s.visitFunction(nil, n.ParameterList, n.Body)
+		s.visitFunction(nil, n.ParameterList, n.Body, n.Async)
 	case *ast.ClassStaticBlock:
-		s.visitFunction(nil, &ast.ParameterList{}, n.Block)
+		s.visitFunction(nil, &ast.ParameterList{}, n.Block, false)
 	case *ast.ClassLiteral:
 		s.enter(false)
 		if n.Name != nil {
@@ -139,8 +147,9 @@ func (s *surveyor) visitScoping(node any) bool {
 	return true
 }
 
-func (s *surveyor) visitFunction(name *ast.Identifier, parameters *ast.ParameterList, body any) {
+func (s *surveyor) visitFunction(name *ast.Identifier, parameters *ast.ParameterList, body any, isAsync bool) {
 	s.enter(true)
+	s.scope.isAsync = isAsync
 	if name != nil {
 		s.bind(name, s.scope)
 	}
@@ -187,7 +196,7 @@ func (s *surveyor) bind(target any, in *scope) {
 }
 
 func (s *surveyor) visitKey(key ast.Expression, computed bool) {
-	if computed {
+	if _, isText := key.(*ast.StringLiteral); computed || isText {
 		s.visit(key)
 	}
 }
@@ -195,7 +204,13 @@ func (s *surveyor) visitKey(key ast.Expression, computed bool) {
 // visitExpression handles the nodes that use a name, or hold one that is no variable.
 func (s *surveyor) visitExpression(node any) bool {
 	switch n := node.(type) {
-	case nil, *ast.StringLiteral, *ast.TemplateElement, *ast.BranchStatement, *ast.MetaProperty, *ast.PrivateIdentifier:
+	case nil, *ast.BranchStatement, *ast.MetaProperty, *ast.PrivateIdentifier:
+		return true
+	case *ast.StringLiteral:
+		s.Literals = append(s.Literals, n.Value.String())
+		return true
+	case *ast.TemplateElement:
+		s.Literals = append(s.Literals, n.Parsed.String())
 		return true
 	case *ast.Identifier:
 		s.references = append(s.references, reference{n.Name.String(), s.scope})
@@ -228,7 +243,7 @@ func (s *surveyor) visitExpression(node any) bool {
 		s.inChain--
 		return true
 	case *ast.NumberLiteral:
-		if exact, rounded := longInteger(n); rounded {
+		if exact, round := longInteger(n); exact != nil && !round {
 			n.Value = exact
 		}
 		return true
@@ -238,7 +253,10 @@ func (s *surveyor) visitExpression(node any) bool {
 		s.needsLowering = s.needsLowering || s.inChain > 0
 	case *ast.CallExpression:
 		s.noteReceiver(n, false)
-		s.notePredicate(n)
+		if isForEach(n) {
+			s.visitForEach(n)
+			return true
+		}
 	case *ast.AwaitExpression:
 		s.noteReceiver(n.Argument, true)
 	case *ast.AssignExpression:
@@ -265,7 +283,7 @@ func (s *surveyor) visitExpression(node any) bool {
 
 func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
 	for _, operand := range [...]ast.Expression{n.Left, n.Right} {
-		literal, isLiteral := operand.(*ast.NumberLiteral)
+		_, isLiteral := operand.(*ast.NumberLiteral)
 		switch n.Operator {
 		case token.PLUS, token.MINUS, token.MULTIPLY, token.SLASH, token.REMAINDER, token.EXPONENT:
 			if isLiteral {
@@ -277,8 +295,8 @@ func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
 			s.noteTest(operand)
 		case token.STRICT_EQUAL, token.STRICT_NOT_EQUAL, token.EQUAL, token.NOT_EQUAL:
 			s.noteTest(operand)
-			if isLiteral {
-				compareByValue(n, literal)
+			if _, isText := operand.(*ast.StringLiteral); isText {
+				continue // as in typeof x === "undefined", which writes nothing
 			}
 		}
 		s.visit(operand)

@@ -14,8 +14,10 @@ type Usage struct {
 
 	// HasGenerators says that the script defines a generator function.
 	HasGenerators bool
-	// AsyncPredicate names a method such as filter that is given an async function.
-	AsyncPredicate string
+	// Literals are the texts that the script spells out, but for those that it only compares with.
+	Literals []string
+	Hooks    []Hook
+	Joints   []Joint
 }
 
 type use uint8
@@ -63,17 +65,6 @@ func (s *surveyor) noteReceiver(expression ast.Expression, awaited bool) {
 			name := receiver.Name.String()
 			s.receivers[name] = s.receivers[name] || awaited
 		}
-	}
-}
-
-func (s *surveyor) notePredicate(call *ast.CallExpression) {
-	member, ok := call.Callee.(*ast.DotExpression)
-	if !ok || len(call.ArgumentList) == 0 || !isAsync(call.ArgumentList[0]) {
-		return
-	}
-	switch method := member.Identifier.Name.String(); method {
-	case "filter", "find", "findIndex", "findLast", "findLastIndex", "some", "every", "sort", "toSorted":
-		s.AsyncPredicate = method
 	}
 }
 

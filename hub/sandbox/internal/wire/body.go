@@ -22,6 +22,7 @@ type Object struct {
 	Name    string
 	Methods []string
 	Aliases []string
+	Reads   map[string]bool
 	Open    bool
 }
 

@@ -38,6 +38,9 @@ const (
 // Retiring is the id of a script's last frame when the child takes no more.
 const Retiring = 1
 
+// Gap is the id of a Notice that says that the script's value may be incomplete or wrong.
+const Gap = 1
+
 const (
 	headerSize = 9
 	bufferSize = 32 << 10

@@ -1,4 +1,4 @@
-(function ({ show, notice, withdraw }) {
+(function ({ show, gap, withdraw }) {
   /**
    * Waits for all tasks, whether they fail or not.
    * @template T
@@ -26,7 +26,7 @@
     if (errors.length === 0) return { results, errors };
 
     // A script that never looks at errors would take part of the results for all.
-    const unread = notice(`batch: ${errors.length} of ${started.length} failed, and the script did not read errors. The first: ${errors[0].error}`);
+    const unread = gap(`batch: ${errors.length} of ${started.length} failed, and the script did not read errors. The first: ${errors[0].error}`);
     return {
       results,
       get errors() {
@@ -39,5 +39,13 @@
     };
   }
 
-  return { batch };
+  /**
+   * Waits for the async callbacks of forEach. The script has no hold of their failures, so those stay unhandled.
+   * @param {Promise<unknown>[]} running
+   */
+  async function outlast(running) {
+    for (const { status, reason } of await Promise.allSettled(running)) if (status === "rejected") Promise.reject(reason);
+  }
+
+  return { batch, outlast };
 })

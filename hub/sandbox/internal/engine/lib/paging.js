@@ -1,7 +1,8 @@
-(function ({ notice, callCount, latestResult }) {
+(function ({ gap, follow }) {
   /**
    * @typedef {{items: unknown[], offset: number, hasMore: boolean}} Page
    * @typedef {{items: unknown[], total?: number, more?: boolean, cursor?: boolean}} Reply
+   * @typedef {{args: string, lists: {list: unknown[], size: number}[]}} Call what a callback asked for, and the lists that it got
    */
 
   const cursorKey = /^next_?(page_?)?(cursor|token)$/i;
@@ -44,19 +45,24 @@
   }
 
   const stuck = () =>
-    new Error("paginate: the same page came back for another offset. Pass offset and limit on to the call, under the names that it takes; if it takes a cursor, use a do…while loop");
+    new Error("paginate: the same page came back for another offset. Its callback gets two numbers, (offset, limit): pass them on to the call, under the names that it takes; if it takes a cursor, use a do…while loop");
+
+  /** @param {unknown} value @returns {Call["lists"]} */
+  function listsIn(value, depth = 3) {
+    const list = Array.isArray(value) ? value : value?.items;
+    if (Array.isArray(list)) return [{ list, size: list.length }];
+    return depth > 0 && typeof value === "object" && value !== null ? Object.values(value).flatMap((member) => listsIn(member, depth - 1)) : [];
+  }
 
   /**
-   * Tells whether a callback gave fewer items than its call did,
-   * other than by cutting its page out of a whole list.
-   * @param {unknown} result
-   * @param {number} count
-   * @param {number} offset
-   * @param {number} limit
+   * Tells whether a call went on by as many pages as it should have by items.
+   * @param {string} args @param {string} earlier those of the page before @param {number} step @param {number} limit
    */
-  function filtered(result, count, offset, limit) {
-    const lists = Array.isArray(result) ? [result] : Object.values(result ?? {}).filter(Array.isArray);
-    return lists.length === 1 && count < lists[0].length && count !== lists[0].slice(offset, offset + limit).length;
+  function skipsPages(args, earlier, step, limit) {
+    // Text and numbers take turns in these.
+    const [now, before] = [args, earlier].map((text) => text.toLowerCase().split(/([0-9]+)/));
+    const isPage = (i) => /["?&]page_?(no|num|number|index)?[":=]+$/.test(now[i - 1]);
+    return step > 1 && limit > 1 && now.some((n, i) => i % 2 === 1 && n - before[i] === (isPage(i) ? step : step * limit));
   }
 
   /**
@@ -65,7 +71,7 @@
    * @returns {AsyncIterableIterator<Page>}
    */
   function paginate(fetchPage, options) {
-    if (typeof fetchPage !== "function" || /^(async)?\s*(function[^(]*)?\(\s*\{/.test(fetchPage)) {
+    if (typeof fetchPage !== "function") {
       throw new TypeError("paginate takes a function of two numbers, as in paginate((offset, limit) => service.list({ offset, limit }))");
     }
     let { limit = 100, maxItems = Infinity, offset = 0, ...others } = typeof options === "number" ? { limit: options } : (options ?? {});
@@ -75,27 +81,53 @@
     if (!Number.isInteger(limit) || limit < 1 || !Number.isInteger(offset) || offset < 0 || !(maxItems >= 0)) {
       throw new RangeError("paginate: limit must be a whole number from 1, and maxItems and offset from 0");
     }
-    if (/^(async\b)?\s*(function[^(]*)?\(?\s*page(_?(no|num|number|index))?\s*(,|\)|=)/i.test(fetchPage)) {
-      notice("paginate gives its callback an offset in items, not a page number, so pages may have been skipped. Use page: offset / limit + 1.");
-    }
     let room = Math.floor(maxItems);
     let done = room === 0;
     let first;
     /** @type {Reply} */
     let previous = { items: [] };
-    let toldOfFilter = false;
+    /** @type {{at: number, calls: Call[]} | undefined} */
+    let latest;
+    let pagesByItself = false;
+    let place; // of the items among the lists of a result
     /** @type {Reply | undefined} */
     let ahead;
 
+    /** Runs the callback, and notes its calls before it can change their results. */
+    async function ask(at) {
+      /** @type {Call[]} */
+      const calls = [];
+      const page = await follow(() => fetchPage(at, limit), (args) => {
+        const call = { args, lists: [] };
+        calls.push(call);
+        return (result) => (call.lists = listsIn(result));
+      });
+      if (calls[0] && latest?.calls[0] && skipsPages(calls[0].args, latest.calls[0].args, at - latest.at, limit)) {
+        throw new Error("paginate gives its callback an offset in items, not a page number. Use page: offset / limit + 1");
+      }
+      latest = { at, calls };
+      return { reply: read(page), calls };
+    }
+
+    // Offsets are counted in the items that the callback returns, so those must be as many as the service sent.
     async function fetchAt(at) {
-      const [calls, earlier] = [callCount(), latestResult()];
-      const page = await fetchPage(at, limit);
-      const reply = read(page);
-      const result = latestResult();
-      const ownResult = callCount() === calls + 1 && result !== earlier && typeof result === "object";
-      if (ownResult && result !== page && !toldOfFilter && filtered(result, reply.items.length, at, limit)) {
-        toldOfFilter = true;
-        notice("paginate counts the items that its callback returns, so filtering there repeats or loses items. Return the whole page, and filter after collectPages.");
+      const { reply, calls } = await ask(at);
+      const count = reply.items.length;
+      // That some list is empty says little, so an empty page must be the very one.
+      const fits = ({ lists }) => {
+        const i = lists.findIndex(({ list, size }, i) => size === count && (count > 0 || list === reply.items || i === place));
+        if (i >= 0) place = i;
+        return i >= 0;
+      };
+      const differs = (call) => !fits(call) && call.lists.some(({ size }) => size > 0);
+      if (pagesByItself || !calls.some(differs) || (count > 0 && calls.some(fits))) return reply;
+
+      // The call that fetches the page is the first whose arguments change with the offset.
+      const other = (await ask(at + limit)).calls;
+      const paged = calls.find((call, i) => call.args !== other[i]?.args);
+      pagesByItself = !paged;
+      if (paged && differs(paged)) {
+        throw new Error(`paginate: the callback returned ${count} of the ${Math.max(...paged.lists.map(({ size }) => size))} items of its page, which would repeat or lose items. Return the whole page, and filter after collectPages`);
       }
       return reply;
     }
@@ -126,8 +158,13 @@
       // A callback that follows cursors would start again after the last.
       const more = reply.more ?? (previous.cursor && !reply.cursor ? false : undefined);
       ahead = undefined;
+      if (total < previous.total && previous.total > previous.items.length) {
+        gap(`paginate: the list shrank from ${previous.total} to ${total} items while it was read, so some were skipped. Collect all pages first, and change the items afterwards.`);
+      }
       if (items.length === 0) {
-        if (more || reply.cursor || previous.more || total > offset) notice(`paginate: the page at offset ${offset} was empty although the service reports more, so the list may be incomplete.`);
+        if (more || reply.cursor || (previous.more && more === undefined) || total > offset) {
+          throw new Error(`paginate: the page at offset ${offset} is empty although the service reports more. To take what there is, return only the array from the callback`);
+        }
         return { done, value: undefined };
       }
       if (repeats(previous.items, items) || (first && repeats(first, items) && new Set(items).size === items.length)) throw stuck();

@@ -1,4 +1,4 @@
-(function ({ encodeUTF8, decodeUTF8 }) {
+(function ({ encodeUTF8, decodeUTF8, decoded }) {
   /** @param {string} message */
   const invalidCharacter = (message) => Object.assign(new Error(message), { name: "InvalidCharacterError" });
 
@@ -23,7 +23,9 @@
     }
     const pieces = [];
     for (let at = 0; at < bytes.length; at += 8192) pieces.push(String.fromCharCode.apply(null, bytes.subarray(at, at + 8192)));
-    return pieces.join("");
+    const text = pieces.join("");
+    decoded(text);
+    return text;
   }
 
   class TextEncoder {

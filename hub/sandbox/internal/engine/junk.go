@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja"
+)
+
+// junkWords are what JavaScript writes for a value that has no text. The first spelling is that one; a script may get
+// it from data by changing the case of the others.
+var junkWords = [...][]string{
+	{"undefined", "Undefined", "UNDEFINED"}, {"NaN"}, {"Invalid Date"}, {"[object "}, {"[native code]"},
+}
+
+// junk tells text that a script's slip has made from the same words in its data or its own literals.
+type junk struct {
+	// known marks the junkWords that the script has been given.
+	known [len(junkWords)]bool
+	// made are the slips that were seen as they happened. They are junk even where the word is known.
+	made []slip
+}
+
+// A slip is a word that stands for a missing value, with the literal text around it.
+type slip struct{ word, text string }
+
+// learn takes in data, or a literal of the script.
+func (j *junk) learn(text string) {
+	for i, spellings := range junkWords {
+		j.known[i] = j.known[i] || slices.ContainsFunc(spellings, func(word string) bool { return holds(text, word) })
+	}
+}
+
+// in returns the junk in a text, or "".
+func (j *junk) in(text string) string {
+	for i, spellings := range junkWords {
+		if word := spellings[0]; !j.known[i] && holds(text, word) {
+			return strings.Replace(word, "[object ", "[object …]", 1)
+		}
+	}
+	for _, s := range j.made {
+		if text == s.text || s.text != s.word && strings.Contains(text, s.text) {
+			return s.word
+		}
+	}
+	return ""
+}
+
+// holds reports whether a text has a word. Base64 and tokens spell a short one by chance, which does not count.
+func holds(text, word string) bool {
+	const shortWord, longRun = 3, 24
+	const base64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_"
+	for from := 0; ; {
+		at := strings.Index(text[from:], word)
+		if at < 0 || len(word) > shortWord {
+			return at >= 0
+		}
+		start, end := len(strings.TrimRight(text[:from+at], base64)), len(text)-len(strings.TrimLeft(text[from+at:], base64))
+		if end-start < longRun {
+			return true
+		}
+		from = end
+	}
+}
+
+// joined watches a value that becomes part of a text.
+func (w *world) joined(call goja.FunctionCall) goja.Value {
+	value := call.Argument(0)
+	object, isObject := value.(*goja.Object)
+	switch {
+	case goja.IsUndefined(value), goja.IsNull(value), goja.IsNaN(value), goja.IsInfinity(value):
+	case isObject && isCallable(value):
+	case isObject && object.Get("toString") == w.objectProto.Get("toString") && object.GetSymbol(goja.SymToPrimitive) == nil:
+	default:
+		return value
+	}
+	word, joint := value.String(), w.script.Joints[call.Argument(1).ToInteger()]
+	s := slip{word, joint.Before + word + joint.After}
+	if trimmed := strings.TrimSpace(s.text); trimmed != word {
+		s.text = trimmed // as the script may do later
+	}
+	if !slices.Contains(w.junk.made, s) {
+		w.junk.made = append(w.junk.made, s)
+	}
+	return value
+}
