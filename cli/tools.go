@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -89,7 +91,8 @@ func execCommand() command {
 	return command{
 		name: "exec", args: "[<code> | -f FILE | -]", maxArgs: 1,
 		summary: "run a script, as the model does with execute_code",
-		about:   "The value goes to stdout, masked as the model would see it; console output and notices go to stderr.\nA script that fails prints its error as JSON and exits with 1.",
+		about: "The value goes to stdout, whole and masked; console output and notices go to stderr.\nA script that fails prints its error as JSON and exits with 1.\n" +
+			"It also exits with 1, after the value, if a notice tells of work that failed or was skipped.",
 		examples: []string{
 			`speedwave exec 'return await redmine.listIssueIds({project: "speedwave"})'`,
 			"speedwave exec -f report.js --timeout 5m",
@@ -125,7 +128,7 @@ func execCommand() command {
 const maxScriptFile = 2 << 20
 
 func (c *call) script() (string, error) {
-	source := c.in
+	var source io.Reader = c.in
 	switch path := c.flags.String("file"); {
 	case path != "" && len(c.args) > 0:
 		return "", c.usage("give the code or a file, not both")
@@ -137,11 +140,19 @@ func (c *call) script() (string, error) {
 		defer file.Close()
 		source = file
 	case len(c.args) > 0 && c.arg(0) != "-":
-		return c.arg(0), nil
+		source = strings.NewReader(c.arg(0))
 	case path == "" && len(c.args) == 0 && isTerminal(c.in):
 		return "", c.usage("give the code, -f FILE, or - for stdin")
 	}
-	code, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxScriptFile+1))
+	return readScript(source)
+}
+
+func readScript(source io.Reader) (string, error) {
+	text := transform.NewReader(source, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))
+	code, err := io.ReadAll(io.LimitReader(text, maxScriptFile+1))
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
+		return "", fmt.Errorf("line %d of the script is not UTF-8; save it as UTF-8", bytes.Count(code, []byte("\n"))+1)
+	}
 	if len(code) > maxScriptFile {
 		return "", errors.New("the script is far larger than the hub's limit; fetch data through tools instead of writing it into the script")
 	}
@@ -154,6 +165,7 @@ func (c *call) callTool(stack compose.Stack, tool string, input any) (control.Re
 		return control.Result{}, err
 	}
 	var last string
+	hub.Whole = true
 	hub.Progress = func(message string) {
 		if message != last {
 			last = message
@@ -178,7 +190,7 @@ func (c *call) printResult(result control.Result) error {
 			c.notef("%s", block.Text)
 		}
 	}
-	if result.IsError {
+	if result.IsError || result.Meta.Incomplete {
 		return exitCode(1)
 	}
 	return nil

@@ -29,7 +29,7 @@ func (x *execution) result(engine *pii.Engine, output sandbox.Output, err *fault
 	if err == nil {
 		var text string
 		if text, err = x.maskValue(engine, output); err == nil {
-			text = cut(text, maxOutput, &cuts, "the result", "Return fewer fields or items: filter, count or slice in the script.")
+			text = x.cut(text, maxOutput, &cuts, "the result", "Return fewer fields or items: filter, count or slice in the script.")
 			result.Content = []control.Block{endpoint.Text(text)}
 		}
 	}
@@ -41,6 +41,7 @@ func (x *execution) result(engine *pii.Engine, output sandbox.Output, err *fault
 		room := max(minAside, maxOutput-utf8.RuneCountInString(result.Content[0].Text))
 		result.Content = append(result.Content, endpoint.Text(x.aside(engine, output, room, cuts)))
 	}
+	result.Meta.Incomplete = output.Incomplete
 	for _, media := range output.Media {
 		result.Content = append(result.Content, control.Block{Type: media.Type, Data: media.Data, MIMEType: media.MIMEType})
 	}
@@ -64,12 +65,12 @@ func (x *execution) aside(engine *pii.Engine, output sandbox.Output, room int, c
 	for i, notice := range output.Notices {
 		lines[i] = "Notice: " + tidy(engine.MaskText(notice, &x.output))
 	}
-	notices := cut(strings.Join(lines, "\n"), room/2, &cuts, "the list of notices", "Await each call, or use batch.")
+	notices := x.cut(strings.Join(lines, "\n"), room/2, &cuts, "the list of notices", "Await each call, or use batch.")
 
 	var parts []string
 	if len(output.Console) > 0 {
 		console := engine.MaskText(strings.Join(output.Console, "\n"), &x.output)
-		parts = append(parts, "Console:\n"+cut(console, room-utf8.RuneCountInString(notices), &cuts, "the console output", "Log less."))
+		parts = append(parts, "Console:\n"+x.cut(console, room-utf8.RuneCountInString(notices), &cuts, "the console output", "Log less."))
 	}
 	if notices != "" {
 		parts = append(parts, notices)
@@ -77,8 +78,12 @@ func (x *execution) aside(engine *pii.Engine, output sandbox.Output, room int, c
 	return strings.Join(append(parts, cuts...), "\n")
 }
 
-// cut returns the start of a text that is over the limit, and adds a notice.
-func cut(text string, limit int, notices *[]string, what, advice string) string {
+// cut returns the start of a text that is over the limit, and adds a notice. The limits spare a model's context, so a
+// client that is no model gets all.
+func (x *execution) cut(text string, limit int, notices *[]string, what, advice string) string {
+	if x.client.Whole {
+		return text
+	}
 	head := endpoint.Head(text, limit)
 	if len(head) < len(text) {
 		*notices = append(*notices, fmt.Sprintf("Notice: %s was cut to its first %d of %d characters. %s",

@@ -38,13 +38,14 @@ func (c Client) Call(ctx context.Context, tool string, arguments any) (Result, e
 		Meta      struct {
 			ProgressToken int  `json:"progressToken"`
 			Elicitation   bool `json:"speedwave/elicitation,omitempty"`
+			Whole         bool `json:"speedwave/whole,omitempty"`
 			ClientInfo    struct {
 				Name string `json:"name"`
 			} `json:"io.modelcontextprotocol/clientInfo"`
 		} `json:"_meta"`
 	}
 	params.Name, params.Arguments, params.Meta.ClientInfo.Name = tool, arguments, c.Name
-	params.Meta.ProgressToken, params.Meta.Elicitation = 1, c.Elicit != nil
+	params.Meta.ProgressToken, params.Meta.Elicitation, params.Meta.Whole = 1, c.Elicit != nil, c.Whole
 	var result Result
 	err := c.request(ctx, "tools/call", params, &result)
 	return result, err

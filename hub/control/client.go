@@ -39,6 +39,8 @@ type Client struct {
 	Token string
 	// Name is how the audit log names the sender of a script.
 	Name string
+	// Whole asks for a script's output without the cut that fits it into a model's context.
+	Whole bool
 	// Progress, if set, gets the messages that the hub sends during Call.
 	Progress func(message string)
 	// Elicit, if set, puts the hub's questions to a person during Call. It gets

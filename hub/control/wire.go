@@ -131,8 +131,15 @@ type Answer struct {
 
 // Result is what search_tools or execute_code returned, in MCP's own shape.
 type Result struct {
-	Content []Block `json:"content"`
-	IsError bool    `json:"isError,omitempty"`
+	Content []Block    `json:"content"`
+	IsError bool       `json:"isError,omitempty"`
+	Meta    ResultMeta `json:"_meta,omitzero"`
+}
+
+// ResultMeta is what a program needs to know of a result, and a model reads in its notices.
+type ResultMeta struct {
+	// Incomplete says that the script returned a value, but some of its work failed or was skipped.
+	Incomplete bool `json:"speedwave/incomplete,omitempty"`
 }
 
 // Block is a text, image or audio block of a result.

@@ -30,6 +30,8 @@ type Call struct {
 	Arguments json.RawMessage
 	// Client is the name that the client gives itself, if any.
 	Client string
+	// Whole says that the output goes to a program, and must not be cut.
+	Whole bool
 	// Progress tells the client that the call is alive. It is never nil.
 	Progress func(message string)
 	// Elicit asks the client's user, one question at a time. It is nil if the

@@ -49,6 +49,7 @@ type incoming struct {
 			ClientInfo    clientInfo      `json:"io.modelcontextprotocol/clientInfo"`
 			// Elicitation is how control.Client, which has no session, offers it.
 			Elicitation bool `json:"speedwave/elicitation"`
+			Whole       bool `json:"speedwave/whole"`
 		} `json:"_meta"`
 	} `json:"params"`
 }
@@ -166,7 +167,7 @@ func (e *Endpoint) callDirectly(w http.ResponseWriter, r *http.Request, m *incom
 	if validID(meta.ProgressToken) {
 		out.progressToken = meta.ProgressToken
 	}
-	call := Call{Tool: m.Params.Name, Arguments: m.Params.Arguments, Client: meta.ClientInfo.Name, Progress: out.progress}
+	call := Call{Tool: m.Params.Name, Arguments: m.Params.Arguments, Client: meta.ClientInfo.Name, Whole: meta.Whole, Progress: out.progress}
 
 	if meta.Version == firstStateless {
 		var o outcome

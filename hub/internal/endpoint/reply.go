@@ -46,6 +46,9 @@ type block struct {
 
 func sessionResult(result control.Result) *toolResult {
 	converted := &toolResult{IsError: result.IsError, Content: make([]block, len(result.Content))}
+	if result.Meta.Incomplete {
+		converted.Meta = mcp.Meta{"speedwave/incomplete": true}
+	}
 	for i, b := range result.Content {
 		converted.Content[i] = block{Type: b.Type, Data: b.Data, MIMEType: b.MIMEType}
 		if b.Type == "text" {
