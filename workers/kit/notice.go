@@ -3,6 +3,7 @@ package kit
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,7 +16,7 @@ func Notice(ctx context.Context, format string, args ...any) {
 	if n, ok := ctx.Value(noticesKey{}).(*notices); ok {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.texts = append(n.texts, fmt.Sprintf(format, args...))
+		n.texts = slices.Compact(append(n.texts, fmt.Sprintf(format, args...)))
 	}
 }
 

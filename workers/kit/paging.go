@@ -39,12 +39,16 @@ func Collect[T any](ctx context.Context, paging Paging, fetch func(ctx context.C
 	if paging.Limit > 0 && paging.Limit < pageSize-paging.Offset {
 		size = paging.Offset + paging.Limit
 	}
-	items, skip, empty := []T{}, paging.Offset%size, 0
+	items, skip, empty, total := []T{}, paging.Offset%size, 0, 0
 	for number := paging.Offset/size + 1; ; number++ {
 		page, err := fetch(ctx, number, size)
 		if err != nil {
 			return nil, err
 		}
+		if 0 < page.Total && page.Total < total {
+			Notice(ctx, "the list shrank while its pages were read, so an item may be missing; ask again")
+		}
+		total = page.Total
 		items = append(items, page.Items[min(skip, len(page.Items)):]...)
 		skip = 0
 		if empty++; len(page.Items) > 0 {

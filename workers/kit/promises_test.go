@@ -74,3 +74,17 @@ func TestTheMarkForACredentialIsNotWrittenBack(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAListThatShrinksBetweenPagesSaysSo(t *testing.T) {
+	definition := new(shop).definition()
+	definition.Tools = func() []kit.Tool {
+		return []kit.Tool{kit.Read("list", "List.", func(_ *shop, ctx context.Context, in kit.Paging) ([]int, error) {
+			return kit.Collect(ctx, in, func(_ context.Context, page, size int) (kit.Page[int], error) {
+				return kit.Page[int]{Items: make([]int, size), Total: 303 - page, More: page < 3}, nil
+			})
+		})}
+	}
+	if got := kittest.Start(t, definition, shopEnv()).Call("list", `{}`).Meta.Notices; len(got) != 1 || !strings.Contains(got[0], "shrank") {
+		t.Errorf("got the notices %q", got)
+	}
+}
