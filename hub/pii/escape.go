@@ -22,6 +22,8 @@ var (
 	nestedEscapes  = escaping{'\\', readNestedEscape}
 	percentEscapes = escaping{'%', readPercentEscape}
 	colourCodes    = escaping{0x1b, readColourCode}
+	lineEnds       = escaping{'\r', readLineEnd}
+	wideText       = escaping{0, readWideCharacter}
 )
 
 type escape struct {
@@ -46,8 +48,8 @@ func (e escaping) all(raw string) iter.Seq[escape] {
 	}
 }
 
-// decode returns raw with its escapes decoded. Each gets shorter, so a result
-// of the same length is raw itself.
+// decode returns raw with its escapes decoded. Each of JSON's gets shorter, so
+// there a result of the same length is raw itself.
 func (e escaping) decode(raw string) string {
 	if strings.IndexByte(raw, e.lead) < 0 {
 		return raw
@@ -174,4 +176,22 @@ func readColourCode(s string) (string, int) {
 		return "", 1
 	}
 	return " ", end + 1
+}
+
+// readLineEnd reads CR, CR LF, and the CR CR LF that comes of converting a file twice.
+func readLineEnd(s string) (string, int) {
+	for _, end := range [...]string{"\r\n", "\r\r\n"} {
+		if strings.HasPrefix(s, end) {
+			return "\n", len(end)
+		}
+	}
+	return "\n", 1
+}
+
+// readWideCharacter reads UTF-16 that was taken for UTF-8, in which every other byte of Latin text is zero.
+func readWideCharacter(s string) (string, int) {
+	if len(s) < 2 || s[1] == 0 || byteAt(s, 2) != 0 {
+		return "", 1
+	}
+	return s[1:2], 2
 }

@@ -41,9 +41,6 @@ func lineBefore(text string, at int) (lead string, start int) {
 // nextLine returns where the content of the line after at starts, or at if more than blanks follow it.
 func nextLine(text string, at int) int {
 	end := skip(text, at, blank)
-	if byteAt(text, end) == '\r' {
-		end++
-	}
 	if !is(byteAt(text, end), lineEnd) {
 		return at
 	}

@@ -89,6 +89,7 @@ func (m *masker) settle(text string, from, to int, key string, round int) []span
 	if from == to || round == maxRounds {
 		return nil
 	}
+	m.scanner.table.cutOpen = from > 0 && !is(text[from-1], lineEnd)
 	spans := m.scanner.scan(m.rules, text[from:to], key)
 	if len(spans) == 0 {
 		return nil
@@ -128,7 +129,7 @@ func (m *masker) settle(text string, from, to int, key string, round int) []span
 // lineEndAfter returns the end of the first line from at on that is not empty.
 func lineEndAfter(text string, at int) int {
 	at = skip(text, at, space)
-	if i := strings.IndexByte(text[at:], '\n'); i >= 0 {
+	if i := strings.IndexAny(text[at:], "\r\n"); i >= 0 {
 		return at + i + 1
 	}
 	return len(text)
@@ -136,7 +137,7 @@ func lineEndAfter(text string, at int) int {
 
 // lineStartBefore returns the start of the last line in text[from:to] that is not empty.
 func lineStartBefore(text string, from, to int) int {
-	return from + strings.LastIndexByte(strings.TrimRight(text[from:to], " \t\r\n"), '\n') + 1
+	return from + strings.LastIndexAny(strings.TrimRight(text[from:to], " \t\r\n"), "\r\n") + 1
 }
 
 // applyRules returns the spans that are to be replaced, and can count those that only pass.

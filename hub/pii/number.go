@@ -6,6 +6,8 @@ const (
 	maxGroups = 14 // an account number written in pairs has 13
 	maxDigits = 26
 	minDigits = 7
+	// zeroFraction is what a program adds that has taken an identifier for a floating-point number.
+	zeroFraction = ".0"
 )
 
 // A group is a run of digits in a number.
@@ -82,7 +84,12 @@ func (s *scanner) number(start int) int {
 	before := byteAt(s.text, start-1)
 	for count := groups.count; digits >= minDigits; count-- {
 		last := groups.list[count-1]
-		if end, ok := s.numberEnd(last.end); ok && !last.bracketed {
+		end, ok := s.numberEnd(last.end)
+		float := !ok && count == 1 && groups.count == 2 && s.text[last.end:groups.last().end] == zeroFraction
+		if float {
+			_, ok = s.numberEnd(groups.last().end)
+		}
+		if ok && !last.bracketed {
 			n := &s.buffer.number
 			*n = number{
 				scanner: s, start: start, end: end, groups: s.buffer.groups[:count], digits: all[:digits],
@@ -93,7 +100,10 @@ func (s *scanner) number(start int) int {
 			for _, row := range numberKinds {
 				if row.valid(n) {
 					s.listEnd, s.listLabels = n.end, n.labels()
-					return s.found(row.kind, n.start, n.end)
+					if float {
+						end += len(zeroFraction)
+					}
+					return s.found(row.kind, n.start, end)
 				}
 			}
 		}

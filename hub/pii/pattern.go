@@ -1,9 +1,12 @@
 package pii
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // match appends the matches of the project's patterns: those that read the
@@ -28,10 +31,13 @@ func (set *ruleSet) match(spans []span, text string, asWritten bool) []span {
 // keywords are the project's words and phrases, as lists of words, by their first letter in lower case.
 type keywords map[rune][][]string
 
+// add takes an accented letter as one character and as two, which is how macOS and PDF readers give it.
 func (k keywords) add(phrase string) {
-	words := strings.Fields(phrase)
-	first, _ := utf8.DecodeRuneInString(words[0])
-	k[unicode.ToLower(first)] = append(k[unicode.ToLower(first)], words)
+	for _, spelling := range slices.Compact([]string{norm.NFC.String(phrase), phrase, norm.NFD.String(phrase)}) {
+		words := strings.Fields(spelling)
+		first, _ := utf8.DecodeRuneInString(words[0])
+		k[unicode.ToLower(first)] = append(k[unicode.ToLower(first)], words)
+	}
 }
 
 func (k keywords) match(spans []span, text string) []span {
@@ -55,7 +61,7 @@ func (k keywords) match(spans []span, text string) []span {
 // phraseEnd reports whether the words stand at at, in any case and with any white space between them.
 func phraseEnd(text string, at int, words []string) (int, bool) {
 	for i, word := range words {
-		start := skip(text, at, space)
+		start := len(text) - len(strings.TrimLeftFunc(text[at:], unicode.IsSpace))
 		if i > 0 && start == at || !hasPrefixFold(text[start:], word) {
 			return 0, false
 		}

@@ -71,7 +71,7 @@ type pattern struct {
 	kind  kind
 	regex *regexp.Regexp
 	group int
-	// readsEscapes is set for a pattern that looks for a backslash, and so needs the text as written.
+	// readsEscapes is set for a pattern that looks for a backslash or CR, and so needs the text as written.
 	readsEscapes bool
 }
 
@@ -126,7 +126,7 @@ func (set *ruleSet) addPattern(p Pattern) error {
 		kind:         kind(len(set.categories)),
 		regex:        regex,
 		group:        max(regex.SubexpIndex("value"), 0),
-		readsEscapes: strings.Contains(p.Regex, `\\`),
+		readsEscapes: strings.Contains(p.Regex, `\\`) || strings.Contains(p.Regex, `\r`),
 	})
 	set.categories = append(set.categories, own)
 	return nil

@@ -26,13 +26,21 @@ type scanner struct {
 // maxPercentDepth allows for a URL in the query of another.
 const maxPercentDepth = 2
 
+// layers are taken off a text before it is scanned, so that no detector need know how it was saved or shown.
+var layers = [...]escaping{wideText, lineEnds, colourCodes, nestedEscapes}
+
 // scan proposes the values in text. They are valid until the scanner is used again.
 func (s *scanner) scan(rules *ruleSet, text, key string) []span {
-	uncoloured := colourCodes.decode(text)
-	*s = scanner{rules: rules, text: nestedEscapes.decode(uncoloured), key: key, spans: s.spans[:0], buffer: s.buffer}
+	var encoded [len(layers)]string
+	plain := text
+	for i, layer := range layers {
+		encoded[i], plain = plain, layer.decode(plain)
+	}
+	*s = scanner{rules: rules, text: plain, key: key, spans: s.spans[:0], buffer: s.buffer, table: table{cutOpen: s.table.cutOpen}}
 	s.run()
-	nestedEscapes.locate(uncoloured, s.spans)
-	colourCodes.locate(text, s.spans)
+	for i := len(layers) - 1; i >= 0 && len(s.spans) > 0; i-- {
+		layers[i].locate(encoded[i], s.spans)
+	}
 	if isSecretMember(key, text) {
 		s.found(kindSensitiveField, 0, len(text))
 	} else if isCredentialHeader(key) {
