@@ -64,8 +64,7 @@ type connection struct {
 	retire context.CancelFunc
 }
 
-// Serve serves one MCP client until ctx ends, or until in has ended and all
-// that was asked has been answered.
+// Serve serves one MCP client until ctx or in ends; see Endpoint.ServeStdio.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	settled, settle := context.WithTimeout(ctx, headStart)

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -139,7 +141,7 @@ func TestAScriptEndsWithItsClient(t *testing.T) {
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute_code","arguments":{"code":"await batch([crm.hang(), crm.deleteNote({id: 1})]); await crm.saveNote({})"}}}
 `
-	for _, signalled := range []bool{false, true} {
+	for _, end := range []string{"signal", "pipeline's reader gone", "shutdown"} {
 		p := hubtest.Start(t)
 		answers, out, err := os.Pipe()
 		hubtest.Must(t, err)
@@ -147,15 +149,24 @@ func TestAScriptEndsWithItsClient(t *testing.T) {
 		defer answers.Close()
 		ctx, signal := context.WithCancel(t.Context())
 		defer signal()
+		rest, input := io.Pipe()
+		defer input.Close()
+		if end != "shutdown" {
+			input.Close()
+		}
 		ended := make(chan error, 1)
 		go func() {
-			ended <- relay.Serve(ctx, strings.NewReader(start), out, relay.Options{Connect: inTurn(new(atomic.Int32), p.Client)})
+			ended <- relay.Serve(ctx, io.MultiReader(strings.NewReader(start), rest), out, relay.Options{Connect: inTurn(new(atomic.Int32), p.Client)})
 		}()
 		hubtest.Receive(t, "the script ran", p.Worker.Hanging)
 		p.Question()
-		if signalled {
+		switch end {
+		case "signal":
 			signal()
-		} else {
+		case "shutdown":
+			time.Sleep(200 * time.Millisecond) // longer than a pipeline takes to end
+			input.Close()
+		default:
 			answers.Close()
 		}
 		hubtest.Receive(t, "the call was cancelled", p.Worker.Released)

@@ -16,8 +16,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ServeStdio serves one client until ctx ends, or until its input has ended and
-// either every request has been answered or nobody reads the answers.
+// ServeStdio serves one client until ctx or its input ends, which cancels its
+// calls. Only a pipeline such as `cat requests | speedwave mcp`, whose input
+// ends with its last request, is still answered for as long as it reads.
 func (e *Endpoint) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	c := &stdio{out: out, messages: make(chan jsonrpc.Message), closed: make(chan struct{}), unanswered: make(map[jsonrpc.ID]bool)}
 	go c.scan(in)
@@ -49,7 +50,11 @@ type stdio struct {
 func (c *stdio) scan(in io.Reader) {
 	defer c.Close()
 	for lines := bufio.NewReader(in); ; {
+		began := time.Now()
 		line, err := lines.ReadBytes('\n')
+		if err != nil && len(line) == 0 && time.Since(began) > pipelineGap {
+			return
+		}
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
 			c.accept(line)
 		}
@@ -57,8 +62,6 @@ func (c *stdio) scan(in io.Reader) {
 			break
 		}
 	}
-	// A pipeline such as `cat requests | speedwave mcp` still wants its answers. A client that has died has let go
-	// of the output too, and its scripts must stop.
 	for c.owesAnswers() && !hungUp(c.out) {
 		select {
 		case <-c.closed:
@@ -68,7 +71,11 @@ func (c *stdio) scan(in io.Reader) {
 	}
 }
 
-const lookEvery = 10 * time.Millisecond
+const (
+	// pipelineGap is how soon a pipeline's input ends after its last request. Closing it later is MCP's way to shut down.
+	pipelineGap = 100 * time.Millisecond
+	lookEvery   = 10 * time.Millisecond
+)
 
 func (c *stdio) owesAnswers() bool {
 	c.mu.Lock()
