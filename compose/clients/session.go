@@ -119,7 +119,8 @@ func CheckSession(m Machine, projects []Connection, started string) (string, err
 	if declined {
 		return "", nil
 	}
-	return "", fmt.Errorf("this session uses the proxy of no project; run `speedwave connect %s`, or the same with --remove, and start Claude Code again", ClaudeCode)
+	return "", fmt.Errorf("this session uses the proxy of no project; run `speedwave connect %s`, "+
+		"or for a deleted project the same with -p NAME --remove, and start Claude Code again", ClaudeCode)
 }
 
 // StartingBaseURL returns the base URL in the shell that started the hook's Claude Code, where the system tells it.
