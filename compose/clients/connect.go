@@ -124,7 +124,12 @@ func (c Client) Connect(m Machine, conn Connection) ([]Change, error) {
 		if s.folder != "" && s.folder != e.root() && s.folder != resolved(m.Dir) {
 			e.Dir = s.folder // the settings are judged where the named file is used
 		}
-		if err := settings.connect(conn); err != nil {
+		// Until a server of .mcp.json is approved, the user's server of that name runs in its place.
+		_, shadows := e.servers(c.user(m), "", c.key).projects[name]
+		if shadows && filepath.Base(s.path) == c.project {
+			err = settings.list(true, "the approval of the server", []string{name}, approvedKey)
+		}
+		if err := cmp.Or(err, settings.connect(conn)); err != nil {
 			return nil, err
 		}
 	}
@@ -192,14 +197,17 @@ func (c Client) Disconnect(m Machine, conn Connection) ([]Change, error) {
 		if conn.Here && s.folder == "" {
 			continue
 		}
-		connected := len(s.of(conn.Project)) > 0
+		names := s.of(conn.Project)
 		if err := cmp.Or(s.err, s.drop(func(of string) bool { return of == conn.Project })); err != nil {
 			return nil, err
 		}
 		if c.ID == ClaudeCode && (s.folder == "" || len(stays.of(conn.Project)) == 0) {
 			settings, err := e.settings(s.settingsPath(m))
+			if err == nil && filepath.Base(s.path) == c.project {
+				err = settings.list(false, "the approval of the server", names, approvedKey)
+			}
 			if err == nil {
-				err = settings.disconnect(conn, connected && len(s.projects) == 0)
+				err = settings.disconnect(conn, len(names) > 0 && len(s.projects) == 0)
 			}
 			if err != nil {
 				return nil, err

@@ -9,9 +9,12 @@ import (
 )
 
 // checkout returns the top of the git working tree that holds dir, or "".
-func checkout(dir string) string {
+func checkout(dir string) string { return nearest(dir, ".git") }
+
+// nearest returns the first folder from dir upwards that has a file of that name, or "".
+func nearest(dir, name string) string {
 	for ; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return dir
 		} else if dir == filepath.Dir(dir) {
 			return ""
@@ -24,7 +27,7 @@ func checkout(dir string) string {
 func (m Machine) root() string {
 	dir := resolved(m.Dir)
 	top := checkout(dir)
-	if top == "" || top == resolved(m.Home) {
+	if top == "" {
 		return dir
 	}
 	link, _ := os.ReadFile(filepath.Join(top, ".git")) // a file only in a worktree or a submodule
@@ -36,6 +39,14 @@ func (m Machine) root() string {
 		return filepath.Dir(common)
 	}
 	return top
+}
+
+// settingsRoot is root, except that Claude Code takes no local settings from a home folder that is a repository.
+func (m Machine) settingsRoot() string {
+	if root := m.root(); root != resolved(m.Home) {
+		return root
+	}
+	return resolved(m.Dir)
 }
 
 // resolved follows the links in as much of a path as exists.

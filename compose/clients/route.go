@@ -74,7 +74,7 @@ func (e *editor) route(extra ...layer) (route, error) {
 		managed = append(managed, layer{source: file, scope: "managed"})
 	}
 	r := slices.Concat(managed, extra, route{
-		{source: localSettingsPath(e.root()), scope: "local"},
+		{source: localSettingsPath(e.settingsRoot()), scope: "local"},
 		{source: localSettingsPath(e.Dir), scope: "local"},
 		{source: filepath.Join(e.Dir, ".claude", "settings.json"), scope: "project"},
 		{source: settingsPath(e.Machine), scope: "user"},

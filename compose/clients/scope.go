@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -43,11 +44,13 @@ func (e *editor) servers(path, folder string, keys ...string) servers {
 func (c Client) scopes(e *editor) []servers {
 	var scopes []servers
 	user := c.user(e.Machine)
+	dir := e.Dir
 	if c.ID == ClaudeCode {
+		dir = cmp.Or(nearest(dir, c.project), dir)
 		scopes = append(scopes, e.servers(user, e.root(), "projects", e.root(), c.key))
 	}
-	if shared := filepath.Join(e.Dir, c.project); c.project != "" && resolved(shared) != resolved(user) {
-		scopes = append(scopes, e.servers(shared, e.Dir, c.key))
+	if shared := filepath.Join(dir, c.project); c.project != "" && resolved(shared) != resolved(user) {
+		scopes = append(scopes, e.servers(shared, dir, c.key))
 	}
 	return append(scopes, e.servers(user, "", c.key))
 }
@@ -81,6 +84,8 @@ func (c Client) choose(e *editor, conn Connection) (servers, error) {
 	switch {
 	case !conn.Here && !second && !chosen:
 		return user, nil
+	case c.ID == ClaudeCode && e.root() != e.settingsRoot():
+		return user, fmt.Errorf("your home folder is a git repository, so Claude Code cannot tell this folder from it; pass --file %s", c.project)
 	case folder.folder != "":
 		return folder, nil
 	case conn.Here:

@@ -226,21 +226,28 @@ func denyRules(m Machine, conn Connection) []string {
 	}
 }
 
-// guard adds or removes the deny rules.
+// approvedKey lists the servers of .mcp.json that Claude Code may start.
+const approvedKey = "enabledMcpjsonServers"
+
 func (s settings) guard(conn Connection, wanted bool) error {
-	var denied []string
-	err, before := s.get(&denied, "permissions", "deny"), s.text
-	for _, rule := range denyRules(s.editor.Machine, conn) {
+	return s.list(wanted, "the deny rules", denyRules(s.editor.Machine, conn), "permissions", "deny")
+}
+
+// list adds or removes items in an array, and calls them what in its step.
+func (s settings) list(wanted bool, what string, items []string, path ...string) error {
+	var present []string
+	err, before, verb := s.get(&present, path...), s.text, ""
+	for _, text := range items {
 		switch {
-		case err != nil || slices.Contains(denied, rule) == wanted:
+		case err != nil || slices.Contains(present, text) == wanted:
 		case wanted:
-			err = s.set(rule, "permissions", "deny", item)
+			verb, err = "added", s.set(text, append(path, item)...)
 		default:
-			err = s.unset("permissions", "deny", item+rule)
+			verb, err = "removed", s.unset(append(path, item+text)...)
 		}
 	}
 	if !bytes.Equal(before, s.text) {
-		s.did("%s the deny rules", map[bool]string{true: "added", false: "removed"}[wanted])
+		s.did("%s %s", verb, what)
 	}
 	return err
 }

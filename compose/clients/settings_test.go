@@ -226,6 +226,23 @@ func TestASecondProjectHoldsInItsFolderOnly(t *testing.T) {
 	}
 }
 
+func TestASharedFileTakesThePlaceOfTheFirstProject(t *testing.T) {
+	m, c := desk(t), client(t, ClaudeCode)
+	git(t, m.Home, "init")
+	apply(t, c.Connect, m, masked(m, "acme"))
+	before, second := read(t, settingsPath(m)), masked(m, "crm")
+	_, err := c.Connect(m, second)
+	wantError(t, err, "--file .mcp.json")
+	second.File = ".mcp.json"
+	apply(t, c.Connect, m, second)
+	wantFile(t, settingsPath(m), before)
+	if local := read(t, localSettingsPath(m.Dir)); !strings.Contains(local, approvedKey) || ReviewFolder(m, acme(m)).Connected {
+		t.Errorf("the first project may still run, with %s", local)
+	}
+	apply(t, c.Disconnect, m, second)
+	wantFile(t, localSettingsPath(m.Dir), "{}\n")
+}
+
 func TestTwoProjectsForAllWorkAreParted(t *testing.T) {
 	m, c := desk(t), client(t, ClaudeCode)
 	for _, name := range []string{"acme", "crm"} {
@@ -252,6 +269,11 @@ func TestTheProxysAddressIsNeverCommitted(t *testing.T) {
 	git(t, m.Dir, "add", "-A")
 	if staged := git(t, m.Dir, "diff", "--cached", "--name-only"); staged != ".mcp.json\n" || ReviewFolder(m, conn).Unmasked != nil {
 		t.Errorf("staged %q, and got %+v", staged, ReviewFolder(m, conn))
+	}
+	below := m
+	below.Dir = filepath.Join(m.Dir, "src")
+	if review := ReviewFolder(below, conn); !review.Connected || review.Unmasked != nil {
+		t.Errorf("in a subfolder: %+v", review)
 	}
 	if names, _ := filepath.Glob(filepath.Join(m.Home, ".claude*")); names != nil {
 		t.Errorf("a file for the folder changed %q", names)
