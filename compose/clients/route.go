@@ -227,7 +227,7 @@ func (r route) check(conn Connection) error {
 	cause, fix := from.source+" sets "+baseURLVariable+" to another address", "run `"+conn.command(ClaudeCode)+"`"
 	switch {
 	case from.source == "":
-		cause = "no setting names it"
+		cause = baseURLVariable + " is not set"
 	case !conn.IsProxy(address) && proxyPath(address) != "":
 		cause = from.source + " sets " + baseURLVariable + " to another project's proxy"
 	case sameURL(address, conn.ProxyURL) && r.exception() == "":
