@@ -33,13 +33,13 @@ type Review struct {
 	Idle []string
 
 	policy *Policy
-	// doubted gives for a tool the first rule that matches nothing, and may have meant it.
-	doubted map[Tool]int
+	// doubted gives the reason to ask before a tool that a rule with a mistake may have meant.
+	doubted map[Tool]string
 }
 
 // Review compares the rules with the workers' tools.
 func (p *Policy) Review(workers []Worker) *Review {
-	v := &Review{policy: p, doubted: map[Tool]int{}}
+	v := &Review{policy: p, doubted: map[Tool]string{}}
 	tools, listed := toolsOf(workers)
 	for i, r := range p.rules {
 		decides := func(t Tool) bool {
@@ -50,6 +50,7 @@ func (p *Policy) Review(workers []Worker) *Review {
 		switch {
 		case slices.ContainsFunc(tools, decides):
 			v.suspectExceptions(i, workers)
+		case r.action != Allow && v.overruled(i, filter(tools, r.covers)):
 		case slices.ContainsFunc(tools, r.covers):
 			v.Idle = append(v.Idle, fmt.Sprintf("policy.rules[%d] has no effect, because the first matching rule decides; move it up", i))
 		case slices.ContainsFunc(tools, whole.covers): // all are excepted, so the rule waits for new tools
@@ -64,12 +65,37 @@ func (p *Policy) Review(workers []Worker) *Review {
 // Decide is the policy's decision, except that it asks where a rule with a mistake may have meant the tool.
 func (v *Review) Decide(t Tool) Decision {
 	d := v.policy.Decide(t)
-	i, doubted := v.doubted[t]
-	if !doubted || d.Action != Allow || slices.ContainsFunc(v.policy.rules[:i], func(r rule) bool { return r.matches(t) }) {
-		return d
+	if reason, doubted := v.doubted[t]; doubted && d.Action == Allow {
+		return Decision{Action: Ask, Reason: reason}
 	}
-	return Decision{Action: Ask, Reason: fmt.Sprintf("policy.rules[%d] matches no tool and may be meant for this one", i)}
+	return d
 }
+
+// overruled reports whether a deny or ask rule, which earlier ones leave none of its tools, is void. It is if it
+// stands under a wider rule that allows; under a narrower one it is a default that waits for other tools.
+func (v *Review) overruled(i int, tools []Tool) bool {
+	r, wider := v.policy.rules[i], -1
+	for _, t := range tools {
+		first := slices.IndexFunc(v.policy.rules, func(earlier rule) bool { return earlier.matches(t) })
+		if earlier := v.policy.rules[first]; earlier.action == Allow && earlier.isWiderThan(r) {
+			wider = first
+			v.doubted[t] = fmt.Sprintf("policy.rules[%d] says %s, but stands under a rule that allows", i, r.action)
+		}
+	}
+	if wider >= 0 {
+		v.Void = append(v.Void, Void{Rule: i, Why: fmt.Sprintf("it must stand above policy.rules[%d], which allows its tools", wider)})
+	}
+	return wider >= 0
+}
+
+func (r rule) isWiderThan(other rule) bool {
+	if other.namesOneTool() {
+		return !r.namesOneTool()
+	}
+	return r.tool == nil && (r.worker == nil || other.worker != nil) && (r.toolType == "" || r.toolType == other.toolType)
+}
+
+func (r rule) namesOneTool() bool { return r.tool != nil && !isWildcard(r.written.Tool) }
 
 // suspectExceptions reviews each exception of an allow rule as the restriction that it is.
 func (v *Review) suspectExceptions(i int, workers []Worker) {
@@ -118,8 +144,8 @@ func (v *Review) suspect(i int, r rule, workers []Worker) bool {
 		}
 	}
 	for _, t := range meant {
-		if _, earlier := v.doubted[t]; !earlier {
-			v.doubted[t] = i
+		if v.doubted[t] == "" && !slices.ContainsFunc(v.policy.rules[:i], func(earlier rule) bool { return earlier.matches(t) }) {
+			v.doubted[t] = fmt.Sprintf("policy.rules[%d] matches no tool and may be meant for this one", i)
 		}
 	}
 	if void.Why != "" {

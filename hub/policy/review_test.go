@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -28,7 +27,12 @@ func TestVoidRules(t *testing.T) {
 		{`{tool: createIssue, action: allow}, {tool: craeteIssue, action: deny}`, `no tool matches "craeteIssue" createIssue`, "allow allow ask ask"},
 		{`{tool: craeteIssue, action: ask}, {worker: my-crm, action: deny}, {action: allow}`, `no tool matches "craeteIssue" createIssue`, "deny deny deny ask"},
 		{`{worker: my-crm, except: [delteIssue], action: allow}`, `no tool matches "delteIssue" deleteIssue`, "allow ask ask allow"},
+		{`{worker: my-crm, action: allow}, {tool: deleteIssue, action: deny}`, "it must stand above policy.rules[0], which allows its tools", "allow allow ask allow"},
+		{`{action: allow}, {worker: travel, action: deny}`, "it must stand above policy.rules[0], which allows its tools", "allow allow allow ask"},
 
+		{`{worker: my-crm, action: allow}, {tool: "delete*", action: deny}`, "", "allow allow allow allow"},
+		{`{tool: "getaway*", action: allow}, {worker: travel, action: deny}`, "", untouched},
+		{`{tool: createIssue, action: allow}, {tool: createIssue, action: ask}`, "", untouched},
 		{`{worker: my-crm, except: [deleteIssue, "drop*"], action: allow}`, "", untouched},
 		{`{tool: "*issue", except: ["get*", "create*", "delete*", nothing], action: deny}`, "", untouched},
 		{`{tool: "drop*", action: deny}`, "", untouched},
@@ -41,7 +45,7 @@ func TestVoidRules(t *testing.T) {
 		review := compile(t, "rules: ["+c.rules+"]").Review(known())
 		var void string
 		for _, v := range review.Void {
-			void += fmt.Sprint(v.Why, " ", v.Nearest[0])
+			void += strings.Join(append([]string{v.Why}, v.Nearest[:min(1, len(v.Nearest))]...), " ")
 		}
 		var decisions []string
 		for _, tool := range all {
