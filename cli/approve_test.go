@@ -17,7 +17,7 @@ func TestApprove(t *testing.T) {
 	approve := r.command("approve")
 	await, press := r.onTerminal(approve)
 	const prompt = "deny all: "
-	const script = `const r = await batch([1, 2].map((id) => crm.eraseNote({id, by: "kim@example.com\u009b"}))); return r.results.length`
+	const script = `const r = await batch([1, 2].map((id) => crm.eraseNote({id, by: "kim@example.com\u009b"}))); return 2 - r.errors.length`
 
 	await("waiting for calls")
 	press("a\n") // typed before any question, so it answers none
