@@ -247,3 +247,18 @@ func TestAnOrdinaryUserRunsAStaticBinaryOutsideTheCheckout(t *testing.T) {
 	}
 	r.run("doctor")
 }
+
+func TestContainersFollowTheHostsTimeZone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, project.Docker)
+	r.up()
+	r.addSampleRedmine()
+	for zone, nine := range map[string]string{"Europe/Warsaw": "7", "America/New_York": "13"} {
+		r.env = append(r.env, "TZ="+zone)
+		r.run("up")
+		r.returns(nine, "new Date(2027, 2, 29, 9).getUTCHours()")
+		if env := r.inspect("mcp_redmine").Config.Env; !slices.Contains(env, "TZ="+zone) {
+			t.Errorf("in %s, the worker has %q", zone, env)
+		}
+	}
+}

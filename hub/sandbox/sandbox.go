@@ -80,8 +80,8 @@ type Media = wire.Media
 // object's methods are not known, so any name goes to the Host.
 type Object = wire.Object
 
-// Surface is an immutable set of objects in a time zone. A child receives it once, so keep a
-// Surface for as long as its objects stay the same.
+// Surface is an immutable set of objects in a time zone. A child receives it
+// once, so keep a Surface for as long as its objects stay the same.
 type Surface struct {
 	encoded func() []byte
 }

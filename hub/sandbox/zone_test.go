@@ -13,6 +13,7 @@ func TestScriptsRunInTheGivenZone(t *testing.T) {
 		{"JST-9", `[new Date(0).getHours(), new Date(0).toLocaleTimeString("en-GB")]`, `[9,"09:00:00"]`},
 		{"Europe/Warsaw", `[new Date(2027, 2, 28, 2, 30), new Date(2027, 9, 31, 2, 30), new Date(Date.parse("2027-10-31T02:30")), new Date("2027-10-31T02:30+01:00")]`,
 			`["2027-03-28T01:30:00.000Z","2027-10-31T00:30:00.000Z","2027-10-31T00:30:00.000Z","2027-10-31T01:30:00.000Z"]`},
+		{"Europe/London", `["2027-10-31T01:30", "2027-10-31T01:30Z", "Oct 31 2027 01:30 GMT+0000"].map((text) => new Date(text).getUTCHours())`, "[0,1,1]"},
 		{"America/Santiago", `const d = new Date(2027, 8, 4); d.setDate(5); [d, new Date(2027, 8, 5), new Date("Sep 5, 2027")].map((d) => d.getDate())`, "[5,5,5]"},
 		{"Europe/Warsaw", `class Day extends Date {}; const d = new Day(2027, 0), bad = new Date("x");
 			[d instanceof Day, d instanceof Date, new Date().constructor === Date, typeof Date(), String(bad.setHours(1)), bad.setFullYear(2027) === +d]`, `[true,true,true,"string","NaN",true]`},

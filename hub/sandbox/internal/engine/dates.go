@@ -1,13 +1,15 @@
 package engine
 
 import (
+	"regexp"
+	"sync"
 	"time"
 
 	"github.com/dop251/goja"
 )
 
 // amendDate returns the global Date. The engine leaves it to Go which moment is meant by a local time that the clocks
-// skip or repeat, and Go may answer a missing midnight with the day before. So all that takes a local time is corrected.
+// skip or repeat, and Go may answer a missing midnight with the day before. So whatever takes one is corrected.
 func (w *world) amendDate(standard *goja.Object) goja.Value {
 	prototype := standard.Get("prototype").(*goja.Object)
 	for _, method := range [...]string{"toLocaleString", "toLocaleDateString", "toLocaleTimeString"} {
@@ -30,12 +32,11 @@ func (w *world) amendDate(standard *goja.Object) goja.Value {
 	}
 	parseLocally := func(text goja.Value) goja.Value {
 		parsed := w.call(parse, text)
-		if at := parsed.ToInteger(); offsetAt(at-day) == offsetAt(at+day) {
+		if at := parsed.ToInteger(); offsetAt(at-day) == offsetAt(at+day) || namesZone().MatchString(text.String()) {
 			return parsed
 		}
-		// The text names no zone if it takes one, and then means another moment.
 		for _, suffix := range [...]string{"Z", " UTC"} {
-			if clock := w.call(parse, w.vm.ToValue(text.String()+suffix)); !goja.IsNaN(clock) && !clock.StrictEquals(parsed) {
+			if clock := w.call(parse, w.vm.ToValue(text.String()+suffix)); !goja.IsNaN(clock) {
 				return w.fromLocal(clock)
 			}
 		}
@@ -60,10 +61,15 @@ func (w *world) amendDate(standard *goja.Object) goja.Value {
 	return date
 }
 
+// namesZone matches a date that is not local: one with a zone or an offset, or an ISO date alone.
+var namesZone = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\d\s*z\b|\b(gmt|utc?|[ecmp][sd]t)\b|:[\d.]+\s*[+-]\d|^\d{4}(-\d\d){0,2}$`)
+})
+
 const day = 24 * 60 * 60 * 1000
 
-// fromLocal returns the moment at which the local clock shows what a clock in UTC shows at the given one. As the language
-// says, the offset from before a change of the clocks holds, unless that time exists only after the change.
+// fromLocal returns the moment at which the local clock shows what a clock in UTC shows at the given one. As the
+// language says, the offset from before a change of the clocks holds, unless that time exists only after it.
 func (w *world) fromLocal(clock goja.Value) goja.Value {
 	if goja.IsNaN(clock) {
 		return clock

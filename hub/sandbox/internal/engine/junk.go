@@ -16,7 +16,9 @@ var junkWords = [...][]string{
 // junk tells text that a script's slip has made from the same words in its data or its own literals.
 type junk struct {
 	// known marks the junkWords that the script has been given.
-	known [len(junkWords)]bool
+	known       [len(junkWords)]bool
+	unread      []string
+	unreadBytes int
 	// made are the slips that were seen as they happened. They are junk even where the word is known.
 	made []slip
 }
@@ -24,18 +26,32 @@ type junk struct {
 // A slip is a word that stands for a missing value, with the literal text around it.
 type slip struct{ word, text string }
 
-// learn takes in data, or a literal of the script.
+// learn takes in data, or a literal of the script. Few scripts ever send one of the words, so it is searched only then,
+// or when too much has piled up.
 func (j *junk) learn(text string) {
-	for i, spellings := range junkWords {
-		j.known[i] = j.known[i] || slices.ContainsFunc(spellings, func(word string) bool { return holds(text, word) })
+	const mostUnread = 8 << 20
+	j.unread = append(j.unread, text)
+	if j.unreadBytes += len(text); j.unreadBytes > mostUnread {
+		j.catchUp()
 	}
+}
+
+func (j *junk) catchUp() {
+	for _, text := range j.unread {
+		for i, spellings := range junkWords {
+			j.known[i] = j.known[i] || slices.ContainsFunc(spellings, func(word string) bool { return holds(text, word) })
+		}
+	}
+	j.unread, j.unreadBytes = nil, 0
 }
 
 // in returns the junk in a text, or "".
 func (j *junk) in(text string) string {
 	for i, spellings := range junkWords {
 		if word := spellings[0]; !j.known[i] && holds(text, word) {
-			return strings.Replace(word, "[object ", "[object …]", 1)
+			if j.catchUp(); !j.known[i] {
+				return strings.Replace(word, "[object ", "[object …]", 1)
+			}
 		}
 	}
 	for _, s := range j.made {
@@ -68,6 +84,8 @@ func (w *world) joined(call goja.FunctionCall) goja.Value {
 	value := call.Argument(0)
 	object, isObject := value.(*goja.Object)
 	switch {
+	case goja.IsString(value):
+		return value
 	case goja.IsUndefined(value), goja.IsNull(value), goja.IsNaN(value), goja.IsInfinity(value):
 	case isObject && isCallable(value):
 	case isObject && object.Get("toString") == w.objectProto.Get("toString") && object.GetSymbol(goja.SymToPrimitive) == nil:

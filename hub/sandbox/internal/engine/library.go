@@ -58,8 +58,9 @@ func (n natives) Get(name string) goja.Value {
 		function = func(text string) goja.ArrayBuffer { return w.vm.NewArrayBuffer([]byte(text)) }
 	case "decodeUTF8":
 		function = func(buffer goja.ArrayBuffer) string {
-			w.junk.learn(inPlace(buffer.Bytes()))
-			return strings.Map(func(r rune) rune { return r }, string(buffer.Bytes()))
+			text := strings.Map(func(r rune) rune { return r }, string(buffer.Bytes()))
+			w.junk.learn(text)
+			return text
 		}
 	case "parseURL":
 		function = w.parseURL

@@ -122,7 +122,8 @@ func (w *world) each(call goja.FunctionCall) goja.Value {
 		others := w.promises.running
 		w.promises.running = nil
 		promise := w.callOn(item.This, callback, item.Arguments...)
-		w.promises.running = append(others, promise)
+		others = append(others, promise)
+		w.promises.running = others
 		return promise
 	})
 }

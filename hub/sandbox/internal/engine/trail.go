@@ -5,8 +5,8 @@ import "github.com/dop251/goja"
 // trails tells which function a call belongs to, also after an await and while others run. It is the engine's
 // AsyncContextTracker.
 type trails struct {
-	// watcher, if set, is called with the arguments of each call that the running function makes, as JSON. It returns
-	// the function to call with the result.
+	// watcher, if set, is called with the arguments of each call that the running function makes, as JSON. It
+	// returns the function to call with the result.
 	watcher goja.Value
 }
 
