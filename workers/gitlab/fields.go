@@ -27,13 +27,13 @@ func labelList(names []string) *gl.LabelOptions {
 	return new(gl.LabelOptions(names))
 }
 
-// timeArgument reads an optional time. Without an offset it is UTC.
+// timeArgument reads an optional time. Without an offset it is in the user's zone, as in a script.
 func timeArgument(field, value string) (*time.Time, error) {
 	if value = strings.TrimSpace(value); value == "" {
 		return nil, nil
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, strings.Replace(value, " ", "T", 1)); err == nil {
+		if t, err := time.ParseInLocation(layout, strings.Replace(value, " ", "T", 1), time.Local); err == nil {
 			return &t, nil
 		}
 	}
