@@ -14,6 +14,7 @@ import (
 	"speedwave/compose/project"
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
 
 // pinFirstSight pins the tools of each third party that is up for the first time, and reports whether there was one.
@@ -48,7 +49,7 @@ func (s Stack) pinFirstSight(ctx context.Context, hub control.Client, config pro
 type ToolChange struct {
 	Name string
 	// Was and Type are READ, WRITE or DELETE. A new tool has no Was.
-	Was, Type catalog.Type
+	Was, Type mcpwire.ToolType
 	// Diff is in the unified format, and is the third party's text.
 	Diff string
 }
@@ -93,7 +94,7 @@ func (s Stack) Accept(ctx context.Context, name string, review func(changes []To
 	var changes []ToolChange
 	for _, tool := range tools {
 		if pin, has := pins[tool.Name]; pin.Fingerprint != tool.Fingerprint {
-			change := ToolChange{Name: tool.Name, Type: catalog.Type(tool.Type), Diff: difference(pin, tool)}
+			change := ToolChange{Name: tool.Name, Type: tool.Type, Diff: difference(pin, tool)}
 			if has {
 				change.Was, _ = catalog.TypeOf(pin.Name, pin.Annotations)
 			}

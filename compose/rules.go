@@ -121,7 +121,7 @@ func (s Stack) knownTools(name string, listed []upstream.Tool) ([]policy.Tool, e
 	tools := make([]policy.Tool, len(listed))
 	for i, method := range catalog.MethodNames(names) {
 		toolType, undeclared := catalog.TypeOf(names[i], listed[i].Annotations)
-		tools[i] = policy.Tool{Worker: name, Name: names[i], Method: method, Type: string(toolType), Undeclared: undeclared}
+		tools[i] = policy.Tool{Worker: name, Name: names[i], Method: method, Type: toolType, Undeclared: undeclared}
 	}
 	return tools, err
 }

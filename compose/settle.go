@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -143,7 +142,8 @@ type refresher func(ctx context.Context, name string) (control.WorkerStatus, err
 func (s Stack) awaitRequired(ctx context.Context, refresh refresher, name string) error {
 	err := awaitWorker(ctx, refresh, name, startTimeout)
 	isStarting := func() bool {
-		return err != nil && ctx.Err() == nil && strings.Contains(err.Error(), wrapper.StillStarting)
+		down, ok := errors.AsType[notUp](err)
+		return ok && ctx.Err() == nil && down.starting
 	}
 	if isStarting() {
 		s.Say.Step("Waiting up to %.0f minutes, or until Ctrl-C, as %v", wrapper.StartTimeout.Minutes(), errors.Unwrap(err))
@@ -158,24 +158,27 @@ func (s Stack) awaitRequired(ctx context.Context, refresh refresher, name string
 func awaitWorker(ctx context.Context, refresh refresher, name string, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	reason, since := "it does not answer", time.Now()
+	down, since := notUp{reason: "it does not answer"}, time.Now()
 	for ctx.Err() == nil && time.Since(since) < sameAnswerPatience {
 		status, err := refresh(ctx, name)
 		if status.State == control.Up {
 			return nil
 		}
-		if err == nil && status.Error != reason {
-			reason, since = status.Error, time.Now()
+		if err == nil && status.Error != down.reason {
+			down, since = notUp{status.Error, status.Starting}, time.Now()
 		}
 		time.Sleep(2 * pollInterval)
 	}
-	return fmt.Errorf("worker %s did not come up: %w", name, notUp(reason))
+	return fmt.Errorf("worker %s did not come up: %w", name, down)
 }
 
 // notUp is the hub's reason why a worker does not work.
-type notUp string
+type notUp struct {
+	reason   string
+	starting bool
+}
 
-func (n notUp) Error() string { return string(n) }
+func (n notUp) Error() string { return n.reason }
 
 func proxyHealth(ctx context.Context, state project.State) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/healthz", state.ProxyPort), nil)

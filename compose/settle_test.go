@@ -13,19 +13,19 @@ import (
 
 func TestANewWorkerHasAllItsTimeToStart(t *testing.T) {
 	for _, tt := range []struct {
-		says    string
-		upAfter time.Duration
-		comesUp bool
+		starting bool
+		upAfter  time.Duration
+		comesUp  bool
 	}{
-		{wrapper.StillStarting, wrapper.StartTimeout - time.Second, true},
-		{wrapper.StillStarting, time.Hour, false},
-		{"it exited with status 1", time.Minute, false},
+		{true, wrapper.StartTimeout - time.Second, true},
+		{true, time.Hour, false},
+		{false, time.Minute, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
 			refresh := func(context.Context, string) (control.WorkerStatus, error) {
 				if time.Since(began) < tt.upAfter {
-					return control.WorkerStatus{State: control.Down, Error: tt.says}, nil
+					return control.WorkerStatus{State: control.Down, Error: "no answer", Starting: tt.starting}, nil
 				}
 				return control.WorkerStatus{State: control.Up}, nil
 			}

@@ -1,20 +1,13 @@
 package hub
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/hex"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
-)
 
-// HashToken returns the form in which a Config holds a bearer token.
-func HashToken(token string) string {
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
-}
+	"speedwave/hub/control"
+)
 
 // A key is the hash of the token that a route takes, with a hint for those who lack it.
 type key struct{ hash, hint string }
@@ -30,8 +23,7 @@ func approverKey(s *settings) key {
 // admit reports whether a request carries the token, and refuses it if not.
 func admit(w http.ResponseWriter, r *http.Request, k key) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token = strings.TrimSpace(token)
-	if strings.EqualFold(scheme, "Bearer") && token != "" && subtle.ConstantTimeCompare([]byte(HashToken(token)), []byte(k.hash)) == 1 {
+	if strings.EqualFold(scheme, "Bearer") && control.TokenMatches(strings.TrimSpace(token), k.hash) {
 		return true
 	}
 	w.Header().Set("WWW-Authenticate", `Bearer realm="speedwave"`)

@@ -13,7 +13,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/audit"
-	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
@@ -25,12 +24,11 @@ const maxShownArguments = 2000
 
 // An identity is what an answer is about. Another tool that takes its place is asked about anew.
 type identity struct {
-	worker            catalog.Worker
-	name, fingerprint string
+	worker, name, fingerprint string
 }
 
 func (c *call) identity() identity {
-	return identity{c.view.workers[c.tool.Service].Worker, c.tool.Name, c.tool.Fingerprint}
+	return identity{c.view.workers[c.tool.Service].Identity(), c.tool.Name, c.tool.Fingerprint}
 }
 
 // consent is what a person has said about one script.
@@ -123,7 +121,7 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 
 	expires, _ := ctx.Deadline()
 	q := x.hub.approvals.open(control.Approval{
-		Execution: x.id, Tool: c.tool.Path, Type: string(c.tool.Type), Reason: c.view.restricted[c.tool].Reason, Arguments: c.restored, Expires: expires,
+		Execution: x.id, Tool: c.tool.Path, Type: c.tool.Type, Reason: c.view.restricted[c.tool].Reason, Arguments: c.restored, Expires: expires,
 	})
 	waiting := fmt.Sprintf("%s waits for approval: run `speedwave approve -p %s` in a terminal", c.tool.Path, c.view.Project)
 	x.consent.waiting.Store(&waiting)

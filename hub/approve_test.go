@@ -10,7 +10,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"speedwave/hub"
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
@@ -62,7 +61,7 @@ func TestApprovalThroughTheClient(t *testing.T) {
 
 func TestADialogThatStaysOpenIsNoApproval(t *testing.T) {
 	hubtest.EachRoute(t, func(t *testing.T, p *hubtest.Project, route hubtest.Route) {
-		p.Configure(func(c *hub.Config) { c.Policy.ApprovalTimeout = "100ms" })
+		p.Configure(func(c *control.HubConfig) { c.Policy.ApprovalTimeout = "100ms" })
 		tooLate := make(chan struct{})
 		s := p.Connect(route, &mcp.ClientOptions{ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			<-tooLate
@@ -88,15 +87,15 @@ func TestApprovalInTheTerminal(t *testing.T) {
 		question := p.Question()
 		hubtest.Equal(t, question.Tool+" "+string(question.Arguments), `crm.deleteNote {"id":1,"owner":"`+mail+`"}`)
 		hubtest.Contains(t, hubtest.Receive(t, "the client got progress", progress), "speedwave approve -p acme")
-		hubtest.Equal(t, p.Configure(func(*hub.Config) {}).Approvals, 1)
+		hubtest.Equal(t, p.Configure(func(*control.HubConfig) {}).Approvals, 1)
 		hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, control.Answer{}))
 		expectDenied(t, p, hubtest.Receive(t, "the script ended", outcome), "refused")
 
-		p.Configure(func(c *hub.Config) { c.Policy.ApprovalTimeout = "20ms" })
+		p.Configure(func(c *control.HubConfig) { c.Policy.ApprovalTimeout = "20ms" })
 		got := s.Run(saveThenDelete)
 		expectDenied(t, p, got, "speedwave approve -p acme")
 
-		p.Configure(func(c *hub.Config) { c.Policy.ApprovalTimeout = "" })
+		p.Configure(func(c *control.HubConfig) { c.Policy.ApprovalTimeout = "" })
 		outcome = s.Background(hubtest.Script{Code: saveThenDelete})
 		hubtest.Must(t, p.Approver.Answer(t.Context(), p.Question().ID, allowOnce))
 		hubtest.Equal(t, hubtest.Receive(t, "the script ended", outcome).Text, "deleted")
@@ -166,7 +165,7 @@ func TestAStatelessClientIsNotAskedUntilItGivesUp(t *testing.T) {
 
 func TestNobodyIsWaitedForTwice(t *testing.T) {
 	p, s := start(t)
-	p.Configure(func(c *hub.Config) { c.Policy.ApprovalTimeout = "20ms" })
+	p.Configure(func(c *control.HubConfig) { c.Policy.ApprovalTimeout = "20ms" })
 	hubtest.Equal(t, s.Run(deleteTwelve).Text, "0")
 	log := strings.Join(events(p), "\n")
 	hubtest.Equal(t, []int{strings.Count(log, "approval"), strings.Count(log, "denied")}, []int{1, 12})
@@ -184,7 +183,7 @@ func TestTheClockStopsForAnApproval(t *testing.T) {
 
 func TestAClientCannotApproveByItself(t *testing.T) {
 	p, _ := start(t)
-	p.Configure(func(c *hub.Config) { c.Policy.TerminalOnly = true })
+	p.Configure(func(c *control.HubConfig) { c.Policy.TerminalOnly = true })
 	asked := make(chan string, 1)
 	s := p.Connect(hubtest.Route{}, answering(&mcp.ElicitResult{Action: "accept"}, asked))
 

@@ -1,52 +1,18 @@
 package hub
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 
-	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/hub/pii"
 	"speedwave/hub/policy"
 )
 
-// Config is the hub's generated configuration file, as JSON. It holds no secret.
-type Config struct {
-	// Revision names this content, so that the writer can tell when it is in force.
-	Revision string `json:"revision"`
-	Project  string `json:"project"`
-	// ClientTokenHash and ApproverTokenHash come from HashToken. Without the
-	// second, nobody can approve from a terminal.
-	ClientTokenHash   string       `json:"client_token_hash"`
-	ApproverTokenHash string       `json:"approver_token_hash,omitempty"`
-	Workers           []Worker     `json:"workers"`
-	Policy            policy.Rules `json:"policy"`
-	PII               pii.Rules    `json:"pii"`
-	// TimeZone is that of scripts, as package timezone names it. The default is UTC.
-	TimeZone string `json:"time_zone,omitempty"`
-}
-
-// Worker is one integration.
-type Worker struct {
-	catalog.Worker
-	// ReadOnly denies its WRITE and DELETE tools.
-	ReadOnly bool `json:"read_only,omitempty"`
-	// Pinned withholds each tool that Pins lack, also if they are empty.
-	Pinned bool `json:"pinned,omitempty"`
-	// Pins are the accepted fingerprints, by the worker's own name for a tool.
-	// A tool with another fingerprint is withheld.
-	Pins map[string]string `json:"pins,omitempty"`
-}
-
-// settings are a Config that is ready for use. They are immutable.
+// settings are a configuration that is ready for use. They are immutable.
 type settings struct {
-	Config
-	file    []byte
-	workers map[string]Worker
+	control.HubConfig
+	workers map[string]control.Worker
 	policy  *policy.Policy
 	pii     *pii.Engine
 	// broken is set while the file is unusable. The rest is then from the last
@@ -54,22 +20,9 @@ type settings struct {
 	broken error
 }
 
-// loadSettings returns previous itself if the file has not changed.
-func loadSettings(options Options, previous *settings) (*settings, error) {
-	file, err := os.ReadFile(options.ConfigFile)
-	if err != nil {
-		return nil, err
-	}
-	if previous != nil && previous.broken == nil && bytes.Equal(file, previous.file) {
-		return previous, nil
-	}
-	s := &settings{file: file, workers: make(map[string]Worker)}
-	decoder := json.NewDecoder(bytes.NewReader(file))
-	decoder.DisallowUnknownFields() // a setting from a later release may be a restriction
-	if err := decoder.Decode(&s.Config); err != nil {
-		return nil, err
-	}
-	if hash, err := hex.DecodeString(s.ClientTokenHash); err != nil || len(hash) != sha256.Size {
+func (o Options) prepare(config control.HubConfig) (_ *settings, err error) {
+	s := &settings{HubConfig: config, workers: make(map[string]control.Worker)}
+	if !control.IsTokenHash(s.ClientTokenHash) {
 		return nil, errors.New("client_token_hash: not a SHA-256 in hex")
 	}
 	if s.ApproverTokenHash == s.ClientTokenHash {
@@ -84,7 +37,7 @@ func loadSettings(options Options, previous *settings) (*settings, error) {
 	if s.policy, err = s.Policy.Compile(); err != nil {
 		return nil, err
 	}
-	if s.pii, err = pii.Load(options.KeyDir, s.PII); err != nil {
+	if s.pii, err = pii.Load(o.KeyDir, s.PII); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -97,7 +50,7 @@ func (h *Hub) reload() {
 	h.reloading.Lock()
 	defer h.reloading.Unlock()
 	previous := h.settings.Load()
-	next, err := loadSettings(h.options, previous)
+	next, err := h.config.Current()
 	switch {
 	case err == nil && next != previous:
 		h.adopt(next)
@@ -110,11 +63,7 @@ func (h *Hub) reload() {
 }
 
 func (h *Hub) adopt(s *settings) {
-	workers := make([]catalog.Worker, len(s.Workers))
-	for i, worker := range s.Workers {
-		workers[i] = worker.Worker
-	}
 	h.settings.Store(s) // first, so that no worker is ever known without its restrictions
-	h.catalog.SetWorkers(workers)
-	h.options.Log.Info().Str("revision", s.Revision).Int("workers", len(workers)).Msg("configuration loaded")
+	h.catalog.SetWorkers(s.Workers)
+	h.options.Log.Info().Str("revision", s.Revision).Int("workers", len(s.Workers)).Msg("configuration loaded")
 }

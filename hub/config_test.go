@@ -9,7 +9,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub"
-	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/hubtest"
@@ -18,10 +17,10 @@ import (
 
 func TestDeniedToolsAreHiddenAndRefused(t *testing.T) {
 	p, s := start(t)
-	for reason, edit := range map[string]func(*hub.Config){
-		"policy.rules[0] says deny": func(c *hub.Config) { c.Policy.Rules = []policy.Rule{{Tool: "save*", Action: policy.Deny}} },
-		"the project is read-only":  func(c *hub.Config) { c.Policy.ReadOnly = true },
-		"crm is read-only":          func(c *hub.Config) { c.Workers[0].ReadOnly = true },
+	for reason, edit := range map[string]func(*control.HubConfig){
+		"policy.rules[0] says deny": func(c *control.HubConfig) { c.Policy.Rules = []policy.Rule{{Tool: "save*", Action: policy.Deny}} },
+		"the project is read-only":  func(c *control.HubConfig) { c.Policy.ReadOnly = true },
+		"crm is read-only":          func(c *control.HubConfig) { c.Workers[0].ReadOnly = true },
 	} {
 		status := p.Configure(edit)
 		hubtest.Contains(t, strings.Join(status.Workers[0].Denied, " "), "save_note")
@@ -32,7 +31,7 @@ func TestDeniedToolsAreHiddenAndRefused(t *testing.T) {
 		}
 		hubtest.Lacks(t, s.Search("*")+s.Run(`await crm.saveNot()`).Text, "saveNote")
 
-		p.Configure(func(c *hub.Config) { c.Policy, c.Workers[0].ReadOnly = policy.Rules{}, false })
+		p.Configure(func(c *control.HubConfig) { c.Policy, c.Workers[0].ReadOnly = policy.Rules{}, false })
 		hubtest.Contains(t, s.Search("*"), "saveNote")
 	}
 	hubtest.Equal(t, p.Worker.Received(), nil)
@@ -49,7 +48,7 @@ func TestAChangedToolIsWithheldUntilItIsPinnedAgain(t *testing.T) {
 	pin := func() control.WorkerStatus {
 		tools, err := p.Client.Tools(t.Context(), "crm")
 		hubtest.Must(t, err)
-		return p.Configure(func(c *hub.Config) {
+		return p.Configure(func(c *control.HubConfig) {
 			c.Workers[0].Pinned, c.Workers[0].Pins = true, map[string]string{}
 			for _, tool := range tools {
 				c.Workers[0].Pins[tool.Name] = tool.Fingerprint
@@ -73,7 +72,7 @@ func TestAChangedToolIsWithheldUntilItIsPinnedAgain(t *testing.T) {
 
 func TestANewToolOfAPinnedWorkerIsWithheld(t *testing.T) {
 	p, s := start(t)
-	status := p.Configure(func(c *hub.Config) { c.Workers[0].Pinned = true }).Workers[0]
+	status := p.Configure(func(c *control.HubConfig) { c.Workers[0].Pinned = true }).Workers[0]
 	hubtest.Equal(t, []int{len(status.New), len(status.Withheld), len(status.Unpinned)}, []int{status.Tools, 0, 0})
 	hubtest.Contains(t, s.Run(`await crm.saveNote({})`).Error.Message, "is new", "speedwave worker accept crm -p acme")
 	hubtest.Lacks(t, s.Search("*"), "saveNote")
@@ -86,9 +85,9 @@ func TestAnUndeclaredToolAsksAndNamesTheWayToAllowIt(t *testing.T) {
 	status, err := p.Client.Refresh(t.Context(), "crm")
 	hubtest.Must(t, err)
 	hubtest.Equal(t, status.Undeclared, []string{"execute_sql"})
-	p.Configure(func(c *hub.Config) { c.Policy.ApprovalTimeout = "1ms" })
+	p.Configure(func(c *control.HubConfig) { c.Policy.ApprovalTimeout = "1ms" })
 	hubtest.Contains(t, s.Run(`await crm.executeSql({})`).Error.Message, "`speedwave worker allow crm execute_sql -p acme`")
-	p.Configure(func(c *hub.Config) {
+	p.Configure(func(c *control.HubConfig) {
 		c.Policy.Rules = []policy.Rule{{Worker: "crm", Tool: "execute_sql", Action: policy.Allow}}
 	})
 	hubtest.Equal(t, s.Run(`return crm.executeSql({})`).Text, "{}")
@@ -96,7 +95,7 @@ func TestAnUndeclaredToolAsksAndNamesTheWayToAllowIt(t *testing.T) {
 
 func TestAMisspeltRuleIsReportedAndAsks(t *testing.T) {
 	p, s := start(t)
-	status := p.Configure(func(c *hub.Config) {
+	status := p.Configure(func(c *control.HubConfig) {
 		c.Policy = policy.Rules{ApprovalTimeout: "1ms", Rules: []policy.Rule{{Tool: "save_ntoe", Action: policy.Deny}}}
 	})
 	hubtest.Equal(t, len(status.VoidRules), 1)
@@ -110,8 +109,8 @@ func TestAWorkerJoinsWithoutARestartAndClientsHearOfIt(t *testing.T) {
 	hubtest.EachRoute(t, func(t *testing.T, p *hubtest.Project, route hubtest.Route) {
 		changed := make(chan struct{}, 100)
 		s := p.Connect(route, &mcp.ClientOptions{ToolListChangedHandler: notify[*mcp.ToolListChangedRequest](changed)})
-		p.WriteConfig(func(c *hub.Config) {
-			c.Workers = append(c.Workers, hub.Worker{Worker: catalog.Worker{Name: "other-crm", URL: p.Worker.URL}})
+		p.WriteConfig(func(c *control.HubConfig) {
+			c.Workers = append(c.Workers, control.Worker{Name: "other-crm", URL: p.Worker.URL})
 		})
 		for !strings.Contains(s.Description(), "otherCrm") {
 			hubtest.Receive(t, "the client was told", changed)
@@ -122,8 +121,8 @@ func TestAWorkerJoinsWithoutARestartAndClientsHearOfIt(t *testing.T) {
 
 func TestAWorkerThatWasNeverReached(t *testing.T) {
 	p, s := start(t)
-	p.Configure(func(c *hub.Config) {
-		c.Workers = append(c.Workers, hub.Worker{Worker: catalog.Worker{Name: "wiki", URL: strings.Replace(p.Client.URL, "/mcp", "/nothing", 1)}})
+	p.Configure(func(c *control.HubConfig) {
+		c.Workers = append(c.Workers, control.Worker{Name: "wiki", URL: strings.Replace(p.Client.URL, "/mcp", "/nothing", 1)})
 	})
 	got := s.Run(`await wiki.anything()`)
 	hubtest.Equal(t, got.Error.Code, fault.WorkerUnavailable)
@@ -140,7 +139,7 @@ func TestAWorkerThatWasNeverReached(t *testing.T) {
 
 func TestStatusWarnsOfRulesWithoutEffect(t *testing.T) {
 	p, _ := start(t)
-	status := p.Configure(func(c *hub.Config) { c.Policy.Rules = []policy.Rule{{Tool: "drop*", Action: policy.Deny}} })
+	status := p.Configure(func(c *control.HubConfig) { c.Policy.Rules = []policy.Rule{{Tool: "drop*", Action: policy.Deny}} })
 	hubtest.Contains(t, strings.Join(status.Warnings, "\n"), "policy.rules[0] matches no known tool")
 }
 
@@ -167,7 +166,7 @@ func TestAnUnusableConfigurationFailsClosed(t *testing.T) {
 		strings.Replace(string(good), `"policy":{}`, `"policy":{"rules":[{"action":"maybe"}]}`, 1),
 		strings.Replace(string(good), `"policy":{}`, `"policy":{"from_a_later_release":true}`, 1),
 		strings.Replace(string(good), `"pii":{}`, `"pii":{"patterns":[{"name":"X","regex":"("}]}`, 1),
-		strings.Replace(string(good), hub.HashToken(p.Approver.Token), hub.HashToken(p.Client.Token), 1),
+		strings.Replace(string(good), control.HashToken(p.Approver.Token), control.HashToken(p.Client.Token), 1),
 	} {
 		hubtest.Must(t, os.WriteFile(p.Options.ConfigFile, []byte(broken), 0o600))
 		if status, err := p.Client.Status(t.Context()); err != nil || status.ConfigError == "" {
@@ -180,7 +179,7 @@ func TestAnUnusableConfigurationFailsClosed(t *testing.T) {
 		}
 	}
 	hubtest.Equal(t, p.Worker.Received(), nil)
-	hubtest.Equal(t, p.Configure(func(*hub.Config) {}).ConfigError, "")
+	hubtest.Equal(t, p.Configure(func(*control.HubConfig) {}).ConfigError, "")
 	hubtest.Equal(t, s.Run(`return 1`).Text, "1")
 }
 

@@ -39,7 +39,7 @@ const reloadEvery = time.Second
 
 // Options configure a Hub.
 type Options struct {
-	// ConfigFile holds a Config. The hub follows changes to it.
+	// ConfigFile holds a control.HubConfig. The hub follows changes to it.
 	ConfigFile string
 	KeyDir     string
 	AuditDir   string
@@ -61,6 +61,7 @@ type Hub struct {
 	approvals approvals
 	memory    memory
 
+	config    *control.Reloader[settings]
 	reloading sync.Mutex
 	settings  atomic.Pointer[settings]
 	viewing   sync.Mutex
@@ -78,11 +79,12 @@ type Hub struct {
 // New returns a hub without waiting for any worker. It tunes the garbage
 // collector of the process, and the program must call sandbox.RunIfChild.
 func New(options Options) (*Hub, error) {
-	s, err := loadSettings(options, nil)
+	config := control.NewReloader(options.ConfigFile, options.prepare)
+	s, err := config.Current()
 	if err != nil {
 		return nil, fmt.Errorf("hub configuration: %w", err)
 	}
-	h := &Hub{options: options, stale: make(chan struct{}, 1)}
+	h := &Hub{options: options, config: config, stale: make(chan struct{}, 1)}
 	if h.calls, err = audit.Open(options.AuditDir, audit.Calls); err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"speedwave/hub"
+	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/internal/hubtest"
@@ -71,7 +71,7 @@ func TestValuesReachWorkersButNeitherModelNorLog(t *testing.T) {
 
 func TestLogModeStillKeepsValuesOutOfTheLog(t *testing.T) {
 	p, s := start(t)
-	p.Configure(func(c *hub.Config) { c.PII.Categories = map[string]string{"EMAIL": "log"} })
+	p.Configure(func(c *control.HubConfig) { c.PII.Categories = map[string]string{"EMAIL": "log"} })
 	hubtest.Contains(t, s.Run(`await crm.fail({message: "no `+mail+`"})`).Error.Message, mail)
 	_, file := p.Audit("calls")
 	hubtest.Lacks(t, file, mail)
@@ -84,7 +84,7 @@ func TestSecretsGoOnlyToWorkersThatMayHaveThem(t *testing.T) {
 	hubtest.Equal(t, p.Worker.Received(), nil)
 	hubtest.Contains(t, strings.Join(events(p), "\n"), "denied WRITE saveNote")
 
-	p.Configure(func(c *hub.Config) { c.PII.SecretWorkers = []string{"crm"} })
+	p.Configure(func(c *control.HubConfig) { c.PII.SecretWorkers = []string{"crm"} })
 	s.Run(script)
 	hubtest.Equal(t, p.Worker.Received(), []string{`save_note {"text":"tr0ub4dor"}`})
 	_, file := p.Audit("calls")
@@ -93,7 +93,7 @@ func TestSecretsGoOnlyToWorkersThatMayHaveThem(t *testing.T) {
 
 func TestARestoredValueIsMaskedWhenItComesBackWithoutItsContext(t *testing.T) {
 	p, s := start(t)
-	p.Configure(func(c *hub.Config) { c.PII.SecretWorkers = []string{"crm"} })
+	p.Configure(func(c *control.HubConfig) { c.PII.SecretWorkers = []string{"crm"} })
 	token := s.Run(`return (await crm.echo({password: "tr0ub4dor"})).password`).Text
 	hubtest.Equal(t, s.Run(`return crm.echo({x: "`+token+`"})`).Text, `{"x":"`+token+`"}`)
 	hubtest.Equal(t, s.Run(`return crm.fail({message: "<`+token+`> is wrong"})`).Error.Message, "<"+token+"> is wrong")
@@ -104,7 +104,7 @@ func TestARestoredValueIsMaskedWhenItComesBackWithoutItsContext(t *testing.T) {
 func TestAWrongArgumentIsNotNamedByItsRestoredValue(t *testing.T) {
 	p, s := start(t)
 	p.Worker.Add(&mcp.Tool{Name: "strict", InputSchema: json.RawMessage(`{"type":"object","additionalProperties":false}`)}, hubtest.Echo)
-	p.Configure(func(c *hub.Config) { c.PII.SecretWorkers = []string{"crm"} })
+	p.Configure(func(c *control.HubConfig) { c.PII.SecretWorkers = []string{"crm"} })
 	_, err := p.Client.Refresh(t.Context(), "crm")
 	hubtest.Must(t, err)
 	token := s.Run(`return (await crm.echo({password: "swordfish"})).password`).Text

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/hub/fault"
 )
 
@@ -52,4 +53,4 @@ func (h *Hub) awaitContact(ctx context.Context, services ...*catalog.Service) *v
 	return h.current()
 }
 
-func connecting(service *catalog.Service) bool { return service.State == catalog.Connecting }
+func connecting(service *catalog.Service) bool { return service.State == control.Connecting }

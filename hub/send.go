@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"speedwave/audit"
-	"speedwave/hub/catalog"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/upstream"
 )
 
@@ -57,7 +57,7 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 	if err != nil {
 		err.Message = x.echoes.maskText(err.Message)
 	}
-	if c.tool.Type != catalog.Read && (failure == nil || failure.Delivery != upstream.NotSent) {
+	if c.tool.Type != mcpwire.Read && (failure == nil || failure.Delivery != upstream.NotSent) {
 		x.writes.add(write{c.number, c.tool.Path, outcome})
 	}
 	x.recordResult(c, outcome, len(result.Value), err)

@@ -34,7 +34,10 @@ func (v *view) status() control.Status {
 }
 
 func (v *view) workerStatus(service *catalog.Service) control.WorkerStatus {
-	status := control.WorkerStatus{Name: service.Name, State: control.State(service.State), Error: v.pii.AuditText(service.LastError), Tools: len(service.Tools)}
+	status := control.WorkerStatus{
+		Name: service.Name, State: service.State, Starting: service.Starting,
+		Error: v.pii.AuditText(service.LastError), Tools: len(service.Tools),
+	}
 	pins := v.workers[service.Name].Pins
 	for _, tool := range service.Tools {
 		r := v.restricted[tool]
@@ -64,7 +67,7 @@ func (v *view) declarations(service *catalog.Service) []control.Tool {
 	for i, tool := range service.Tools {
 		tools[i] = control.Tool{
 			Name: tool.Name, Fingerprint: tool.Fingerprint, Withheld: v.restricted[tool].withheld,
-			Type: string(tool.Type), Undeclared: tool.Undeclared,
+			Type: tool.Type, Undeclared: tool.Undeclared,
 			Title: tool.Title, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"speedwave/hub/catalog"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/policy"
 	"speedwave/hub/sandbox"
 	"speedwave/hub/search"
@@ -83,7 +84,7 @@ func newView(s *settings, snapshot *catalog.Snapshot) *view {
 func (v *view) subject(tool *catalog.Tool) policy.Tool {
 	return policy.Tool{
 		Worker: tool.Service, Name: tool.Name, Method: tool.Method,
-		Type: string(tool.Type), Undeclared: tool.Undeclared, ReadOnly: v.workers[tool.Service].ReadOnly,
+		Type: tool.Type, Undeclared: tool.Undeclared, ReadOnly: v.workers[tool.Service].ReadOnly,
 	}
 }
 
@@ -122,7 +123,7 @@ func (v *view) newSurface() *sandbox.Surface {
 	for i, service := range v.snapshot.Services {
 		object := sandbox.Object{Name: service.Global, Methods: v.methods(service), Reads: map[string]bool{}, Open: !service.Listed}
 		for _, tool := range service.Tools {
-			if tool.Type == catalog.Read {
+			if tool.Type == mcpwire.Read {
 				object.Reads[tool.Method], object.Reads[tool.Name] = true, true
 			}
 			if !v.visible(tool) {

@@ -8,23 +8,22 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"speedwave/hub"
 	"speedwave/hub/control"
 	"speedwave/hub/internal/hubtest"
 )
 
 func TestAfterAnApprovalAllIsDecidedAgain(t *testing.T) {
 	const script = `const {password} = await crm.echo({password: "Tr0ub4dor-3x"}); await crm.deleteNote({id: 1, password})`
-	for refusal, change := range map[string]func(*hub.Config){
-		"read-only":      func(c *hub.Config) { c.Policy.ReadOnly = true },
-		"secret_workers": func(c *hub.Config) { c.PII.SecretWorkers = nil },
-		"has changed":    func(c *hub.Config) { c.Workers[0].Pins = map[string]string{"delete_note": "sha256:0"} },
-		"is new":         func(c *hub.Config) { c.Workers[0].Pinned = true },
-		"removed":        func(c *hub.Config) { c.Workers, c.PII.SecretWorkers = nil, nil },
+	for refusal, change := range map[string]func(*control.HubConfig){
+		"read-only":      func(c *control.HubConfig) { c.Policy.ReadOnly = true },
+		"secret_workers": func(c *control.HubConfig) { c.PII.SecretWorkers = nil },
+		"has changed":    func(c *control.HubConfig) { c.Workers[0].Pins = map[string]string{"delete_note": "sha256:0"} },
+		"is new":         func(c *control.HubConfig) { c.Workers[0].Pinned = true },
+		"removed":        func(c *control.HubConfig) { c.Workers, c.PII.SecretWorkers = nil, nil },
 	} {
 		p := hubtest.Start(t)
 		s := p.Connect(hubtest.Route{}, nil)
-		p.Configure(func(c *hub.Config) { c.PII.SecretWorkers = []string{"crm"} })
+		p.Configure(func(c *control.HubConfig) { c.PII.SecretWorkers = []string{"crm"} })
 		outcome := s.Background(hubtest.Script{Code: script})
 		question := p.Question()
 		p.Configure(change)
@@ -38,7 +37,7 @@ func TestAKeywordThatCameDuringAnApprovalIsMasked(t *testing.T) {
 	p, s := start(t)
 	outcome := s.Background(hubtest.Script{Code: `return (await crm.deleteNote({id: 1, by: await mask("` + mail + `"), of: "Fal" + "con"})).of.length > 6`})
 	question := p.Question()
-	p.Configure(func(c *hub.Config) { c.PII.Keywords = []string{"Falcon"} })
+	p.Configure(func(c *control.HubConfig) { c.PII.Keywords = []string{"Falcon"} })
 	hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, allowOnce))
 	hubtest.Equal(t, hubtest.Receive(t, "the script ended", outcome).Text, "true")
 	_, calls := p.Audit("calls")
@@ -90,7 +89,7 @@ func TestAQuestionEndsWithItsScript(t *testing.T) {
 	outcome := s.Background(hubtest.Script{Code: `await Promise.all([crm.deleteNote({id: 1}), crm.deleteNote({id: 2})])`})
 	hubtest.Must(t, p.Approver.Answer(t.Context(), p.Question().ID, control.Answer{}))
 	hubtest.Contains(t, hubtest.Receive(t, "the script ended", outcome).Error.Message, "refused")
-	hubtest.Equal(t, p.Configure(func(*hub.Config) {}).Approvals, 0)
+	hubtest.Equal(t, p.Configure(func(*control.HubConfig) {}).Approvals, 0)
 	hubtest.Equal(t, p.Worker.Received(), nil)
 }
 

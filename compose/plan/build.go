@@ -15,8 +15,7 @@ import (
 	"speedwave/compose/project"
 	"speedwave/compose/role"
 	"speedwave/compose/route"
-	"speedwave/hub"
-	"speedwave/hub/proxy"
+	"speedwave/hub/control"
 	"speedwave/workers/plugin"
 )
 
@@ -42,7 +41,7 @@ type builder struct {
 	hashes   map[project.Key]string
 
 	hub       *Service
-	hubConfig hub.Config
+	hubConfig control.HubConfig
 	hubClient gate.Client
 	clients   []gate.Client
 	bridged   map[string]bridge.Service
@@ -137,7 +136,7 @@ func (b *builder) addCheckpoint(name string, kind role.Kind, limits plugin.Limit
 
 func (b *builder) addHub() {
 	b.hub = b.addCheckpoint(Hub, role.Hub, hubLimits, b.State.Port)
-	b.hubConfig = hub.Config{
+	b.hubConfig = control.HubConfig{
 		Project: b.Project.Name, Policy: b.Config.Policy, PII: b.Config.PII, TimeZone: b.State.TimeZone,
 		ClientTokenHash: b.hashes[project.ClientToken], ApproverTokenHash: b.hashes[project.ApproverToken],
 	}
@@ -150,7 +149,7 @@ func (b *builder) addHub() {
 
 func (b *builder) addProxy() {
 	service := b.addCheckpoint(Proxy, role.Proxy, proxyLimits, b.State.ProxyPort)
-	service.live = proxy.Config{ProviderURL: b.State.ProviderURL, PathHash: b.hashes[project.ProxyPath], PII: b.Config.PII}
+	service.live = control.ProxyConfig{ProviderURL: b.State.ProviderURL, PathHash: b.hashes[project.ProxyPath], PII: b.Config.PII}
 	if b.contained() {
 		service.Spec.Listen = fmt.Sprintf(":%d", gate.ProxyPort)
 		b.join(service, memberSeat, gateSeat)

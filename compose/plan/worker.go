@@ -13,8 +13,7 @@ import (
 	"speedwave/compose/gate"
 	"speedwave/compose/project"
 	"speedwave/compose/role"
-	"speedwave/hub"
-	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/workers/kit"
 	"speedwave/workers/plugin"
 )
@@ -38,7 +37,7 @@ func (b *builder) addWorker(name string, worker project.Worker) error {
 	if err := CheckSecrets(b.Project, name, worker); err != nil {
 		return err
 	}
-	entry := hub.Worker{Worker: catalog.Worker{Name: name, URL: worker.URL, Via: role.Outside}, ReadOnly: worker.ReadOnly}
+	entry := control.Worker{Name: name, URL: worker.URL, Via: role.Outside, ReadOnly: worker.ReadOnly}
 	if worker.Source() != project.Builtin {
 		pins, err := b.Project.Pins(name)
 		if err != nil {

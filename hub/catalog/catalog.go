@@ -16,18 +16,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"speedwave/hub/control"
+
 	"github.com/rs/zerolog"
 )
-
-// Worker says where a worker's MCP endpoint is.
-type Worker struct {
-	Name string `json:"name"`
-	URL  string `json:"url"`
-	// Via is passed to Options.Dial, which decides what it means.
-	Via string `json:"via,omitempty"`
-	// Own says that URL is served by a built-in or an adapter of Speedwave's, not by a third party.
-	Own bool `json:"own,omitempty"`
-}
 
 // Options configure a Catalog. The zero value works.
 type Options struct {
@@ -65,13 +57,13 @@ func (c *Catalog) Snapshot() *Snapshot { return c.snapshot.Load() }
 
 // SetWorkers replaces the set of workers, without waiting for any of them.
 // Those that are unchanged keep their tools and connections.
-func (c *Catalog) SetWorkers(workers []Worker) {
+func (c *Catalog) SetWorkers(workers []control.Worker) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return
 	}
-	wanted := map[string]Worker{}
+	wanted := map[string]control.Worker{}
 	var names []string
 	for _, w := range workers {
 		wanted[w.Name] = w
@@ -86,8 +78,8 @@ func (c *Catalog) SetWorkers(workers []Worker) {
 	for i, global := range globalNames(names, c.options.Reserved) {
 		name := names[i]
 		f, service := c.followers[name], previous.Service(name)
-		if f == nil || f.worker != wanted[name] || f.global != global {
-			f, service = c.follow(wanted[name], global), &Service{Name: name, Global: global, State: Connecting}
+		if f == nil || f.worker.Identity() != wanted[name].Identity() || f.global != global {
+			f, service = c.follow(wanted[name], global), &Service{Name: name, Global: global, State: control.Connecting}
 		}
 		followers[name], services[i] = f, service
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/upstream"
 )
@@ -77,9 +78,9 @@ func (n *network) dial(_ context.Context, via, _ string) (net.Conn, error) {
 }
 
 func (n *network) set(names ...string) {
-	var workers []Worker
+	var workers []control.Worker
 	for _, name := range names {
-		workers = append(workers, Worker{Name: name, URL: "http://127.0.0.1/mcp", Via: name})
+		workers = append(workers, control.Worker{Name: name, URL: "http://127.0.0.1/mcp", Via: name})
 	}
 	n.SetWorkers(workers)
 }
@@ -135,7 +136,7 @@ func (n *network) stop(name string) {
 }
 
 // expect checks a service after some time has passed.
-func (n *network) expect(t *testing.T, after time.Duration, name string, state State, methods ...string) *Service {
+func (n *network) expect(t *testing.T, after time.Duration, name string, state control.State, methods ...string) *Service {
 	t.Helper()
 	time.Sleep(after)
 	synctest.Wait()
@@ -144,7 +145,7 @@ func (n *network) expect(t *testing.T, after time.Duration, name string, state S
 	for _, tool := range s.Tools {
 		got = append(got, tool.Method)
 	}
-	if s.State != state || !slices.Equal(got, methods) || (s.LastError != "") != (state == Down) {
+	if s.State != state || !slices.Equal(got, methods) || (s.LastError != "") != (state == control.Down) {
 		t.Fatalf("%s is %s (%s) with %v, want %s with %v", name, s.State, s.LastError, got, state, methods)
 	}
 	return s
@@ -166,15 +167,15 @@ func eachStyle(t *testing.T, test func(*testing.T, *network, style)) {
 func TestAWorkerThatComesAndGoes(t *testing.T) {
 	eachStyle(t, func(t *testing.T, n *network, s style) {
 		n.set("crm")
-		if down := n.expect(t, 2*time.Minute, "crm", Down); down.Listed || !strings.Contains(down.LastError, "nobody is there") || n.changes.Load() != 2 {
+		if down := n.expect(t, 2*time.Minute, "crm", control.Down); down.Listed || !strings.Contains(down.LastError, "nobody is there") || n.changes.Load() != 2 {
 			t.Errorf("%+v after %d changes", down, n.changes.Load())
 		}
 		n.start("crm", s, "old")
-		up := n.expect(t, 2*time.Second, "crm", Up, "old")
+		up := n.expect(t, 2*time.Second, "crm", control.Up, "old")
 
 		time.Sleep(2 * time.Minute)
 		n.stop("crm")
-		if down := n.expect(t, time.Second, "crm", Down, "old"); down.Tools[0] != up.Tools[0] || up.State != Up {
+		if down := n.expect(t, time.Second, "crm", control.Down, "old"); down.Tools[0] != up.Tools[0] || up.State != control.Up {
 			t.Error("the tools were rebuilt, or an old snapshot changed")
 		}
 		if _, f := up.Tool("old").Call(t.Context(), nil); f == nil || f.Code != fault.WorkerUnavailable || f.Delivery != upstream.NotSent {
@@ -182,7 +183,7 @@ func TestAWorkerThatComesAndGoes(t *testing.T) {
 		}
 		n.start("crm", s, "old")
 		mustReach(t, up, "old", "crm/old") // before the catalogue has noticed
-		n.expect(t, 2*time.Second, "crm", Up, "old")
+		n.expect(t, 2*time.Second, "crm", control.Up, "old")
 	})
 }
 
@@ -190,12 +191,12 @@ func TestAQuickRestartWithOtherTools(t *testing.T) {
 	eachStyle(t, func(t *testing.T, n *network, s style) {
 		n.start("crm", s, "old")
 		n.set("crm")
-		n.expect(t, time.Second, "crm", Up, "old")
+		n.expect(t, time.Second, "crm", control.Up, "old")
 		for i, next := range []style{s, sessions, silent, announcing, silent, sessions, announcing} {
 			tool := fmt.Sprint("new", i)
 			n.stop("crm")
 			n.start("crm", next, tool)
-			mustReach(t, n.expect(t, 2*time.Second, "crm", Up, tool), tool, "crm/"+tool)
+			mustReach(t, n.expect(t, 2*time.Second, "crm", control.Up, tool), tool, "crm/"+tool)
 		}
 	})
 }
@@ -204,14 +205,14 @@ func TestAWorkerSwapsItsTools(t *testing.T) {
 	eachStyle(t, func(t *testing.T, n *network, s style) {
 		server := n.start("crm", s, "old")
 		n.set("crm")
-		n.expect(t, time.Second, "crm", Up, "old")
+		n.expect(t, time.Second, "crm", control.Up, "old")
 		server.RemoveTools("old")
 		offer(server, "crm", "new")
 		within := time.Second
 		if s == silent {
 			within = 40 * time.Second
 		}
-		n.expect(t, within, "crm", Up, "new")
+		n.expect(t, within, "crm", control.Up, "new")
 	})
 }
 
@@ -220,7 +221,7 @@ func TestAnIdleWorkerCostsLittle(t *testing.T) {
 		simulate(t, func(t *testing.T, n *network) {
 			n.start("crm", s, "tool")
 			n.set("crm")
-			n.expect(t, time.Minute, "crm", Up, "tool")
+			n.expect(t, time.Minute, "crm", control.Up, "tool")
 			snapshot, before := n.Snapshot(), n.requests.Load()
 			time.Sleep(10 * time.Minute)
 			if requests := n.requests.Load() - before; requests > 21 || n.Snapshot() != snapshot {
@@ -236,12 +237,12 @@ func TestAwkwardNamesReachTheirOwnTools(t *testing.T) {
 		n.start("one", silent, names...)
 		n.start("my-two", silent, "search")
 		n.set("one", "my-two")
-		one := n.expect(t, time.Second, "one", Up, "_3dView", "aB_648f", "aB_d443", "resolveLibraryId", "search")
+		one := n.expect(t, time.Second, "one", control.Up, "_3dView", "aB_648f", "aB_d443", "resolveLibraryId", "search")
 		for _, name := range names {
 			mustReach(t, one, name, "one/"+name)
 			mustReach(t, one, one.Tool(name).Method, "one/"+name)
 		}
-		two := n.expect(t, 0, "my-two", Up, "search")
+		two := n.expect(t, 0, "my-two", control.Up, "search")
 		if mustReach(t, two, "search", "my-two/search"); two.Tools[0].Path != "myTwo.search" {
 			t.Error(two.Tools[0].Path)
 		}
@@ -258,14 +259,14 @@ func TestAWorkerThatHangsHoldsUpNoOther(t *testing.T) {
 		})
 		n.start("fine", silent, "tool")
 		n.set("stuck", "fine")
-		n.expect(t, 0, "fine", Up, "tool")
-		n.expect(t, 0, "stuck", Connecting)
+		n.expect(t, 0, "fine", control.Up, "tool")
+		n.expect(t, 0, "stuck", control.Connecting)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		if err := n.Refresh(ctx, "stuck"); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("Refresh: %v", err)
 		}
-		n.expect(t, 31*time.Second, "stuck", Down)
+		n.expect(t, 31*time.Second, "stuck", control.Down)
 		n.Close()
 		time.Sleep(time.Minute)
 	})
@@ -275,14 +276,14 @@ func TestSetWorkersAndRefresh(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		kept := n.start("kept", sessions, "tool")
 		n.set("kept")
-		before := n.expect(t, time.Second, "kept", Up, "tool")
+		before := n.expect(t, time.Second, "kept", control.Up, "tool")
 		n.set("kept", "added")
 		if err := n.Refresh(t.Context(), "added"); err == nil || !strings.Contains(err.Error(), "nobody is there") {
 			t.Errorf("Refresh of a worker that is down: %v", err)
 		}
 		n.start("added", silent, "tool")
 		start := time.Now()
-		if err := n.Refresh(t.Context(), "added"); err != nil || n.Snapshot().Service("added").State != Up || time.Since(start) != 0 {
+		if err := n.Refresh(t.Context(), "added"); err != nil || n.Snapshot().Service("added").State != control.Up || time.Since(start) != 0 {
 			t.Errorf("Refresh: %v after %s", err, time.Since(start))
 		}
 		if n.Snapshot().Service("kept") != before {

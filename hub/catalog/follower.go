@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"speedwave/hub/control"
 	"speedwave/hub/upstream"
 )
 
@@ -30,7 +31,7 @@ var errRemoved = errors.New("the worker was removed or replaced")
 // A follower keeps one worker's entry up to date.
 type follower struct {
 	catalog *Catalog
-	worker  Worker
+	worker  control.Worker
 	global  string
 	client  *upstream.Client
 	ctx     context.Context
@@ -51,7 +52,7 @@ type attempt struct {
 	err  error
 }
 
-func (c *Catalog) follow(w Worker, global string) *follower {
+func (c *Catalog) follow(w control.Worker, global string) *follower {
 	var dial upstream.Dial
 	if c.options.Dial != nil {
 		dial = func(ctx context.Context, _, address string) (net.Conn, error) {
@@ -66,7 +67,7 @@ func (c *Catalog) follow(w Worker, global string) *follower {
 		catalog: c, worker: w, global: global, client: newClient(w.URL, dial),
 		changed: make(chan struct{}, 1), interrupted: make(chan struct{}, 1), asked: make(chan struct{}, 1),
 		next:    &attempt{done: make(chan struct{})},
-		service: &Service{Name: w.Name, Global: global, State: Connecting},
+		service: &Service{Name: w.Name, Global: global, State: control.Connecting},
 	}
 	f.ctx, f.stop = context.WithCancel(context.Background())
 	f.client.Watch(func(change upstream.Change) {
@@ -167,17 +168,19 @@ func (f *follower) attempt() error {
 	}
 
 	service := *f.service
+	failure, failed := errors.AsType[*upstream.Error](err)
+	service.Starting = failed && failure.Starting
 	switch {
 	case err != nil:
-		service.State, service.LastError = Down, err.Error()
+		service.State, service.LastError = control.Down, err.Error()
 	case service.Listed && reflect.DeepEqual(listing, f.listing):
-		service.State, service.LastError = Up, ""
+		service.State, service.LastError = control.Up, ""
 	default:
 		f.listing = listing
 		f.publish(newService(f.worker.Name, f.global, listing, f.client))
 		return nil
 	}
-	if service.State != f.service.State || service.LastError != f.service.LastError {
+	if service.State != f.service.State || service.LastError != f.service.LastError || service.Starting != f.service.Starting {
 		f.publish(&service)
 	}
 	return err
@@ -186,9 +189,9 @@ func (f *follower) attempt() error {
 func (f *follower) publish(s *Service) {
 	log := f.catalog.options.Log
 	// The reason stays out of the log, because it may quote the worker.
-	if s.State == Up {
+	if s.State == control.Up {
 		log.Info().Str("worker", s.Name).Int("tools", len(s.Tools)).Int("skipped", len(s.Skipped)).Msg("worker is up")
-	} else if f.service.State != Down {
+	} else if f.service.State != control.Down {
 		log.Warn().Str("worker", s.Name).Msg("worker is down; `speedwave status` gives the reason")
 	}
 	f.service = s

@@ -1,15 +1,8 @@
 package catalog
 
-import "speedwave/hub/upstream"
-
-// State says whether a worker answers.
-type State string
-
-// A worker is connecting until the first attempt to reach it has ended.
-const (
-	Connecting State = "connecting"
-	Up         State = "up"
-	Down       State = "down"
+import (
+	"speedwave/hub/control"
+	"speedwave/hub/upstream"
 )
 
 // Snapshot is the catalogue at one moment. Nothing in it may be changed.
@@ -25,9 +18,11 @@ type Service struct {
 	Name string
 	// Global is the object that stands for it in a script.
 	Global string
-	State  State
+	State  control.State
 	// LastError says why the worker is down.
 	LastError string
+	// Starting says that it is down only because its program is slow to start.
+	Starting bool
 	// Listed says that the worker has answered at least once, so Tools are known.
 	Listed bool
 	// Tools are sorted by Method.

@@ -13,7 +13,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"speedwave/hub/control"
 	"speedwave/hub/internal/schema"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/signature"
 	"speedwave/hub/upstream"
 )
@@ -29,7 +31,7 @@ type Tool struct {
 	Service string
 	// Method is the tool's name in a script, and Path the same with its object: redmine.getIssue.
 	Method, Path string
-	Type         Type
+	Type         mcpwire.ToolType
 	// Undeclared says that Type is Delete only because the tool leaves out destructiveHint.
 	Undeclared bool
 	// Deferred is false for a tool that asks to be shown without a search.
@@ -64,7 +66,7 @@ func (t *Tool) Call(ctx context.Context, args []byte) (upstream.Result, *upstrea
 }
 
 func newService(name, global string, listing upstream.Listing, client *upstream.Client) *Service {
-	s := &Service{Name: name, Global: global, State: Up, Listed: true, Skipped: listing.Skipped, callable: map[string]*Tool{}}
+	s := &Service{Name: name, Global: global, State: control.Up, Listed: true, Skipped: listing.Skipped, callable: map[string]*Tool{}}
 	names := make([]string, len(listing.Tools))
 	for i, declared := range listing.Tools {
 		names[i] = declared.Name

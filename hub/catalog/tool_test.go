@@ -9,21 +9,22 @@ import (
 	"testing"
 	"time"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/upstream"
 )
 
 func TestWhatAToolSaysAboutItself(t *testing.T) {
 	for _, c := range []struct {
 		annotations, meta string
-		kind              Type
+		kind              mcpwire.ToolType
 		deferred          bool
 		timeout           time.Duration
 	}{
-		{``, ``, Delete, true, 0},
-		{`{"readOnlyHint":true,"destructiveHint":true}`, `{"deferLoading":false,"timeoutMs":1500}`, Read, false, 1500 * time.Millisecond},
-		{`{"destructiveHint":true}`, `{"timeoutClass":"long"}`, Delete, true, LongTimeout},
-		{`{"readOnlyHint":"true"}`, `{"deferLoading":0,"timeoutMs":-1}`, Delete, true, 0},
-		{`{}`, `{"timeoutMs":1e300}`, Delete, true, LongTimeout},
+		{``, ``, mcpwire.Delete, true, 0},
+		{`{"readOnlyHint":true,"destructiveHint":true}`, `{"deferLoading":false,"timeoutMs":1500}`, mcpwire.Read, false, 1500 * time.Millisecond},
+		{`{"destructiveHint":true}`, `{"timeoutClass":"long"}`, mcpwire.Delete, true, LongTimeout},
+		{`{"readOnlyHint":"true"}`, `{"deferLoading":0,"timeoutMs":-1}`, mcpwire.Delete, true, 0},
+		{`{}`, `{"timeoutMs":1e300}`, mcpwire.Delete, true, LongTimeout},
 	} {
 		got := newTool(upstream.Tool{Annotations: []byte(c.annotations), Meta: []byte(c.meta)})
 		if got.Type != c.kind || got.Deferred != c.deferred || got.Timeout != c.timeout {
@@ -35,19 +36,19 @@ func TestWhatAToolSaysAboutItself(t *testing.T) {
 func TestAToolThatLeavesOutTheHintIsADelete(t *testing.T) {
 	for _, c := range []struct {
 		names, annotations string
-		kind               Type
+		kind               mcpwire.ToolType
 		undeclared         bool
 	}{
-		{"execute_sql query listen getaway readjust db_list", ``, Delete, true},
-		{"list_deleted_files getIssue GET_ISSUE Read search-code fetch.url", ``, Write, false},
-		{"list_files", `{}`, Write, false},
-		{"list_files", `{"title":null,"readOnlyHint":null}`, Write, false},
-		{"list_files deleteRepo", `{"readOnlyHint":false}`, Delete, true},
-		{"list_files", `{"openWorldHint":true}`, Delete, true},
-		{"list_files", `{"destructiveHint":"false"}`, Delete, true},
-		{"list_files", `{"destructiveHint":true}`, Delete, false},
-		{"deleteRepo", `{"destructiveHint":false}`, Write, false},
-		{"deleteRepo", `{"readOnlyHint":true}`, Read, false},
+		{"execute_sql query listen getaway readjust db_list", ``, mcpwire.Delete, true},
+		{"list_deleted_files getIssue GET_ISSUE Read search-code fetch.url", ``, mcpwire.Write, false},
+		{"list_files", `{}`, mcpwire.Write, false},
+		{"list_files", `{"title":null,"readOnlyHint":null}`, mcpwire.Write, false},
+		{"list_files deleteRepo", `{"readOnlyHint":false}`, mcpwire.Delete, true},
+		{"list_files", `{"openWorldHint":true}`, mcpwire.Delete, true},
+		{"list_files", `{"destructiveHint":"false"}`, mcpwire.Delete, true},
+		{"list_files", `{"destructiveHint":true}`, mcpwire.Delete, false},
+		{"deleteRepo", `{"destructiveHint":false}`, mcpwire.Write, false},
+		{"deleteRepo", `{"readOnlyHint":true}`, mcpwire.Read, false},
 	} {
 		for name := range strings.FieldsSeq(c.names) {
 			if kind, undeclared := TypeOf(name, []byte(c.annotations)); kind != c.kind || undeclared != c.undeclared {

@@ -7,16 +7,7 @@ import (
 	"unicode"
 
 	"speedwave/hub/internal/schema"
-)
-
-// Type says what a tool does to its service.
-type Type string
-
-// The types, as search and the audit log show them.
-const (
-	Read   Type = "READ"
-	Write  Type = "WRITE"
-	Delete Type = "DELETE"
+	"speedwave/hub/mcpwire"
 )
 
 // readingVerbs leaves out "query", "select" and "check", which also name tools that run statements or tick boxes.
@@ -28,17 +19,17 @@ var readingVerbs = []string{
 // TypeOf returns a tool's type, and whether it is Delete only because the tool leaves out destructiveHint, whose
 // default in MCP is true. A tool without any annotation that is named for reading is a Write: it runs unasked, but a
 // name is too little to pass a read-only switch. A pin covers both arguments, so a pinned tool keeps its type.
-func TypeOf(name string, annotations json.RawMessage) (_ Type, undeclared bool) {
+func TypeOf(name string, annotations json.RawMessage) (_ mcpwire.ToolType, undeclared bool) {
 	hints := schema.Parse(annotations)
 	switch destructive := hints.Get("destructiveHint"); {
 	case hints.Get("readOnlyHint").Is(true):
-		return Read, false
+		return mcpwire.Read, false
 	case destructive.Is(true):
-		return Delete, false
+		return mcpwire.Delete, false
 	case destructive.Is(false), saysNothing(hints) && slices.Contains(readingVerbs, firstWord(name)):
-		return Write, false
+		return mcpwire.Write, false
 	}
-	return Delete, true
+	return mcpwire.Delete, true
 }
 
 // saysNothing passes over null, which some SDKs write for each annotation that is not set.

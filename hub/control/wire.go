@@ -1,5 +1,5 @@
-// Package control is how the command line talks to a running hub: the JSON
-// shapes of its control routes, and a client for those and for its two tools.
+// Package control is how the rest of Speedwave steers the hub and the model proxy without importing them: their
+// configuration files, the JSON shapes of the hub's control routes, and a client for those and for its two tools.
 //
 // The routes take the same bearer token as /mcp, except those for approvals,
 // which take only the approver's token. No route changes the configuration: the
@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 // The hub's routes besides /mcp, as patterns of http.ServeMux.
@@ -74,6 +76,8 @@ type WorkerStatus struct {
 	State State  `json:"state"`
 	// Error is why the worker is down.
 	Error string `json:"error,omitempty"`
+	// Starting says that it is down only because its program is slow to start, so that waiting may help.
+	Starting bool `json:"starting,omitempty"`
 	// Tools counts all of its tools, withheld and denied ones too.
 	Tools int `json:"tools"`
 	// Withheld names the tools that have changed since they were pinned.
@@ -100,9 +104,9 @@ type Tool struct {
 	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	Annotations  json.RawMessage `json:"annotations,omitempty"`
-	// Type is READ, WRITE or DELETE. It and Undeclared are what catalog.TypeOf makes of Name and Annotations.
-	Type       string `json:"type,omitempty"`
-	Undeclared bool   `json:"undeclared,omitempty"`
+	// Type and Undeclared are what catalog.TypeOf makes of Name and Annotations.
+	Type       mcpwire.ToolType `json:"type,omitempty"`
+	Undeclared bool             `json:"undeclared,omitempty"`
 	// Withheld says that the tool has changed or come since its worker was pinned.
 	Withheld bool `json:"withheld,omitempty"`
 }
@@ -113,8 +117,8 @@ type Approval struct {
 	// Execution is the script's id in the audit log.
 	Execution string `json:"execution"`
 	// Tool is the name in the script, such as redmine.deleteIssue.
-	Tool string `json:"tool"`
-	Type string `json:"type"`
+	Tool string           `json:"tool"`
+	Type mcpwire.ToolType `json:"type"`
 	// Reason completes "it needs approval because …".
 	Reason string `json:"reason"`
 	// Arguments are what the worker would get, with real values for tokens.

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Action is what happens to a call.
@@ -94,7 +96,7 @@ type rule struct {
 	written      Rule
 	worker, tool *pattern
 	except       []*pattern
-	toolType     string
+	toolType     mcpwire.ToolType
 	action       Action
 }
 
@@ -116,7 +118,7 @@ func (r Rules) Compile() (*Policy, error) {
 			written:  written,
 			worker:   compileWorker(written.Worker),
 			tool:     compilePattern(written.Tool),
-			toolType: strings.ToUpper(strings.TrimSpace(written.Type)),
+			toolType: mcpwire.ToolType(strings.ToUpper(strings.TrimSpace(written.Type))),
 			action:   Action(strings.ToLower(strings.TrimSpace(string(written.Action)))),
 		}
 		switch {
@@ -124,7 +126,7 @@ func (r Rules) Compile() (*Policy, error) {
 			return nil, fmt.Errorf("policy.rules[%d].action: missing; use allow, ask or deny", i)
 		case !slices.Contains([]Action{Allow, Ask, Deny}, compiled.action):
 			return nil, fmt.Errorf("policy.rules[%d].action: %q is not an action; use allow, ask or deny", i, written.Action)
-		case !slices.Contains([]string{"", "READ", "WRITE", "DELETE"}, compiled.toolType):
+		case !slices.Contains([]mcpwire.ToolType{"", mcpwire.Read, mcpwire.Write, mcpwire.Delete}, compiled.toolType):
 			return nil, fmt.Errorf("policy.rules[%d].type: %q is not a type; use one of read, write and delete", i, written.Type)
 		case strings.ContainsAny(written.Worker, notGlob):
 			return nil, fmt.Errorf("policy.rules[%d].worker: %q %s", i, written.Worker, notGlobAdvice)
@@ -151,8 +153,7 @@ type Tool struct {
 	Worker string
 	// Name is the worker's name for the tool, and Method the one in scripts.
 	Name, Method string
-	// Type is READ, WRITE or DELETE.
-	Type string
+	Type         mcpwire.ToolType
 	// Undeclared says that the tool is DELETE only because it does not say otherwise.
 	Undeclared bool
 	// ReadOnly is the worker's read-only switch.
@@ -181,15 +182,15 @@ func (p *Policy) Decide(t Tool) Decision {
 }
 
 func (t Tool) asWrite() Tool {
-	t.Type, t.Undeclared = "WRITE", false
+	t.Type, t.Undeclared = mcpwire.Write, false
 	return t
 }
 
 func (p *Policy) decide(t Tool) Decision {
 	switch {
-	case t.Type != "READ" && p.readOnly:
+	case t.Type != mcpwire.Read && p.readOnly:
 		return Decision{Action: Deny, Reason: "the project is read-only (policy.read_only)"}
-	case t.Type != "READ" && t.ReadOnly:
+	case t.Type != mcpwire.Read && t.ReadOnly:
 		return Decision{Action: Deny, Reason: "the worker " + t.Worker + " is read-only"}
 	}
 	for i, r := range p.rules {
@@ -198,7 +199,7 @@ func (p *Policy) decide(t Tool) Decision {
 		}
 	}
 	switch {
-	case t.Type == "READ" || t.Type == "WRITE":
+	case t.Type == mcpwire.Read || t.Type == mcpwire.Write:
 		return Decision{Action: Allow, Reason: "no rule matches it"}
 	case t.Undeclared:
 		return Decision{Action: Ask, Reason: "its server does not say whether it destroys data", Undeclared: true}
@@ -214,7 +215,7 @@ func (r rule) covers(t Tool) bool {
 }
 
 func (r rule) hasType(t Tool) bool {
-	return r.toolType == "" || r.toolType == t.Type || t.Undeclared && r.toolType == "WRITE" && r.action != Allow
+	return r.toolType == "" || r.toolType == t.Type || t.Undeclared && r.toolType == mcpwire.Write && r.action != Allow
 }
 
 func (r rule) hasName(t Tool) bool {

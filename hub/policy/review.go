@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Worker is what is known of one worker when the rules are reviewed.
@@ -140,7 +142,7 @@ func (v *Review) suspect(i int, r rule, workers []Worker) bool {
 				void.Why, void.Nearest = r.whyNoTool(tools), nearest(r.written.Tool, tools)
 			}
 			// The nearest name need not be the one that was meant, so the rest of the tools that write ask too.
-			meant = append(meant, filter(tools, func(t Tool) bool { return r.hasType(t) && (t.Type != "READ" || len(meant) == 0) })...)
+			meant = append(meant, filter(tools, func(t Tool) bool { return r.hasType(t) && (t.Type != mcpwire.Read || len(meant) == 0) })...)
 		}
 	}
 	for _, t := range meant {

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"speedwave/hub/control"
 	"speedwave/hub/pii"
 )
 
@@ -85,7 +86,7 @@ func (s *stack) must(err error) {
 func (s *stack) configure(rules pii.Rules) {
 	hash := sha256.Sum256([]byte(secretPath))
 	draft := s.options.ConfigFile + ".new"
-	s.must(os.WriteFile(draft, []byte(encode(Config{ProviderURL: s.providerURL, PathHash: hex.EncodeToString(hash[:]), PII: rules})), 0o600))
+	s.must(os.WriteFile(draft, []byte(encode(control.ProxyConfig{ProviderURL: s.providerURL, PathHash: hex.EncodeToString(hash[:]), PII: rules})), 0o600))
 	s.must(os.Rename(draft, s.options.ConfigFile))
 }
 

@@ -29,12 +29,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"speedwave/audit"
+	"speedwave/hub/control"
 	"speedwave/hub/pii"
 )
 
 // Options configure a Proxy.
 type Options struct {
-	// ConfigFile holds a Config as JSON. It is read again when it changes.
+	// ConfigFile holds a control.ProxyConfig as JSON. It is read again when it changes.
 	ConfigFile string
 	KeyDir     string
 	AuditDir   string
@@ -45,7 +46,7 @@ type Options struct {
 
 // A Proxy is the handler of a project's proxy URL.
 type Proxy struct {
-	config    configFile
+	config    *control.Reloader[settings]
 	transport *http.Transport
 	audit     *audit.Writer
 	masking   *semaphore.Weighted // see maskingRoom
@@ -56,7 +57,7 @@ type Proxy struct {
 // New returns a proxy, or an error if its config, key or audit log is unusable.
 func New(opts Options) (*Proxy, error) {
 	p := &Proxy{
-		config: configFile{path: opts.ConfigFile, keyDir: opts.KeyDir},
+		config: control.NewReloader(opts.ConfigFile, opts.prepare),
 		// No time limit on replies: a model may think for minutes, and the client can cancel.
 		transport: &http.Transport{
 			DialContext:         opts.Dial,
@@ -69,7 +70,7 @@ func New(opts Options) (*Proxy, error) {
 		sending: semaphore.NewWeighted(sendingRoom),
 		log:     opts.Log,
 	}
-	_, err := p.config.current()
+	_, err := p.config.Current()
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (p *Proxy) Close() error {
 var modelsPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/v1/models(/\w[\w.:-]*)?$`) })
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	settings, err := p.config.current()
+	settings, err := p.config.Current()
 	if err != nil {
 		p.log.Error().Err(err).Msg("refusing requests until the config is usable")
 		refusal{http.StatusServiceUnavailable, "its rules or key are unusable, so nothing was sent; `speedwave up` shows why"}.write(w)

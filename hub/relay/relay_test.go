@@ -14,7 +14,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"speedwave/hub"
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/internal/hubtest"
@@ -171,7 +170,7 @@ func TestAScriptEndsWithItsClient(t *testing.T) {
 		}
 		hubtest.Receive(t, "the call was cancelled", p.Worker.Released)
 		_ = hubtest.Receive(t, "the relay ended", ended) // it may have met the closed pipe
-		hubtest.Eventually(t, "the question was withdrawn", func() bool { return p.Configure(func(*hub.Config) {}).Approvals == 0 })
+		hubtest.Eventually(t, "the question was withdrawn", func() bool { return p.Configure(func(*control.HubConfig) {}).Approvals == 0 })
 		hubtest.Equal(t, p.Worker.Received(), nil)
 	}
 }

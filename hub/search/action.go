@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/mcpwire"
 )
 
 // What a tool's score counts for when the query does not ask for its change.
@@ -31,8 +32,8 @@ func (c *corpus) actionOf(t *catalog.Tool, name []termID) action {
 		return slices.IndexFunc(name, func(id termID) bool { return slices.Contains(verbs, c.terms[id].stem) })
 	}
 	switch deleting := find(deletingVerbs); {
-	case t.Type == catalog.Read || len(name) == 0:
-	case t.Type == catalog.Delete && !t.Undeclared || deleting >= 0:
+	case t.Type == mcpwire.Read || len(name) == 0:
+	case t.Type == mcpwire.Delete && !t.Undeclared || deleting >= 0:
 		return action{name[max(0, deleting, find(writingVerbs))], unaskedDelete}
 	case t.Annotations != nil: // without them the type says little of what a tool does
 		return action{name[max(0, find(writingVerbs))], unaskedWrite}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/hub/signature"
 )
 
@@ -108,7 +109,7 @@ func appendMatch(b []byte, t *catalog.Tool, level Detail) (_ []byte, cut bool) {
 func (x *Index) appendUnavailable(b []byte, only string) []byte {
 	var names []string
 	for _, s := range x.services {
-		if s.State != catalog.Up && (only == "" || s.Name == only) {
+		if s.State != control.Up && (only == "" || s.Name == only) {
 			names = append(names, s.Name)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/hub/upstream"
 )
 
@@ -212,7 +213,7 @@ func TestHiddenToolsAreNeverFound(t *testing.T) {
 
 func TestNoMatchNamesTheServicesAndThoseThatAreDown(t *testing.T) {
 	snapshot := sample()
-	snapshot.Service("gitlab").State = catalog.Down
+	snapshot.Service("gitlab").State = control.Down
 	x := New(snapshot, nil)
 	if r := find(t, x, Query{Query: "zzyzx"}); r.Matches == nil || r.Total != 0 || !strings.HasSuffix(r.Hint, "gitlab, my-crm, redmine") || !slices.Equal(r.Unavailable, []string{"gitlab"}) {
 		t.Errorf("no match: %+v", r)
@@ -265,7 +266,7 @@ func TestResultsFitAndSayWhatWasLeftOut(t *testing.T) {
 	}
 	crowd := catalog.Fixed(workers)
 	for _, s := range crowd.Services {
-		s.State = catalog.Down
+		s.State = control.Down
 	}
 	if r := find(t, New(crowd, nil), Query{Query: "anything"}); !strings.HasSuffix(r.Hint, " more") || !strings.HasSuffix(r.Unavailable[len(r.Unavailable)-1], " more") {
 		t.Errorf("thousands of workers: hint ends %q", r.Hint[len(r.Hint)-40:])

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/fault"
+	"speedwave/hub/mcpwire"
 )
 
 // Delivery says how far a failed request got.
@@ -34,6 +35,8 @@ type Error struct {
 	Message   string
 	Retryable bool
 	Delivery  Delivery
+	// Starting says that the worker's program has not answered yet, but still has time to.
+	Starting bool
 
 	// staleSession marks a request that was turned away unprocessed, because
 	// the worker does not know the session or its revision.
@@ -114,11 +117,12 @@ func (c *Client) statusFailure(resp *http.Response, s *session) *Error {
 	_, dispatched := reply.ID.(float64)
 	f := failure(fault.WorkerUnavailable, Refused, "%s", said)
 	// Our own adapters put their failures in words, and know whether the request went on.
-	switch sent := resp.Header.Get("Speedwave-Sent"); {
-	case c.own && sent == "no":
-		f = failure(fault.WorkerUnavailable, NotSent, "%s", detail)
-	case c.own && sent == "maybe":
-		f = failure(fault.WorkerUnavailable, Unknown, "%s", detail)
+	switch told := mcpwire.MarkedFailure(resp.Header, detail); {
+	case c.own && told != nil:
+		f.Message, f.Delivery, f.Starting = told.Reason, NotSent, told.Starting
+		if told.Sent {
+			f.Delivery = Unknown
+		}
 	case status >= http.StatusInternalServerError:
 		f.Delivery = Unknown
 	case s.disowned(status, detail, dispatched):

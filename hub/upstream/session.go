@@ -110,7 +110,9 @@ func (c *Client) connect(ctx context.Context) (*session, *Error) {
 	case result := <-done:
 		o := result.Val.(outcome)
 		if o.failure != nil {
-			return nil, failure(fault.WorkerUnavailable, NotSent, "%s", o.failure.Message)
+			f := failure(fault.WorkerUnavailable, NotSent, "%s", o.failure.Message)
+			f.Starting = o.failure.Starting
+			return nil, f
 		}
 		return o.session, nil
 	}

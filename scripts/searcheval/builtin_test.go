@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/search"
 	"speedwave/hub/upstream"
 	"speedwave/workers"
-	"speedwave/workers/kit"
 )
 
 func builtins(t *testing.T) *catalog.Snapshot {
@@ -19,7 +19,7 @@ func builtins(t *testing.T) *catalog.Snapshot {
 		for _, tool := range definition.Tools() {
 			schema, errSchema := tool.InputSchema()
 			input, errInput := json.Marshal(schema)
-			hints, errHints := json.Marshal(map[string]bool{"readOnlyHint": tool.Access == kit.ReadAccess, "destructiveHint": tool.Access == kit.DeleteAccess})
+			hints, errHints := json.Marshal(map[string]bool{"readOnlyHint": tool.Access == mcpwire.Read, "destructiveHint": tool.Access == mcpwire.Delete})
 			if err := errors.Join(errSchema, errInput, errHints); err != nil {
 				t.Fatal(err)
 			}
@@ -36,7 +36,7 @@ func TestBuiltInToolsAreFound(t *testing.T) {
 	deleting := map[string]bool{}
 	for _, service := range snapshot.Services {
 		for _, tool := range service.Tools {
-			deleting[labels[tool.Path]] = tool.Type == catalog.Delete
+			deleting[labels[tool.Path]] = tool.Type == mcpwire.Delete
 		}
 	}
 	queries, err := readQueries("testdata/builtin.jsonl", labels)

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/gitlab/gitlabtest"
 	"speedwave/workers/kit"
 	"speedwave/workers/kit/kittest"
@@ -44,7 +45,7 @@ func TestNoWriteIsRepeated(t *testing.T) {
 			}))
 			uncertain := name != "429" && name != "307"
 			for _, s := range steps {
-				if toolNamed(s.tool).Access == kit.ReadAccess || s.tool == "deleteBranch" && name == "half a body" {
+				if toolNamed(s.tool).Access == mcpwire.Read || s.tool == "deleteBranch" && name == "half a body" {
 					continue
 				}
 				result := worker.Call(s.tool, "%s", s.arguments())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/gitlab/gitlabtest"
 	"speedwave/workers/kit"
 	"speedwave/workers/kit/kittest"
@@ -177,7 +178,7 @@ func TestTools(t *testing.T) {
 			}
 		}
 		writes := slices.DeleteFunc(requests, func(r gitlabtest.Request) bool { return r.Method == http.MethodGet })
-		if access := toolNamed(s.tool).Access; len(writes) > 1 || (access == kit.ReadAccess) != (len(writes) == 0) {
+		if access := toolNamed(s.tool).Access; len(writes) > 1 || (access == mcpwire.Read) != (len(writes) == 0) {
 			t.Errorf("%s is %s and sent the writes %v", s.tool, access, writes)
 		}
 	}
@@ -188,7 +189,7 @@ func TestEveryToolHasAStep(t *testing.T) {
 		if !slices.ContainsFunc(steps, func(s step) bool { return s.tool == tool.Name }) {
 			t.Errorf("no step calls %s", tool.Name)
 		}
-		if irreversible := tool.Name == "mergeMr" || strings.HasPrefix(tool.Name, "delete"); irreversible != (tool.Access == kit.DeleteAccess) {
+		if irreversible := tool.Name == "mergeMr" || strings.HasPrefix(tool.Name, "delete"); irreversible != (tool.Access == mcpwire.Delete) {
 			t.Errorf("%s is %s", tool.Name, tool.Access)
 		}
 	}

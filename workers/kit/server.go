@@ -10,6 +10,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"speedwave/hub/mcpwire"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rs/zerolog"
 )
@@ -56,7 +58,7 @@ func (d Definition) Handler(env Env) (http.Handler, error) {
 func (t Tool) listing() (*mcp.Tool, error) {
 	listing := &mcp.Tool{
 		Name: t.Name, Description: t.Description,
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Access == ReadAccess, DestructiveHint: new(t.Access == DeleteAccess)},
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Access == mcpwire.Read, DestructiveHint: new(t.Access == mcpwire.Delete)},
 		Meta:        mcp.Meta{"deferLoading": !t.Preload},
 	}
 	if t.Timeout > 0 {
@@ -121,7 +123,7 @@ func (b binding) run(ctx context.Context, args []byte) (result *mcp.CallToolResu
 	defer func() {
 		if recover() != nil {
 			b.log.Error().Str("tool", b.tool.Name).Bytes("stack", debug.Stack()).Msg("tool panicked")
-			err = &Error{Message: b.tool.Name + " met a bug in Speedwave; `speedwave logs` has the details to report", Uncertain: b.tool.Access != ReadAccess}
+			err = &Error{Message: b.tool.Name + " met a bug in Speedwave; `speedwave logs` has the details to report", Uncertain: b.tool.Access != mcpwire.Read}
 		}
 	}()
 	if err := cmp.Or(ctx.Err(), RefuseRedacted(args)); err != nil {

@@ -9,24 +9,15 @@ import (
 	"sync"
 	"time"
 
+	"speedwave/hub/mcpwire"
+
 	"github.com/google/jsonschema-go/jsonschema"
-)
-
-// Access is what a tool may do to the service's data. Permissions and the audit
-// log go by it.
-type Access string
-
-// The three kinds of tool.
-const (
-	ReadAccess   Access = "READ"
-	WriteAccess  Access = "WRITE"
-	DeleteAccess Access = "DELETE"
 )
 
 // Tool is one declaration, made by [Read], [Write] or [Delete].
 type Tool struct {
 	Name, Description string
-	Access            Access
+	Access            mcpwire.ToolType
 	// Timeout is the tool's own time limit; zero leaves it to the hub.
 	Timeout time.Duration
 	// Preload puts the tool's signature in the description of execute_code.
@@ -53,17 +44,17 @@ type Image struct {
 //
 // Embedded structs add their fields. A nil slice in Out is sent as [], unless it has omitzero.
 func Read[S Service, In, Out any](name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
-	return declare(ReadAccess, name, description, handler)
+	return declare(mcpwire.Read, name, description, handler)
 }
 
 // Write declares, like [Read], a tool that adds or changes data.
 func Write[S Service, In, Out any](name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
-	return declare(WriteAccess, name, description, handler)
+	return declare(mcpwire.Write, name, description, handler)
 }
 
 // Delete declares, like [Read], a tool whose effect cannot be undone.
 func Delete[S Service, In, Out any](name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
-	return declare(DeleteAccess, name, description, handler)
+	return declare(mcpwire.Delete, name, description, handler)
 }
 
 // WithTimeout returns the tool with a time limit of its own.
@@ -89,7 +80,7 @@ func (t Tool) OutputSchema() (*jsonschema.Schema, error) {
 	return schemaOf(t.out, false)
 }
 
-func declare[S Service, In, Out any](access Access, name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
+func declare[S Service, In, Out any](access mcpwire.ToolType, name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
 	tool := Tool{Name: name, Description: description, Access: access, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out]()}
 	validator := sync.OnceValues(func() (*jsonschema.Resolved, error) {
 		schema, err := tool.InputSchema()

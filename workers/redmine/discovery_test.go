@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/hub/search"
 	"speedwave/workers/kit"
 	"speedwave/workers/kit/kittest"
@@ -18,7 +19,7 @@ func TestDescriptionsLeadSearchToTheTool(t *testing.T) {
 	})
 	tools := catalog.New(catalog.Options{})
 	defer tools.Close()
-	tools.SetWorkers([]catalog.Worker{{Name: "redmine", URL: worker.URL}})
+	tools.SetWorkers([]control.Worker{{Name: "redmine", URL: worker.URL}})
 	if err := tools.Refresh(t.Context(), "redmine"); err != nil {
 		t.Fatal(err)
 	}

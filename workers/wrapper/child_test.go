@@ -19,6 +19,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/hub/fault"
 	"speedwave/hub/upstream"
 )
@@ -104,6 +106,12 @@ func TestSlowStartIsExplained(t *testing.T) {
 	done := filepath.Join(t.TempDir(), "done")
 	w := wrap(t, Options{Command: fake("slow", done), patience: 200 * time.Millisecond})
 	mustContain(t, w.call("echo", "1"), "still starting", "needs --port")
+	tools := catalog.New(catalog.Options{})
+	defer tools.Close()
+	tools.SetWorkers([]control.Worker{{Name: "slow", URL: w.url, Own: true}})
+	if err := tools.Refresh(t.Context(), "slow"); err == nil || !tools.Snapshot().Service("slow").Starting {
+		t.Errorf("the hub does not know that the worker is starting: %v", err)
+	}
 	eventually(t, "its output is quoted", func() bool { return strings.Contains(w.call("echo", "1"), "downloading") })
 	if err := errors.Join(os.WriteFile(done, nil, 0o600), w.Ready(t.Context())); err != nil {
 		t.Fatal(err)

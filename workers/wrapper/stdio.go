@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
 )
 
@@ -96,7 +97,7 @@ func (s *stdioServer) request(ctx context.Context, session string, m message, pr
 		m.Params, c.progressToken = exchange(m.Params, c.id, "_meta", "progressToken")
 	}
 	if !s.send(ctx, m) {
-		return message{}, &forward.Failure{Reason: "the server is not taking calls; it is being restarted"}
+		return message{}, &mcpwire.Failure{Reason: "the server is not taking calls; it is being restarted"}
 	}
 	for {
 		select {
@@ -109,11 +110,11 @@ func (s *stdioServer) request(ctx context.Context, session string, m message, pr
 			return answer, nil
 		case <-s.gone:
 			if len(c.answer) == 0 {
-				return message{}, &forward.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit).Error()}
+				return message{}, &mcpwire.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit).Error()}
 			}
 		case <-ctx.Done():
 			go s.sendSoon(message{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%s}`, c.id)})
-			return message{}, &forward.Failure{Sent: true, Reason: "the call was cancelled"}
+			return message{}, &mcpwire.Failure{Sent: true, Reason: "the call was cancelled"}
 		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
 )
 
@@ -34,8 +35,6 @@ const (
 	steadyAfter = 5 * time.Second
 	// StartTimeout is generous, as a command such as npx downloads first.
 	StartTimeout = 2 * time.Minute
-	// StillStarting is in the answer to a request for as long as that lasts.
-	StillStarting = "the server is still starting"
 	// defaultPatience is how long requests wait for a start, before they are
 	// told what the child is printing. It is below the hub's own time limit.
 	defaultPatience = 15 * time.Second
@@ -130,6 +129,8 @@ func (w *Wrapper) Ready(ctx context.Context) error {
 	return err
 }
 
+var errStarting = &mcpwire.Failure{Reason: "the server is still starting", Starting: true}
+
 // slowStart quotes the child's output as it is when the error is read.
 type slowStart struct {
 	journal *journal
@@ -137,8 +138,9 @@ type slowStart struct {
 }
 
 func (s slowStart) Error() string {
-	return StillStarting + ": " + s.journal.withOutput(s.silence).Error()
+	return errStarting.Reason + ": " + s.journal.withOutput(s.silence).Error()
 }
+func (s slowStart) Unwrap() error { return errStarting }
 
 func (w *Wrapper) await(ctx context.Context, patient bool) (server, error) {
 	for {
@@ -152,7 +154,7 @@ func (w *Wrapper) await(ctx context.Context, patient bool) (server, error) {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, cmp.Or(down, errors.New(StillStarting))
+			return nil, cmp.Or[error](down, errStarting)
 		}
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"speedwave/hub"
-	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/pii"
 )
@@ -32,7 +31,7 @@ type Project struct {
 	Client, Approver control.Client
 
 	t      testing.TB
-	config hub.Config
+	config control.HubConfig
 	server *http.Server
 }
 
@@ -45,12 +44,12 @@ func Start(t testing.TB) *Project {
 		Client:   control.Client{Token: "for clients"},
 		Approver: control.Client{Token: "for the approver"},
 	}
-	p.config = hub.Config{
-		Project: "acme", ClientTokenHash: hub.HashToken(p.Client.Token), ApproverTokenHash: hub.HashToken(p.Approver.Token),
-		Workers: []hub.Worker{{Worker: catalog.Worker{Name: "crm", URL: p.Worker.URL}}},
+	p.config = control.HubConfig{
+		Project: "acme", ClientTokenHash: control.HashToken(p.Client.Token), ApproverTokenHash: control.HashToken(p.Approver.Token),
+		Workers: []control.Worker{{Name: "crm", URL: p.Worker.URL}},
 	}
 	Must(t, pii.CreateKeys(p.Options.KeyDir))
-	p.WriteConfig(func(*hub.Config) {})
+	p.WriteConfig(func(*control.HubConfig) {})
 	p.Up()
 	t.Cleanup(p.Down)
 	return p
@@ -88,7 +87,7 @@ func (p *Project) Down() {
 }
 
 // WriteConfig changes the configuration file without telling the hub.
-func (p *Project) WriteConfig(edit func(*hub.Config)) {
+func (p *Project) WriteConfig(edit func(*control.HubConfig)) {
 	edit(&p.config)
 	revision, _ := strconv.Atoi(p.config.Revision) // none yet counts as zero
 	p.config.Revision = strconv.Itoa(revision + 1)
@@ -98,7 +97,7 @@ func (p *Project) WriteConfig(edit func(*hub.Config)) {
 }
 
 // Configure changes the configuration and returns the status under it.
-func (p *Project) Configure(edit func(*hub.Config)) control.Status {
+func (p *Project) Configure(edit func(*control.HubConfig)) control.Status {
 	p.t.Helper()
 	p.WriteConfig(edit)
 	status, err := p.Client.Status(p.t.Context())

@@ -21,6 +21,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
 
@@ -86,26 +87,15 @@ type Credentials struct {
 	Fix string
 }
 
-// Failure is a request that got no usable answer.
-type Failure struct {
-	// Sent is set if the server may have acted on the request.
-	Sent   bool
-	Reason string
-}
-
-func (f *Failure) Error() string { return f.Reason }
-
 // Report tells the hub about err, which counts as not sent unless it is a
 // Failure that says otherwise.
 func Report(w http.ResponseWriter, err error) {
-	status, sent := http.StatusServiceUnavailable, "no"
-	if failure, ok := errors.AsType[*Failure](err); ok && failure.Sent {
-		status, sent = http.StatusBadGateway, "maybe"
+	failure, ok := errors.AsType[*mcpwire.Failure](err)
+	if !ok {
+		failure = new(mcpwire.Failure)
 	}
-	// The hub trusts no bare 503, which a load balancer may give after sending.
-	w.Header().Set("Speedwave-Sent", sent)
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
+	w.WriteHeader(failure.Mark(w.Header()))
 	_, _ = w.Write(errorMessage(err.Error()))
 }
 
@@ -152,14 +142,14 @@ func (s *Server) Forward(w http.ResponseWriter, r *http.Request, credentials Cre
 	return failure
 }
 
-func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*http.Response, *Failure) {
+func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*http.Response, *mcpwire.Failure) {
 	var connected atomic.Bool
 	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})
 	request, err := http.NewRequestWithContext(ctx, r.Method, cmp.Or(credentials.URL, s.url), bytes.NewReader(body))
 	if err != nil {
-		return nil, &Failure{Reason: err.Error()}
+		return nil, &mcpwire.Failure{Reason: err.Error()}
 	}
 	copyProtocolHeaders(request.Header, r.Header)
 	request.Header.Set("User-Agent", "speedwave")
@@ -175,28 +165,28 @@ func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*h
 		err = withURL.Err
 	}
 	if connected.Load() {
-		return nil, &Failure{Sent: true, Reason: fmt.Sprintf("the connection to %s broke before it answered: %v", request.URL.Host, err)}
+		return nil, &mcpwire.Failure{Sent: true, Reason: fmt.Sprintf("the connection to %s broke before it answered: %v", request.URL.Host, err)}
 	}
-	return nil, &Failure{Reason: fmt.Sprintf("cannot reach %s: %v", request.URL.Host, err)}
+	return nil, &mcpwire.Failure{Reason: fmt.Sprintf("cannot reach %s: %v", request.URL.Host, err)}
 }
 
 // refusal explains the answers that would mislead the hub if they were passed on.
-func refusal(response *http.Response, credentials Credentials) *Failure {
+func refusal(response *http.Response, credentials Credentials) *mcpwire.Failure {
 	host := response.Request.URL.Host
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized:
-		return &Failure{Reason: fmt.Sprintf("%s refused the credentials (HTTP 401); %s", host, credentials.Fix)}
+		return &mcpwire.Failure{Reason: fmt.Sprintf("%s refused the credentials (HTTP 401); %s", host, credentials.Fix)}
 	case status >= 300 && status < 400:
 		target, err := response.Location()
 		if err != nil {
 			target = &url.URL{}
 		}
-		return &Failure{Sent: true, Reason: fmt.Sprintf(
+		return &mcpwire.Failure{Sent: true, Reason: fmt.Sprintf(
 			"%s redirects to %s (HTTP %d), which is not followed; if that is the server, add it under that URL",
 			host, Origin(target)+target.EscapedPath(), status)}
 	case status == http.StatusServiceUnavailable:
 		// From us, 503 promises that nothing was sent. A load balancer's does not.
-		return &Failure{Sent: true, Reason: host + " is unavailable (HTTP 503)"}
+		return &mcpwire.Failure{Sent: true, Reason: host + " is unavailable (HTTP 503)"}
 	}
 	return nil
 }

@@ -9,10 +9,11 @@ import (
 	"mime"
 	"net/http"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
 
-func relay(w http.ResponseWriter, response *http.Response, scrubber *kit.Scrubber) *Failure {
+func relay(w http.ResponseWriter, response *http.Response, scrubber *kit.Scrubber) *mcpwire.Failure {
 	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
 		copyProtocolHeaders(w.Header(), response.Header)
 		w.WriteHeader(response.StatusCode)
@@ -21,10 +22,10 @@ func relay(w http.ResponseWriter, response *http.Response, scrubber *kit.Scrubbe
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxMessage+1))
 	if err != nil {
-		return &Failure{Sent: true, Reason: "the server's answer broke off: " + err.Error()}
+		return &mcpwire.Failure{Sent: true, Reason: "the server's answer broke off: " + err.Error()}
 	}
 	if len(body) > MaxMessage {
-		return &Failure{Sent: true, Reason: TooLarge}
+		return &mcpwire.Failure{Sent: true, Reason: TooLarge}
 	}
 	copyProtocolHeaders(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)

@@ -1,0 +1,76 @@
+package control
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"fmt"
+
+	"speedwave/hub/pii"
+	"speedwave/hub/policy"
+)
+
+// HubConfig is the hub's generated configuration file, as JSON. It holds no secret.
+type HubConfig struct {
+	// Revision names this content, so that the writer can tell when it is in force.
+	Revision string `json:"revision"`
+	Project  string `json:"project"`
+	// ClientTokenHash and ApproverTokenHash come from HashToken. Without the
+	// second, nobody can approve from a terminal.
+	ClientTokenHash   string       `json:"client_token_hash"`
+	ApproverTokenHash string       `json:"approver_token_hash,omitempty"`
+	Workers           []Worker     `json:"workers"`
+	Policy            policy.Rules `json:"policy"`
+	PII               pii.Rules    `json:"pii"`
+	// TimeZone is that of scripts, as package timezone names it. The default is UTC.
+	TimeZone string `json:"time_zone,omitempty"`
+}
+
+// Worker is one integration: where its MCP endpoint is, and what the hub lets a script do with it.
+type Worker struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	// Via is passed to the hub's dial function, which decides what it means.
+	Via string `json:"via,omitempty"`
+	// Own says that URL is served by a built-in or an adapter of Speedwave's, not by a third party.
+	Own bool `json:"own,omitempty"`
+	// ReadOnly denies its WRITE and DELETE tools.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// Pinned withholds each tool that Pins lack, also if they are empty.
+	Pinned bool `json:"pinned,omitempty"`
+	// Pins are the accepted fingerprints, by the worker's own name for a tool.
+	// A tool with another fingerprint is withheld.
+	Pins map[string]string `json:"pins,omitempty"`
+}
+
+// Identity is equal for two versions of a worker that differ only in their restrictions.
+func (w Worker) Identity() string { return fmt.Sprintf("%q %q %q %t", w.Name, w.URL, w.Via, w.Own) }
+
+// ProxyConfig is the model proxy's generated configuration file, as JSON. It holds no secret.
+type ProxyConfig struct {
+	// ProviderURL is what stands before /v1/messages. Empty means DefaultProviderURL.
+	ProviderURL string `json:"provider_url,omitempty"`
+	// PathHash is the HashToken of the first segment of every request's path.
+	PathHash string    `json:"path_hash"`
+	PII      pii.Rules `json:"pii,omitzero"`
+}
+
+// DefaultProviderURL is Anthropic's API.
+const DefaultProviderURL = "https://api.anthropic.com"
+
+// HashToken returns the form in which a configuration holds a token: its SHA-256 in hex.
+func HashToken(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+// IsTokenHash reports whether HashToken can have returned hash.
+func IsTokenHash(hash string) bool {
+	sum, err := hex.DecodeString(hash)
+	return err == nil && len(sum) == sha256.Size
+}
+
+// TokenMatches reports, in constant time, whether hash is that of token. An empty token matches nothing.
+func TokenMatches(token, hash string) bool {
+	return token != "" && subtle.ConstantTimeCompare([]byte(HashToken(token)), []byte(hash)) == 1
+}
