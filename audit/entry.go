@@ -1,7 +1,10 @@
 package audit
 
 import (
+	"bytes"
+	"fmt"
 	"iter"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -9,39 +12,58 @@ import (
 	"github.com/segmentio/encoding/json" // decoding is most of what reading a large log costs
 )
 
-// eventUnreadable is never stored: it stands for a line that is no record.
-const eventUnreadable = "unreadable"
-
-// An entry is a record as it is read back.
-type entry struct {
-	link
-	fields
+// An Entry is a record as it is read back.
+type Entry struct {
+	Link
+	Fields
 	line line
 }
 
 // parse reads a line. One that is no record gets the time of its neighbour, so
 // that it is reported where it stands.
-func parse(l line, neighbour time.Time) *entry {
-	e := &entry{line: l}
+func parse(l line, neighbour time.Time) *Entry {
+	e := &Entry{line: l}
 	if json.Unmarshal(l.text, e) != nil || e.Time.IsZero() {
-		*e = entry{line: l}
-		e.Time, e.Event = neighbour, eventUnreadable
+		*e = Entry{line: l}
+		e.Time, e.Event = neighbour, EventUnreadable
+		e.Message = fmt.Sprintf("the line at byte %d of %s is no record; run `speedwave audit verify`",
+			l.start, filepath.Base(l.path))
 	}
 	return e
 }
 
-func (e *entry) tool() string { return e.Service + "." + e.Method }
+// Stored returns the entry's line as it is in the file. It is valid until the next entry is read.
+func (e *Entry) Stored() []byte { return e.line.text }
 
-func (e *entry) failed() bool {
-	return e.Event == eventDenied ||
+// Tool returns the name of the tool that the record is about.
+func (e *Entry) Tool() string { return e.Service + "." + e.Method }
+
+// ParamsText returns the recorded parameters: JSON, or the start of it if Cut is set.
+func (e *Entry) ParamsText() string {
+	var part firstPart
+	if e.Cut != nil && json.Unmarshal(e.Params, &part) == nil {
+		return part.Text
+	}
+	return string(e.Params)
+}
+
+// follows reports whether e was written after an earlier entry of its log. The number alone cannot tell, as a log may
+// be started afresh, and neither can the time, as the clock may be set back.
+func (e *Entry) follows(earlier *Entry) bool {
+	return !bytes.Equal(e.Stored(), earlier.Stored()) && (e.Seq == 0 || e.Seq > earlier.Seq || e.Time.After(earlier.Time))
+}
+
+// Failed reports whether the record is of a failure, a denial or an approval that was not given.
+func (e *Entry) Failed() bool {
+	return e.Event == EventDenied ||
 		e.Outcome != "" && e.Outcome != Succeeded ||
 		e.Answer != "" && e.Answer != Approved
 }
 
 // entries yields the view's records, and then any read error. The text of an
 // entry's line is valid until the next entry is read.
-func (v *view) entries(order direction) iter.Seq2[*entry, error] {
-	return func(yield func(*entry, error) bool) {
+func (v *view) entries(order direction) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
 		neighbour := v.began
 		if order == newestFirst {
 			neighbour = time.Now()
@@ -77,7 +99,7 @@ type Filter struct {
 	Failed bool
 }
 
-func (f Filter) matches(e *entry) bool {
+func (f Filter) matches(e *Entry) bool {
 	among := func(names []string, name string) bool {
 		return len(names) == 0 || slices.ContainsFunc(names, func(n string) bool {
 			return strings.EqualFold(n, name) || strings.EqualFold(n, strings.ReplaceAll(name, "-", ""))
@@ -87,14 +109,14 @@ func (f Filter) matches(e *entry) bool {
 		return false
 	}
 	// Damage and loss are always shown: nobody knows what those records said.
-	return e.Event == eventUnreadable || e.Event == eventLost ||
+	return e.Event == EventUnreadable || e.Event == EventLost ||
 		among(f.Workers, e.Service) && among(f.Types, e.Type) &&
-			strings.HasPrefix(e.Execution, f.Execution) && (!f.Failed || e.failed())
+			strings.HasPrefix(e.Execution, f.Execution) && (!f.Failed || e.Failed())
 }
 
 // exhausted reports whether a backward read that has come to e can stop.
-func (f Filter) exhausted(e *entry) bool {
-	return f.passed(e.Time) || f.Execution != "" && e.Event == eventExecute && strings.HasPrefix(e.Execution, f.Execution)
+func (f Filter) exhausted(e *Entry) bool {
+	return f.passed(e.Time) || f.Execution != "" && e.Event == EventExecute && strings.HasPrefix(e.Execution, f.Execution)
 }
 
 // LastProxyRequest returns the time of the model proxy's newest record in dir,
@@ -109,7 +131,7 @@ func LastProxyRequest(dir string) (time.Time, error) {
 		if err != nil {
 			return time.Time{}, err
 		}
-		if e.Event == eventForward || e.Event == eventRequest || e.Event == eventCounter {
+		if e.Event == EventForward || e.Event == EventRequest || e.Event == EventCounter {
 			return e.Time, nil
 		}
 	}

@@ -117,7 +117,7 @@ type view struct {
 }
 
 // from returns the part of the view that starts with an entry.
-func (v *view) from(e *entry) *view {
+func (v *view) from(e *Entry) *view {
 	part := *v
 	part.paths, part.offset, part.began = v.paths[slices.Index(v.paths, e.line.path):], e.line.start, e.Time
 	return &part

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 	"unicode/utf8"
+
+	"speedwave/hub/text"
 )
 
 const (
@@ -25,30 +27,33 @@ const (
 	maxLine = 1 << 20
 )
 
+// The kinds of record, as [Fields] names them.
 const (
-	eventExecute   = "execute"
-	eventCall      = "call"
-	eventResult    = "result"
-	eventApproval  = "approval"
-	eventDenied    = "denied"
-	eventDone      = "done"
-	eventCounter   = "counter"
-	eventForward   = "forward"
-	eventRequest   = "request"
-	eventRecovered = "recovered"
-	eventLost      = "lost"
+	EventExecute   = "execute"
+	EventCall      = "call"
+	EventResult    = "result"
+	EventApproval  = "approval"
+	EventDenied    = "denied"
+	EventDone      = "done"
+	EventCounter   = "counter"
+	EventForward   = "forward"
+	EventRequest   = "request"
+	EventRecovered = "recovered"
+	EventLost      = "lost"
+	// EventUnreadable is never stored. It stands for a line that is no record, and its Message says where that is.
+	EventUnreadable = "unreadable"
 )
 
-// link is the part of a line that places it in the chain.
-type link struct {
+// Link is the part of a line that places it in the chain.
+type Link struct {
 	Version int       `json:"v"`
 	Time    time.Time `json:"ts"`
 	Seq     uint64    `json:"seq"`
 	Prev    string    `json:"prev"`
 }
 
-// fields is the stored form of every kind of record.
-type fields struct {
+// Fields is the stored form of every kind of record.
+type Fields struct {
 	Event     string `json:"event"`
 	Execution string `json:"execution,omitempty"`
 	Call      int    `json:"call,omitempty"`
@@ -56,7 +61,7 @@ type fields struct {
 	Client string          `json:"client,omitempty"`
 	Code   string          `json:"code,omitempty"`
 	Params json.RawMessage `json:"params,omitempty"`
-	Cut    *digest         `json:"cut,omitempty"`
+	Cut    *Digest         `json:"cut,omitempty"`
 
 	Answer       Answer `json:"answer,omitempty"`
 	By           string `json:"by,omitempty"`
@@ -80,8 +85,8 @@ type fields struct {
 	Count    int    `json:"count,omitempty"`
 }
 
-// digest stands for text that is not recorded in full.
-type digest struct {
+// Digest stands for text that is not recorded in full.
+type Digest struct {
 	Bytes  int64  `json:"bytes"`
 	SHA256 string `json:"sha256"`
 }
@@ -91,44 +96,31 @@ type firstPart struct {
 	Text string `json:"first_part"`
 }
 
-func cut(text []byte, keep int) (string, *digest) {
-	sum := sha256.Sum256(text)
-	return string(prefix(text, keep)), &digest{Bytes: int64(len(text)), SHA256: hex.EncodeToString(sum[:])}
+// cut returns at most keep bytes of whole, without splitting a character, and the digest of all of it.
+func cut(whole []byte, keep int) (string, *Digest) {
+	keep = min(keep, len(whole))
+	for keep > 0 && keep < len(whole) && !utf8.RuneStart(whole[keep]) {
+		keep--
+	}
+	sum := sha256.Sum256(whole)
+	return string(whole[:keep]), &Digest{Bytes: int64(len(whole)), SHA256: hex.EncodeToString(sum[:])}
 }
 
 // boundedParams returns JSON of bounded size, whatever it is given: no call
 // should fail, or go unrecorded, for the shape of its parameters.
-func boundedParams(params []byte) (json.RawMessage, *digest) {
+func boundedParams(params []byte) (json.RawMessage, *Digest) {
 	if len(params) == 0 {
 		return json.RawMessage("{}"), nil
 	}
 	if len(params) <= maxParams && utf8.Valid(params) && json.Valid(params) {
 		return params, nil
 	}
-	text, whole := cut(params, cutParams)
-	part, _ := json.Marshal(firstPart{text}) // a string always encodes
+	start, whole := cut(params, cutParams)
+	part, _ := json.Marshal(firstPart{start}) // a string always encodes
 	return part, whole
 }
 
-// prefix returns at most n bytes of text, without splitting a character.
-func prefix[T string | []byte](text T, n int) T {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
-}
-
-func shorten(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	return prefix(text, n) + "…"
-}
-
-func short(text string) string { return shorten(text, maxText) }
+func short(s string) string { return text.Shorten(s, maxText) }
 
 // millis is never zero, so that a record with a duration always has the field.
 func millis(d time.Duration) float64 { return float64(max(d.Microseconds(), 1)) / 1000 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"speedwave/hub/text"
 )
 
 // A Period runs from Since up to, and not including, Until. A zero time leaves
@@ -23,8 +25,8 @@ func (p Period) passed(t time.Time) bool { return t.Add(time.Hour).Before(p.Sinc
 
 // ParseTime reads an end of a period: how long ago, a date with the year first,
 // or a time of today. Without a zone, it is in that of now.
-func ParseTime(text string, now time.Time) (time.Time, error) {
-	typed := strings.ToUpper(strings.Join(strings.Fields(text), " "))
+func ParseTime(given string, now time.Time) (time.Time, error) {
+	typed := strings.ToUpper(strings.Join(strings.Fields(given), " "))
 	ago := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(typed, "AGO"), " ", ""))
 	if d, err := time.ParseDuration(ago); err == nil {
 		return now.Add(-d.Abs()), nil
@@ -41,7 +43,7 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 		typed = today
 	case typed == "YESTERDAY":
 		typed = now.AddDate(0, 0, -1).Format(time.DateOnly)
-	case strings.Contains(prefix(typed, len("15:")), ":"):
+	case strings.Contains(text.Head(typed, len("15:")), ":"):
 		typed = today + " " + typed
 	}
 	typed = strings.NewReplacer("/", "-", " UTC", "Z", " ", "T").Replace(typed)
@@ -50,5 +52,5 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%q is no time; say how long ago, as in 90m or 2d, or put the year first, as in \"2026-03-02 09:00\"", text)
+	return time.Time{}, fmt.Errorf("%q is no time; say how long ago, as in 90m or 2d, or put the year first, as in \"2026-03-02 09:00\"", given)
 }

@@ -1,5 +1,5 @@
 // Package audit keeps the record of what a project's hub and model proxy did,
-// and reads it back.
+// reads it back and verifies it. Package audit/render shows it to people.
 //
 // A project has three logs of JSON lines, each with one locked writer. Every
 // line carries its number, the SHA-256 of the line before it and a checksum of
@@ -27,7 +27,7 @@ import (
 // [Done] for the [Calls] log, a [Counter] for the [Hub] and [Proxy] logs, or a
 // [Forward] or [Request] for the Proxy log.
 type Record interface {
-	fields() fields
+	fields() Fields
 }
 
 // NewExecution returns an id that ties together the records of one script.
@@ -67,8 +67,8 @@ type Execute struct {
 	Code string
 }
 
-func (r Execute) fields() fields {
-	f := fields{Event: eventExecute, Execution: r.Execution, Client: short(r.Client), Code: r.Code}
+func (r Execute) fields() Fields {
+	f := Fields{Event: EventExecute, Execution: r.Execution, Client: short(r.Client), Code: r.Code}
 	if len(r.Code) > maxCode {
 		f.Code, f.Cut = cut([]byte(r.Code), maxCode)
 	}
@@ -87,8 +87,8 @@ type Call struct {
 	ApprovedBy string
 }
 
-func (r Call) fields() fields {
-	f := fields{Event: eventCall, Execution: r.Execution, Call: r.Call, Target: r.Target, By: r.ApprovedBy}
+func (r Call) fields() Fields {
+	f := Fields{Event: EventCall, Execution: r.Execution, Call: r.Call, Target: r.Target, By: r.ApprovedBy}
 	f.Params, f.Cut = boundedParams(r.Params)
 	return f
 }
@@ -106,9 +106,9 @@ type Result struct {
 	WorkerBytes int64
 }
 
-func (r Result) fields() fields {
-	return fields{
-		Event: eventResult, Execution: r.Execution, Call: r.Call, Target: r.Target,
+func (r Result) fields() Fields {
+	return Fields{
+		Event: EventResult, Execution: r.Execution, Call: r.Call, Target: r.Target,
 		Outcome: r.Outcome, Error: r.Error, Message: short(r.Message),
 		DurationMS: millis(r.Duration), WorkerBytes: r.WorkerBytes,
 	}
@@ -136,9 +136,9 @@ type Approval struct {
 	Waited       time.Duration
 }
 
-func (r Approval) fields() fields {
-	return fields{
-		Event: eventApproval, Execution: r.Execution, Target: r.Target,
+func (r Approval) fields() Fields {
+	return Fields{
+		Event: EventApproval, Execution: r.Execution, Target: r.Target,
 		Answer: r.Answer, By: short(r.By), RestOfScript: r.RestOfScript, DurationMS: millis(r.Waited),
 	}
 }
@@ -153,8 +153,8 @@ type Denied struct {
 	Reason string
 }
 
-func (r Denied) fields() fields {
-	f := fields{Event: eventDenied, Execution: r.Execution, Target: r.Target, Reason: short(r.Reason)}
+func (r Denied) fields() Fields {
+	f := Fields{Event: EventDenied, Execution: r.Execution, Target: r.Target, Reason: short(r.Reason)}
 	f.Params, f.Cut = boundedParams(r.Params)
 	return f
 }
@@ -175,9 +175,9 @@ type Done struct {
 	Masks int
 }
 
-func (r Done) fields() fields {
-	return fields{
-		Event: eventDone, Execution: r.Execution,
+func (r Done) fields() Fields {
+	return Fields{
+		Event: EventDone, Execution: r.Execution,
 		Outcome: r.Outcome, Error: r.Error, Message: short(r.Message), DurationMS: millis(r.Duration),
 		Calls: r.Calls, WorkerBytes: r.WorkerBytes, ModelBytes: r.ModelBytes, Masks: r.Masks,
 	}
@@ -206,9 +206,9 @@ type Counter struct {
 	Count  int
 }
 
-func (r Counter) fields() fields {
-	return fields{
-		Event: eventCounter, Execution: r.Execution,
+func (r Counter) fields() Fields {
+	return Fields{
+		Event: EventCounter, Execution: r.Execution,
 		Layer: r.Layer, Category: r.Category, Action: r.Action, Count: r.Count,
 	}
 }
@@ -219,7 +219,7 @@ type Forward struct {
 	Path string
 }
 
-func (r Forward) fields() fields { return fields{Event: eventForward, Path: short(r.Path)} }
+func (r Forward) fields() Fields { return Fields{Event: EventForward, Path: short(r.Path)} }
 
 // Request notes that the proxy served a request, even one with no detection.
 type Request struct {
@@ -230,8 +230,8 @@ type Request struct {
 	Duration time.Duration
 }
 
-func (r Request) fields() fields {
-	f := fields{Event: eventRequest, Path: short(r.Path), Status: r.Status, Outcome: Succeeded, DurationMS: millis(r.Duration)}
+func (r Request) fields() Fields {
+	f := Fields{Event: EventRequest, Path: short(r.Path), Status: r.Status, Outcome: Succeeded, DurationMS: millis(r.Duration)}
 	if r.Status >= 400 {
 		f.Outcome = Failed
 	}
@@ -239,11 +239,11 @@ func (r Request) fields() fields {
 }
 
 // recovered notes that the writer dropped the unfinished line of a crash.
-type recovered struct{ fragment *digest }
+type recovered struct{ fragment *Digest }
 
-func (r recovered) fields() fields { return fields{Event: eventRecovered, Cut: r.fragment} }
+func (r recovered) fields() Fields { return Fields{Event: EventRecovered, Cut: r.fragment} }
 
 // lost stands in place of the records that [Writer.Note] could not write.
 type lost struct{ count int }
 
-func (r lost) fields() fields { return fields{Event: eventLost, Outcome: Failed, Count: r.count} }
+func (r lost) fields() Fields { return Fields{Event: EventLost, Outcome: Failed, Count: r.count} }

@@ -70,7 +70,7 @@ func (w *Writer) finishLine() (err error) {
 	if err := w.file.Truncate(last.start); err != nil {
 		return err
 	}
-	w.size, w.torn = last.start, &digest{Bytes: n, SHA256: hex.EncodeToString(sum.Sum(nil))}
+	w.size, w.torn = last.start, &Digest{Bytes: n, SHA256: hex.EncodeToString(sum.Sum(nil))}
 	return nil
 }
 
@@ -85,7 +85,7 @@ func (f files) lastRecord() (position, error) {
 		if err != nil {
 			return position{}, err
 		}
-		var last link
+		var last Link
 		if json.Unmarshal(l.text, &last) != nil || last.Seq == 0 {
 			continue
 		}

@@ -8,6 +8,8 @@ import (
 	"iter"
 	"os"
 	"slices"
+
+	"speedwave/hub/text"
 )
 
 // A line is a piece of a file up to a line end. Its text is valid until the
@@ -25,8 +27,11 @@ type line struct {
 }
 
 // trimLine drops what an editor or a copy between systems adds around a record.
-func trimLine(text []byte) []byte {
-	return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+func trimLine(line []byte) []byte {
+	if !bytes.HasPrefix(line, []byte("{")) { // a record as it was written needs no decoding, which would copy it
+		line = text.Decode(line)
+	}
+	return bytes.TrimSpace(line)
 }
 
 var errStop = errors.New("the reader has seen enough")

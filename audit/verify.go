@@ -120,7 +120,7 @@ func (c *chain) walk() error {
 // step checks that l is the record that follows c.at, and moves on to it.
 func (c *chain) step(v *view, l line) (*Break, error) {
 	want := c.at.seq + 1
-	var got link
+	var got Link
 	if json.Unmarshal(l.text, &got) != nil || got.Seq == 0 {
 		return breakAt(l, want, "record %d was damaged, or a line was put before it", want), nil
 	}
@@ -164,7 +164,7 @@ func (c *chain) gap(v *view, here line, found uint64) (*Break, error) {
 		if err != nil {
 			return nil, err
 		}
-		var other link
+		var other Link
 		if json.Unmarshal(l.text, &other) == nil && other.Seq == want {
 			return breakAt(here, want, "record %d was reordered: it should stand here, and is at %s line %d", want, filepath.Base(l.path), l.number), nil
 		}

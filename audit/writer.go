@@ -36,7 +36,7 @@ type Writer struct {
 	info   fs.FileInfo
 	size   int64
 	at     position
-	torn   *digest     // a dropped fragment that is not on record yet
+	torn   *Digest     // a dropped fragment that is not on record yet
 	lost   int         // records whose loss is not on record yet
 	timer  *time.Timer // set while there is something to sync
 	failed error       // of the last sync, until an Append has reported it
@@ -192,7 +192,7 @@ func (w *Writer) release() {
 func (w *Writer) rotate() error {
 	first := w.at.seq
 	err := scanForward(w.file, 0, w.size, func(l line) bool {
-		var start link
+		var start Link
 		if json.Unmarshal(l.text, &start) != nil || start.Seq == 0 {
 			return true
 		}

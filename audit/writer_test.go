@@ -53,7 +53,7 @@ func writeCalls(t testing.TB, dir string, from, to int, size int64) {
 	check(t, w.Close())
 }
 
-func stored(t testing.TB, dir string) (all []*entry) {
+func stored(t testing.TB, dir string) (all []*Entry) {
 	t.Helper()
 	v, err := files{dir, Calls}.view()
 	check(t, err)
@@ -211,8 +211,8 @@ func TestKillInTheMiddleOfAWrite(t *testing.T) {
 		writeCalls(t, dir, 4, 4, rotateAt)
 		wantIntact(t, dir, 4)
 		e := stored(t, dir)[2]
-		if whole && e.Call != 3 || !whole && (e.Event != eventRecovered || e.Cut.Bytes != int64(kept)) {
-			t.Errorf("%d bytes: the third record is %+v", kept, e.fields)
+		if whole && e.Call != 3 || !whole && (e.Event != EventRecovered || e.Cut.Bytes != int64(kept)) {
+			t.Errorf("%d bytes: the third record is %+v", kept, e.Fields)
 		}
 	}
 }
@@ -266,11 +266,11 @@ func TestLargeAndOddValuesAreRecorded(t *testing.T) {
 	wantIntact(t, dir, 4)
 	all := stored(t, dir)
 	sum := sha256.Sum256([]byte(large))
-	if e := all[0]; *e.Cut != (digest{int64(len(large)), hex.EncodeToString(sum[:])}) ||
-		!strings.HasPrefix(large, paramsText(e)) || len(paramsText(e)) < cutParams-utf8.UTFMax {
-		t.Errorf("large parameters: %+v, %d bytes kept", e.Cut, len(paramsText(e)))
+	if e := all[0]; *e.Cut != (Digest{int64(len(large)), hex.EncodeToString(sum[:])}) ||
+		!strings.HasPrefix(large, e.ParamsText()) || len(e.ParamsText()) < cutParams-utf8.UTFMax {
+		t.Errorf("large parameters: %+v, %d bytes kept", e.Cut, len(e.ParamsText()))
 	}
-	if got := paramsText(all[1]); got != `{"a":` {
+	if got := all[1].ParamsText(); got != `{"a":` {
 		t.Errorf("parameters that are no JSON: %q", got)
 	}
 	if e := all[3]; e.Cut.Bytes != 1<<20 || e.Code != code[:maxCode] {

@@ -36,9 +36,3 @@ func TestFlagsWorkBeforeAndAfterArguments(t *testing.T) {
 		}
 	}
 }
-
-func TestOthersTextCannotActOnTheTerminal(t *testing.T) {
-	if got, want := harmless("a\x1b[2J\rb\r\n\u202ec"), `a\x1b[2J\rb`+"\n"+`\u202ec`; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}

@@ -12,6 +12,7 @@ import (
 
 	"speedwave/compose/project"
 	"speedwave/hub/control"
+	"speedwave/hub/text"
 )
 
 const (
@@ -148,7 +149,7 @@ func (r review) decide(approval control.Approval) error {
 
 // readAnswer asks until it understands, or returns ErrNotFound when the question is withdrawn.
 func (r review) readAnswer(approval control.Approval) (control.Answer, error) {
-	prompt := paint(r.err, bold, harmless("Allow "+approval.Tool+"?")) + " y = yes, n = no, a = allow all in this script, d = deny all: "
+	prompt := paint(r.err, bold, text.EscapeLines("Allow "+approval.Tool+"?")) + " y = yes, n = no, a = allow all in this script, d = deny all: "
 	fmt.Fprint(r.err, prompt)
 	for {
 		select {

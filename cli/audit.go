@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/audit"
+	"speedwave/audit/render"
 )
 
 func auditCommand() command {
@@ -80,7 +81,7 @@ func auditTail(c *call) error {
 	if err != nil {
 		return err
 	}
-	options := audit.TailOptions{Last: c.flags.Int("lines"), JSON: c.flags.Bool("json"), Color: hasColor(c.out), Filter: audit.Filter{
+	options := render.TailOptions{Last: c.flags.Int("lines"), JSON: c.flags.Bool("json"), Color: hasColor(c.out), Filter: audit.Filter{
 		Workers: c.list("worker"), Types: c.list("type"), Failed: c.flags.Bool("failed"),
 		Execution: strings.ToLower(strings.TrimSpace(c.flags.String("execution"))), Period: period,
 	}}
@@ -100,9 +101,9 @@ func auditTail(c *call) error {
 		return err
 	}
 	if c.flags.Bool("follow") {
-		return audit.Follow(c.ctx, c.out, stack.Project.AuditDir(), options)
+		return render.Follow(c.ctx, c.out, stack.Project.AuditDir(), options)
 	}
-	found, err := audit.Tail(c.out, stack.Project.AuditDir(), options)
+	found, err := render.Tail(c.out, stack.Project.AuditDir(), options)
 	if err == nil && found == 0 && options.Last > 0 {
 		c.notef("No matching records in %s.", stack.Project.AuditDir())
 	}
@@ -123,7 +124,7 @@ func auditStatsCommand() command {
 			if err != nil {
 				return err
 			}
-			stats, err := audit.Summarize(stack.Project.AuditDir(), period)
+			stats, err := render.Summarize(stack.Project.AuditDir(), period)
 			if err != nil {
 				return err
 			}
@@ -157,8 +158,8 @@ func auditReport(c *call) error {
 		return err
 	}
 	var page bytes.Buffer
-	options := audit.ReportOptions{Project: stack.Project.Name, Period: period, VerifyOptions: audit.VerifyOptions{Pruned: c.flags.Bool("pruned")}}
-	if err := audit.WriteReport(&page, stack.Project.AuditDir(), options); err != nil {
+	options := render.ReportOptions{Project: stack.Project.Name, Period: period, VerifyOptions: audit.VerifyOptions{Pruned: c.flags.Bool("pruned")}}
+	if err := render.WriteReport(&page, stack.Project.AuditDir(), options); err != nil {
 		return err
 	}
 	file := c.flags.String("output")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"speedwave/audit"
+	"speedwave/audit/render"
 	"speedwave/compose/project"
 )
 
@@ -62,7 +62,7 @@ func demo(c *call) error {
 	}
 
 	heading("4. Every call is on record:")
-	if _, err := audit.Tail(c.out, stack.Project.AuditDir(), audit.TailOptions{Last: 14, Color: hasColor(c.out)}); err != nil {
+	if _, err := render.Tail(c.out, stack.Project.AuditDir(), render.TailOptions{Last: 14, Color: hasColor(c.out)}); err != nil {
 		return err
 	}
 

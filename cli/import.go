@@ -12,6 +12,7 @@ import (
 	"speedwave/compose"
 	"speedwave/compose/clients"
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 )
 
 func workerImportCommand() command {
@@ -107,7 +108,7 @@ func (c *call) planImports(p project.Project) ([]compose.Import, error) {
 
 // printImport shows all that would enter speedwave.yml, and so no secret's value.
 func (c *call) printImport(im compose.Import) {
-	fmt.Fprintln(c.out, paint(c.out, bold, harmless(im.Server.Name)), paint(c.out, dim, harmless("in "+im.Server.File)))
+	fmt.Fprintln(c.out, paint(c.out, bold, text.EscapeLines(im.Server.Name)), paint(c.out, dim, text.EscapeLines("in "+im.Server.File)))
 	if im.Skip != "" {
 		c.table([][]string{{"  skipped ", im.Skip}})
 		return

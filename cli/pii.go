@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/hub/pii"
+	"speedwave/hub/text"
 )
 
 func piiCommand() command {
@@ -57,7 +58,7 @@ func (c *call) filter(apply func(*pii.Engine, string, *pii.Tally) (string, error
 	var tally pii.Tally
 	output, err := apply(engine, input, &tally)
 	if isTerminal(c.out) {
-		output = harmless(output)
+		output = text.EscapeLines(output)
 	}
 	if _, err := io.WriteString(c.out, output); err != nil {
 		return err

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/term"
 
-	"speedwave/audit"
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 )
 
 // terminal is where all output and all questions go. Much of what it prints was
@@ -46,26 +46,17 @@ func hasColor(file *os.File) bool {
 	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(file)
 }
 
-func paint(file *os.File, color, text string) string {
+func paint(file *os.File, color, s string) string {
 	if !hasColor(file) {
-		return text
+		return s
 	}
-	return "\x1b[" + color + "m" + text + "\x1b[0m"
-}
-
-// harmless keeps line ends, and spells out all else that could act on a terminal.
-func harmless(text string) string {
-	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
-	for i, line := range lines {
-		lines[i] = audit.Harmless(strings.ReplaceAll(line, "\t", "    "))
-	}
-	return strings.Join(lines, "\n")
+	return "\x1b[" + color + "m" + s + "\x1b[0m"
 }
 
 func (t *terminal) write(file *os.File, label, format string, args []any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	fmt.Fprintln(file, label+harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(file, label+text.EscapeLines(fmt.Sprintf(format, args...)))
 }
 
 // printf prints one line of a result.
@@ -89,11 +80,11 @@ func (t *terminal) fail(err error) {
 }
 
 // printData prints text unchanged for a program, and harmlessly for a person.
-func (t *terminal) printData(text string) {
+func (t *terminal) printData(data string) {
 	if isTerminal(t.out) {
-		text = harmless(text)
+		data = text.EscapeLines(data)
 	}
-	fmt.Fprintln(t.out, text)
+	fmt.Fprintln(t.out, data)
 }
 
 func (t *terminal) printJSON(value any) error {
@@ -107,7 +98,7 @@ func (t *terminal) table(rows [][]string) {
 	columns := tabwriter.NewWriter(t.out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = audit.Harmless(cell)
+			row[i] = text.Escape(cell)
 		}
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
@@ -119,7 +110,7 @@ func (t *terminal) interactive() bool { return isTerminal(t.in) && isTerminal(t.
 
 // ask reads one line. A hidden answer is not echoed.
 func (t *terminal) ask(ctx context.Context, question string, hidden bool) (string, error) {
-	prompt := harmless(question) + " "
+	prompt := text.EscapeLines(question) + " "
 	read := func() (string, error) {
 		fmt.Fprint(t.err, prompt)
 		return t.lines.ReadString('\n')

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,13 +11,11 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"speedwave/compose"
 	"speedwave/hub/control"
 	"speedwave/hub/relay"
+	"speedwave/hub/text"
 )
 
 type searchInput struct {
@@ -78,7 +75,7 @@ func (c *call) search(stack compose.Stack, input searchInput, raw bool) error {
 		return err
 	}
 	for _, match := range output.Matches {
-		fmt.Fprintln(c.out, paint(c.out, bold, harmless(match.Tool)))
+		fmt.Fprintln(c.out, paint(c.out, bold, text.EscapeLines(match.Tool)))
 		if details := strings.TrimSpace(match.Description + "\n" + match.Signature); details != "" {
 			c.printf("  %s", strings.ReplaceAll(details, "\n", "\n  "))
 		}
@@ -148,15 +145,14 @@ func (c *call) script() (string, error) {
 }
 
 func readScript(source io.Reader) (string, error) {
-	text := transform.NewReader(source, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))
-	code, err := io.ReadAll(io.LimitReader(text, maxScriptFile+1))
-	if errors.Is(err, encoding.ErrInvalidUTF8) {
-		return "", fmt.Errorf("line %d of the script is not UTF-8; save it as UTF-8", bytes.Count(code, []byte("\n"))+1)
-	}
-	if len(code) > maxScriptFile {
+	code, err := text.Read(source, maxScriptFile)
+	switch {
+	case errors.Is(err, text.ErrTooLarge):
 		return "", errors.New("the script is far larger than the hub's limit; fetch data through tools instead of writing it into the script")
+	case err != nil:
+		return "", fmt.Errorf("the script: %w", err)
 	}
-	return string(code), err
+	return string(code), nil
 }
 
 func (c *call) callTool(stack compose.Stack, tool string, input any) (control.Result, error) {

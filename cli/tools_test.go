@@ -10,9 +10,9 @@ func TestScriptIsReadRightlyOrRefused(t *testing.T) {
 		"'ł'":                        "'ł'",
 		"\xef\xbb\xbf'ł'":            "'ł'",
 		"\xff\xfe'\x00\x42\x01'\x00": "'ł'",
-		"1;\n'\xb3'":                 "line 2 of the script is not UTF-8; save it as UTF-8",
-		"\xef\xbb\xbf'\xb3'":         "line 1 of the script is not UTF-8; save it as UTF-8",
-		"// \xc5":                    "line 1 of the script is not UTF-8; save it as UTF-8",
+		"1;\n'\xb3'":                 "the script: line 2 is not UTF-8; save it as UTF-8",
+		"\xef\xbb\xbf'\xb3'":         "the script: line 1 is not UTF-8; save it as UTF-8",
+		"// \xc5":                    "the script: line 1 is not UTF-8; save it as UTF-8",
 	} {
 		got, err := readScript(strings.NewReader(saved))
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"speedwave/audit"
+	"speedwave/audit/render"
 	"speedwave/compose"
 	"speedwave/compose/project"
 )
@@ -69,7 +69,7 @@ func up(c *call) error {
 		return err
 	}
 	c.notef("Showing the audit log. Ctrl-C leaves the project running.")
-	return audit.Follow(c.ctx, c.out, stack.Project.AuditDir(), audit.TailOptions{JSON: c.flags.Bool("json"), Color: hasColor(c.out)})
+	return render.Follow(c.ctx, c.out, stack.Project.AuditDir(), render.TailOptions{JSON: c.flags.Bool("json"), Color: hasColor(c.out)})
 }
 
 // halfway explains an interrupted start or stop, and passes any other error on.

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/compose"
+	"speedwave/hub/text"
 )
 
 func workerAcceptCommand() command {
@@ -47,8 +48,8 @@ func (c *call) printChange(change compose.ToolChange) {
 	} else if change.Was != change.Type {
 		verb = fmt.Sprintf("changed from %s to %s", change.Was, change.Type)
 	}
-	fmt.Fprintln(c.out, paint(c.out, bold, harmless(change.Name)+" "+verb))
-	for line := range strings.Lines(harmless(change.Diff)) {
+	fmt.Fprintln(c.out, paint(c.out, bold, text.EscapeLines(change.Name)+" "+verb))
+	for line := range strings.Lines(text.EscapeLines(change.Diff)) {
 		if color := map[byte]string{'+': green, '-': red}[line[0]]; color != "" {
 			line = paint(c.out, color, line)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"speedwave/audit"
+	"speedwave/audit/render"
 	"speedwave/hub/pii"
 )
 
@@ -201,7 +202,7 @@ func TestNothingIsSentWithoutItsRecord(t *testing.T) {
 	s.must(os.Remove(file))
 	s.send("{}")
 	var tail strings.Builder
-	_, err := audit.Tail(&tail, s.options.AuditDir, audit.TailOptions{Last: 10})
+	_, err := render.Tail(&tail, s.options.AuditDir, render.TailOptions{Last: 10})
 	s.must(err)
 	if !regexp.MustCompile(`3 records that could not be written\n.*to model +/v1/messages\n.*model +/v1/messages +200`).MatchString(tail.String()) {
 		t.Errorf("the log is\n%s", &tail)

@@ -1,6 +1,7 @@
-package audit
+package render
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"speedwave/audit"
 )
 
 var screenshot = flag.String("screenshot", "", "write a picture of the sample report to this absolute path")
@@ -43,7 +46,10 @@ func TestReport(t *testing.T) {
 		if strings.Contains(page, "Left out") || strings.Contains(page, "ZgotmplZ") {
 			t.Errorf("the page is incomplete:\n%s", page)
 		}
-		rewrite(t, activePath(dir), func(text string) string { return strings.Replace(text, "WRITE", "READ", 1) })
+		path := filepath.Join(dir, "audit-calls.jsonl")
+		stored, err := os.ReadFile(path)
+		check(t, err)
+		check(t, os.WriteFile(path, bytes.Replace(stored, []byte("WRITE"), []byte("READ"), 1), 0o600))
 		wantAll(t, report(t, dir), "Hash chain broken", "record 6 was edited")
 	})
 	wantAll(t, report(t, t.TempDir()), "No records", "No scripts.")
@@ -51,17 +57,17 @@ func TestReport(t *testing.T) {
 
 func TestReportIsBoundedAndSaysSo(t *testing.T) {
 	dir := t.TempDir()
-	w := mustOpen(t, dir, Calls)
+	w := mustOpen(t, dir, audit.Calls)
 	for i := range 600 {
-		check(t, w.Append(Execute{Execution: fmt.Sprint(i), Code: strings.Repeat("x", 9<<10)}))
+		check(t, w.Append(audit.Execute{Execution: fmt.Sprint(i), Code: strings.Repeat("x", 9<<10)}))
 	}
-	check(t, w.Append(Execute{Execution: "e1"}))
+	check(t, w.Append(audit.Execute{Execution: "e1"}))
 	for n := 1; n <= 300; n++ {
 		call := numbered(n)
 		if n == 299 {
 			call.Target = updateIssue
 		}
-		check(t, w.Append(call, Result{Execution: "e1", Call: n, Target: call.Target, Outcome: Succeeded}))
+		check(t, w.Append(call, audit.Result{Execution: "e1", Call: n, Target: call.Target, Outcome: audit.Succeeded}))
 	}
 	page := report(t, dir)
 	listed := strings.Count(page, "<details")
@@ -75,47 +81,47 @@ func TestReportIsBoundedAndSaysSo(t *testing.T) {
 // writeWorkday writes a made-up day of a project.
 func writeWorkday(t *testing.T, dir string) {
 	random := rand.New(rand.NewPCG(1, 2))
-	calls, hub, proxy := mustOpen(t, dir, Calls), mustOpen(t, dir, Hub), mustOpen(t, dir, Proxy)
+	calls, hub, proxy := mustOpen(t, dir, audit.Calls), mustOpen(t, dir, audit.Hub), mustOpen(t, dir, audit.Proxy)
 	const code = "const ids = await redmine.listIssueIds({ project: \"shop\", status: \"open\" });\n" +
 		"const { results } = await batch(ids.map((id) => redmine.getIssue({ id })));\n" +
 		"await redmine.updateIssue({ id: results[0].id, notes: \"Triaged\" });"
 	time.Sleep(26*365*24*time.Hour + 9*time.Hour)
 	for left := 90; left >= 0; left-- {
 		time.Sleep(time.Duration(random.IntN(640)) * time.Second)
-		done := Done{Execution: fmt.Sprintf("%016x", random.Uint64()), Outcome: Succeeded, ModelBytes: 900}
+		done := audit.Done{Execution: fmt.Sprintf("%016x", random.Uint64()), Outcome: audit.Succeeded, ModelBytes: 900}
 		start := time.Now()
-		call := func(target Target, params string, fails bool) {
+		call := func(target audit.Target, params string, fails bool) {
 			done.Calls++
-			result := Result{Execution: done.Execution, Call: done.Calls, Target: target, Outcome: Succeeded,
+			result := audit.Result{Execution: done.Execution, Call: done.Calls, Target: target, Outcome: audit.Succeeded,
 				Duration: time.Duration(15+random.IntN(90)) * time.Millisecond, WorkerBytes: 800 + random.Int64N(5000)}
 			if fails {
-				result.Outcome, result.Error = Failed, "TOOL_ERROR"
+				result.Outcome, result.Error = audit.Failed, "TOOL_ERROR"
 			}
 			done.WorkerBytes += result.WorkerBytes
-			check(t, calls.Append(Call{Execution: done.Execution, Call: done.Calls, Target: target, Params: []byte(params)}))
+			check(t, calls.Append(audit.Call{Execution: done.Execution, Call: done.Calls, Target: target, Params: []byte(params)}))
 			time.Sleep(result.Duration)
 			check(t, calls.Append(result))
 		}
 		if left%3 == 0 {
-			check(t, calls.Append(Execute{Execution: done.Execution, Client: "claude-code", Code: code}))
-			call(Target{"READ", "redmine", "listIssueIds"}, `{"project":"shop","status":"open"}`, false)
+			check(t, calls.Append(audit.Execute{Execution: done.Execution, Client: "claude-code", Code: code}))
+			call(audit.Target{Type: "READ", Service: "redmine", Method: "listIssueIds"}, `{"project":"shop","status":"open"}`, false)
 			for id := range 2 + random.IntN(1+min(left, 14)) {
 				call(getIssue, fmt.Sprintf(`{"id":%d}`, 4100+id), left > 0 && random.IntN(25) == 0)
 			}
 			call(updateIssue, `{"id":4100,"notes":"Triaged"}`, false)
 		} else {
-			check(t, calls.Append(Execute{Execution: done.Execution, Code: `const merged = await gitlab.listMergeRequests({ state: "merged" });`}))
-			call(Target{"READ", "gitlab", "listMergeRequests"}, `{"state":"merged"}`, false)
+			check(t, calls.Append(audit.Execute{Execution: done.Execution, Code: `const merged = await gitlab.listMergeRequests({ state: "merged" });`}))
+			call(audit.Target{Type: "READ", Service: "gitlab", Method: "listMergeRequests"}, `{"state":"merged"}`, false)
 		}
-		if remove := (Target{"DELETE", "gitlab", "deleteBranch"}); left%12 == 1 {
-			check(t, calls.Append(Approval{Execution: done.Execution, Target: remove, Answer: Approved, By: "elicitation"}))
+		if remove := (audit.Target{Type: "DELETE", Service: "gitlab", Method: "deleteBranch"}); left%12 == 1 {
+			check(t, calls.Append(audit.Approval{Execution: done.Execution, Target: remove, Answer: audit.Approved, By: "elicitation"}))
 			call(remove, `{"branch":"fix-cart"}`, false)
 		}
 		done.Duration = time.Since(start)
 		check(t, calls.Append(done))
-		check(t, hub.Append(Counter{"", ToolResult, "EMAIL", "tokenized", done.Calls * 2}, Counter{"", ToolResult, "PHONE", "tokenized", 1 + done.Calls/2},
-			Counter{"", ToolArguments, "EMAIL", "restored", 1}))
-		check(t, proxy.Append(Request{Path: "/v1/messages", Status: 200}, Counter{"", ModelRequest, "EMAIL", "tokenized", 3}, Counter{"", ModelRequest, "API_KEY", "tokenized", 1}))
+		check(t, hub.Append(audit.Counter{Layer: audit.ToolResult, Category: "EMAIL", Action: "tokenized", Count: done.Calls * 2}, audit.Counter{Layer: audit.ToolResult, Category: "PHONE", Action: "tokenized", Count: 1 + done.Calls/2},
+			audit.Counter{Layer: audit.ToolArguments, Category: "EMAIL", Action: "restored", Count: 1}))
+		check(t, proxy.Append(audit.Request{Path: "/v1/messages", Status: 200}, audit.Counter{Layer: audit.ModelRequest, Category: "EMAIL", Action: "tokenized", Count: 3}, audit.Counter{Layer: audit.ModelRequest, Category: "API_KEY", Action: "tokenized", Count: 1}))
 	}
 }
 
@@ -144,7 +150,7 @@ func TestReportInChromium(t *testing.T) {
 		// Without its policy, the page has only escaping to protect it.
 		page := strings.Replace(report(t, writeHostile(t)), "Content-Security-Policy", "none", 1)
 		dom := chromium(t, page, "--dump-dom")
-		wantAll(t, dom, "<title>acme", `\u202e\U000e0041\x7f&lt;/pre&gt;&lt;script&gt;`)
+		wantAll(t, dom, "<title>acme", `\u202e\udb40\udc41\u007f&lt;/pre&gt;&lt;script&gt;`)
 		if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.Contains(dom, "\u202e") {
 			t.Errorf("a record's text became part of the page:\n%s", dom)
 		}

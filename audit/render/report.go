@@ -1,4 +1,4 @@
-package audit
+package render
 
 import (
 	"bufio"
@@ -8,8 +8,10 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strings"
 	"time"
+
+	"speedwave/audit"
+	"speedwave/hub/text"
 )
 
 var (
@@ -22,8 +24,8 @@ var (
 // ReportOptions say what a report covers.
 type ReportOptions struct {
 	Project string
-	Period
-	VerifyOptions
+	audit.Period
+	audit.VerifyOptions
 }
 
 // maxRows bounds the tables of tools and detections in a report.
@@ -35,7 +37,7 @@ type page struct {
 	Project   string
 	Generated time.Time
 	Style     template.CSS
-	Verdicts  []Verdict
+	Verdicts  []audit.Verdict
 	Broken    bool
 	Timeline  *timeline
 
@@ -51,7 +53,7 @@ type page struct {
 func WriteReport(w io.Writer, dir string, opts ReportOptions) error {
 	p := page{Project: opts.Project, Generated: time.Now(), Style: template.CSS(reportCSS), Timeline: &timeline{}}
 	totals, scripts := newSummary(), scriptList{byID: map[string]*script{}}
-	err := readPeriod(dir, opts.Period, func(e *entry) {
+	err := audit.ReadPeriod(dir, opts.Period, func(e *audit.Entry) {
 		totals.add(e)
 		p.Timeline.add(e)
 		scripts.add(e)
@@ -59,10 +61,10 @@ func WriteReport(w io.Writer, dir string, opts ReportOptions) error {
 	if err != nil {
 		return err
 	}
-	if p.Verdicts, err = Verify(dir, opts.VerifyOptions); err != nil {
+	if p.Verdicts, err = audit.Verify(dir, opts.VerifyOptions); err != nil {
 		return err
 	}
-	p.Broken = slices.ContainsFunc(p.Verdicts, func(v Verdict) bool { return v.Break != nil })
+	p.Broken = slices.ContainsFunc(p.Verdicts, func(v audit.Verdict) bool { return v.Break != nil })
 	p.Stats, p.Listed = totals.finish(), scripts.finish()
 	p.ScriptsLeftOut = max(p.Scripts-int64(len(p.Listed)), 0)
 	for _, t := range p.Tools {
@@ -104,11 +106,9 @@ func reportFuncs() template.FuncMap {
 		"share":  func(part, whole int64) string { return percent(float64(part), float64(whole)) },
 		"during": percent,
 		"last":   func(bars []bar) bar { return bars[len(bars)-1] },
-		"asked":  func(answers map[Answer]int64, a Answer) string { return formatCount(answers[a]) },
+		"asked":  func(answers map[audit.Answer]int64, a audit.Answer) string { return formatCount(answers[a]) },
 		// The template escapes markup; these also expose what would hide or reorder text.
-		"text": Harmless,
-		"code": func(code string) string {
-			return spellOut(strings.ReplaceAll(code, "\r\n", "\n"), func(r rune) bool { return acts(r) && r != '\n' && r != '\t' })
-		},
+		"text": text.Escape,
+		"code": text.EscapeLines,
 	}
 }

@@ -1,4 +1,4 @@
-package audit
+package render
 
 import (
 	"fmt"
@@ -11,13 +11,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"speedwave/audit"
 )
 
 func TestStats(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		dir := writeStory(t)
-		stats, err := Summarize(dir, Period{})
+		stats, err := Summarize(dir, audit.Period{})
 		check(t, err)
 		var got strings.Builder
 		check(t, stats.Print(&got))
@@ -39,7 +41,7 @@ tool-result  EMAIL     tokenized  2
 		if diff := cmp.Diff(want, got.String()); diff != "" {
 			t.Error(diff)
 		}
-		stats, err = Summarize(dir, Period{Since: start.Add(6 * time.Second)})
+		stats, err = Summarize(dir, audit.Period{Since: start.Add(6 * time.Second)})
 		check(t, err)
 		if stats.Scripts != 1 || stats.ProxyRequests != 0 || len(stats.Detections) != 0 {
 			t.Errorf("the second half: %+v", stats)
@@ -51,8 +53,8 @@ func TestSummaryDoesNotGrowWithTheLog(t *testing.T) {
 	s := newSummary()
 	const n = 2 * maxNames
 	for i := range n {
-		s.add(&entry{fields: fields{Event: eventCall, Target: Target{"READ", "crm", fmt.Sprint(i)}}})
-		s.add(&entry{fields: fields{Event: eventCounter, Category: fmt.Sprint(i), Count: 1}})
+		s.add(&audit.Entry{Fields: audit.Fields{Event: audit.EventCall, Target: audit.Target{Type: "READ", Service: "crm", Method: fmt.Sprint(i)}}})
+		s.add(&audit.Entry{Fields: audit.Fields{Event: audit.EventCounter, Category: fmt.Sprint(i), Count: 1}})
 	}
 	stats := s.finish()
 	if len(stats.Tools) != maxNames+1 || len(stats.Detections) != maxNames+1 ||
@@ -83,7 +85,7 @@ func TestTimelineKeepsEveryCallInItsBar(t *testing.T) {
 		var line timeline
 		seconds := rapid.SliceOfN(rapid.Int64Range(1e9, 2e9), 1, 50).Draw(t, "times")
 		for _, s := range seconds {
-			line.add(&entry{link: link{Time: time.Unix(s, 0)}, fields: fields{Event: eventResult}})
+			line.add(&audit.Entry{Link: audit.Link{Time: time.Unix(s, 0)}, Fields: audit.Fields{Event: audit.EventResult}})
 		}
 		bars := line.Bars()
 		for _, s := range seconds {

@@ -1,10 +1,12 @@
-package audit
+package render
 
 import (
 	"cmp"
 	"maps"
 	"slices"
 	"time"
+
+	"speedwave/audit"
 )
 
 // A bar counts the calls of one stretch of time.
@@ -34,12 +36,12 @@ type timeline struct {
 var widths = [...]int64{1, 2, 10, 30, 60, 120, 600, 1800, 3600, 2 * 3600, 6 * 3600, 12 * 3600, 24 * 3600}
 
 // add counts a call once, when its fate is known.
-func (t *timeline) add(e *entry) {
+func (t *timeline) add(e *audit.Entry) {
 	var one bar
 	switch {
-	case e.Event != eventResult && e.Event != eventDenied:
+	case e.Event != audit.EventResult && e.Event != audit.EventDenied:
 		return
-	case e.failed():
+	case e.Failed():
 		one.Trouble = 1
 	case e.Type == "READ":
 		one.Read = 1

@@ -1,10 +1,12 @@
-package audit
+package render
 
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"speedwave/audit"
+	"speedwave/hub/text"
 )
 
 // These bound the list of scripts in a report. Its totals are always complete.
@@ -25,7 +27,7 @@ type script struct {
 	ID, Client, Code, CutNote string
 	Start                     time.Time
 	// Outcome is empty for a script with no closing record.
-	Outcome          Outcome
+	Outcome          audit.Outcome
 	Failure, Summary string
 	DurationMS       float64
 	Writes, Troubles int
@@ -39,7 +41,7 @@ type script struct {
 
 // Excerpt is the start of the code on one line.
 func (s *script) Excerpt() string {
-	return shorten(strings.Join(strings.Fields(prefix(s.Code, 1000)), " "), excerptLen)
+	return text.Abridge(s.Code, excerptLen)
 }
 
 // A step is a call with its result, a denial or an approval.
@@ -60,8 +62,8 @@ type scriptList struct {
 	used int
 }
 
-func (l *scriptList) add(e *entry) {
-	if e.Execution == "" || e.Event == eventCounter {
+func (l *scriptList) add(e *audit.Entry) {
+	if e.Execution == "" || e.Event == audit.EventCounter {
 		return
 	}
 	s := l.byID[e.Execution]
@@ -74,55 +76,55 @@ func (l *scriptList) add(e *entry) {
 	}
 	s.Start = e.Time
 	switch e.Event {
-	case eventExecute:
-		s.Client, s.Code, s.CutNote = e.Client, shorten(e.Code, shownCode), cutNote(e.Cut)
-		if len(e.Code) > shownCode {
+	case audit.EventExecute:
+		s.Client, s.Code, s.CutNote = e.Client, text.Shorten(e.Code, shownCode), cutNote(e.Cut)
+		if s.Code != e.Code {
 			s.CutNote = "Only the start of this script is shown. " + s.CutNote
 		}
 		l.used += len(s.Code) + 2*stepCost
-	case eventDone:
+	case audit.EventDone:
 		s.Outcome, s.Failure, s.Summary, s.DurationMS = e.Outcome, failureNote(e), doneNote(e), e.DurationMS
 		l.used += len(s.Failure)
-	case eventResult, eventCall, eventDenied, eventApproval:
+	case audit.EventResult, audit.EventCall, audit.EventDenied, audit.EventApproval:
 		l.addStep(s, e)
 	}
 }
 
-func (l *scriptList) addStep(s *script, e *entry) {
-	if e.failed() && e.Event != eventApproval {
+func (l *scriptList) addStep(s *script, e *audit.Entry) {
+	if e.Failed() && e.Event != audit.EventApproval {
 		s.Troubles++
 	}
-	if e.Event == eventCall && e.Type != "READ" {
+	if e.Event == audit.EventCall && e.Type != "READ" {
 		s.Writes++
 	}
 	st := s.waiting[e.Call]
-	if st == nil || e.Event != eventCall {
-		plainRead := e.Type == "READ" && !e.failed() && e.Call > maxPlainReads
+	if st == nil || e.Event != audit.EventCall {
+		plainRead := e.Type == "READ" && !e.Failed() && e.Call > maxPlainReads
 		if plainRead || len(s.Steps) >= maxSteps || l.used >= listBudget {
-			if e.Event != eventResult {
+			if e.Event != audit.EventResult {
 				s.LeftOut++
 			}
 			return
 		}
-		st = &step{Type: e.Type, Tool: e.tool(), Trouble: e.failed(), DurationMS: e.DurationMS, Outcome: "no result"}
+		st = &step{Type: e.Type, Tool: e.Tool(), Trouble: e.Failed(), DurationMS: e.DurationMS, Outcome: "no result"}
 		s.Steps = append(s.Steps, st)
 		l.used += stepCost + len(st.Tool)
 	}
 	st.seq, st.Time = e.Seq, e.Time
 	switch e.Event {
-	case eventResult:
+	case audit.EventResult:
 		st.Outcome, st.Note = string(e.Outcome), failureNote(e)
 		s.waiting[e.Call] = st
-	case eventCall:
+	case audit.EventCall:
 		st.Note = cmp.Or(st.Note, after("approved by ", e.By))
 		delete(s.waiting, e.Call)
-	case eventDenied:
+	case audit.EventDenied:
 		st.Outcome, st.Note = "denied", e.Reason
-	case eventApproval:
+	case audit.EventApproval:
 		st.Outcome, st.Note = string(e.Answer), approvalNote(e)
 		st.Time = e.Time.Add(-time.Duration(e.DurationMS * float64(time.Millisecond)))
 	}
-	st.Params = shorten(paramsText(e), shownText) + after(" ", cutNote(e.Cut))
+	st.Params = text.Shorten(e.ParamsText(), shownText) + after(" ", cutNote(e.Cut))
 	l.used += len(st.Params) + len(st.Note)
 }
 
@@ -132,7 +134,7 @@ func (l *scriptList) finish() []*script {
 	for _, s := range l.byID {
 		slices.SortFunc(s.Steps, func(a, b *step) int { return cmp.Compare(a.seq, b.seq) })
 		for _, st := range s.Steps {
-			st.OffsetMS = millis(st.Time.Sub(s.Start))
+			st.OffsetMS = 1000 * st.Time.Sub(s.Start).Seconds()
 		}
 		scripts = append(scripts, s)
 	}

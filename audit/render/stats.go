@@ -1,4 +1,4 @@
-package audit
+package render
 
 import (
 	"cmp"
@@ -8,6 +8,9 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"speedwave/audit"
+	"speedwave/hub/text"
 )
 
 // Stats sum up the records of a period.
@@ -23,8 +26,8 @@ type Stats struct {
 	Errors int64 `json:"errors"`
 	Denied int64 `json:"denied"`
 	// Approvals counts the questions to the user, by answer.
-	Approvals map[Answer]int64 `json:"approvals"`
-	MaskUses  int64            `json:"mask_uses"`
+	Approvals map[audit.Answer]int64 `json:"approvals"`
+	MaskUses  int64                  `json:"mask_uses"`
 
 	// WorkerBytes is what workers returned to scripts, ModelBytes what scripts
 	// returned to the model, and KeptOutBytes the difference, or 0.
@@ -56,43 +59,19 @@ type ToolStats struct {
 
 // A Detection is the sum of the counters of one kind.
 type Detection struct {
-	Layer    Layer  `json:"layer"`
-	Category string `json:"category"`
-	Action   string `json:"action"`
-	Count    int64  `json:"count"`
+	Layer    audit.Layer `json:"layer"`
+	Category string      `json:"category"`
+	Action   string      `json:"action"`
+	Count    int64       `json:"count"`
 }
 
 // Summarize reads the records of a period from the logs in dir.
-func Summarize(dir string, period Period) (*Stats, error) {
+func Summarize(dir string, period audit.Period) (*Stats, error) {
 	s := newSummary()
-	if err := readPeriod(dir, period, s.add); err != nil {
+	if err := audit.ReadPeriod(dir, period, s.add); err != nil {
 		return nil, err
 	}
 	return s.finish(), nil
-}
-
-// readPeriod visits each log's records newest first, so that a recent period
-// costs little.
-func readPeriod(dir string, period Period, visit func(*entry)) error {
-	views, err := openViews(dir)
-	if err != nil {
-		return err
-	}
-	defer views.close()
-	for _, v := range views {
-		for e, err := range v.entries(newestFirst) {
-			if err != nil {
-				return err
-			}
-			if period.passed(e.Time) {
-				break
-			}
-			if period.holds(e.Time) {
-				visit(e)
-			}
-		}
-	}
-	return nil
 }
 
 // Names past maxNames share a row, which bounds a summary's memory.
@@ -114,15 +93,15 @@ type summary struct {
 
 func newSummary() *summary {
 	return &summary{
-		stats:      Stats{Approvals: map[Answer]int64{Approved: 0, Refused: 0, Unanswered: 0}, Tools: []ToolStats{}, Detections: []Detection{}},
+		stats:      Stats{Approvals: map[audit.Answer]int64{audit.Approved: 0, audit.Refused: 0, audit.Unanswered: 0}, Tools: []ToolStats{}, Detections: []Detection{}},
 		tools:      map[string]*toolSummary{},
 		detections: map[Detection]int64{},
 	}
 }
 
-func (s *summary) add(e *entry) {
+func (s *summary) add(e *audit.Entry) {
 	t := &s.stats
-	if e.Event == eventUnreadable {
+	if e.Event == audit.EventUnreadable {
 		t.DamagedLines++
 		return
 	}
@@ -133,48 +112,48 @@ func (s *summary) add(e *entry) {
 		t.To = e.Time
 	}
 	switch e.Event {
-	case eventExecute:
+	case audit.EventExecute:
 		t.Scripts++
-	case eventCall:
+	case audit.EventCall:
 		t.Calls++
 		s.tool(e).Calls++
-	case eventResult:
+	case audit.EventResult:
 		tool := s.tool(e)
 		tool.durations.add(e.DurationMS)
 		tool.WorkerBytes += e.WorkerBytes
-		if e.failed() {
+		if e.Failed() {
 			t.Errors++
 			tool.Errors++
 		}
-	case eventDenied:
+	case audit.EventDenied:
 		t.Denied++
 		s.tool(e).Denied++
-	case eventApproval:
+	case audit.EventApproval:
 		if _, known := t.Approvals[e.Answer]; known {
 			t.Approvals[e.Answer]++
 		}
-	case eventDone:
+	case audit.EventDone:
 		t.WorkerBytes += e.WorkerBytes
 		t.ModelBytes += e.ModelBytes
 		t.MaskUses += int64(e.Masks)
-		if e.failed() {
+		if e.Failed() {
 			t.FailedScripts++
 		}
-	case eventCounter:
+	case audit.EventCounter:
 		kind := Detection{Layer: e.Layer, Category: e.Category, Action: e.Action}
 		if _, known := s.detections[kind]; !known && len(s.detections) >= maxNames {
 			kind = Detection{Category: others}
 		}
 		s.detections[kind] += int64(e.Count)
-	case eventRequest:
+	case audit.EventRequest:
 		t.ProxyRequests++
-	case eventLost:
+	case audit.EventLost:
 		t.LostRecords += int64(e.Count)
 	}
 }
 
-func (s *summary) tool(e *entry) *toolSummary {
-	name, kind := e.tool(), e.Type
+func (s *summary) tool(e *audit.Entry) *toolSummary {
+	name, kind := e.Tool(), e.Type
 	if s.tools[name] == nil && len(s.tools) >= maxNames {
 		name, kind = others, ""
 	}
@@ -198,7 +177,7 @@ func (s *summary) finish() *Stats {
 		kind.Count = count
 		t.Detections = append(t.Detections, kind)
 	}
-	route := []Layer{ToolResult, ScriptOutput, ToolArguments, ModelRequest, ModelResponse}
+	route := []audit.Layer{audit.ToolResult, audit.ScriptOutput, audit.ToolArguments, audit.ModelRequest, audit.ModelResponse}
 	slices.SortFunc(t.Detections, func(a, b Detection) int {
 		return cmp.Or(cmp.Compare(slices.Index(route, a.Layer), slices.Index(route, b.Layer)),
 			cmp.Compare(b.Count, a.Count), cmp.Compare(a.Category, b.Category), cmp.Compare(a.Action, b.Action))
@@ -217,7 +196,7 @@ func (s *Stats) Print(w io.Writer) error {
 	tw := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) {
 		for i := range cells {
-			cells[i] = Harmless(cells[i])
+			cells[i] = text.Escape(cells[i])
 		}
 		fmt.Fprintln(tw, strings.Join(cells, "\t"))
 	}
@@ -235,7 +214,7 @@ func (s *Stats) Print(w io.Writer) error {
 	row("Period", s.From.Local().Format(layout)+" to "+s.To.Local().Format(layout))
 	row("Scripts", fmt.Sprintf("%s, %s failed, %s of mask()", formatCount(s.Scripts), formatCount(s.FailedScripts), plural(s.MaskUses, "use")))
 	row("Calls", fmt.Sprintf("%s sent, %s failed, %s denied", formatCount(s.Calls), formatCount(s.Errors), formatCount(s.Denied)))
-	row("Approvals", fmt.Sprintf("%d approved, %d refused, %d unanswered", s.Approvals[Approved], s.Approvals[Refused], s.Approvals[Unanswered]))
+	row("Approvals", fmt.Sprintf("%d approved, %d refused, %d unanswered", s.Approvals[audit.Approved], s.Approvals[audit.Refused], s.Approvals[audit.Unanswered]))
 	row("Context", fmt.Sprintf("%s kept out (%s): workers returned %s, the model got %s",
 		formatBytes(s.KeptOutBytes), s.KeptOutShare(), formatBytes(s.WorkerBytes), formatBytes(s.ModelBytes)))
 	row("Proxy", plural(s.ProxyRequests, "request"))
