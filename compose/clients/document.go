@@ -13,8 +13,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
+
+	"speedwave/hub/text"
 )
 
 // A syntax reads and edits one kind of config file. Edits leave the text around
@@ -30,14 +33,12 @@ type syntax interface {
 // maxFile is far above Claude Code's file, which also holds its history.
 const maxFile = 128 << 20
 
-const bom = "\ufeff"
-
 // A document is a config file, with the edits made to it so far.
 type document struct {
 	path   string
 	syntax syntax
-	// stored is nil for a file that does not exist; text is without a BOM.
-	stored, text []byte
+	// stored is nil for a file that does not exist. mark is its byte order mark, if any, and text what follows that.
+	stored, mark, text []byte
 	// steps say what the edits do, for people.
 	steps []string
 }
@@ -72,11 +73,18 @@ func load(path string) (*document, error) {
 		d.syntax = tomlTables{}
 	}
 	var err error
-	d.stored, err = readFile(path)
-	d.text = bytes.TrimPrefix(d.stored, []byte(bom))
-	return d, err
+	if d.stored, err = readFile(path); err != nil {
+		return nil, err
+	}
+	// Edits are written back in UTF-8, so decoding may have done no more than drop a mark.
+	d.text = text.Decode(d.stored)
+	if d.mark = bytes.TrimSuffix(d.stored, d.text); !utf8.Valid(d.mark) {
+		return nil, fmt.Errorf("%s is saved as UTF-16; save it as UTF-8 and try again", path)
+	}
+	return d, nil
 }
 
+// readFile returns a file as it is stored, which a backup needs, or nil if there is none.
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -88,9 +96,6 @@ func readFile(path string) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
 	if len(data) > maxFile {
 		return nil, fmt.Errorf("%s is over %d MB, too large for a client's config", path, maxFile>>20)
-	}
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return nil, fmt.Errorf("%s is saved as UTF-16; save it as UTF-8 and try again", path)
 	}
 	return data, err
 }
@@ -175,11 +180,7 @@ type Change struct {
 func (e *editor) changes() []Change {
 	var changes []Change
 	for _, d := range slices.Backward(e.documents) {
-		after := d.text
-		if bytes.HasPrefix(d.stored, []byte(bom)) {
-			after = append([]byte(bom), after...)
-		}
-		if !bytes.Equal(after, d.stored) {
+		if after := slices.Concat(d.mark, d.text); !bytes.Equal(after, d.stored) {
 			changes = append(changes, Change{Path: d.path, Steps: d.steps, before: d.stored, after: after})
 		}
 	}

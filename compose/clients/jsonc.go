@@ -11,7 +11,8 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// jsonc is JSON, with the comments and trailing commas that editors allow.
+// jsonc is JSON, with the comments and trailing commas that editors allow. It edits hujson's tree itself, because
+// hujson's Patch deletes the comments beside a member that it removes, and does not indent one that it adds.
 type jsonc struct{}
 
 func (jsonc) parse(text []byte) (hujson.Value, error) {

@@ -12,6 +12,8 @@ import (
 	"pgregory.net/rapid"
 )
 
+const bom = "\ufeff"
+
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
 	os.Exit(m.Run())

@@ -3,7 +3,9 @@ package clients
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -12,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/joho/godotenv"
+
+	"speedwave/hub/text"
 )
 
 // references expands the ${…} of one server. It keeps the first failure in err.
@@ -22,7 +26,7 @@ type references struct {
 	// answers are shared by a file's servers, so that each input is asked once.
 	answers map[string]string
 
-	// own is the server's environment, and hidden is its Hidden.
+	// own is the server's own environment. hidden collects the values that references brought in, for [Server.Hidden].
 	own, hidden map[string]string
 	err         error
 }
@@ -122,15 +126,15 @@ func (r *references) path(text string) string {
 
 func (r *references) envFile(name string) map[string]string {
 	path := r.path(name)
-	data, err := readFile(path)
-	if err != nil {
-		r.fail("its envFile cannot be read: %w", err)
-	} else if data == nil {
+	data, err := text.ReadFile(path, maxFile)
+	if errors.Is(err, fs.ErrNotExist) {
 		r.fail("its envFile %s does not exist", path)
+	} else if err != nil {
+		r.fail("its envFile cannot be read: %w", err)
 	}
 	// Clients take a dollar sign in a value as it stands, and the parser would
 	// expand it. No variable can hold a NUL, so that stands in for it.
-	env, err := godotenv.UnmarshalBytes(bytes.ReplaceAll(bytes.TrimPrefix(data, []byte(bom)), []byte("$"), []byte{0}))
+	env, err := godotenv.UnmarshalBytes(bytes.ReplaceAll(data, []byte("$"), []byte{0}))
 	if err != nil {
 		// The parser's message would quote the file, secrets included.
 		r.fail("its envFile %s has a line that is not NAME=VALUE", path)

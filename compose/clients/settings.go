@@ -38,7 +38,7 @@ func (s settings) connect(conn Connection) error {
 func (s settings) inFolder() bool { return s.path != settingsPath(s.editor.Machine) }
 
 func (s settings) useProxy(conn Connection) error {
-	if len(bytes.TrimSpace(s.stored)) > 0 && !json.Valid(bytes.TrimPrefix(s.stored, []byte(bom))) {
+	if len(bytes.TrimSpace(s.stored)) > 0 && !json.Valid(s.stored[len(s.mark):]) {
 		return fmt.Errorf("%s is not plain JSON, so Claude Code skips it; take out comments and trailing commas", s.path)
 	}
 	r, err := s.editor.route()

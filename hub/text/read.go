@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/docker/go-units"
 	"golang.org/x/text/encoding"
@@ -62,4 +63,9 @@ func ReadFile(path string, limit int) ([]byte, error) {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return data, err
+}
+
+// UnixLines ends every line with "\n", also those that ended with "\r\n" or "\r".
+func UnixLines(s string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
 }

@@ -63,8 +63,9 @@ func TestEscapeSpellsOutWhatActsOnATerminal(t *testing.T) {
 	}
 }
 
-func TestShortenAndAbridge(t *testing.T) {
+func TestShortenAbridgeAndUnixLines(t *testing.T) {
 	for _, c := range [][2]string{
+		{text.UnixLines("a\r\nb\rc\n"), "a\nb\nc\n"},
 		{text.Shorten("żółć", 4), "żółć"},
 		{text.Shorten("żółci", 4), "żół…"},
 		{text.Abridge(" one\n two ", 7), "one two"},

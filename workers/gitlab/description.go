@@ -32,10 +32,10 @@ func replaceDescription[T any](ctx context.Context, g *instance, text *string, v
 	if text == nil {
 		return write()
 	}
-	if err := g.descriptionTurn.Take(ctx); err != nil {
+	if err := g.descriptionTurn.Acquire(ctx, 1); err != nil {
 		return none, err
 	}
-	defer g.descriptionTurn.Release()
+	defer g.descriptionTurn.Release(1)
 	current, err := read()
 	switch {
 	case err != nil:

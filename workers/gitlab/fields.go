@@ -59,14 +59,6 @@ func refuseQuickActions(field string, text *string) error {
 	return nil
 }
 
-func each[A, T any](items []A, convert func(A) T) []T {
-	converted := make([]T, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 // one converts the answer to a call: one(projectOf)(api.GetProject(…)).
 func one[A, T any](convert func(A) T) func(A, *gl.Response, error) (T, error) {
 	return func(answer A, _ *gl.Response, err error) (converted T, _ error) {

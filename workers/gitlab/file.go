@@ -138,7 +138,7 @@ func (g *instance) getBlame(ctx context.Context, in fileQuery) ([]blameRange, er
 		options.RangeStart, options.RangeEnd, line = new(int64(from)), new(int64(to)), from
 	}
 	blamed, _, err := g.api.RepositoryFiles.GetFileBlame(g.project(in.Project), in.path(), options, gl.WithContext(ctx))
-	ranges := each(blamed, func(r *gl.FileBlameRange) blameRange {
+	ranges := kit.Each(blamed, func(r *gl.FileBlameRange) blameRange {
 		title, _, _ := strings.Cut(r.Commit.Message, "\n")
 		before := min(max(from-line, 0), len(r.Lines))
 		converted := blameRange{line + before, commitSummary{r.Commit.ID, title, r.Commit.AuthorName, stamp(r.Commit.AuthoredDate)}, r.Lines[before:]}

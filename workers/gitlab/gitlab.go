@@ -22,6 +22,7 @@ import (
 	"strings"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
+	"golang.org/x/sync/semaphore"
 
 	"speedwave/workers/kit"
 )
@@ -49,7 +50,7 @@ type instance struct {
 	api  *gl.Client
 	http *kit.Client
 	// descriptionTurn keeps parallel calls from each passing the check on a description.
-	descriptionTurn kit.Turn
+	descriptionTurn *semaphore.Weighted
 }
 
 func open(env kit.Env) (kit.Service, error) {
@@ -65,7 +66,7 @@ func open(env kit.Env) (kit.Service, error) {
 		gl.WithCustomLimiter(unpaced{}),
 		gl.WithInterceptor(func(next http.RoundTripper) http.RoundTripper { return explainer{next, client} }),
 	)
-	return &instance{api: api, http: client}, err
+	return &instance{api: api, http: client, descriptionTurn: semaphore.NewWeighted(1)}, err
 }
 
 type unpaced struct{}

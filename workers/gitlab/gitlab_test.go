@@ -121,8 +121,8 @@ func TestPaging(t *testing.T) {
 		for i := range test.count {
 			want = append(want, fmt.Sprint(test.first+i))
 		}
-		iids := each(kittest.Get[[]int](worker, "listMrIds", `{"project":7%s}`, test.args), func(iid int) string { return fmt.Sprint(iid) })
-		paths := each(kittest.Get[[]diff](worker, "listMrDiffs", `{"project":7,"iid":1%s}`, test.args), func(d diff) string { return d.Path })
+		iids := kit.Each(kittest.Get[[]int](worker, "listMrIds", `{"project":7%s}`, test.args), func(iid int) string { return fmt.Sprint(iid) })
+		paths := kit.Each(kittest.Get[[]diff](worker, "listMrDiffs", `{"project":7,"iid":1%s}`, test.args), func(d diff) string { return d.Path })
 		if !slices.Equal(iids, want) || !slices.Equal(paths, want) {
 			t.Errorf("%+v: got the iids %v and the paths %v", test, iids, paths)
 		}

@@ -35,7 +35,7 @@ func issueSummaryOf(i *gl.Issue) issueSummary {
 	summary := issueSummary{
 		tracked: tracked{
 			IID: i.IID, Title: i.Title, State: i.State, Labels: i.Labels, Milestone: milestoneTitle(i.Milestone),
-			Assignees: each(i.Assignees, func(a *gl.IssueAssignee) string { return a.Username }),
+			Assignees: kit.Each(i.Assignees, func(a *gl.IssueAssignee) string { return a.Username }),
 			CreatedAt: stamp(i.CreatedAt), UpdatedAt: stamp(i.UpdatedAt), WebURL: i.WebURL,
 		},
 		ClosedAt: stamp(i.ClosedAt), Confidential: i.Confidential,

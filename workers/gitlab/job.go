@@ -45,7 +45,7 @@ func jobOf(j *gl.Job) job {
 	return job{
 		ID: j.ID, Name: j.Name, Stage: j.Stage, Status: j.Status, FailureReason: j.FailureReason, AllowFailure: j.AllowFailure,
 		PipelineID: j.Pipeline.ID, Ref: j.Ref, FinishedAt: stamp(j.FinishedAt), Duration: j.Duration, WebURL: j.WebURL,
-		Artifacts: each(j.Artifacts, func(a gl.JobArtifact) string { return a.FileType }),
+		Artifacts: kit.Each(j.Artifacts, func(a gl.JobArtifact) string { return a.FileType }),
 	}
 }
 

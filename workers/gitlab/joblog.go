@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"speedwave/workers/kit"
 )
 
 // maxTail is how much of the end of a log is kept while it streams by.
@@ -66,7 +68,7 @@ func wholeLines(log string, cut bool) []string {
 			last[stream], pieces = len(pieces), append(pieces, []string{text})
 		}
 	}
-	return each(pieces, func(line []string) string { return strings.Join(line, "") })
+	return kit.Each(pieces, func(line []string) string { return strings.Join(line, "") })
 }
 
 // log returns the last lines as a terminal would have left them.

@@ -39,10 +39,10 @@ type mrSummary struct {
 func mrSummaryOf(m *gl.BasicMergeRequest) mrSummary {
 	return mrSummary{
 		tracked: tracked{
-			IID: m.IID, Title: m.Title, State: m.State, Author: username(m.Author), Assignees: each(m.Assignees, username), Labels: m.Labels,
+			IID: m.IID, Title: m.Title, State: m.State, Author: username(m.Author), Assignees: kit.Each(m.Assignees, username), Labels: m.Labels,
 			Milestone: milestoneTitle(m.Milestone), CreatedAt: stamp(m.CreatedAt), UpdatedAt: stamp(m.UpdatedAt), WebURL: m.WebURL,
 		},
-		ProjectID: m.ProjectID, Draft: m.Draft, Reviewers: each(m.Reviewers, username), SourceBranch: m.SourceBranch,
+		ProjectID: m.ProjectID, Draft: m.Draft, Reviewers: kit.Each(m.Reviewers, username), SourceBranch: m.SourceBranch,
 		TargetBranch: m.TargetBranch, MergeStatus: m.DetailedMergeStatus, MergedAt: stamp(m.MergedAt),
 	}
 }

@@ -17,7 +17,7 @@ func collect[A, T any](ctx context.Context, paging kit.Paging, convert func(A) T
 			return kit.Page[T]{}, err
 		}
 		_, more := gl.WithNext(response)
-		return kit.Page[T]{Items: each(items, convert), Total: int(response.TotalItems), More: more}, nil
+		return kit.Page[T]{Items: kit.Each(items, convert), Total: int(response.TotalItems), More: more}, nil
 	})
 }
 
@@ -37,7 +37,7 @@ func follow[A, T any](ctx context.Context, paging kit.Paging, convert func(A) T,
 			skipped := min(skip, len(items))
 			skip -= skipped
 			if !more || skipped == 0 || skipped < len(items) {
-				return kit.Page[T]{Items: each(items[skipped:], convert), Total: int(response.TotalItems) - paging.Offset, More: more}, nil
+				return kit.Page[T]{Items: kit.Each(items[skipped:], convert), Total: int(response.TotalItems) - paging.Offset, More: more}, nil
 			}
 		}
 	})

@@ -62,7 +62,7 @@ type asset struct {
 func releaseOf(r *gl.Release) release {
 	return release{
 		TagName: r.TagName, Name: r.Name, Description: r.Description, Author: r.Author.Username, SHA: r.Commit.ID, ReleasedAt: stamp(r.ReleasedAt),
-		Assets: each(r.Assets.Links, func(link *gl.ReleaseLink) asset { return asset{link.Name, link.URL} }),
+		Assets: kit.Each(r.Assets.Links, func(link *gl.ReleaseLink) asset { return asset{link.Name, link.URL} }),
 	}
 }
 

@@ -204,7 +204,7 @@ type comparison struct {
 
 func (g *instance) compareRefs(ctx context.Context, in refPair) (comparison, error) {
 	convert := func(c *gl.Compare) comparison {
-		return comparison{each(c.Commits, commitSummaryOf), each(c.Diffs, diffOf), c.CompareTimeout}
+		return comparison{kit.Each(c.Commits, commitSummaryOf), kit.Each(c.Diffs, diffOf), c.CompareTimeout}
 	}
 	options := &gl.CompareOptions{From: &in.From, To: &in.To, Straight: given(in.Straight)}
 	compared, err := one(convert)(g.api.Repositories.Compare(g.project(in.Project), options, gl.WithContext(ctx)))

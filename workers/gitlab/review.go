@@ -95,7 +95,7 @@ type discussion struct {
 }
 
 func discussionOf(d *gl.Discussion) discussion {
-	thread := discussion{ID: d.ID, Notes: each(d.Notes, noteOf)}
+	thread := discussion{ID: d.ID, Notes: kit.Each(d.Notes, noteOf)}
 	for _, n := range d.Notes {
 		if n.Resolvable {
 			thread.Resolved = new(n.Resolved && (thread.Resolved == nil || *thread.Resolved))
@@ -188,7 +188,7 @@ type approvals struct {
 
 func approvalsOf(a *gl.MergeRequestApprovals) approvals {
 	approver := func(by *gl.MergeRequestApproverUser) string { return username(by.User) }
-	return approvals{each(a.ApprovedBy, approver), a.ApprovalsRequired, a.ApprovalsLeft}
+	return approvals{kit.Each(a.ApprovedBy, approver), a.ApprovalsRequired, a.ApprovalsLeft}
 }
 
 func (g *instance) approveMr(ctx context.Context, in reviewed) (approvals, error) {

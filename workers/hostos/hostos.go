@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"speedwave/hub/timezone"
 	"speedwave/workers/hostos/internal/calendar"
 	"speedwave/workers/hostos/internal/textfile"
@@ -49,7 +51,7 @@ type host struct {
 	notesDir string
 	history  textfile.History
 	// noteTurn keeps parallel changes of a note from losing one another.
-	noteTurn kit.Turn
+	noteTurn *semaphore.Weighted
 }
 
 func open(env kit.Env) (kit.Service, error) {
@@ -68,7 +70,10 @@ func open(env kit.Env) (kit.Service, error) {
 		return nil, err
 	}
 	history := textfile.History(filepath.Join(env.DataDir, "history"))
-	return &host{store: store, calendar: calendar.New(store, zone, history), notesDir: filepath.Join(env.DataDir, "notes"), history: history}, nil
+	return &host{
+		store: store, calendar: calendar.New(store, zone, history),
+		notesDir: filepath.Join(env.DataDir, "notes"), history: history, noteTurn: semaphore.NewWeighted(1),
+	}, nil
 }
 
 func openStore(env kit.Env) (calendar.Store, error) {

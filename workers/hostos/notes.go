@@ -45,10 +45,10 @@ type notebook struct {
 
 func withNotes[In, Out any](method func(notebook, context.Context, In) (Out, error)) func(*host, context.Context, In) (Out, error) {
 	return func(h *host, ctx context.Context, in In) (out Out, err error) {
-		if err := h.noteTurn.Take(ctx); err != nil {
+		if err := h.noteTurn.Acquire(ctx, 1); err != nil {
 			return out, err
 		}
-		defer h.noteTurn.Release()
+		defer h.noteTurn.Release(1)
 		if err := os.MkdirAll(h.notesDir, 0o700); err != nil {
 			return out, err
 		}

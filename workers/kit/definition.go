@@ -13,6 +13,7 @@
 package kit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,9 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
+
+	"speedwave/hub/text"
+	"speedwave/workers/internal/tokens"
 )
 
 // Definition describes a built-in worker. All of it but Open can be read
@@ -114,13 +118,11 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 	if env.Settings, err = d.cleanSettings(env.Settings); err != nil {
 		return nil, nil, err
 	}
-	if env.Name == "" {
-		env.Name = d.Type
-	}
+	env.Name = cmp.Or(env.Name, d.Type)
 	secrets := map[string]string{}
 	for _, secret := range d.Secrets {
 		// Editors add a byte order mark or a line end to a file that holds a key.
-		value := strings.TrimSpace(strings.TrimPrefix(env.Secrets[secret.Name], "\ufeff"))
+		value := strings.TrimSpace(string(text.Decode([]byte(env.Secrets[secret.Name]))))
 		switch {
 		case strings.ContainsAny(value, "\r\n\x00"):
 			return nil, nil, fmt.Errorf("%s: must be one line of UTF-8 text; %s", secret.Name, replaceSecret(env.Name, secret.Name))
@@ -140,7 +142,7 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 }
 
 func replaceSecret(worker, secret string) string {
-	return fmt.Sprintf("set it with: speedwave worker set %s --secret-file %s=PATH", worker, secret)
+	return "set it with: " + tokens.SetCommand(worker, secret)
 }
 
 func (d Definition) cleanSettings(settings map[string]string) (map[string]string, error) {

@@ -84,3 +84,12 @@ func Cut[T any](paging Paging, all []T) ([]T, error) {
 func tooLong(total string) error {
 	return fmt.Errorf("the list has %s items, past the default cap of %d; narrow the filters, or pass limit (with offset for later parts)", total, DefaultCap)
 }
+
+// Each converts every item of a list.
+func Each[A, T any](items []A, convert func(A) T) []T {
+	converted := make([]T, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -10,20 +10,6 @@ import (
 	"speedwave/workers/kit/kittest"
 )
 
-func TestAnEndedCallGetsNoTurn(t *testing.T) {
-	var turn kit.Turn
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	for range 100 {
-		if turn.Take(ended) == nil {
-			t.Fatal("it got a free turn")
-		}
-	}
-	if turn.Take(t.Context()) != nil || turn.Take(ended) == nil {
-		t.Error("the turn was not left free, or was given twice")
-	}
-}
-
 func TestAnEndedCallSendsNoWrite(t *testing.T) {
 	inMemory(t, func(http.ResponseWriter, *http.Request) { t.Error("the write arrived") }, func(t *testing.T, client *kit.Client) {
 		ended, cancel := context.WithCancel(t.Context())

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"speedwave/workers/kit"
 )
 
@@ -22,9 +24,9 @@ type tracker struct {
 	client         *kit.Client
 	key            string
 	defaultProject kit.Ref
-	memory         memory
+	lookups        lookupCache
 	// textTurn keeps parallel calls from each passing the check on a text that they replace.
-	textTurn kit.Turn
+	textTurn *semaphore.Weighted
 }
 
 func open(env kit.Env) (kit.Service, error) {
@@ -33,7 +35,10 @@ func open(env kit.Env) (kit.Service, error) {
 		return nil, err
 	}
 	client.CheckRedirect = noticeRenames(client.CheckRedirect)
-	return &tracker{client: client, key: env.Secrets["api_key"], defaultProject: kit.Ref(env.Settings["default_project"])}, nil
+	return &tracker{
+		client: client, key: env.Secrets["api_key"], defaultProject: kit.Ref(env.Settings["default_project"]),
+		textTurn: semaphore.NewWeighted(1),
+	}, nil
 }
 
 // Check tries the key and, if one is set, the default project.
@@ -172,8 +177,8 @@ func (t *tracker) write(ctx context.Context, method, path, key string, value any
 	return t.send(ctx, request{method: method, path: path, contentType: "application/json", body: body})
 }
 
-// create posts a new record and returns it as Redmine stored it.
-func create[T any](ctx context.Context, t *tracker, path, key string, value any) (created T, err error) {
+// post sends a new record and returns it as Redmine stored it.
+func post[T any](ctx context.Context, t *tracker, path, key string, value any) (created T, err error) {
 	a, err := t.write(ctx, http.MethodPost, path, key, value)
 	if err == nil {
 		created, _, err = unwrap[T](a, key)
@@ -204,7 +209,7 @@ func about(what string, err error) error {
 
 // account returns the owner of the key.
 func (t *tracker) account(ctx context.Context) (user, error) {
-	return recall(ctx, &t.memory, "account", lately(), t.fetchAccount)
+	return cached(ctx, &t.lookups, "account", stillFresh(), t.fetchAccount)
 }
 
 func (t *tracker) fetchAccount(ctx context.Context) (me user, err error) {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -129,6 +130,17 @@ func (c *changes[T]) confirm(event string, record T) error {
 	return &kit.Error{Applied: true, Message: fmt.Sprintf("%s, but Redmine ignored %s. %s", event, strings.Join(ignored, ", "), advice)}
 }
 
+// create posts changes as a new record and confirms them. label names the record that Redmine made.
+func create[T any](ctx context.Context, t *tracker, path, key string, c *changes[T], label func(T) string) (created T, err error) {
+	if err := c.ready(); err != nil {
+		return created, err
+	}
+	if created, err = post[T](ctx, t, path, key, c.attributes); err != nil {
+		return created, c.explain(err)
+	}
+	return created, c.confirm(label(created)+" was created", created)
+}
+
 // update sends changes to an existing record, reads it back and confirms them.
 func update[T any](ctx context.Context, t *tracker, label, path, key string, c *changes[T], read func() (T, error)) (stored T, err error) {
 	if err := c.ready(); err != nil {
@@ -151,9 +163,7 @@ func describeValue(value string) string {
 }
 
 // tidy undoes what Redmine does to text that it stores.
-func tidy(text string) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
-}
+func tidy(value string) string { return strings.TrimSpace(text.UnixLines(value)) }
 
 func formatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 

@@ -92,7 +92,7 @@ func (t *tracker) customArguments(ctx context.Context, fields choices, given map
 
 func (t *tracker) customArgument(ctx context.Context, project int64, field named, value any) (customArgument, error) {
 	argument := customArgument{customValue: customValue{ID: field.ID, Name: field.Name}}
-	definition, err := t.fieldDefinition(ctx, field.ID, lately())
+	definition, err := t.fieldDefinition(ctx, field.ID, stillFresh())
 	if err != nil {
 		return argument, err
 	}
@@ -167,7 +167,7 @@ func (t *tracker) chooseOption(ctx context.Context, field fieldDefinition, ref k
 		}
 		return all, err
 	}}
-	// Two fields may have one name, and each needs its own place in memory.
+	// Two fields may have one name, and each needs its own key in the cache.
 	options.project = field.ID
 	found, err := t.choose(ctx, options, ref)
 	_, isID := ref.ID()

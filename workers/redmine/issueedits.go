@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"speedwave/workers/kit"
 )
@@ -59,7 +58,7 @@ func (t *tracker) issueChanges(ctx context.Context, project int64, subject *stri
 
 func issueNumber(argument string) func(kit.Ref) (named, error) {
 	return func(ref kit.Ref) (named, error) {
-		id, ok := kit.Ref(strings.TrimPrefix(string(ref), "#")).ID()
+		id, ok := idOf(ref)
 		if !ok {
 			return named{}, fmt.Errorf("%s: must be the id of an issue; searchIssues finds one by its text", argument)
 		}
@@ -89,14 +88,9 @@ func (t *tracker) createIssue(ctx context.Context, in newIssue) (issue, error) {
 	if in.IsPrivate != nil && *in.IsPrivate {
 		c.fail(t.checkPrivacy(ctx, "is_private", project, anyIssuePrivate, ownIssuePrivate))
 	}
-	if err := c.ready(); err != nil {
-		return issue{}, err
-	}
-	created, err := create[fullIssue](ctx, t, fmt.Sprintf("/projects/%d/issues.json", project.ID), "issue", c.attributes)
-	if err != nil {
-		return issue{}, c.explain(err)
-	}
-	return created.issue, c.confirm(issueLabel(created.ID)+" was created", created)
+	label := func(i fullIssue) string { return issueLabel(i.ID) }
+	created, err := create(ctx, t, fmt.Sprintf("/projects/%d/issues.json", project.ID), "issue", c, label)
+	return created.issue, err
 }
 
 type issueUpdate struct {

@@ -141,11 +141,7 @@ func (t *tracker) listIssues(ctx context.Context, in issueList) ([]issue, error)
 
 func (t *tracker) listIssueIDs(ctx context.Context, in issueList) ([]int64, error) {
 	issues, err := t.listIssues(ctx, in)
-	ids := make([]int64, len(issues))
-	for i, found := range issues {
-		ids[i] = found.ID
-	}
-	return ids, err
+	return kit.Each(issues, issue.identity), err
 }
 
 func (t *tracker) countIssues(ctx context.Context, in issueFilter) (int, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -33,9 +34,9 @@ var errUnknown = errors.New("unknown")
 // choose finds the record that ref means. Before calling it unknown it loads
 // the list afresh, since the record may be new.
 func (t *tracker) choose(ctx context.Context, c choices, ref kit.Ref) (found named, err error) {
-	for _, since := range []time.Time{lately(), time.Now()} {
+	for _, since := range []time.Time{stillFresh(), time.Now()} {
 		var all []named
-		if all, err = recall(ctx, &t.memory, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load); err != nil {
+		if all, err = cached(ctx, &t.lookups, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load); err != nil {
 			return found, err
 		}
 		if found, err = c.match(all, ref); !errors.Is(err, errUnknown) {
@@ -47,7 +48,7 @@ func (t *tracker) choose(ctx context.Context, c choices, ref kit.Ref) (found nam
 
 // match takes an id, "#id" or a name in any letter case, and never guesses.
 func (c choices) match(all []named, ref kit.Ref) (named, error) {
-	id, isID := kit.Ref(strings.TrimPrefix(string(ref), "#")).ID()
+	id, isID := idOf(ref)
 	var exact, loose []named
 	for _, candidate := range all {
 		if isID && candidate.ID == id || candidate.Name == string(ref) {
@@ -69,20 +70,23 @@ func (c choices) match(all []named, ref kit.Ref) (named, error) {
 		c.enumerate(exact, func(n named) string { return fmt.Sprintf(`"#%d" for %s`, n.ID, n.Name) }), c.tool)
 }
 
+// idOf reads an id, with or without "#".
+func idOf(ref kit.Ref) (int64, bool) { return kit.Ref(strings.TrimPrefix(string(ref), "#")).ID() }
+
 // enumerate lists as many as fit into the 500 characters of an error.
 func (c choices) enumerate(all []named, label func(named) string) string {
 	const room = 320
 	if len(all) == 0 {
 		return "none here"
 	}
-	text := label(all[0])
+	list := label(all[0])
 	for i, next := range all[1:] {
-		if len(text)+len(label(next)) > room {
-			return fmt.Sprintf("%s and %d more (see %s)", text, len(all)-1-i, c.tool)
+		if len(list)+len(label(next)) > room {
+			return fmt.Sprintf("%s and %d more (see %s)", list, len(all)-1-i, c.tool)
 		}
-		text += ", " + label(next)
+		list += ", " + label(next)
 	}
-	return text
+	return list
 }
 
 // distinct sorts records by name and drops repeats.
@@ -99,13 +103,8 @@ func isWord(ref kit.Ref, words ...string) bool {
 	return slices.Contains(words, strings.ToLower(string(ref)))
 }
 
-func abridge(text string) string {
-	const room = 40
-	if runes := []rune(text); len(runes) > room {
-		return string(runes[:room]) + "…"
-	}
-	return text
-}
+// abridge shortens a value that an error quotes.
+func abridge(value string) string { return text.Shorten(value, 40) }
 
 // checkDate accepts the one spelling of a day that means the same everywhere.
 func checkDate(argument, value string) (string, error) {

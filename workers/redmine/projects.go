@@ -82,7 +82,7 @@ func (t *tracker) listedProject(ctx context.Context, ref kit.Ref, instead string
 	if err != nil || ref != "" {
 		return found, err
 	}
-	total, err := recall(ctx, &t.memory, "project count", lately(), func(ctx context.Context) (int, error) {
+	total, err := cached(ctx, &t.lookups, "project count", stillFresh(), func(ctx context.Context) (int, error) {
 		_, total, err := getPage[project](ctx, t, "/projects.json", openAndClosed, "projects", 0, 1)
 		return total, err
 	})
@@ -99,7 +99,7 @@ func (t *tracker) project(ctx context.Context, ref kit.Ref) (named, error) {
 	if ref = cmp.Or(ref, t.defaultProject); ref == "" {
 		return named{}, errors.New("project: is needed, because the worker has no default_project; listProjects shows them")
 	}
-	return recall(ctx, &t.memory, "project/"+string(ref), lately(), func(ctx context.Context) (named, error) {
+	return cached(ctx, &t.lookups, "project/"+string(ref), stillFresh(), func(ctx context.Context) (named, error) {
 		if identifier := strings.ToLower(string(ref)); isIdentifier(identifier) {
 			found, err := get[named](ctx, t, "/projects/"+identifier+".json", nil, "project")
 			if !kit.HasStatus(err, http.StatusNotFound) {
@@ -117,11 +117,7 @@ func isIdentifier(text string) bool {
 
 func (t *tracker) projectNames(ctx context.Context) ([]named, error) {
 	all, err := t.listProjects(ctx, everything)
-	names := make([]named, len(all))
-	for i, p := range all {
-		names[i] = named{p.ID, p.Name}
-	}
-	return names, err
+	return kit.Each(all, func(p project) named { return named{p.ID, p.Name} }), err
 }
 
 type membership struct {

@@ -47,7 +47,7 @@ func (t *tracker) createRelation(ctx context.Context, in newRelation) (relation,
 		return relation{}, errors.New("delay: applies only to the types precedes and follows")
 	}
 	wanted := relation{IssueID: in.Issue, IssueToID: in.To, Type: cmp.Or(in.Type, "relates"), Delay: in.Delay}
-	created, err := create[relation](ctx, t, fmt.Sprintf("/issues/%d/relations.json", in.Issue), "relation", wanted)
+	created, err := post[relation](ctx, t, fmt.Sprintf("/issues/%d/relations.json", in.Issue), "relation", wanted)
 	return created, about(issueLabel(in.Issue), err)
 }
 

@@ -102,10 +102,7 @@ func (t *tracker) searchIssues(ctx context.Context, in issueSearch) ([]issue, er
 	}
 	var issues []issue
 	for chunk := range slices.Chunk(hits, pageLimit) {
-		ids := make([]string, len(chunk))
-		for i, h := range chunk {
-			ids[i] = decimal(h.ID)
-		}
+		ids := kit.Each(chunk, func(h hit) string { return decimal(h.ID) })
 		s := newSelection(named{})
 		s.where("issue_id", "=", strings.Join(ids, ","))
 		page, _, err := getPage[issue](ctx, t, "/issues.json", s.query, "issues", 0, pageLimit)

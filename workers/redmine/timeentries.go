@@ -98,15 +98,9 @@ func (t *tracker) createTimeEntry(ctx context.Context, in newTimeEntry) (timeEnt
 		return timeEntry{}, err
 	}
 	c := t.timeChanges(ctx, project.ID, &in.Hours, in.timeFields)
-	if err := c.ready(); err != nil {
-		return timeEntry{}, err
-	}
 	c.attributes["project_id"] = project.ID
-	created, err := create[timeEntry](ctx, t, "/time_entries.json", "time_entry", c.attributes)
-	if err != nil {
-		return timeEntry{}, c.explain(err)
-	}
-	return created, c.confirm(fmt.Sprintf("time entry %d was created", created.ID), created)
+	label := func(e timeEntry) string { return "time entry " + decimal(e.ID) }
+	return create(ctx, t, "/time_entries.json", "time_entry", c, label)
 }
 
 type timeEntryUpdate struct {
@@ -118,10 +112,10 @@ type timeEntryUpdate struct {
 
 func (t *tracker) updateTimeEntry(ctx context.Context, in timeEntryUpdate) (timeEntry, error) {
 	if in.Comments != nil {
-		if err := t.textTurn.Take(ctx); err != nil {
+		if err := t.textTurn.Acquire(ctx, 1); err != nil {
 			return timeEntry{}, err
 		}
-		defer t.textTurn.Release()
+		defer t.textTurn.Release(1)
 	}
 	label, path := "time entry "+decimal(in.ID), fmt.Sprintf("/time_entries/%d.json", in.ID)
 	read := func() (timeEntry, error) { return get[timeEntry](ctx, t, path, nil, "time_entry") }

@@ -83,11 +83,11 @@ func (t *tracker) person(ctx context.Context, argument string, project int64, re
 	if ref == "" {
 		return named{}, fmt.Errorf(`%s: is empty; pass an id, a name or "me"`, argument)
 	}
-	if id, ok := kit.Ref(strings.TrimPrefix(string(ref), "#")).ID(); ok {
+	if id, ok := idOf(ref); ok {
 		return named{id, "#" + decimal(id)}, nil
 	}
 	members := choices{argument, "listMembers", project, func(ctx context.Context) ([]named, error) { return t.colleagues(ctx, me, project) }}
-	return recall(ctx, &t.memory, fmt.Sprint("person/", project, "/", ref), lately(), func(ctx context.Context) (named, error) {
+	return cached(ctx, &t.lookups, fmt.Sprint("person/", project, "/", ref), stillFresh(), func(ctx context.Context) (named, error) {
 		found, unknown := t.choose(ctx, members, ref)
 		if !errors.Is(unknown, errUnknown) {
 			return found, unknown

@@ -53,15 +53,8 @@ func (t *tracker) createVersion(ctx context.Context, in newVersion) (version, er
 	if err != nil {
 		return version{}, err
 	}
-	c := versionChanges(&in.Name, in.versionFields)
-	if err := c.ready(); err != nil {
-		return version{}, err
-	}
-	created, err := create[version](ctx, t, versionsPath(project.ID), "version", c.attributes)
-	if err != nil {
-		return version{}, err
-	}
-	return created, c.confirm(fmt.Sprintf("version %d was created", created.ID), created)
+	label := func(v version) string { return "version " + decimal(v.ID) }
+	return create(ctx, t, versionsPath(project.ID), "version", versionChanges(&in.Name, in.versionFields), label)
 }
 
 type versionUpdate struct {
@@ -72,10 +65,10 @@ type versionUpdate struct {
 }
 
 func (t *tracker) updateVersion(ctx context.Context, in versionUpdate) (version, error) {
-	if err := t.textTurn.Take(ctx); err != nil {
+	if err := t.textTurn.Acquire(ctx, 1); err != nil {
 		return version{}, err
 	}
-	defer t.textTurn.Release()
+	defer t.textTurn.Release(1)
 	label, path := "version "+decimal(in.ID), fmt.Sprintf("/versions/%d.json", in.ID)
 	read := func() (version, error) { return get[version](ctx, t, path, nil, "version") }
 	before, err := read()
@@ -84,7 +77,7 @@ func (t *tracker) updateVersion(ctx context.Context, in versionUpdate) (version,
 	}
 	c := versionChanges(in.Name, in.versionFields)
 	c.replaces("description", before.Description, in.OldDescription)
-	// A name that is remembered may now be that of another version.
-	defer t.memory.forget()
+	// After a renaming, a name in the cache may belong to another version.
+	defer t.lookups.forget()
 	return update(ctx, t, label, path, "version", c, read)
 }

@@ -124,10 +124,10 @@ func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, erro
 	if err != nil {
 		return wikiPage{}, err
 	}
-	if err := t.textTurn.Take(ctx); err != nil {
+	if err := t.textTurn.Acquire(ctx, 1); err != nil {
 		return wikiPage{}, err
 	}
-	defer t.textTurn.Release()
+	defer t.textTurn.Release(1)
 	// Under a former title Redmine would overwrite the renamed page, and given a
 	// version it would bring back a deleted one.
 	current, err := t.getWikiPage(ctx, wikiRead{wikiAddress: in.wikiAddress})

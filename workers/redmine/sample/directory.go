@@ -3,6 +3,8 @@ package sample
 import (
 	"net/http"
 	"strings"
+
+	"speedwave/workers/kit"
 )
 
 type projectRecord struct {
@@ -38,7 +40,7 @@ func describeMember(person named) membership {
 	return membership{person.ID, project, person, []named{{1, "Member"}}}
 }
 
-func describeMembers() []membership { return describe(people, describeMember) }
+func describeMembers() []membership { return kit.Each(people, describeMember) }
 
 type user struct {
 	ID          int64        `json:"id"`
@@ -82,7 +84,7 @@ type status struct {
 }
 
 func describeStatuses() []status {
-	return describe(statuses, func(n named) status { return status{n, n.ID == closedStatus} })
+	return kit.Each(statuses, func(n named) status { return status{n, n.ID == closedStatus} })
 }
 
 type option struct {
@@ -92,7 +94,7 @@ type option struct {
 
 // describeOptions makes the second of the options the default.
 func describeOptions(all []named) []option {
-	return describe(all, func(n named) option { return option{n, n == all[1]} })
+	return kit.Each(all, func(n named) option { return option{n, n == all[1]} })
 }
 
 type version struct {
@@ -103,13 +105,5 @@ type version struct {
 }
 
 func describeVersions() []version {
-	return describe(versions, func(n named) version { return version{n, project, "open", "none"} })
-}
-
-func describe[T any](all []named, one func(named) T) []T {
-	records := make([]T, len(all))
-	for i, n := range all {
-		records[i] = one(n)
-	}
-	return records
+	return kit.Each(versions, func(n named) version { return version{n, project, "open", "none"} })
 }

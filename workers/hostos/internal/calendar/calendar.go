@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/emersion/go-ical"
+	"golang.org/x/sync/semaphore"
 
 	"speedwave/workers/hostos/internal/textfile"
 	"speedwave/workers/kit"
@@ -36,13 +37,13 @@ type Calendar struct {
 	// zone is that of times which name none.
 	zone *time.Location
 	// edits makes parallel edits of one object take turns instead of conflict.
-	edits   kit.Turn
+	edits   *semaphore.Weighted
 	history textfile.History
 }
 
 // New returns the calendar that is kept in store.
 func New(store Store, zone *time.Location, history textfile.History) *Calendar {
-	return &Calendar{store: store, zone: zone, history: history}
+	return &Calendar{store: store, zone: zone, history: history, edits: semaphore.NewWeighted(1)}
 }
 
 // A Store is a [Folder] or a [Server].
@@ -153,10 +154,10 @@ func (c *Calendar) lookup(ctx context.Context, k kind, id string) (*series, erro
 
 // edit looks a series up, lets change work on it, and stores the outcome.
 func (c *Calendar) edit(ctx context.Context, k kind, id string, change func(*series) error) error {
-	if err := c.edits.Take(ctx); err != nil {
+	if err := c.edits.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer c.edits.Release()
+	defer c.edits.Release(1)
 	s, err := c.lookup(ctx, k, id)
 	if err != nil {
 		return err

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/emersion/go-ical"
+
+	"speedwave/workers/kit"
 )
 
 // An Event is a single event, one occurrence of a series, or a series as a whole.
@@ -34,9 +36,9 @@ type Event struct {
 func (o occurrence) event() Event {
 	c, zone := o.series.shown(o.component), o.start.zoneOr(o.series.zone)
 	e := Event{
-		ID: o.id(), Summary: text(c, ical.PropSummary), Private: o.series.private(o.component),
+		ID: o.id(), Summary: textOf(c, ical.PropSummary), Private: o.series.private(o.component),
 		Start: o.start.format(zone), End: o.end.format(zone), AllDay: o.start.form == date,
-		Location: text(c, ical.PropLocation), Description: text(c, ical.PropDescription),
+		Location: textOf(c, ical.PropLocation), Description: textOf(c, ical.PropDescription),
 		URL: value(c, ical.PropURL), Status: strings.ToLower(value(o.component, ical.PropStatus)),
 		Alerts: alerts(o.component), Organizer: address(value(c, ical.PropOrganizer)),
 	}
@@ -111,11 +113,7 @@ func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
 	slices.SortStableFunc(found, func(a, b occurrence) int {
 		return cmp.Or(a.start.instant().Compare(b.start.instant()), cmp.Compare(summary(a), summary(b)), cmp.Compare(a.series.uid, b.series.uid))
 	})
-	list := make([]Event, len(found))
-	for i, o := range found {
-		list[i] = o.event()
-	}
-	return list, nil
+	return kit.Each(found, occurrence.event), nil
 }
 
 // Event returns the event, occurrence or series with the given id.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/emersion/go-ical"
 
+	"speedwave/hub/text"
 	"speedwave/workers/hostos/internal/textfile"
 )
 
@@ -169,9 +170,9 @@ func setValue(c *ical.Component, name, value string) {
 
 var unescaper = strings.NewReplacer(`\\`, `\`, `\;`, ";", `\,`, ",", `\n`, "\n", `\N`, "\n")
 
-// text returns a text property. go-ical's Text stops at a bare comma, which
+// textOf returns a text property. go-ical's Text stops at a bare comma, which
 // many programs write.
-func text(c *ical.Component, name string) string {
+func textOf(c *ical.Component, name string) string {
 	if prop := c.Props.Get(name); prop != nil {
 		return unescaper.Replace(strings.TrimRight(prop.Value, " \t"))
 	}
@@ -189,7 +190,7 @@ func setTexts(c *ical.Component, changes []textChange) error {
 		if change.text == nil {
 			continue
 		}
-		content := textfile.UnixLines(*change.text)
+		content := text.UnixLines(*change.text)
 		if i := strings.IndexFunc(content, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }); i >= 0 {
 			r, _ := utf8.DecodeRuneInString(content[i:])
 			return fmt.Errorf("%s: a calendar cannot hold the control character %U; remove it", strings.ToLower(change.name), r)

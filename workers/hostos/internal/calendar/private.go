@@ -58,7 +58,7 @@ func (t *textSearch) matches(s *series, c *ical.Component) bool {
 	wanted := strings.ToLower(strings.TrimSpace(t.text))
 	t.metPrivate = t.metPrivate || wanted != "" && s.private(c)
 	return wanted == "" || slices.ContainsFunc([]string{ical.PropSummary, ical.PropLocation, ical.PropDescription}, func(name string) bool {
-		return strings.Contains(strings.ToLower(text(s.shown(c), name)), wanted)
+		return strings.Contains(strings.ToLower(textOf(s.shown(c), name)), wanted)
 	})
 }
 

@@ -63,7 +63,7 @@ func (s *series) reminder() (Reminder, error) {
 	c := s.task()
 	status := strings.ToUpper(value(c, ical.PropStatus))
 	r := Reminder{
-		ID: s.id(), Summary: text(s.shown(c), ical.PropSummary), Description: text(s.shown(c), ical.PropDescription), Private: s.private(c),
+		ID: s.id(), Summary: textOf(s.shown(c), ical.PropSummary), Description: textOf(s.shown(c), ical.PropDescription), Private: s.private(c),
 		Recurrence: strings.Join(ruleParts(value(c, ical.PropRecurrenceRule)), ";"),
 		Completed:  status == "COMPLETED" || status == "CANCELLED" || status == "" && c.Props.Get(ical.PropCompleted) != nil,
 	}

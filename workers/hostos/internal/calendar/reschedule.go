@@ -12,7 +12,7 @@ import (
 func (sc *schedule) changeSeries(whole occurrence, ch EventChange) error {
 	for _, c := range sc.overrides {
 		// What an occurrence merely copied from its series goes on following it.
-		err := setTexts(c, slices.DeleteFunc(ch.texts(), func(t textChange) bool { return text(c, t.name) != text(sc.master, t.name) }))
+		err := setTexts(c, slices.DeleteFunc(ch.texts(), func(t textChange) bool { return textOf(c, t.name) != textOf(sc.master, t.name) }))
 		if err == nil && slices.Equal(alerts(c), alerts(sc.master)) {
 			err = setAlerts(c, ch.Alerts)
 		}

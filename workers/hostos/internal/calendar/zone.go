@@ -61,7 +61,7 @@ func (o *object) zone(tzid string) (*time.Location, error) {
 
 func (o *object) definition(tzid string) *ical.Component {
 	for _, c := range o.root.Children {
-		if c.Name == ical.CompTimezone && strings.TrimSpace(text(c, ical.PropTimezoneID)) == tzid {
+		if c.Name == ical.CompTimezone && strings.TrimSpace(textOf(c, ical.PropTimezoneID)) == tzid {
 			return c
 		}
 	}

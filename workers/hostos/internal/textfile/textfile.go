@@ -5,26 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"speedwave/hub/text"
 )
 
 // ErrEncoding describes decoded text that is not valid UTF-8.
 var ErrEncoding = errors.New("it is not UTF-8 text; save it as UTF-8")
 
-// Decode honours a byte order mark and ends every line with "\n". Bytes that
-// are not UTF-8 stay as they are, for the caller to refuse.
-func Decode(data []byte) string {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders do not fail
-	return UnixLines(string(text))
-}
-
-// UnixLines ends every line with "\n".
-func UnixLines(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-}
+// Decode returns a file's text with every line ending in "\n". It leaves bytes that are not UTF-8 for the caller to
+// refuse, because a calendar may fold a line in the middle of a character.
+func Decode(data []byte) string { return text.UnixLines(string(text.Decode(data))) }
 
 // Read returns a regular file of at most limit MiB.
 func Read(root *os.Root, name string, limit int64) ([]byte, error) {
