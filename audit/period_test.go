@@ -31,3 +31,23 @@ func TestParseTime(t *testing.T) {
 		}
 	}
 }
+
+// A time that is accepted is the same when it is written out and read again, and "ago" never lies ahead.
+func FuzzParseTime(f *testing.F) {
+	for _, seed := range []string{"1h 30m ago", "65535w", "today", "9:05", "2026/3/2", "2026-03-02 09:00:07.5+05:30"} {
+		f.Add(seed)
+	}
+	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.FixedZone("east", 3600))
+	f.Fuzz(func(t *testing.T, typed string) {
+		got, err := ParseTime(typed, now)
+		if err != nil {
+			return
+		}
+		if again, err := ParseTime(got.Format(time.RFC3339Nano), now); err != nil || !again.Equal(got) {
+			t.Errorf("%q is %v, which reads as %v, %v", typed, got, again, err)
+		}
+		if strings.HasSuffix(typed, "ago") && got.After(now) {
+			t.Errorf("%q is %v, in the future", typed, got)
+		}
+	})
+}
