@@ -62,7 +62,7 @@ func TestLimits(t *testing.T) {
 		{"recursion in a built-in", "const a = []; a.push(a); a.flat(Infinity)", "recursion"},
 		{"nested source", strings.Repeat("[", wire.MaxScriptBytes), "nested"},
 		{"nested value", "let a = []; for (let i = 0; i < 2000; i++) a = [a]; a", "nested"},
-		{"nested result", "await fx.raw({text: '['.repeat(2000)})", "nested"},
+		{"nested result", "await fx.raw({text: '['.repeat(2000) + ']'.repeat(2000)})", "nested"},
 		{"nested JSON", "JSON.parse('['.repeat(1e6))", "nested"},
 		{"returned value", "Array(65).fill('x'.repeat(2 ** 20))", "64 MB"},
 		{"arguments", "fx.echo({a: Array(65).fill('x'.repeat(2 ** 20))})", "64 MB"},

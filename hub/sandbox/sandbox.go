@@ -37,7 +37,7 @@ Personal data and secrets appear as opaque tokens such as [EMAIL:TOKEN_…]. Equ
 // concurrently, and may keep the slices that they are given.
 type Host interface {
 	// Call sends args, one JSON value, to a method and returns its result as
-	// JSON. The method is spelt as in the script. Call returns when ctx ends,
+	// valid JSON. The method is spelt as in the script. Call returns when ctx ends,
 	// which it does at the latest once the result has left the hub.
 	Call(ctx context.Context, object, method string, args []byte) ([]byte, *fault.Error)
 	// Mask returns text as it would look in a result.

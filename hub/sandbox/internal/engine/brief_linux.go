@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These system calls go past the Go scheduler; see briefWait.
+// These are raw system calls; see briefWait.
 
 func pollBriefly(fd int, patience time.Duration) (int, error) {
 	watched, timeout := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.NsecToTimespec(int64(patience))

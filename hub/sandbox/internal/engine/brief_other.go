@@ -4,7 +4,7 @@ package engine
 
 import "golang.org/x/sys/unix"
 
-// Only Linux has a stable way past the Go scheduler.
+// Only Linux has a stable interface for raw system calls.
 var (
 	pollBriefly  = poll
 	readBriefly  = unix.Read

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"math/big"
 	"strings"
 	"sync"
@@ -85,20 +84,9 @@ func (w *world) replace(holder *goja.Object, method string, f func(goja.Function
 // parseJSON is JSON.parse, with long integers kept whole as they are in results.
 func (w *world) parseJSON(call goja.FunctionCall) goja.Value {
 	text := call.Argument(0).String()
-	value, err := decodeString(w.vm, w.objectProto, text)
-	if errors.Is(err, errTooDeep) {
-		panic(w.newErrorOf("RangeError", unreadable("JSON.parse", err)))
-	}
-	if err != nil {
-		const shown = 40
-		if len(text) > shown {
-			text = "The text"
-		} else {
-			text = `"` + text + `"`
-		}
-		panic(must(w.vm.New(w.builtins.Get("SyntaxError"), w.vm.ToValue(text+" is not valid JSON: "+err.Error()))))
-	}
-	if _, ok := goja.AssertFunction(call.Argument(1)); ok {
+	w.requireJSON(text)
+	value := w.decode(text)
+	if isCallable(call.Argument(1)) {
 		return w.call(w.library("data").Get("revive"), value, call.Argument(1))
 	}
 	return value

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"speedwave/hub/fault"
 	"speedwave/hub/sandbox/internal/wire"
@@ -84,7 +85,7 @@ func (e *encoder) text(text string) {
 			e.junk = fmt.Sprintf("the text %.40q%s", word, e.place())
 		}
 	}
-	e.out = appendQuoted(e.out, text)
+	e.out, _ = jsontext.AppendQuote(e.out, text) // invalid UTF-8 becomes U+FFFD
 }
 
 func (e *encoder) primitive(value goja.Value) {
@@ -249,24 +250,4 @@ func (e *encoder) attach(block *goja.Object) bool {
 func isCallable(value goja.Value) bool {
 	_, ok := goja.AssertFunction(value)
 	return ok
-}
-
-// appendQuoted escapes only what JSON requires, as JSON.stringify does.
-func appendQuoted(out []byte, s string) []byte {
-	out = append(out, '"')
-	start := 0
-	for i := range len(s) {
-		c := s[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		out = append(out, s[start:i]...)
-		start = i + 1
-		if short := strings.IndexByte("\"\\\n\r\t\b\f", c); short >= 0 {
-			out = append(out, '\\', `"\nrtbf`[short])
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(append(out, s[start:]...), '"')
 }

@@ -16,7 +16,7 @@ func (w *world) newError(failure *fault.Error) *goja.Object {
 }
 
 func (w *world) newErrorOf(class string, failure *fault.Error) *goja.Object {
-	object := must(w.vm.New(w.builtins.Get(class), w.vm.ToValue(failure.Message)))
+	object := w.standardError(class, failure.Message)
 	check(object.Set("code", string(failure.Code)))
 	check(object.Set("retryable", failure.Retryable))
 	if failure.Suggestion != "" {
@@ -27,6 +27,10 @@ func (w *world) newErrorOf(class string, failure *fault.Error) *goja.Object {
 	}
 	w.faults[object] = failure
 	return object
+}
+
+func (w *world) standardError(class, message string) *goja.Object {
+	return must(w.vm.New(w.builtins.Get(class), w.vm.ToValue(message)))
 }
 
 // explain turns what a script threw into its failure. Only an error of ours

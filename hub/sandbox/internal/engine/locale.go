@@ -16,7 +16,7 @@ import (
 
 // localeData returns the patterns of a locale, which locales.mjs wrote.
 func (w *world) localeData(tag string) goja.Value {
-	return must(decode(w.vm, w.objectProto, must(files.ReadFile("lib/locales/"+tag+".json"))))
+	return w.decode(inPlace(must(files.ReadFile("lib/locales/" + tag + ".json"))))
 }
 
 // zones and collators are costly to make, and hold nothing of a script's.
@@ -64,7 +64,7 @@ func (w *world) collator(locales, options goja.Value) func(a, b string) int {
 	}
 	tag, err := language.Parse(c.locale)
 	if err != nil {
-		panic(must(w.vm.New(w.builtins.Get("RangeError"), w.vm.ToValue("Incorrect locale information provided: "+c.locale))))
+		panic(w.standardError("RangeError", "Incorrect locale information provided: "+c.locale))
 	}
 	const mostKept = 32
 	if len(collators) >= mostKept {

@@ -84,23 +84,24 @@ func (w *world) receiveReply() {
 	w.sendWaiting()
 
 	w.junk.learn(inPlace(frame.Body))
-	var failure *fault.Error
 	if frame.Kind == wire.Failure {
-		failure = must(wire.ParseFailure(frame.Body))
-	} else {
-		r.latest = reply{} // so that two large results need not fit at once
-		value, err := decode(w.vm, w.objectProto, frame.Body)
-		if err == nil {
-			r.latest = reply{answered.tool, value}
-			if answered.watcher != nil {
-				w.call(answered.watcher, value)
-			}
-			check(answered.resolve(value))
-			return
-		}
-		failure = unreadable(answered.tool, err)
+		w.fail(answered, w.newError(must(wire.ParseFailure(frame.Body))))
+		return
 	}
-	reason := w.newError(failure)
+	r.latest = reply{} // so that two large results need not fit at once
+	var value goja.Value
+	if thrown := w.vm.Try(func() { value = w.decode(inPlace(frame.Body)) }); thrown != nil {
+		w.fail(answered, thrown.Value())
+		return
+	}
+	r.latest = reply{answered.tool, value}
+	if answered.watcher != nil {
+		w.call(answered.watcher, value)
+	}
+	check(answered.resolve(value))
+}
+
+func (w *world) fail(answered request, reason goja.Value) {
 	w.notices.failedCall(reason, answered.tool, w.returned)
 	check(answered.reject(reason))
 }
