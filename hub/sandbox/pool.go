@@ -26,13 +26,12 @@ const idleLife = 3 * time.Second
 type Pool struct {
 	queueWait time.Duration
 	places    chan struct{}
-	stop      chan struct{}
 	busy      sync.WaitGroup // children not yet reaped, and background work
 
 	mu       sync.Mutex
 	children map[*child]struct{} // nil once closed
 	idle     []*child            // the most recently used is last
-	trimming bool
+	trimming bool // a call of trim is due
 }
 
 // NewPool returns a pool, and starts its first child in the background. The
@@ -47,7 +46,6 @@ func NewPool(opts Options) *Pool {
 	p := &Pool{
 		queueWait: opts.QueueWait,
 		places:    make(chan struct{}, opts.MaxScripts),
-		stop:      make(chan struct{}),
 		children:  map[*child]struct{}{},
 	}
 	p.warm()
@@ -60,9 +58,6 @@ func (p *Pool) Close() {
 	children := p.children
 	p.children, p.idle = nil, nil
 	p.mu.Unlock()
-	if children != nil {
-		close(p.stop)
-	}
 	for c := range children {
 		c.kill()
 	}
@@ -112,18 +107,13 @@ func (p *Pool) admit(ctx context.Context) *fault.Error {
 	select {
 	case p.places <- struct{}{}:
 		return nil
-	default:
-	}
-	select {
-	case p.places <- struct{}{}:
-		return nil
 	case <-ctx.Done():
 	case <-time.After(p.queueWait):
 	}
 	return fault.New(fault.Busy, "%d scripts are running already, and this one did not start. Try again shortly.", cap(p.places))
 }
 
-// take returns the warmest idle child, or a new one.
+// take returns the idle child that was used last, or a new one.
 func (p *Pool) take() (c *child, reused bool, err *fault.Error) {
 	p.mu.Lock()
 	if n := len(p.idle); n > 0 {
@@ -187,27 +177,21 @@ func (p *Pool) put(c *child) {
 	p.idle = append(p.idle, c)
 	if len(p.idle) > 1 && !p.trimming {
 		p.trimming = true
-		p.busy.Go(p.trim)
+		time.AfterFunc(idleLife, p.trim)
 	}
 }
 
 // trim ends the children that a burst left behind, until one remains.
 func (p *Pool) trim() {
-	for more := true; more; {
-		select {
-		case <-p.stop:
-			return
-		case <-time.After(idleLife / 3):
-		}
-		p.mu.Lock()
-		for len(p.idle) > 1 && time.Since(p.idle[0].idleSince) > idleLife {
-			p.idle[0].kill()
-			delete(p.children, p.idle[0])
-			p.idle = slices.Delete(p.idle, 0, 1)
-		}
-		more = len(p.idle) > 1
-		p.trimming = more
-		p.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 1 && time.Since(p.idle[0].idleSince) >= idleLife {
+		p.idle[0].kill()
+		delete(p.children, p.idle[0])
+		p.idle = slices.Delete(p.idle, 0, 1)
+	}
+	if p.trimming = len(p.idle) > 1; p.trimming {
+		time.AfterFunc(idleLife/3, p.trim)
 	}
 }
 

@@ -33,8 +33,8 @@ func (w *world) standardError(class, message string) *goja.Object {
 	return must(w.vm.New(w.builtins.Get(class), w.vm.ToValue(message)))
 }
 
-// explain turns what a script threw into its failure. Only an error of ours
-// keeps its code: a script cannot make one up.
+// explain turns what a script threw into its failure. Only an error from newError keeps its code, so a script cannot
+// make one up.
 func (w *world) explain(thrown goja.Value) *fault.Error {
 	object, _ := thrown.(*goja.Object)
 	if known := w.faults[object]; known != nil {
@@ -68,8 +68,9 @@ func (w *world) explain(thrown goja.Value) *fault.Error {
 			message += ", near: " + near
 		}
 	}
-	if advice := w.adviceFor(property(object, "message")); advice != "" {
-		message += " (" + advice + ")"
+	// A value of another shape than the script expects ends in one of these, the second from JSON.parse.
+	if shape := w.lastShape(); shape != "" && (name == "TypeError" || name == "SyntaxError") {
+		message += " (" + strings.TrimSuffix(shape, ".") + ")"
 	}
 	for _, key := range [...]string{"cause", "errors"} {
 		if detail := object.Get(key); detail != nil && !goja.IsUndefined(detail) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ import (
 	"speedwave/hub/sandbox/internal/source"
 )
 
-// isStandard tells the engine's globals that scripts may have. It is a list of
-// what is allowed, so that a later engine cannot add a global unseen.
+// isStandard reports whether scripts may have this global of the engine. It is a list of what is allowed, so that a
+// later version of the engine cannot add a global unseen.
 func isStandard(name string) bool {
 	switch name {
 	case "undefined", "NaN", "Infinity", "Object", "Array", "String", "Number", "Boolean", "BigInt", "Symbol", "JSON", "Math",
@@ -110,18 +111,24 @@ func (g *globals) create(name string) goja.Value {
 	return nil
 }
 
-// undefinedName says what a script may have meant, or returns nil.
+// undefinedName says what a script may have meant by a name, or returns nil to leave the error to the engine.
 func (w *world) undefinedName(name string) *fault.Error {
-	if advice := substitute(name); advice != "" {
-		return fault.New(fault.ScriptError, "%s is not defined. %s", name, advice)
+	if !w.script.Calls(name) {
+		return w.surface.unknownGlobal(name, 0) // more likely a variable than a misspelt service
 	}
-	if failure := w.surface.unknownGlobal(name, w.script.CallsMethodOf(name)); failure != nil || !w.script.AwaitsMethodOf(name) {
+	if failure := w.surface.unknownGlobal(name, slipsIn(name)); failure != nil {
 		return failure
 	}
-	if len(w.surface.names) == 0 {
-		return fault.New(fault.UnknownMethod, "%s is not defined, and this project has no services yet.", name)
+	if w.script.AwaitsMethodOf(name) {
+		services := cmp.Or(strings.Join(w.surface.names, ", "), "none yet")
+		return fault.New(fault.UnknownMethod, "%s is not defined. Find functions with search_tools. The services are: %s.", name, services)
 	}
-	return fault.New(fault.UnknownMethod, "%s is not defined. Find functions with search_tools. The services are: %s.", name, strings.Join(w.surface.names, ", "))
+	var names []string
+	for _, p := range provisions {
+		names = append(names, p.name)
+	}
+	return fault.New(fault.ScriptError, "%s is not defined. Scripts have the services, JavaScript's own built-ins, and %s.",
+		name, strings.Join(names, ", "))
 }
 
 func (g *globals) Has(name string) bool {

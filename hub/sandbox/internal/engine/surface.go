@@ -1,9 +1,9 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
 
@@ -11,7 +11,7 @@ import (
 	"speedwave/hub/sandbox/internal/wire"
 )
 
-// surface is the hub's objects. It outlives scripts, and holds nothing of theirs.
+// surface is the services that scripts can call. It outlives scripts, and holds nothing of theirs.
 type surface struct {
 	names   []string
 	objects map[string]*object
@@ -44,124 +44,70 @@ func (o *object) has(method string) bool {
 }
 
 func (o *object) unknownMethod(name string) *fault.Error {
+	var guesses []guess
+	for _, method := range o.Methods {
+		guesses = append(guesses, guess{o, o.Name + "." + method, []string{method, o.Name + method}})
+	}
 	failure := fault.New(fault.UnknownMethod, "%s has no method %s.", o.Name, name)
 	failure.Methods = o.Methods
-	meant := nearest(name, o.Methods)
-	if rest, ok := strings.CutPrefix(fold(name), fold(o.Name)); ok && meant == "" {
-		meant = nearest(rest, o.Methods)
-	}
-	if meant == "" {
-		meant = containing(name, o.Methods)
-	}
-	if meant == "" {
+	if !suggest(failure, name, guesses, slipsIn(name)) {
 		failure.Message += " Use one of its methods, or search_tools."
+	}
+	return failure
+}
+
+// unknownGlobal explains a name that is within some slips of a service's or a method's, or returns nil.
+func (s *surface) unknownGlobal(name string, slips int) *fault.Error {
+	var guesses []guess
+	for _, service := range s.names {
+		o := s.objects[service]
+		guesses = append(guesses, guess{o, service, []string{service}})
+		for _, method := range o.Methods {
+			// Clients show a server's tools as mcp__server__tool.
+			guesses = append(guesses, guess{o, service + "." + method, []string{method, service + method, "mcp" + service + method}})
+		}
+	}
+	failure := fault.New(fault.UnknownMethod, "%s is not defined.", name)
+	if suggest(failure, name, guesses, slips) {
 		return failure
 	}
-	return suggest(failure, o.Name+"."+meant)
-}
-
-// unknownMember explains issues.list, which may mean issuesList or listIssues.
-func (o *object) unknownMember(name, member string) *fault.Error {
-	for _, joined := range [...]string{name + member, member + name} {
-		if meant := nearest(joined, o.Methods); meant != "" {
-			failure := fault.New(fault.UnknownMethod, "%s has no method %s.%s.", o.Name, name, member)
-			failure.Methods = o.Methods
-			return suggest(failure, o.Name+"."+meant)
+	for _, service := range s.names {
+		if strings.HasPrefix(name, service+"_") {
+			return s.objects[service].unknownMethod(name[len(service)+1:])
 		}
-	}
-	return o.unknownMethod(name)
-}
-
-// unknownGlobal explains a name that looks like an object or a method, or
-// returns nil. isReceiver says that the script calls methods on it.
-func (s *surface) unknownGlobal(name string, isReceiver bool) *fault.Error {
-	failure := fault.New(fault.UnknownMethod, "%s is not defined.", name)
-	folded := fold(name)
-
-	var joined *object // service_method; the longest service wins
-	for _, candidate := range s.names {
-		o := s.objects[candidate]
-		rest, ok := strings.CutPrefix(strings.TrimPrefix(folded, "mcp"), fold(o.Name))
-		if !ok {
-			rest, ok = strings.CutPrefix(folded, fold(o.Name))
-		}
-		if !ok || joined != nil && len(joined.Name) > len(o.Name) {
-			continue
-		}
-		if rest == "" {
-			failure.Methods = o.Methods
-			return suggest(failure, o.Name)
-		}
-		if meant := nearest(rest, o.Methods); meant != "" {
-			joined, failure.Suggestion = o, o.Name+"."+meant
-		} else if strings.HasPrefix(name, o.Name+"_") {
-			joined, failure.Suggestion = o, ""
-		}
-	}
-	if joined != nil {
-		failure.Methods = joined.Methods
-		if failure.Suggestion == "" {
-			failure.Message += " Call a method on its service, as in " + joined.Name + ".methodName({…})."
-			return failure
-		}
-		return suggest(failure, failure.Suggestion)
-	}
-
-	if !isReceiver {
-		for _, candidate := range s.names { // a method without its service
-			o := s.objects[candidate]
-			if at := slices.IndexFunc(o.Methods, func(method string) bool { return fold(method) == folded }); at >= 0 {
-				failure.Methods = o.Methods
-				return suggest(failure, o.Name+"."+o.Methods[at])
-			}
-		}
-		return nil
-	}
-	if meant := nearest(name, s.names); meant != "" {
-		failure.Methods = s.objects[meant].Methods
-		return suggest(failure, meant)
 	}
 	return nil
 }
 
-func suggest(failure *fault.Error, meant string) *fault.Error {
-	failure.Suggestion = meant
-	failure.Message += " Did you mean " + meant + "?"
-	return failure
+// A guess is a service or a method that a script may have meant, with the ways to spell it.
+type guess struct {
+	object    *object
+	path      string
+	spellings []string
+}
+
+// slipsIn is how many wrong letters a name of this length may have and still be recognised.
+func slipsIn(name string) int { return min(3, (len(name)+1)/3) }
+
+// suggest adds the nearest guess to a failure, and reports whether one was within slips of name.
+func suggest(failure *fault.Error, name string, guesses []guess, slips int) bool {
+	name = fold(fmt.Sprintf("%.200s", name))
+	var best *guess
+	for i, g := range guesses {
+		for _, spelling := range g.spellings {
+			if distance := levenshtein.ComputeDistance(name, fold(spelling)); distance <= slips {
+				best, slips = &guesses[i], distance-1
+			}
+		}
+	}
+	if best != nil {
+		failure.Suggestion, failure.Methods = best.path, best.object.Methods
+		failure.Message += " Did you mean " + best.path + "?"
+	}
+	return best != nil
 }
 
 // fold drops what differs between camelCase, snake_case and kebab-case.
 func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
-
-// nearest returns the candidate that name is a slip for, or "".
-func nearest(name string, candidates []string) string {
-	const longestName = 200
-	if name = fold(name); len(name) > longestName {
-		return ""
-	}
-	best, bestDistance := "", min(3, (len(name)+1)/3)+1
-	for _, candidate := range candidates {
-		if distance := levenshtein.ComputeDistance(name, fold(candidate)); distance < bestDistance {
-			best, bestDistance = candidate, distance
-		}
-	}
-	return best
-}
-
-// containing returns the shortest candidate that holds name, or "".
-func containing(name string, candidates []string) string {
-	best := ""
-	for _, candidate := range candidates {
-		if len(name) >= 4 && strings.Contains(fold(candidate), fold(name)) && (best == "" || len(candidate) < len(best)) {
-			best = candidate
-		}
-	}
-	return best
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
 }

@@ -18,7 +18,8 @@ type worker struct {
 	members map[string]goja.Value
 }
 
-// miss is a method that a script looked for and was told is undefined.
+// miss is an unknown method that a script read as undefined, because it may only test for it. If the script then calls
+// it, explain turns the engine's error into UNKNOWN_METHOD.
 type miss struct {
 	object *object
 	method string
@@ -49,23 +50,11 @@ func (k *worker) Get(name string) goja.Value {
 		w.lastMiss = miss{k.object, name}
 		return nil
 	default:
-		return k.missing(name)
+		panic(w.newErrorOf("TypeError", k.object.unknownMethod(name)))
 	}
 	tool := k.object.Name + "." + name
 	k.members[name] = w.function(name, func(call goja.FunctionCall) goja.Value { return k.invoke(tool, name, call) })
 	return k.members[name]
-}
-
-// missing stands in for an unknown method, and fails when it is called or
-// looked into, as in fx.issues.list().
-func (k *worker) missing(name string) goja.Value {
-	w := k.world
-	target := w.function(name, func(goja.FunctionCall) goja.Value { panic(w.newErrorOf("TypeError", k.object.unknownMethod(name))) })
-	return w.vm.ToValue(w.vm.NewProxy(target, &goja.ProxyTrapConfig{
-		Get: func(_ *goja.Object, member string, _ goja.Value) goja.Value {
-			panic(w.newErrorOf("TypeError", k.object.unknownMember(name, member)))
-		},
-	}))
 }
 
 func (k *worker) invoke(tool, method string, call goja.FunctionCall) goja.Value {

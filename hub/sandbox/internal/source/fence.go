@@ -6,12 +6,11 @@ import (
 	"speedwave/hub/fault"
 )
 
-func startsWithFence(text string) bool {
-	return strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~")
-}
-
-// unfence returns the code of the Markdown block that text starts with.
+// unfence returns the code of the Markdown block that text starts with, and any other text as it is.
 func unfence(text string) (string, *fault.Error) {
+	if !strings.HasPrefix(text, "```") && !strings.HasPrefix(text, "~~~") {
+		return text, nil
+	}
 	body := strings.TrimLeft(text, text[:1])
 	fence := text[:len(text)-len(body)]
 

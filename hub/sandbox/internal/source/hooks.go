@@ -75,7 +75,8 @@ func (s *surveyor) addHooks(node any) {
 			s.compareByValue(n.Right, &n.Left)
 		}
 	case *ast.AssignExpression:
-		if after, isText := literalEdge(n.Right, false); isText && n.Operator == token.PLUS && isPath(n.Left) {
+		_, isPath := rootOf(n.Left).(*ast.Identifier) // such as a.b.c, which is safe to read twice
+		if after, isText := literalEdge(n.Right, false); isText && n.Operator == token.PLUS && isPath {
 			n.Right = &ast.SequenceExpression{Sequence: []ast.Expression{s.joined(n.Left, "", after), n.Right}}
 		}
 	case *ast.ObjectLiteral:
@@ -128,15 +129,6 @@ func literalEdge(expression ast.Expression, end bool) (edge string, isText bool)
 		}
 	}
 	return edge, isText
-}
-
-// isPath reports whether an expression is like a.b.c, which may be read twice.
-func isPath(expression ast.Expression) bool {
-	if member, ok := expression.(*ast.DotExpression); ok {
-		return isPath(member.Left)
-	}
-	_, ok := expression.(*ast.Identifier)
-	return ok
 }
 
 // tested hooks the calls of a service or of mask in a condition, where their promise would count as true.

@@ -41,12 +41,9 @@ type Script struct {
 // Compile prepares code. Its error is SYNTAX_ERROR or BLOCKED_API. isObject
 // tells the names of the host's objects, which are never forbidden.
 func Compile(code string, isObject func(name string) bool) (*Script, *fault.Error) {
-	code = strings.TrimSpace(strings.TrimPrefix(code, "\uFEFF"))
-	if startsWithFence(code) {
-		var err *fault.Error
-		if code, err = unfence(code); err != nil {
-			return nil, err
-		}
+	code, err := unfence(strings.TrimSpace(strings.TrimPrefix(code, "\uFEFF")))
+	if err != nil {
+		return nil, err
 	}
 	if strings.HasPrefix(code, "#!") {
 		code = "//" + code
@@ -55,7 +52,7 @@ func Compile(code string, isObject func(name string) bool) (*Script, *fault.Erro
 	if err == nil || err.Code != fault.SyntaxError {
 		return script, err
 	}
-	for _, reading := range otherReadings(code) {
+	for _, reading := range objectReadings(code) {
 		if script, err := compileAnyDialect(reading, isObject); err == nil || err.Code != fault.SyntaxError {
 			return script, err
 		}
@@ -63,21 +60,16 @@ func Compile(code string, isObject func(name string) bool) (*Script, *fault.Erro
 	return nil, err
 }
 
-// otherReadings returns what code may have meant, given that it does not parse.
-func otherReadings(code string) []string {
-	var readings []string
-	// Prose before a fenced block.
-	if at := strings.Index(code, "\n```"); at >= 0 {
-		if inner, err := unfence(code[at+1:]); err == nil {
-			readings = append(readings, inner)
-		}
+// objectReadings returns code with a return before each brace that may open a final object literal, which JavaScript
+// takes for a block. It is for code that does not parse; asObject handles the literals that do parse as blocks.
+func objectReadings(code string) []string {
+	if !strings.HasSuffix(strings.TrimSuffix(code, ";"), "}") {
+		return nil
 	}
-	// An object literal as the last expression, which JavaScript takes for a block.
-	if strings.HasSuffix(strings.TrimSuffix(code, ";"), "}") {
-		for _, before := range []string{"\n", "; ", ";"} {
-			if at := strings.LastIndex(before+code, before+"{"); at >= 0 {
-				readings = append(readings, code[:at]+";return "+code[at:])
-			}
+	var readings []string
+	for _, before := range []string{"\n", "; ", ";"} {
+		if at := strings.LastIndex(before+code, before+"{"); at >= 0 {
+			readings = append(readings, code[:at]+";return "+code[at:])
 		}
 	}
 	return readings
@@ -161,7 +153,7 @@ func (s *Script) Quotes(name string) bool {
 
 // Names reports whether the script reads a property or a global of that name, or holds it in quotes.
 func (s *Script) Names(name string) bool {
-	return s.members[name] != 0 || s.globals[name] || slices.Contains(s.Literals, name)
+	return s.members[name] != 0 || s.globals[name] != 0 || slices.Contains(s.Literals, name)
 }
 
 // Excerpt returns the code around a position of a stack trace.
@@ -176,8 +168,8 @@ func lineAt(text string, number int) string {
 	return ""
 }
 
-// excerpt stands in for a line number, which a model cannot count to. It cuts
-// no word, as masking would not know half of an address or key.
+// excerpt returns the code around a position, which errors quote because a model cannot count lines. It cuts no word,
+// as masking would not recognise half of an address or key.
 func excerpt(line string, at int) string {
 	const reach = 50
 	at = max(0, min(at, len(line)))
@@ -193,29 +185,10 @@ func excerpt(line string, at int) string {
 }
 
 func syntaxError(message, line string, at int) *fault.Error {
-	advice := syntaxAdvice(message, strings.TrimSpace(line))
 	if near := excerpt(line, at); near != "" {
 		message += ", near: " + near
 	}
-	if advice != "" {
-		message += " (" + advice + ")"
-	}
 	return fault.New(fault.SyntaxError, "%s", message)
-}
-
-// syntaxAdvice names the fix where a parser's message does not.
-func syntaxAdvice(message, line string) string {
-	switch word, _, _ := strings.Cut(line, " "); {
-	case strings.HasPrefix(message, `"await" can only`):
-		return "make that function async; for a callback, write await Promise.all(items.map(async (item) => …))"
-	case strings.HasPrefix(message, "Invalid flags"):
-		return "the flags are g, i, m, s, u and y"
-	case word == "namespace":
-		return "there are no namespaces; use an object"
-	case word == "#", word == "def", strings.HasSuffix(line, ":") && slices.Contains([]string{"for", "if", "while", "async", "try:"}, word):
-		return "scripts are JavaScript or TypeScript, not Python"
-	}
-	return ""
 }
 
 func syntaxErrorAt(message, text string, offset int) *fault.Error {

@@ -12,8 +12,8 @@ type findings struct {
 	Usage
 	free          []string        // undeclared names in order of appearance
 	mentioned     map[string]bool // every name that is referred to
-	comparesLess  bool
-	needsLowering bool
+	comparesLess  bool            // the script has a <, which may open type arguments
+	needsLowering bool            // the engine would get the script wrong, so esbuild must rewrite it
 }
 
 type scope struct {
@@ -49,14 +49,14 @@ func (s *scope) sees(name string) bool {
 type reference struct {
 	name  string
 	scope *scope
+	how   use
 }
 
 type surveyor struct {
 	findings
 	scope      *scope
 	references []reference
-	optional   []string // names under typeof, or assigned to
-	inChain    int      // depth of optional chains
+	inChain    int // depth of optional chains
 	isObject   func(name string) bool
 
 	hooks     [Same + 1]bool // those in use
@@ -68,7 +68,7 @@ type surveyor struct {
 // literals into BigInts, as they are in results, and adds the calls of hooks.
 func survey(script *ast.FunctionLiteral, isObject func(string) bool) *findings {
 	s := &surveyor{isObject: isObject, findings: findings{
-		Usage:     Usage{globals: map[string]bool{}, members: map[string]use{}, receivers: map[string]bool{}},
+		Usage:     Usage{globals: map[string]use{}, members: map[string]use{}},
 		mentioned: map[string]bool{},
 	}}
 	s.visit(script)
@@ -76,13 +76,13 @@ func survey(script *ast.FunctionLiteral, isObject func(string) bool) *findings {
 	// Declarations are hoisted, so references are resolved last.
 	for _, ref := range s.references {
 		s.mentioned[ref.name] = true
-		if !s.globals[ref.name] && !ref.scope.sees(ref.name) {
-			s.globals[ref.name] = true
+		if ref.scope.sees(ref.name) {
+			continue
+		}
+		if s.globals[ref.name] == 0 {
 			s.free = append(s.free, ref.name)
 		}
-	}
-	for _, name := range s.optional {
-		s.globals[name] = false
+		s.globals[ref.name] |= ref.how
 	}
 	return &s.findings
 }
@@ -91,6 +91,7 @@ func (s *surveyor) enter(isFunction bool) { s.scope = &scope{parent: s.scope, is
 func (s *surveyor) leave()                { s.scope = s.scope.parent }
 
 func (s *surveyor) visit(node any) {
+	s.noteUses(node)
 	if !s.visitScoping(node) && !s.visitExpression(node) {
 		s.visitChildren(reflect.ValueOf(node))
 	}
@@ -201,84 +202,78 @@ func (s *surveyor) visitKey(key ast.Expression, computed bool) {
 	}
 }
 
-// visitExpression handles the nodes that use a name, or hold one that is no variable.
+// visitExpression handles the nodes that hold a name which is no variable, or whose children need special care.
 func (s *surveyor) visitExpression(node any) bool {
 	switch n := node.(type) {
-	case nil, *ast.BranchStatement, *ast.MetaProperty, *ast.PrivateIdentifier:
-		return true
+	case nil, *ast.Identifier, *ast.BranchStatement, *ast.MetaProperty, *ast.PrivateIdentifier:
 	case *ast.StringLiteral:
 		s.Literals = append(s.Literals, n.Value.String())
-		return true
 	case *ast.TemplateElement:
 		s.Literals = append(s.Literals, n.Parsed.String())
-		return true
-	case *ast.Identifier:
-		s.references = append(s.references, reference{n.Name.String(), s.scope})
-		return true
-	case *ast.DotExpression:
-		s.members[n.Identifier.Name.String()] |= read
-		s.visit(n.Left)
-		return true
-	case *ast.LabelledStatement:
-		s.visit(n.Statement)
-		return true
-	case *ast.PropertyKeyed:
-		s.visitKey(n.Key, n.Computed)
-		s.visit(n.Value)
-		return true
-	case *ast.FieldDefinition:
-		s.visitKey(n.Key, n.Computed)
-		s.visit(n.Initializer)
-		return true
-	case *ast.MethodDefinition:
-		s.visitKey(n.Key, n.Computed)
-		s.visit(n.Body)
-		return true
-	case *ast.BinaryExpression:
-		s.visitBinary(n)
-		return true
-	case *ast.OptionalChain:
-		s.inChain++
-		s.visit(n.Expression)
-		s.inChain--
-		return true
 	case *ast.NumberLiteral:
 		if exact, round := longInteger(n); exact != nil && !round {
 			n.Value = exact
 		}
-		return true
+	case *ast.DotExpression:
+		s.visit(n.Left)
+	case *ast.LabelledStatement:
+		s.visit(n.Statement)
+	case *ast.PropertyKeyed:
+		s.visitKey(n.Key, n.Computed)
+		s.visit(n.Value)
+	case *ast.FieldDefinition:
+		s.visitKey(n.Key, n.Computed)
+		s.visit(n.Initializer)
+	case *ast.MethodDefinition:
+		s.visitKey(n.Key, n.Computed)
+		s.visit(n.Body)
+	case *ast.BinaryExpression:
+		s.visitBinary(n)
+	case *ast.OptionalChain:
+		s.inChain++
+		s.visit(n.Expression)
+		s.inChain--
+	case *ast.CallExpression:
+		if !isForEach(n) {
+			return false
+		}
+		s.visitForEach(n)
+	default:
+		return false
+	}
+	return true
+}
 
+// noteUses records what a node does with names and properties.
+func (s *surveyor) noteUses(node any) {
+	switch n := node.(type) {
+	case *ast.Identifier, *ast.DotExpression:
+		s.note(n.(ast.Expression), read)
 	case *ast.SpreadElement:
 		// The engine corrupts its stack when a?.f(...x) is cut short.
 		s.needsLowering = s.needsLowering || s.inChain > 0
 	case *ast.CallExpression:
-		s.noteReceiver(n, false)
-		if isForEach(n) {
-			s.visitForEach(n)
-			return true
-		}
+		s.note(rootOf(n.Callee), called)
 	case *ast.AwaitExpression:
-		s.noteReceiver(n.Argument, true)
-	case *ast.AssignExpression:
-		s.noteOptional(n.Left)
-		if member, ok := n.Left.(*ast.DotExpression); ok {
-			s.members[member.Identifier.Name.String()] |= assigned
+		if call, ok := n.Argument.(*ast.CallExpression); ok && rootOf(call.Callee) != call.Callee {
+			s.note(rootOf(call.Callee), awaited)
 		}
+	case *ast.AssignExpression:
+		s.note(n.Left, assigned)
 	case *ast.ForIntoExpression:
-		s.noteOptional(n.Expression)
+		s.note(n.Expression, assigned)
 	case *ast.UnaryExpression:
 		if n.Operator == token.TYPEOF {
-			s.noteOptional(n.Operand)
+			s.note(n.Operand, tested)
 		}
-		s.noteTest(n.Operand)
+		s.noteCondition(n.Operand)
 	case *ast.IfStatement:
-		s.noteTest(n.Test)
+		s.noteCondition(n.Test)
 	case *ast.ConditionalExpression:
-		s.noteTest(n.Test)
+		s.noteCondition(n.Test)
 	case *ast.Optional:
-		s.noteTest(n.Expression)
+		s.noteCondition(n.Expression)
 	}
-	return false
 }
 
 func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
@@ -292,9 +287,9 @@ func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
 		case token.LESS:
 			s.comparesLess = true
 		case token.LOGICAL_AND, token.LOGICAL_OR, token.COALESCE:
-			s.noteTest(operand)
+			s.noteCondition(operand)
 		case token.STRICT_EQUAL, token.STRICT_NOT_EQUAL, token.EQUAL, token.NOT_EQUAL:
-			s.noteTest(operand)
+			s.noteCondition(operand)
 			if _, isText := operand.(*ast.StringLiteral); isText {
 				continue // as in typeof x === "undefined", which writes nothing
 			}
@@ -303,8 +298,7 @@ func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
 	}
 }
 
-// visitChildren goes by reflection, so that a kind of node which a later
-// engine adds cannot hide a name.
+// visitChildren uses reflection, so that a kind of node from a later version of the engine cannot hide a name.
 func (s *surveyor) visitChildren(parent reflect.Value) {
 	switch parent = reflect.Indirect(parent); parent.Kind() {
 	case reflect.Struct:

@@ -2,13 +2,11 @@ package source
 
 import "github.com/dop251/goja/ast"
 
-// Usage tells a name that a script relies on from one whose presence it only
-// tests. The first deserves an error that teaches; the second must be undefined.
+// Usage is how a script uses names. The engine needs it to tell an unknown name that the script relies on, which gets
+// an error with advice, from one that it only tests for, which must be undefined.
 type Usage struct {
-	globals map[string]bool // undeclared names; false if tested or assigned
-	members map[string]use
-	// receivers are the names that methods are called on; true if one is awaited.
-	receivers map[string]bool
+	globals map[string]use // the undeclared names
+	members map[string]use // the names of properties
 	// testsAnyMember is set by a test such as typeof x[name].
 	testsAnyMember bool
 
@@ -16,8 +14,10 @@ type Usage struct {
 	HasGenerators bool
 	// Literals are the texts that the script spells out, but for those that it only compares with.
 	Literals []string
-	Hooks    []Hook
-	Joints   []Joint
+	// Hooks are those that the script calls, in the order of its function's parameters.
+	Hooks []Hook
+	// Joints are the places where the script puts a value into a text.
+	Joints []Joint
 }
 
 type use uint8
@@ -26,20 +26,18 @@ const (
 	read use = 1 << iota
 	tested
 	assigned
+	called  // as name() or name.method()
+	awaited // as await name.method()
 )
 
-// NeedsGlobal reports whether the script reads a global of that name, and
-// never tests or assigns it.
-func (u *Usage) NeedsGlobal(name string) bool { return u.globals[name] }
+// NeedsGlobal reports whether the script reads a global of that name, and never tests or assigns it.
+func (u *Usage) NeedsGlobal(name string) bool { return u.globals[name]&(read|tested|assigned) == read }
 
-// CallsMethodOf reports whether the script holds a call such as name.f() or name.a.f().
-func (u *Usage) CallsMethodOf(name string) bool {
-	_, ok := u.receivers[name]
-	return ok
-}
+// Calls reports whether the script calls a global or a method of it.
+func (u *Usage) Calls(name string) bool { return u.globals[name]&called != 0 }
 
-// AwaitsMethodOf reports whether it awaits such a call, as it would a service's.
-func (u *Usage) AwaitsMethodOf(name string) bool { return u.receivers[name] }
+// AwaitsMethodOf reports whether the script awaits a method of a global, as it would a service's.
+func (u *Usage) AwaitsMethodOf(name string) bool { return u.globals[name]&awaited != 0 }
 
 // AssignsMember reports whether the script sets a property of that name.
 func (u *Usage) AssignsMember(name string) bool { return u.members[name]&assigned != 0 }
@@ -49,23 +47,33 @@ func (u *Usage) TestsMember(name string) bool {
 	return u.members[name]&tested != 0 || u.testsAnyMember && u.members[name] == 0
 }
 
-func (s *surveyor) noteOptional(target ast.Expression) {
-	if name, ok := target.(*ast.Identifier); ok {
-		s.optional = append(s.optional, name.Name.String())
+// note records a use of an expression that is a name or a property.
+func (s *surveyor) note(expression ast.Expression, how use) {
+	switch n := expression.(type) {
+	case *ast.Identifier:
+		s.references = append(s.references, reference{n.Name.String(), s.scope, how})
+	case *ast.DotExpression:
+		s.members[n.Identifier.Name.String()] |= how
+	case *ast.BracketExpression:
+		s.testsAnyMember = s.testsAnyMember || how == tested
+	case *ast.OptionalChain:
+		s.note(n.Expression, how)
 	}
 }
 
-func (s *surveyor) noteReceiver(expression ast.Expression, awaited bool) {
-	call, ok := expression.(*ast.CallExpression)
-	if !ok {
-		return
+// noteCondition records a property that is tested. A bare name is not: only typeof can test for one.
+func (s *surveyor) noteCondition(condition ast.Expression) {
+	if _, isName := condition.(*ast.Identifier); !isName {
+		s.note(condition, tested)
 	}
-	for member, ok := call.Callee.(*ast.DotExpression); ok; member, ok = member.Left.(*ast.DotExpression) {
-		if receiver, ok := member.Left.(*ast.Identifier); ok {
-			name := receiver.Name.String()
-			s.receivers[name] = s.receivers[name] || awaited
-		}
+}
+
+// rootOf returns the a of a.b.c, and any other expression as it is.
+func rootOf(expression ast.Expression) ast.Expression {
+	if member, ok := expression.(*ast.DotExpression); ok {
+		return rootOf(member.Left)
 	}
+	return expression
 }
 
 func isAsync(expression ast.Expression) bool {
@@ -76,15 +84,4 @@ func isAsync(expression ast.Expression) bool {
 		return n.Async
 	}
 	return false
-}
-
-func (s *surveyor) noteTest(condition ast.Expression) {
-	switch n := condition.(type) {
-	case *ast.DotExpression:
-		s.members[n.Identifier.Name.String()] |= tested
-	case *ast.BracketExpression:
-		s.testsAnyMember = true
-	case *ast.OptionalChain:
-		s.noteTest(n.Expression)
-	}
 }

@@ -61,14 +61,8 @@
   });
 
   const Intl = { NumberFormat, DateTimeFormat, Collator, PluralRules, ListFormat, RelativeTimeFormat };
-  const available = Object.keys(Intl).join(", ");
-  for (const name of ["DisplayNames", "DurationFormat", "Locale", "Segmenter"]) {
-    Intl[name] = function () {
-      throw new TypeError(`Intl.${name} is not available. Intl has ${available}`);
-    };
-  }
 
-  /** The method of arrays. */
+  /** Array.prototype.toLocaleString. */
   function toLocaleString(locales, options) {
     return Array.from(this, (item) => item?.toLocaleString(locales, options) ?? "").join(",");
   }
