@@ -2,14 +2,11 @@ package hub
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"speedwave/hub/fault"
+	"speedwave/hub/pii"
 )
-
-var tokenInKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:TOKEN_(?:[^"\\]|\\.)*"\s*:`) })
 
 // validate checks the arguments that the worker would get. It follows restore,
 // because a token need not have the type or format of its value.
@@ -22,7 +19,7 @@ func (x *execution) validate(c *call) *fault.Error {
 	if err != nil {
 		detail = err.Error()
 	}
-	if tokenInKey().Match(c.written) { // naming the key would give its value away
+	if pii.HasTokenInKey(c.written) { // naming the key would give its value away
 		detail = "a key that is a token, or another argument, does not fit the signature"
 	}
 	if err == nil {

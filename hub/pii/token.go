@@ -3,7 +3,9 @@ package pii
 import (
 	"bytes"
 	"encoding/base64"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // A token is "[" category ":TOKEN_" payload "]". The payload is the base64url
@@ -21,6 +23,14 @@ const (
 )
 
 var payloadEncoding = base64.RawURLEncoding.Strict()
+
+// TokenPattern returns a regular expression for a whole token. category is an expression for the category's name.
+func TokenPattern(category string) string { return `\[` + category + mark + `[\w-]+\]` }
+
+var tokenInKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(mark + `(?:[^"\\]|\\.)*"\s*:`) })
+
+// HasTokenInKey reports whether a key of an object in a JSON value holds a token.
+func HasTokenInKey(doc []byte) bool { return tokenInKey().Match(doc) }
 
 // A sealed value is what a token holds.
 type sealed struct {

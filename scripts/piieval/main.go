@@ -39,7 +39,7 @@ var categories = map[string]string{
 	"SSN": "SSN", "US_SSN": "SSN", "PESEL": "PESEL", "NIP": "NIP",
 }
 
-var tokenPattern = regexp.MustCompile(`\[([A-Z0-9_]+):TOKEN_[\w-]+\]`)
+var tokenPattern = regexp.MustCompile(pii.TokenPattern(`(\w+)`))
 
 // A span is a stretch of a text, counted in characters.
 type span struct {

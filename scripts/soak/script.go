@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"speedwave/hub/pii"
 	"speedwave/scripts/internal/rig"
 )
 
@@ -28,13 +29,11 @@ type kind struct {
 	timeout, patience time.Duration
 }
 
-const (
-	token = `\[EMAIL:TOKEN_[\w-]+\]`
-	// short is the limit of a script that would never end.
-	short = 300 * time.Millisecond
-)
+// short is the limit of a script that would never end.
+const short = 300 * time.Millisecond
 
 var (
+	token    = pii.TokenPattern("EMAIL")
 	timesOut = []string{"TIMEOUT"}
 	// On a busy machine, time can run out before another limit is reached.
 	hitsLimit = []string{"LIMIT_EXCEEDED", "TIMEOUT"}
@@ -45,8 +44,9 @@ var kinds = []kind{
 	{name: "read", weight: 200, code: `return (await $w.getItem({id: $n})).title`, value: `Item $n`},
 	{
 		name: "personal data", weight: 200,
-		code:  `const customer = await $w.getCustomer({id: $n}); console.log(customer); return customer`,
-		value: `{"id":$n,"mail":"` + token + `","card":"\[CARD:TOKEN_[\w-]+\]","password":"\[SENSITIVE_FIELD:TOKEN_[\w-]+\]"}`,
+		code: `const customer = await $w.getCustomer({id: $n}); console.log(customer); return customer`,
+		value: `{"id":$n,"mail":"` + token + `","card":"` + pii.TokenPattern("CARD") +
+			`","password":"` + pii.TokenPattern("SENSITIVE_FIELD") + `"}`,
 	},
 	{
 		name: "write", weight: 250,

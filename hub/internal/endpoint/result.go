@@ -10,6 +10,7 @@ import (
 
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
+	"speedwave/hub/pii"
 )
 
 // Write is a WRITE or DELETE call that was sent before a script failed.
@@ -50,7 +51,7 @@ func Head(text string, n int) string {
 	return text
 }
 
-var token = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[\w+:TOKEN_[\w-]+\]`) })
+var token = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + pii.TokenPattern(`\w+`)) })
 
 // Text returns a text block.
 func Text(text string) control.Block { return control.Block{Type: "text", Text: text} }
