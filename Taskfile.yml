@@ -19,19 +19,7 @@ tasks:
 
   fuzz:
     desc: Run each fuzz target in turn, as in `task fuzz TIME=10s PACKAGES=./hub/...`; by default all, for 2m each
-    vars:
-      TIME: '{{.TIME | default "2m"}}'
-      PACKAGES: '{{.PACKAGES | default "./..."}}'
-    silent: true
-    cmd: |
-      failed=
-      for dir in $(go list -f '{{"{{.Dir}}"}}' {{.PACKAGES}}); do
-        for target in $(grep -hso '^func Fuzz[[:alnum:]_]*' "$dir"/*_test.go | cut -d' ' -f2); do
-          echo "$target in $dir"
-          go test -C "$dir" -run '^$' -fuzz "^$target\$" -fuzztime {{.TIME}} {{.CLI_ARGS}} || failed="$failed $target"
-        done
-      done
-      if [ -n "$failed" ]; then echo "failed:$failed"; exit 1; fi
+    cmd: scripts/fuzz '{{.TIME | default "2m"}}' '{{.PACKAGES | default "./..."}}' {{.CLI_ARGS}}
 
   lint:
     desc: Run go vet and golangci-lint
