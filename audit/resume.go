@@ -43,7 +43,7 @@ func (w *Writer) resume() (err error) {
 }
 
 // finishLine makes the active file end in a line end. A fragment is dropped:
-// its Append never returned, so nothing was done on the strength of it.
+// its Append never returned, so the call that it describes was never sent.
 func (w *Writer) finishLine() (err error) {
 	if w.info, err = w.file.Stat(); err != nil {
 		return err
@@ -51,7 +51,7 @@ func (w *Writer) finishLine() (err error) {
 	w.size = w.info.Size()
 	var last line
 	err = scanBackward(w.file, w.size, func(l line) bool { last = l; return false })
-	if err != nil && !errors.Is(err, errStop) {
+	if err != nil {
 		return err
 	}
 	if !last.unfinished {

@@ -34,8 +34,6 @@ func trimLine(line []byte) []byte {
 	return bytes.TrimSpace(line)
 }
 
-var errStop = errors.New("the reader has seen enough")
-
 // scanForward yields the lines between two offsets, blank ones included.
 func scanForward(file io.ReaderAt, from, to int64, yield func(line) bool) error {
 	r := bufio.NewReaderSize(io.NewSectionReader(file, from, to-from), int(min(to-from, 64<<10)))
@@ -54,7 +52,7 @@ func scanForward(file io.ReaderAt, from, to int64, yield func(line) bool) error 
 		}
 		l.text, l.unfinished = trimLine(text), err != nil
 		if l.end > l.start && !yield(l) {
-			return errStop
+			return nil
 		}
 		if err != nil {
 			return nil
@@ -85,7 +83,7 @@ func scanBackward(file io.ReaderAt, to int64, yield func(line) bool) error {
 		}
 		text := held[at:min(len(held), at+maxLine)]
 		if !yield(line{text: trimLine(text), start: from + int64(at), end: end, unfinished: unfinished}) {
-			return errStop
+			return nil
 		}
 		held, end, unfinished = held[:at], from+int64(at), false
 	}
@@ -106,9 +104,11 @@ func (v *view) lines(order direction) iter.Seq2[line, error] {
 			if order == newestFirst {
 				i = len(v.paths) - 1 - i
 			}
+			more := true
 			each := func(l line) bool {
 				l.path, l.unfinished = v.paths[i], l.unfinished && v.isActive(i) && !intact(l.text)
-				return len(l.text) == 0 || yield(l, nil)
+				more = len(l.text) == 0 || yield(l, nil)
+				return more
 			}
 			err := v.read(i, func(file *os.File, size int64) error {
 				switch {
@@ -120,9 +120,9 @@ func (v *view) lines(order direction) iter.Seq2[line, error] {
 				return scanForward(file, 0, size, each)
 			})
 			if err != nil {
-				if !errors.Is(err, errStop) {
-					yield(line{}, err)
-				}
+				yield(line{}, err)
+			}
+			if err != nil || !more {
 				return
 			}
 		}

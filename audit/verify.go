@@ -81,7 +81,7 @@ type chain struct {
 	files
 	pruned  bool
 	verdict Verdict
-	// vouched is what the head file says; at and before are the last good record.
+	// vouched is the position in the head file, at that of the last good record, and before that record's line.
 	vouched, at position
 	before      line
 }

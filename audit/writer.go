@@ -16,7 +16,7 @@ import (
 
 const (
 	rotateAt = 64 << 20
-	// syncDelay leaves the sync itself half of the promised second.
+	// A record must be on disk within a second. syncDelay is half of that, and the sync itself may take the rest.
 	syncDelay = 500 * time.Millisecond
 	// lockWait lets a writer that is shutting down finish.
 	lockWait = 3 * time.Second
@@ -66,7 +66,7 @@ func open(ctx context.Context, f files) (*Writer, error) {
 		_ = w.lock.Close()
 		return nil, fmt.Errorf("open the audit log: %w", err)
 	}
-	// A disk that is still full must not stop the start: the note stays pending.
+	// Records a repair, if there was one. A full disk must not stop the start: the next Append then records it.
 	_ = w.Append()
 	return w, nil
 }
@@ -199,7 +199,7 @@ func (w *Writer) rotate() error {
 		first = start.Seq
 		return false
 	})
-	if err != nil && !errors.Is(err, errStop) {
+	if err != nil {
 		return err
 	}
 	if err := w.file.Sync(); err != nil {
@@ -230,7 +230,7 @@ func (w *Writer) sync() {
 		return
 	}
 	if err := file.Sync(); err == nil {
-		// A head that lags, as on a full disk, only vouches for less.
+		// If this fails, as on a full disk, the head names an older record, which is still correct.
 		_ = w.writeHead(at)
 	} else if !errors.Is(err, fs.ErrClosed) { // rotation has synced what it closed
 		w.mu.Lock()
@@ -243,7 +243,7 @@ func (w *Writer) sync() {
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	if w.lost > 0 {
-		_ = w.write(new(bytes.Buffer)) // the last chance to say so
+		_ = w.write(new(bytes.Buffer)) // records how many were lost
 	}
 	w.closed = true
 	w.mu.Unlock()

@@ -17,7 +17,8 @@ import (
 
 const (
 	approvalPoll = 250 * time.Millisecond
-	// approvalPause keeps a late answer to a withdrawn question from falling on the next one.
+	// approvalPause is how long input is ignored after a question is withdrawn, so that a late answer to it is not
+	// taken for the answer to the next one.
 	approvalPause = time.Second
 )
 

@@ -49,7 +49,7 @@ type treeQuery struct {
 
 func (g *instance) listTree(ctx context.Context, in treeQuery) ([]treeEntry, error) {
 	options := &gl.ListTreeOptions{
-		ListOptions: gl.ListOptions{Pagination: "keyset", PerPage: 100}, // this endpoint has given up page numbers
+		ListOptions: gl.ListOptions{Pagination: "keyset", PerPage: 100}, // this endpoint ignores page numbers
 		Ref:         given(in.Ref), Path: given(repositoryPath(in.Path)), Recursive: given(in.Recursive),
 	}
 	convert := func(n *gl.TreeNode) treeEntry { return treeEntry{n.Path, n.Type} }
@@ -83,7 +83,7 @@ type file struct {
 	Notice     string `json:"notice,omitempty"`
 }
 
-// of never falls back to base64, in which the hub could not see personal data.
+// of returns the lines of data that e asks for. A binary file is left out: the hub could not mask its base64.
 func (e excerpt) of(data []byte) (file, error) {
 	from, to, err := e.lines()
 	result := file{Path: e.path(), Size: len(data)}

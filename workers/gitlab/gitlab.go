@@ -49,7 +49,7 @@ func Definition() kit.Definition {
 type instance struct {
 	api  *gl.Client
 	http *kit.Client
-	// descriptionTurn keeps parallel calls from each passing the check on a description.
+	// descriptionTurn lets one call at a time check and replace a description, so that two cannot both pass the check.
 	descriptionTurn *semaphore.Weighted
 }
 

@@ -282,7 +282,8 @@ func (g *instance) mergeMr(ctx context.Context, in merge) (mergeRequest, error) 
 	m, err := one(mergeRequestOf)(g.api.MergeRequests.AcceptMergeRequest(g.project(in.Project), in.IID, &gl.AcceptMergeRequestOptions{
 		SHA: &in.SHA, Squash: in.Squash, ShouldRemoveSourceBranch: in.RemoveSourceBranch,
 		MergeCommitMessage: given(in.Message), SquashCommitMessage: given(in.Message), AutoMerge: given(in.AutoMerge),
-		MergeWhenPipelineSucceeds: given(in.AutoMerge), // before 17.11 GitLab ignores auto_merge, and would merge at once
+		// Before 17.11 GitLab ignores auto_merge, and would merge at once.
+		MergeWhenPipelineSucceeds: given(in.AutoMerge),
 	}, gl.WithContext(ctx)))
 	return m, explain(err, map[int]string{
 		http.StatusUnauthorized:     "this account may not merge it, unless the token itself is wrong",

@@ -159,15 +159,15 @@ type commitDiffQuery struct {
 	kit.Paging
 }
 
-// reportWithheld tells of files whose diff is missing, which a script that looks through the diffs would pass over.
+// reportWithheld adds a notice if a diff is missing, since a script that searches the diffs would not notice.
 func reportWithheld(ctx context.Context, diffs []diff) {
 	if slices.ContainsFunc(diffs, func(d diff) bool { return d.Omitted }) {
 		kit.Notice(ctx, "GitLab withheld the diffs that are marked omitted, for their size; getFile reads those files")
 	}
 }
 
-// listCommitDiffs reads the whole diff, because GitLab ends the pages as usual at
-// its limits. Only the commit's own count of lines shows that some are missing.
+// listCommitDiffs reads every page, to compare the lines with the commit's own count. GitLab gives no other sign that
+// it has cut a large diff.
 func (g *instance) listCommitDiffs(ctx context.Context, in commitDiffQuery) ([]diff, error) {
 	c, err := g.getCommit(ctx, in.inCommit)
 	if err != nil {

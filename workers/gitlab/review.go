@@ -38,7 +38,7 @@ var everyNote = kit.Paging{Limit: 50_000}
 const diffsPerPage = 30
 
 func (g *instance) listMrDiffs(ctx context.Context, in numberedList) ([]diff, error) {
-	// GitLab ends the pages as usual at its limits, and tells only by a plus sign after the count.
+	// The pages of a diff that GitLab has cut end like any others. The only sign is a plus after changes_count.
 	m, err := g.mr(ctx, in.numbered)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ type triage struct {
 	Milestone   *string  `json:"milestone,omitempty" jsonschema:"its title; empty for none"`
 }
 
-// amendment is what they share when they are changed.
+// amendment holds the arguments that only a change of a merge request or issue has.
 type amendment struct {
 	Title              string   `json:"title,omitempty"`
 	State              string   `json:"state,omitempty" enum:"opened,closed"`
@@ -59,16 +59,21 @@ func (g *instance) plan(ctx context.Context, project string, t triage) (p plan, 
 	return p, err
 }
 
+// people looks up users that are given as name, @name or me.
 func (g *instance) people(ctx context.Context, field string, names []string) (people, error) {
 	if names == nil {
 		return people{}, nil
 	}
 	found := people{&[]int64{}, []string{}}
 	for _, name := range names {
-		name, err := g.resolveMe(ctx, name)
-		if err != nil {
-			return found, err
+		if name = strings.TrimSpace(name); strings.EqualFold(name, "me") {
+			me, err := g.getCurrentUser(ctx, struct{}{})
+			if err != nil {
+				return found, err
+			}
+			name = me.Username
 		}
+		name = strings.TrimPrefix(name, "@")
 		users, _, err := g.api.Users.ListUsers(&gl.ListUsersOptions{Username: &name}, gl.WithContext(ctx))
 		if err != nil {
 			return found, err
@@ -79,15 +84,6 @@ func (g *instance) people(ctx context.Context, field string, names []string) (pe
 		*found.ids, found.names = append(*found.ids, users[0].ID), append(found.names, users[0].Username)
 	}
 	return found, nil
-}
-
-// resolveMe returns a username, given as name, @name or me.
-func (g *instance) resolveMe(ctx context.Context, name string) (string, error) {
-	if name = strings.TrimSpace(name); !strings.EqualFold(name, "me") {
-		return strings.TrimPrefix(name, "@"), nil
-	}
-	me, err := g.getCurrentUser(ctx, struct{}{})
-	return me.Username, err
 }
 
 // milestoneID returns 0, which removes the milestone, for an empty title.
@@ -133,7 +129,7 @@ type outcome struct {
 	Ignored []string `json:"ignored,omitempty" jsonschema:"arguments that GitLab accepted but did not apply, for lack of permission or licence"`
 }
 
-// report tells of ignored arguments also where a script drops the result.
+// report names the ignored arguments in a notice, which the model sees even if the script drops the result.
 func (o outcome) report(ctx context.Context) {
 	if len(o.Ignored) > 0 {
 		kit.Notice(ctx, "GitLab ignored %s, for lack of permission or licence; the rest was saved", strings.Join(o.Ignored, ", "))

@@ -1,7 +1,7 @@
 // Package hostos is the built-in worker "os": the person's calendar, reminders,
 // notes and desktop notifications. It runs on the host, behind the bridge.
 //
-// Unlike other workers it has no container around it, so it holds itself in: a
+// Unlike other workers it has no container around it, so it limits itself: a
 // call can name only files below its data folder, through [os.Root], and it starts
 // one fixed program, without a shell.
 package hostos

@@ -79,8 +79,8 @@ func titleOf(name string) string {
 	return name
 }
 
-// walk visits the notes in order, and returns the other links, which it does not
-// follow. Hidden files and folders belong to other programs.
+// walk visits the notes in order. It returns the symbolic links that are no notes, without following them, and skips
+// hidden files and folders, which belong to other programs.
 func (n notebook) walk(visit func(name string)) (links []string, err error) {
 	err = fs.WalkDir(n.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -266,7 +266,7 @@ func (n notebook) list(ctx context.Context, in noteQuery) ([]noteMatch, error) {
 	return kit.Cut(in.Paging, matches)
 }
 
-// excerpt never cuts a line: the hub would not recognise half an address.
+// excerpt returns the first line that matches, whole or not at all: masking would miss half an e-mail address.
 func excerpt(body, search string) string {
 	for line := range strings.Lines(body) {
 		if !strings.Contains(strings.ToLower(line), search) {

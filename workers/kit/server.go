@@ -59,7 +59,7 @@ func (t Tool) listing() (*mcp.Tool, error) {
 	listing := &mcp.Tool{
 		Name: t.Name, Description: t.Description,
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Access == mcpwire.Read, DestructiveHint: new(t.Access == mcpwire.Delete)},
-		Meta:        mcp.Meta{"deferLoading": !t.Preload},
+		Meta:        mcp.Meta{"deferLoading": true},
 	}
 	if t.Timeout > 0 {
 		listing.Meta["timeoutMs"] = t.Timeout.Milliseconds()

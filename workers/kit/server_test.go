@@ -73,7 +73,7 @@ func (s *shop) definition() kit.Definition {
 		Open:     func(env kit.Env) (kit.Service, error) { s.env = env; return s, nil },
 		Tools: func() []kit.Tool {
 			return []kit.Tool{
-				kit.Read("getOrder", "Get an order.", (*shop).getOrder).Preloaded(),
+				kit.Read("getOrder", "Get an order.", (*shop).getOrder),
 				kit.Read("listOrders", "List orders.", (*shop).listOrders),
 				kit.Read("getKey", "Echo the key.", (*shop).getKey),
 				kit.Write("pay", "Pay.", (*shop).pay),
@@ -140,7 +140,7 @@ func TestTheOfficialClientDiscoversAndCalls(t *testing.T) {
 		got[tool.Name] = fmt.Sprint(tool.Annotations.ReadOnlyHint, *tool.Annotations.DestructiveHint, tool.Meta)
 	}
 	for name, want := range map[string]string{
-		"getOrder":    "true false map[deferLoading:false]",
+		"getOrder":    "true false map[deferLoading:true]",
 		"pay":         "false false map[deferLoading:true]",
 		"crash":       "false true map[deferLoading:true]",
 		"waitBriefly": "true false map[deferLoading:true timeoutMs:5]",

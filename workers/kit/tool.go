@@ -20,8 +20,6 @@ type Tool struct {
 	Access            mcpwire.ToolType
 	// Timeout is the tool's own time limit; zero leaves it to the hub.
 	Timeout time.Duration
-	// Preload puts the tool's signature in the description of execute_code.
-	Preload bool
 
 	in, out reflect.Type
 	call    func(ctx context.Context, service Service, args []byte) (any, error)
@@ -60,12 +58,6 @@ func Delete[S Service, In, Out any](name, description string, handler func(S, co
 // WithTimeout returns the tool with a time limit of its own.
 func (t Tool) WithTimeout(limit time.Duration) Tool {
 	t.Timeout = limit
-	return t
-}
-
-// Preloaded returns the tool with deferLoading off: the model sees it without a search.
-func (t Tool) Preloaded() Tool {
-	t.Preload = true
 	return t
 }
 

@@ -25,7 +25,7 @@ type tracker struct {
 	key            string
 	defaultProject kit.Ref
 	lookups        lookupCache
-	// textTurn keeps parallel calls from each passing the check on a text that they replace.
+	// textTurn lets one call at a time check and replace a text, so that two cannot both pass the check.
 	textTurn *semaphore.Weighted
 }
 
@@ -144,8 +144,8 @@ func getPage[T any](ctx context.Context, t *tracker, path string, query url.Valu
 // record is an item of a paged list.
 type record interface{ identity() int64 }
 
-// list reads the pages of a list. An item that someone adds meanwhile pushes
-// another onto the next page too, so repeats are dropped.
+// list reads the pages of a list. It drops repeats: when someone adds an item meanwhile, the last one of a page
+// appears again on the next.
 func list[T record](ctx context.Context, t *tracker, path string, query url.Values, key string, paging kit.Paging) ([]T, error) {
 	seen := map[int64]bool{}
 	return kit.Collect(ctx, paging, func(ctx context.Context, number, size int) (kit.Page[T], error) {

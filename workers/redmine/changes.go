@@ -95,8 +95,8 @@ func (c *changes[T]) link(argument, attribute string, ref *kit.Ref, find func(ki
 	}})
 }
 
-// replaces is for a text of which Redmine keeps no history. It fails the changes if
-// they take away from the current text, unless old, the argument old_NAME, quotes that.
+// replaces guards a text of which Redmine keeps no history. A change that drops any of the current text fails, unless
+// the caller shows that it has read that text by passing it as old, the argument old_NAME.
 func (c *changes[T]) replaces(name, current, old string) {
 	if text, given := c.attributes[name].(string); given && !kit.Keeps(text, current) && tidy(old) != tidy(current) {
 		c.fail(fmt.Errorf(`%[1]s: nothing was saved, as Redmine would keep no copy of the present text; to replace it, pass it as old_%[1]s: "%[2]s"`, name, current))

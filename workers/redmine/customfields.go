@@ -21,7 +21,7 @@ type fieldDefinition struct {
 	} `json:"possible_values"`
 }
 
-// fieldDefinitions returns none to any other account.
+// fieldDefinitions returns all custom fields, or none if the account is no administrator's.
 func (t *tracker) fieldDefinitions(ctx context.Context, since time.Time) ([]fieldDefinition, error) {
 	return cached(ctx, &t.lookups, "custom fields", since, func(ctx context.Context) ([]fieldDefinition, error) {
 		defined, err := get[[]fieldDefinition](ctx, t, "/custom_fields.json", nil, "custom_fields")
@@ -32,7 +32,7 @@ func (t *tracker) fieldDefinitions(ctx context.Context, since time.Time) ([]fiel
 	})
 }
 
-// fieldDefinition has no Format if the account may not see it.
+// fieldDefinition returns one custom field, or the zero value if the account may not see it.
 func (t *tracker) fieldDefinition(ctx context.Context, id int64, since time.Time) (fieldDefinition, error) {
 	defined, err := t.fieldDefinitions(ctx, since)
 	if i := slices.IndexFunc(defined, func(d fieldDefinition) bool { return d.ID == id }); i >= 0 {

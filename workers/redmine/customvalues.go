@@ -153,7 +153,7 @@ func (t *tracker) storedForm(ctx context.Context, project int64, field fieldDefi
 	return text, nil
 }
 
-// chooseOption returns ref itself beside an error.
+// chooseOption finds the entry of a list field that ref means. With an error it returns ref, which may still be sent.
 func (t *tracker) chooseOption(ctx context.Context, field fieldDefinition, ref kit.Ref) (string, error) {
 	options := choices{argument: "custom_fields." + field.Name, tool: "the field in Redmine", load: func(ctx context.Context) ([]named, error) {
 		current, err := t.fieldDefinition(ctx, field.ID, time.Now())

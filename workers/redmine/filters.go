@@ -44,12 +44,12 @@ type issueFilter struct {
 // starts with ! or holds | would be read as an operator.
 type selection struct {
 	query url.Values
-	// checks are for the filters that Redmine may drop without a word.
+	// checks are for the filters that Redmine may ignore silently.
 	checks []filterCheck
 	custom []customArgument
 }
 
-// filterCheck gives the error dropped for an issue that the filter should have kept out.
+// A filterCheck notices that Redmine ignored a filter: if admits is false for a listed issue, dropped is the error.
 type filterCheck struct {
 	admits  func(issue) bool
 	dropped error

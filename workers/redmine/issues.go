@@ -38,8 +38,8 @@ type issue struct {
 
 func (i issue) identity() int64 { return i.ID }
 
-// issueStatus tells whether an issue is closed, which closed_on does not: it
-// stays when the issue is reopened. Redmine sends is_closed from version 5.0.
+// issueStatus tells whether an issue is closed. closed_on cannot, as it stays set when the issue is
+// reopened. Redmine sends is_closed from version 5.0.
 type issueStatus struct {
 	named
 	IsClosed *bool `json:"is_closed,omitempty"`

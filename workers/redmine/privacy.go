@@ -14,7 +14,7 @@ const (
 	notesPrivate    = "set_notes_private"
 )
 
-// nonMemberRole is the role that Redmine is installed with first.
+// nonMemberRole is the id of the built-in role "Non member", the first that an installation creates.
 const nonMemberRole = 1
 
 // checkPrivacy fails unless the account has one of the permissions. Without it

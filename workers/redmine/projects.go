@@ -66,8 +66,7 @@ func (t *tracker) projectDetails(ctx context.Context, id int64) (projectDetails,
 	return get[projectDetails](ctx, t, fmt.Sprintf("/projects/%d.json", id), include, "project")
 }
 
-// scope is project for the tools that can also span all projects, for which it
-// returns the zero value.
+// scope finds the project of a tool that can also cover all projects. It returns the zero value for all.
 func (t *tracker) scope(ctx context.Context, ref kit.Ref) (named, error) {
 	if ref == "*" || ref == "" && t.defaultProject == "" {
 		return named{}, nil
@@ -75,8 +74,8 @@ func (t *tracker) scope(ctx context.Context, ref kit.Ref) (named, error) {
 	return t.listedProject(ctx, ref, `project: "*" for all`)
 }
 
-// listedProject is project for a list or a count. Where the default project
-// narrows it, a notice says so, with what to pass instead.
+// listedProject finds the project of a list or a count. If that is the default project and there are others, a notice
+// says so, with what to pass instead.
 func (t *tracker) listedProject(ctx context.Context, ref kit.Ref, instead string) (named, error) {
 	found, err := t.project(ctx, ref)
 	if err != nil || ref != "" {

@@ -1,6 +1,6 @@
 // Package redmine is the built-in worker for Redmine's REST API.
 //
-// Redmine forgives a great deal without a word: it takes a wrong key for an
+// Redmine accepts many mistakes silently: it takes a wrong key for an
 // anonymous visitor, answers a filter that it does not understand with an empty
 // or unfiltered list, and drops changes that the account may not make. So the
 // worker confirms the key before it asks for anything, turns names into ids

@@ -77,7 +77,7 @@ func searchText(argument, query string) (string, error) {
 	if len(terms) > maxTerms {
 		return "", fmt.Errorf(`%s: has %d words, and Redmine reads only %d; keep the telling ones, or put a phrase in "quotes"`, argument, len(terms), maxTerms)
 	}
-	// A phrase uses up the space on either side, so two in a row need two between them.
+	// Redmine's pattern for a quoted phrase consumes a space on each side, so two phrases need two spaces between them.
 	if strings.Contains(query, `"`) {
 		return strings.Join(terms, "  "), nil
 	}

@@ -74,7 +74,7 @@ func (t *tracker) listUsers(ctx context.Context, in userFilter) ([]user, error) 
 }
 
 // person finds a user or group by "me", id, full name, login or e-mail address.
-// The members of the project come first, or without one those of the account's.
+// It looks first among the members of the project, or for project 0 among those of all the account's projects.
 func (t *tracker) person(ctx context.Context, argument string, project int64, ref kit.Ref) (named, error) {
 	me, err := t.account(ctx)
 	if err != nil || isWord(ref, "me") {
@@ -106,7 +106,7 @@ func (t *tracker) person(ctx context.Context, argument string, project int64, re
 		case len(matches) > 0:
 			return members.match(matches, ref)
 		case me.Admin && project == 0:
-			// An administrator's own projects say nothing about who else there is.
+			// An administrator can see every account, so a list of the members would be misleading here.
 			return named{}, fmt.Errorf("%s: %w %q; listUsers finds accounts by a part of their name", argument, errUnknown, abridge(string(ref)))
 		}
 		return named{}, unknown
@@ -141,7 +141,7 @@ func (t *tracker) colleagues(ctx context.Context, me user, project int64) ([]nam
 func (t *tracker) candidates(ctx context.Context, me user, members choices, ref kit.Ref) ([]user, error) {
 	const maxOpened = 200
 	if me.Admin {
-		// The empty status takes in locked accounts, whose issues and hours remain.
+		// An empty status includes locked accounts, whose issues and hours remain.
 		return list[user](ctx, t, "/users.json", url.Values{"name": {string(ref)}, "status": {""}}, "users", everything)
 	}
 	if me.answersTo(ref) || strings.Contains(string(ref), " ") {

@@ -36,7 +36,7 @@ type Calendar struct {
 	store Store
 	// zone is that of times which name none.
 	zone *time.Location
-	// edits makes parallel edits of one object take turns instead of conflict.
+	// edits lets one call edit at a time, so that parallel edits of one object do not conflict.
 	edits   *semaphore.Weighted
 	history textfile.History
 }
@@ -57,6 +57,11 @@ type Store interface {
 	// replace overwrites an object, or with nil data removes it. It returns
 	// [textfile.ErrChanged] if the object has changed since find.
 	replace(ctx context.Context, o *object, data []byte) error
+}
+
+// A Ref names an event or a reminder.
+type Ref struct {
+	ID string `json:"id"`
 }
 
 // A kind is a type of component.
@@ -125,6 +130,7 @@ func (c *Calendar) each(ctx context.Context, q query, skipBroken bool, visit fun
 
 // lookup returns the series with the given id, and never chooses among several.
 func (c *Calendar) lookup(ctx context.Context, k kind, id string) (*series, error) {
+	id = strings.TrimSpace(id)
 	uid, _, _ := strings.Cut(id, copyMark)
 	if uid == "" {
 		return nil, fmt.Errorf("id: is empty; list the %ss for their ids", k.noun)
@@ -134,7 +140,7 @@ func (c *Calendar) lookup(ctx context.Context, k kind, id string) (*series, erro
 		return nil, err
 	}
 	found := slices.DeleteFunc(all, func(s *series) bool { return !s.answersTo(id) })
-	// Those that share an id by their content are alike in every property.
+	// Series with the same full id have the same content too, so any of them will do.
 	if len(found) == 1 || len(found) > 1 && found[0].id() == id {
 		return found[0], nil
 	}
@@ -166,7 +172,7 @@ func (c *Calendar) edit(ctx context.Context, k kind, id string, change func(*ser
 	if err := change(s); err != nil {
 		return err
 	}
-	// A UID is a stranger's text, of any length.
+	// Anyone who sends an invitation chooses its UID, so it is escaped and cut before it names a folder.
 	folder := strings.TrimLeft(url.PathEscape(s.uid), ".")
 	if err := c.history.Keep(ctx, path.Join(k.folder, folder[:min(len(folder), 200)]), ".ics", former); err != nil {
 		return err

@@ -70,6 +70,7 @@ type EventQuery struct {
 	End        string `json:"end" jsonschema:"exclusive; the same date as start means that one day"`
 	Search     string `json:"search,omitempty" jsonschema:"text in the summary, location or description"`
 	SkipBroken bool   `json:"skip_broken,omitempty" jsonschema:"leave out entries that cannot be read, instead of failing"`
+	kit.Paging
 }
 
 const maxOccurrences = 50_000
@@ -113,12 +114,13 @@ func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
 	slices.SortStableFunc(found, func(a, b occurrence) int {
 		return cmp.Or(a.start.instant().Compare(b.start.instant()), cmp.Compare(summary(a), summary(b)), cmp.Compare(a.series.uid, b.series.uid))
 	})
-	return kit.Each(found, occurrence.event), nil
+	found, err = kit.Cut(q.Paging, found)
+	return kit.Each(found, occurrence.event), err
 }
 
 // Event returns the event, occurrence or series with the given id.
-func (c *Calendar) Event(ctx context.Context, id string) (Event, error) {
-	uid, slot := splitID(id, c.zone)
+func (c *Calendar) Event(ctx context.Context, in Ref) (Event, error) {
+	uid, slot := splitID(in.ID, c.zone)
 	s, err := c.lookup(ctx, events, uid)
 	if err != nil {
 		return Event{}, err
@@ -136,8 +138,8 @@ func (s *series) event(slot *moment) (Event, error) {
 
 // DeleteEvent deletes an event, one occurrence, or a series with all its
 // occurrences. It returns what was deleted.
-func (c *Calendar) DeleteEvent(ctx context.Context, id string) (deleted Event, err error) {
-	uid, slot := splitID(id, c.zone)
+func (c *Calendar) DeleteEvent(ctx context.Context, in Ref) (deleted Event, err error) {
+	uid, slot := splitID(in.ID, c.zone)
 	err = c.edit(ctx, events, uid, func(s *series) error {
 		o, _, err := s.occurrence(slot)
 		switch {

@@ -73,7 +73,7 @@ func (f Folder) find(ctx context.Context, q query) ([]*object, error) {
 	return objects, ctx.Err()
 }
 
-// has tells a link that leads nowhere from a file that was deleted a moment ago.
+// has reports whether name is in the folder. A dangling link is, and a file that was just deleted is not.
 func (f Folder) has(name string) bool {
 	_, err := os.Lstat(filepath.Join(string(f), name))
 	return !errors.Is(err, fs.ErrNotExist)

@@ -50,8 +50,8 @@ func (m moment) instant() time.Time {
 	return before
 }
 
-// at returns t in the zone and form of m. The second of two equal readings can
-// only be written in UTC.
+// at returns t in the zone and form of m. When clocks go back an hour occurs twice, and iCalendar can write a time in
+// the second one only in UTC.
 func (m moment) at(t time.Time) moment {
 	m.wall = momentOf(t.In(m.zone)).wall
 	if !m.instant().Equal(t) {
@@ -81,7 +81,7 @@ func (m moment) zoneOr(fallback *time.Location) *time.Location {
 	return fallback
 }
 
-// stamp is equal for moments that mean the same.
+// stamp returns a text that is the same for two moments of the same instant or day, whatever their zones.
 func (m moment) stamp() string {
 	if m.form == date {
 		return m.wall.Format(dateLayout)

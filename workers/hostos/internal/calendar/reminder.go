@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/emersion/go-ical"
+
+	"speedwave/workers/kit"
 )
 
 // A Reminder is a task, stored as a VTODO.
@@ -54,6 +56,7 @@ type ReminderQuery struct {
 	DueBefore        string `json:"due_before,omitempty" jsonschema:"ISO 8601 date or time, exclusive"`
 	Search           string `json:"search,omitempty" jsonschema:"text in the summary or description"`
 	SkipBroken       bool   `json:"skip_broken,omitempty" jsonschema:"leave out entries that cannot be read, instead of failing"`
+	kit.Paging
 }
 
 // task returns the component that stands for a reminder.
@@ -108,17 +111,20 @@ func (c *Calendar) Reminders(ctx context.Context, q ReminderQuery) ([]Reminder, 
 		}
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
 	search.report(ctx)
 	never := newYear(10000)
 	slices.SortFunc(list, func(a, b Reminder) int {
 		return cmp.Or(cmp.Or(a.due, never).Compare(cmp.Or(b.due, never)), cmp.Compare(a.Summary, b.Summary), cmp.Compare(a.ID, b.ID))
 	})
-	return list, err
+	return kit.Cut(q.Paging, list)
 }
 
 // Reminder returns the reminder with the given id.
-func (c *Calendar) Reminder(ctx context.Context, id string) (Reminder, error) {
-	s, err := c.lookup(ctx, reminders, strings.TrimSpace(id))
+func (c *Calendar) Reminder(ctx context.Context, in Ref) (Reminder, error) {
+	s, err := c.lookup(ctx, reminders, in.ID)
 	if err != nil {
 		return Reminder{}, err
 	}
@@ -141,7 +147,7 @@ func (c *Calendar) UpdateReminder(ctx context.Context, ch ReminderChange) (updat
 	if ch == (ReminderChange{ID: ch.ID}) {
 		return Reminder{}, errors.New("there is nothing to change: pass a field besides id")
 	}
-	err = c.edit(ctx, reminders, strings.TrimSpace(ch.ID), func(s *series) (err error) {
+	err = c.edit(ctx, reminders, ch.ID, func(s *series) (err error) {
 		revise(s.task())
 		updated, err = s.changeReminder(ch)
 		return err
@@ -150,8 +156,8 @@ func (c *Calendar) UpdateReminder(ctx context.Context, ch ReminderChange) (updat
 }
 
 // DeleteReminder deletes a reminder and returns it.
-func (c *Calendar) DeleteReminder(ctx context.Context, id string) (deleted Reminder, err error) {
-	err = c.edit(ctx, reminders, strings.TrimSpace(id), func(s *series) error {
+func (c *Calendar) DeleteReminder(ctx context.Context, in Ref) (deleted Reminder, err error) {
+	err = c.edit(ctx, reminders, in.ID, func(s *series) error {
 		deleted, _ = s.reminder() // one that cannot be read can still be deleted
 		s.remove(s.components()...)
 		return nil

@@ -92,7 +92,7 @@ func (sc *schedule) carryExceptions(start moment, l length) error {
 	// An exception stays on its day if the series still meets then, and else moves with the start.
 	carry := func(slot moment) (moment, bool) {
 		candidates := []moment{sameDay(slot), moved(slot)}
-		if start.stamp() == old.start.stamp() { // at most the zone differs, though perhaps by a date
+		if start.stamp() == old.start.stamp() { // only the zone changed, which may shift the date
 			candidates = candidates[1:]
 		}
 		for _, candidate := range candidates {

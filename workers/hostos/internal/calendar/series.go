@@ -100,7 +100,7 @@ func newSeries(k kind, zone *time.Location) *series {
 	return &series{reader: reader{&object{root: root}, zone}, uid: uid, master: master}
 }
 
-// copyMark parts a UID from what tells the series that share it apart.
+// copyMark stands in an id between a UID that several series share and the hash that tells them apart.
 const copyMark = "~copy-"
 
 // id is the UID, if that is enough to find the series.
@@ -111,8 +111,8 @@ func (s *series) id() string {
 	return s.uid
 }
 
-// copyID goes by where the series is stored. Within one object it goes by the content too,
-// because a position would pass to the next series when this one is deleted.
+// copyID hashes the name of the file or resource. byContent adds the series' content, for copies within one file:
+// their positions would not do, since deleting one gives its position to the next.
 func (s *series) copyID(byContent bool) string {
 	place := sha256.New()
 	place.Write([]byte(s.object.name))
@@ -122,7 +122,7 @@ func (s *series) copyID(byContent bool) string {
 	return s.uid + copyMark + strings.ToLower(base32.StdEncoding.EncodeToString(place.Sum(nil)[:5]))
 }
 
-// answersTo also takes an id from the time when the series had copies.
+// answersTo reports whether id names s. An id with a [copyMark] stays valid after the other copies are deleted.
 func (s *series) answersTo(id string) bool {
 	return s.uid == id || strings.HasPrefix(id, s.uid+copyMark) && (id == s.copyID(false) || id == s.copyID(true))
 }

@@ -46,16 +46,12 @@ type Server struct {
 func NewServer(account Account) (*Server, error) {
 	s := &Server{account: account}
 	var err error
-	s.dav, err = caldav.NewClient(doer(s.do), account.Client.Base.String()+"/")
+	s.dav, err = caldav.NewClient(s, account.Client.Base.String()+"/")
 	return s, err
 }
 
-type doer func(*http.Request) (*http.Response, error)
-
-func (f doer) Do(request *http.Request) (*http.Response, error) { return f(request) }
-
-// do signs a request, and turns a failure into an error that keeps its status.
-func (s *Server) do(request *http.Request) (*http.Response, error) {
+// Do signs a request, and turns a failure into an error that keeps its status.
+func (s *Server) Do(request *http.Request) (*http.Response, error) {
 	if s.account.User != "" {
 		request.SetBasicAuth(s.account.User, s.account.Password)
 	}
@@ -83,7 +79,7 @@ func (s *Server) discover(ctx context.Context) ([]caldav.Calendar, error) {
 	if len(s.calendars) > 0 && time.Since(s.discovered) < time.Minute {
 		return s.calendars, nil
 	}
-	// A calendar or a calendar home answers at once; anything else leads there by its principal.
+	// The URL of a calendar or of a calendar home lists calendars directly. Any other is asked for the user's principal.
 	base := s.account.Client.Base
 	found, err := s.dav.FindCalendars(ctx, base.Path+"/")
 	if len(found) == 0 && !isFinal(err) {
@@ -109,7 +105,7 @@ func isFinal(err error) bool {
 }
 
 func (s *Server) calendarsOfPrincipal(ctx context.Context, address string) ([]caldav.Calendar, error) {
-	entry, err := caldav.NewClient(doer(s.do), address)
+	entry, err := caldav.NewClient(s, address)
 	if err != nil {
 		return nil, err
 	}
@@ -239,8 +235,8 @@ func (s *Server) replace(ctx context.Context, o *object, data []byte) error {
 	return err
 }
 
-// write stores data, or for nil deletes. It goes past the library, which would
-// encode the object anew; see [object.encode].
+// write stores data, or for nil deletes. It does not use the library, which would
+// encode the object in its own way; see [object.encode].
 func (s *Server) write(ctx context.Context, name string, data []byte, condition http.Header) error {
 	method, body := http.MethodDelete, io.Reader(nil)
 	if data != nil {
@@ -252,7 +248,7 @@ func (s *Server) write(ctx context.Context, name string, data []byte, condition 
 		return err
 	}
 	request.Header = condition
-	response, err := s.do(request)
+	response, err := s.Do(request)
 	if err != nil {
 		return err
 	}

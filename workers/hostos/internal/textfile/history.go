@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A History is the folder that keeps what was replaced or deleted. A caller may
-// have read only a part of that, or an older state, or nothing.
+// A History is the folder that keeps what was replaced or deleted, because the model may have asked
+// for the change without having read all of the present content.
 type History string
 
 // Keep stores data as name/TIME with the given suffix, such as
