@@ -113,6 +113,7 @@ func BenchmarkIndex(b *testing.B) {
 
 func TestMain(m *testing.M) {
 	sandbox.RunIfChild()
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
 	os.Exit(m.Run())
 }
 

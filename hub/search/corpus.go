@@ -1,6 +1,7 @@
 package search
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -53,12 +54,12 @@ type corpus struct {
 	outlines     []outline       // by tool
 	serviceSizes []float32
 
-	terms   []term
-	stems   map[string]termID
-	words   map[string]termID
-	names   map[string][]int32 // the tools with each squashed name
-	speller *speller
-	scratch sync.Pool // of *scores
+	terms      []term
+	stems      map[string]termID
+	words      map[string]termID
+	names      map[string][]int32 // the tools with each squashed name
+	vocabulary vocabulary         // the keys of words
+	scratch    sync.Pool          // of *scores
 }
 
 // An outline is what ranking needs of a tool, beside its postings.
@@ -95,7 +96,7 @@ func newCorpus(tools []*catalog.Tool) *corpus {
 		}
 	}
 	c.invert(bags)
-	c.speller = newSpeller(c.words)
+	c.vocabulary = slices.Sorted(maps.Keys(c.words))
 	return c
 }
 

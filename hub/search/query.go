@@ -86,7 +86,7 @@ func (c *corpus) interpret(tokens []token) []concept {
 		case !known && c.synonyms[t.root] == nil:
 			// In a sentence, a short unknown word is more often real than mistyped.
 			if len(t.word) > shortestSlip || len(t.word) == shortestSlip && keywords {
-				for _, meant := range c.speller.corrections(t.word) {
+				for _, meant := range c.vocabulary.corrections(t.word) {
 					readings = append(readings, c.reading(c.words[meant], slipWeight))
 				}
 			}
@@ -183,14 +183,15 @@ func (c *corpus) appendSynonym(readings concept, s synonym) concept {
 	return append(readings, r)
 }
 
-// appendFamily adds the kin that a stemmer misses, such as photo and
-// photography, and the words that an unfinished one could become.
+// appendFamily adds the words that begin alike: those that an unfinished word could become, and relatives that the
+// stemmer keeps apart, such as photo and photography.
 func (c *corpus) appendFamily(readings concept, root string) concept {
-	const shortest, beginning, ending = 4, 5, 2
+	const shortest, beginning, ending, mostKin = 4, 5, 2, 24
 	if len(root) < shortest {
 		return readings
 	}
-	for _, word := range c.speller.completions(root[:min(len(root), beginning)]) {
+	family := c.vocabulary.startingWith(root[:min(len(root), beginning)])
+	for _, word := range family[:min(len(family), mostKin)] {
 		id := c.words[word]
 		kin, r := c.terms[id].stem, c.reading(id, familyWeight)
 		if kin != root && commonPrefix(root, kin) >= min(len(root), len(kin))-ending && !slices.Contains(readings, r) {
@@ -200,7 +201,7 @@ func (c *corpus) appendFamily(readings concept, root string) concept {
 	return readings
 }
 
-// dampEchoes leaves each phrase its full weight in one reading only.
+// dampEchoes lowers the weight of each reading whose phrase another reading has with more weight.
 func dampEchoes(concepts []concept) {
 	strongest := make(map[phrase]*reading, 4*len(concepts))
 	for _, readings := range concepts {
@@ -220,7 +221,7 @@ func (c *corpus) reading(id termID, weight float32) reading {
 	return reading{phrase: phrase{id, noTerm}, weight: weight * c.terms[id].rarity}
 }
 
-// stem spares the stemmer for every word that a tool uses.
+// stem looks a word up before it asks the stemmer, which is slow.
 func (c *corpus) stem(word string) string {
 	if id, ok := c.words[word]; ok {
 		return c.terms[id].stem

@@ -9,7 +9,7 @@ import (
 
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
-	"speedwave/hub/signature"
+	"speedwave/hub/text"
 )
 
 const (
@@ -93,7 +93,7 @@ func appendMatch(b []byte, t *catalog.Tool, level Detail) (_ []byte, cut bool) {
 	}
 	if level != FullSchema || len(description) > limit {
 		whole := description
-		description = signature.Abridge(whole, limit)
+		description = text.Abridge(whole, limit)
 		cut = len(whole) > limit && strings.HasSuffix(description, "…")
 	}
 	b = appendMember(b, "description", description)

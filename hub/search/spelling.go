@@ -1,60 +1,37 @@
 package search
 
 import (
-	"hash/fnv"
-	"maps"
 	"slices"
+	"sort"
 	"strings"
 )
 
-// A speller finds the catalogue's words that are close to a given one.
-type speller struct {
-	sorted []string
-	// nearby is sorted, and holds hash<<32 | index in sorted for each word and
-	// for each way to drop one of its letters. Words that are one slip apart
-	// share a hash, so a look-up costs the same for any size of vocabulary.
-	nearby []uint64
-}
+// A vocabulary is the words of a catalogue, sorted.
+type vocabulary []string
 
+// shortestSlip is the length from which a word may be taken for a typo.
 const shortestSlip = 4
 
-func newSpeller(vocabulary map[string]termID) *speller {
-	s := &speller{sorted: slices.Sorted(maps.Keys(vocabulary))}
-	for i, word := range s.sorted {
-		if len(word) >= shortestSlip && isASCII(word) {
-			for drop := range len(word) + 1 {
-				s.nearby = append(s.nearby, hashWithout(word, drop)|uint64(i))
-			}
-		}
-	}
-	slices.Sort(s.nearby)
-	return s
+// startingWith returns the words that start with prefix.
+func (v vocabulary) startingWith(prefix string) []string {
+	start, _ := slices.BinarySearch(v, prefix)
+	rest := v[start:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i], prefix) })]
 }
 
-func hashWithout(word string, drop int) uint64 {
-	h := fnv.New32a()
-	h.Write([]byte(word[:drop]))
-	h.Write([]byte(word[min(drop+1, len(word)):]))
-	return uint64(h.Sum32()) << 32
-}
-
-// corrections returns the words that are one slip of the finger away.
-func (s *speller) corrections(word string) []string {
+// corrections returns the words that are one typo away. People rarely miss the first letter, and words that differ
+// there are usually different words.
+func (v vocabulary) corrections(word string) []string {
 	var found []string
-	for drop := range len(word) + 1 {
-		hash := hashWithout(word, drop)
-		for i, _ := slices.BinarySearch(s.nearby, hash); i < len(s.nearby) && s.nearby[i]>>32 == hash>>32; i++ {
-			if known := s.sorted[uint32(s.nearby[i])]; oneSlip(word, known) && !slices.Contains(found, known) {
-				found = append(found, known)
-			}
+	for _, known := range v.startingWith(word[:1]) {
+		if len(known) >= shortestSlip && oneSlip(word, known) && isASCII(known) {
+			found = append(found, known)
 		}
 	}
 	return found
 }
 
-// oneSlip reports whether a letter was added, dropped, changed or swapped with
-// the next. People rarely miss the first letter, and words that differ there
-// are usually different words.
+// oneSlip reports whether a letter was added, dropped, changed or swapped with the next.
 func oneSlip(a, b string) bool {
 	same := commonPrefix(a, b)
 	a, b = a[same:], b[same:]
@@ -62,7 +39,7 @@ func oneSlip(a, b string) bool {
 		a, b = b, a
 	}
 	switch {
-	case same == 0 || b == "":
+	case b == "":
 		return false
 	case len(a) != len(b):
 		return a == b[1:]
@@ -76,17 +53,6 @@ func commonPrefix(a, b string) int {
 		n++
 	}
 	return n
-}
-
-// completions returns the first few words that start with prefix.
-func (s *speller) completions(prefix string) []string {
-	const most = 24
-	start, _ := slices.BinarySearch(s.sorted, prefix)
-	end := start
-	for end < len(s.sorted) && end-start < most && strings.HasPrefix(s.sorted[end], prefix) {
-		end++
-	}
-	return s.sorted[start:end]
 }
 
 // segment cuts a run-together word into the fewest known words, or returns nil.

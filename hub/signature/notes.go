@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"speedwave/hub/internal/schema"
+	"speedwave/hub/text"
 )
 
 const longestFact = 100
@@ -45,11 +46,11 @@ func (w *writer) noteOn(name string, property *schema.Node) string {
 	if restates(description, name) {
 		description = ""
 	}
-	description = Abridge(description, w.note)
+	description = text.Abridge(description, w.note)
 	if value := find("default"); value != nil && value.Kind() != schema.Null && !strings.Contains(strings.ToLower(description), "default") {
-		facts = append(facts, "default "+Abridge(value.JSON(), longestFact))
+		facts = append(facts, "default "+text.Abridge(value.JSON(), longestFact))
 	} else if examples := find("examples").Items(); len(examples) > 0 {
-		facts = append(facts, "e.g. "+Abridge(examples[0].JSON(), longestFact))
+		facts = append(facts, "e.g. "+text.Abridge(examples[0].JSON(), longestFact))
 	}
 	if description != "" {
 		facts = slices.Insert(facts, 0, strings.TrimSuffix(description, "."))
@@ -86,7 +87,7 @@ func appendLimits(facts []string, find func(keyword string) *schema.Node) []stri
 		case limit.keyword == "minimum" && find("exclusiveMinimum").Is(true), limit.keyword == "maximum" && find("exclusiveMaximum").Is(true):
 			before = strings.TrimSuffix(before, "=") // draft 4 and OpenAPI 3.0
 		}
-		facts = append(facts, before+Abridge(value.Text(), longestFact)+limit.after)
+		facts = append(facts, before+text.Abridge(value.Text(), longestFact)+limit.after)
 	}
 	return facts
 }
@@ -97,14 +98,14 @@ func (w *writer) noteOnChoice(choice *schema.Node) string {
 	if constant := choice.Get("const"); !w.notes || w.note == 0 || constant == nil || restates(meaning, constant.Text()) {
 		return ""
 	}
-	return comment(strings.TrimSuffix(Abridge(meaning, w.note), "."))
+	return comment(strings.TrimSuffix(text.Abridge(meaning, w.note), "."))
 }
 
-func comment(text string) string {
-	if text == "" {
+func comment(note string) string {
+	if note == "" {
 		return ""
 	}
-	return " /* " + strings.ReplaceAll(text, "*/", `*\/`) + " */"
+	return " /* " + strings.ReplaceAll(note, "*/", `*\/`) + " */"
 }
 
 // describers returns a property's schema and those that stand for it: the
@@ -136,20 +137,4 @@ func restates(description, name string) bool {
 		}, text)
 	}
 	return letters(strings.TrimPrefix(description, "The ")) == letters(name)
-}
-
-// Abridge puts text on one line. Past limit characters it is cut, between
-// words where it has any, and ends in "…".
-func Abridge(text string, limit int) string {
-	text = strings.Join(strings.Fields(text), " ")
-	count := 0
-	for i := range text {
-		if count++; count > limit {
-			if space := strings.LastIndexByte(text[:i+1], ' '); space > i/2 {
-				i = space
-			}
-			return text[:i] + "…"
-		}
-	}
-	return text
 }

@@ -1,10 +1,8 @@
 // Package signature writes a tool's JSON Schemas as a TypeScript function
 // type, which says the same to a model in far fewer tokens.
 //
-// Any input gives a signature. What a schema does not make clear is unknown, a
-// shape that repeats or contains itself is declared once after the type,
-// and a signature that would still be too long loses
-// detail in steps, each of which leaves a visible "…".
+// Any input gives a signature. What a schema does not make clear is unknown. A shape that repeats or contains itself is
+// declared once, after the type. A signature that is still too long loses detail in steps, each of which leaves a "…".
 package signature
 
 import (
@@ -49,7 +47,7 @@ const (
 	outputBudget = 1200
 	// maxVisits stops references that multiply at every level.
 	maxVisits = 5000
-	// hopeless is how many budgets a type may take for aliases to be tried on it.
+	// A type of more than hopeless times its budget is too long for aliases to help.
 	hopeless = 20
 )
 
@@ -148,7 +146,7 @@ func (w *writer) typeOf(s *schema.Node, depth int) expression {
 		parts = append(parts, w.union(alternatives))
 	}
 	parts = slices.DeleteFunc(parts, func(e expression) bool { return e.text == unknown })
-	// Beside those, a bare "type" repeats what they say.
+	// Beside a reference or a union, a bare "type" only repeats what they say.
 	if len(parts) == 0 || s.Get("properties") != nil || s.Get("items") != nil || s.Get("enum") != nil {
 		parts = slices.Insert(parts, 0, w.plain(s, depth))
 	}

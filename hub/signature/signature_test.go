@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/evanw/esbuild/pkg/api"
 )
@@ -124,10 +125,20 @@ func TestLargeSchemasStayShortAndShowTheCut(t *testing.T) {
 	}
 }
 
-func TestAbridge(t *testing.T) {
-	for text, want := range map[string]string{" a\r\n b ": "a b", "żółw żółw": "żółw żółw", "one two three": "one two…", "一二三四五六七八九十十": "一二三四五六七八九…"} {
-		if got := Abridge(text, 9); got != want {
-			t.Errorf("Abridge(%q) = %q, want %q", text, got, want)
-		}
+// FuzzRender checks that any schema gives a TypeScript type of bounded length.
+func FuzzRender(f *testing.F) {
+	for _, seed := range []string{
+		`{"properties":{"a-b":{"enum":["x",1,null],"description":"*/ a","default":"*/"}},"required":["a-b","c"]}`,
+		`{"properties":{"a":{"$ref":"#"},"b":{"items":[{"const":{"k":[1]}}],"additionalItems":{"type":["string","null"]}}}}`,
+		`{"allOf":[{"anyOf":[{"type":"array"},{"const":-1.5e3,"title":"T"}]},{"patternProperties":{"^a":false}}],"nullable":true}`,
+	} {
+		f.Add(seed)
 	}
+	f.Fuzz(func(t *testing.T, schema string) {
+		got := Render([]byte(schema), []byte(schema))
+		if most := 3*(inputBudget+outputBudget) + 50; len(got) > most || !utf8.ValidString(got) {
+			t.Fatalf("%d bytes: %.200q", len(got), got)
+		}
+		mustParse(t, got)
+	})
 }

@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
+
+	"speedwave/hub/text"
 )
+
+const maxFileBytes = 256 << 20
 
 // A query is one line of a query file.
 type query struct {
@@ -30,13 +33,13 @@ func (q query) rankIn(found []string) int {
 // readQueries refuses a label that is not known, which would count as a miss for ever.
 func readQueries(file string, labels map[string]string) ([]query, error) {
 	known := slices.Sorted(maps.Values(labels))
-	data, err := os.ReadFile(file)
+	data, err := text.ReadFile(file, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
 	var queries []query
 	number := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+	for line := range bytes.Lines(data) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}

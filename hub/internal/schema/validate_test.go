@@ -1,13 +1,20 @@
 package schema
 
 import (
+	"flag"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	os.Exit(m.Run())
+}
 
 func verdict(schema, args string) string {
 	if _, err := NewValidator([]byte(schema)).Validate([]byte(args)); err != nil {
