@@ -27,7 +27,7 @@ var (
 	generators = newFunctionKind("GeneratorFunction", "(function* () {})")
 )
 
-// disarm cuts the only path to the constructor of a kind of function.
+// disarm replaces the constructor of a kind of function with one that throws. Scripts have no other way to reach it.
 func (w *world) disarm(kind functionKind) {
 	refuse := w.vm.ToValue(func(goja.ConstructorCall) *goja.Object {
 		panic(w.newErrorOf("EvalError", fault.New(fault.BlockedAPI, "Code cannot be compiled from text. Write the function out.")))

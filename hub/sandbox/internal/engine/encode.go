@@ -37,7 +37,7 @@ type encoder struct {
 	toldOfNaN  bool
 	undefined  bool   // a value was left out, or written as null
 	promised   bool   // a promise stood for its value
-	junk       string // the first that arguments hold, with its place
+	junk       string // the first junk in the arguments, and where it is
 }
 
 func errTooLarge(p purpose) *fault.Error {
@@ -185,7 +185,7 @@ func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool
 	return substitute, false
 }
 
-// promise stands for its value in a result, where every call has settled.
+// promise returns the value to write for a settled promise in a result. Any other promise cannot be written.
 func (e *encoder) promise(promise *goja.Promise) (substitute goja.Value, done bool) {
 	if e.purpose != forResult || promise.State() == goja.PromiseStatePending {
 		e.unfit("a promise that was not awaited", "[Promise: await it first]")

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// ballastSize is never touched, so it takes no real memory. It makes the
-	// collector wait until a script has allocated three times as much.
+	// ballastSize is that of an array which makes the collector wait until a script has allocated three times as much.
+	// The array is never touched, so it takes no real memory.
 	ballastSize = 16 << 20
 	// collectAbove is the heap that is worth collecting between scripts.
 	collectAbove = 8 << 20
@@ -38,7 +38,7 @@ func (h *heap) grewLarge() bool {
 	return h.sizes[0].Value.Uint64() > retireAbove
 }
 
-// collectIfDue goes by the last measurement.
+// collectIfDue collects garbage if grewLarge has measured enough of it.
 func (h *heap) collectIfDue() {
 	if h.sizes[1].Value.Uint64() > uint64(len(h.ballast))+collectAbove {
 		runtime.GC()

@@ -28,6 +28,7 @@ func (w *world) scriptHooks() []goja.Value {
 	return values
 }
 
+// widened is the hook [source.Widened].
 func (w *world) widened(call goja.FunctionCall) goja.Value {
 	value := call.Argument(0)
 	if goja.IsNumber(value) && !goja.IsInfinity(value) && value.ToFloat() == math.Trunc(value.ToFloat()) {

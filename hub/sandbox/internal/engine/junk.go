@@ -7,27 +7,26 @@ import (
 	"github.com/dop251/goja"
 )
 
-// junkWords are what JavaScript writes for a value that has no text. The first spelling is that one; a script may get
-// it from data by changing the case of the others.
+// junkWords are what JavaScript writes for a value that has no text, each in its first spelling. Data with one of the
+// other spellings also excuses the word, since a script may change the case of its data.
 var junkWords = [...][]string{
 	{"undefined", "Undefined", "UNDEFINED"}, {"NaN"}, {"Invalid Date"}, {"[object "}, {"[native code]"},
 }
 
-// junk tells text that a script's slip has made from the same words in its data or its own literals.
+// junk finds the junkWords in arguments, except those that came from the script's data or its own literals.
 type junk struct {
-	// known marks the junkWords that the script has been given.
-	known       [len(junkWords)]bool
-	unread      []string
+	known       [len(junkWords)]bool // the words that occur in data or literals
+	unread      []string             // data and literals that have not been searched yet
 	unreadBytes int
-	// made are the slips that were seen as they happened. They are junk even where the word is known.
+	// made are the slips that the hook joined has seen. They are junk even where the word is known.
 	made []slip
 }
 
 // A slip is a word that stands for a missing value, with the literal text around it.
 type slip struct{ word, text string }
 
-// learn takes in data, or a literal of the script. Few scripts ever send one of the words, so it is searched only then,
-// or when too much has piled up.
+// learn notes data, or a literal of the script. Few scripts ever send one of the words, so the search is put off until
+// one does, or until too much text has piled up.
 func (j *junk) learn(text string) {
 	const mostUnread = 8 << 20
 	j.unread = append(j.unread, text)
@@ -79,7 +78,7 @@ func holds(text, word string) bool {
 	}
 }
 
-// joined watches a value that becomes part of a text.
+// joined is the hook [source.Joined]. It records a slip if the value has no text of its own.
 func (w *world) joined(call goja.FunctionCall) goja.Value {
 	value := call.Argument(0)
 	object, isObject := value.(*goja.Object)

@@ -22,7 +22,7 @@ type notices struct {
 	open       map[int]notice
 	lastID     int
 	rejections map[*goja.Promise]int
-	tools      map[goja.Value]string // whose failure an error is
+	tools      map[goja.Value]string // the tool that each error came from
 	fatal      goja.Value            // what ended the script, which is reported as its failure
 }
 

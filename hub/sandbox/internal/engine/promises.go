@@ -9,13 +9,13 @@ import (
 	"speedwave/hub/fault"
 )
 
-// promises fails a script that takes a promise for its value, which JavaScript answers with undefined, true, {} or
-// [object Promise]. It sits behind Promise.prototype, so it sees only the lookups that fail there.
+// promises fails a script that takes a promise for its value, where JavaScript would go on with undefined, true, {} or
+// [object Promise]. It is the prototype of Promise.prototype, so Get sees each property that a promise lacks.
 type promises struct {
 	world     *world
-	running   []any                  // of the async callbacks that the latest forEach started
-	eachValue goja.Value             // what it returned
-	masks     map[*goja.Promise]bool // those of mask that nothing has awaited yet
+	running   []any                  // the promises of the async callbacks that the latest forEach started
+	eachValue goja.Value             // what that forEach returned
+	masks     map[*goja.Promise]bool // the promises of mask that nothing has awaited yet
 }
 
 func (w *world) watchPromises() {
@@ -58,6 +58,7 @@ func isAsyncFunction(value goja.Value) bool {
 	return tag != nil && tag.String() == "AsyncFunction"
 }
 
+// tested is the hook [source.Tested].
 func (w *world) tested(call goja.FunctionCall) goja.Value {
 	if isPromise(call.Argument(0)) {
 		panic(w.missingAwait("a promise was tested, compared or spread in place of its value"))
@@ -65,8 +66,8 @@ func (w *world) tested(call goja.FunctionCall) goja.Value {
 	return call.Argument(0)
 }
 
-// guardPredicates makes the methods that would take a promise for their callback's answer refuse it. It leaves alone
-// those that the script does not name, which keeps its start short.
+// guardPredicates makes filter, find and the like fail if their callback answers with a promise, which is always true.
+// It replaces only the methods that the script names, so that other scripts start no slower.
 func (w *world) guardPredicates(prototype func() *goja.Object) {
 	for _, method := range [...]string{"filter", "find", "findIndex", "findLast", "findLastIndex", "some", "every", "flatMap"} {
 		if !w.script.Names(method) {
@@ -109,6 +110,7 @@ func (w *world) guardAllPredicates() {
 	}
 }
 
+// each is the hook [source.Each]. It wraps an async callback so that its promises are collected in running.
 func (w *world) each(call goja.FunctionCall) goja.Value {
 	callback := call.Argument(0)
 	if !isAsyncFunction(callback) {
@@ -128,6 +130,7 @@ func (w *world) each(call goja.FunctionCall) goja.Value {
 	})
 }
 
+// started is the hook [source.Started].
 func (w *world) started(call goja.FunctionCall) goja.Value {
 	if w.promises.eachValue = call.Argument(0); isPromise(w.promises.eachValue) {
 		w.promises.running = nil // this forEach is the script's own, and takes care of its callbacks
@@ -135,6 +138,7 @@ func (w *world) started(call goja.FunctionCall) goja.Value {
 	return w.vm.ToValue(len(w.promises.running) > 0)
 }
 
+// finished is the hook [source.Finished].
 func (w *world) finished(goja.FunctionCall) goja.Value {
 	running := w.promises.running
 	if w.promises.running = nil; len(running) == 0 {
@@ -143,7 +147,8 @@ func (w *world) finished(goja.FunctionCall) goja.Value {
 	return w.call(w.library("batch").Get("outlast"), w.vm.NewArray(running...))
 }
 
-// expectAwait notes a promise of mask until it is awaited or chained, both of which read its constructor.
+// expectAwait keeps a promise of mask in masks until the script uses it. Both await and then read a promise's
+// constructor, so a getter there sees that happen.
 func (w *world) expectAwait(object *goja.Object) {
 	if w.promises.masks == nil {
 		w.promises.masks = map[*goja.Promise]bool{}

@@ -15,7 +15,7 @@ type requests struct {
 	calls         int
 	inFlight      int
 	bytesInFlight int
-	latest        reply // of a call that succeeded, for advice
+	latest        reply // of the last call that succeeded, for lastShape
 }
 
 type reply struct {

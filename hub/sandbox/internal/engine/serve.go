@@ -42,7 +42,7 @@ func Serve(in, out *os.File) {
 	}
 }
 
-// awaitScript passes over late replies to the script before.
+// awaitScript returns the next script. It applies a new surface, and drops late replies to the script before.
 func awaitScript(hub *link, objects **surface) (string, error) {
 	for {
 		if !hub.ready(restAfter) {

@@ -50,7 +50,7 @@ func shapeOf(value goja.Value, depth int) string {
 	var keys []string
 	size := 0
 	all := object.Keys()
-	// What a script wants is mostly inside: in the only member, or the first list.
+	// One member is described too, as scripts mostly want what is in it: the only one, or else the first list.
 	inner := slices.IndexFunc(all, func(key string) bool {
 		member, ok := object.Get(key).(*goja.Object)
 		return len(all) == 1 || ok && member.ClassName() == "Array"

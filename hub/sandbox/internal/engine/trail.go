@@ -2,8 +2,8 @@ package engine
 
 import "github.com/dop251/goja"
 
-// trails tells which function a call belongs to, also after an await and while others run. It is the engine's
-// AsyncContextTracker.
+// trails lets paginate see the calls that its callback makes, also after an await and while other code runs. It is the
+// engine's AsyncContextTracker, which carries the watcher across each await.
 type trails struct {
 	// watcher, if set, is called with the arguments of each call that the running function makes, as JSON. It
 	// returns the function to call with the result.

@@ -29,7 +29,7 @@ const (
 	Same
 )
 
-// name is one that no script can spell.
+// name returns the name of the hook's parameter, which no script can spell.
 func (h Hook) name() unistring.String { return unistring.String([]byte{'%', 'a' + byte(h)}) }
 
 // A Joint is the literal text around a value that a script puts into a text.
@@ -150,7 +150,9 @@ func (s *surveyor) tested(condition ast.Expression) ast.Expression {
 	return condition
 }
 
-// visitForEach makes an async function wait for the async callbacks of forEach, as its author takes it to.
+// visitForEach makes an async function wait for the async callbacks of forEach. It turns list.forEach(f) into
+//
+//	Same(Started(list.forEach(Each(f))) ? await Finished() : Finished())
 func (s *surveyor) visitForEach(n *ast.CallExpression) {
 	outer, hooked, function := s.waiter, s.eachHooks, s.scope.function()
 	if function.isAsync {
@@ -161,7 +163,7 @@ func (s *surveyor) visitForEach(n *ast.CallExpression) {
 	if s.waiter = outer; !function.isAsync || s.eachHooks == hooked {
 		return
 	}
-	s.needsLowering = s.needsLowering || s.inChain > 0 // a chain that is cut short must not jump out of a hook
+	s.needsLowering = s.needsLowering || s.inChain > 0 // the engine mishandles a hook inside a ?. chain
 	forEach, finished := *n, s.hook(Finished, &ast.NullLiteral{Idx: n.Idx0()})
 	*n = *s.hook(Same, &ast.ConditionalExpression{
 		Test: s.hook(Started, &forEach), Consequent: &ast.AwaitExpression{Await: n.Idx0(), Argument: finished}, Alternate: finished,

@@ -8,7 +8,7 @@ import (
 	"github.com/dop251/goja/ast"
 )
 
-// compareByValue makes a long integer equal its like, be that a Number or a BigInt, and nothing else.
+// compareByValue makes a long integer literal equal both a Number and a BigInt of its value.
 func (s *surveyor) compareByValue(operand ast.Expression, other *ast.Expression) {
 	if literal, ok := operand.(*ast.NumberLiteral); ok {
 		if exact, _ := longInteger(literal); exact != nil {
@@ -17,8 +17,8 @@ func (s *surveyor) compareByValue(operand ast.Expression, other *ast.Expression)
 	}
 }
 
-// longInteger returns the value of a decimal literal from 2^53 up. It is round if it ends in six zeros and a Number is
-// written with the same digits: that is a quantity to compute with, where any other is an id.
+// longInteger returns the value of a decimal literal from 2^53 up. It is round if it ends in six zeros and prints the
+// same as a Number. A round one is taken for a quantity and stays a Number; any other is taken for an id.
 func longInteger(n *ast.NumberLiteral) (exact *big.Int, round bool) {
 	if len(n.Literal) < 16 || n.Literal[0] == '0' {
 		return nil, false

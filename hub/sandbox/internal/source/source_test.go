@@ -2,6 +2,7 @@ package source
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,6 +54,50 @@ func TestExcerptCutsNoWord(t *testing.T) {
 			if got != word {
 				t.Fatalf("at %d the excerpt holds %q", at, got)
 			}
+		}
+	}
+}
+
+func mustCompile(t *testing.T, code string) *Script {
+	t.Helper()
+	script, failure := Compile(code, func(name string) bool { return name == "crm" })
+	if failure != nil {
+		t.Fatalf("%s: %v", code, failure)
+	}
+	return script
+}
+
+func TestUseOfAGlobal(t *testing.T) {
+	for code, want := range map[string]struct{ needed, called, awaited bool }{
+		`x + 1`:                            {needed: true},
+		`if (x) f()`:                       {needed: true},
+		`await x()`:                        {needed: true, called: true},
+		`await x.a.b()`:                    {needed: true, called: true, awaited: true},
+		`typeof x === "object" && x.f()`:   {called: true},
+		`x = 1; x`:                         {},
+		`for (x of []) x`:                  {},
+		`[].map((x) => x.f()); ({x: 1}).x`: {},
+		`x.f(); { var x }`:                 {},
+		`{ let x; x.f() } x`:               {needed: true},
+	} {
+		s := mustCompile(t, code)
+		if s.NeedsGlobal("x") != want.needed || s.Calls("x") != want.called || s.AwaitsMethodOf("x") != want.awaited {
+			t.Errorf("%s: got %04b, want %+v", code, s.globals["x"], want)
+		}
+	}
+}
+
+func TestHooksStandOnlyWhereAMistakeCanHide(t *testing.T) {
+	for code, want := range map[string][]Hook{
+		`a + b; "a" + "b"; if (f()) [].forEach((x) => x)`: nil,
+		"`by ${name}`":                  {Joined},
+		`id === 9007199254740993`:       {Widened},
+		`if (!crm.get()) f()`:           {Tested},
+		`list.forEach(f)`:               {Each, Started, Finished, Same},
+		`function g() { a.forEach(f) }`: {Each},
+	} {
+		if got := mustCompile(t, code).Hooks; !slices.Equal(got, want) {
+			t.Errorf("%s: got the hooks %v, want %v", code, got, want)
 		}
 	}
 }

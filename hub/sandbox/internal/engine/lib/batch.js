@@ -40,7 +40,7 @@
   }
 
   /**
-   * Waits for the async callbacks of forEach. The script has no hold of their failures, so those stay unhandled.
+   * Waits for the async callbacks of forEach. Each failure is rejected anew with no handler, which makes it a notice.
    * @param {Promise<unknown>[]} running
    */
   async function outlast(running) {

@@ -100,8 +100,8 @@
   }
 
   /**
-   * The hook is there only for this call, so that a replacer which looks for
-   * BigInts still finds them.
+   * Stringifies again after a BigInt made the first try fail. BigInts have toJSON only during this call, so that
+   * a replacer which handles them itself still sees them on the first try.
    * @param {typeof JSON.stringify} stringify
    * @returns {string}
    */

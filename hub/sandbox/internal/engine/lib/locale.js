@@ -1,5 +1,5 @@
 (function ({ localeData }) {
-  // The first of a language stands for that language alone.
+  // A bare language, such as "de", means the first locale here that has it.
   const LOCALES = [
     "en-US", "en-GB", "en-CA", "en-AU", "en-IN", "de-DE", "fr-FR", "es-ES", "it-IT", "nl-NL", "pl-PL", "pt-BR", "sv-SE", "ja-JP", "zh-CN",
     "en-IE", "en-NZ", "de-CH", "fr-CA", "es-MX", "pt-PT", "cs-CZ", "da-DK", "fi-FI", "nb-NO", "ru-RU", "tr-TR", "uk-UA", "ko-KR", "zh-TW",

@@ -2,7 +2,8 @@
   /**
    * @typedef {{items: unknown[], offset: number, hasMore: boolean}} Page
    * @typedef {{items: unknown[], total?: number, more?: boolean, cursor?: boolean}} Reply
-   * @typedef {{args: string, lists: {list: unknown[], size: number}[]}} Call what a callback asked for, and the lists that it got
+   * @typedef {{args: string, lists: {list: unknown[], size: number}[]}} Call
+   *   a call that the callback made: its arguments as JSON, and the lists in its result with their sizes on arrival
    */
 
   const cursorKey = /^next_?(page_?)?(cursor|token)$/i;
@@ -47,7 +48,7 @@
   const stuck = () =>
     new Error("paginate: the same page came back for another offset. Its callback gets two numbers, (offset, limit): pass them on to the call, under the names that it takes; if it takes a cursor, use a do…while loop");
 
-  /** @param {unknown} value @returns {Call["lists"]} */
+  /** Finds the arrays in a result that could be its page. @param {unknown} value @returns {Call["lists"]} */
   function listsIn(value, depth = 3) {
     const list = Array.isArray(value) ? value : value?.items;
     if (Array.isArray(list)) return [{ list, size: list.length }];
@@ -55,11 +56,13 @@
   }
 
   /**
-   * Tells whether a call went on by as many pages as it should have by items.
-   * @param {string} args @param {string} earlier those of the page before @param {number} step @param {number} limit
+   * Tells whether the callback uses the offset as a page number. Since the page before, the offset grew by step. The
+   * slip shows as an argument named like "page" that grew by as much, or any other that grew by step * limit.
+   * @param {string} args @param {string} earlier the arguments for the page before
+   * @param {number} step @param {number} limit
    */
   function skipsPages(args, earlier, step, limit) {
-    // Text and numbers take turns in these.
+    // After the split, the numbers are at the odd indices.
     const [now, before] = [args, earlier].map((text) => text.toLowerCase().split(/([0-9]+)/));
     const isPage = (i) => /["?&]page_?(no|num|number|index)?[":=]+$/.test(now[i - 1]);
     return step > 1 && limit > 1 && now.some((n, i) => i % 2 === 1 && n - before[i] === (isPage(i) ? step : step * limit));
@@ -88,9 +91,9 @@
     let previous = { items: [] };
     /** @type {{at: number, calls: Call[]} | undefined} */
     let latest;
-    let pagesByItself = false;
-    let place; // of the items among the lists of a result
-    /** @type {Reply | undefined} */
+    let pagesByItself = false; // the callback cuts its pages out of one whole list
+    let place; // which of the lists in a result held the items last time
+    /** @type {Reply | undefined} the next page, if lookAhead has fetched it */
     let ahead;
 
     /** Runs the callback, and notes its calls before it can change their results. */
@@ -109,11 +112,11 @@
       return { reply: read(page), calls };
     }
 
-    // Offsets are counted in the items that the callback returns, so those must be as many as the service sent.
+    // Fetches a page, and refuses it if the callback dropped or added items, which would make the next offset wrong.
     async function fetchAt(at) {
       const { reply, calls } = await ask(at);
       const count = reply.items.length;
-      // That some list is empty says little, so an empty page must be the very one.
+      // Results often hold other empty lists, so an empty page must be the list itself or stand in its usual place.
       const fits = ({ lists }) => {
         const i = lists.findIndex(({ list, size }, i) => size === count && (count > 0 || list === reply.items || i === place));
         if (i >= 0) place = i;
@@ -132,7 +135,7 @@
       return reply;
     }
 
-    // A short page is no proof of the end: services cap the limit silently.
+    // Fetches the page after a short one, which need not be the last: services cap the limit silently.
     async function lookAhead({ items, cursor }) {
       let failure;
       try {
@@ -155,7 +158,7 @@
       done = true;
       const reply = ahead ?? (await fetchAt(offset));
       const { items, total } = reply;
-      // A callback that follows cursors would start again after the last.
+      // When the cursor is gone the list has ended; asked again, such a callback would start from the beginning.
       const more = reply.more ?? (previous.cursor && !reply.cursor ? false : undefined);
       ahead = undefined;
       if (total < previous.total && previous.total > previous.items.length) {
@@ -170,7 +173,7 @@
       if (repeats(previous.items, items) || (first && repeats(first, items) && new Set(items).size === items.length)) throw stuck();
       first ??= items;
 
-      // A total that equals one full page may count that page only.
+      // A total that equals the size of a full page may count that page only, so it is not trusted.
       const counted = total > items.length || (total === items.length && total < limit);
       let hasMore = items.length > room || (more ?? (counted ? offset + items.length < total : undefined));
       if (hasMore === undefined && items.length < limit) {

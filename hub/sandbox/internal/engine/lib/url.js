@@ -14,7 +14,10 @@
     return [decode(pair.slice(0, at)), decode(pair.slice(at + 1))];
   });
 
-  /** Ties parameters to their URL. @type {(params: URLSearchParams, query: string, onChange: (query: string) => void) => void} */
+  /**
+   * Ties parameters to their URL.
+   * @type {(params: URLSearchParams, query: string, onChange: (query: string) => void) => void}
+   */
   let attach;
 
   class URLSearchParams {
