@@ -7,12 +7,17 @@
 // for byte, masking twice changes nothing, and both take time linear in the
 // input.
 //
-// Text passes through three stages. The masker cuts it at the tokens that it
-// already holds, the scanner reads each piece once and proposes spans, and the
-// masker applies the project's rules to the spans and seals them. Escapes of
-// nested JSON and URLs are decoded only for the scanner's eyes: a token seals
-// the bytes that stood in the text.
+// Masking cuts a text at the tokens that it already holds, has internal/detect
+// propose the values in each piece, applies the project's rules to them and
+// seals them. A token seals the bytes that stood in the text, with any escapes.
 package pii
+
+import (
+	"bytes"
+	"slices"
+
+	"speedwave/hub/pii/internal/detect"
+)
 
 // An Engine masks and restores under one project's keys and rules. It keeps
 // nothing of the text that it sees, and is safe for concurrent use.
@@ -37,22 +42,16 @@ func Load(keyDir string, rules Rules) (*Engine, error) {
 
 // MaskText replaces the values in text with tokens. JSON in it stays valid.
 func (e *Engine) MaskText(text string, tally *Tally) string {
-	m := masker{Engine: e}
-	masked := m.text(text)
-	tally.merge(m.counts)
-	return masked
+	m := masker{Engine: e, tally: tally}
+	return m.text(text)
 }
 
 // MaskJSON masks the keys, strings and numbers of a JSON value and keeps every
 // other byte. The base64 data of image, audio and blob content is left alone.
 // When there is nothing to mask, the result is doc itself.
 func (e *Engine) MaskJSON(doc []byte, tally *Tally) ([]byte, error) {
-	m := masker{Engine: e}
-	masked, err := m.json(doc, "")
-	if err == nil {
-		tally.merge(m.counts)
-	}
-	return masked, err
+	m := masker{Engine: e, tally: tally}
+	return m.json(doc, "")
 }
 
 // AuditText masks text for a log. Categories in log mode are tokenized too,
@@ -68,23 +67,29 @@ func (e *Engine) AuditJSON(doc []byte) ([]byte, error) {
 	return m.json(doc, "")
 }
 
-// RestoreText replaces the tokens in text with their values. It fails with
-// ErrDamaged for a token that does not open, and with ErrSecret for the token
-// of a secret unless secrets is true.
-func (e *Engine) RestoreText(text string, secrets bool, tally *Tally) (string, error) {
-	return e.restoreAll(text, Target{Secrets: secrets}, tally)
-}
-
-// RestoreJSON is RestoreText for a JSON value. A token that replaced a number
-// and still fills its string becomes that number again, and JSON inside a
-// string stays valid.
+// RestoreJSON replaces the tokens in a JSON value with their values. A token that replaced a number and still fills its
+// string becomes that number again, and JSON inside a string stays valid. It fails with ErrDamaged for a token that
+// does not open, and with ErrSecret for the token of a secret unless secrets is true.
 func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
-	if !holdsMark(doc) {
+	if !bytes.Contains(doc, []byte(mark)) {
 		return doc, nil
 	}
-	restored, err := e.restoreAll(string(doc), Target{JSON: true, Secrets: secrets}, tally)
-	if err != nil {
-		return nil, err
+	s := e.NewStream(Target{JSON: true, Secrets: secrets}, new(Tally)) // a refused value counts for nothing
+	s.whole = &detect.Nesting{Text: string(doc)}
+	restored := s.End(s.whole.Text)
+	if s.refusal != nil {
+		return nil, s.refusal
+	}
+	for _, c := range s.tally.counts {
+		tally.add(c.Category, c.Action, c.Count)
 	}
 	return []byte(restored), nil
+}
+
+// HoldsSecret reports whether masking would find a secret in a value that stands under a name. The name may be empty.
+func HoldsSecret(name, value string) bool {
+	scanner := detect.Scanner{Categories: builtin()}
+	return slices.ContainsFunc(scanner.Scan(value, 0, len(value), name), func(s detect.Span) bool {
+		return scanner.Categories[s.Kind].Secret
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -83,12 +84,12 @@ func TestDamagedTokensAreRefused(t *testing.T) {
 		"another project": newEngine(t, Rules{}).MaskText(mail, nil),
 	} {
 		var tally Tally
-		if got, err := e.RestoreText(token+" "+text, true, &tally); !errors.Is(err, ErrDamaged) || len(tally.Counts()) > 0 {
+		if got, err := restoreText(e, token+" "+text, true, &tally); !errors.Is(err, ErrDamaged) || len(tally.Counts()) > 0 {
 			t.Errorf("%s: got %q, %v, %v", name, got, err, tally.Counts())
 		}
 	}
 	const code = "line[START:TOKEN_END] Kind::TOKEN_EOF [EMAIL:SEEN_abc]"
-	if got, err := e.RestoreText(code, false, nil); got != code {
+	if got, err := restoreText(e, code, false, nil); got != code {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -101,15 +102,15 @@ func TestSecretsAreRestoredOnlyOnRequest(t *testing.T) {
 	e := newEngine(t, Rules{Patterns: []Pattern{{Name: "PIN", Regex: `pin \d+`, Secret: true}}})
 	for _, text := range []string{"password: tr0ub4dor", "ghp_" + noise(alphanumerics, 36), "pin 1234"} {
 		masked := e.MaskText(text, nil)
-		if _, err := e.RestoreText(masked, false, nil); !errors.Is(err, ErrSecret) {
+		if _, err := restoreText(e, masked, false, nil); !errors.Is(err, ErrSecret) {
 			t.Errorf("%s: got %v", text, err)
 		}
-		if got, err := e.RestoreText(masked, true, nil); got != text {
+		if got, err := restoreText(e, masked, true, nil); got != text {
 			t.Errorf("%s: got %q, %v", text, got, err)
 		}
 		// A secret stays one when its rule is removed.
 		plain, _ := Rules{}.compile()
-		if _, err := (&Engine{keys: e.keys, rules: plain}).RestoreText(masked, false, nil); !errors.Is(err, ErrSecret) {
+		if _, err := restoreText(&Engine{keys: e.keys, rules: plain}, masked, false, nil); !errors.Is(err, ErrSecret) {
 			t.Errorf("%s under other rules: got %v", text, err)
 		}
 	}
@@ -131,7 +132,7 @@ func TestJSONInsideAnArgumentStaysValid(t *testing.T) {
 		want := place(key)
 		maskedThere, _ := e.MaskJSON([]byte(want), nil)
 		for _, doc := range []string{place(e.MaskText(key, nil)), string(maskedThere)} {
-			if got, err := e.RestoreJSON([]byte(doc), true, nil); string(got) != want || !holdsMark([]byte(doc)) {
+			if got, err := e.RestoreJSON([]byte(doc), true, nil); string(got) != want || !strings.Contains(doc, mark) {
 				t.Errorf("%s: %s gives\n%s (%v), want\n%s", name, doc, got, err, want)
 			}
 		}
@@ -177,7 +178,7 @@ func TestTallyAcrossGoroutines(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
-			if _, err := e.RestoreText(e.MaskText(mail+", +48 510 070 899", &tally), false, &tally); err != nil {
+			if _, err := restoreText(e, e.MaskText(mail+", +48 510 070 899", &tally), false, &tally); err != nil {
 				t.Error(err)
 			}
 		})
@@ -204,5 +205,32 @@ func TestAConversationRecallsValuesThatStandForThemselves(t *testing.T) {
 	}
 	if masked := e.MaskText("tr0ub4dor", nil); masked != "tr0ub4dor" {
 		t.Error("the engine kept a value of the conversation")
+	}
+}
+
+func TestHoldsSecret(t *testing.T) {
+	for _, c := range []struct {
+		name, value string
+		want        bool
+	}{
+		{"DB_PASSWORD", "letmein", true},
+		{"", "ghp_" + noise(alphanumerics, 36), true},
+		{"", "postgres://kim:tr0ub4dor@db/app", true},
+		{"DB_PASSWORD", "${DB_PASSWORD}", false},
+		{"OWNER", mail, false},
+	} {
+		if got := HoldsSecret(c.name, c.value); got != c.want {
+			t.Errorf("%s=%s: got %v", c.name, c.value, got)
+		}
+	}
+}
+
+func TestTheSyntaxThatOtherPackagesAreGiven(t *testing.T) {
+	token := newEngine(t, Rules{}).MaskText(mail, nil)
+	if got := regexp.MustCompile(TokenPattern("EMAIL")).FindString("[a] " + token + "]"); got != token {
+		t.Errorf("the pattern finds %q, want %s", got, token)
+	}
+	if !HasTokenInKey([]byte(`{"to `+token+`" : 1}`)) || HasTokenInKey([]byte(`{"to":"`+token+`","a":1}`)) {
+		t.Error("a token in a key is not told from one in a value")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"speedwave/hub/pii/internal/detect"
 )
 
 var errNotText = errors.New("the input is binary or UTF-16, in which values would go unseen; " +
@@ -45,12 +47,12 @@ func filterFile(content string, filter func(part string, isJSON bool) (string, e
 	}
 	body := strings.TrimPrefix(content, "\ufeff")
 	parts := lines(body)
-	if slices.ContainsFunc(parts, func(line string) bool { return !only(line, space) && !isDocument(line) }) {
+	if slices.ContainsFunc(parts, func(line string) bool { return strings.Trim(line, space) != "" && !detect.IsDocument(line) }) {
 		parts = []string{body}
 	}
 	for i, part := range parts {
 		var err error
-		if parts[i], err = filter(part, isDocument(part)); err != nil {
+		if parts[i], err = filter(part, detect.IsDocument(part)); err != nil {
 			return "", err
 		}
 	}

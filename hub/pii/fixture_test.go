@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"speedwave/hub/pii/internal/detect"
 )
 
 const mail = "kim@example.com"
@@ -38,6 +40,12 @@ func marked(e *Engine, masked string) string {
 	})
 }
 
+// restoreText restores the tokens in a text as those of a tool's argument are.
+func restoreText(e *Engine, text string, secrets bool, tally *Tally) (string, error) {
+	doc, err := e.RestoreJSON([]byte(`"`+escapeJSON(text)+`"`), secrets, tally)
+	return detect.JSONEscapes.Decode(strings.Trim(string(doc), `"`)), err
+}
+
 func unmarked(text string) string { return markedPattern.ReplaceAllString(text, "$2") }
 
 // expect checks that exactly the values marked as «CATEGORY value» in each text are masked.
@@ -53,13 +61,8 @@ func expect(t *testing.T, e *Engine, texts ...string) {
 	}
 }
 
-type failer interface {
-	Helper()
-	Errorf(format string, args ...any)
-}
-
 // checkLaws checks the promises that hold for any text without tokens.
-func checkLaws(t failer, e *Engine, text string) {
+func checkLaws(t *testing.T, e *Engine, text string) {
 	t.Helper()
 	masked := e.MaskText(text, nil)
 	if again := e.MaskText(masked, nil); again != masked {
@@ -68,14 +71,14 @@ func checkLaws(t failer, e *Engine, text string) {
 	if back := e.NewStream(Target{Secrets: true}, nil).End(masked); back != text {
 		t.Errorf("%q is restored as %q", text, back)
 	}
-	if !isJSON(text) {
+	if !detect.IsJSON(text) {
 		return
 	}
-	if !isJSON(masked) && strings.ContainsAny(text, `"[`) { // a lone number is just text
+	if !detect.IsJSON(masked) && strings.ContainsAny(text, `"[`) { // a lone number is just text
 		t.Errorf("masking %q as text breaks its JSON: %q", text, marked(e, masked))
 	}
 	doc, err := e.MaskJSON([]byte(text), nil)
-	if err != nil || !isJSON(string(doc)) {
+	if err != nil || !detect.IsJSON(string(doc)) {
 		t.Errorf("masking %q gives %q (%v)", text, doc, err)
 	}
 	if again, _ := e.MaskJSON(doc, nil); string(again) != string(doc) {
@@ -83,11 +86,7 @@ func checkLaws(t failer, e *Engine, text string) {
 	}
 }
 
-const (
-	alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	capitals      = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
-	hexadecimals  = "0123456789abcdef"
-)
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 // noise makes the body of a key, so that none stands in the source.
 func noise(alphabet string, length int) string {

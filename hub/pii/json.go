@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unsafe"
 
+	"speedwave/hub/pii/internal/detect"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -23,7 +25,7 @@ type document struct {
 type edit struct {
 	start, end int    // of the number, or of the inside of the string
 	text       string // with its escapes decoded
-	spans      []span
+	spans      []detect.Span
 	number     bool
 }
 
@@ -33,7 +35,7 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	d := document{masker: m, source: unsafe.String(unsafe.SliceData(doc), len(doc))}
 	d.decoder.Reset(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	// The decoder's own errors quote the input, which is not masked yet.
-	if err := d.value(tail(key)); err != nil || !only(d.source[d.decoder.InputOffset():], space) {
+	if err := d.value(tail(key)); err != nil || strings.Trim(d.source[d.decoder.InputOffset():], space) != "" {
 		return nil, fmt.Errorf("%w (after byte %d)", errNotJSON, d.decoder.InputOffset())
 	}
 	if len(d.edits) == 0 {
@@ -45,7 +47,7 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	for _, e := range d.edits {
 		out = append(out, doc[done:e.start]...)
 		if e.number {
-			out = m.appendValue(out, e.spans[0].kind, e.text, `"`)
+			out = m.appendValue(out, e.spans[0].Kind, e.text, `"`)
 		} else {
 			out = m.appendMasked(out, d.source[e.start:e.end], e.text, e.spans)
 		}
@@ -108,7 +110,7 @@ func (d *document) object(parent string) error {
 		if err != nil {
 			return err
 		}
-		if (key == "data" || key == "blob") && only(strings.TrimRight(member.text, "=\r\n"), base64Std|base64URL|lineEnd) {
+		if (key == "data" || key == "blob") && detect.IsBase64(member.text) {
 			payloads, blob = append(payloads, member), blob || key == "blob"
 			continue
 		}
@@ -121,7 +123,7 @@ func (d *document) object(parent string) error {
 		case "mimeType":
 			binary = binary || !strings.HasPrefix(member.text, "text/")
 		case "name", "key", "label", "field", "Name", "Key":
-			if !changed && len(member.text) <= longestKey && !strings.Contains(member.text, mark) {
+			if !changed && len(member.text) <= detect.LongestKey && !strings.Contains(member.text, mark) {
 				subject = member.text
 			}
 		}
@@ -135,10 +137,7 @@ func (d *document) object(parent string) error {
 	return err
 }
 
-// longestKey bounds the text that is read as the name of a value.
-const longestKey = 64
-
-func tail(key string) string { return key[max(0, len(key)-longestKey):] }
+func tail(key string) string { return key[max(0, len(key)-detect.LongestKey):] }
 
 // isGenericKey reports whether a key takes its meaning from its object, as in
 // {"name": "PESEL", "value": …} and {"phone": {"home": …}}.
@@ -160,7 +159,8 @@ func (d *document) literal() (edit, error) {
 	start := end - len(raw)
 	switch raw.Kind() {
 	case '"':
-		return edit{start: start + 1, end: end - 1, text: jsonEscapes.decode(d.source[start+1 : end-1])}, nil
+		text := detect.JSONEscapes.Decode(d.source[start+1 : end-1])
+		return edit{start: start + 1, end: end - 1, text: text}, nil
 	case '0':
 		return edit{start: start, end: end, text: d.source[start:end], number: true}, nil
 	}

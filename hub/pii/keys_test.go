@@ -43,7 +43,7 @@ func TestTheTokenFormatIsStable(t *testing.T) {
 
 func TestOldTokensOutliveARotation(t *testing.T) {
 	old, rotated := engineWithKeys(t, 1, 1).MaskText(mail, nil), engineWithKeys(t, 2, 1, 2)
-	if got, err := rotated.RestoreText(old, false, nil); got != mail {
+	if got, err := restoreText(rotated, old, false, nil); got != mail {
 		t.Errorf("got %q, %v", got, err)
 	}
 	if rotated.MaskText(mail, nil) == old {

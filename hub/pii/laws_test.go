@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"speedwave/hub/pii/internal/detect"
 )
 
 // fragments are values, their labels and the punctuation that detectors look at.
@@ -56,7 +58,7 @@ func TestRestoringInvertsMaskingAndMaskingTwiceChangesNothing(t *testing.T) {
 		masked, _ := e.MaskJSON([]byte(doc), nil)
 		// A value's own escapes may come back in another spelling.
 		back := e.NewStream(Target{JSON: true, Secrets: true}, nil).End(string(masked))
-		if jsonEscapes.decode(back) != jsonEscapes.decode(doc) {
+		if detect.JSONEscapes.Decode(back) != detect.JSONEscapes.Decode(doc) {
 			t.Errorf("%s\nis restored as\n%s", doc, back)
 		}
 	}

@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"strings"
 
+	"speedwave/hub/pii/internal/detect"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (
 	// ErrDamaged is for a token that was altered, cut short or made under another key.
-	ErrDamaged = errors.New("a token is damaged or belongs to another project; pass tokens on exactly as they came, brackets included")
+	ErrDamaged = errors.New("a token is damaged or belongs to another project; " +
+		"pass tokens on exactly as they came, brackets included")
 	// ErrSecret is for the token of a secret where secrets are not restored.
-	ErrSecret = errors.New("the token of a secret is restored only for workers that are listed under pii.secret_workers in speedwave.yml")
+	ErrSecret = errors.New("the token of a secret is restored only for workers " +
+		"that are listed under pii.secret_workers in speedwave.yml")
 )
 
 // A Target describes the text that values are restored into.
@@ -32,9 +36,8 @@ type Stream struct {
 	target  Target
 	tally   *Tally
 	pending string
-	counts  counts
-	refusal error    // for the first token that stayed
-	whole   *nesting // of JSON that came in one piece
+	refusal error           // for the first token that stayed
+	whole   *detect.Nesting // of JSON that came in one piece
 }
 
 // NewStream returns a stream that counts what it restores in tally.
@@ -44,30 +47,10 @@ func (e *Engine) NewStream(target Target, tally *Tally) *Stream {
 
 // Next takes a piece and returns the text that is now certain. It holds back
 // only an end that may turn out to belong to a token.
-func (s *Stream) Next(piece string) string { return s.take(piece, false) }
+func (s *Stream) Next(piece string) string { return s.restore(s.pending+piece, false) }
 
 // End takes the last piece, which may be empty, and returns all that is left.
-func (s *Stream) End(piece string) string { return s.take(piece, true) }
-
-func (s *Stream) take(piece string, last bool) string {
-	restored := s.restore(s.pending+piece, last)
-	s.tally.merge(s.counts)
-	s.counts = s.counts[:0]
-	return restored
-}
-
-func (e *Engine) restoreAll(text string, target Target, tally *Tally) (string, error) {
-	s := Stream{engine: e, target: target}
-	if target.JSON {
-		s.whole = &nesting{text: text}
-	}
-	restored := s.restore(text, true)
-	if s.refusal != nil {
-		return "", s.refusal
-	}
-	tally.merge(s.counts)
-	return restored, nil
-}
+func (s *Stream) End(piece string) string { return s.restore(s.pending+piece, true) }
 
 func (s *Stream) restore(text string, last bool) string {
 	var out []byte
@@ -90,14 +73,14 @@ func (s *Stream) restore(text string, last bool) string {
 		}
 		out = append(append(out, text[done:t.start]...), s.spell(held.value, t.start)...)
 		done = t.end
-		s.counts.add(strings.Clone(held.category), Restored, 1)
+		s.tally.add(held.category, Restored, 1)
 	}
 	if !last {
-		// A quote before a token goes if the token stands for a number.
+		// A last quote and its backslashes wait too: they are dropped if the token of a number follows.
 		if hold > done && text[hold-1] == '"' {
 			hold--
 		}
-		hold -= backslashesBefore(text[done:hold], hold-done)
+		hold = done + len(strings.TrimRight(text[done:hold], `\`))
 	}
 	s.pending = text[hold:]
 	if done == 0 {
@@ -114,8 +97,8 @@ func (s *Stream) spell(value string, at int) string {
 	escaped := escapeJSON(value)
 	// A value that was found in nested JSON has its inner escapes already. One
 	// that a script has moved there needs them if it would break its string.
-	if s.whole != nil && escaped != value && !isJSON(`"`+value+`"`) {
-		for range s.whole.innerStrings(at) {
+	if s.whole != nil && escaped != value && !detect.IsJSON(`"`+value+`"`) {
+		for range s.whole.InnerStrings(at) {
 			escaped = escapeJSON(escaped)
 		}
 	}
@@ -150,16 +133,18 @@ func (s *Stream) open(t token) (sealed, bool) {
 // quotesAround returns the width of the quotes that masking put around a
 // number's token, and whether more text could change the answer.
 func (s *Stream) quotesAround(before, after string) (width int, certain bool) {
-	n := backslashesAt(after, 0)
-	if n == len(after) {
+	rest := strings.TrimLeft(after, `\`)
+	escapes := after[:len(after)-len(rest)]
+	if rest == "" {
 		return 0, false
 	}
-	if after[n] != '"' || !strings.HasSuffix(before, `"`) || backslashesBefore(before, len(before)-1) != n || n == 0 && s.target.KeepStrings {
+	lead, opens := strings.CutSuffix(before, escapes+`"`)
+	if rest[0] != '"' || !opens || strings.HasSuffix(lead, `\`) || escapes == "" && s.target.KeepStrings {
 		return 0, true
 	}
-	next := skip(after, n+1, blank)
-	if byteAt(after, next) == ':' {
+	rest = strings.TrimLeft(rest[1:], " \t")
+	if strings.HasPrefix(rest, ":") {
 		return 0, true // a key stays a string
 	}
-	return n + 1, next < len(after)
+	return len(escapes) + 1, rest != ""
 }

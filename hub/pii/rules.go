@@ -7,6 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"speedwave/hub/pii/internal/detect"
 )
 
 // Rules are the `pii` section of speedwave.yml. The zero value is the default.
@@ -18,7 +21,7 @@ type Rules struct {
 	Patterns []Pattern `yaml:"patterns,omitempty" json:"patterns,omitempty"`
 	// Keywords are whole words or phrases to mask, in any letter case, as KEYWORD.
 	Keywords []string `yaml:"keywords,omitempty" json:"keywords,omitempty"`
-	// Allow lists values that are never masked. "@example.com" stands for a domain's addresses.
+	// Allow lists values that are never masked. "@example.com" stands for a domain's e-mail addresses.
 	Allow []string `yaml:"allow,omitempty" json:"allow,omitempty"`
 	// SecretWorkers may receive restored secrets in their arguments.
 	SecretWorkers []string `yaml:"secret_workers,omitempty" json:"secret_workers,omitempty"`
@@ -36,7 +39,10 @@ type Pattern struct {
 	Secret bool `yaml:"secret,omitempty" json:"secret,omitempty"`
 }
 
-var defaultEditTools = []string{"Edit", "MultiEdit", "Write", "NotebookEdit", "str_replace_based_edit_tool", "str_replace_editor"}
+var defaultEditTools = []string{
+	"Edit", "MultiEdit", "Write", "NotebookEdit",
+	"str_replace_based_edit_tool", "str_replace_editor",
+}
 
 // Validate reports the first fault in the rules, beginning with its field's path.
 func (r Rules) Validate() error {
@@ -61,37 +67,28 @@ func listed(names []string, name string) bool {
 
 // A ruleSet is Rules made ready for scanning.
 type ruleSet struct {
-	categories []category // indexed by kind: the built-in ones, then the project's
-	patterns   []pattern
-	keywords   keywords
+	categories []detect.Category // indexed by kind: the built-in ones, then the project's
 	allowed    map[string]bool
 }
 
-type pattern struct {
-	kind  kind
-	regex *regexp.Regexp
-	group int
-	// readsEscapes is set for a pattern that looks for a backslash or CR, and so needs the text as written.
-	readsEscapes bool
-}
+var builtin = sync.OnceValue(detect.Builtin)
 
 func (r Rules) compile() (*ruleSet, error) {
-	set := &ruleSet{categories: slices.Clone(builtinCategories[:]), keywords: keywords{}, allowed: map[string]bool{}}
 	for _, list := range []struct {
 		field   string
 		entries []string
-	}{{"keywords", r.Keywords}, {"allow", r.Allow}, {"secret_workers", r.SecretWorkers}, {"edit_tools", r.EditTools}} {
+	}{
+		{"keywords", r.Keywords}, {"allow", r.Allow}, {"secret_workers", r.SecretWorkers}, {"edit_tools", r.EditTools},
+	} {
 		if i := slices.IndexFunc(list.entries, func(s string) bool { return strings.TrimSpace(s) == "" }); i >= 0 {
 			return nil, fmt.Errorf("pii.%s[%d]: the entry is empty; fill it in or remove it", list.field, i)
 		}
 	}
+	set := &ruleSet{categories: append(slices.Clone(builtin()), detect.Keywords(r.Keywords)), allowed: map[string]bool{}}
 	for i, p := range r.Patterns {
 		if err := set.addPattern(p); err != nil {
 			return nil, fmt.Errorf("pii.patterns[%d].%w", i, err)
 		}
-	}
-	for _, phrase := range r.Keywords {
-		set.keywords.add(phrase)
 	}
 	if err := set.setModes(r.Categories); err != nil {
 		return nil, fmt.Errorf("pii.categories.%w", err)
@@ -103,12 +100,13 @@ func (r Rules) compile() (*ruleSet, error) {
 }
 
 func (set *ruleSet) addPattern(p Pattern) error {
-	own := category{name: categoryName(p.Name), secret: p.Secret}
-	if !is(byteAt(own.name, 0), upper) || len(own.name) > maxCategoryName || skip(own.name, 0, upper|digit|underscore) < len(own.name) {
-		return fmt.Errorf("name: %q is not a category name; use up to %d letters, digits and underscores, such as EMPLOYEE_ID", p.Name, maxCategoryName)
+	name := categoryName(p.Name)
+	if name == "" || name[0] < 'A' || name[0] > 'Z' || len(name) > maxCategoryName || skip(name, 0, inCategory) < len(name) {
+		return fmt.Errorf("name: %q is not a category name; use up to %d letters, digits and underscores, "+
+			"such as EMPLOYEE_ID", p.Name, maxCategoryName)
 	}
-	if _, taken := set.kindOf(own.name); taken {
-		return fmt.Errorf("name: there is already a category %s; choose another name, or join two expressions with |", own.name)
+	if _, taken := set.kindOf(name); taken {
+		return fmt.Errorf("name: there is already a category %s; choose another name, or join two expressions with |", name)
 	}
 	regex, err := regexp.Compile(p.Regex)
 	if err != nil {
@@ -117,29 +115,25 @@ func (set *ruleSet) addPattern(p Pattern) error {
 	if regex.MatchString("") {
 		return errors.New("regex: the expression is missing or matches empty text; make it match at least one character")
 	}
+	own := detect.Pattern(name, regex)
+	own.Secret = p.Secret
 	if p.Mode != "" {
-		if own.mode, err = parseMode(p.Mode); err != nil {
+		if own.Mode, err = parseMode(p.Mode); err != nil {
 			return fmt.Errorf("mode: %w", err)
 		}
 	}
-	set.patterns = append(set.patterns, pattern{
-		kind:         kind(len(set.categories)),
-		regex:        regex,
-		group:        max(regex.SubexpIndex("value"), 0),
-		readsEscapes: strings.Contains(p.Regex, `\\`) || strings.Contains(p.Regex, `\r`),
-	})
 	set.categories = append(set.categories, own)
 	return nil
 }
 
 func (set *ruleSet) setModes(modes map[string]string) error {
-	spelled := map[kind]string{}
+	spelled := map[detect.Kind]string{}
 	for _, name := range slices.Sorted(maps.Keys(modes)) {
 		k, known := set.kindOf(categoryName(name))
 		if !known {
 			var names []string
 			for _, c := range set.categories {
-				names = append(names, c.name)
+				names = append(names, c.Name)
 			}
 			return fmt.Errorf("%s: there is no such category; use one of %s", name, strings.Join(names, ", "))
 		}
@@ -148,44 +142,44 @@ func (set *ruleSet) setModes(modes map[string]string) error {
 		}
 		spelled[k] = name
 		var err error
-		if set.categories[k].mode, err = parseMode(modes[name]); err != nil {
+		if set.categories[k].Mode, err = parseMode(modes[name]); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-func (set *ruleSet) kindOf(name string) (kind, bool) {
-	i := slices.IndexFunc(set.categories, func(c category) bool { return c.name == name })
-	return kind(i), i >= 0
+func (set *ruleSet) kindOf(name string) (detect.Kind, bool) {
+	i := slices.IndexFunc(set.categories, func(c detect.Category) bool { return c.Name == name })
+	return detect.Kind(i), i >= 0
 }
 
 func (set *ruleSet) isSecret(name string) bool {
 	k, known := set.kindOf(name)
-	return known && set.categories[k].secret
+	return known && set.categories[k].Secret
 }
 
-func (set *ruleSet) allows(k kind, value string) bool {
+func (set *ruleSet) allows(k detect.Kind, value string) bool {
 	if len(set.allowed) == 0 {
 		return false
 	}
 	value = strings.ToLower(value)
 	at := strings.LastIndexByte(value, '@')
-	return set.allowed[value] || k == kindEmail && at >= 0 && set.allowed[value[at:]]
+	return set.allowed[value] || k == detect.Email && at >= 0 && set.allowed[value[at:]]
 }
 
 func categoryName(typed string) string {
 	return strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(typed, "-", " ")), "_"))
 }
 
-func parseMode(typed string) (mode, error) {
+func parseMode(typed string) (detect.Mode, error) {
 	switch strings.ToLower(strings.TrimSpace(typed)) {
 	case "tokenize", "tokenise":
-		return modeTokenize, nil
+		return detect.Tokenize, nil
 	case "log":
-		return modeLog, nil
+		return detect.Log, nil
 	case "off":
-		return modeOff, nil
+		return detect.Off, nil
 	}
 	return 0, fmt.Errorf("%q is not a mode; use tokenize, log or off", typed)
 }

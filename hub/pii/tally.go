@@ -3,6 +3,7 @@ package pii
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -24,7 +25,7 @@ type Count struct {
 // counts nothing, and it is safe for concurrent use.
 type Tally struct {
 	mu     sync.Mutex
-	counts counts
+	counts []Count // a few entries at most
 }
 
 // Counts returns the totals so far, ordered by category and action.
@@ -39,26 +40,17 @@ func (t *Tally) Counts() []Count {
 	})
 }
 
-func (t *Tally) merge(more counts) {
-	if t == nil || len(more) == 0 {
+func (t *Tally) add(category, action string, n int) {
+	if t == nil {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, c := range more {
-		t.counts.add(c.Category, c.Action, c.Count)
-	}
-}
-
-// counts is the unlocked tally of one call. It has a few entries at most.
-type counts []Count
-
-func (c *counts) add(category, action string, n int) {
-	for i := range *c {
-		if entry := &(*c)[i]; entry.Category == category && entry.Action == action {
+	for i := range t.counts {
+		if entry := &t.counts[i]; entry.Category == category && entry.Action == action {
 			entry.Count += n
 			return
 		}
 	}
-	*c = append(*c, Count{category, action, n})
+	t.counts = append(t.counts, Count{strings.Clone(category), action, n}) // a copy lets go of the text around it
 }

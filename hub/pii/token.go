@@ -1,7 +1,6 @@
 package pii
 
 import (
-	"bytes"
 	"encoding/base64"
 	"regexp"
 	"strings"
@@ -80,15 +79,15 @@ func nextToken(text string, from int) (token, bool) {
 		return token{}, false
 	}
 	at += from
-	t := token{start: at, end: skip(text, at+len(mark), base64URL)}
-	for t.start > from && is(text[t.start-1], upper|digit|underscore) {
+	t := token{start: at, end: skip(text, at+len(mark), inPayload)}
+	for t.start > from && inCategory(text[t.start-1]) {
 		t.start--
 	}
 	t.category, t.payload = text[t.start:at], text[at+len(mark):t.end]
 	if t.opened = t.start > from && text[t.start-1] == '['; t.opened {
 		t.start--
 	}
-	if t.closed = byteAt(text, t.end) == ']'; t.closed {
+	if t.closed = strings.HasPrefix(text[t.end:], "]"); t.closed {
 		t.end++
 	}
 	return t, true
@@ -97,7 +96,7 @@ func nextToken(text string, from int) (token, bool) {
 // beginsToken reports whether more text could turn s, which starts with a
 // bracket, into a token.
 func beginsToken(s string) bool {
-	end := skip(s, 1, upper|digit|underscore)
+	end := skip(s, 1, inCategory)
 	if end > 1+maxCategoryName {
 		return false
 	}
@@ -105,7 +104,16 @@ func beginsToken(s string) bool {
 	if !marked {
 		return strings.HasPrefix(mark, s[end:])
 	}
-	return skip(payload, 0, base64URL) == len(payload)
+	return skip(payload, 0, inPayload) == len(payload)
 }
 
-func holdsMark(doc []byte) bool { return bytes.Contains(doc, []byte(mark)) }
+func inCategory(c byte) bool { return 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' }
+func inPayload(c byte) bool  { return 'a' <= c && c <= 'z' || inCategory(c) || c == '-' }
+
+// skip returns the end of the run of bytes at s[at:] that are in a set.
+func skip(s string, at int, in func(byte) bool) int {
+	for at < len(s) && in(s[at]) {
+		at++
+	}
+	return at
+}

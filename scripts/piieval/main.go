@@ -194,8 +194,8 @@ func (s *score) maskedSpans(text string) ([]span, error) {
 	at, characters := 0, 0
 	done := 0
 	for _, m := range tokenPattern.FindAllStringSubmatchIndex(masked, -1) {
-		value, err := s.engine.RestoreText(masked[m[0]:m[1]], true, nil)
-		if err != nil {
+		value := s.engine.NewStream(pii.Target{Secrets: true}, nil).End(masked[m[0]:m[1]])
+		if value == masked[m[0]:m[1]] {
 			continue // the text had something shaped like a token
 		}
 		// The quotes around a JSON number's token are not in the text.

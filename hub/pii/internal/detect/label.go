@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import (
 	"slices"
@@ -102,7 +102,7 @@ func labelOf(word string) (meaning labels, mustBeClose bool) {
 
 // labelsAt reads the words before the number at start: on its line, or on the
 // one above if it begins its own, and then in the text's JSON key.
-func (s *scanner) labelsAt(start int) labels {
+func (s *Scanner) labelsAt(start int) labels {
 	if s.listEnd > 0 && s.table.heading == nil && start-s.listEnd <= longestSeparator && isListSeparator(s.text[s.listEnd:start]) {
 		return s.listLabels
 	}

@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import "strings"
 
@@ -67,7 +67,7 @@ func (f *field) isReference(text string, start, end int) bool {
 
 // wordsOfName splits an identifier, and returns nothing for a value that is generated and not made of words.
 func wordsOfName(value string) []string {
-	if len(value) > longestKey || !only(value, wordByte) {
+	if len(value) > LongestKey || !only(value, wordByte) {
 		return nil
 	}
 	var words []string
@@ -90,7 +90,7 @@ func wordsOfName(value string) []string {
 // sameName reports whether a value spells a name of several words, as in ACCESS_TOKEN = "access_token".
 func sameName(name, value string) bool {
 	name, value = name[strings.LastIndexByte(name, '.')+1:], value[strings.LastIndexByte(value, '.')+1:]
-	if len(value) > 2*len(name) || len(name) > longestKey || wordStart(name, len(name)) == 0 {
+	if len(value) > 2*len(name) || len(name) > LongestKey || wordStart(name, len(name)) == 0 {
 		return false
 	}
 	squeeze := func(r rune) rune {

@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import (
 	"iter"
@@ -9,21 +9,23 @@ import (
 	"unicode/utf8"
 )
 
-// An escaping is a way of writing characters that would hide a value from the scanner.
-type escaping struct {
+// An Escaping is a way of writing characters that would hide a value from the scanner.
+type Escaping struct {
 	lead byte
 	// read decodes the escape at the start of s. Without one, it returns no
 	// text and the number of bytes that stay as they are.
 	read func(s string) (text string, size int)
 }
 
+// JSONEscapes are those of a valid JSON string.
+var JSONEscapes = Escaping{'\\', readJSONEscape}
+
 var (
-	jsonEscapes    = escaping{'\\', readJSONEscape}
-	nestedEscapes  = escaping{'\\', readNestedEscape}
-	percentEscapes = escaping{'%', readPercentEscape}
-	colourCodes    = escaping{0x1b, readColourCode}
-	lineEnds       = escaping{'\r', readLineEnd}
-	wideText       = escaping{0, readWideCharacter}
+	nestedEscapes  = Escaping{'\\', readNestedEscape}
+	percentEscapes = Escaping{'%', readPercentEscape}
+	colourCodes    = Escaping{0x1b, readColourCode}
+	lineEnds       = Escaping{'\r', readLineEnd}
+	wideText       = Escaping{0, readWideCharacter}
 )
 
 type escape struct {
@@ -31,7 +33,7 @@ type escape struct {
 	text       string
 }
 
-func (e escaping) all(raw string) iter.Seq[escape] {
+func (e Escaping) all(raw string) iter.Seq[escape] {
 	return func(yield func(escape) bool) {
 		for at := 0; ; {
 			next := strings.IndexByte(raw[at:], e.lead)
@@ -48,9 +50,9 @@ func (e escaping) all(raw string) iter.Seq[escape] {
 	}
 }
 
-// decode returns raw with its escapes decoded. Each of JSON's gets shorter, so
+// Decode returns raw with its escapes decoded. Each of JSON's gets shorter, so
 // there a result of the same length is raw itself.
-func (e escaping) decode(raw string) string {
+func (e Escaping) Decode(raw string) string {
 	if strings.IndexByte(raw, e.lead) < 0 {
 		return raw
 	}
@@ -71,14 +73,14 @@ func (e escaping) decode(raw string) string {
 	return plain.String()
 }
 
-// locate moves spans that were found in decode(raw) to their places in raw.
-func (e escaping) locate(raw string, spans []span) {
+// Locate moves spans that were found in Decode(raw) to their places in raw.
+func (e Escaping) Locate(raw string, spans []Span) {
 	if len(spans) == 0 || strings.IndexByte(raw, e.lead) < 0 {
 		return
 	}
 	offsets := make([]*int, 0, 2*len(spans))
 	for i := range spans {
-		offsets = append(offsets, &spans[i].start, &spans[i].end)
+		offsets = append(offsets, &spans[i].Start, &spans[i].End)
 	}
 	slices.SortFunc(offsets, func(a, b *int) int { return *a - *b })
 	shift := 0 // how much longer raw is up to here
@@ -98,19 +100,11 @@ func (e escaping) locate(raw string, spans []span) {
 
 // readJSONEscape reads an escape in a valid JSON string.
 func readJSONEscape(s string) (string, int) {
-	switch s[1] {
-	case 'n':
-		return "\n", 2
-	case 'r':
-		return "\r", 2
-	case 't':
-		return "\t", 2
-	case 'b':
-		return "\b", 2
-	case 'f':
-		return "\f", 2
-	case 'u':
+	if s[1] == 'u' {
 		return readUnicodeEscape(s, 1)
+	}
+	if i := strings.IndexByte("nrtbf", s[1]); i >= 0 {
+		return "\n\r\t\b\f"[i : i+1], 2
 	}
 	return s[1:2], 2
 }

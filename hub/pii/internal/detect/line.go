@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import "strings"
 

@@ -1,8 +1,7 @@
-package pii
+package detect
 
 import (
 	"strings"
-	"sync"
 )
 
 // A keyFormat is the shape of a service's keys: a prefix, then a body.
@@ -39,48 +38,39 @@ var keyFormats = [...]keyFormat{
 	{"AGE-SECRET-KEY-1", upper | digit, 58, 58},                          // age
 }
 
-type keyPrefix struct {
-	text   string
-	format *keyFormat
-}
-
-// keyPrefixes holds the prefixes by their first byte.
-var keyPrefixes = sync.OnceValue(func() *[256][]keyPrefix {
-	byFirst := new([256][]keyPrefix)
-	for i := range keyFormats {
-		for prefix := range strings.FieldsSeq(keyFormats[i].prefixes) {
-			byFirst[prefix[0]] = append(byFirst[prefix[0]], keyPrefix{prefix, &keyFormats[i]})
+// keyCues returns a cue for each prefix of keyFormats, and those of the keys that have another shape.
+func keyCues() []cue {
+	cues := []cue{
+		{text: "eyJ", then: base64URL, find: (*Scanner).jwt},
+		{text: ":AA", inWord: true, find: (*Scanner).botToken},
+		{text: "Bearer ", find: (*Scanner).bearer},
+		{text: "bearer ", find: (*Scanner).bearer},
+	}
+	for _, format := range keyFormats {
+		for prefix := range strings.FieldsSeq(format.prefixes) {
+			cues = append(cues, cue{text: prefix, then: format.body, find: format.find})
 		}
 	}
-	return byFirst
-})
+	return cues
+}
 
-// apiKey reads the key that begins at start, if one does, and returns its end or else start.
-func (s *scanner) apiKey(start int) int {
+// find reads the key whose prefix is s.text[start:body].
+func (f keyFormat) find(s *Scanner, start, body int) int {
 	text := s.text
 	if start < s.keyEnd {
 		return start
 	}
-	if strings.HasPrefix(text[start:], "eyJ") {
-		return s.jwt(start)
+	run := skip(text, body, f.body)
+	stop := skipBack(text, run, dot)
+	fits := stop-body >= f.shortest && (f.longest == 0 || stop-body <= f.longest)
+	if fits && !is(byteAt(text, stop), alnum) && !isPhrase(text[body:stop]) {
+		if strings.HasPrefix(text[start:], "AT") && byteAt(text, stop) == '=' { // Atlassian's checksum
+			stop = skip(text, stop+1, alnum)
+		}
+		return s.found(start, stop)
 	}
-	for _, prefix := range keyPrefixes()[text[start]] {
-		if byteAt(text, start+1) != prefix.text[1] || !strings.HasPrefix(text[start:], prefix.text) {
-			continue
-		}
-		format, body := prefix.format, start+len(prefix.text)
-		run := skip(text, body, format.body)
-		stop := skipBack(text, run, dot)
-		fits := stop-body >= format.shortest && (format.longest == 0 || stop-body <= format.longest)
-		if fits && !is(byteAt(text, stop), alnum) && !isPhrase(text[body:stop]) {
-			if strings.HasPrefix(prefix.text, "AT") && byteAt(text, stop) == '=' { // Atlassian's checksum
-				stop = skip(text, stop+1, alnum)
-			}
-			return s.found(kindAPIKey, start, stop)
-		}
-		if run-body > longestKey {
-			s.keyEnd = max(s.keyEnd, run)
-		}
+	if run-body > LongestKey {
+		s.keyEnd = run
 	}
 	return start
 }
@@ -90,24 +80,35 @@ func isPhrase(body string) bool {
 	return only(body, lower|hyphen|underscore|dot) && !only(body, lower) || strings.Trim(body, "xX") == ""
 }
 
-const botSecretLength = 35
+// botToken reads Telegram's keys, which have no prefix: the bot's number, a colon, and a secret.
+func (s *Scanner) botToken(colon, _ int) int {
+	const shortestNumber, secretLength = 8, 35
+	start, end := skipBack(s.text, colon, digit), colon+1+secretLength
+	if colon-start < shortestNumber || skip(s.text[:min(len(s.text), end+1)], colon+1, base64URL) != end {
+		return colon
+	}
+	return s.found(start, end)
+}
 
-// isBotToken recognises Telegram's keys, which have no prefix: the bot's number, a colon, and a secret.
-func isBotToken(text string, colon int) bool {
-	const shortestNumber = 8
-	secret := text[colon+1 : min(len(text), colon+2+botSecretLength)]
-	return strings.HasPrefix(secret, "AA") && skip(secret, 0, base64URL) == botSecretLength &&
-		colon-skipBack(text, colon, digit) >= shortestNumber
+func (s *Scanner) bearer(start, end int) int {
+	from := skip(s.text, end, blank)
+	if to := credentialEnd(s.text, from); to-from >= 16 && looksRandom(s.text[from:to]) {
+		s.found(from, to)
+	}
+	return start
 }
 
 // jwt reads a JSON Web Token: three parts, or five if it is encrypted.
-func (s *scanner) jwt(start int) int {
+func (s *Scanner) jwt(start, _ int) int {
+	if start < s.keyEnd {
+		return start
+	}
 	s.keyEnd = skip(s.text, start, base64URL|dot)
 	end := skipBack(s.text, s.keyEnd, dot)
 	if strings.Count(s.text[start:s.keyEnd], ".") < 2 || end-start < 30 {
 		return start
 	}
-	return s.found(kindAPIKey, start, end)
+	return s.found(start, end)
 }
 
 // credentialEnd returns the end of the value of an Authorization header.

@@ -1,11 +1,11 @@
-package pii
+package detect
 
 import "strings"
 
-// The detectors in this file find secrets that syntax other than an assignment marks.
+// The finders in this file find secrets that syntax other than an assignment marks.
 
 // headerValue reads the value of an Authorization or Cookie header.
-func (s *scanner) headerValue(name string, start int) {
+func (s *Scanner) headerValue(name string, start int) {
 	text := s.text
 	if start < s.valueEnd {
 		return
@@ -17,7 +17,7 @@ func (s *scanner) headerValue(name string, start int) {
 		}
 		s.valueEnd = end
 		if pair := skip(text, start, base64URL|dot); byteAt(text, pair) == '=' && looksLikeCredential(text[pair+1:credentialEnd(text, pair+1)]) {
-			s.found(kindSensitiveField, start, end)
+			s.foundOf(SensitiveField, start, end)
 		}
 		return
 	}
@@ -29,12 +29,12 @@ func (s *scanner) headerValue(name string, start int) {
 	}
 	end = credentialEnd(text, start)
 	if value := text[start:end]; len(value) >= 8 && !isExpression(value) && (looksRandom(value) || value[len(value)-1] == '=') {
-		s.found(kindAPIKey, start, end)
+		s.foundOf(apiKey, start, end)
 	}
 }
 
 // authority reads the password in the URL whose "//" ends at start.
-func (s *scanner) authority(start int) int {
+func (s *Scanner) authority(_, start int) int {
 	text, end := s.text, start
 	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(`/\<>,`, text[end]) < 0 {
 		end++
@@ -49,27 +49,28 @@ func (s *scanner) authority(start int) int {
 	}
 	s.authorityEnd = start + at + 1
 	if mail := strings.IndexByte(user, '@'); mail > 0 && domainEnd(user, mail+1) > mail+1 {
-		s.found(kindEmail, start, start+len(user))
+		s.foundOf(Email, start, start+len(user))
 	}
 	if !isPlaceholder("", password) {
-		s.found(kindSensitiveField, start+len(user)+1, start+at)
+		s.found(start+len(user)+1, start+at)
 	}
 	return start
 }
 
 // dataSource reads the password in user:password@tcp(host), as Go's MySQL driver spells a URL.
-func (s *scanner) dataSource(at int) {
+func (s *Scanner) dataSource(at, _ int) int {
 	text, start := s.text, at
-	for start > 0 && at-start < longestKey && text[start-1] > ' ' && text[start-1] != ':' && !is(text[start-1], quote) {
+	for start > 0 && at-start < LongestKey && text[start-1] > ' ' && text[start-1] != ':' && !is(text[start-1], quote) {
 		start--
 	}
-	if byteAt(text, start-1) == ':' && !isPlaceholder("", text[start:at]) {
-		s.found(kindSensitiveField, start, at)
+	if at >= s.authorityEnd && byteAt(text, start-1) == ':' && !isPlaceholder("", text[start:at]) {
+		s.found(start, at)
 	}
+	return at + 1
 }
 
 // dashes reads a private key, or a flag such as --password with its value after a space.
-func (s *scanner) dashes(start int) int {
+func (s *Scanner) dashes(start, _ int) int {
 	text := s.text
 	name := skip(text, start, hyphen)
 	if strings.HasSuffix(text[:name], "-----") {
@@ -92,7 +93,7 @@ func (s *scanner) dashes(start int) int {
 }
 
 // login reads the user:password that curl takes.
-func (s *scanner) login(start int) {
+func (s *Scanner) login(start int) {
 	text := s.text
 	colon := start
 	for is(byteAt(text, colon), base64URL|dot) || byteAt(text, colon) == '@' {
@@ -104,25 +105,25 @@ func (s *scanner) login(start int) {
 	f := field{operator: " "}
 	end := f.bareEnd(text, colon+1)
 	if password := text[colon+1 : end]; looksLikeCredential(password) && !isPlaceholder("", password) {
-		s.found(kindSensitiveField, colon+1, end)
+		s.found(colon+1, end)
 	}
 }
 
 // serviceKey reads the value of a variable such as STRIPE_KEY. Caches and
 // tables have keys too, so it must be one long generated word.
-func (s *scanner) serviceKey(start int) {
+func (s *Scanner) serviceKey(start int) {
 	const shortest = 20
 	if start = skip(s.text, start+backslashesAt(s.text, start), quote); start < s.valueEnd {
 		return
 	}
 	s.valueEnd = credentialEnd(s.text, start)
 	if value := s.text[start:s.valueEnd]; len(value) >= shortest && skip(value, 0, alnum) >= shortest/2 && classesOf(value)&(digit|dot) == digit && looksRandom(value) {
-		s.found(kindSensitiveField, start, s.valueEnd)
+		s.found(start, s.valueEnd)
 	}
 }
 
 // element reads <password>…</password>, whose first ">" is at at.
-func (s *scanner) element(at int) int {
+func (s *Scanner) element(at, _ int) int {
 	text := s.text
 	start := skipBack(text, at, base64URL)
 	name, before := text[start:at], byteAt(text, start-1)
@@ -141,7 +142,7 @@ func (s *scanner) element(at int) int {
 	if content, ok := strings.CutPrefix(text[at+1:], "<![CDATA["); ok {
 		from := len(text) - len(content)
 		if value, _, closed := strings.Cut(content[:min(len(content), longestLead)], "]]></"); closed && classesOf(value)&(quote|lineEnd) == 0 && isSecretMember(name, value) {
-			s.found(kindSensitiveField, from, from+len(value))
+			s.found(from, from+len(value))
 		}
 		return at + 1
 	}
@@ -150,7 +151,7 @@ func (s *scanner) element(at int) int {
 		end++
 	}
 	if strings.HasPrefix(text[end:], "</") && isSecretMember(name, text[at+1:end]) {
-		s.found(kindSensitiveField, at+1, end)
+		s.found(at+1, end)
 	}
 	return at + 1
 }

@@ -1,12 +1,15 @@
-package pii
+package detect_test
 
 import (
 	"strings"
 	"testing"
+
+	"speedwave/hub/pii"
+	"speedwave/hub/pii/internal/detect"
 )
 
 func TestEmail(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"Write to «EMAIL kim@example.com».",
 		"Kim <«EMAIL Kim.O+tag@Mail.Example.CO.UK»>, mailto:«EMAIL b_2@example.org»?subject=x",
 		"«EMAIL sean.o'brien@example.ie», b'«EMAIL kim@example.com»', '«EMAIL d@example.com»'",
@@ -21,7 +24,7 @@ func TestEmail(t *testing.T) {
 }
 
 func TestCards(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"«CARD 4111111111111111», «CARD 4111 1111 1111 1111» and «CARD 5555-5555-5555-4444».",
 		"«CARD 3782 822463 10005»; «CARD 30569309025904»; «CARD 2223003122003222»",
 		"«CARD 4111 1111 1111 1111» 12/28 123",
@@ -38,7 +41,7 @@ func TestCards(t *testing.T) {
 }
 
 func TestAccounts(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"«IBAN GB82WEST12345698765432», «IBAN DE89 3704 0044 0532 0130 00» 12 EUR",
 		"«IBAN gb82 west 1234 5698 7654 32» «IBAN PL61-1090-1014-0000-0712-1981-2874» «IBAN NO9386011117947»",
 		"konto «IBAN 61 1090 1014 0000 0712 1981 2874», «IBAN 61109010140000071219812874»",
@@ -47,7 +50,7 @@ func TestAccounts(t *testing.T) {
 }
 
 func TestNationalNumbers(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"PESEL: «PESEL 44051401359», pesel_«PESEL 44051401359», nr PESEL «PESEL 440514 01359»",
 		"Nowak;Jan;«PESEL 44051401359»;Gdańsk",
 		"PESEL 44051401358\nruns/44051401359, job 44051401359",
@@ -60,7 +63,7 @@ func TestNationalNumbers(t *testing.T) {
 }
 
 func TestPhones(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"«PHONE +48 510 070 899», «PHONE +44 (0)20 7946 0958», «PHONE +14155550100», «PHONE (+48) 510-070-899».",
 		"«PHONE (510)3041234» «PHONE (510) 304-1234»; «PHONE 510-304-1234»; «PHONE 1-800-555-0100»; «PHONE 510.304.1234x12»",
 		"«PHONE 020 7946 0958», «PHONE 06 12 34 56 78», «PHONE 0048 510 070 899», «PHONE 07700 900123»",
@@ -79,7 +82,7 @@ func TestPhones(t *testing.T) {
 }
 
 func TestLessUsualSpellingsOfNumbers(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"NIP «NIP 123.456.32.18»", "N.I.P. «NIP 1234563218»", "NIP PL-«NIP 1234563218»", "PESEL «PESEL 44.05.14.01359»", "Jan Nowak, «PESEL 440514 01359»",
 		"«CARD 4111.1111.1111.1111»", "«CARD 4111 1111 1111 1111 003»", "«CARD 2200000000000004»",
 		"SS# «SSN 536904399»", "ID «SSN 536-90-4399»",
@@ -88,7 +91,7 @@ func TestLessUsualSpellingsOfNumbers(t *testing.T) {
 }
 
 func TestTheNearestWordsSayWhatANumberIs(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"Charge the order to «CARD 4111111111111111»", "faktura na «NIP 123-456-32-18»", "Numer umowy, PESEL «PESEL 44051401359»",
 		"card used for the transaction: «CARD 4111111111111111»", "Telefon do zgłoszenia: «PHONE 510 070 899»", "phone order 510070899",
 		"Stroną umowy jest «NIP 123-456-32-18»", "Numer umowy: 123-456-32-18", "nationalId: «PESEL 44051401359»", "NIP "+strings.Repeat("_", 90)+" «NIP 1234563218»",
@@ -100,7 +103,7 @@ func TestTheNearestWordsSayWhatANumberIs(t *testing.T) {
 }
 
 func TestPhonesInTickets(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"Klient dzwonił z numeru «PHONE 510070899»", "prosi o oddzwonienie na «PHONE 510 070 899»", "Można się ze mną skontaktować pod «PHONE 510 070 899»",
 		"Proszę dzwonić na «PHONE 510070899»", "nr komorki: «PHONE 510070899»", "☎️ «PHONE 510 070 899» 📞 «PHONE 510070898»",
 		"Kontakt: Jan Łęcki, «PHONE 510 070 899»", "tel. «PHONE 510 070 899» (Jan), «PHONE 510 070 898» (Anna)",
@@ -110,7 +113,7 @@ func TestPhonesInTickets(t *testing.T) {
 }
 
 func TestRowsOfNumbersAreNotIdentifiers(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"00008860  48 83 c3 01 48 3b 1d 85  ce 01 00 48 89 85 c8 00", "4cf1:\t8b 05 59 08 02 00    \tmov", "ff 07 02 00 48 89 da",
 		"000000f0  00 40 00 00 00 00 00 00  00 40 00 00 00 00 00 00", "000b440 48d1 f289 894c 48de 4111 1111 1111 1111",
 		"intr 7 611 0 90 101 40 0 0 0 7 121 98 128 74 3", "intr 611 0 90 101 40 0 0 0 7 121 98 128 74 3",
@@ -121,7 +124,7 @@ func TestRowsOfNumbersAreNotIdentifiers(t *testing.T) {
 }
 
 func TestTheHeadingOfAColumnIsALabel(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"name,Phone number,balance,NIP\r\n\"Nowak, Jan\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
 		"Export:\ntel;mail;ssn\n«PHONE 510070899»;«EMAIL kim@example.com»;«SSN 536904399»\n\n510070899;536904399",
 		"| Who | Mobile | Calls |\n|---|---|---|\n| Kim | «PHONE 510070899» | 510070899 |",
@@ -130,28 +133,19 @@ func TestTheHeadingOfAColumnIsALabel(t *testing.T) {
 }
 
 func TestAddressesWhenTheyAreOn(t *testing.T) {
-	expect(t, newEngine(t, Rules{}), "from 192.0.2.7")
-	expect(t, newEngine(t, Rules{Categories: map[string]string{"ip": "tokenize"}}),
+	expect(t, newEngine(t, pii.Rules{}), "from 192.0.2.7")
+	expect(t, newEngine(t, pii.Rules{Categories: map[string]string{"ip": "tokenize"}}),
 		"from «IP 192.0.2.7»:8080, host:«IP 198.51.100.1». [«IP 2001:db8::1»]:443",
 		"127.0.0.1 0.0.0.0 v1.2.3.4 1.2.3.4.5 999.1.1.1 dead::beef 09:26:53",
 	)
 }
 
 func TestKeyFormats(t *testing.T) {
-	e := newEngine(t, Rules{})
-	for _, format := range keyFormats {
-		alphabet := alphanumerics
-		if format.body&lower == 0 {
-			alphabet = capitals
-		}
-		if format.body == hexDigit {
-			alphabet = hexadecimals
-		}
-		for prefix := range strings.FieldsSeq(format.prefixes) {
-			expect(t, e,
-				"use «API_KEY "+prefix+noise(alphabet, format.shortest)+"».",
-				"use "+prefix+noise(alphabet, 8)+" or my"+prefix+noise(alphabet, format.shortest))
-		}
+	e := newEngine(t, pii.Rules{})
+	for prefix, shape := range detect.KeyShapes {
+		expect(t, e,
+			"use «API_KEY "+prefix+noise(shape.Alphabet, shape.Shortest)+"».",
+			"use "+prefix+noise(shape.Alphabet, 8)+" or my"+prefix+noise(shape.Alphabet, shape.Shortest))
 	}
 	jwt := "eyJ" + noise(alphanumerics, 17) + ".eyJ" + noise(alphanumerics, 40) + "." + noise(alphanumerics, 43)
 	opaque := noise(alphanumerics, 32)
@@ -171,7 +165,7 @@ func TestPrivateKeys(t *testing.T) {
 	begin, end := armour("BEGIN", "RSA PRIVATE"), armour("END", "RSA PRIVATE")
 	first, second := noise(alphanumerics+"+/", 64), noise(alphanumerics+"+/", 60)
 	block := strings.Join([]string{begin, first, second, "QUJD", end}, "\n")
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"key:\n«API_KEY "+block+"»\nnext",
 		"«API_KEY "+strings.ReplaceAll(block, "\n", "\r\n  ")+"»",
 		`{"pem":"«API_KEY `+strings.ReplaceAll(block, "\n", `\n`)+`»\n"}`,
@@ -184,7 +178,7 @@ func TestPrivateKeys(t *testing.T) {
 }
 
 func TestSecretFields(t *testing.T) {
-	e := newEngine(t, Rules{})
+	e := newEngine(t, pii.Rules{})
 	for _, text := range []string{
 		`password: '«tr0ub4dor»'`, `{password: "«correct horse»", user: "kim"}`, "secret := `«abc»`",
 		`"db_password" : "«a\"b»",`, `{\"password\":\"«a\\\"b»\"}`, `'passwd' => '«abc»'`, `env["API_KEY"] = "«abc»"`,
@@ -209,7 +203,7 @@ func TestSecretFields(t *testing.T) {
 }
 
 func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"password: string", "password?: string;", "  password: Option<String>,", "password: SecretStr", "secret: &str", "secret: bytes32",
 		"token := next()", "token = lexer.next()", `token = "identifier"`, `token == "("`, "token = 1*<any CHAR>",
 		"\tpassword = other\n", "Password: cfg.Password,", "Password: password,", "connect(password=password, user=user)", "    password=password\n",
@@ -231,7 +225,7 @@ func TestCodeAboutSecretsIsLeftAlone(t *testing.T) {
 }
 
 func TestPasswordsInSentencesAndLessUsualConfig(t *testing.T) {
-	e := newEngine(t, Rules{})
+	e := newEngine(t, pii.Rules{})
 	for _, text := range []string{
 		"Hasło do VPN: «Wiosna2026!»", "moje hasło to „«Wiosna2026»”.", "hasło - «wiosna#2026»", "HASŁO: «Wiosna2026!»",
 		"Password for the VPN: «Summer2026!»", "I reset your password to «Summer2026».", "Password (temporary): «Summer2026!»",
@@ -248,7 +242,7 @@ func TestPasswordsInSentencesAndLessUsualConfig(t *testing.T) {
 }
 
 func TestVariablesAreNotSecrets(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"f({\n  grant: 1,\n  refresh_token: refreshToken\n});", "12\t  user: name,\n13\t  password: hashedPassword\n", "{\n  secret: signingValue\n}",
 		"\thmacKey: hmac128KeyBytes,\n", "\tprivateKey = jwtTestEC256PrivateKey\n", "  credentials = ec2_metadata_credentials_json\n",
 		"exports.SOCKS5_NO_AUTH = SOCKS5_NO_AUTH;", "where(password: password).first", "{client_secret:jt}}}async stop()", "let{privateKey:t}=await f()",
@@ -259,7 +253,7 @@ func TestVariablesAreNotSecrets(t *testing.T) {
 }
 
 func TestMentionsOfSecretsAreLeftAlone(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		`<a href="up.html" accesskey="u">`, "upgrade passwd:amd64 1:4.13", `ACCESS_TOKEN = "access_token"`, `SECRET_KEY_BASE = "dispatch.secret_key_base"`,
 		`password: "--password"`, "--password=PASSWORD --private-key=KEY", "https://kim:PASSWORD@example.com", "https://kim:&lt;password&gt;@example.com",
 		`encryptionKey: "arn:aws:kms:us-west-2:1:alias/s3"`, "arn:aws:secretsmanager:us-west-2:1:secret:app-3QNDmM", "--private-key file://Key1.pem",
@@ -270,7 +264,7 @@ func TestMentionsOfSecretsAreLeftAlone(t *testing.T) {
 }
 
 func TestEscapedText(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		`a\n«EMAIL kim@example.com»\t«CARD 4111111111111111»\\n«EMAIL lee@example.com»`,
 		`\u003c«EMAIL \u017caneta\u0040example.com»\u003e «PHONE \u002B48 510 070 899»`,
 		"/find?to=«EMAIL kim%2Btag%40example.com»&q=mail%20«EMAIL lee@example.com»",
@@ -283,7 +277,7 @@ func TestEscapedText(t *testing.T) {
 }
 
 func TestGluedValuesAreAllFound(t *testing.T) {
-	expect(t, newEngine(t, Rules{}),
+	expect(t, newEngine(t, pii.Rules{}),
 		"«EMAIL kim@example.com»«CARD 4111111111111111»",
 		"«EMAIL kim@example.com»-«SSN 536-90-4399»",
 	)

@@ -1,13 +1,15 @@
-package pii
+package detect_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"speedwave/hub/pii"
 )
 
 func TestLineNumbersChangeNothing(t *testing.T) {
-	e := newEngine(t, Rules{})
+	e := newEngine(t, pii.Rules{})
 	for _, gutter := range []string{"", "%d\t", "%6d\t", "%6d→", "%d:", "conf/app-1.txt:%d:"} {
 		for _, file := range []string{
 			"[db]\npassword = «SENSITIVE_FIELD letmein»\nport = 1",

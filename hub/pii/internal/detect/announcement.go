@@ -1,60 +1,19 @@
-package pii
+package detect
 
-import (
-	"strings"
-	"sync"
-)
+import "strings"
 
-// An announcement is a word that a secret follows without an operator between them.
-type announcement struct {
-	word string
-	read func(s *scanner, start, end int) // of the word
-}
+// The finders in this file read a secret that follows a word, with no operator between them.
 
-var announcements = [...]announcement{
-	{"Bearer ", (*scanner).bearer},
-	{"bearer ", (*scanner).bearer},
-	{"is ", (*scanner).statement},
-	{"is:", (*scanner).statement},
-	{"PASSWORD '", (*scanner).sqlPassword},
-	{"IDENTIFIED BY '", (*scanner).sqlPassword},
-	{"password ", (*scanner).netrcPassword},
-	{"password ", (*scanner).sentence},
-	{"Password ", (*scanner).sentence},
-	{"hasło ", (*scanner).sentence},
-	{"Hasło ", (*scanner).sentence},
-	{"define(", (*scanner).constant},
-	{"#define ", (*scanner).definition},
-	{"ENV ", (*scanner).definition},
-	{"mysql", (*scanner).mysqlPassword},
-}
-
-var announcementsByFirst = sync.OnceValue(func() *[256][]announcement {
-	byFirst := new([256][]announcement)
-	for _, a := range announcements {
-		byFirst[a.word[0]] = append(byFirst[a.word[0]], a)
-	}
-	return byFirst
-})
-
-// announced reads the secret after the announcement at start, if there is one.
-func (s *scanner) announced(start int) {
-	for _, a := range announcementsByFirst()[s.text[start]] {
-		if byteAt(s.text, start+1) == a.word[1] && strings.HasPrefix(s.text[start:], a.word) {
-			a.read(s, start, start+len(a.word))
-		}
-	}
-}
-
-func (s *scanner) bearer(_, end int) {
-	from := skip(s.text, end, blank)
-	if to := credentialEnd(s.text, from); to-from >= 16 && looksRandom(s.text[from:to]) {
-		s.found(kindAPIKey, from, to)
-	}
+// announcement returns the cue of such a word. The scanner goes on from its start, as other values may follow it.
+func announcement(word string, read func(s *Scanner, start, end int)) cue {
+	return cue{text: word, find: func(s *Scanner, start, end int) int {
+		read(s, start, end)
+		return start
+	}}
 }
 
 // statement reads "the password is hunter2".
-func (s *scanner) statement(start, end int) {
+func (s *Scanner) statement(start, end int) {
 	text := s.text
 	if byteAt(text, start-1) != ' ' {
 		return
@@ -69,16 +28,16 @@ func (s *scanner) statement(start, end int) {
 	value := text[from:to]
 	plain := only(value, lower|digit|hyphen) // so it may be a term such as sha256 or base64-encoded
 	if looksLikeCredential(value) && !isExpression(value) && (!plain || len(value) >= 7 && !strings.Contains(value, "-")) {
-		s.found(kindSensitiveField, from, to)
+		s.found(from, to)
 	}
 }
 
-func (s *scanner) sqlPassword(start, end int) {
+func (s *Scanner) sqlPassword(start, end int) {
 	s.fieldValue(field{name: "password", start: start, operator: " ", level: sensitive}, end-len("'"))
 }
 
 // netrcPassword reads "login kim password hunter2", on one line or two, and SQL in lower case.
-func (s *scanner) netrcPassword(start, end int) {
+func (s *Scanner) netrcPassword(start, end int) {
 	lead := s.text[max(0, start-labelBytes):start]
 	if byteAt(s.text, end) == '\'' && (strings.HasSuffix(lead, "with ") || strings.HasSuffix(lead, "encrypted ")) {
 		s.sqlPassword(start, end+len("'"))
@@ -90,12 +49,12 @@ func (s *scanner) netrcPassword(start, end int) {
 	}
 	f := field{operator: " "}
 	if to := f.bareEnd(s.text, end); looksLikeCredential(s.text[end:to]) && !isPlaceholder("", s.text[end:to]) {
-		s.found(kindSensitiveField, end, to)
+		s.found(end, to)
 	}
 }
 
 // definition reads the name and value of a C macro or of a Dockerfile's variable.
-func (s *scanner) definition(_, end int) {
+func (s *Scanner) definition(_, end int) {
 	name := skip(s.text, end, wordByte)
 	f := field{name: s.text[end:name], start: end, operator: " ", level: sensitivityOf(s.text[end:name])}
 	value := skip(s.text, name, blank)
@@ -106,7 +65,7 @@ func (s *scanner) definition(_, end int) {
 }
 
 // constant reads PHP's define('DB_PASSWORD', '…').
-func (s *scanner) constant(_, end int) {
+func (s *Scanner) constant(_, end int) {
 	text := s.text
 	from := skip(text, end, blank|quote)
 	to := skip(text, from, wordByte)
@@ -120,7 +79,7 @@ func (s *scanner) constant(_, end int) {
 }
 
 // mysqlPassword reads the password that MySQL's commands take glued to -p.
-func (s *scanner) mysqlPassword(_, end int) {
+func (s *Scanner) mysqlPassword(_, end int) {
 	command, _, _ := strings.Cut(s.text[end:min(len(s.text), end+labelBytes)], "\n")
 	at := strings.Index(command, " -p")
 	if at < 0 || strings.ContainsAny(command[:at], "|;&\f") || !is(byteAt(command, skip(command, 0, lower)), blank) {
@@ -129,6 +88,6 @@ func (s *scanner) mysqlPassword(_, end int) {
 	f := field{operator: " "}
 	from := skip(s.text, end+at+len(" -p"), quote)
 	if to := f.bareEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 && !isPlaceholder("", s.text[from:to]) {
-		s.found(kindSensitiveField, from, to)
+		s.found(from, to)
 	}
 }

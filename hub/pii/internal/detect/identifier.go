@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import (
 	"slices"
@@ -158,11 +158,8 @@ var ibanCountries = [...]string{
 }
 
 // iban reads the IBAN that begins at start, if one does, and returns its end or else start.
-func (s *scanner) iban(start int) int {
+func (s *Scanner) iban(start, _ int) int {
 	text := s.text
-	if start+4 >= len(text) || !only(text[start:start+2], letter) || !only(text[start+2:start+4], digit) {
-		return start
-	}
 	country := [2]byte{text[start] &^ 0x20, text[start+1] &^ 0x20}
 	for length, countries := range ibanCountries {
 		if !strings.Contains(countries, string(country[:])) {
@@ -181,7 +178,7 @@ func (s *scanner) iban(start int) int {
 			at++
 		}
 		if !is(byteAt(text, at), alnum) && validIBAN(compact) {
-			return s.found(kindIBAN, start, at)
+			return s.found(start, at)
 		}
 	}
 	return start

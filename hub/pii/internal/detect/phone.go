@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import "strings"
 
@@ -31,7 +31,7 @@ func (n *number) isPhone() bool {
 }
 
 // namesLineAt reports whether a word such as "fax" follows the number that ends at end, as on a business card.
-func (s *scanner) namesLineAt(end int) bool {
+func (s *Scanner) namesLineAt(end int) bool {
 	start := end
 	for start < end+3 && strings.IndexByte(" -(", byteAt(s.text, start)) >= 0 {
 		start++

@@ -1,4 +1,6 @@
-package pii
+package detect
+
+import "strings"
 
 // A class is a set of bytes. The scanner tests them with one table look-up.
 type class uint16
@@ -110,3 +112,6 @@ func backslashesAt(s string, i int) int {
 	}
 	return n
 }
+
+// IsBase64 reports whether s has only the characters of base64, in either alphabet and perhaps on several lines.
+func IsBase64(s string) bool { return only(strings.TrimRight(s, "=\r\n"), base64Std|base64URL|lineEnd) }

@@ -1,6 +1,7 @@
-package pii
+package detect
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,23 +10,31 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// match appends the matches of the project's patterns: those that read the
-// text as it is written, or the others.
-func (set *ruleSet) match(spans []span, text string, asWritten bool) []span {
-	for _, p := range set.patterns {
-		if p.readsEscapes != asWritten {
-			continue
-		}
-		for _, m := range p.regex.FindAllStringSubmatchIndex(text, -1) {
-			if start, end := m[2*p.group], m[2*p.group+1]; start < end {
-				spans = append(spans, span{start: start, end: end, kind: p.kind})
+// Pattern returns a category for the matches of regex, or of its group "value" if it has one.
+func Pattern(name string, regex *regexp.Regexp) Category {
+	group := max(regex.SubexpIndex("value"), 0)
+	return Category{
+		Name: name,
+		// Decoding would remove the backslash or CR that such an expression looks for.
+		asWritten: strings.Contains(regex.String(), `\\`) || strings.Contains(regex.String(), `\r`),
+		search: func(s *Scanner) {
+			for _, m := range regex.FindAllStringSubmatchIndex(s.text, -1) {
+				if start, end := m[2*group], m[2*group+1]; start < end {
+					s.found(start, end)
+				}
 			}
-		}
+		},
 	}
-	if !asWritten {
-		spans = set.keywords.match(spans, text)
+}
+
+// Keywords returns the category KEYWORD, for whole words and phrases in any letter case. No phrase may be blank.
+func Keywords(phrases []string) Category {
+	category, all := Category{Name: "KEYWORD"}, keywords{}
+	for _, phrase := range phrases {
+		all.add(phrase)
+		category.search = all.search
 	}
-	return spans
+	return category
 }
 
 // keywords are the project's words and phrases, as lists of words, by their first letter in lower case.
@@ -40,22 +49,18 @@ func (k keywords) add(phrase string) {
 	}
 }
 
-func (k keywords) match(spans []span, text string) []span {
-	if len(k) == 0 {
-		return spans
-	}
+func (k keywords) search(s *Scanner) {
 	var previous rune
-	for start, r := range text {
+	for start, r := range s.text {
 		if !joins(previous, r) {
 			for _, words := range k[unicode.ToLower(r)] {
-				if end, ok := phraseEnd(text, start, words); ok {
-					spans = append(spans, span{start: start, end: end, kind: kindKeyword})
+				if end, ok := phraseEnd(s.text, start, words); ok {
+					s.found(start, end)
 				}
 			}
 		}
 		previous = r
 	}
-	return spans
 }
 
 // phraseEnd reports whether the words stand at at, in any case and with any white space between them.

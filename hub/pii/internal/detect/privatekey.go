@@ -1,11 +1,11 @@
-package pii
+package detect
 
 import "strings"
 
 // privateKey reads the PEM or PGP block whose header begins at start. A plain
 // block is one value. Among line numbers or the quotes of source code, each
 // line of key material is its own, and what stands between them stays.
-func (s *scanner) privateKey(start int) {
+func (s *Scanner) privateKey(start int) {
 	const (
 		shortestLine = 16
 		longestGap   = 24  // between two lines
@@ -17,7 +17,7 @@ func (s *scanner) privateKey(start int) {
 	gather := func(start, end int) {
 		if !only(text[to:start], space) {
 			if material {
-				s.found(kindAPIKey, from, to)
+				s.foundOf(apiKey, from, to)
 			}
 			from = start
 		}
@@ -44,7 +44,7 @@ func (s *scanner) privateKey(start int) {
 		at = max(end, at+1)
 	}
 	if material {
-		s.found(kindAPIKey, from, to)
+		s.foundOf(apiKey, from, to)
 	}
 }
 

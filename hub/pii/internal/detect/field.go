@@ -1,6 +1,34 @@
-package pii
+package detect
 
 import "strings"
+
+// fieldCues are where a password or another secret without a shape of its own may be.
+var fieldCues = []cue{
+	{text: "://", inWord: true, find: (*Scanner).authority},
+	{text: "@tcp(", inWord: true, find: (*Scanner).dataSource},
+	{text: ":", inWord: true, find: (*Scanner).assignment},
+	{text: "=", inWord: true, find: (*Scanner).assignment},
+	{text: ">", inWord: true, find: (*Scanner).element},
+	// A flag with one dash is read only if it begins with one of these letters, as -u and -secret do.
+	{text: "--", find: (*Scanner).dashes},
+	{text: "-u", find: (*Scanner).dashes},
+	{text: "-s", find: (*Scanner).dashes},
+	{text: "-y", find: (*Scanner).dashes},
+	{text: "-N", find: (*Scanner).dashes},
+	announcement("is ", (*Scanner).statement),
+	announcement("is:", (*Scanner).statement),
+	announcement("PASSWORD '", (*Scanner).sqlPassword),
+	announcement("IDENTIFIED BY '", (*Scanner).sqlPassword),
+	announcement("password ", (*Scanner).netrcPassword),
+	announcement("password ", (*Scanner).sentence),
+	announcement("Password ", (*Scanner).sentence),
+	announcement("hasło ", (*Scanner).sentence),
+	announcement("Hasło ", (*Scanner).sentence),
+	announcement("define(", (*Scanner).constant),
+	announcement("#define ", (*Scanner).definition),
+	announcement("ENV ", (*Scanner).definition),
+	announcement("mysql", (*Scanner).mysqlPassword),
+}
 
 // A field is a name that is given a value in config, source code, a command or a URL.
 type field struct {
@@ -12,9 +40,8 @@ type field struct {
 }
 
 // assignment reads the field whose operator begins at at.
-func (s *scanner) assignment(at int) int {
+func (s *Scanner) assignment(at, end int) int {
 	text := s.text
-	end := at + 1
 	for end < at+3 && (byteAt(text, end) == '=' || byteAt(text, end) == ':' || byteAt(text, end) == '>') {
 		end++
 	}
@@ -30,7 +57,7 @@ func (s *scanner) assignment(at int) int {
 	if f.name == "value" || f.operator == "=" && isTypeName(f.name) {
 		// name: DB_PASSWORD, value: …   password: str = …
 		previous := f.start
-		for previous > 0 && f.start-previous < longestKey && !is(text[previous-1], wordByte) {
+		for previous > 0 && f.start-previous < LongestKey && !is(text[previous-1], wordByte) {
 			previous--
 		}
 		f.name = text[skipBack(text, previous, base64URL):previous]
@@ -80,10 +107,10 @@ func (f *field) isTypeTest(text string) bool { return strings.HasSuffix(text[:f.
 
 // isInARN recognises arn:aws:secretsmanager:region:account:secret:name.
 func (f *field) isInARN(text string) bool {
-	return byteAt(text, f.start-1) == ':' && strings.Contains(text[max(0, f.start-longestKey):f.start], ":secretsmanager:") && f.name == "secret"
+	return byteAt(text, f.start-1) == ':' && strings.Contains(text[max(0, f.start-LongestKey):f.start], ":secretsmanager:") && f.name == "secret"
 }
 
-func (s *scanner) fieldValue(f field, start int) {
+func (s *Scanner) fieldValue(f field, start int) {
 	text := s.text
 	if prefix := byteAt(text, start); (prefix == 'b' || prefix == 'r' || prefix == 'u' || prefix == '@') && is(byteAt(text, start+1), quote) {
 		start++
@@ -102,7 +129,7 @@ func (s *scanner) fieldValue(f field, start int) {
 		literal = end > start && f.isBareLiteral(text, start, end)
 	}
 	if value := text[start:end]; literal && f.holdsSecret(value) {
-		s.found(kindSensitiveField, start, end)
+		s.found(start, end)
 	}
 }
 
@@ -114,7 +141,7 @@ func (f *field) holdsSecret(literal string) bool {
 }
 
 // quotedEnd finds the end of the string that starts at start, after a quote with so many backslashes.
-func (s *scanner) quotedEnd(start, escapes int) (end int, closed bool) {
+func (s *Scanner) quotedEnd(start, escapes int) (end int, closed bool) {
 	text, depth := s.text, quoteDepth(escapes)
 	for end = start; end < len(text) && text[end] != '\n'; end++ {
 		if text[end] != text[start-1] {

@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import "strings"
 
@@ -6,7 +6,7 @@ import "strings"
 // your password to …". With words in between, the value itself has to convince.
 
 // sentence reads the password that follows the word at text[start:end], a few words on.
-func (s *scanner) sentence(_, end int) {
+func (s *Scanner) sentence(_, end int) {
 	const mostWords = 5
 	line := s.text[end:min(len(s.text), end+2*labelBytes)]
 	if cut := strings.IndexAny(line, "\r\n\f"); cut >= 0 {
@@ -20,7 +20,7 @@ func (s *scanner) sentence(_, end int) {
 			from := end + at + len(word) - len(value)
 			value = strings.TrimRight(value, "\"'`”.,;?")
 			if looksChosen(value) && (colon || !isProductName(value)) && from+len(value) < end+2*labelBytes {
-				s.found(kindSensitiveField, from, from+len(value))
+				s.found(from, from+len(value))
 				return
 			}
 		}
@@ -61,7 +61,7 @@ func isProductName(value string) bool {
 }
 
 // valueBelow reads a password that stands alone on the line under its name, as in a form or a YAML block.
-func (s *scanner) valueBelow(at int) {
+func (s *Scanner) valueBelow(at int) {
 	text := s.text
 	block := byteAt(text, at) == '|' || byteAt(text, at) == '>'
 	if block {
@@ -77,6 +77,6 @@ func (s *scanner) valueBelow(at int) {
 	}
 	value := text[from:to]
 	if endsLine(text, to) && (looksChosen(value) || block && only(value, base64URL|plusSlash) && looksLikeCredential(value)) {
-		s.found(kindSensitiveField, from, to)
+		s.found(from, to)
 	}
 }

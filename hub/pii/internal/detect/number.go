@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import "strings"
 
@@ -20,7 +20,7 @@ type group struct {
 
 // A number is a run of digit groups that may be an identifier.
 type number struct {
-	scanner    *scanner
+	scanner    *Scanner
 	start, end int
 	plus       bool
 	groups     []group
@@ -34,30 +34,10 @@ type number struct {
 	near     labels
 }
 
-// numberKinds are tried in order; those with a checksum come first.
-var numberKinds = [...]struct {
-	kind  kind
-	valid func(*number) bool
-}{
-	{kindIBAN, (*number).isPolishAccount},
-	{kindCard, (*number).isCard},
-	{kindPESEL, (*number).isPESEL},
-	{kindNIP, (*number).isNIP},
-	{kindSSN, (*number).isSSN},
-	{kindPhone, (*number).isPhone},
-}
-
-// numberBuffer is the storage that the numbers of one text share.
-type numberBuffer struct {
-	number number
-	groups [maxGroups]group
-	digits [maxDigits]byte
-}
-
-// number reads the run of digit groups at start. Since spaces also separate
+// readNumber reads the run of digit groups at start. Since spaces also separate
 // numbers from each other, it tries the longest reading first and then the
 // ones that end at an earlier space.
-func (s *scanner) number(start int) int {
+func (s *Scanner) readNumber(start int) int {
 	// Digits may follow a label, as in NIP5213467894 or pesel_44051401359, but not any other word.
 	glued := is(s.text[start], digit) && is(byteAt(s.text, start-1), wordByte)
 	if glued {
@@ -66,44 +46,41 @@ func (s *scanner) number(start int) int {
 			return skip(s.text, start, wordByte)
 		}
 	}
-	var groups groupList
-	digits, next := s.readGroups(start, &groups)
+	var buffer [maxGroups]group
+	groups, digits, next := readGroups(buffer[:0], s.text, start)
 	if digits < minDigits {
 		return next
 	}
-	if s.buffer == nil {
-		s.buffer = new(numberBuffer)
+	if s.number == nil {
+		s.number = &number{groups: make([]group, 0, maxGroups), digits: make([]byte, 0, maxDigits)}
 	}
-	all := s.buffer.digits[:0]
-	for _, c := range []byte(s.text[start:groups.last().end]) {
+	n, runEnd := s.number, groups[len(groups)-1].end
+	n.groups, n.digits = append(n.groups[:0], groups...), n.digits[:0]
+	for _, c := range []byte(s.text[start:runEnd]) {
 		if is(c, digit) {
-			all = append(all, c)
+			n.digits = append(n.digits, c)
 		}
 	}
-	s.buffer.groups = groups.list
 	before := byteAt(s.text, start-1)
-	for count := groups.count; digits >= minDigits; count-- {
-		last := groups.list[count-1]
+	for count := len(groups); digits >= minDigits; count-- {
+		last := groups[count-1]
 		end, ok := s.numberEnd(last.end)
-		float := !ok && count == 1 && groups.count == 2 && s.text[last.end:groups.last().end] == zeroFraction
-		if float {
-			_, ok = s.numberEnd(groups.last().end)
+		valueEnd := end
+		if !ok && count == 1 && len(groups) == 2 && s.text[last.end:runEnd] == zeroFraction {
+			valueEnd = runEnd
+			_, ok = s.numberEnd(runEnd)
 		}
 		if ok && !last.bracketed {
-			n := &s.buffer.number
 			*n = number{
-				scanner: s, start: start, end: end, groups: s.buffer.groups[:count], digits: all[:digits],
+				scanner: s, start: start, end: end, groups: n.groups[:count], digits: n.digits[:digits],
 				plus:     s.text[start] == '+' || strings.HasPrefix(s.text[start:], "(+"),
 				attached: glued || before == '/' || is(before, hyphen|dot) && is(byteAt(s.text, start-2), alnum),
-				partial:  count < groups.count || before == ' ' && is(byteAt(s.text, start-2), digit),
+				partial:  count < len(groups) || before == ' ' && is(byteAt(s.text, start-2), digit),
 			}
-			for _, row := range numberKinds {
-				if row.valid(n) {
+			for k := range s.Categories {
+				if valid := s.Categories[k].number; valid != nil && valid(n) {
 					s.listEnd, s.listLabels = n.end, n.labels()
-					if float {
-						end += len(zeroFraction)
-					}
-					return s.found(row.kind, n.start, end)
+					return s.foundOf(Kind(k), start, valueEnd)
 				}
 			}
 		}
@@ -115,21 +92,14 @@ func (s *scanner) number(start int) int {
 	return next
 }
 
-type groupList struct {
-	list  [maxGroups]group
-	count int
-}
-
-func (g *groupList) last() group { return g.list[g.count-1] }
-
-// readGroups fills groups, and returns the number of digits, and where the next number could start.
-func (s *scanner) readGroups(start int, groups *groupList) (digits, next int) {
-	text, at := s.text, start
+// readGroups appends the groups at start, and returns how many digits they have and where the next number could start.
+func readGroups(groups []group, text string, start int) (_ []group, digits, next int) {
+	at := start
 	if text[at] == '+' {
 		at++
 	}
 	var separator byte
-	for groups.count < maxGroups {
+	for len(groups) < maxGroups {
 		first := at
 		bracketed := byteAt(text, at) == '('
 		if bracketed {
@@ -146,18 +116,17 @@ func (s *scanner) readGroups(start int, groups *groupList) (digits, next int) {
 		if bracketed {
 			end++
 		}
-		if groups.count == 0 || next == groups.last().end && separator != ' ' {
+		if len(groups) == 0 || next == groups[len(groups)-1].end && separator != ' ' {
 			next = end
 		}
-		groups.list[groups.count] = group{end: end, size: size, separator: separator, bracketed: bracketed}
-		groups.count++
+		groups = append(groups, group{end: end, size: size, separator: separator, bracketed: bracketed})
 		digits += size
 		separator, at = readSeparator(text, end)
 	}
 	if !is(text[start], digit) {
-		return digits, start + 1
+		return groups, digits, start + 1
 	}
-	return digits, skip(text, max(next, start), wordByte)
+	return groups, digits, skip(text, max(next, start), wordByte)
 }
 
 // readSeparator reads what may stand between two groups, in the spellings of
@@ -182,7 +151,7 @@ func readSeparator(text string, at int) (separator byte, next int) {
 }
 
 // numberEnd reports whether a number can end at at, and takes in a phone's extension.
-func (s *scanner) numberEnd(at int) (int, bool) {
+func (s *Scanner) numberEnd(at int) (int, bool) {
 	text := s.text
 	if byteAt(text, at) == 'x' && is(byteAt(text, at+1), digit) {
 		if end := skip(text, at+1, digit); end-at <= 6 {

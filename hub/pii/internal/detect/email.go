@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import (
 	"strings"
@@ -8,13 +8,11 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
+var emailCues = []cue{{text: "@", inWord: true, find: (*Scanner).email}}
+
 // email reads the address around the "@" at at, and returns where to go on.
-func (s *scanner) email(at int) int {
+func (s *Scanner) email(at, _ int) int {
 	if at < s.authorityEnd {
-		return at + 1
-	}
-	if strings.HasPrefix(s.text[at:], "@tcp(") {
-		s.dataSource(at)
 		return at + 1
 	}
 	start, end := localPartStart(s.text, at), domainEnd(s.text, at+1)
@@ -24,7 +22,7 @@ func (s *scanner) email(at int) int {
 	if byteAt(s.text, start-1) == '/' && !isMailDomain(s.text[at+1:end]) {
 		return at + 1 // a file, such as po/en@quot.header
 	}
-	return s.found(kindEmail, start, end)
+	return s.found(start, end)
 }
 
 func localPartStart(text string, at int) int {

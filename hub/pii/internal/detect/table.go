@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import (
 	"slices"
@@ -113,7 +113,7 @@ func holdsData(row string, delimiter byte) bool {
 func readHeading(heading []labels, row string, delimiter byte) []labels {
 	for column, cell := range cells(row, delimiter) {
 		var r labelReader
-		if cell = strings.TrimSpace(cell); len(cell) <= longestKey {
+		if cell = strings.TrimSpace(cell); len(cell) <= LongestKey {
 			r.read(strings.ReplaceAll(cell, "\n", " "))
 		}
 		if r.found&labelOther != 0 {

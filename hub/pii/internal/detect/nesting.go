@@ -1,4 +1,4 @@
-package pii
+package detect
 
 import (
 	"math/bits"
@@ -7,10 +7,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// nesting tells which values in a text are JSON numbers, at any depth of JSON
-// inside strings. Their tokens need quotes for that JSON to stay valid.
-type nesting struct {
-	text           string
+// Nesting tells how deep a place in a text lies in JSON inside strings. What replaces a value there needs quotes or
+// escapes to match, for that JSON to stay valid.
+type Nesting struct {
+	Text string
+
 	checked, valid bool
 	at             int   // how far quotes have been followed
 	strings        []int // where each string that is open there begins
@@ -19,48 +20,48 @@ type nesting struct {
 	outerValid bool
 }
 
-// quotesFor returns the quote to put on both sides of the token for s, or
-// nothing. It must be asked about spans in order.
-func (n *nesting) quotesFor(s span) string {
-	if !isJSONNumber(n.text[s.start:s.end]) {
+// QuotesFor returns the quote that makes a string of s if it is a JSON number, and
+// else nothing. It must be asked about spans in order.
+func (n *Nesting) QuotesFor(s Span) string {
+	if !isJSONNumber(n.Text[s.Start:s.End]) {
 		return ""
 	}
-	before := skipJSONSpaceBack(n.text, s.start) - 1
-	after := skip(n.text, s.end, blank)
-	if strings.IndexByte(":[,", byteAt(n.text, before)) < 0 || strings.IndexByte(",]}\r\n\\\x00", byteAt(n.text, after)) < 0 {
+	before := skipJSONSpaceBack(n.Text, s.Start) - 1
+	after := skip(n.Text, s.End, blank)
+	if strings.IndexByte(":[,", byteAt(n.Text, before)) < 0 || strings.IndexByte(",]}\r\n\\\x00", byteAt(n.Text, after)) < 0 {
 		return ""
 	}
 	if !n.checked {
-		n.checked, n.valid = true, isJSON(n.text)
+		n.checked, n.valid = true, IsJSON(n.Text)
 	}
 	if !n.valid {
 		// In an excerpt or a log line, the key's own quote shows the depth.
-		key := skipBack(n.text, before, blank) - 1
-		if n.text[before] != ':' || byteAt(n.text, key) != '"' {
+		key := skipBack(n.Text, before, blank) - 1
+		if n.Text[before] != ':' || byteAt(n.Text, key) != '"' {
 			return ""
 		}
-		return n.text[key-backslashesBefore(n.text, key) : key+1]
+		return n.Text[key-backslashesBefore(n.Text, key) : key+1]
 	}
-	n.advance(s.start)
+	n.advance(s.Start)
 	depth := len(n.strings)
 	if depth > 0 {
-		if first := byteAt(n.text, n.strings[depth-1]); first != '{' && first != '[' {
+		if first := byteAt(n.Text, n.strings[depth-1]); first != '{' && first != '[' {
 			return ""
 		}
 	}
 	return strings.Repeat(`\`, 1<<depth-1) + `"`
 }
 
-// innerStrings returns in how many strings a place lies within a string of
+// InnerStrings returns in how many strings a place lies within a string of
 // JSON text that itself holds JSON. It must be asked about places in order.
-func (n *nesting) innerStrings(at int) int {
+func (n *Nesting) InnerStrings(at int) int {
 	if n.advance(at); len(n.strings) < 2 {
 		return 0
 	}
 	if start := n.strings[0]; start != n.outer {
-		literal, _ := jsontext.NewDecoder(strings.NewReader(n.text[start-1:])).ReadValue()
+		literal, _ := jsontext.NewDecoder(strings.NewReader(n.Text[start-1:])).ReadValue()
 		content, _ := jsontext.AppendUnquote(nil, literal)
-		n.outer, n.outerValid = start, isDocument(string(content))
+		n.outer, n.outerValid = start, IsDocument(string(content))
 	}
 	if !n.outerValid {
 		return 0
@@ -68,12 +69,12 @@ func (n *nesting) innerStrings(at int) int {
 	return len(n.strings) - 1
 }
 
-func (n *nesting) advance(to int) {
+func (n *Nesting) advance(to int) {
 	for ; n.at < to; n.at++ {
-		if n.text[n.at] != '"' {
+		if n.Text[n.at] != '"' {
 			continue
 		}
-		if depth := quoteDepth(backslashesBefore(n.text, n.at)); depth < len(n.strings) {
+		if depth := quoteDepth(backslashesBefore(n.Text, n.at)); depth < len(n.strings) {
 			n.strings = n.strings[:depth]
 		} else if depth == len(n.strings) {
 			n.strings = append(n.strings, n.at+1)
@@ -98,15 +99,16 @@ func skipJSONSpaceBack(text string, at int) int {
 }
 
 func isJSONNumber(s string) bool {
-	return is(s[0], digit|hyphen) && only(s[1:], digit|dot) && isJSON(s)
+	return is(s[0], digit|hyphen) && only(s[1:], digit|dot) && IsJSON(s)
 }
 
-// isDocument reports whether s is a JSON object or array.
-func isDocument(s string) bool {
+// IsDocument reports whether s is a JSON object or array.
+func IsDocument(s string) bool {
 	first := byteAt(s, skip(s, 0, space))
-	return (first == '{' || first == '[') && isJSON(s)
+	return (first == '{' || first == '[') && IsJSON(s)
 }
 
-func isJSON(s string) bool {
+// IsJSON reports whether s is one JSON value.
+func IsJSON(s string) bool {
 	return jsontext.Value(s).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
