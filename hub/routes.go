@@ -7,6 +7,7 @@ import (
 
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
 
 const maxAnswer = 1 << 10
@@ -90,7 +91,5 @@ func (h *Hub) serveAnswer(w http.ResponseWriter, r *http.Request) {
 
 func writeJSON(w http.ResponseWriter, v any) {
 	w.Header().Set("Content-Type", "application/json")
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false) // people read arguments and schemas as they come
-	_ = encoder.Encode(v)        // fails only for a client that has gone
+	_, _ = w.Write(mcpwire.JSON(v)) // fails only for a client that has gone
 }

@@ -1,33 +1,21 @@
 package control
 
 import (
-	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"net/http"
-	"strings"
+
+	"speedwave/hub/mcpwire"
 )
 
 // protocolVersion is the last revision in which a server can ask its client a
 // question in the middle of a call.
 const protocolVersion = "2025-11-25"
-
-// message is any JSON-RPC message. This file stays below the SDK's client, which
-// cannot tell whether a failed call was sent and stays dead after an outage.
-type message struct {
-	JSONRPC string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id,omitempty"`
-	Method  string          `json:"method,omitempty"`
-	Params  json.RawMessage `json:"params,omitempty"`
-	Result  json.RawMessage `json:"result,omitempty"`
-	Error   *struct {
-		Message string `json:"message"`
-	} `json:"error,omitempty"`
-}
 
 // Call runs search_tools or execute_code with the JSON encoding of arguments.
 // A failed script is a Result, not an error. Ending ctx cancels the script.
@@ -86,11 +74,11 @@ func (c Client) Watch(ctx context.Context, changed func()) error {
 }
 
 func (c Client) request(ctx context.Context, method string, params, result any) error {
-	encoded, err := json.Marshal(params)
+	body, err := mcpwire.AppendJSON(mcpwire.Message{ID: []byte("1"), Method: method}.Open(nil, "params"), params)
 	if err != nil {
 		return err
 	}
-	response, err := c.send(ctx, http.MethodPost, c.URL, message{JSONRPC: "2.0", ID: []byte("1"), Method: method, Params: encoded})
+	response, err := c.send(ctx, http.MethodPost, c.URL, append(body, '}'))
 	if err != nil {
 		return err
 	}
@@ -104,8 +92,10 @@ func (c Client) request(ctx context.Context, method string, params, result any) 
 			return ctx.Err()
 		case err != nil:
 			return fmt.Errorf("%w: %w", ErrInterrupted, err)
-		case m.Error != nil:
-			return fmt.Errorf("the hub refused the request: %s", m.Error.Message)
+		case m.Refused():
+			var refusal mcpwire.Error
+			_ = json.Unmarshal(m.Error, &refusal) // it is a refusal also without words
+			return fmt.Errorf("the hub refused the request: %s", refusal.Message)
 		case m.Method == "":
 			return json.Unmarshal(m.Result, result)
 		case m.Method == "notifications/progress" && c.Progress != nil:
@@ -125,7 +115,7 @@ func (c Client) request(ctx context.Context, method string, params, result any) 
 
 // ask gets an answer to the hub's question in the background, so that progress
 // keeps arriving meanwhile.
-func (c Client) ask(ctx context.Context, question message) (withdraw func()) {
+func (c Client) ask(ctx context.Context, question mcpwire.Message) (withdraw func()) {
 	ctx, withdraw = context.WithCancel(ctx)
 	go func() {
 		result, err := c.Elicit(ctx, question.Params)
@@ -133,39 +123,36 @@ func (c Client) ask(ctx context.Context, question message) (withdraw func()) {
 			result = []byte(`{"action":"cancel"}`)
 		}
 		// An answer that gets lost leaves the question open, which is safe.
-		if response, err := c.send(ctx, http.MethodPost, c.URL, message{JSONRPC: "2.0", ID: question.ID, Result: result}); err == nil {
+		answer := mcpwire.Message{ID: question.ID, Result: result}
+		if response, err := c.send(ctx, http.MethodPost, c.URL, answer.Encode()); err == nil {
 			response.Body.Close()
 		}
 	}()
 	return withdraw
 }
 
-// messages yields the one message of a JSON response, or those of an event
-// stream, where the hub writes each on one line.
-func messages(response *http.Response) iter.Seq2[message, error] {
-	return func(yield func(message, error) bool) {
-		if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-			var m message
-			err := json.NewDecoder(response.Body).Decode(&m)
-			yield(m, err)
+// maxMessage is far above anything that the hub sends.
+const maxMessage = 1 << 30
+
+// messages yields the one message of a JSON response, or those of an event stream. This stays below the SDK's client,
+// which cannot tell whether a failed call was sent and stays dead after an outage.
+func messages(response *http.Response) iter.Seq2[mcpwire.Message, error] {
+	return func(yield func(mcpwire.Message, error) bool) {
+		if mcpwire.MediaType(response) != mcpwire.EventStream {
+			body, err := mcpwire.ReadBody(response, maxMessage)
+			m, malformed := mcpwire.Decode(body)
+			yield(m, cmp.Or(err, malformed))
 			return
 		}
-		lines := bufio.NewReader(response.Body)
-		for {
-			var m message
-			line, err := lines.ReadBytes('\n')
-			if err != nil {
-				if err != io.EOF {
-					yield(m, err)
-				}
+		events := mcpwire.NewEventReader(response.Body, maxMessage)
+		event, err := events.Next()
+		for ; err == nil; event, err = events.Next() {
+			if event.Data != nil && !yield(mcpwire.Decode(event.Data)) {
 				return
 			}
-			if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-				err := json.Unmarshal(data, &m)
-				if !yield(m, err) {
-					return
-				}
-			}
+		}
+		if !errors.Is(err, io.EOF) {
+			yield(mcpwire.Message{}, err)
 		}
 	}
 }

@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 var (
@@ -49,10 +50,10 @@ type Client struct {
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 }
 
-// transport uses no proxy: the hub is on this machine.
-var transport = sync.OnceValue(func() *http.Transport {
-	return &http.Transport{ExpectContinueTimeout: time.Minute, IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: 4}
-})
+// transport uses no proxy, as the hub is on this machine, and never sends a body that the hub has not asked for.
+var transport = &http.Transport{
+	ExpectContinueTimeout: math.MaxInt64, IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: 4,
+}
 
 // Health reports whether the hub answers. It needs no token.
 func (c Client) Health(ctx context.Context) error {
@@ -70,7 +71,7 @@ func (c Client) Status(ctx context.Context) (Status, error) {
 // worker that is down is a status, not an error.
 func (c Client) Refresh(ctx context.Context, worker string) (WorkerStatus, error) {
 	var status WorkerStatus
-	err := c.control(ctx, RouteRefresh, worker, struct{}{}, &status)
+	err := c.control(ctx, RouteRefresh, worker, []byte("{}"), &status)
 	return status, err
 }
 
@@ -90,13 +91,13 @@ func (c Client) Approvals(ctx context.Context) ([]Approval, error) {
 
 // Answer settles the approval with the given id.
 func (c Client) Answer(ctx context.Context, id string, answer Answer) error {
-	return c.control(ctx, RouteAnswer, id, answer, nil)
+	return c.control(ctx, RouteAnswer, id, mcpwire.JSON(answer), nil)
 }
 
-func (c Client) control(ctx context.Context, route, name string, in, out any) error {
+func (c Client) control(ctx context.Context, route, name string, body []byte, out any) error {
 	method, path, _ := strings.Cut(route, " ")
 	target := strings.TrimSuffix(c.URL, "/mcp") + strings.Replace(path, "{name}", url.PathEscape(name), 1)
-	response, err := c.send(ctx, method, target, in)
+	response, err := c.send(ctx, method, target, body)
 	if err != nil {
 		return err
 	}
@@ -114,31 +115,24 @@ func (c Client) control(ctx context.Context, route, name string, in, out any) er
 // can have acted. A failed dial is not enough for that: the gate accepts
 // connections while the hub is down, and a kept connection may be dead. So the
 // body is held back until the hub asks for it.
-func (c Client) send(ctx context.Context, method, target string, in any) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, target, nil)
+func (c Client) send(ctx context.Context, method, target string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	body := new(watchedBody)
-	if in != nil {
-		encoded, err := json.Marshal(in)
-		if err != nil {
-			return nil, err
-		}
-		body.Reader = bytes.NewReader(encoded)
-		request.Body, request.ContentLength = io.NopCloser(body), int64(len(encoded))
+	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Expect", "100-continue")
 	}
 	request.Header.Set("Authorization", "Bearer "+c.Token)
-	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set("Accept", mcpwire.Accept)
 	request.Header.Set("Mcp-Protocol-Version", protocolVersion)
 
-	response, err := transport().RoundTrip(request)
+	response, sent, err := mcpwire.Send(transport.RoundTrip, request)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
-	case err != nil && body.read.Load():
+	case err != nil && sent && body != nil:
 		return nil, fmt.Errorf("%w: %w", ErrInterrupted, err)
 	case err != nil:
 		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.URL, err)
@@ -159,15 +153,4 @@ func (c Client) send(ctx context.Context, method, target string, in any) (*http.
 		return nil, fmt.Errorf("%w: %s", ErrNotFound, text)
 	}
 	return nil, fmt.Errorf("the hub answered %s: %s", response.Status, text)
-}
-
-// watchedBody notes whether any of a request's body was taken for sending.
-type watchedBody struct {
-	io.Reader
-	read atomic.Bool
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.read.Store(true)
-	return b.Reader.Read(p)
 }

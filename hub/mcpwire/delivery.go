@@ -1,6 +1,7 @@
 package mcpwire
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
@@ -34,27 +35,28 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 
-// A Failure's fields travel as headers. Its status is not enough: a load balancer may give a 503 after sending.
+// A Failure's fields travel as headers. The status is not enough: a load balancer may give a 503 after sending.
 const (
 	sentHeader     = "Speedwave-Sent"
 	startingHeader = "Speedwave-Starting"
 )
 
-// Mark puts f's fields into the header of an answer, and returns the status that goes with them.
-func (f *Failure) Mark(header http.Header) (status int) {
-	if f.Starting {
-		header.Set(startingHeader, "yes")
+// Fail finishes the reply with err, which counts as not sent unless it wraps a [Failure] that says otherwise.
+func (r *Reply) Fail(err error) {
+	status, sent := http.StatusServiceUnavailable, "no"
+	failure, ok := errors.AsType[*Failure](err)
+	if ok && failure.Sent {
+		status, sent = http.StatusBadGateway, "maybe"
 	}
-	if f.Sent {
-		header.Set(sentHeader, "maybe")
-		return http.StatusBadGateway
+	if ok && failure.Starting {
+		r.w.Header().Set(startingHeader, "yes")
 	}
-	header.Set(sentHeader, "no")
-	return http.StatusServiceUnavailable
+	r.w.Header().Set(sentHeader, sent)
+	r.Finish(status, Refusal(nil, CodeInternal, err.Error()).Encode())
 }
 
-// MarkedFailure returns the Failure with which an answer was marked, or nil.
-func MarkedFailure(header http.Header, reason string) *Failure {
+// FailureOf returns what [Reply.Fail] put into the header of an answer, or nil.
+func FailureOf(header http.Header, reason string) *Failure {
 	sent := header.Get(sentHeader)
 	if sent == "" {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"speedwave/hub/fault"
+	"speedwave/hub/mcpwire"
 )
 
 // maxNoticesMeta bounds the _meta whose notices are read, as the hub holds them until the script ends.
@@ -46,7 +47,7 @@ func (c *Client) Call(ctx context.Context, tool *Tool, args []byte) (Result, *Er
 		args = []byte("{}")
 	}
 	params := append(make([]byte, 0, 24+len(tool.Name)), `"name":`...)
-	params = append(appendQuoted(params, tool.Name), `,"arguments":`...)
+	params = append(mcpwire.AppendQuoted(params, tool.Name), `,"arguments":`...)
 	reply, f := c.do(ctx, &request{method: "tools/call", params: params, tool: tool, args: args})
 	if f != nil {
 		// Servers report a tool that is gone as invalid parameters.
@@ -55,7 +56,7 @@ func (c *Client) Call(ctx context.Context, tool *Tool, args []byte) (Result, *Er
 		}
 		return Result{}, f
 	}
-	if len(reply.result) > 0 {
+	if reply.Result[0] != '{' {
 		return Result{}, malformed(errors.New("its result is not an object"))
 	}
 	result := reply.call.result()
@@ -81,45 +82,42 @@ type callResult struct {
 	needsInput bool
 }
 
-func (c *callResult) read(r *reader) {
-	r.members(func(name []byte) {
-		switch string(name) {
-		case "content":
-			if r.dec.PeekKind() == '[' {
-				c.content = r.each('[', ']', func() { c.readBlock(r) })
-			} else if c.content = r.value(); string(c.content) != "null" {
-				r.err = errNotRPC
-			}
-		case "structuredContent":
-			if value := r.value(); string(value) != "null" {
-				c.structured = value
-			}
-		case "isError":
-			c.isError = string(r.value()) == "true"
-		case "resultType":
-			c.needsInput = string(r.value()) == `"input_required"`
-		case "_meta":
-			c.meta = r.value()
-		default:
-			r.value()
+func (c *callResult) readMember(r *mcpwire.Reader, name []byte) {
+	switch string(name) {
+	case "content":
+		if r.Peek() == 'n' {
+			r.Value()
+		} else {
+			c.content = r.Items(func() { c.readBlock(r) })
 		}
-	})
+	case "structuredContent":
+		if value := r.Value(); string(value) != "null" {
+			c.structured = value
+		}
+	case "isError":
+		c.isError = string(r.Value()) == "true"
+	case "resultType":
+		c.needsInput = string(r.Value()) == `"input_required"`
+	case "_meta":
+		c.meta = r.Value()
+	default:
+		r.Value()
+	}
 }
 
-func (c *callResult) readBlock(r *reader) {
+func (c *callResult) readBlock(r *mcpwire.Reader) {
 	var kind, text, data []byte
-	block := r.each('{', '}', func() {
-		name := r.value()
-		switch value := r.value(); string(name) {
-		case `"type"`:
+	block := r.Members(func(name []byte) {
+		switch value := r.Value(); string(name) {
+		case "type":
 			kind = value
-		case `"text"`:
+		case "text":
 			text = value
-		case `"data"`:
+		case "data":
 			data = value
 		}
 	})
-	if string(kind) == `"text"` && isString(text) {
+	if string(kind) == `"text"` && mcpwire.IsString(text) {
 		c.texts = append(c.texts, text)
 		return
 	}
@@ -190,7 +188,7 @@ func (c *callResult) result() Result {
 	for _, text := range c.texts {
 		var ok bool
 		if list, ok = appendEmbedded(list, text); !ok {
-			return Result{Value: appendQuoted(nil, c.joinedText())}
+			return Result{Value: mcpwire.AppendQuoted(nil, c.joinedText())}
 		}
 		list = append(list, ',')
 	}
@@ -206,9 +204,9 @@ func appendEmbedded(dst, quoted []byte) ([]byte, bool) {
 		return dst, false
 	}
 	start := len(dst)
-	dst = appendText(dst, quoted)
+	dst = mcpwire.AppendText(dst, quoted)
 	value := jsontext.Value(dst[start:])
-	if !value.IsValid(lenient...) {
+	if !mcpwire.IsJSON(value) {
 		return dst, false
 	}
 	if value.Kind() == '0' && !keepsSpelling(string(value)) {
@@ -234,7 +232,7 @@ func (c *callResult) joinedText() []byte {
 		if i > 0 {
 			joined = append(joined, '\n')
 		}
-		joined = appendText(joined, text)
+		joined = mcpwire.AppendText(joined, text)
 	}
 	return joined
 }

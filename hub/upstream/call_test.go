@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"speedwave/hub/fault"
+	"speedwave/hub/mcpwire"
 )
 
 type received struct {
@@ -54,7 +54,7 @@ func returning(result string) http.HandlerFunc {
 
 func texts(blocks ...string) string {
 	for i, text := range blocks {
-		blocks[i] = `{"type":"text","text":` + string(appendQuoted(nil, text)) + `}`
+		blocks[i] = `{"type":"text","text":` + string(mcpwire.AppendQuoted(nil, text)) + `}`
 	}
 	return `{"content":[` + strings.Join(blocks, ",") + `]}`
 }
@@ -124,7 +124,7 @@ func TestEventStreams(t *testing.T) {
 
 func TestAStreamThatStaysOpenDoesNotHoldTheCall(t *testing.T) {
 	_, c := serve(t, scripted(func(w http.ResponseWriter, req received) {
-		w.Header().Set("Content-Type", eventStream)
+		w.Header().Set("Content-Type", mcpwire.EventStream)
 		fmt.Fprintf(w, "data: %s\n\n", req.reply(texts("7")))
 		w.(http.Flusher).Flush()
 		<-t.Context().Done()
@@ -162,7 +162,7 @@ func TestAFailureIsNeverRepeatedAndNeverFinal(t *testing.T) {
 		},
 		"hang-up": {func(http.ResponseWriter, received) { panic(http.ErrAbortHandler) }, fault.WorkerUnavailable, Unknown, true, "broke"},
 		"stream without an answer": {
-			func(w http.ResponseWriter, _ received) { w.Header().Set("Content-Type", eventStream) }, fault.WorkerUnavailable, Unknown, true, "broke",
+			func(w http.ResponseWriter, _ received) { w.Header().Set("Content-Type", mcpwire.EventStream) }, fault.WorkerUnavailable, Unknown, true, "broke",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -240,7 +240,7 @@ func TestSizeOfAReply(t *testing.T) {
 			_, _ = io.WriteString(w, reply)
 		},
 		"event": func(w http.ResponseWriter, reply string) {
-			w.Header().Set("Content-Type", eventStream)
+			w.Header().Set("Content-Type", mcpwire.EventStream)
 			_, _ = io.WriteString(w, "data: "+reply+"\n\n")
 		},
 	} {
@@ -284,9 +284,9 @@ func FuzzReply(f *testing.F) {
 	f.Add(received{ID: []byte("1")}.reply(texts(`{"a":1}`, "b")))
 	f.Add(`{"result":{"content":[{"type":"image"}],"structuredContent":null,"_meta":{"retryable":1}},"error":null}`)
 	f.Fuzz(func(t *testing.T, reply string) {
-		e := events{lines: bufio.NewReader(strings.NewReader("data: " + reply)), limit: MaxReply}
-		for data, err := e.next(); err == nil; data, err = e.next() {
-			if m, err := parseMessage(data, true); err == nil {
+		events := mcpwire.NewEventReader(strings.NewReader("data: "+reply), MaxReply)
+		for event, err := events.Next(); err == nil; event, err = events.Next() {
+			if m, err := parseMessage(event.Data, true); err == nil {
 				if result := m.call.result(); !result.IsError && !json.Valid(result.Value) {
 					t.Errorf("the value is not JSON: %s", result.Value)
 				}

@@ -55,12 +55,10 @@ func failure(code fault.Code, delivery Delivery, format string, args ...any) *Er
 	return &Error{Code: f.Code, Message: f.Message, Retryable: f.Retryable, Delivery: delivery}
 }
 
-var errTooLarge = errors.New("reply too large")
-
 // broken describes a failure to connect, write or read.
 func (c *Client) broken(ctx context.Context, delivery Delivery, err error) *Error {
 	switch {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, mcpwire.ErrTooLarge):
 		return failure(fault.LimitExceeded, delivery, "the worker's reply is larger than %d MB; ask for less at a time", c.maxReply>>20)
 	case errors.Is(ctx.Err(), context.Canceled):
 		return failure(fault.Timeout, delivery, "the request was cancelled before the worker answered")
@@ -80,7 +78,7 @@ func malformed(err error) *Error {
 }
 
 // rpcFailure describes a JSON-RPC error.
-func rpcFailure(e *jsonrpc.Error) *Error {
+func rpcFailure(e *mcpwire.Error) *Error {
 	code := fault.ToolError
 	if e.Code == jsonrpc.CodeInvalidParams {
 		code = fault.InvalidArguments
@@ -102,13 +100,13 @@ func (c *Client) statusFailure(resp *http.Response, s *session) *Error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status says enough without it
 	var reply struct {
 		ID    any
-		Error *jsonrpc.Error
+		Error *mcpwire.Error
 	}
 	isRPC := json.Unmarshal(body, &reply) == nil && reply.Error != nil
 	detail := ""
 	if isRPC {
 		detail = reply.Error.Message
-	} else if len(body) <= longestPlainDetail && mediaType(resp) != "text/html" {
+	} else if len(body) <= longestPlainDetail && mcpwire.MediaType(resp) != "text/html" {
 		detail = strings.TrimSpace(string(body))
 	}
 	status := resp.StatusCode
@@ -117,7 +115,7 @@ func (c *Client) statusFailure(resp *http.Response, s *session) *Error {
 	_, dispatched := reply.ID.(float64)
 	f := failure(fault.WorkerUnavailable, Refused, "%s", said)
 	// Our own adapters put their failures in words, and know whether the request went on.
-	switch told := mcpwire.MarkedFailure(resp.Header, detail); {
+	switch told := mcpwire.FailureOf(resp.Header, detail); {
 	case c.own && told != nil:
 		f.Message, f.Delivery, f.Starting = told.Reason, NotSent, told.Starting
 		if told.Sent {

@@ -1,22 +1,18 @@
 package upstream
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"strconv"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"speedwave/hub/mcpwire"
 )
 
 const (
-	eventStream = "text/event-stream"
 	// How long a reply may take to end after its answer. Waiting for the end
 	// is what keeps the connection, but a script should hardly wait for that.
 	callDrain  = 10 * time.Millisecond
@@ -25,89 +21,40 @@ const (
 	defaultRetry = 250 * time.Millisecond
 )
 
-// events reads server-sent events, across the connections of one stream.
-type events struct {
-	lines  *bufio.Reader
-	limit  int
+// A position is what resuming a stream needs. It lasts across the stream's connections.
+type position struct {
 	lastID string
 	retry  time.Duration
 }
 
-// next returns the data of the next event that has any. The caller owns it.
-func (e *events) next() ([]byte, error) {
-	// Lines are read straight into buf, so that one long line is not copied again.
-	var buf []byte
-	id := e.lastID
-	for {
-		start := len(buf)
-		var err error
-		if buf, err = e.appendLine(buf); err != nil && (!errors.Is(err, io.EOF) || len(buf) == 0) {
-			return nil, err
-		}
-		line := bytes.TrimRight(buf[start:], "\r\n")
-		name, value, _ := bytes.Cut(bytes.TrimPrefix(line, []byte("\uFEFF")), []byte(":"))
-		value = bytes.TrimPrefix(value, []byte(" "))
-		switch string(name) {
-		case "data":
-			// Blanking the field's name leaves the JSON where it is.
-			copy(line[:len(line)-len(value)], "         ")
-			start = len(buf)
-		case "id":
-			id = string(value)
-		case "retry":
-			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
-				e.retry = time.Duration(ms) * time.Millisecond
-			}
-		}
-		buf = buf[:start]
-		if len(line) == 0 {
-			if err == nil {
-				e.lastID = id
-			}
-			if data := bytes.TrimSpace(buf); len(data) > 0 {
-				return data, nil
-			}
-			buf = buf[:0]
-		}
+func (p *position) pass(event mcpwire.Event) {
+	if id, ok := event.Field("id"); ok && !event.Unfinished {
+		p.lastID = id
 	}
-}
-
-func (e *events) appendLine(buf []byte) ([]byte, error) {
-	for {
-		part, err := e.lines.ReadSlice('\n')
-		if len(buf)+len(part) > e.limit {
-			return nil, errTooLarge
-		}
-		if len(buf)+len(part) > cap(buf) {
-			// append grows a large slice by a quarter, which would copy it five times over.
-			buf = append(make([]byte, 0, 2*len(buf)+len(part)+2), buf...)
-		}
-		if buf = append(buf, part...); !errors.Is(err, bufio.ErrBufferFull) {
-			return buf, err
+	if retry, ok := event.Field("retry"); ok {
+		if ms, err := strconv.ParseUint(retry, 10, 31); err == nil {
+			p.retry = time.Duration(ms) * time.Millisecond
 		}
 	}
 }
 
 // follow serves the messages of a stream until it ends or answers request id.
-func (c *Client) follow(s *session, e *events, body io.Reader, id int64, isCall bool) (*message, error) {
-	e.lines = bufio.NewReader(body)
-	for {
-		data, err := e.next()
+func (c *Client) follow(s *session, at *position, body io.Reader, id int64, isCall bool) (*message, error) {
+	for events := mcpwire.NewEventReader(body, c.maxReply); ; {
+		event, err := events.Next()
 		if err != nil {
 			return nil, err
 		}
-		m, err := parseMessage(data, isCall)
+		at.pass(event)
+		m, err := parseMessage(event.Data, isCall)
 		switch {
 		case err != nil: // a keep-alive in some server's own format
 		case m.answers(id):
 			return m, nil
-		case m.method == "notifications/tools/list_changed":
+		case m.Method == "notifications/tools/list_changed":
 			c.notify(ToolsChanged)
-		case m.method == "ping" && m.id != nil:
-			c.tell(s, http.MethodPost, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{}}`, m.id))
-		case m.method != "" && m.id != nil:
-			c.tell(s, http.MethodPost, fmt.Appendf(nil,
-				`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"Speedwave offers no sampling, elicitation or roots"}}`, m.id, jsonrpc.CodeMethodNotFound))
+		case m.Method != "" && m.ID != nil:
+			c.tell(s, http.MethodPost, mcpwire.AnswerServer(m.Message).Encode())
 		}
 	}
 }
@@ -116,10 +63,10 @@ func (c *Client) follow(s *session, e *events, body io.Reader, id int64, isCall 
 // events may end the stream early; asking for the rest repeats nothing.
 func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response, id int64, isCall bool) (*message, *Error) {
 	const maxFruitless = 5
-	e := &events{limit: c.maxReply, retry: defaultRetry}
+	at := &position{retry: defaultRetry}
 	for fruitless := 0; ; fruitless++ {
-		seen := e.lastID
-		reply, err := c.follow(s, e, resp.Body, id, isCall)
+		seen := at.lastID
+		reply, err := c.follow(s, at, resp.Body, id, isCall)
 		if err == nil {
 			if isCall {
 				drain(resp.Body, callDrain)
@@ -130,14 +77,14 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 			return reply, nil
 		}
 		resp.Body.Close()
-		if e.lastID != seen {
+		if at.lastID != seen {
 			fruitless = 0
 		}
-		if e.lastID == "" || fruitless == maxFruitless || errors.Is(err, errTooLarge) || !pause(ctx, e.retry) {
+		if at.lastID == "" || fruitless == maxFruitless || errors.Is(err, mcpwire.ErrTooLarge) || !pause(ctx, at.retry) {
 			return nil, c.broken(ctx, Unknown, err)
 		}
 		header := maps.Clone(s.header)
-		header.Set("Last-Event-ID", e.lastID)
+		header.Set("Last-Event-ID", at.lastID)
 		var f *Error
 		if resp, f = c.send(ctx, http.MethodGet, header, nil); f != nil {
 			return nil, c.broken(ctx, Unknown, err)

@@ -7,12 +7,10 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptrace"
 	"strconv"
-	"strings"
-	"sync/atomic"
 
 	"speedwave/hub/fault"
+	"speedwave/hub/mcpwire"
 )
 
 // A request is a JSON-RPC request before it has an id and a session.
@@ -25,11 +23,8 @@ type request struct {
 
 func (r *request) encode(id int64, s *session) []byte {
 	b := make([]byte, 0, 96+len(r.params)+len(r.args)+len(statelessMeta))
-	b = append(b, `{"jsonrpc":"2.0","id":`...)
-	b = strconv.AppendInt(b, id, 10)
-	b = append(b, `,"method":"`...)
-	b = append(b, r.method...)
-	b = append(b, `","params":{`...)
+	b = mcpwire.Message{ID: strconv.AppendInt(nil, id, 10), Method: r.method}.Open(b, "params")
+	b = append(b, '{')
 	b = append(b, r.params...)
 	b = append(b, r.args...)
 	if s.stateless() {
@@ -83,7 +78,8 @@ func (c *Client) exchange(ctx context.Context, s *session, r *request) (*message
 	if f != nil {
 		// In the stateless revision, closing the connection is the cancellation.
 		if ctx.Err() != nil && f.Delivery == Unknown && r.tool != nil && !s.stateless() {
-			go c.tell(s, http.MethodPost, fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, id))
+			params := fmt.Appendf(nil, `{"requestId":%d}`, id)
+			go c.tell(s, http.MethodPost, mcpwire.Message{Method: "notifications/cancelled", Params: params}.Encode())
 		}
 		return nil, f
 	}
@@ -106,7 +102,7 @@ func (c *Client) post(ctx context.Context, s *session, r *request, id int64) (*m
 	switch {
 	case resp.StatusCode >= http.StatusMultipleChoices:
 		return nil, c.statusFailure(resp, s)
-	case mediaType(resp) == eventStream:
+	case mcpwire.MediaType(resp) == mcpwire.EventStream:
 		reply, f = c.awaitEvent(ctx, s, resp, id, r.tool != nil)
 	default:
 		reply, f = c.readReply(ctx, resp, id, r.tool != nil)
@@ -118,34 +114,18 @@ func (c *Client) post(ctx context.Context, s *session, r *request, id int64) (*m
 }
 
 func (c *Client) readReply(ctx context.Context, resp *http.Response, id int64, isCall bool) (*message, *Error) {
-	body, err := readBody(resp, c.maxReply)
+	body, err := mcpwire.ReadBody(resp, c.maxReply)
 	if err != nil {
 		return nil, c.broken(ctx, Unknown, err)
 	}
 	reply, err := parseMessage(body, isCall)
 	if err != nil {
-		return nil, malformed(fmt.Errorf("its body of type %q is %w", mediaType(resp), err))
+		return nil, malformed(fmt.Errorf("its body of type %q is %w", mcpwire.MediaType(resp), err))
 	}
 	if !reply.answers(id) {
 		return nil, malformed(fmt.Errorf("it does not answer request %d", id))
 	}
 	return reply, nil
-}
-
-func readBody(resp *http.Response, limit int) ([]byte, error) {
-	if resp.ContentLength > int64(limit) {
-		return nil, errTooLarge
-	}
-	if resp.ContentLength >= 0 {
-		body := make([]byte, resp.ContentLength)
-		_, err := io.ReadFull(resp.Body, body)
-		return body, err
-	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, int64(limit)+1))
-	if len(body) > limit {
-		return nil, errTooLarge
-	}
-	return body, err
 }
 
 // send makes one HTTP request. net/http repeats a POST only if not a byte of
@@ -156,23 +136,17 @@ func (c *Client) send(ctx context.Context, method string, header http.Header, bo
 	if endpoint == nil {
 		return nil, failure(fault.WorkerUnavailable, NotSent, "the worker's URL must start with http:// or https:// and name a host")
 	}
-	var connected atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { connected.Store(false) },
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	})
 	for redirects := 0; ; redirects++ {
-		req := (&http.Request{Method: method, URL: endpoint, Header: header}).WithContext(traced)
+		req := (&http.Request{Method: method, URL: endpoint, Header: header}).WithContext(ctx)
 		if body != nil {
 			req.ContentLength = int64(len(body))
 			req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 			req.Body = io.NopCloser(bytes.NewReader(body))
 		}
-		resp, err := c.transport.RoundTrip(req)
-		if err != nil {
-			if connected.Load() {
-				return nil, c.broken(ctx, Unknown, err)
-			}
+		resp, sent, err := mcpwire.Send(c.transport.RoundTrip, req)
+		if err != nil && sent {
+			return nil, c.broken(ctx, Unknown, err)
+		} else if err != nil {
 			return nil, c.broken(ctx, NotSent, err)
 		}
 		if resp.StatusCode != http.StatusTemporaryRedirect && resp.StatusCode != http.StatusPermanentRedirect {
@@ -200,9 +174,4 @@ func (c *Client) tell(s *session, method string, body []byte) {
 		drain(resp.Body, otherDrain)
 		resp.Body.Close()
 	}
-}
-
-func mediaType(resp *http.Response) string {
-	kind, _, _ := strings.Cut(resp.Header.Get("Content-Type"), ";")
-	return strings.ToLower(strings.TrimSpace(kind))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/fault"
+	"speedwave/hub/mcpwire"
 )
 
 const (
@@ -47,7 +48,7 @@ type session struct {
 func newSession(revision, id string) *session {
 	s := &session{revision: revision, id: id, header: http.Header{
 		"Content-Type": {"application/json"},
-		"Accept":       {"application/json, text/event-stream"},
+		"Accept":       {mcpwire.Accept},
 		"User-Agent":   {"speedwave"},
 	}}
 	if revision != "" {
@@ -165,7 +166,7 @@ func (c *Client) initialize(ctx context.Context) (*session, *Error) {
 	}
 	s := newSession(agreed.ProtocolVersion, id)
 	s.listChanged = agreed.Capabilities.Tools.ListChanged
-	c.tell(s, http.MethodPost, []byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+	c.tell(s, http.MethodPost, mcpwire.Message{Method: "notifications/initialized"}.Encode())
 	return s, nil
 }
 
@@ -184,7 +185,7 @@ func (c *Client) greet(ctx context.Context, s *session, r *request, into *greeti
 	if f != nil {
 		return "", f
 	}
-	if err := json.Unmarshal(reply.result, into); err != nil {
+	if err := json.Unmarshal(reply.Result, into); err != nil {
 		return "", malformed(err)
 	}
 	return reply.sessionID, nil

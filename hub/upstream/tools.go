@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"speedwave/hub/fault"
+	"speedwave/hub/mcpwire"
 )
 
 // Limits on one worker's list, far above what real servers offer.
@@ -97,7 +98,7 @@ type page struct {
 func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
 	r := &request{method: "tools/list"}
 	if cursor != "" {
-		r.params = appendQuoted([]byte(`"cursor":`), cursor)
+		r.params = mcpwire.AppendQuoted([]byte(`"cursor":`), cursor)
 	}
 	held := c.session.Load()
 	reply, f := c.do(ctx, r)
@@ -112,7 +113,7 @@ func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
 		return page{}, f
 	}
 	var p page
-	if err := json.Unmarshal(reply.result, &p); err != nil {
+	if err := json.Unmarshal(reply.Result, &p); err != nil {
 		return page{}, failure(fault.WorkerUnavailable, Refused, "the worker's answer to tools/list is not a list of tools")
 	}
 	return p, nil
@@ -120,36 +121,34 @@ func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
 
 // parseTool needs only a name: a field of the wrong type counts as absent.
 func parseTool(raw []byte) (Tool, error) {
-	r := readers.Get().(*reader)
-	defer r.release()
-	r.reset(raw)
-
 	var t Tool
-	r.members(func(name []byte) {
-		value := r.value()
-		var object json.RawMessage
-		if len(value) > 0 && value[0] == '{' {
-			object = value
-		}
-		switch string(name) {
-		case "name":
-			t.Name = unquote(value)
-		case "title":
-			t.Title = unquote(value)
-		case "description":
-			t.Description = unquote(value)
-		case "inputSchema":
-			t.InputSchema = object
-		case "outputSchema":
-			t.OutputSchema = object
-		case "annotations":
-			t.Annotations = object
-		case "_meta":
-			t.Meta = object
-		}
+	_, err := mcpwire.Walk(raw, func(r *mcpwire.Reader) {
+		r.Members(func(name []byte) {
+			value := r.Value()
+			var object json.RawMessage
+			if len(value) > 0 && value[0] == '{' {
+				object = value
+			}
+			switch string(name) {
+			case "name":
+				t.Name = mcpwire.Text(value)
+			case "title":
+				t.Title = mcpwire.Text(value)
+			case "description":
+				t.Description = mcpwire.Text(value)
+			case "inputSchema":
+				t.InputSchema = object
+			case "outputSchema":
+				t.OutputSchema = object
+			case "annotations":
+				t.Annotations = object
+			case "_meta":
+				t.Meta = object
+			}
+		})
 	})
 	switch {
-	case r.err != nil:
+	case err != nil:
 		return t, errors.New("it is not a JSON object")
 	case strings.TrimSpace(t.Name) == "":
 		return t, errors.New("it has no name")

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Change is a reason to list a worker's tools again.
@@ -63,7 +65,7 @@ func (c *Client) listenOnce(s *session) bool {
 		return true
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK || mediaType(resp) != eventStream {
+	if resp.StatusCode != http.StatusOK || mcpwire.MediaType(resp) != mcpwire.EventStream {
 		drain(resp.Body, otherDrain) // this may be the one connection that would report the worker's end
 		// 409 is a worker that has not yet noticed the end of the last stream.
 		return resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusConflict
@@ -71,7 +73,7 @@ func (c *Client) listenOnce(s *session) bool {
 	if s.listChanged {
 		c.notify(ToolsChanged)
 	}
-	reply, _ := c.follow(s, &events{limit: c.maxReply}, resp.Body, id, false) // how it ended makes no difference
+	reply, _ := c.follow(s, new(position), resp.Body, id, false) // how it ended makes no difference
 	if s.ctx.Err() == nil {
 		c.notify(Interrupted)
 	}

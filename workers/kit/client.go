@@ -5,18 +5,19 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 const (
@@ -184,11 +185,9 @@ func (c *Client) send(request *http.Request) (response *http.Response, connected
 	if isRead(request.Method) {
 		transport = c.reads
 	}
-	var gotConn atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { gotConn.Store(true) }}
-	response, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	response, connected, err := mcpwire.Send(transport.RoundTrip, request)
 	if err != nil {
-		return nil, gotConn.Load(), c.connectionError(request, gotConn.Load(), err)
+		return nil, connected, c.connectionError(request, connected, err)
 	}
 	if isStrayPage(request, response) {
 		response.Body.Close()
@@ -198,12 +197,12 @@ func (c *Client) send(request *http.Request) (response *http.Response, connected
 		return response, true, nil
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, MaxResponse+1))
-	if err != nil {
+	body, err := mcpwire.ReadBody(response, MaxResponse)
+	if errors.Is(err, mcpwire.ErrTooLarge) {
+		message := fmt.Sprintf("the answer from %s is larger than %d MiB; ask for less", c.remote.Name, MaxResponse>>20)
+		return nil, true, &Error{Message: message, Uncertain: !isRead(request.Method)}
+	} else if err != nil {
 		return nil, true, c.connectionError(request, true, err)
-	}
-	if len(body) > MaxResponse {
-		return nil, true, &Error{Message: fmt.Sprintf("the answer from %s is larger than %d MiB; ask for less", c.remote.Name, MaxResponse>>20), Uncertain: !isRead(request.Method)}
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, true, nil

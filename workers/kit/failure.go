@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Error is a failure with what the hub needs to know about it. Handlers may
@@ -105,7 +107,7 @@ func (c *Client) checkAddress() string {
 }
 
 func isHTML(response *http.Response) bool {
-	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
+	return mcpwire.MediaType(response) == "text/html"
 }
 
 // connectionError explains a request that got no complete answer. connected

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Redacted stands where a credential was. Its second part tells it from a
@@ -88,7 +90,7 @@ func spellings(secret string) []string {
 	}
 	query := url.QueryEscape(secret)
 	forms := []string{secret, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret)}
-	plain, _ := encode(secret)
+	plain := mcpwire.JSON(secret)
 	htmlSafe, _ := json.Marshal(secret)
 	for _, quoted := range []string{string(plain), string(htmlSafe)} {
 		escaped := quoted[1 : len(quoted)-1]
@@ -242,8 +244,7 @@ func (s *Scrubber) scrubLiteral(literal []byte, shortest int) []byte {
 	if clean == text {
 		return literal
 	}
-	encoded, _ := encode(clean) // A string always encodes.
-	return encoded
+	return mcpwire.JSON(clean)
 }
 
 // Writer returns a writer that scrubs what passes through it. Each write must

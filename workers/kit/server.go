@@ -1,7 +1,6 @@
 package kit
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -68,12 +67,10 @@ func (t Tool) listing() (*mcp.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if listing.InputSchema, err = encode(input); err != nil {
-		return nil, err
-	}
+	listing.InputSchema = mcpwire.JSON(input)
 	output, err := t.OutputSchema()
 	if output != nil && err == nil {
-		listing.OutputSchema, err = encode(output)
+		listing.OutputSchema = mcpwire.JSON(output)
 	}
 	return listing, err
 }
@@ -136,20 +133,11 @@ func (b binding) run(ctx context.Context, args []byte) (result *mcp.CallToolResu
 	if image, ok := out.(Image); ok {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data}}}, nil
 	}
-	encoded, err := encode(out)
+	encoded, err := mcpwire.AppendJSON(nil, out)
 	if err != nil {
 		return nil, err
 	}
 	// Raw bytes keep large integers and key order. The hub is the only client and
 	// reads structuredContent, so no second copy goes along as text.
 	return &mcp.CallToolResult{StructuredContent: json.RawMessage(b.scrubber.JSON(encoded))}, nil
-}
-
-// encode is json.Marshal without the escaping of <, > and &.
-func encode(value any) (json.RawMessage, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
 }

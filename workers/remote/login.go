@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
 	"speedwave/workers/kit"
 )
@@ -115,12 +117,13 @@ func (o LoginOptions) handlerConfig(callback *callback) *auth.AuthorizationCodeH
 // provoke sends a ping without credentials, for the 401 that says where to log
 // in. Whatever else comes back, discovery goes on at the well-known paths.
 func provoke(ctx context.Context, client *http.Client, target string) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`))
+	ping := mcpwire.Message{ID: []byte("1"), Method: "ping"}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(ping.Encode()))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set("Accept", mcpwire.Accept)
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", request.URL.Host, errors.Unwrap(err))

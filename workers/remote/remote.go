@@ -24,6 +24,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/net/http/httpguts"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
 	"speedwave/workers/internal/tokens"
 	"speedwave/workers/kit"
@@ -94,7 +95,7 @@ func (w *worker) ServeHTTP(response http.ResponseWriter, request *http.Request) 
 	}
 	if err != nil && request.Context().Err() == nil {
 		w.Log.Warn().Err(err).Msg("a request failed")
-		forward.Report(response, err)
+		mcpwire.NewReply(response).Fail(err)
 	}
 }
 

@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"net/http"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
-	"speedwave/workers/kit"
 )
 
 // A session only keeps the request ids of different clients apart. Nothing is
@@ -35,13 +34,13 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	m, err := decode(body)
+	m, err := mcpwire.Decode(body)
 	if err != nil {
 		http.Error(w, "the body must be one JSON-RPC message: "+err.Error(), http.StatusBadRequest)
 		return
 	}
 	if bytes.ContainsAny(m.Params, "\r\n") {
-		m.Params = encode(m.Params)
+		m.Params = mcpwire.JSON(m.Params)
 	}
 	session := r.Header.Get(sessionHeader)
 	if m.ID == nil || m.Method == "" {
@@ -52,19 +51,25 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	out := &reply{w: w, scrubber: s.scrubber}
-	var answer message
+	out := mcpwire.NewReply(w)
+	var answer mcpwire.Message
 	switch {
 	case m.Method == "initialize" && s.greeting != nil:
 		w.Header().Set(sessionHeader, rand.Text())
 		answer.Result = s.greeting
 	case m.Method == "server/discover" && s.greeting != nil:
-		answer = failed(codeMethodNotFound, "this server starts with initialize")
+		answer = mcpwire.Refusal(nil, mcpwire.CodeMethodNotFound, "this server starts with initialize")
 	default:
-		answer, err = s.request(r.Context(), session, m, out.event)
+		answer, err = s.request(r.Context(), session, m, func(update mcpwire.Message) {
+			out.Send(mcpwire.MessageEvent(s.scrubbed(update)))
+		})
+	}
+	if err != nil {
+		out.Fail(err)
+		return
 	}
 	answer.ID = m.ID
-	out.finish(answer, err)
+	out.Finish(http.StatusOK, s.scrubbed(answer))
 }
 
 func (s *stdioServer) cancel(session string, params json.RawMessage) {
@@ -86,7 +91,7 @@ func (s *stdioServer) cancel(session string, params json.RawMessage) {
 // serveChanges streams changes to the list of tools. The stream ends with the
 // child, which tells the hub to look again.
 func (s *stdioServer) serveChanges(w http.ResponseWriter, r *http.Request) {
-	changes := make(chan message, 1)
+	changes := make(chan mcpwire.Message, 1)
 	s.mu.Lock()
 	s.watchers[changes] = struct{}{}
 	s.mu.Unlock()
@@ -95,12 +100,12 @@ func (s *stdioServer) serveChanges(w http.ResponseWriter, r *http.Request) {
 		defer s.mu.Unlock()
 		delete(s.watchers, changes)
 	}()
-	out := &reply{w: w, scrubber: s.scrubber}
-	out.stream()
+	out := mcpwire.NewReply(w)
+	out.Send(mcpwire.KeepAlive)
 	for {
 		select {
 		case change := <-changes:
-			out.event(change)
+			out.Send(mcpwire.MessageEvent(s.scrubbed(change)))
 		case <-s.exited:
 			return
 		case <-r.Context().Done():
@@ -109,43 +114,8 @@ func (s *stdioServer) serveChanges(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// reply is a response that turns into a stream only when there is an event,
-// because until then its status can still report a crash.
-type reply struct {
-	w         http.ResponseWriter
-	scrubber  *kit.Scrubber
-	streaming bool
-}
-
-func (r *reply) stream() {
-	if !r.streaming {
-		r.streaming = true
-		r.w.Header().Set("Content-Type", "text/event-stream")
-		_ = http.NewResponseController(r.w).Flush()
-	}
-}
-
-func (r *reply) event(m message) {
-	r.stream()
-	_, _ = fmt.Fprintf(r.w, "event: message\ndata: %s\n", r.clean(m))
-	_ = http.NewResponseController(r.w).Flush()
-}
-
-func (r *reply) finish(answer message, err error) {
-	switch {
-	case err != nil && r.streaming:
-		// A stream that ends without its answer means the same as a 502.
-	case err != nil:
-		forward.Report(r.w, err)
-	case r.streaming:
-		r.event(answer)
-	default:
-		r.w.Header().Set("Content-Type", "application/json")
-		_, _ = r.w.Write(r.clean(answer))
-	}
-}
-
-func (r *reply) clean(m message) []byte {
-	m.Params, m.Result, m.Error = r.scrubber.JSON(m.Params), r.scrubber.JSON(m.Result), r.scrubber.JSON(m.Error)
-	return m.line()
+// scrubbed encodes a message of the child's without the worker's secrets.
+func (s *stdioServer) scrubbed(m mcpwire.Message) []byte {
+	m.Params, m.Result, m.Error = s.scrubber.JSON(m.Params), s.scrubber.JSON(m.Result), s.scrubber.JSON(m.Error)
+	return m.Encode()
 }

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"speedwave/hub/mcpwire"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -42,22 +44,22 @@ func TestMain(m *testing.M) {
 	case "wrapper":
 		w, _ := New(Options{Command: fake("stubborn")})
 		server, _ := w.await(context.Background(), true)
-		answer, _ := server.(*stdioServer).request(context.Background(), "", message{Method: "tools/call", Params: json.RawMessage(`{"name":"spawn"}`)}, nil)
+		answer, _ := server.(*stdioServer).request(context.Background(), "", mcpwire.Message{Method: "tools/call", Params: json.RawMessage(`{"name":"spawn"}`)}, nil)
 		fmt.Println(string(answer.Result))
 		time.Sleep(time.Minute)
 	default:
-		(&fakeServer{mode: os.Args[2], answers: make(chan message), released: make(chan struct{})}).serve()
+		(&fakeServer{mode: os.Args[2], answers: make(chan mcpwire.Message), released: make(chan struct{})}).serve()
 	}
 }
 
-var megabyte = sync.OnceValue(func() string { return string(encode(strings.Repeat(`{"note":"Asked about the date."}`, 1<<15))) })
+var megabyte = sync.OnceValue(func() string { return string(mcpwire.JSON(strings.Repeat(`{"note":"Asked about the date."}`, 1<<15))) })
 
 func fake(args ...string) []string { return append([]string{os.Args[0], "fake"}, args...) }
 
 // fakeServer is a stdio server with the bad habits of real ones.
 type fakeServer struct {
 	mode     string
-	answers  chan message
+	answers  chan mcpwire.Message
 	released chan struct{}
 
 	mu   sync.Mutex
@@ -79,7 +81,7 @@ func (f *fakeServer) serve() {
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 1<<24)
 	for lines.Scan() {
-		var m message
+		var m mcpwire.Message
 		if err := json.Unmarshal(lines.Bytes(), &m); err != nil {
 			panic(err)
 		}
@@ -101,11 +103,11 @@ func (f *fakeServer) serve() {
 	}
 }
 
-func (f *fakeServer) result(to message, result string) {
+func (f *fakeServer) result(to mcpwire.Message, result string) {
 	f.say(`{"result":%s,"jsonrpc":"2.0","id":%s}`, result, to.ID)
 }
 
-func (f *fakeServer) call(m message) {
+func (f *fakeServer) call(m mcpwire.Message) {
 	var params struct {
 		Name      string
 		Arguments json.RawMessage
@@ -115,14 +117,14 @@ func (f *fakeServer) call(m message) {
 	value := string(params.Arguments)
 	switch params.Name {
 	case "environment":
-		value = string(encode(os.Environ()))
+		value = string(mcpwire.JSON(os.Environ()))
 	case "arguments":
-		value = string(encode(os.Args[3:]))
+		value = string(mcpwire.JSON(os.Args[3:]))
 	case "lengths":
 		value = fmt.Sprintf("[%d,%d,%d]", len(os.Getenv("api_key")), len(os.Getenv("API_KEY")), len(os.Args[3]))
 	case "seen":
 		f.mu.Lock()
-		value = string(encode(f.seen))
+		value = string(mcpwire.JSON(f.seen))
 		f.mu.Unlock()
 	case "wait":
 		<-f.released
@@ -134,7 +136,7 @@ func (f *fakeServer) call(m message) {
 		f.say(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
 	case "ask":
 		f.say(`{"jsonrpc":"2.0","id":%s,"method":%s}`, m.ID, params.Arguments)
-		value = strings.TrimSpace(string((<-f.answers).line()))
+		value = strings.TrimSpace(string((<-f.answers).Encode()))
 	case "megabyte":
 		value = megabyte()
 	case "huge":

@@ -1,8 +1,6 @@
 package wrapper
 
 import (
-	"bytes"
-	"encoding/json"
 	"testing"
 )
 
@@ -20,19 +18,4 @@ func TestGuessID(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
-}
-
-func FuzzDecode(f *testing.F) {
-	f.Add([]byte(`{"jsonrpc":"2.0", "id" : 1,"result":{"a":[1e9,"\u00e9"]}}`))
-	f.Add([]byte(`{"method":"a\/b","params":null,"id":"x"`))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		got, err := decode(text)
-		var want map[string]json.RawMessage
-		if json.Unmarshal(text, &want) != nil || want == nil {
-			return
-		}
-		if err != nil || !bytes.Equal(got.ID, want["id"]) || !bytes.Equal(got.Result, want["result"]) || !json.Valid(got.line()) {
-			t.Errorf("got %s, %v", got.line(), err)
-		}
-	})
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
 )
 
@@ -65,6 +66,6 @@ func (s *httpServer) silence() error {
 func (s *httpServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	credentials := forward.Credentials{Scrubber: s.scrubber, Fix: "turn off the server's own authentication, as only the hub can reach it"}
 	if err := s.target.Forward(w, r, credentials); err != nil {
-		forward.Report(w, err)
+		mcpwire.NewReply(w).Fail(err)
 	}
 }

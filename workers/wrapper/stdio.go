@@ -31,7 +31,7 @@ type stdioServer struct {
 	mu       sync.Mutex
 	lastID   int64
 	calls    map[string]*call
-	watchers map[chan message]struct{}
+	watchers map[chan mcpwire.Message]struct{}
 }
 
 // call is a request that awaits its answer.
@@ -44,30 +44,30 @@ type call struct {
 	// listens marks the request that stands for the GET stream in newer revisions.
 	listens bool
 
-	answer   chan message
-	progress chan message
+	answer   chan mcpwire.Message
+	progress chan mcpwire.Message
 }
 
 func newStdioServer(c *child) *stdioServer {
-	s := &stdioServer{child: c, lines: make(chan []byte), calls: map[string]*call{}, watchers: map[chan message]struct{}{}}
+	s := &stdioServer{child: c, lines: make(chan []byte), calls: map[string]*call{}, watchers: map[chan mcpwire.Message]struct{}{}}
 	c.watch(s.read)
 	go s.write()
 	return s
 }
 
 func (s *stdioServer) start(ctx context.Context) error {
-	answer, err := s.request(ctx, "", message{Method: "initialize", Params: json.RawMessage(initializeParams)}, nil)
+	answer, err := s.request(ctx, "", mcpwire.Message{Method: "initialize", Params: json.RawMessage(initializeParams)}, nil)
 	switch {
 	case ctx.Err() != nil:
 		return s.silence()
 	case err != nil:
 		<-s.gone
 		return s.exit
-	case answer.refused():
+	case answer.Refused():
 		return nil
 	}
 	s.greeting = answer.Result
-	s.send(ctx, message{Method: "notifications/initialized"})
+	s.send(ctx, mcpwire.Message{Method: "notifications/initialized"})
 	return nil
 }
 
@@ -76,10 +76,10 @@ func (s *stdioServer) silence() error {
 }
 
 // request sends m and waits for the answer, passing on progress meanwhile.
-func (s *stdioServer) request(ctx context.Context, session string, m message, progress func(message)) (message, error) {
+func (s *stdioServer) request(ctx context.Context, session string, m mcpwire.Message, progress func(mcpwire.Message)) (mcpwire.Message, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c := &call{session: session, clientID: m.ID, cancel: cancel, answer: make(chan message, 1), progress: make(chan message, 16)}
+	c := &call{session: session, clientID: m.ID, cancel: cancel, answer: make(chan mcpwire.Message, 1), progress: make(chan mcpwire.Message, 16)}
 	c.listens = m.Method == "subscriptions/listen"
 	s.mu.Lock()
 	s.lastID++
@@ -97,7 +97,7 @@ func (s *stdioServer) request(ctx context.Context, session string, m message, pr
 		m.Params, c.progressToken = exchange(m.Params, c.id, "_meta", "progressToken")
 	}
 	if !s.send(ctx, m) {
-		return message{}, &mcpwire.Failure{Reason: "the server is not taking calls; it is being restarted"}
+		return mcpwire.Message{}, &mcpwire.Failure{Reason: "the server is not taking calls; it is being restarted"}
 	}
 	for {
 		select {
@@ -110,16 +110,16 @@ func (s *stdioServer) request(ctx context.Context, session string, m message, pr
 			return answer, nil
 		case <-s.gone:
 			if len(c.answer) == 0 {
-				return message{}, &mcpwire.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit).Error()}
+				return mcpwire.Message{}, &mcpwire.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit).Error()}
 			}
 		case <-ctx.Done():
-			go s.sendSoon(message{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%s}`, c.id)})
-			return message{}, &mcpwire.Failure{Sent: true, Reason: "the call was cancelled"}
+			go s.sendSoon(mcpwire.Message{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%s}`, c.id)})
+			return mcpwire.Message{}, &mcpwire.Failure{Sent: true, Reason: "the call was cancelled"}
 		}
 	}
 }
 
-func (c *call) report(update message, progress func(message)) {
+func (c *call) report(update mcpwire.Message, progress func(mcpwire.Message)) {
 	if c.listens {
 		progress(update)
 	} else if c.progressToken != nil {
@@ -129,12 +129,12 @@ func (c *call) report(update message, progress func(message)) {
 }
 
 // send reports whether m was handed to the child.
-func (s *stdioServer) send(ctx context.Context, m message) bool {
+func (s *stdioServer) send(ctx context.Context, m mcpwire.Message) bool {
 	if ctx.Err() != nil { // select would choose at random
 		return false
 	}
 	select {
-	case s.lines <- m.line():
+	case s.lines <- append(m.Encode(), '\n'):
 		return true
 	case <-s.exited:
 	case <-ctx.Done():
@@ -143,7 +143,7 @@ func (s *stdioServer) send(ctx context.Context, m message) bool {
 }
 
 // sendSoon sends what nobody waits for, unless the child has stopped reading.
-func (s *stdioServer) sendSoon(m message) {
+func (s *stdioServer) sendSoon(m mcpwire.Message) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	s.send(ctx, m)
@@ -165,7 +165,7 @@ func (s *stdioServer) write() {
 
 func (s *stdioServer) read() {
 	eachLine(s.stdout, forward.MaxMessage, s.receive, func(head, tail []byte) {
-		if !s.deliver(guessID(head, tail), failed(codeInternal, forward.TooLarge)) {
+		if !s.deliver(guessID(head, tail), mcpwire.Refusal(nil, mcpwire.CodeInternal, forward.TooLarge)) {
 			s.noteTooLong()
 		}
 	})
@@ -177,10 +177,10 @@ func (s *stdioServer) receive(line []byte) {
 	// A banner without a line end shares its line with the first message.
 	start := max(bytes.IndexByte(line, '{'), 0)
 	banner, text := line[:start], line[start:]
-	m, err := decode(text)
-	if err != nil || m.Version != "2.0" {
+	m, err := mcpwire.Decode(text)
+	if err != nil || !m.IsRPC {
 		id := guessID(text[:min(len(text), edge)], text[max(len(text)-edge, 0):])
-		if err == nil || !s.deliver(id, failed(codeInternal, "the server's answer is not valid JSON: "+err.Error())) {
+		if err == nil || !s.deliver(id, mcpwire.Refusal(nil, mcpwire.CodeInternal, "the server's answer is not valid JSON: "+err.Error())) {
 			s.note(line)
 		}
 		return
@@ -191,14 +191,16 @@ func (s *stdioServer) receive(line []byte) {
 	switch {
 	case m.Method == "":
 		s.deliver(string(bytes.Trim(m.ID, `"`)), m)
+	case m.ID != nil && m.Method == "roots/list": // some servers ask although no roots were declared
+		go s.sendSoon(mcpwire.Message{ID: m.ID, Result: json.RawMessage(`{"roots":[]}`)})
 	case m.ID != nil:
-		go s.sendSoon(answerFor(m))
+		go s.sendSoon(mcpwire.AnswerServer(m))
 	default:
 		s.notice(m)
 	}
 }
 
-func (s *stdioServer) deliver(id string, answer message) bool {
+func (s *stdioServer) deliver(id string, answer mcpwire.Message) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.calls[id]
@@ -208,22 +210,7 @@ func (s *stdioServer) deliver(id string, answer message) bool {
 	return c != nil
 }
 
-// answerFor answers a request of the server's own, which must not be left waiting.
-func answerFor(request message) message {
-	var answer message
-	switch request.Method {
-	case "ping":
-		answer.Result = json.RawMessage(`{}`)
-	case "roots/list":
-		answer.Result = json.RawMessage(`{"roots":[]}`)
-	default:
-		answer = failed(codeMethodNotFound, "Speedwave does not offer "+request.Method+" to its workers")
-	}
-	answer.ID = request.ID
-	return answer
-}
-
-func (s *stdioServer) notice(m message) {
+func (s *stdioServer) notice(m mcpwire.Message) {
 	var params struct {
 		ProgressToken json.RawMessage `json:"progressToken"`
 	}
@@ -251,7 +238,7 @@ func (s *stdioServer) notice(m message) {
 
 // offer never blocks, as one slow client must not hold up every other's
 // answers. What is dropped says nothing that a later message does not.
-func offer(to chan<- message, m message) {
+func offer(to chan<- mcpwire.Message, m mcpwire.Message) {
 	select {
 	case to <- m:
 	default:

@@ -24,7 +24,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"speedwave/hub/mcpwire"
-	"speedwave/workers/internal/forward"
 )
 
 const (
@@ -116,7 +115,7 @@ func (w *Wrapper) ServeHTTP(response http.ResponseWriter, request *http.Request)
 	}
 	server, err := w.await(request.Context(), false)
 	if err != nil {
-		forward.Report(response, err)
+		mcpwire.NewReply(response).Fail(err)
 		return
 	}
 	server.ServeHTTP(response, request)

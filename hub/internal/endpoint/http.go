@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"speedwave/hub/mcpwire"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -28,30 +30,46 @@ const (
 // written for. Clients of the oldest two name none.
 var knownVersions = []string{"", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", firstStateless}
 
-// incoming holds what this package reads of any message from a client.
+// incoming is a message from a client, with what this package reads of the params of any method.
 type incoming struct {
-	JSONRPC string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Method  string          `json:"method"`
-	Result  json.RawMessage `json:"result"`
-	Params  struct {
-		Name           string                       `json:"name"`
-		Arguments      json.RawMessage              `json:"arguments"`
-		RequestState   string                       `json:"requestState"`
-		InputResponses map[string]*mcp.ElicitResult `json:"inputResponses"`
-		RequestID      json.RawMessage              `json:"requestId"`
-		Capabilities   capabilities                 `json:"capabilities"`
-		ClientInfo     clientInfo                   `json:"clientInfo"`
-		Meta           struct {
-			ProgressToken json.RawMessage `json:"progressToken"`
-			Version       string          `json:"io.modelcontextprotocol/protocolVersion"`
-			Capabilities  *capabilities   `json:"io.modelcontextprotocol/clientCapabilities"`
-			ClientInfo    clientInfo      `json:"io.modelcontextprotocol/clientInfo"`
-			// Elicitation is how control.Client, which has no session, offers it.
-			Elicitation bool `json:"speedwave/elicitation"`
-			Whole       bool `json:"speedwave/whole"`
-		} `json:"_meta"`
-	} `json:"params"`
+	mcpwire.Message
+	name, requestState   string
+	arguments, requestID json.RawMessage
+	inputResponses       map[string]*mcp.ElicitResult
+	capabilities         capabilities
+	clientInfo           clientInfo
+	meta                 struct {
+		ProgressToken json.RawMessage `json:"progressToken"`
+		Version       string          `json:"io.modelcontextprotocol/protocolVersion"`
+		Capabilities  *capabilities   `json:"io.modelcontextprotocol/clientCapabilities"`
+		ClientInfo    clientInfo      `json:"io.modelcontextprotocol/clientInfo"`
+		// Elicitation is how control.Client, which has no session, offers it.
+		Elicitation bool `json:"speedwave/elicitation"`
+		Whole       bool `json:"speedwave/whole"`
+	}
+}
+
+func (m *incoming) readParam(r *mcpwire.Reader, name []byte) {
+	switch string(name) {
+	case "name":
+		m.name = mcpwire.Text(r.Value())
+	case "arguments":
+		m.arguments = r.Value()
+	case "requestId":
+		m.requestID = r.Value()
+	case "requestState":
+		r.Into(&m.requestState)
+	case "inputResponses":
+		r.Into(&m.inputResponses)
+	case "capabilities":
+		r.Into(&m.capabilities)
+	case "clientInfo":
+		r.Into(&m.clientInfo)
+	case "_meta":
+		r.Into(&m.meta)
+	default:
+		r.Value()
+	}
 }
 
 type clientInfo struct {
@@ -106,16 +124,16 @@ func (e *Endpoint) servePost(w http.ResponseWriter, r *http.Request) {
 	}
 
 	var m incoming
-	if json.Unmarshal(body, &m) == nil && m.JSONRPC == "2.0" {
+	if m.Message, err = mcpwire.DecodeWith(body, "params", m.readParam); err == nil && m.IsRPC && len(m.Rest) == 0 {
 		switch {
 		case m.Method == "tools/call" && wellFormed(r, &m):
 			e.callDirectly(w, r, &m)
 			return
 		case m.Method == "initialize":
-			s := session{client: m.Params.ClientInfo.Name, elicits: showsForms(m.Params.Capabilities.Elicitation)}
+			s := session{client: m.clientInfo.Name, elicits: showsForms(m.capabilities.Elicitation)}
 			w.Header().Set(sessionHeader, s.newID())
 		case m.Method == "notifications/cancelled":
-			if cancel, ok := e.running.Load(requestKey{r.Header.Get(sessionHeader), string(m.Params.RequestID)}); ok {
+			if cancel, ok := e.running.Load(requestKey{r.Header.Get(sessionHeader), string(m.requestID)}); ok {
 				cancel.(context.CancelFunc)()
 			}
 		case m.Method == "" && m.ID != nil:
@@ -137,14 +155,14 @@ func (e *Endpoint) servePost(w http.ResponseWriter, r *http.Request) {
 
 // wellFormed reports whether the SDK would have nothing to object to in a call.
 func wellFormed(r *http.Request, m *incoming) bool {
-	version, meta := r.Header.Get(versionHeader), &m.Params.Meta
-	if !validID(m.ID) || m.Params.Name != Search && m.Params.Name != Execute ||
+	version, meta := r.Header.Get(versionHeader), &m.meta
+	if !validID(m.ID) || m.name != Search && m.name != Execute ||
 		!strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") || !acceptsStream(r) {
 		return false
 	}
 	if version == firstStateless {
 		return meta.Version == version && meta.Capabilities != nil &&
-			r.Header.Get("Mcp-Method") == m.Method && r.Header.Get("Mcp-Name") == m.Params.Name
+			r.Header.Get("Mcp-Method") == m.Method && r.Header.Get("Mcp-Name") == m.name
 	}
 	return meta.Version == "" && slices.Contains(knownVersions, version)
 }
@@ -155,24 +173,24 @@ func validID(id json.RawMessage) bool {
 }
 
 func acceptsStream(r *http.Request) bool {
-	return slices.ContainsFunc(r.Header["Accept"], func(accept string) bool { return strings.Contains(accept, "text/event-stream") })
+	return slices.ContainsFunc(r.Header["Accept"], func(accept string) bool { return strings.Contains(accept, mcpwire.EventStream) })
 }
 
 // callDirectly serves a tool call without the SDK. A client that disconnects
 // cancels its call in every revision: no stream can be resumed, and a script
 // that nobody waits for should not go on writing.
 func (e *Endpoint) callDirectly(w http.ResponseWriter, r *http.Request, m *incoming) {
-	ctx, meta := r.Context(), &m.Params.Meta
-	out := &reply{w: w}
+	ctx, meta := r.Context(), &m.meta
+	out := &reply{Reply: mcpwire.NewReply(w)}
 	if validID(meta.ProgressToken) {
 		out.progressToken = meta.ProgressToken
 	}
-	call := Call{Tool: m.Params.Name, Arguments: m.Params.Arguments, Client: meta.ClientInfo.Name, Whole: meta.Whole, Progress: out.progress}
+	call := Call{Tool: m.name, Arguments: m.arguments, Client: meta.ClientInfo.Name, Whole: meta.Whole, Progress: out.progress}
 
 	if meta.Version == firstStateless {
 		var o outcome
 		if showsForms(meta.Capabilities.Elicitation) {
-			o = e.round(ctx, call, m.Params.RequestState, m.Params.InputResponses[questionKey])
+			o = e.round(ctx, call, m.requestState, m.inputResponses[questionKey])
 		} else {
 			o.result = e.handler(ctx, call)
 		}
@@ -202,11 +220,11 @@ func (e *Endpoint) callDirectly(w http.ResponseWriter, r *http.Request, m *incom
 // elicit sends a question down a call's stream. The answer arrives in another
 // request, and only the stream's reader can know the id that it must carry.
 func (e *Endpoint) elicit(ctx context.Context, out *reply, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-	id := encode(rand.Text())
+	id := mcpwire.JSON(rand.Text())
 	answer := make(chan json.RawMessage, 1)
 	e.questions.Store(string(id), answer)
 	defer e.questions.Delete(string(id))
-	out.event(outgoing{ID: id, Method: "elicitation/create", Params: params})
+	out.event(id, "elicitation/create", params)
 	select {
 	case raw := <-answer:
 		var result mcp.ElicitResult
@@ -215,7 +233,7 @@ func (e *Endpoint) elicit(ctx context.Context, out *reply, params *mcp.ElicitPar
 		}
 		return &result, nil
 	case <-ctx.Done():
-		out.event(outgoing{Method: "notifications/cancelled", Params: &mcp.CancelledParams{RequestID: json.RawMessage(id)}})
+		out.event(nil, "notifications/cancelled", &mcp.CancelledParams{RequestID: id})
 		return nil, ctx.Err()
 	}
 }
@@ -224,7 +242,7 @@ func (e *Endpoint) elicit(ctx context.Context, out *reply, params *mcp.ElicitPar
 // descriptions. It starts with such a notice, because they may have changed
 // while the client was not listening.
 func (e *Endpoint) serveNotifications(w http.ResponseWriter, r *http.Request) {
-	out := &reply{w: w}
+	out := mcpwire.NewReply(w)
 	ticker := time.NewTicker(keepAlive)
 	defer ticker.Stop()
 	var changed chan struct{}
@@ -234,13 +252,16 @@ func (e *Endpoint) serveNotifications(w http.ResponseWriter, r *http.Request) {
 			changed = e.changed
 			e.mu.Unlock()
 			// Clients stop reconnecting to a stream whose event id never moves.
-			out.write("id: " + rand.Text() + "\n" + eventText(outgoing{Method: "notifications/tools/list_changed"}))
+			out.Send(mcpwire.Event{
+				Fields: []byte("id: " + rand.Text() + "\nevent: message\n"),
+				Data:   mcpwire.Message{Method: "notifications/tools/list_changed"}.Encode(),
+			})
 		}
 		select {
 		case <-changed:
 			changed = nil
 		case <-ticker.C:
-			out.write(comment)
+			out.Send(mcpwire.KeepAlive)
 		case <-r.Context().Done():
 			return
 		case <-e.open.Done():

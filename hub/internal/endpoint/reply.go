@@ -2,28 +2,14 @@ package endpoint
 
 import (
 	"encoding/json"
-	"io"
 	"net/http"
-	"strconv"
-	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
-
-// comment is an event that clients ignore.
-const comment = ": alive\n\n"
-
-// outgoing is a message to a client.
-type outgoing struct {
-	JSONRPC string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id,omitempty"`
-	Method  string          `json:"method,omitempty"`
-	Params  any             `json:"params,omitempty"`
-	Result  *toolResult     `json:"result,omitempty"`
-}
 
 type toolResult struct {
 	Content []block `json:"content,omitempty"`
@@ -68,65 +54,29 @@ func statelessResult(o outcome, server *mcp.Implementation) *toolResult {
 	return result
 }
 
-// A reply is plain JSON in one write, unless something has to be said before the
-// result: then it becomes an event stream. Write errors are dropped, because a
-// client that has gone also ends the request's context.
+// A reply answers one tool call.
 type reply struct {
-	w             http.ResponseWriter
+	*mcpwire.Reply
 	progressToken json.RawMessage
 	progressCount atomic.Int64
-
-	mu        sync.Mutex
-	streaming bool
-	finished  bool
 }
 
 // progress keeps the connection alive even if the client asked for no progress.
 func (r *reply) progress(message string) {
 	if r.progressToken == nil {
-		r.write(comment)
+		r.Send(mcpwire.KeepAlive)
 		return
 	}
-	r.event(outgoing{Method: "notifications/progress", Params: &mcp.ProgressNotificationParams{
+	r.event(nil, "notifications/progress", &mcp.ProgressNotificationParams{
 		ProgressToken: r.progressToken, Progress: float64(r.progressCount.Add(1)), Message: message,
-	}})
+	})
 }
 
-func (r *reply) event(m outgoing) { r.write(eventText(m)) }
-
-func eventText(m outgoing) string {
-	m.JSONRPC = "2.0"
-	return "event: message\ndata: " + string(encode(m)) + "\n\n"
-}
-
-func (r *reply) write(event string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.finished {
-		return
-	}
-	if !r.streaming {
-		r.streaming = true
-		r.w.Header().Set("Content-Type", "text/event-stream")
-		r.w.Header().Set("Cache-Control", "no-cache, no-transform")
-	}
-	_, _ = io.WriteString(r.w, event)
-	_ = http.NewResponseController(r.w).Flush()
+func (r *reply) event(id json.RawMessage, method string, params any) {
+	r.Send(mcpwire.MessageEvent(mcpwire.Message{ID: id, Method: method, Params: mcpwire.JSON(params)}.Encode()))
 }
 
 func (r *reply) finish(id json.RawMessage, result *toolResult) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.finished = true
-	m := outgoing{JSONRPC: "2.0", ID: id, Result: result}
-	if r.streaming {
-		_, _ = io.WriteString(r.w, eventText(m))
-		return
-	}
-	body := encode(m)
-	header := r.w.Header()
-	header["Content-Type"] = []string{"application/json"}
-	header["Content-Length"] = []string{strconv.Itoa(len(body))}
-	header["Date"] = nil // optional, and every header costs the client time
-	_, _ = r.w.Write(body)
+	body, _ := mcpwire.AppendJSON(mcpwire.Message{ID: id}.Open(nil, "result"), result) // a toolResult always encodes
+	r.Finish(http.StatusOK, append(body, '}'))
 }

@@ -1,8 +1,6 @@
 package endpoint
 
 import (
-	"bytes"
-	"encoding/json"
 	"regexp"
 	"strings"
 	"sync"
@@ -10,6 +8,7 @@ import (
 
 	"speedwave/hub/control"
 	"speedwave/hub/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 )
 
@@ -59,21 +58,9 @@ func Text(text string) control.Block { return control.Block{Type: "text", Text: 
 // Failure returns the result that reports an error. Nil writes are left out,
 // for callers that cannot know them; an empty list promises that there were none.
 func Failure(failure *fault.Error, writes []Write) control.Result {
-	report := encode(struct {
+	report := mcpwire.JSON(struct {
 		Error  *fault.Error `json:"error"`
 		Writes []Write      `json:"writes,omitzero"`
 	}{failure, writes})
 	return control.Result{IsError: true, Content: []control.Block{Text(string(report))}}
-}
-
-// encode is json.Marshal without the escapes for HTML, which a model would have
-// to read. Its callers pass only values that can be encoded.
-func encode(v any) []byte {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		panic(err)
-	}
-	return buffer.Bytes()[:buffer.Len()-1]
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"speedwave/hub/mcpwire"
+
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sys/unix"
@@ -103,7 +105,7 @@ func (c *stdio) accept(line []byte) {
 		m, err := jsonrpc.DecodeMessage(raw)
 		if err != nil {
 			// If the output is broken, the next answer finds out.
-			_ = c.writeLine([]byte(`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"each line must be one JSON-RPC message"}}`))
+			_ = c.writeLine(mcpwire.Refusal(nil, mcpwire.CodeParseError, "each line must be one JSON-RPC message").Encode())
 			continue
 		}
 		if request, ok := m.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {

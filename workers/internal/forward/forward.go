@@ -9,16 +9,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"speedwave/hub/mcpwire"
@@ -87,24 +84,6 @@ type Credentials struct {
 	Fix string
 }
 
-// Report tells the hub about err, which counts as not sent unless it is a
-// Failure that says otherwise.
-func Report(w http.ResponseWriter, err error) {
-	failure, ok := errors.AsType[*mcpwire.Failure](err)
-	if !ok {
-		failure = new(mcpwire.Failure)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(failure.Mark(w.Header()))
-	_, _ = w.Write(errorMessage(err.Error()))
-}
-
-// errorMessage returns a JSON-RPC error that belongs to no request.
-func errorMessage(text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":%s}}`, quoted)
-}
-
 // ReadBody returns the body of r if it may go on to the server, or answers r
 // and returns false.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
@@ -114,15 +93,14 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	} else if err != nil {
 		http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
 	} else if err = kit.RefuseRedacted(body); err != nil {
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusUnprocessableEntity)
-		_, _ = w.Write(errorMessage(err.Error()))
+		refusal := mcpwire.Refusal(nil, mcpwire.CodeInternal, err.Error())
+		mcpwire.NewReply(w).Finish(http.StatusUnprocessableEntity, refusal.Encode())
 	}
 	return body, err == nil
 }
 
 // Forward sends r to the server and copies the answer to w. If it returns an
-// error, it has written nothing; the error is scrubbed and fit for Report.
+// error, it has written nothing; the error is scrubbed and fit for [mcpwire.Reply.Fail].
 func (s *Server) Forward(w http.ResponseWriter, r *http.Request, credentials Credentials) error {
 	body, ok := ReadBody(w, r)
 	if !ok {
@@ -143,11 +121,7 @@ func (s *Server) Forward(w http.ResponseWriter, r *http.Request, credentials Cre
 }
 
 func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*http.Response, *mcpwire.Failure) {
-	var connected atomic.Bool
-	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	})
-	request, err := http.NewRequestWithContext(ctx, r.Method, cmp.Or(credentials.URL, s.url), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(r.Context(), r.Method, cmp.Or(credentials.URL, s.url), bytes.NewReader(body))
 	if err != nil {
 		return nil, &mcpwire.Failure{Reason: err.Error()}
 	}
@@ -156,7 +130,7 @@ func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*h
 	for name, values := range credentials.Header {
 		request.Header[name] = values
 	}
-	response, err := s.client.Do(request)
+	response, sent, err := mcpwire.Send(s.client.Do, request)
 	if err == nil {
 		return response, nil
 	}
@@ -164,7 +138,7 @@ func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*h
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
-	if connected.Load() {
+	if sent {
 		return nil, &mcpwire.Failure{Sent: true, Reason: fmt.Sprintf("the connection to %s broke before it answered: %v", request.URL.Host, err)}
 	}
 	return nil, &mcpwire.Failure{Reason: fmt.Sprintf("cannot reach %s: %v", request.URL.Host, err)}

@@ -1,12 +1,9 @@
 package forward
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"mime"
 	"net/http"
 
 	"speedwave/hub/mcpwire"
@@ -14,18 +11,17 @@ import (
 )
 
 func relay(w http.ResponseWriter, response *http.Response, scrubber *kit.Scrubber) *mcpwire.Failure {
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
+	if mcpwire.MediaType(response) == mcpwire.EventStream {
 		copyProtocolHeaders(w.Header(), response.Header)
 		w.WriteHeader(response.StatusCode)
 		relayEvents(w, response.Body, scrubber)
 		return nil
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, MaxMessage+1))
-	if err != nil {
-		return &mcpwire.Failure{Sent: true, Reason: "the server's answer broke off: " + err.Error()}
-	}
-	if len(body) > MaxMessage {
+	body, err := mcpwire.ReadBody(response, MaxMessage)
+	if errors.Is(err, mcpwire.ErrTooLarge) {
 		return &mcpwire.Failure{Sent: true, Reason: TooLarge}
+	} else if err != nil {
+		return &mcpwire.Failure{Sent: true, Reason: "the server's answer broke off: " + err.Error()}
 	}
 	copyProtocolHeaders(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
@@ -44,25 +40,22 @@ func scrub(scrubber *kit.Scrubber, body []byte) []byte {
 // TooLarge is the reason given for an answer beyond MaxMessage.
 const TooLarge = "the server's answer is larger than 64 MiB; ask it for less at a time"
 
-// relayEvents works by lines, so that no credential is split between two
+// relayEvents works by whole events, so that no credential is split between two
 // writes. A stream that breaks just ends, which the hub takes for a lost answer.
-func relayEvents(w http.ResponseWriter, events io.Reader, scrubber *kit.Scrubber) {
-	out := http.NewResponseController(w)
-	_ = out.Flush()
-	lines := bufio.NewScanner(events)
-	lines.Buffer(nil, MaxMessage)
-	for lines.Scan() {
-		line := lines.Bytes()
-		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			_, _ = fmt.Fprintf(w, "data:%s\n", scrub(scrubber, data))
-		} else {
-			_, _ = fmt.Fprintln(w, scrubber.Text(string(line)))
+func relayEvents(w http.ResponseWriter, stream io.Reader, scrubber *kit.Scrubber) {
+	events := mcpwire.NewEventReader(stream, MaxMessage)
+	for out := http.NewResponseController(w); out.Flush() == nil; {
+		event, err := events.Next()
+		if errors.Is(err, mcpwire.ErrTooLarge) {
+			_ = mcpwire.MessageEvent(mcpwire.Refusal(nil, mcpwire.CodeInternal, TooLarge).Encode()).Write(w)
 		}
-		if len(line) == 0 && out.Flush() != nil {
+		if err != nil {
 			return
 		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		_, _ = fmt.Fprintf(w, "\ndata: %s\n\n", errorMessage(TooLarge))
+		event.Fields = []byte(scrubber.Text(string(event.Fields)))
+		if event.Data != nil {
+			event.Data = scrub(scrubber, event.Data)
+		}
+		_ = event.Write(w) // Flush reports a hub that has gone
 	}
 }
