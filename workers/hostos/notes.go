@@ -49,10 +49,7 @@ func withNotes[In, Out any](method func(notebook, context.Context, In) (Out, err
 			return out, err
 		}
 		defer h.noteTurn.Release(1)
-		if err := os.MkdirAll(h.notesDir, 0o700); err != nil {
-			return out, err
-		}
-		root, err := os.OpenRoot(h.notesDir)
+		root, err := textfile.OpenDir(h.notesDir)
 		if err != nil {
 			return out, err
 		}

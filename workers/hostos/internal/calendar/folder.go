@@ -96,11 +96,7 @@ func (f Folder) read(name, uid string) (*object, error) {
 }
 
 func (f Folder) create(ctx context.Context, k kind, uid string, data []byte) error {
-	dir := filepath.Join(string(f), k.folder)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
+	root, err := textfile.OpenDir(filepath.Join(string(f), k.folder))
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package textfile
 import (
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"time"
 )
@@ -15,11 +14,7 @@ type History string
 // Keep stores data as name/TIME with the given suffix, such as
 // notes/Plan/20270301T090000.000000Z.md.
 func (h History) Keep(ctx context.Context, name, suffix string, data []byte) error {
-	err := os.MkdirAll(string(h), 0o700)
-	var root *os.Root
-	if err == nil {
-		root, err = os.OpenRoot(string(h))
-	}
+	root, err := OpenDir(string(h))
 	if err == nil {
 		defer root.Close()
 		err = Create(ctx, root, path.Join(name, time.Now().UTC().Format("20060102T150405.000000Z")+suffix), data)

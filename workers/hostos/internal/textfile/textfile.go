@@ -16,6 +16,14 @@ var ErrEncoding = errors.New("it is not UTF-8 text; save it as UTF-8")
 // refuse, because a calendar may fold a line in the middle of a character.
 func Decode(data []byte) string { return text.UnixLines(string(text.Decode(data))) }
 
+// OpenDir opens a private folder, which it creates if need be.
+func OpenDir(dir string) (*os.Root, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(dir)
+}
+
 // Read returns a regular file of at most limit MiB.
 func Read(root *os.Root, name string, limit int64) ([]byte, error) {
 	info, err := root.Stat(name)
