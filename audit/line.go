@@ -29,17 +29,19 @@ const (
 
 // The kinds of record, as [Fields] names them.
 const (
-	EventExecute   = "execute"
-	EventCall      = "call"
-	EventResult    = "result"
-	EventApproval  = "approval"
-	EventDenied    = "denied"
-	EventDone      = "done"
-	EventCounter   = "counter"
-	EventForward   = "forward"
-	EventRequest   = "request"
+	EventExecute  = "execute"
+	EventCall     = "call"
+	EventResult   = "result"
+	EventApproval = "approval"
+	EventDenied   = "denied"
+	EventDone     = "done"
+	EventCounter  = "counter"
+	EventForward  = "forward"
+	EventRequest  = "request"
+	// EventRecovered says that the writer dropped the unfinished line of a crash.
 	EventRecovered = "recovered"
-	EventLost      = "lost"
+	// EventLost stands in place of the records that [Writer.Note] could not write.
+	EventLost = "lost"
 	// EventUnreadable is never stored. It stands for a line that is no record, and its Message says where that is.
 	EventUnreadable = "unreadable"
 )

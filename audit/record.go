@@ -237,13 +237,3 @@ func (r Request) fields() Fields {
 	}
 	return f
 }
-
-// recovered notes that the writer dropped the unfinished line of a crash.
-type recovered struct{ fragment *Digest }
-
-func (r recovered) fields() Fields { return Fields{Event: EventRecovered, Cut: r.fragment} }
-
-// lost stands in place of the records that [Writer.Note] could not write.
-type lost struct{ count int }
-
-func (r lost) fields() Fields { return Fields{Event: EventLost, Outcome: Failed, Count: r.count} }

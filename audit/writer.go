@@ -1,17 +1,19 @@
 package audit
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"speedwave/hub/mcpwire"
 )
 
 const (
@@ -71,15 +73,10 @@ func open(ctx context.Context, f files) (*Writer, error) {
 	return w, nil
 }
 
-var encodings = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 // Append puts the records in the file with one write: all of them, or on an
 // error none. A Writer that has failed works again once the cause is gone.
 func (w *Writer) Append(records ...Record) error {
-	encoded := encodings.Get().(*bytes.Buffer)
-	defer encodings.Put(encoded)
-	encoded.Reset()
-	err := encode(encoded, records...)
+	encoded, err := encode(records)
 	if err == nil {
 		w.mu.Lock()
 		err = w.write(encoded)
@@ -103,45 +100,36 @@ func (w *Writer) Note(records ...Record) error {
 	return err
 }
 
-func encode(to *bytes.Buffer, records ...Record) error {
-	encoder := json.NewEncoder(to)
-	encoder.SetEscapeHTML(false)
-	for _, record := range records {
+// encode returns the fields of each record as a JSON object. It needs no lock, unlike their place in the chain.
+func encode(records []Record) (encoded []json.RawMessage, err error) {
+	encoded = make([]json.RawMessage, len(records))
+	for i, record := range records {
 		f := record.fields()
 		f.Service, f.Method, f.Category = short(f.Service), short(f.Method), short(f.Category)
-		if err := encoder.Encode(&f); err != nil {
-			return err
+		if encoded[i], err = mcpwire.AppendJSON(nil, &f); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return encoded, nil
 }
 
-func (w *Writer) write(encoded *bytes.Buffer) error {
+func (w *Writer) write(encoded []json.RawMessage) error {
 	if err := w.prepare(); err != nil {
 		return err
 	}
-	var pending []Record
-	if w.torn != nil {
-		pending = append(pending, recovered{w.torn})
-	}
 	if w.lost > 0 {
-		pending = append(pending, lost{w.lost})
+		encoded = slices.Insert(encoded, 0, mcpwire.JSON(Fields{Event: EventLost, Outcome: Failed, Count: w.lost}))
 	}
-	if pending != nil {
-		var noted bytes.Buffer
-		if err := encode(&noted, pending...); err != nil {
-			return err
-		}
-		noted.Write(encoded.Bytes())
-		encoded = &noted
+	if w.torn != nil {
+		encoded = slices.Insert(encoded, 0, mcpwire.JSON(Fields{Event: EventRecovered, Cut: w.torn}))
 	}
-	if encoded.Len() == 0 {
+	if len(encoded) == 0 {
 		return nil
 	}
 	at, now := w.at, time.Now()
 	w.buf = w.buf[:0]
-	for record := range bytes.Lines(encoded.Bytes()) {
-		w.buf, at = appendLine(w.buf, at, now, record[:len(record)-1])
+	for _, record := range encoded {
+		w.buf, at = appendLine(w.buf, at, now, record)
 	}
 	if n, err := w.file.Write(w.buf); err != nil {
 		// A full disk takes part of a write. If that part cannot be taken back
@@ -243,7 +231,7 @@ func (w *Writer) sync() {
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	if w.lost > 0 {
-		_ = w.write(new(bytes.Buffer)) // records how many were lost
+		_ = w.write(nil) // records how many were lost
 	}
 	w.closed = true
 	w.mu.Unlock()

@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"speedwave/compose/project"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/text"
 )
 
@@ -88,9 +88,11 @@ func (t *terminal) printData(data string) {
 }
 
 func (t *terminal) printJSON(value any) error {
-	encoder := json.NewEncoder(t.out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	encoded, err := mcpwire.AppendJSON(nil, value)
+	if err == nil {
+		_, err = t.out.Write(append(encoded, '\n'))
+	}
+	return err
 }
 
 // table prints rows in aligned columns.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"speedwave/hub/mcpwire"
 )
 
 // jsonc is JSON, with the comments and trailing commas that editors allow. It edits hujson's tree itself, because
@@ -196,10 +198,7 @@ type layout struct{ newline, unit string }
 
 func (l layout) render(value any, depth int) (hujson.ValueTrimmed, error) {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(strings.Repeat(l.unit, depth), l.unit)
-	if err := encoder.Encode(value); err != nil {
+	if err := json.Indent(&text, mcpwire.JSON(value), strings.Repeat(l.unit, depth), l.unit); err != nil {
 		return nil, err
 	}
 	parsed, err := hujson.Parse(bytes.ReplaceAll(text.Bytes(), []byte("\n"), []byte(l.newline)))
