@@ -3,7 +3,6 @@ package proxy
 import (
 	"bytes"
 	"compress/gzip"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -24,7 +23,8 @@ const (
 	uploadTime = time.Minute
 )
 
-var errTooLarge = refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d MiB, so it was not sent", maxBody>>20)}
+var errTooLarge = refusal(http.StatusRequestEntityTooLarge,
+	"the body is larger than %d MiB, so it was not sent", maxBody>>20)
 
 // roomFor returns the most that a request's body can come to.
 func roomFor(r *http.Request) (int64, error) {
@@ -47,14 +47,15 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	case "gzip":
 		source, err = gzip.NewReader(r.Body)
 	default:
-		return nil, refusal{http.StatusUnsupportedMediaType, "the body cannot be scanned, so it was not sent; send it uncompressed or with gzip"}
+		return nil, refusal(http.StatusUnsupportedMediaType,
+			"the body cannot be scanned, so it was not sent; send it uncompressed or with gzip")
 	}
 	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
 	if err == nil {
 		_, err = body.ReadFrom(io.LimitReader(source, maxBody+1))
 	}
 	if err != nil {
-		return nil, refusal{http.StatusBadRequest, "the body cannot be read, so it was not sent: " + err.Error()}
+		return nil, refusal(http.StatusBadRequest, "the body cannot be read, so it was not sent: %v", err)
 	}
 	if body.Len() > maxBody {
 		return nil, errTooLarge

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"speedwave/hub/pii"
+	"speedwave/hub/proxy/internal/format"
 )
 
 func TestEveryPartOfARequestIsMaskedAndNothingElseChanges(t *testing.T) {
@@ -97,7 +98,7 @@ func TestABodyThatCannotBeScannedIsRefused(t *testing.T) {
 		{"cut short", `{"system":"` + mail, "", 400, "invalid_request_error"},
 		{"trailing text", `{} ` + mail, "", 400, "invalid_request_error"},
 		{"too deep", `{"a":` + strings.Repeat("[", 20000) + strings.Repeat("]", 20000) + `}`, "", 400, "invalid_request_error"},
-		{"too many parts", `{"messages":[` + strings.Repeat("0,", maxNodes) + `0]}`, "", 400, "invalid_request_error"},
+		{"too many parts", `{"messages":[` + strings.Repeat("0,", format.MaxNodes) + `0]}`, "", 400, "invalid_request_error"},
 		{"unknown encoding", `{}`, "br", 415, "invalid_request_error"},
 		{"false gzip", `{}`, "gzip", 400, "invalid_request_error"},
 		{"too large", compress(`{"a":"` + strings.Repeat("a", maxBody) + `"}`), "gzip", 413, "request_too_large"},

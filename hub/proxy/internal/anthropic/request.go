@@ -1,11 +1,12 @@
-package proxy
+package anthropic
 
 import (
 	"bytes"
+	"net/http"
 	"slices"
-	"strings"
 
 	"speedwave/hub/pii"
+	"speedwave/hub/proxy/internal/format"
 )
 
 // A request masks a body. Everything is scanned, known to the proxy or not,
@@ -15,6 +16,9 @@ type request struct {
 	tools        []string // the names that the body defines
 	role         string   // of the message being masked
 }
+
+// structure are the keys of the objects and arrays that a request or reply is built of.
+var structure = []string{"tools", "tool_choice", "messages", "content", "citations", "content_block", "delta"}
 
 // A level is a kind of object in a body.
 type level int
@@ -33,77 +37,68 @@ const (
 var promptOrder = map[string]int{"tools": -3, "system": -2, "messages": -1}
 
 func (r *request) mask(body []byte) ([]byte, error) {
-	root, err := parse(body)
+	root, err := format.Parse(body, structure...)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(root.children, continuesThread) {
+	if slices.ContainsFunc(root.Children, continuesThread) {
 		return nil, errThread
 	}
-	if err := r.structure(root, levelBody); err != nil {
+	if err := r.walk(root, levelBody); err != nil {
 		return nil, err
 	}
-	return root.bytes(), nil
+	return root.Bytes(), nil
+}
+
+var errThread = format.Refusal{
+	Status: http.StatusBadRequest,
+	Code:   "thread_unsupported_request", // at which clients send the turn again in full
+	Message: "nothing was sent, because a thread's earlier turns say what must be masked in this one; " +
+		`send the whole conversation, without "thread"`,
 }
 
 // continuesThread reports whether a member of a body leaves the history to the provider. Only a thread's first
 // request is known to hold all of it.
-func continuesThread(member *node) bool {
-	if member.key != "thread" || string(member.raw()) == "null" {
+func continuesThread(member *format.Node) bool {
+	if member.Key != "thread" || string(member.Raw()) == "null" {
 		return false
 	}
-	thread, err := parse(member.raw())
-	return err != nil || thread.text("type") != "create" || thread.text("previous_message_id") != ""
+	thread, err := format.Parse(member.Raw())
+	return err != nil || thread.Text("type") != "create" || thread.Text("previous_message_id") != ""
 }
 
-// structure masks an object of the given level, or an array of them.
-func (r *request) structure(n *node, at level) error {
-	children, isObject := n.children, n.raw()[0] == '{'
+// walk masks an object of the given level, or an array of them.
+func (r *request) walk(n *format.Node, at level) error {
+	children, isObject := n.Children, n.Raw()[0] == '{'
 	switch {
 	case at == levelBody:
-		children = slices.SortedStableFunc(slices.Values(children), func(a, b *node) int { return promptOrder[a.key] - promptOrder[b.key] })
+		children = slices.SortedStableFunc(slices.Values(children), func(a, b *format.Node) int {
+			return promptOrder[a.Key] - promptOrder[b.Key]
+		})
 	case at == levelTool && isObject:
-		r.tools = append(r.tools, n.text("name"))
+		r.tools = append(r.tools, n.Text("name"))
 	case at == levelMessage && isObject:
-		r.role = n.text("role")
+		r.role = n.Text("role")
 	case at == levelBlock && r.role == "assistant" && isSigned(n):
-		r.conversation.Observe(n.raw())
+		r.conversation.Observe(n.Raw())
 		return nil
 	}
 	for _, child := range children {
 		inner, known := at, true
 		if isObject {
-			inner, known = at.below(child.key)
+			inner, known = at.below(child.Key)
 		}
 		var err error
-		if known && child.opened {
-			err = r.structure(child, inner)
-		} else if !isHandle(child.key, child.raw()) {
-			err = r.content(child)
+		if known && child.Opened {
+			err = r.walk(child, inner)
+		} else if !isHandle(child.Key, child.Raw()) {
+			err = child.Mask(r.conversation)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// content masks all of a node. A key that is spelled like the API's own stays,
-// even if it is also a keyword of the project.
-func (r *request) content(n *node) error {
-	value, err := r.conversation.MaskMember(n.key, n.raw())
-	if err != nil {
-		return err
-	}
-	n.set(value)
-	if strings.Trim(n.key, "abcdefghijklmnopqrstuvwxyz_") == "" {
-		return nil
-	}
-	key, err := r.conversation.MaskJSON(quote(n.key))
-	if err == nil && unquote(key) != n.key {
-		n.from, n.edited = n.start, slices.Concat(key, []byte(":"), value)
-	}
-	return err
 }
 
 // below returns the level of the objects under a key.
@@ -122,16 +117,17 @@ func (at level) below(key string) (level, bool) {
 }
 
 // isSigned reports whether the provider rejects a block unless it comes back unchanged.
-func isSigned(block *node) bool {
-	kind := block.text("type")
-	return kind == "thinking" && block.text("signature") != "" || kind == "redacted_thinking"
+func isSigned(block *format.Node) bool {
+	kind := block.Text("type")
+	return kind == "thinking" && block.Text("signature") != "" || kind == "redacted_thinking"
 }
 
 // isHandle reports whether a member is one of the API's names, ids or opaque
 // values, which a token would make invalid.
 func isHandle(key string, value []byte) bool {
 	switch key {
-	case "type", "role", "model", "id", "tool_use_id", "name", "tool_name", "server_name", "encrypted_content", "encrypted_index":
+	case "type", "role", "model", "id", "tool_use_id", "name", "tool_name", "server_name",
+		"encrypted_content", "encrypted_index":
 		return value[0] == '"' && !bytes.ContainsAny(value, ` @\`)
 	}
 	return false

@@ -1,0 +1,170 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"time"
+
+	"speedwave/audit"
+	"speedwave/hub/pii"
+	"speedwave/hub/proxy/internal/format"
+)
+
+// An exchange is one request and its reply.
+type exchange struct {
+	*Proxy
+	settings *settings
+	provider provider
+	route    format.Route
+	path     string
+	body     []byte // masked
+	status   int
+	reply    format.Reply
+
+	masked, restored pii.Tally
+}
+
+func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
+	began := time.Now()
+	defer func() { // also when a broken stream aborts the handler
+		end := audit.Request{Path: x.path, Status: x.status, Duration: time.Since(began)}
+		if err := x.audit.Note(append(counters(audit.ModelResponse, &x.restored), end)...); err != nil {
+			x.log.Error().Err(err).Msg("cannot write the audit log")
+		}
+	}()
+
+	if r.Method == http.MethodPost {
+		if err := x.mask(w, r); err != nil {
+			x.fail(w, r, err)
+			return
+		}
+		defer x.sending.Release(int64(len(x.body)))
+	}
+	if err := x.audit.Append(append(counters(audit.ModelRequest, &x.masked), audit.Forward{Path: x.path})...); err != nil {
+		x.fail(w, r, refusal(http.StatusServiceUnavailable,
+			"nothing was sent, because %v; run `speedwave doctor`", err))
+		return
+	}
+	forwarder := httputil.ReverseProxy{
+		Rewrite:        x.address,
+		Transport:      x.transport,
+		FlushInterval:  -1,
+		ModifyResponse: x.restore,
+		ErrorHandler:   x.fail,
+		ErrorLog:       log.New(x.log, "", 0),
+	}
+	forwarder.ServeHTTP(w, r)
+}
+
+// mask reads and masks the request's body, once there is room for it. If it
+// succeeds, the body has taken its size from x.sending.
+func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
+	size, err := roomFor(r)
+	if err != nil {
+		return err
+	}
+	if err := x.masking.Acquire(r.Context(), size); err != nil {
+		return err
+	}
+	defer x.masking.Release(size)
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	engine := x.settings.engine
+	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{
+		Conversation: engine.NewConversation(&x.masked),
+		NewStream:    func(target pii.Target) *pii.Stream { return engine.NewStream(target, &x.restored) },
+		Rules:        x.settings.rules,
+	})
+	switch {
+	case errors.As(err, new(format.Refusal)):
+		return err
+	case err != nil:
+		return refusal(http.StatusBadRequest, "the body cannot be scanned, so it was not sent: %v", err)
+	case len(x.body) > maxBody:
+		return refusal(http.StatusRequestEntityTooLarge, "with its tokens %v", errTooLarge)
+	}
+	return x.sending.Acquire(r.Context(), int64(len(x.body)))
+}
+
+func (x *exchange) address(pr *httputil.ProxyRequest) {
+	out, body := pr.Out, x.body
+	out.URL.Path, out.URL.RawPath = x.path, ""
+	pr.SetURL(x.provider.url(x.settings))
+	// Without the client's Accept-Encoding, the transport asks for what it can decode.
+	for _, name := range []string{"Accept-Encoding", "Content-Encoding", "Expect", "Upgrade", "Connection", "Referer"} {
+		out.Header.Del(name)
+	}
+	out.Body, out.ContentLength, out.TransferEncoding, out.Trailer = nil, int64(len(body)), nil, nil
+	if body != nil {
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		out.Body, _ = out.GetBody()
+	}
+}
+
+func (x *exchange) restore(response *http.Response) error {
+	x.status = response.StatusCode
+	if to := response.Header.Get("Location"); response.StatusCode/100 == 3 && to != "" {
+		// The client would follow it with the unmasked body.
+		return refusal(http.StatusBadGateway,
+			"the provider redirects to %s; give its final address to `speedwave up --provider-url`", to)
+	}
+	// Without a length, the reply ends for the client only after its counters are written.
+	response.Header.Del("Content-Length")
+	response.ContentLength = -1
+	if x.route != format.Converse || response.StatusCode != http.StatusOK {
+		return nil
+	}
+	if strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
+		response.Body = newEventStream(response.Body, x.reply)
+		return nil
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+	if err != nil {
+		return err
+	}
+	if len(body) > maxBody {
+		return refusal(http.StatusBadGateway, "the provider's reply is larger than %d MiB", maxBody>>20)
+	}
+	response.Body = io.NopCloser(bytes.NewReader(x.reply.Whole(body)))
+	return nil
+}
+
+// statusCancelled is the customary status in logs for a client that hung up.
+const statusCancelled = 499
+
+func (x *exchange) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Context().Err() != nil {
+		x.status = statusCancelled
+		return
+	}
+	var refused format.Refusal
+	if !errors.As(err, &refused) {
+		refused = refusal(http.StatusBadGateway,
+			"no reply from the provider at %s: %v", x.provider.url(x.settings).Host, err)
+	}
+	x.log.Warn().Int("status", refused.Status).Str("path", x.path).Msg(x.settings.engine.AuditText(refused.Message))
+	x.refuse(w, refused)
+}
+
+func (x *exchange) refuse(w http.ResponseWriter, r format.Refusal) {
+	x.status, r.Message = r.Status, "Speedwave's proxy: "+r.Message
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(r.Status)
+	_, _ = w.Write(x.provider.ErrorBody(r)) // a client that has gone cannot be told
+}
+
+func counters(layer audit.Layer, tally *pii.Tally) []audit.Record {
+	var records []audit.Record
+	for _, c := range tally.Counts() {
+		records = append(records, audit.Counter{Layer: layer, Category: c.Category, Action: c.Action, Count: c.Count})
+	}
+	return records
+}
