@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
 	"speedwave/hub/control"
 	"speedwave/hub/text"
@@ -40,15 +41,15 @@ func approveCommand() command {
 			if !c.interactive() {
 				return errors.New("only a person can approve: run `speedwave approve` in a terminal, with its input and output not redirected")
 			}
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			hub, err := stack.Hub(c.ctx)
+			hub, _, err := inspect.Hub(c.ctx, p)
 			if err != nil {
 				return err
 			}
-			if hub.Token, err = stack.Project.Key(project.ApproverToken); err != nil {
+			if hub.Token, err = p.Key(project.ApproverToken); err != nil {
 				return err
 			}
 			err = review{c, hub, c.typedLines()}.run()
@@ -57,9 +58,9 @@ func approveCommand() command {
 				c.notef("")
 				return nil
 			case errors.Is(err, control.ErrUnreachable):
-				return stack.Project.NotRunning()
+				return p.NotRunning()
 			case errors.Is(err, control.ErrUnauthorized):
-				return fmt.Errorf("the hub does not know the approver's token; `speedwave up %s` gives it the current one", stack.Project.Name)
+				return fmt.Errorf("the hub does not know the approver's token; `speedwave up %s` gives it the current one", p.Name)
 			}
 			return err
 		},

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/local"
 )
 
 func TestApprove(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	r.run("worker", "add", "crm", "--url", r.serve(serveMCP(thirdParty())).URL+"/mcp")
 	r.up()
 	r.fails("in a terminal", "approve")

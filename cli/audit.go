@@ -96,16 +96,16 @@ func auditTail(c *call) error {
 			return c.usage("--type: %q is none of read, write and delete", kind)
 		}
 	}
-	stack, err := c.stack()
+	p, err := c.project()
 	if err != nil {
 		return err
 	}
 	if c.flags.Bool("follow") {
-		return render.Follow(c.ctx, c.out, stack.Project.AuditDir(), options)
+		return render.Follow(c.ctx, c.out, p.AuditDir(), options)
 	}
-	found, err := render.Tail(c.out, stack.Project.AuditDir(), options)
+	found, err := render.Tail(c.out, p.AuditDir(), options)
 	if err == nil && found == 0 && options.Last > 0 {
-		c.notef("No matching records in %s.", stack.Project.AuditDir())
+		c.notef("No matching records in %s.", p.AuditDir())
 	}
 	return err
 }
@@ -120,11 +120,11 @@ func auditStatsCommand() command {
 			if err != nil {
 				return err
 			}
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			stats, err := render.Summarize(stack.Project.AuditDir(), period)
+			stats, err := render.Summarize(p.AuditDir(), period)
 			if err != nil {
 				return err
 			}
@@ -153,18 +153,18 @@ func auditReport(c *call) error {
 	if err != nil {
 		return err
 	}
-	stack, err := c.stack()
+	p, err := c.project()
 	if err != nil {
 		return err
 	}
 	var page bytes.Buffer
-	options := render.ReportOptions{Project: stack.Project.Name, Period: period, VerifyOptions: audit.VerifyOptions{Pruned: c.flags.Bool("pruned")}}
-	if err := render.WriteReport(&page, stack.Project.AuditDir(), options); err != nil {
+	options := render.ReportOptions{Project: p.Name, Period: period, VerifyOptions: audit.VerifyOptions{Pruned: c.flags.Bool("pruned")}}
+	if err := render.WriteReport(&page, p.AuditDir(), options); err != nil {
 		return err
 	}
 	file := c.flags.String("output")
 	if file == "" && isTerminal(c.out) {
-		file = stack.Project.Name + "-audit.html"
+		file = p.Name + "-audit.html"
 	}
 	if file == "" || file == "-" {
 		_, err := page.WriteTo(c.out)
@@ -188,11 +188,11 @@ func auditVerifyCommand() command {
 }
 
 func auditVerify(c *call) error {
-	stack, err := c.stack()
+	p, err := c.project()
 	if err != nil {
 		return err
 	}
-	verdicts, err := audit.Verify(stack.Project.AuditDir(), audit.VerifyOptions{Pruned: c.flags.Bool("pruned")})
+	verdicts, err := audit.Verify(p.AuditDir(), audit.VerifyOptions{Pruned: c.flags.Bool("pruned")})
 	if err != nil {
 		return err
 	}
@@ -204,7 +204,7 @@ func auditVerify(c *call) error {
 		}
 	}
 	if slices.ContainsFunc(verdicts, func(v audit.Verdict) bool { return v.Break != nil }) {
-		return errors.New("the audit log is not as it was written; keep a copy of " + stack.Project.AuditDir() + ", and trust no record from the break on")
+		return errors.New("the audit log is not as it was written; keep a copy of " + p.AuditDir() + ", and trust no record from the break on")
 	}
 	return err
 }

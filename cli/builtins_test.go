@@ -20,8 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"speedwave/compose/project"
-	"speedwave/compose/route"
+	"speedwave/compose/runtime/docker"
 	"speedwave/workers/gitlab/gitlabtest"
 )
 
@@ -46,7 +45,7 @@ func (r *rig) addRealRedmine() {
 
 func TestOneScriptSpansRedmineGitLabAndTheCalendar(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.addRealRedmine()
 	gitlab := r.serveOutside(gitlabtest.New())
 	r.run("worker", "add", "gitlab", "--set", "host_url="+gitlab.URL+gitlabtest.SubPath, r.secret("token", gitlabtest.Token))
@@ -98,8 +97,11 @@ func TestASelfHostedGitLabBehindACompanysProxyAndCA(t *testing.T) {
 			}
 			tunnels.Add(1)
 			server, _ := net.Dial("tcp", hostOf(gitlab))
-			client, _ := route.Accept(w)
-			route.Splice(client, server)
+			client, _, _ := http.NewResponseController(w).Hijack()
+			defer client.Close()
+			fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
+			go func() { _, _ = io.Copy(server, client); server.Close() }()
+			_, _ = io.Copy(client, server)
 		}))
 		r.env = append(r.env, "NO_PROXY=", "no_proxy=", "HTTPS_PROXY=http://kim:"+password+"@"+hostOf(proxy))
 
@@ -112,7 +114,7 @@ func TestASelfHostedGitLabBehindACompanysProxyAndCA(t *testing.T) {
 		if tunnels.Load() == before {
 			r.Error("the worker did not use the proxy")
 		}
-		if r.runtime == project.Docker && strings.Contains(string(r.contents("gate")), password) {
+		if r.runtime == docker.Name && strings.Contains(string(r.contents("gate")), password) {
 			r.Error("the gate holds the proxy's password")
 		}
 	})

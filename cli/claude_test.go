@@ -19,7 +19,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/local"
 )
 
 const (
@@ -44,7 +44,7 @@ func TestClaudeCode(t *testing.T) {
 		task := []string{"-p", "The owner " + oldAddress + " has moved. Update OWNERS from the CRM.", "--allowedTools", "mcp__speedwave,Read,Edit"}
 		// Each runtime takes one of the two ways to the proxy.
 		var answer string
-		if r.runtime == project.Local {
+		if r.runtime == local.Name {
 			asUser(r.binary, "connect", "claude-code")
 			answer = asUser(claude, task...)
 		} else {
@@ -153,7 +153,7 @@ func TestClaudeCodeUnderAFoldersGateway(t *testing.T) {
 	claude := nodeTool(t, "claude")
 	needNoWayOut(t)
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	work, asUser := r.desk()
 	model := &scriptedModel{T: t}
 	gateway := r.serve(model).URL

@@ -10,7 +10,6 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 
-	"speedwave/compose"
 	"speedwave/compose/project"
 )
 
@@ -196,33 +195,31 @@ func (c *call) projectName() string {
 	return os.Getenv("SPEEDWAVE_PROJECT")
 }
 
-// stack returns the existing project that the command is about.
-func (c *call) stack() (compose.Stack, error) { return c.namedStack(c.projectName(), false) }
+// project returns the existing project that the command is about.
+func (c *call) project() (project.Project, error) { return c.namedProject(c.projectName(), false) }
 
-// namedStack returns a project, or for "" the only one there is. With mayCreate, a named one need not exist.
-func (c *call) namedStack(name string, mayCreate bool) (compose.Stack, error) {
+// namedProject returns a project, or for "" the only one there is. With mayCreate, a named one need not exist.
+func (c *call) namedProject(name string, mayCreate bool) (project.Project, error) {
 	home, err := project.FindHome()
-	if err != nil {
-		return compose.Stack{}, err
+	switch {
+	case err != nil:
+		return project.Project{}, err
+	case mayCreate && name != "":
+		return home.Project(name)
 	}
-	find := home.Existing
-	if mayCreate && name != "" {
-		find = home.Project
-	}
-	p, err := find(name)
-	return compose.Stack{Project: p, Say: c.terminal}, err
+	return home.Existing(name)
 }
 
-// stackFromArg is for commands that take the project as their argument.
-func (c *call) stackFromArg(mayCreate bool) (compose.Stack, error) {
+// projectFromArg is for commands that take the project as their argument.
+func (c *call) projectFromArg(mayCreate bool) (project.Project, error) {
 	if len(c.args) == 0 {
-		return c.namedStack(c.projectName(), mayCreate)
+		return c.namedProject(c.projectName(), mayCreate)
 	}
 	if err := project.CheckName("project", c.args[0]); err != nil {
-		return compose.Stack{}, err
+		return project.Project{}, err
 	}
 	if c.flags.IsSet("project") && c.projectName() != c.args[0] {
-		return compose.Stack{}, c.usage("two projects are named, %s and %s", c.args[0], c.projectName())
+		return project.Project{}, c.usage("two projects are named, %s and %s", c.args[0], c.projectName())
 	}
-	return c.namedStack(c.args[0], mayCreate)
+	return c.namedProject(c.args[0], mayCreate)
 }

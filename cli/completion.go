@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
+	"speedwave/compose"
 	"speedwave/compose/project"
 )
 
@@ -74,7 +77,7 @@ func complete(ui *terminal, c command, words []string) error {
 	case flag == "p" || flag == "project":
 		candidates = projectNames("")
 	case flag != "":
-		candidates = map[string][]string{"runtime": {string(project.Docker), string(project.Local)}, "type": project.BuiltinTypes()}[flag]
+		candidates = map[string][]string{"runtime": compose.Runtimes(), "type": builtinTypes()}[flag]
 	case strings.HasPrefix(partial, "-"):
 		for _, flag := range c.flags {
 			candidates = append(candidates, "--"+flag.Names()[0])
@@ -113,5 +116,5 @@ func workerNames(projectName string) []string {
 		return nil
 	}
 	config, _ := p.Config()
-	return config.WorkerNames()
+	return slices.Sorted(maps.Keys(config.Workers))
 }

@@ -8,6 +8,7 @@ import (
 
 	"speedwave/compose"
 	"speedwave/compose/clients"
+	"speedwave/compose/project"
 )
 
 func connectCommand() command {
@@ -55,7 +56,7 @@ func connect(c *call) error {
 		return c.hook()
 	}
 	// A project that was deleted can still be removed from a client.
-	stack, err := c.namedStack(c.projectName(), remove)
+	p, err := c.namedProject(c.projectName(), remove)
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,12 @@ func connect(c *call) error {
 		return err
 	}
 	proxy := client.ID == clients.ClaudeCode && c.flags.Bool("proxy") && !remove
-	connection, err := stack.Connection(c.ctx, proxy)
+	if proxy {
+		if err := compose.ReservePorts(c.ctx, p, c); err != nil {
+			return err
+		}
+	}
+	connection, err := clients.NewConnection(p)
 	if err != nil {
 		return err
 	}
@@ -106,7 +112,15 @@ func connect(c *call) error {
 
 // hook ends with 2 on any failure, as only that makes Claude Code hold the prompt back.
 func (c *call) hook() error {
-	if err := compose.ServeSession(c.ctx, c.terminal); err != nil {
+	var p project.Project
+	var err error
+	if p.Home, err = project.FindHome(); err == nil {
+		p.Name, err = clients.SessionProject(p.Home)
+	}
+	if err == nil && p.Name != "" {
+		_, err = compose.Ensure(c.ctx, p, c)
+	}
+	if err != nil {
 		c.fail(err)
 		return exitCode(2)
 	}

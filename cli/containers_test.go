@@ -16,8 +16,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/network"
 
-	"speedwave/compose/bundle"
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/docker"
 	"speedwave/workers/redmine/sample"
 )
 
@@ -63,7 +62,7 @@ func changed(before, after map[string]string) string {
 
 func TestOnlyWhatDiffersIsChanged(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.up()
 	stop := func() {
 		if err := r.engine().ContainerStop(t.Context(), r.containerName("gate"), container.StopOptions{}); err != nil {
@@ -121,7 +120,7 @@ func (r *rig) networks() string {
 
 func TestAnInterruptedUpIsCompletedByTheNext(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.addSampleRedmine()
 	for _, moment := range []func() bool{func() bool { return r.networks() != "" }, func() bool { return len(r.containers()) > 0 }} {
 		up := r.command(r.upArgs()...)
@@ -143,7 +142,7 @@ func TestAnInterruptedUpIsCompletedByTheNext(t *testing.T) {
 
 func TestUpRemovesASecondNetworkOfTheSameName(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.addSampleRedmine()
 	r.up()
 	networks := r.networks()
@@ -174,7 +173,7 @@ func TestUpRemovesASecondNetworkOfTheSameName(t *testing.T) {
 
 func TestSwitchingTheRuntimeStopsTheOtherAndKeepsTokensValid(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.run("worker", "add", "third", "--url", r.serve(serveMCP(thirdParty())).URL)
 	const masked = `return (await third.echo({to: "kim@example.com"})).to`
 	first := r.up()
@@ -190,7 +189,7 @@ func TestSwitchingTheRuntimeStopsTheOtherAndKeepsTokensValid(t *testing.T) {
 
 func TestDockerComposeSeesTheSameStack(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	tool, err := exec.LookPath("docker-compose")
 	if err != nil {
 		t.Skip("needs docker-compose, version 2 or later, on the PATH")
@@ -220,12 +219,14 @@ func TestDockerComposeSeesTheSameStack(t *testing.T) {
 
 func TestAnOrdinaryUserRunsAStaticBinaryOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	const uid = 54321
 	folder := filepath.Dir(string(r.Home))
 	r.binary = filepath.Join(folder, "speedwave")
-	if err := bundle.GoBuild(t.Context(), ".", "./speedwave", r.binary, "linux", ""); err != nil {
-		t.Fatal(err)
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", r.binary, "./speedwave")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
 	}
 	socket, err := os.Stat(strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "unix://"))
 	if err != nil || os.Chmod(filepath.Dir(folder), 0o755) != nil || os.Chown(folder, uid, uid) != nil {
@@ -250,7 +251,7 @@ func TestAnOrdinaryUserRunsAStaticBinaryOutsideTheCheckout(t *testing.T) {
 
 func TestContainersFollowTheHostsTimeZone(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.up()
 	r.addSampleRedmine()
 	for zone, nine := range map[string]string{"Europe/Warsaw": "7", "America/New_York": "13"} {

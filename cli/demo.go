@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/audit/render"
+	"speedwave/compose"
 	"speedwave/compose/project"
 )
 
@@ -33,11 +34,11 @@ func demo(c *call) error {
 	if err != nil {
 		return err
 	}
-	stack, err := c.namedStack(project.Demo, true)
+	p, err := c.namedProject(project.Demo, true)
 	if err != nil {
 		return err
 	}
-	endpoints, err := stack.StartDemo(c.ctx, options)
+	endpoints, err := compose.StartDemo(c.ctx, p, c, options)
 	if err != nil {
 		return err
 	}
@@ -46,13 +47,13 @@ func demo(c *call) error {
 
 	const query = "list open issues"
 	heading(fmt.Sprintf("1. The model sees two tools. With search_tools it looks for %q:", query))
-	if err := c.search(stack, searchInput{Query: query, Limit: new(1)}, false); err != nil {
+	if err := c.search(p, searchInput{Query: query, Limit: new(1)}, false); err != nil {
 		return err
 	}
 
 	heading("2. With execute_code it runs a script in the sandbox:")
 	c.printf("%s", demoScript)
-	result, err := c.callTool(stack, "execute_code", executeInput{Code: demoScript})
+	result, err := c.callTool(p, "execute_code", executeInput{Code: demoScript})
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func demo(c *call) error {
 	}
 
 	heading("4. Every call is on record:")
-	if _, err := render.Tail(c.out, stack.Project.AuditDir(), render.TailOptions{Last: 14, Color: hasColor(c.out)}); err != nil {
+	if _, err := render.Tail(c.out, p.AuditDir(), render.TailOptions{Last: 14, Color: hasColor(c.out)}); err != nil {
 		return err
 	}
 

@@ -11,7 +11,9 @@ import (
 
 	"speedwave/compose"
 	"speedwave/compose/clients"
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
+	"speedwave/compose/source"
 	"speedwave/hub/text"
 )
 
@@ -44,29 +46,29 @@ func workerImport(c *call) error {
 	if err != nil {
 		return err
 	}
-	stack, err := c.namedStack(c.projectName(), true)
+	p, err := c.namedProject(c.projectName(), true)
 	if err != nil {
 		return err
 	}
-	plan, err := c.planImports(stack.Project)
+	plan, err := c.planImports(p)
 	if err != nil {
 		return err
 	}
 	for _, im := range plan {
 		c.printImport(im)
 	}
-	plan = slices.DeleteFunc(plan, func(im compose.Import) bool { return im.Skip != "" })
+	plan = slices.DeleteFunc(plan, func(im clients.Import) bool { return im.Skip != "" })
 	if len(plan) == 0 || c.flags.Bool("dry-run") {
 		c.notef("Nothing was imported.")
 		return nil
 	}
-	if err := c.confirm(fmt.Sprintf("Add %s to project %s?", count(len(plan), "worker"), stack.Project.Name)); err != nil {
+	if err := c.confirm(fmt.Sprintf("Add %s to project %s?", count(len(plan), "worker"), p.Name)); err != nil {
 		return err
 	}
 	var failed []string
 	for _, im := range plan {
-		request := compose.WorkerRequest{Name: im.Name, Worker: im.Worker, Secrets: im.Secrets, Rules: im.Rules, Runtime: runtime, NoCheck: c.flags.Bool("no-check")}
-		switch err := c.addWorker(stack, request); {
+		request := compose.WorkerRequest{Request: im.Request, Rules: im.Rules, Runtime: runtime, NoCheck: c.flags.Bool("no-check")}
+		switch err := c.addWorker(p, request); {
 		case err == nil:
 		case c.ctx.Err() != nil:
 			return err
@@ -84,8 +86,8 @@ func workerImport(c *call) error {
 	return nil
 }
 
-func (c *call) planImports(p project.Project) ([]compose.Import, error) {
-	config, err := p.Config()
+func (c *call) planImports(p project.Project) ([]clients.Import, error) {
+	config, err := inspect.Config(p)
 	if err != nil {
 		return nil, err
 	}
@@ -103,31 +105,33 @@ func (c *call) planImports(p project.Project) ([]compose.Import, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compose.PlanImports(servers, config, machine.Dir), c.ctx.Err()
+	return clients.PlanImports(servers, config, machine.Dir), c.ctx.Err()
 }
 
 // printImport shows all that would enter speedwave.yml, and so no secret's value.
-func (c *call) printImport(im compose.Import) {
+func (c *call) printImport(im clients.Import) {
 	fmt.Fprintln(c.out, paint(c.out, bold, text.EscapeLines(im.Server.Name)), paint(c.out, dim, text.EscapeLines("in "+im.Server.File)))
 	if im.Skip != "" {
 		c.table([][]string{{"  skipped ", im.Skip}})
 		return
 	}
-	w := im.Worker
-	rows := [][]string{{"  worker  ", im.Name + ", from " + w.Origin()}}
+	w, origin := im.Grants, "command "+strings.Join(im.Command, " ")
+	for _, flag := range source.Flags() {
+		if flag.Chooses && im.Fields[flag.Name] != "" {
+			origin = strings.Join(append([]string{flag.Name, im.Fields[flag.Name]}, im.Command...), " ")
+		}
+	}
+	rows := [][]string{{"  worker  ", im.Name + ", from " + origin}}
 	add := func(label string, values ...string) {
 		if text := strings.Join(values, " "); text != "" {
 			rows = append(rows, []string{"  " + label, text})
 		}
 	}
-	if w.Source() == project.NPX {
-		add("args", w.Command...)
-	}
 	for _, name := range slices.Sorted(maps.Keys(w.Settings)) {
 		add("setting", name+"="+w.Settings[name])
 	}
-	add("folder", w.Dir)
-	add("secrets", w.Secrets...)
+	add("folder", im.Fields["dir"])
+	add("secrets", slices.Sorted(maps.Keys(im.Secrets))...)
 	add("reaches", w.AllowHosts...)
 	add("reads", w.Mounts...)
 	for _, rule := range im.Rules {

@@ -4,23 +4,27 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/client"
 
-	"speedwave/compose/docker"
-	"speedwave/compose/gate"
-	"speedwave/compose/plan"
 	"speedwave/compose/project"
-	"speedwave/compose/role"
+	"speedwave/compose/runtime"
+	"speedwave/compose/runtime/docker"
 	"speedwave/workers/redmine/sample"
 )
+
+// The ports inside the containers.
+const hubPort, proxyPort, bridgePort, egressPort, workerPort = 4000, 4001, 4002, 3128, 41414
 
 func (r *rig) engine() *client.Client {
 	r.Helper()
@@ -54,23 +58,15 @@ func (r *rig) address(service, network string, port int) string {
 // reaches probes from inside a container, and checks that exactly the targets marked true answer.
 func (r *rig) reaches(service string, targets map[string]bool) {
 	r.Helper()
-	engine, err := docker.Connect(r.Context(), "")
-	if err != nil {
-		r.Fatal(err)
+	args := slices.Concat([]string{"exec", r.containerName(service)}, r.inspect(service).Config.Entrypoint, []string{"role", "probe"})
+	output, err := exec.Command("docker", slices.AppendSeq(args, maps.Keys(targets))...).Output()
+	var knocks []runtime.Knock
+	if r.decode(string(output), &knocks); err != nil || len(knocks) != len(targets) {
+		r.Fatal(err, string(output))
 	}
-	defer engine.Close()
-	args := []string{"role", "probe"}
-	for target := range targets {
-		args = append(args, target)
-	}
-	output, err := engine.Stack(r.Project).Exec(r.Context(), service, args...)
-	if err != nil {
-		r.Fatal(err)
-	}
-	for target, want := range targets {
-		verdict := map[bool]string{true: role.Reached + target + "\n", false: "blocked " + target + ": "}[want]
-		if !strings.Contains(output, verdict) {
-			r.Errorf("from %s, want %q in:\n%s", service, verdict, output)
+	for _, knock := range knocks {
+		if targets[knock.Target] != (knock.Blocked == "") {
+			r.Errorf("from %s: %+v", service, knock)
 		}
 	}
 }
@@ -101,7 +97,7 @@ func hostOf(server *httptest.Server) string { return server.Listener.Addr().Stri
 
 func TestContainersReachOnlyWhatTheyAreMeantTo(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	keyA, keyB := "a-"+r.Name, "b-"+r.Name
 	trackerA, trackerB := r.serveOutside(sample.Handler(keyA)), r.serve(sample.Handler(keyB))
 	free, stranger, localStranger := r.serveOutside(serveMCP(thirdParty())), r.serveOutside(http.NotFoundHandler()), r.serve(http.NotFoundHandler())
@@ -118,30 +114,30 @@ func TestContainersReachOnlyWhatTheyAreMeantTo(t *testing.T) {
 		first := netip.MustParseAddrPort(r.address("gate", network, 0)).Addr().Prev()
 		return fmt.Sprintf("%s:%d", first, hostPort)
 	}
-	workerA, workerB := r.address("mcp_a", "worker_a", plan.WorkerPort), r.address("mcp_b", "worker_b", plan.WorkerPort)
+	workerA, workerB := r.address("mcp_a", "worker_a", workerPort), r.address("mcp_b", "worker_b", workerPort)
 
 	t.Run("the hub", func(*testing.T) {
-		out := r.address("gate", "hub", gate.EgressPort) + ">"
-		r.reaches(plan.Hub, map[string]bool{
+		out := r.address("gate", "hub", egressPort) + ">"
+		r.reaches("mcp_hub", map[string]bool{
 			workerA: true, workerB: true, out + hostOf(free): true,
 			hostOf(free): false, hostOf(stranger): false, gateway("hub"): false,
 			out + hostOf(stranger): false, out + hostOf(trackerA): false, out + hostOf(trackerB): false,
-			r.address("gate", "worker_a", gate.EgressPort) + ">" + hostOf(trackerA): false,
-			r.address("proxy", "proxy", gate.ProxyPort):                             false,
+			r.address("gate", "worker_a", egressPort) + ">" + hostOf(trackerA): false,
+			r.address("proxy", "proxy", proxyPort):                             false,
 		})
 	})
 	t.Run("a worker", func(*testing.T) {
-		out := r.address("gate", "worker_a", gate.EgressPort) + ">"
-		hubOnOurNetwork := r.address("mcp_hub", "worker_a", gate.HubPort)
-		r.reaches(plan.WorkerService("a"), map[string]bool{
+		out := r.address("gate", "worker_a", egressPort) + ">"
+		hubOnOurNetwork := r.address("mcp_hub", "worker_a", hubPort)
+		r.reaches("mcp_a", map[string]bool{
 			out + hostOf(trackerA): true,
 			hostOf(trackerA):       false, out + hostOf(stranger): false, out + hostOf(localStranger): false, out + hostOf(trackerB): false,
 			workerB: false, out + workerB: false,
-			hubOnOurNetwork: false, out + hubOnOurNetwork: false, r.address("gate", "worker_a", gate.HubPort): false,
-			r.address("gate", "worker_a", gate.BridgePort): false, gateway("worker_a"): false,
+			hubOnOurNetwork: false, out + hubOnOurNetwork: false, r.address("gate", "worker_a", hubPort): false,
+			r.address("gate", "worker_a", bridgePort): false, gateway("worker_a"): false,
 		})
-		r.reaches(plan.WorkerService("b"), map[string]bool{r.address("gate", "worker_b", gate.EgressPort) + ">" + hostOf(trackerB): true})
-		r.reaches(plan.Gate, map[string]bool{gateway("edge"): true, workerA: false})
+		r.reaches("mcp_b", map[string]bool{r.address("gate", "worker_b", egressPort) + ">" + hostOf(trackerB): true})
+		r.reaches("gate", map[string]bool{gateway("edge"): true, workerA: false})
 	})
 	t.Run("credentials", func(t *testing.T) {
 		token, _ := r.Key(project.ClientToken)
@@ -167,14 +163,14 @@ func TestContainersReachOnlyWhatTheyAreMeantTo(t *testing.T) {
 		}
 		// Not even the widest list leads to another container.
 		r.run("worker", "set", "a", "--allow-host", workerB, "--allow-host", "*")
-		out := r.address("gate", "worker_a", gate.EgressPort) + ">"
-		r.reaches(plan.WorkerService("a"), map[string]bool{out + hostOf(stranger): true, out + workerB: false, out + gateway("edge"): false})
+		out := r.address("gate", "worker_a", egressPort) + ">"
+		r.reaches("mcp_a", map[string]bool{out + hostOf(stranger): true, out + workerB: false, out + gateway("edge"): false})
 	})
 }
 
 func TestDoctorJudgesTheStackThatReallyRuns(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.addSampleRedmine()
 	r.up()
 	if output := r.run("doctor"); !strings.Contains(output, "ok   isolation") {

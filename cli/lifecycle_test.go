@@ -13,7 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/docker"
+	"speedwave/compose/runtime/local"
 	"speedwave/workers/redmine/sample"
 )
 
@@ -95,7 +96,7 @@ func TestAPortInUseIsNamedAndNotRemembered(t *testing.T) {
 
 func TestTheFirstPortIs4000OrTheNextFreeOne(t *testing.T) {
 	needEngine(t) // for its network namespace, in which no other program holds these ports
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	holder, err := net.Listen("tcp", "127.0.0.1:4000")
 	if err != nil {
 		t.Fatal(err)
@@ -112,7 +113,7 @@ func TestTheFirstPortIs4000OrTheNextFreeOne(t *testing.T) {
 	}
 
 	other.run("down")
-	fresh := newRig(t, project.Local)
+	fresh := newRig(t, local.Name)
 	t.Cleanup(func() { fresh.try("down", "demo") })
 	fresh.mentions(fresh.run("demo", "--runtime", "local"), ":4000/")
 	fresh.run("down", "demo")
@@ -122,7 +123,7 @@ func TestTheFirstPortIs4000OrTheNextFreeOne(t *testing.T) {
 
 func TestAKilledProcessComesBack(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	r.addSampleRedmine()
 	r.up()
 	for _, name := range []string{"worker_redmine", "hub"} {
@@ -138,7 +139,7 @@ func TestAKilledProcessComesBack(t *testing.T) {
 
 func TestALostBridgeIsShownAndStartedAgain(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	r.run("worker", "add", "os")
 	r.up()
 	const list = `return (await os.listEvents({start: "2027-01-01", end: "2027-01-02"})).length`
@@ -160,7 +161,7 @@ func TestALostBridgeIsShownAndStartedAgain(t *testing.T) {
 
 func TestNoProcessOutlivesItsSupervisorOrSeesTheUsersShell(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	r.env = append(r.env, "REDMINE_KEY_IN_THE_SHELL="+sampleKey)
 	r.addSampleRedmine()
 	r.up()
@@ -184,7 +185,7 @@ func TestNoProcessOutlivesItsSupervisorOrSeesTheUsersShell(t *testing.T) {
 
 func TestAScriptThatDownInterruptsStillReportsItsWrites(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	r.run("worker", "add", "third", "--url", r.serve(serveMCP(thirdParty())).URL)
 	r.up()
 	answer := make(chan string)
@@ -216,7 +217,7 @@ func TestUpMendsFoldersThatWereDeletedUnderARunningStack(t *testing.T) {
 
 func TestAReaderThatLeavesDoesNotCutAChangeShort(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)

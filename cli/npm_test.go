@@ -9,13 +9,13 @@ import (
 	"regexp"
 	"testing"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/docker"
 )
 
 func (r *rig) addFromNPM(name, spec string, more ...string) {
 	r.Helper()
 	args := []string{"worker", "add", name, "--npx", spec}
-	if r.runtime == project.Docker {
+	if r.runtime == docker.Name {
 		args = append(args, "--base-image", r.nodeImage())
 	}
 	r.run(append(args, more...)...)
@@ -39,7 +39,7 @@ func TestServerFilesystemFromNPM(t *testing.T) {
 		if text, err := os.ReadFile(writable + "/copy.txt"); string(text) != "write to anna@example.com" {
 			r.Errorf("the copy holds %q: %v", text, err)
 		}
-		if r.runtime == project.Docker {
+		if r.runtime == docker.Name {
 			r.fails("read-only file system", "exec", fmt.Sprintf(`await files.writeFile({path: %q, content: ""})`, lent+"/new.txt"))
 		}
 		r.fails("404", "worker", "set", "files", "--npx", "not-in-the-registry")
@@ -80,7 +80,7 @@ func TestServerEverythingAsACommand(t *testing.T) {
 
 func TestServerEverythingOverHTTPInAnImage(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	modules := npmModules(t)
 	// On a project that is down, so that it is started only for the trial.
 	r.run("worker", "add", "all", "--image", r.nodeImage(), "--mount", modules, "--port", "3001", r.secret("api_key", rand.Text()),

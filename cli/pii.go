@@ -39,15 +39,15 @@ func piiCommand() command {
 const maxFilterInput = 256 << 20
 
 func (c *call) filter(apply func(*pii.Engine, string, *pii.Tally) (string, error)) error {
-	stack, err := c.stack()
+	p, err := c.project()
 	if err != nil {
 		return err
 	}
-	config, err := stack.Project.Config()
+	config, err := p.Config()
 	if err != nil {
 		return err
 	}
-	engine, err := pii.Load(stack.Project.KeyDir(), config.PII)
+	engine, err := pii.Load(p.KeyDir(), config.PII)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (c *call) filter(apply func(*pii.Engine, string, *pii.Tally) (string, error
 		c.notef("%s: %d %s", n.Category, n.Count, n.Action)
 	}
 	if errors.Is(err, pii.ErrDamaged) {
-		return fmt.Errorf("some tokens were left as they are, because they are damaged or do not belong to project %s", stack.Project.Name)
+		return fmt.Errorf("some tokens were left as they are, because they are damaged or do not belong to project %s", p.Name)
 	}
 	return err
 }

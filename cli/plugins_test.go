@@ -14,7 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/docker"
+	"speedwave/compose/runtime/local"
 )
 
 // folderWith writes files, given as name and text, into a folder that containers can read.
@@ -103,7 +104,7 @@ func TestScaffoldedPlugin(t *testing.T) {
 
 func TestAnHTTPProgramCanBeChangedWhileItRuns(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	r.up()
 	free := unstarted(t, "127.0.0.1", nil).Listener
 	_, port, _ := net.SplitHostPort(free.Addr().String())
@@ -136,7 +137,7 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", as
 
 func TestDockerfilePlugin(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	const manifest = "version: 1\nname: fetcher\nsecrets: [{name: api_key, help: the key, required: true}]\n"
 	dir := r.folderWith("speedwave-plugin.yml", manifest, "server.js", nodeServer,
 		"Dockerfile", "FROM "+r.nodeImage()+"\nWORKDIR /app\nCOPY server.js .\nCMD [\"node\", \"server.js\"]\n")
@@ -175,7 +176,7 @@ func TestDockerfilePlugin(t *testing.T) {
 
 func TestFailedAddLeavesTheProjectAsItWas(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Docker)
+	r := newRig(t, docker.Name)
 	const manifest = "version: 1\nname: bad\n"
 	from := "FROM " + r.nodeImage() + "\n"
 	r.up()

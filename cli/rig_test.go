@@ -14,7 +14,10 @@ import (
 	"time"
 
 	"speedwave/compose"
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
+	"speedwave/compose/runtime/docker"
+	"speedwave/compose/runtime/local"
 )
 
 // rig drives the real command on one project in a home of its own.
@@ -22,16 +25,16 @@ type rig struct {
 	*testing.T
 	project.Project
 	env     []string
-	runtime project.Runtime
+	runtime string
 	// binary is the command, and prepare may adjust each run of it.
 	binary  string
 	prepare func(*exec.Cmd)
 }
 
 // newRig gives the project a name of its own, as tests share an engine. It is stopped when the test ends.
-func newRig(t *testing.T, runtime project.Runtime) *rig {
+func newRig(t *testing.T, runtime string) *rig {
 	t.Helper()
-	if runtime == project.Docker {
+	if runtime == docker.Name {
 		needEngine(t)
 	}
 	home := filepath.Join(t.TempDir(), "home")
@@ -93,15 +96,15 @@ func (r *rig) fails(want string, args ...string) {
 }
 
 // up starts the project. Its provider is a closed port on loopback unless args name another.
-func (r *rig) up(args ...string) compose.Endpoints {
+func (r *rig) up(args ...string) compose.Running {
 	r.Helper()
-	var endpoints compose.Endpoints
+	var endpoints compose.Running
 	r.decode(r.run(append(r.upArgs(), args...)...), &endpoints)
 	return endpoints
 }
 
 func (r *rig) upArgs() []string {
-	return []string{"up", "--json", "--runtime", string(r.runtime), "--port", "0", "--provider-url", "http://127.0.0.1:9"}
+	return []string{"up", "--json", "--runtime", r.runtime, "--port", "0", "--provider-url", "http://127.0.0.1:9"}
 }
 
 // returns checks the value of a script.
@@ -112,9 +115,9 @@ func (r *rig) returns(want, code string) {
 	}
 }
 
-func (r *rig) status() compose.Status {
+func (r *rig) status() inspect.Status {
 	r.Helper()
-	var status compose.Status
+	var status inspect.Status
 	r.decode(r.run("status", "--json"), &status)
 	return status
 }
@@ -177,8 +180,8 @@ func unstarted(t *testing.T, ip string, handler http.Handler) *httptest.Server {
 // inBothRuntimes runs a test with processes, and with containers.
 func inBothRuntimes(t *testing.T, test func(r *rig)) {
 	t.Parallel()
-	for _, runtime := range []project.Runtime{project.Local, project.Docker} {
-		t.Run(string(runtime), func(t *testing.T) {
+	for _, runtime := range []string{local.Name, docker.Name} {
+		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
 			test(newRig(t, runtime))
 		})

@@ -6,6 +6,9 @@ import (
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+
+	"speedwave/compose"
+	"speedwave/compose/clients"
 )
 
 func runCommand() command {
@@ -28,11 +31,14 @@ func run(c *call) error {
 	if err != nil {
 		return fmt.Errorf("%q is not a program on the PATH or an executable file", c.program[0])
 	}
-	stack, err := c.stack()
+	p, err := c.project()
 	if err != nil {
 		return err
 	}
-	args, env, err := stack.Launch(c.ctx, c.program)
+	if _, err := compose.Ensure(c.ctx, p, c); err != nil {
+		return err
+	}
+	args, env, err := clients.LaunchHere(p, c.program)
 	if err != nil {
 		return err
 	}

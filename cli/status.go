@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"speedwave/compose"
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
 )
 
@@ -26,35 +26,31 @@ func statusCommand() command {
 	}
 }
 
-// stacks returns the project that is named, or else all.
-func (c *call) stacks() ([]compose.Stack, error) {
+// projects returns the project that is named, or else all.
+func (c *call) projects() ([]project.Project, error) {
 	if len(c.args) > 0 || c.projectName() != "" {
-		stack, err := c.stackFromArg(false)
-		return []compose.Stack{stack}, err
+		p, err := c.projectFromArg(false)
+		return []project.Project{p}, err
 	}
 	home, err := project.FindHome()
 	if err != nil {
 		return nil, err
 	}
 	projects, err := home.Projects()
-	var stacks []compose.Stack
-	for _, p := range projects {
-		stacks = append(stacks, compose.Stack{Project: p, Say: c.terminal})
-	}
-	if err == nil && len(stacks) == 0 {
+	if err == nil && len(projects) == 0 {
 		c.notef("There is no project yet. Try `speedwave demo`, or start one with `speedwave up <project>`.")
 	}
-	return stacks, err
+	return projects, err
 }
 
 func status(c *call) error {
-	stacks, err := c.stacks()
+	projects, err := c.projects()
 	if err != nil {
 		return err
 	}
 	var failures []error
-	for i, stack := range stacks {
-		status, err := stack.Status(c.ctx)
+	for i, p := range projects {
+		status, err := inspect.StatusOf(c.ctx, p)
 		if status.Running && status.Version != currentVersion() {
 			status.Warnings = append(status.Warnings, fmt.Sprintf("it runs Speedwave %s; `speedwave up %s` moves it to %s", status.Version, status.Project, currentVersion()))
 		}
@@ -73,7 +69,7 @@ func status(c *call) error {
 	return errors.Join(failures...)
 }
 
-func (c *call) printStatus(status compose.Status) {
+func (c *call) printStatus(status inspect.Status) {
 	if !status.Running {
 		c.printf("%s is down (%s runtime)", status.Project, status.Runtime)
 	} else {
@@ -123,7 +119,7 @@ func describeServices(states map[string]string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (c *call) printWorkers(workers []compose.WorkerStatus) {
+func (c *call) printWorkers(workers []inspect.WorkerStatus) {
 	rows := [][]string{{"WORKER", "STATE", "TOOLS", "SOURCE", "MAY REACH"}}
 	for _, worker := range workers {
 		reach := strings.Join(worker.Hosts, ", ")
@@ -152,11 +148,11 @@ func logsCommand() command {
 		examples: []string{"speedwave logs", "speedwave logs redmine -f"},
 		flags:    []cli.Flag{projectFlag(), switchFlag("follow", "go on to show new lines", "f")},
 		run: func(c *call) error {
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			return stack.Logs(c.ctx, c.arg(0), c.flags.Bool("follow"), func(line compose.LogLine) {
+			return inspect.Logs(c.ctx, p, c.arg(0), c.flags.Bool("follow"), func(line inspect.LogLine) {
 				when := strings.Repeat(" ", len(time.DateTime))
 				if !line.Time.IsZero() {
 					when = line.Time.Local().Format(time.DateTime)
@@ -179,24 +175,24 @@ func doctorCommand() command {
 }
 
 func doctor(c *call) error {
-	stacks, err := c.stacks()
+	projects, err := c.projects()
 	if err != nil {
 		return err
 	}
 	failed := 0
-	report := func(finding compose.Finding) {
-		color := map[compose.Verdict]string{compose.Good: green, compose.Note: yellow, compose.Bad: red}[finding.Verdict]
+	report := func(finding inspect.Finding) {
+		color := map[inspect.Verdict]string{inspect.Good: green, inspect.Note: yellow, inspect.Bad: red}[finding.Verdict]
 		c.write(c.out, paint(c.out, color, fmt.Sprintf("  %-5s", finding.Verdict)), "%s: %s", []any{finding.Check, finding.Text})
-		if finding.Verdict == compose.Bad {
+		if finding.Verdict == inspect.Bad {
 			failed++
 		}
 	}
-	if len(stacks) == 0 {
-		report(compose.CheckEngine(c.ctx, project.State{}))
+	if len(projects) == 0 {
+		report(inspect.CheckEngine(c.ctx, project.Project{}, project.State{}, false))
 	}
-	for _, stack := range stacks {
-		c.printf("%s", stack.Project.Name)
-		stack.Doctor(c.ctx, report)
+	for _, p := range projects {
+		c.printf("%s", p.Name)
+		inspect.Doctor(c.ctx, p, report)
 	}
 	if failed > 0 {
 		return fmt.Errorf("%s to fix", count(failed, "finding"))

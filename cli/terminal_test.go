@@ -10,7 +10,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/local"
 	"speedwave/workers/redmine/sample"
 )
 
@@ -51,7 +51,7 @@ func (r *rig) onTerminal(command *exec.Cmd) (await func(text string) string, pre
 
 func TestAddAsksForWhatIsMissingAndDoesNotEchoTheSecret(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	add := r.command("worker", "add", "redmine")
 	await, press := r.onTerminal(add)
 	await("host_url (")
@@ -71,7 +71,7 @@ func TestAddAsksForWhatIsMissingAndDoesNotEchoTheSecret(t *testing.T) {
 
 func TestColourIsForATerminalWithoutNoColor(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, project.Local)
+	r := newRig(t, local.Name)
 	for noColor, want := range map[string]bool{"": true, "1": false} {
 		command := r.command("nonsense")
 		command.Env = append(command.Env, "TERM=xterm", "NO_COLOR="+noColor)

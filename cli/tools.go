@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/compose"
+	"speedwave/compose/project"
 	"speedwave/hub/control"
 	"speedwave/hub/relay"
 	"speedwave/hub/text"
@@ -53,17 +54,17 @@ func searchCommand() command {
 			if c.flags.IsSet("limit") {
 				input.Limit = new(c.flags.Int("limit"))
 			}
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			return c.search(stack, input, c.flags.Bool("json") || input.DetailLevel == "full_schema")
+			return c.search(p, input, c.flags.Bool("json") || input.DetailLevel == "full_schema")
 		},
 	}
 }
 
-func (c *call) search(stack compose.Stack, input searchInput, raw bool) error {
-	result, err := c.callTool(stack, "search_tools", input)
+func (c *call) search(p project.Project, input searchInput, raw bool) error {
+	result, err := c.callTool(p, "search_tools", input)
 	if err != nil {
 		return err
 	}
@@ -108,11 +109,11 @@ func execCommand() command {
 			if c.flags.IsSet("timeout") && (timeout < time.Millisecond || timeout > 10*time.Minute) {
 				return c.usage("--timeout takes a time from 1ms to 10m, with its unit, such as 90s")
 			}
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			result, err := c.callTool(stack, "execute_code", executeInput{Code: code, TimeoutMs: timeout.Milliseconds()})
+			result, err := c.callTool(p, "execute_code", executeInput{Code: code, TimeoutMs: timeout.Milliseconds()})
 			if err != nil {
 				return err
 			}
@@ -155,8 +156,8 @@ func readScript(source io.Reader) (string, error) {
 	return string(code), nil
 }
 
-func (c *call) callTool(stack compose.Stack, tool string, input any) (control.Result, error) {
-	hub, err := stack.CurrentHub(c.ctx)
+func (c *call) callTool(p project.Project, tool string, input any) (control.Result, error) {
+	hub, err := compose.CurrentHub(c.ctx, p, c)
 	if err != nil {
 		return control.Result{}, err
 	}
@@ -201,12 +202,12 @@ func mcpCommand() command {
 		run: func(c *call) error {
 			// Even a wrong project is reported in tool errors: a client shows those, and hides a server's stderr.
 			return relay.Serve(c.ctx, c.in, c.out, relay.Options{Version: currentVersion(), Connect: func(ctx context.Context) (control.Client, error) {
-				stack, err := c.stack()
+				p, err := c.project()
 				if err != nil {
 					c.fail(err)
 					return control.Client{}, err
 				}
-				return stack.Ensure(ctx)
+				return compose.Ensure(ctx, p, c)
 			}})
 		},
 	}

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"speedwave/audit/render"
 	"speedwave/compose"
+	"speedwave/compose/clients"
 	"speedwave/compose/project"
 )
 
@@ -44,13 +47,13 @@ func up(c *call) error {
 	if err != nil {
 		return err
 	}
-	stack, err := c.stackFromArg(true)
+	p, err := c.projectFromArg(true)
 	if err != nil {
 		return err
 	}
-	endpoints, err := stack.Up(c.ctx, options)
+	endpoints, err := compose.Up(c.ctx, p, c, options)
 	if err != nil {
-		return c.halfway(stack, err)
+		return c.halfway(p, err)
 	}
 	if c.flags.Bool("json") {
 		err = c.printJSON(endpoints)
@@ -58,26 +61,26 @@ func up(c *call) error {
 		c.printf("%s is up (%s runtime)", endpoints.Project, endpoints.Runtime)
 		c.table([][]string{{"  hub", endpoints.HubURL}, {"  token in", endpoints.TokenFile}, {"  model proxy", endpoints.ProxyURL}})
 	}
-	connected, advice := stack.ClientAdvice()
-	for _, text := range advice {
-		c.Warn("%s", text)
+	review := clients.ReviewHere(p)
+	for _, advice := range append(review.Warnings(), clients.StrayBackups()...) {
+		c.Warn("%s", advice)
 	}
-	if !connected && !c.flags.Bool("json") {
+	if !review.Connected && !c.flags.Bool("json") {
 		c.notef("Connect a client with `speedwave connect claude-code -p %s`.", endpoints.Project)
 	}
 	if err != nil || !c.flags.Bool("follow") {
 		return err
 	}
 	c.notef("Showing the audit log. Ctrl-C leaves the project running.")
-	return render.Follow(c.ctx, c.out, stack.Project.AuditDir(), render.TailOptions{JSON: c.flags.Bool("json"), Color: hasColor(c.out)})
+	return render.Follow(c.ctx, c.out, p.AuditDir(), render.TailOptions{JSON: c.flags.Bool("json"), Color: hasColor(c.out)})
 }
 
 // halfway explains an interrupted start or stop, and passes any other error on.
-func (c *call) halfway(stack compose.Stack, err error) error {
-	if c.ctx.Err() == nil || !stack.Project.Exists() {
+func (c *call) halfway(p project.Project, err error) error {
+	if c.ctx.Err() == nil || !p.Exists() {
 		return err
 	}
-	return fmt.Errorf("interrupted, so %s may be running in part; `speedwave up %[1]s` or `speedwave down %[1]s` settles that", stack.Project.Name)
+	return fmt.Errorf("interrupted, so %s may be running in part; `speedwave up %[1]s` or `speedwave down %[1]s` settles that", p.Name)
 }
 
 func (c *call) upOptions() (options compose.UpOptions, err error) {
@@ -100,15 +103,12 @@ func (c *call) upOptions() (options compose.UpOptions, err error) {
 }
 
 // runtime returns "" if the flag was not given.
-func (c *call) runtime() (project.Runtime, error) {
-	if !c.flags.IsSet("runtime") {
-		return "", nil
+func (c *call) runtime() (string, error) {
+	name := strings.ToLower(strings.TrimSpace(c.flags.String("runtime")))
+	if name != "" && !slices.Contains(compose.Runtimes(), name) {
+		return "", c.usage("--runtime: %q is no runtime; use %s", name, strings.Join(compose.Runtimes(), " or "))
 	}
-	runtime, err := project.ParseRuntime(c.flags.String("runtime"))
-	if err != nil {
-		return "", c.usage("--runtime: %v", err)
-	}
-	return runtime, nil
+	return name, nil
 }
 
 func downCommand() command {
@@ -119,14 +119,14 @@ func downCommand() command {
 		examples: []string{"speedwave down acme"},
 		flags:    []cli.Flag{projectFlag()},
 		run: func(c *call) error {
-			stack, err := c.stackFromArg(true)
+			p, err := c.projectFromArg(true)
 			if err != nil {
 				return err
 			}
-			if err := stack.Down(c.ctx); err != nil {
-				return c.halfway(stack, err)
+			if err := compose.Down(c.ctx, p, c); err != nil {
+				return c.halfway(p, err)
 			}
-			c.printf("%s is down", stack.Project.Name)
+			c.printf("%s is down", p.Name)
 			return nil
 		},
 	}

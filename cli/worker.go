@@ -10,8 +10,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"speedwave/compose"
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
-	"speedwave/workers/plugin"
+	"speedwave/compose/source/plugin"
+	"speedwave/workers"
 	"speedwave/workers/remote"
 )
 
@@ -33,12 +36,19 @@ func workerCommand() command {
 	}
 }
 
+func builtinTypes() (types []string) {
+	for _, definition := range workers.Builtins() {
+		types = append(types, definition.Type)
+	}
+	return types
+}
+
 func workerAddCommand() command {
 	return command{
 		name: "add", args: "<name> [-- COMMAND...]", minArgs: 1, maxArgs: 1, takesProgram: true,
-		suggest: func(string) []string { return project.BuiltinTypes() },
+		suggest: func(string) []string { return builtinTypes() },
 		summary: "add a built-in worker or any MCP server",
-		about: "Without a source it is the built-in of that name: " + strings.Join(project.BuiltinTypes(), ", ") + ".\n" +
+		about: "Without a source it is the built-in of that name: " + strings.Join(builtinTypes(), ", ") + ".\n" +
 			"After --, give the command for --image, the arguments for --npx, or a bare command, which runs on this machine without isolation.\n" +
 			"On a terminal it asks for missing secrets. It tries the worker once, and saves nothing if that fails.",
 		examples: []string{
@@ -77,11 +87,11 @@ func workerListCommand() command {
 		examples: []string{"speedwave worker list -p acme"},
 		flags:    []cli.Flag{projectFlag(), jsonFlag()},
 		run: func(c *call) error {
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			status, err := stack.Status(c.ctx)
+			status, err := inspect.StatusOf(c.ctx, p)
 			switch {
 			case err != nil:
 				return err
@@ -104,16 +114,16 @@ func workerRemoveCommand() command {
 		examples: []string{"speedwave worker remove gitlab"},
 		flags:    []cli.Flag{projectFlag()},
 		run: func(c *call) error {
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			if err := stack.RemoveWorker(c.ctx, c.arg(0)); err != nil {
+			if err := compose.RemoveWorker(c.ctx, p, c, c.arg(0)); err != nil {
 				return err
 			}
-			c.printf("Removed %s and its credentials from %s", c.arg(0), stack.Project.Name)
-			if _, err := os.Stat(stack.Project.DataDir(c.arg(0))); err == nil {
-				c.notef("Its files stay in %s.", stack.Project.DataDir(c.arg(0)))
+			c.printf("Removed %s and its credentials from %s", c.arg(0), p.Name)
+			if _, err := os.Stat(p.DataDir(c.arg(0))); err == nil {
+				c.notef("Its files stay in %s.", p.DataDir(c.arg(0)))
 			}
 			return nil
 		},
@@ -139,7 +149,7 @@ func workerLoginCommand() command {
 }
 
 func workerLogin(c *call) error {
-	stack, err := c.stack()
+	p, err := c.project()
 	if err != nil {
 		return err
 	}
@@ -156,7 +166,7 @@ func workerLogin(c *call) error {
 			_ = exec.Command(cmp.Or(map[string]string{"darwin": "open"}[runtime.GOOS], "xdg-open"), url).Start()
 		}
 	}
-	if err := stack.Login(c.ctx, c.arg(0), options); err != nil {
+	if err := compose.Login(c.ctx, p, c, c.arg(0), options); err != nil {
 		return err
 	}
 	c.printf("Logged in to %s", c.arg(0))

@@ -11,41 +11,40 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/compose"
-	"speedwave/compose/program"
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
-	"speedwave/workers/plugin"
+	"speedwave/compose/source"
+	"speedwave/compose/source/plugin"
 )
-
-var sourceFlags = []string{"type", "url", "npx", "image", "plugin"}
 
 // workerFlags are those that `worker add` and `worker set` share.
 func workerFlags() []cli.Flag {
-	text := func(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+	flags := []cli.Flag{projectFlag()}
+	for _, flag := range source.Flags() {
+		switch flag.Value {
+		case source.Switch:
+			flags = append(flags, switchFlag(flag.Name, flag.Usage))
+		case source.Number:
+			flags = append(flags, &cli.IntFlag{Name: flag.Name, Usage: flag.Usage, DefaultText: "none"})
+		default:
+			flags = append(flags, &cli.StringFlag{Name: flag.Name, Usage: flag.Usage})
+		}
+	}
 	many := func(name, usage string) cli.Flag {
 		return &cli.StringSliceFlag{Name: name, Usage: usage, KeepSpace: true}
 	}
-	return []cli.Flag{
-		projectFlag(),
-		text("type", "source: the built-in `TYPE`, under another name"),
-		text("url", "source: the `URL` of a remote server"),
-		text("npx", "source: an npm `PACKAGE`, installed now and pinned"),
-		text("image", "source: the image `REF` of a server"),
-		text("plugin", "source: the `FOLDER` of a plugin"),
+	return append(flags,
 		many("set", "a setting as `KEY=VALUE`; a variable for a program, a header for a URL"),
 		many("secret-file", "a secret as `NAME=PATH`, with - for stdin; a variable for a program, a header for a URL"),
 		many("secret-env", "a secret as `NAME=VARIABLE`"),
 		many("allow-host", "let it reach `HOST`, HOST:PORT, *.DOMAIN, or * for all public hosts"),
 		many("mount", "lend it the folder `PATH`, read-only unless :rw follows"),
 		switchFlag("read-only", "deny its WRITE and DELETE tools; --read-only=false allows them again"),
-		switchFlag("oauth", "the remote server wants an OAuth login, with speedwave worker login; --oauth=false forgets it"),
-		&cli.IntFlag{Name: "port", Usage: "the port `N` on which the program serves HTTP", DefaultText: "it speaks stdio"},
-		text("path", "the `PATH` at which it does, if not /mcp"),
-		text("base-image", "the image `REF` to install an npm package on, if not "+program.DefaultBaseImage),
-		text("memory", "the container's memory limit `SIZE`, if not 512m"),
+		&cli.StringFlag{Name: "memory", Usage: "the container's memory limit `SIZE`, if not 512m"},
 		runtimeFlag("the `RUNTIME`, docker or local, of a project that is not running"),
 		switchFlag("no-check", "save it without trying it"),
 		switchFlag("yes", "agree to what a plugin asks for", "y"),
-	}
+	)
 }
 
 func (c *call) saveWorker(isNew bool) error {
@@ -59,42 +58,46 @@ func (c *call) saveWorker(isNew bool) error {
 	if !isNew && c.program == nil && !slices.ContainsFunc(c.flags.LocalFlagNames(), isChange) {
 		return c.usage("name what to change, such as --set KEY=VALUE")
 	}
-	stack, err := c.namedStack(c.projectName(), isNew)
+	p, err := c.namedProject(c.projectName(), isNew)
 	if err != nil {
 		return err
 	}
 	if isNew {
-		err = c.addWorker(stack, request)
-	} else if err = stack.SetWorker(c.ctx, request); err == nil {
-		c.printf("Changed %s in project %s", request.Name, stack.Project.Name)
+		err = c.addWorker(p, request)
+	} else if err = compose.SetWorker(c.ctx, p, c, request); err == nil {
+		c.printf("Changed %s in project %s", request.Name, p.Name)
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := stack.Hub(c.ctx); err != nil {
-		c.notef("Start it with `speedwave up %s`.", stack.Project.Name)
+	if _, _, err := inspect.Hub(c.ctx, p); err != nil {
+		c.notef("Start it with `speedwave up %s`.", p.Name)
 	}
 	return nil
 }
 
 func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	flags := c.flags
-	request = compose.WorkerRequest{
-		Name: c.arg(0), Unset: flags.StringSlice("unset"), NoCheck: flags.Bool("no-check"), Review: c.reviewPlugin,
-		MoveSecrets: flags.Bool("move-secrets"),
-		Worker: project.Worker{
-			Type: flags.String("type"), URL: flags.String("url"), NPX: flags.String("npx"), Image: flags.String("image"), Plugin: flags.String("plugin"),
-			Command: c.program, Port: flags.Int("port"), Path: flags.String("path"), BaseImage: flags.String("base-image"),
-			AllowHosts: flags.StringSlice("allow-host"), Mounts: flags.StringSlice("mount"), Limits: plugin.Limits{Memory: flags.String("memory")},
+	request.NoCheck, request.Request = flags.Bool("no-check"), source.Request{
+		Name: c.arg(0), Fields: map[string]string{}, Command: c.program, Secrets: map[string]string{},
+		Unset: flags.StringSlice("unset"), MoveSecrets: flags.Bool("move-secrets"), Review: c.reviewPlugin,
+		Grants: source.Grants{
+			Settings: map[string]string{}, AllowHosts: flags.StringSlice("allow-host"), Mounts: flags.StringSlice("mount"),
+			Limits: plugin.Limits{Memory: flags.String("memory")},
 		},
 	}
 	if err := project.CheckName("worker", request.Name); err != nil {
 		return request, err
 	}
 	var sources []string
-	for _, name := range sourceFlags {
-		if flags.IsSet(name) {
-			sources = append(sources, "--"+name)
+	for _, flag := range source.Flags() {
+		if !flags.IsSet(flag.Name) {
+			continue
+		}
+		if request.Fields[flag.Name] = fmt.Sprint(flags.Value(flag.Name)); flag.Chooses {
+			sources = append(sources, "--"+flag.Name)
+		} else if flag.Value == source.Number && flags.Int(flag.Name) == 0 {
+			return request, c.usage("--%s cannot be 0; to have none, delete the field in speedwave.yml", flag.Name)
 		}
 	}
 	if len(sources) > 1 {
@@ -103,14 +106,8 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	if c.program != nil && len(c.program) == 0 {
 		return request, c.usage("no command follows --")
 	}
-	if flags.IsSet("port") && request.Worker.Port == 0 {
-		return request, c.usage("--port is the one on which the program listens, so it cannot be 0; for stdio, the worker has no port in speedwave.yml")
-	}
 	if flags.IsSet("read-only") {
 		request.ReadOnly = new(flags.Bool("read-only"))
-	}
-	if flags.IsSet("oauth") {
-		request.OAuth = new(flags.Bool("oauth"))
 	}
 	if c.interactive() {
 		request.Ask = c.askFor
@@ -118,9 +115,8 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	if request.Runtime, err = c.runtime(); err != nil {
 		return request, err
 	}
-	request.Worker.Settings, request.Secrets = map[string]string{}, map[string]string{}
 	return request, cmp.Or(
-		c.readPairs("set", request.Worker.Settings, func(value string) (string, error) { return value, nil }),
+		c.readPairs("set", request.Grants.Settings, func(value string) (string, error) { return value, nil }),
 		c.readPairs("secret-file", request.Secrets, c.secretFromFile),
 		c.readPairs("secret-env", request.Secrets, secretFromEnv),
 	)

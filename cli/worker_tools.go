@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/compose"
+	"speedwave/compose/project"
 	"speedwave/hub/text"
 )
 
@@ -18,11 +19,11 @@ func workerAcceptCommand() command {
 		examples: []string{"speedwave worker accept crm"},
 		flags:    []cli.Flag{projectFlag(), switchFlag("yes", "accept without asking", "y")},
 		run: func(c *call) error {
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			pinned, err := stack.Accept(c.ctx, c.arg(0), func(changes []compose.ToolChange, gone []string) error {
+			pinned, err := compose.Accept(c.ctx, p, c, c.arg(0), func(changes []compose.ToolChange, gone []string) error {
 				for _, change := range changes {
 					c.printChange(change)
 				}
@@ -65,17 +66,17 @@ func workerAllowCommand() command {
 		examples: []string{"speedwave worker allow db query explain_query"},
 		flags:    []cli.Flag{projectFlag()},
 		run: func(c *call) error {
-			stack, err := c.stack()
+			p, err := c.project()
 			if err != nil {
 				return err
 			}
-			return c.allow(stack, c.arg(0), c.args[1:])
+			return c.allow(p, c.arg(0), c.args[1:])
 		},
 	}
 }
 
-func (c *call) allow(stack compose.Stack, worker string, tools []string) error {
-	if err := stack.Allow(c.ctx, worker, tools); err != nil {
+func (c *call) allow(p project.Project, worker string, tools []string) error {
+	if err := compose.Allow(c.ctx, p, c, worker, tools); err != nil {
 		return err
 	}
 	c.printf("Allowed %s of %s", strings.Join(tools, ", "), worker)
@@ -83,20 +84,20 @@ func (c *call) allow(stack compose.Stack, worker string, tools []string) error {
 }
 
 // addWorker adds a worker, names its tools that will ask because they are undeclared, and offers to allow them.
-func (c *call) addWorker(stack compose.Stack, request compose.WorkerRequest) error {
-	undeclared, err := stack.AddWorker(c.ctx, request)
+func (c *call) addWorker(p project.Project, request compose.WorkerRequest) error {
+	undeclared, err := compose.AddWorker(c.ctx, p, c, request)
 	if err != nil {
 		return err
 	}
-	c.printf("Added %s in project %s", request.Name, stack.Project.Name)
+	c.printf("Added %s in project %s", request.Name, p.Name)
 	if len(undeclared) == 0 {
 		return nil
 	}
 	c.Warn("worker %s does not say whether these tools destroy data, so each call will ask first: %s", request.Name, strings.Join(undeclared, ", "))
 	// --yes agrees to the worker, not to this.
 	if c.interactive() && !c.flags.Bool("yes") && c.confirm("Let them run without asking?") == nil {
-		return c.allow(stack, request.Name, undeclared)
+		return c.allow(p, request.Name, undeclared)
 	}
-	c.notef("To let some run without asking: `speedwave worker allow %s -p %s TOOL...`.", request.Name, stack.Project.Name)
+	c.notef("To let some run without asking: `speedwave worker allow %s -p %s TOOL...`.", request.Name, p.Name)
 	return nil
 }

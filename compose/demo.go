@@ -1,64 +1,86 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 
-	"speedwave/compose/docker"
+	"speedwave/compose/inspect"
+	"speedwave/compose/internal/runtimes"
+	"speedwave/compose/plan"
 	"speedwave/compose/project"
+	"speedwave/compose/runtime"
+	"speedwave/compose/source"
+	"speedwave/workers"
 )
 
-// StartDemo starts the stack with a real Redmine worker that talks to the bundled
-// sample tracker. Without a runtime it uses containers if there is an engine, and says so if there is none.
-func (s Stack) StartDemo(ctx context.Context, options UpOptions) (Endpoints, error) {
-	unlock, err := s.lock(ctx)
-	if err != nil {
-		return Endpoints{}, err
-	}
-	defer unlock()
-	state, err := s.Project.State()
-	if err != nil {
-		return Endpoints{}, err
-	}
-	if s.Project.Exists() && !state.IsDemo() {
-		return Endpoints{}, fmt.Errorf("you have a project of your own named %s, which the demo would change; set SPEEDWAVE_HOME to an empty folder and try again", s.Project.Name)
-	}
-	if options.Runtime == "" {
-		_, release, err := connect(ctx, project.State{Runtime: project.Docker})
-		release()
-		if options.Runtime = project.Docker; err != nil {
-			if unavailable, ok := errors.AsType[*docker.UnavailableError](err); ok {
-				err = errors.New(unavailable.Cause)
-			}
-			s.Say.Step("Using the local runtime, because %v", err)
-			options.Runtime = project.Local
+const demoWorker = "redmine"
+
+// sampleTracker stands in for the demo worker's Redmine, and takes that worker's key.
+var sampleTracker = plan.Service{
+	Name: runtime.Sample, Kind: runtime.Sample, Worker: demoWorker, OnHost: true, Stores: []plan.Store{plan.Tokens}, Caller: plan.Clients,
+}
+
+// StartDemo starts a project with a real Redmine worker that talks to the bundled sample tracker.
+// Unless the options name a runtime, it takes the first that is available, and says why it passed another over.
+func StartDemo(ctx context.Context, p project.Project, say Narrator, options UpOptions) (running Running, err error) {
+	err = locked(ctx, p, say, func(c *change) (err error) {
+		if p.Exists() && !c.state.IsDemo() {
+			return fmt.Errorf("you have a project of your own named %s, which the demo would change; "+
+				"set SPEEDWAVE_HOME to an empty folder and try again", p.Name)
+		}
+		if options.Runtime == "" {
+			options.Runtime = c.availableRuntime(ctx)
+		}
+		if err = c.writeDemo(ctx); err == nil {
+			running, err = c.up(ctx, options)
+		}
+		return err
+	})
+	return running, err
+}
+
+func (c *change) availableRuntime(ctx context.Context) (name string) {
+	var passedOver *runtime.UnavailableError
+	for _, name = range runtimes.Names() {
+		rt, _ := runtimes.Open(c.project, project.State{Runtime: name}, c.say)
+		_, err := rt.Check(ctx)
+		if rt.Close(); !errors.As(err, &passedOver) {
+			break
 		}
 	}
+	if passedOver != nil {
+		c.say.Step("Using the %s runtime, because %s", name, passedOver.Cause)
+	}
+	return name
+}
 
-	chooser, err := s.newPortChooser(s.holdsPorts(ctx, state))
+func (c *change) writeDemo(ctx context.Context) error {
+	p := c.project
+	chooser, err := c.newPortChooser(inspect.HeldPorts(ctx, c.runtime, c.state))
 	if err != nil {
-		return Endpoints{}, err
+		return err
 	}
-	if !chooser.usable(state.SamplePort) {
-		state.SamplePort = chooser.next(anyPort())
+	if !chooser.usable(c.state.SamplePort) {
+		c.state.SamplePort = chooser.next(anyPort())
 	}
-	const name = "redmine"
-	worker := project.Worker{Type: name, Settings: map[string]string{"host_url": fmt.Sprintf("http://localhost:%d", state.SamplePort), "default_project": "speedwave"}}
-	secrets, err := s.Project.Secrets(name)
-	if err == nil && secrets["api_key"] == "" {
-		err = s.Project.StoreSecret(name, "api_key", []byte(rand.Text()))
-	}
-	if err := errors.Join(err, s.Project.SaveState(state), s.Project.Create(), s.Project.SaveSecretHosts(name, nil, worker)); err != nil {
-		return Endpoints{}, err
-	}
-	config, err := s.Project.Config()
-	if err == nil {
-		_, err = s.Project.Apply(project.Edit{Name: name, Old: config.Entry(name), New: &worker})
-	}
+	secrets, err := p.Secrets(demoWorker)
 	if err != nil {
-		return Endpoints{}, err
+		return err
 	}
-	return s.up(ctx, options)
+	settings := map[string]string{"host_url": fmt.Sprintf("http://localhost:%d", c.state.SamplePort), "default_project": "speedwave"}
+	key := map[string]string{"api_key": cmp.Or(secrets["api_key"], rand.Text())}
+	outcome, err := source.Request{Name: demoWorker, Grants: source.Grants{Settings: settings}, Secrets: key}.Apply(nil, nil, workers.Builtins())
+	if err != nil {
+		return err
+	}
+	err = errors.Join(p.SaveState(c.state), p.Create(), p.ReplaceSecrets(demoWorker, key),
+		p.RecordHosts(demoWorker, outcome.Worker.Origins(), outcome.Given))
+	config, readErr := p.Config()
+	if err = cmp.Or(err, readErr); err == nil {
+		_, err = p.Apply(project.Edit{Name: demoWorker, Old: config.Entry(demoWorker), New: outcome.Worker.Entry()})
+	}
+	return err
 }

@@ -11,20 +11,22 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
+	"speedwave/compose/source"
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/mcpwire"
 )
 
 // pinFirstSight pins the tools of each third party that is up for the first time, and reports whether there was one.
-func (s Stack) pinFirstSight(ctx context.Context, hub control.Client, config project.Config, status control.Status) (bool, error) {
+func (c *change) pinFirstSight(ctx context.Context, hub control.Client, config source.Config, status control.Status) (bool, error) {
 	pinned := false
 	for _, worker := range status.Workers {
-		if config.Workers[worker.Name].Source() == project.Builtin || worker.State != control.Up {
+		if !config.Workers[worker.Name].ThirdParty() || worker.State != control.Up {
 			continue
 		}
-		if pins, err := s.Project.Pins(worker.Name); err != nil {
+		if pins, err := c.project.Pins(worker.Name); err != nil {
 			return false, err
 		} else if pins != nil {
 			continue
@@ -37,7 +39,7 @@ func (s Stack) pinFirstSight(ctx context.Context, hub control.Client, config pro
 		for _, tool := range tools {
 			pins[tool.Name] = tool
 		}
-		if err := s.Project.SavePins(worker.Name, pins); err != nil {
+		if err := c.project.SavePins(worker.Name, pins); err != nil {
 			return false, err
 		}
 		pinned = true
@@ -60,20 +62,22 @@ func (c ToolChange) rank() int {
 
 // Accept shows review how a worker's tools have changed, and which are gone, and if it returns nil
 // pins them as they were shown. It returns the number of tools pinned.
-func (s Stack) Accept(ctx context.Context, name string, review func(changes []ToolChange, gone []string) error) (int, error) {
-	worker, err := s.Project.Worker(name)
+func Accept(ctx context.Context, p project.Project, say Narrator, name string, review func(changes []ToolChange, gone []string) error) (int, error) {
+	config, err := inspect.Config(p)
 	if err != nil {
 		return 0, err
 	}
-	if worker.Source() == project.Builtin {
+	if worker, err := config.Worker(p, name); err != nil {
+		return 0, err
+	} else if !worker.ThirdParty() {
 		return 0, fmt.Errorf("%s is built in, so its tools change only with Speedwave and have no pins", name)
 	}
-	hub, err := s.Hub(ctx)
+	hub, _, err := inspect.Hub(ctx, p)
 	if err != nil {
 		return 0, err
 	}
 	if status, err := hub.Refresh(ctx, name); err != nil {
-		return 0, fmt.Errorf("worker %s: %w; run `speedwave up %s` first", name, err, s.Project.Name)
+		return 0, fmt.Errorf("worker %s: %w; run `speedwave up %s` first", name, err, p.Name)
 	} else if status.State != control.Up {
 		return 0, fmt.Errorf("worker %s is down, so its tools cannot be compared: %s", name, status.Error)
 	}
@@ -81,7 +85,7 @@ func (s Stack) Accept(ctx context.Context, name string, review func(changes []To
 	if err != nil {
 		return 0, err
 	}
-	pins, err := s.Project.Pins(name)
+	pins, err := p.Pins(name)
 	if err != nil {
 		return 0, err
 	}
@@ -111,7 +115,9 @@ func (s Stack) Accept(ctx context.Context, name string, review func(changes []To
 	if err := review(changes, gone); err != nil {
 		return 0, err
 	}
-	return len(changes), s.change(ctx, name, "", func(*edit) error { return s.Project.SavePins(name, pins) })
+	return len(changes), editWorker(ctx, p, say, name, "", func(e *edit) error {
+		return e.commit(ctx, func() error { return p.SavePins(name, pins) })
+	})
 }
 
 // difference is never empty, as nobody should be asked to accept a change without a word about it.

@@ -5,51 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"slices"
-	"time"
 
-	"speedwave/compose/plan"
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
 )
 
 const defaultPort = 4000
 
-// Ports that nobody chose come from below the range that systems give to outgoing connections, as they are kept.
+// A port that nobody chose is kept for later, so it comes from below the range that outgoing connections get.
 const firstAnyPort, anyPorts = 20000, 10000
-
-// holdsPorts returns the ports on which the project's running stack listens.
-func (s Stack) holdsPorts(ctx context.Context, state project.State) []int {
-	if !state.Started {
-		return nil
-	}
-	states, _ := s.serviceStates(ctx, state)
-	// The engine may still be starting the gate for a command that was killed, and binds its ports first.
-	for began := time.Now(); states[plan.Gate] == created && time.Since(began) < 3*time.Second; {
-		time.Sleep(10 * pollInterval)
-		states, _ = s.serviceStates(ctx, state)
-	}
-	var held []int
-	for service, ports := range map[string][]int{
-		plan.Hub: {state.Port}, plan.Proxy: {state.ProxyPort}, plan.Sample: {state.SamplePort},
-		plan.Gate: {state.Port, state.ProxyPort, state.BridgePort},
-	} {
-		if (states[service] == running || states[service] == paused) && (state.Runtime == project.Local || service == plan.Gate || service == plan.Sample) {
-			held = append(held, ports...)
-		}
-	}
-	return held
-}
 
 // claimPorts settles the project's ports and creates it with them, in turn with
 // other projects, so that two that start together do not pick the same.
-func (s Stack) claimPorts(ctx context.Context, state *project.State, options UpOptions, held []int) error {
-	unlock, err := s.Project.Home.Lock(ctx, "_ports", func() {})
+func (c *change) claimPorts(ctx context.Context, state *project.State, options UpOptions, held []int) error {
+	unlock, err := c.project.Home.Lock(ctx, "_ports", func() {})
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	chooser, err := s.newPortChooser(held)
+	chooser, err := c.newPortChooser(held)
 	if err != nil {
 		return err
 	}
@@ -69,7 +44,7 @@ func (s Stack) claimPorts(ctx context.Context, state *project.State, options UpO
 	if !chooser.usable(state.BridgePort) { // no user knows this one, so it may move
 		state.BridgePort = chooser.next(anyPort())
 	}
-	return errors.Join(s.Project.Create(), s.Project.SaveState(*state))
+	return errors.Join(c.project.Create(), c.project.SaveState(*state))
 }
 
 type portChooser struct {
@@ -77,11 +52,11 @@ type portChooser struct {
 	held, given, kept []int
 }
 
-func (s Stack) newPortChooser(held []int) (*portChooser, error) {
+func (c *change) newPortChooser(held []int) (*portChooser, error) {
 	chooser := &portChooser{held: held}
-	projects, err := s.Project.Home.Projects()
+	projects, err := c.project.Home.Projects()
 	for _, other := range projects {
-		if state, err := other.State(); err == nil && other != s.Project && (state.Started || !state.IsDemo()) {
+		if state, err := other.State(); err == nil && other != c.project && (state.Started || !state.IsDemo()) {
 			chooser.kept = append(chooser.kept, state.Port, state.ProxyPort, state.BridgePort, state.SamplePort)
 		}
 	}
@@ -114,15 +89,7 @@ func (c *portChooser) next(port int) int {
 }
 
 func (c *portChooser) usable(port int) bool {
-	return port != 0 && !slices.Contains(c.given, port) && (slices.Contains(c.held, port) || isFree(port))
+	return port != 0 && !slices.Contains(c.given, port) && (slices.Contains(c.held, port) || inspect.IsFree(port))
 }
 
 func anyPort() int { return firstAnyPort + rand.IntN(anyPorts) }
-
-func isFree(port int) bool {
-	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
-	if err == nil {
-		listener.Close()
-	}
-	return err == nil
-}

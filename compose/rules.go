@@ -7,61 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
+	"speedwave/compose/source"
 	"speedwave/hub/catalog"
-	"speedwave/hub/control"
 	"speedwave/hub/policy"
 	"speedwave/hub/upstream"
 )
 
-// CurrentHub returns the hub of a running project once it follows speedwave.yml as that is saved now.
-func (s Stack) CurrentHub(ctx context.Context) (control.Client, error) {
-	hub, status, err := s.hubStatus(ctx)
-	if err != nil {
-		return hub, err
-	}
-	config, err := s.Project.Config()
-	if err == nil && s.outOfStep(config) && s.outOfStep(s.quiet().startable(config, "")) {
-		if err = s.applySaved(ctx); err == nil {
-			status, err = hub.Status(ctx)
-		}
-	}
-	if err != nil || len(status.VoidRules) == 0 {
-		return hub, err
-	}
-	return hub, errors.New(strings.Join(s.voidRules(status), "\n"))
-}
-
-func (s Stack) applySaved(ctx context.Context) error {
-	unlock, err := s.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	e := &edit{}
-	defer e.close()
-	if err := s.beginEdit(ctx, e, ""); err != nil || !e.running || !s.outOfStep(e.config) {
-		return err
-	}
-	s.Say.Step("Applying the edits in speedwave.yml")
-	return s.follow(ctx, e, "")
-}
-
-func (s Stack) voidRules(status control.Status) []string {
-	var mistakes []string
-	for _, rule := range status.VoidRules {
-		mistakes = append(mistakes, fmt.Sprintf("%s; correct or delete it in %s", rule, s.Project.ConfigFile()))
-	}
-	return mistakes
-}
-
 // Allow writes rules with which tools of a worker run unasked.
-func (s Stack) Allow(ctx context.Context, name string, tools []string) error {
-	return s.change(ctx, name, "", func(e *edit) error {
-		if _, err := s.Project.Worker(name); err != nil {
+func Allow(ctx context.Context, p project.Project, say Narrator, name string, tools []string) error {
+	return editWorker(ctx, p, say, name, "", func(e *edit) error {
+		if _, err := e.config.Worker(p, name); err != nil {
 			return err
 		}
-		known, err := s.knownTools(name, nil)
+		known, err := knownTools(p, name, nil)
 		if err != nil {
 			return err
 		}
@@ -72,13 +32,13 @@ func (s Stack) Allow(ctx context.Context, name string, tools []string) error {
 			}
 			e.write.AddRules = append(e.write.AddRules, rule)
 		}
-		return nil
+		return e.commit(ctx, nothing)
 	})
 }
 
 // checkAllowed says why a rule at the end of the policy would not let its tools run.
-func checkAllowed(config project.Config, rule policy.Rule, known []policy.Tool) error {
-	rules := config.Policy
+func checkAllowed(config source.Config, rule policy.Rule, known []policy.Tool) error {
+	rules := config.File.Policy
 	rules.Rules = append(slices.Clone(rules.Rules), rule)
 	compiled, err := rules.Compile()
 	if err != nil || strings.TrimSpace(rule.Tool) == "" {
@@ -105,8 +65,8 @@ func namedBy(rule policy.Rule, tools []policy.Tool) []policy.Tool {
 }
 
 // knownTools returns a third party's tools as they are pinned, or else as they were listed.
-func (s Stack) knownTools(name string, listed []upstream.Tool) ([]policy.Tool, error) {
-	pins, err := s.Project.Pins(name)
+func knownTools(p project.Project, name string, listed []upstream.Tool) ([]policy.Tool, error) {
+	pins, err := p.Pins(name)
 	if pins != nil {
 		listed = nil
 	}
@@ -126,32 +86,30 @@ func (s Stack) knownTools(name string, listed []upstream.Tool) ([]policy.Tool, e
 	return tools, err
 }
 
-// meetTools follows the adding of a worker. It takes back the request's rules for tools that the server turns out to
-// lack, which would count as mistakes, and returns the undeclared tools that ask.
-func (s Stack) meetTools(ctx context.Context, request WorkerRequest, listed []upstream.Tool) (undeclared []string, err error) {
-	tools, err := s.knownTools(request.Name, listed)
+// meetTools follows the adding of a worker. It takes back the edit's rules for tools that the server turns out to lack,
+// which would count as mistakes, and returns the undeclared tools that ask.
+func (e *edit) meetTools(ctx context.Context, listed []upstream.Tool) (undeclared []string, err error) {
+	name := e.write.Name
+	tools, err := knownTools(e.project, name, listed)
 	if err != nil || len(tools) == 0 {
 		return nil, err
 	}
-	stale := slices.DeleteFunc(slices.Clone(request.Rules), func(rule policy.Rule) bool {
+	stale := slices.DeleteFunc(slices.Clone(e.write.AddRules), func(rule policy.Rule) bool {
 		return rule.Tool == "" || len(namedBy(rule, tools)) > 0
 	})
 	for _, rule := range stale {
-		s.Say.Warn("worker %s has no tool %s, so that needs no rule; a tool that comes later waits for `speedwave worker accept`", request.Name, rule.Tool)
+		e.say.Warn("worker %s has no tool %s, so that needs no rule; a tool that comes later waits for `speedwave worker accept`", name, rule.Tool)
 	}
 	if len(stale) > 0 {
-		err = s.quiet().change(ctx, request.Name, "", func(e *edit) error {
-			e.write.DropRules = stale
-			return nil
-		})
+		err = (&edit{change: e.quietly(), config: e.config, running: e.running, write: project.Edit{Name: name, DropRules: stale}}).commit(ctx, nothing)
 	}
-	config, configErr := s.Project.Config()
-	compiled, policyErr := config.Policy.Compile()
+	config, configErr := inspect.Config(e.project)
+	compiled, policyErr := config.File.Policy.Compile()
 	if err := errors.Join(err, configErr, policyErr); err != nil {
 		return nil, err
 	}
 	for _, tool := range tools {
-		if tool.ReadOnly = config.Workers[request.Name].ReadOnly; compiled.Decide(tool).Undeclared {
+		if tool.ReadOnly = config.Workers[name].ReadOnly; compiled.Decide(tool).Undeclared {
 			undeclared = append(undeclared, tool.Name)
 		}
 	}

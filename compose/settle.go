@@ -11,53 +11,55 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"speedwave/compose/inspect"
 	"speedwave/compose/plan"
 	"speedwave/compose/project"
+	"speedwave/compose/runtime"
+	"speedwave/compose/source"
 	"speedwave/hub/control"
 	"speedwave/workers/wrapper"
 )
 
 const (
-	// answerTimeout bounds one question to a running role.
-	answerTimeout = 5 * time.Second
 	// startTimeout is for the hub and the proxy, and for a worker that has to come up.
 	startTimeout = 40 * time.Second
-	// No other worker holds a command up for longer: one that it started, and one that runs elsewhere.
-	ownWorkerPatience   = 20 * time.Second
+	// ownWorkerPatience is how long a command waits for any other worker that it has started.
+	ownWorkerPatience = 20 * time.Second
+	// otherWorkerPatience is how long it waits for one that was running already, or that runs elsewhere.
 	otherWorkerPatience = 1500 * time.Millisecond
-	// A worker that fails in the same way for this long is not merely slow.
+	// sameAnswerPatience ends the wait for a worker that keeps failing in the same way, as that one is not merely slow.
 	sameAnswerPatience = 8 * time.Second
 	pollInterval       = 15 * time.Millisecond
 )
 
-// settle waits for a stack that was just applied, pins the tools that it sees for the first time, and reports what is amiss.
-func (s Stack) settle(ctx context.Context, in plan.Input, started []string, required string) error {
-	hub, err := s.Project.Hub(project.ClientToken)
+// settle waits for roles that were just applied, pins the tools that it sees for the first time, and warns of problems.
+func (c *change) settle(ctx context.Context, config source.Config, roles *runtime.Roles, required string) error {
+	hub, err := c.project.Hub(project.ClientToken)
 	if err != nil {
 		return err
 	}
-	if _, err := s.announce(ctx, hub, in); err != nil {
+	if _, err := c.awaitHub(ctx, hub, roles); err != nil {
 		return err
 	}
-	if err := s.await(ctx, in.State, plan.Proxy, func(ctx context.Context) error { return proxyHealth(ctx, in.State) }); err != nil {
+	if err := c.await(ctx, plan.Proxy, func(ctx context.Context) error { return proxyHealth(ctx, c.state) }); err != nil {
 		return err
 	}
 
 	var workers errgroup.Group
 	workers.SetLimit(32)
 	// The bridge may need a moment to find a gate that is new.
-	newWayOut, patience := slices.Contains(started, plan.Gate) || slices.Contains(started, plan.Bridge), otherWorkerPatience
+	newWayOut, patience := slices.Contains(roles.Started, runtime.Gate) || slices.Contains(roles.Started, runtime.Bridge), otherWorkerPatience
 	if newWayOut {
 		patience *= 2
 	}
 	elsewhere, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for _, name := range in.Config.WorkerNames() {
+	for _, name := range config.Names() {
 		workers.Go(func() error {
 			switch {
 			case name == required:
-				return s.awaitRequired(ctx, hub.Refresh, name)
-			case slices.Contains(started, plan.WorkerService(name)):
+				return c.awaitRequired(ctx, hub.Refresh, name)
+			case slices.Contains(roles.Started, plan.WorkerService(name)):
 				_ = awaitWorker(ctx, hub.Refresh, name, ownWorkerPatience) // a failure is reported below
 			case newWayOut:
 				_ = awaitWorker(elsewhere, hub.Refresh, name, patience)
@@ -75,35 +77,31 @@ func (s Stack) settle(ctx context.Context, in plan.Input, started []string, requ
 	if err != nil {
 		return err
 	}
-	if pinned, err := s.pinFirstSight(ctx, hub, in.Config, status); err != nil {
+	if pinned, err := c.pinFirstSight(ctx, hub, config, status); err != nil {
 		return err
 	} else if pinned {
-		if status, err = s.announce(ctx, hub, in); err != nil {
+		if err := roles.Write(); err != nil {
+			return err
+		}
+		if status, err = c.awaitHub(ctx, hub, roles); err != nil {
 			return err
 		}
 	}
-	for _, warning := range s.warnings(in.Config, status) {
-		s.Say.Warn("%s", warning)
+	for _, warning := range inspect.Warnings(c.project, config, status) {
+		c.say.Warn("%s", warning)
 	}
 	for _, worker := range status.Workers {
-		for _, problem := range s.problems(worker) {
-			s.Say.Warn("worker %s %s", worker.Name, problem)
+		for _, problem := range inspect.Problems(c.project, worker) {
+			c.say.Warn("worker %s %s", worker.Name, problem)
 		}
 	}
 	return nil
 }
 
-// announce writes the roles' config as it is now, and waits until the hub has taken it in.
-func (s Stack) announce(ctx context.Context, hub control.Client, in plan.Input) (status control.Status, err error) {
-	p, err := plan.Build(in)
-	if err != nil {
-		return status, err
-	}
-	if err := p.Write(); err != nil {
-		return status, err
-	}
-	err = s.await(ctx, in.State, plan.Hub, func(ctx context.Context) error {
-		if status, err = hub.Status(ctx); err == nil && status.Revision != p.Revision {
+// awaitHub waits until the hub has taken in the config that was last written.
+func (c *change) awaitHub(ctx context.Context, hub control.Client, roles *runtime.Roles) (status control.Status, err error) {
+	err = c.await(ctx, plan.Hub, func(ctx context.Context) error {
+		if status, err = hub.Status(ctx); err == nil && status.Revision != roles.Revision {
 			return errors.New(cmp.Or(status.ConfigError, "it does not see its new config"))
 		}
 		return err
@@ -112,24 +110,24 @@ func (s Stack) announce(ctx context.Context, hub control.Client, in plan.Input) 
 }
 
 // await polls until a service is ready. It gives up early if the service keeps ending.
-func (s Stack) await(ctx context.Context, state project.State, service string, ready func(context.Context) error) error {
+func (c *change) await(ctx context.Context, service string, ready func(context.Context) error) error {
 	began, checked, failures := time.Now(), time.Now(), 0
 	for {
-		attempt, cancel := context.WithTimeout(ctx, answerTimeout)
+		attempt, cancel := context.WithTimeout(ctx, inspect.AnswerTimeout)
 		err := ready(attempt)
 		cancel()
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if time.Since(checked) > 500*time.Millisecond {
-			if states, _ := s.serviceStates(ctx, state); states[service] != running {
+			if states, _ := c.runtime.States(ctx); states[service].Phase != runtime.Running {
 				failures++
 			}
 			checked = time.Now()
 		}
 		if failures >= 3 || time.Since(began) > startTimeout {
-			reason := cmp.Or(s.lastWords(ctx, state, service), err.Error())
-			return fmt.Errorf("the %s did not start: %s; see `speedwave logs %[1]s -p %[3]s`", service, reason, s.Project.Name)
+			reason := cmp.Or(inspect.LastWords(ctx, c.runtime, service), err.Error())
+			return fmt.Errorf("the %s did not start: %s; see `speedwave logs %[1]s -p %[3]s`", service, reason, c.project.Name)
 		}
 		time.Sleep(pollInterval)
 	}
@@ -138,15 +136,15 @@ func (s Stack) await(ctx context.Context, state project.State, service string, r
 // A refresher has the hub try a worker once.
 type refresher func(ctx context.Context, name string) (control.WorkerStatus, error)
 
-// awaitRequired waits for a worker that has to come up, and so for all the time that its program has to start.
-func (s Stack) awaitRequired(ctx context.Context, refresh refresher, name string) error {
+// awaitRequired waits for a worker that has to come up. While its program is starting, that gets its full time.
+func (c *change) awaitRequired(ctx context.Context, refresh refresher, name string) error {
 	err := awaitWorker(ctx, refresh, name, startTimeout)
 	isStarting := func() bool {
 		down, ok := errors.AsType[notUp](err)
 		return ok && ctx.Err() == nil && down.starting
 	}
 	if isStarting() {
-		s.Say.Step("Waiting up to %.0f minutes, or until Ctrl-C, as %v", wrapper.StartTimeout.Minutes(), errors.Unwrap(err))
+		c.say.Step("Waiting up to %.0f minutes, or until Ctrl-C, as %v", wrapper.StartTimeout.Minutes(), errors.Unwrap(err))
 	}
 	for began := time.Now(); isStarting() && time.Since(began) < wrapper.StartTimeout; {
 		err = awaitWorker(ctx, refresh, name, startTimeout)

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"speedwave/compose/runtime"
 	"speedwave/hub/control"
 	"speedwave/workers/wrapper"
 )
@@ -29,7 +30,7 @@ func TestANewWorkerHasAllItsTimeToStart(t *testing.T) {
 				}
 				return control.WorkerStatus{State: control.Up}, nil
 			}
-			if err := (Stack{Say: silence{}}).awaitRequired(t.Context(), refresh, "crm"); (err == nil) != tt.comesUp {
+			if err := (&change{say: runtime.Silence{}}).awaitRequired(t.Context(), refresh, "crm"); (err == nil) != tt.comesUp {
 				t.Errorf("%+v: %v", tt, err)
 			}
 		})
@@ -42,7 +43,7 @@ func TestAnInterruptionIsNotBlamedOnTheWorker(t *testing.T) {
 		interrupt()
 		return control.WorkerStatus{State: control.Down, Error: "connection refused"}, nil
 	}
-	if err := (Stack{Say: silence{}}).awaitRequired(ctx, refresh, "crm"); !errors.Is(err, context.Canceled) {
+	if err := (&change{say: runtime.Silence{}}).awaitRequired(ctx, refresh, "crm"); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -121,7 +121,7 @@ func (c Client) Connect(m Machine, conn Connection) ([]Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.folder != "" && s.folder != e.root() && s.folder != resolved(m.Dir) {
+		if s.folder != "" && s.folder != e.root() && s.folder != project.Resolved(m.Dir) {
 			e.Dir = s.folder // the settings are judged where the named file is used
 		}
 		// Until a server of .mcp.json is approved, the user's server of that name runs in its place.

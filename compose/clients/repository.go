@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"speedwave/compose/project"
 )
 
 // checkout returns the top of the git working tree that holds dir, or "".
@@ -25,7 +27,7 @@ func nearest(dir, name string) string {
 // root is the folder for which Claude Code keeps a user's own servers and settings: the top of the repository, for a
 // worktree that of its main checkout, and outside a repository the working folder.
 func (m Machine) root() string {
-	dir := resolved(m.Dir)
+	dir := project.Resolved(m.Dir)
 	top := checkout(dir)
 	if top == "" {
 		return dir
@@ -43,20 +45,10 @@ func (m Machine) root() string {
 
 // settingsRoot is root, except that Claude Code takes no local settings from a home folder that is a repository.
 func (m Machine) settingsRoot() string {
-	if root := m.root(); root != resolved(m.Home) {
+	if root := m.root(); root != project.Resolved(m.Home) {
 		return root
 	}
-	return resolved(m.Dir)
-}
-
-// resolved follows the links in as much of a path as exists.
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	} else if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolved(parent), filepath.Base(path))
-	}
-	return path
+	return project.Resolved(m.Dir)
 }
 
 // gitSays runs a git command that answers a question about a file by its exit code.
@@ -69,7 +61,7 @@ func gitSays(path string, question ...string) bool {
 // keepUncommitted makes sure that git will not take a file that is about to hold a secret.
 // A working folder's file is ignored even outside a repository, as the folder may become one.
 func (e *editor) keepUncommitted(path string, inFolder bool) error {
-	path = resolved(path)
+	path = project.Resolved(path)
 	if gitSays(path, "ls-files", "--error-unmatch") {
 		return fmt.Errorf("git tracks %s, so it must not hold the proxy's secret address; run `git -C %s rm --cached %s`",
 			path, quoted(filepath.Dir(path)), quoted(filepath.Base(path)))

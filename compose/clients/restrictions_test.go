@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"speedwave/hub/policy"
+
+	"speedwave/compose/project"
 )
 
 func brief(rules []policy.Rule) string {
@@ -48,7 +50,7 @@ func TestAPermissionOfClaudeCodeNamesTools(t *testing.T) {
 
 func TestASubfolderHasItsRepositorysServersAndLimits(t *testing.T) {
 	m, c := scratch(t), client(t, ClaudeCode)
-	root := resolved(m.Dir)
+	root := project.Resolved(m.Dir)
 	m.Dir = filepath.Join(root, "src")
 	write(t, filepath.Join(root, ".git", "HEAD"), "")
 	write(t, filepath.Join(m.Dir, "main.go"), "")

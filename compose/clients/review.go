@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"speedwave/compose/project"
 )
 
 // A Review is how the clients' settings that hold in the working folder serve a project.
@@ -79,7 +81,11 @@ func ReviewFolder(m Machine, conn Connection) Review {
 var strayBackup = regexp.MustCompile(`\.\d{8}-\d{6}-\d+\.bak$`)
 
 // StrayBackups returns advice on each copy that `connect` of the first release left beside a client's file.
-func StrayBackups(m Machine) []string {
+func StrayBackups() []string {
+	m, err := ThisMachine()
+	if err != nil {
+		return nil
+	}
 	folders := []string{filepath.Dir(settingsPath(m))}
 	for _, c := range All() {
 		folders = append(folders, filepath.Dir(c.user(m)), filepath.Dir(filepath.Join(m.Dir, c.project)), filepath.Dir(filepath.Join(m.root(), c.project)))
@@ -88,7 +94,7 @@ func StrayBackups(m Machine) []string {
 	for _, folder := range folders {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
-			if path := resolved(filepath.Join(folder, entry.Name())); strayBackup.MatchString(entry.Name()) && entry.Type().IsRegular() {
+			if path := project.Resolved(filepath.Join(folder, entry.Name())); strayBackup.MatchString(entry.Name()) && entry.Type().IsRegular() {
 				advice = append(advice, "a backup that `connect` left may hold credentials; change them if it was committed, and run: rm "+quoted(path))
 			}
 		}

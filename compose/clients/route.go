@@ -51,7 +51,7 @@ func settingsPath(m Machine) string {
 }
 
 func localSettingsPath(dir string) string {
-	return filepath.Join(resolved(dir), ".claude", "settings.local.json")
+	return filepath.Join(project.Resolved(dir), ".claude", "settings.local.json")
 }
 
 func globalPath(m Machine) string {

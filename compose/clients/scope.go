@@ -49,7 +49,7 @@ func (c Client) scopes(e *editor) []servers {
 		dir = cmp.Or(nearest(dir, c.project), dir)
 		scopes = append(scopes, e.servers(user, e.root(), "projects", e.root(), c.key))
 	}
-	if shared := filepath.Join(dir, c.project); c.project != "" && resolved(shared) != resolved(user) {
+	if shared := filepath.Join(dir, c.project); c.project != "" && project.Resolved(shared) != project.Resolved(user) {
 		scopes = append(scopes, e.servers(shared, dir, c.key))
 	}
 	return append(scopes, e.servers(user, "", c.key))
@@ -61,7 +61,7 @@ func (c Client) named(e *editor, file string) servers {
 		file = filepath.Join(e.Dir, file)
 	}
 	switch {
-	case resolved(file) == resolved(c.user(e.Machine)):
+	case project.Resolved(file) == project.Resolved(c.user(e.Machine)):
 		return e.servers(c.user(e.Machine), "", c.key)
 	case filepath.Base(file) == c.project:
 		return e.servers(file, filepath.Dir(file), c.key)

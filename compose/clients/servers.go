@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"speedwave/hub/policy"
+
+	"speedwave/compose/project"
 )
 
 // Transport is how a client talks to a server.
@@ -124,7 +126,7 @@ func (r Reader) ofClient(c Client) ([]Server, error) {
 	var scopes []scope
 	add := func(folder, file string, path ...string) {
 		in := scope{file: file, path: path, workspace: folder, literal: c.literal}
-		if resolved(folder) != resolved(r.Dir) {
+		if project.Resolved(folder) != project.Resolved(r.Dir) {
 			in.above = folder
 		}
 		scopes = append(scopes, in)

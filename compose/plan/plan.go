@@ -1,34 +1,28 @@
-// Package plan turns a project's config into the roles that have to run, where
-// each runs, what it may read and whom it may reach. Both runtimes start the
-// same plan; in the local one, no service has a container.
+// Package plan turns a config into the services that have to run, what each may use, and who may reach whom.
+//
+// It is pure: it reads no disk and knows no address. Every runtime starts the same plan.
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"maps"
-	"net/netip"
-	"os"
-	"path/filepath"
-	"slices"
-	"syscall"
-
-	"speedwave/compose/internal/jsonfile"
-	"speedwave/compose/project"
-	"speedwave/compose/role"
-	"speedwave/workers/plugin"
+	"speedwave/compose/source"
+	"speedwave/compose/source/plugin"
+	"speedwave/hub/pii"
+	"speedwave/hub/policy"
 )
 
-// The services that are no worker's.
+// Kind is the role that a service plays.
+type Kind string
+
+// The hub and the proxy are also the names of their services.
 const (
-	Hub    = "hub"
-	Proxy  = "proxy"
-	Gate   = "gate"
-	Bridge = "bridge"
-	Sample = "sample"
+	Hub       = "hub"
+	Proxy     = "proxy"
+	Worker    = "worker"
+	Refresher = "refresher"
 )
+
+// Clients stands for the user's programs, as a [Service.Caller].
+const Clients = "clients"
 
 // WorkerService is the name of the service that runs a worker.
 func WorkerService(worker string) string { return "worker_" + worker }
@@ -36,184 +30,91 @@ func WorkerService(worker string) string { return "worker_" + worker }
 // RefreshService is the name of the service that renews a worker's OAuth token.
 func RefreshService(worker string) string { return "refresh_" + worker }
 
-// Input is all that a plan depends on, besides the project's keys and pins.
-type Input struct {
-	Project project.Project
-	Config  project.Config
-	State   project.State
-	// Programs are those of the workers that come from an image, a plugin or npm.
-	Programs map[string]Program
-	// Subnets has an entry for each of [Networks] in the Docker runtime, and is nil in the local one.
-	Subnets map[string]netip.Prefix
-}
+// A Store is something that a project keeps.
+type Store string
 
-// Program is a third party's server, ready to start.
-type Program struct {
-	// Image is empty for a program that needs none of its own.
-	Image string
-	// ImageID changes when the same name comes to stand for another image.
-	ImageID string
-	Command []string
-	// Folder is on the host and holds the program, which a container sees at the same path.
-	Folder string
-	// Dir is its working folder on the host.
-	Dir string
-}
+// Keys tokenize, and Audit is the log. Tokens and Data are the credentials and the files of the service's own worker.
+const (
+	Keys   Store = "keys"
+	Audit  Store = "audit"
+	Tokens Store = "tokens"
+	Data   Store = "data"
+)
 
-// Plan is a project's stack.
+// Plan is all that a project runs.
 type Plan struct {
-	Project  project.Project
-	Services []*Service
-	Subnets  map[string]netip.Prefix
-	// Revision is what the hub reports once it has taken in this plan.
-	Revision string
+	Services []Service
+	// Workers are those that the hub offers.
+	Workers     []Offer
+	Policy      policy.Rules
+	PII         pii.Rules
+	ProviderURL string
 }
 
 // Service is one running role.
 type Service struct {
 	Name string
-	Spec role.Spec
-	// Container is nil for a process on the host.
-	Container *Container
-	// Stamp differs whenever the service has to be restarted.
-	Stamp string
-
-	// live is the config that the role reloads.
-	live any
-	// files go into the role's folder beside its spec.
-	files map[string][]byte
-	// reads are files and folders that the role reads only at its start.
-	reads []string
-}
-
-// Container is what a service may use of the engine and the host.
-type Container struct {
-	// Image is empty for our own.
-	Image, ImageID string
-	Mounts         []Mount
-	// Addresses are the container's, by network.
-	Addresses map[string]netip.Addr
-	// Ports maps a port of the container to one on the host's loopback.
-	Ports  map[int]int
+	Kind Kind
+	// Worker names the one that it is for, if any, and Adapter says how that is served.
+	Worker  string
+	Adapter source.Adapter
+	// OnHost keeps it on the user's machine in every runtime.
+	OnHost bool
 	Limits plugin.Limits
+	Stores []Store
+	// Lent are folders of the user's, as [source.ParseMount] reads them.
+	Lent []string
+	// Caller is the service that may call it, or [Clients]. If it is empty, nobody may.
+	Caller string
+	// Reaches holds the URLs and host patterns outside the project that it may connect to.
+	Reaches []string
 }
 
-// Mount is a folder of the host in a container.
-type Mount struct {
-	Source, Target string
-	Writable       bool
-	// Lent marks a folder that is the user's own, whose owner and labels must stay as they are.
-	Lent bool
+// Offer is a worker as the hub sees it.
+type Offer struct {
+	Name string
+	// URL is set if the hub calls that itself. Otherwise it calls the [WorkerService].
+	URL              string
+	ReadOnly, Pinned bool
 }
 
-// Folder is where a service's generated files are on the host.
-func (p *Plan) Folder(service string) string { return p.Project.Path("generated", "roles", service) }
+var (
+	hubLimits    = plugin.Limits{Memory: "2g", CPUs: 4, Pids: 2048}
+	proxyLimits  = plugin.Limits{Memory: "1g", CPUs: 2, Pids: 256}
+	workerLimits = plugin.Limits{Memory: "512m", CPUs: 1, Pids: 256}
+)
 
-// MakeFolders creates the missing folders of ours that the services use, and ties each container's stamp to
-// its folders. A mount keeps showing a folder that was deleted or moved, so one that was replaced needs a new container.
-func (p *Plan) MakeFolders() error {
-	for _, service := range p.Services {
-		if service.Spec.Name != "" { // a worker without credentials still reads its folder
-			if err := os.MkdirAll(p.Project.TokensDir(service.Spec.Name), 0o700); err != nil {
-				return err
-			}
+// Build makes the plan for a config, with the model provider at providerURL.
+func Build(config source.Config, providerURL string) Plan {
+	p := Plan{Policy: config.File.Policy, PII: config.File.PII, ProviderURL: providerURL, Services: []Service{
+		{Name: Hub, Kind: Hub, Limits: hubLimits, Stores: []Store{Keys, Audit}, Caller: Clients},
+		{Name: Proxy, Kind: Proxy, Limits: proxyLimits, Stores: []Store{Keys, Audit}, Caller: Clients, Reaches: []string{providerURL}},
+	}}
+	for _, name := range config.Names() {
+		w := config.Workers[name]
+		role, offer := w.Role(), Offer{Name: name, ReadOnly: w.ReadOnly, Pinned: w.ThirdParty()}
+		if hub := &p.Services[0]; w.Direct() {
+			offer.URL, hub.Reaches = role.Adapter.Remote.URL, append(hub.Reaches, role.URLs...)
+		} else {
+			p.Services = append(p.Services, ServiceOf(w))
 		}
-		if service.Container == nil {
-			continue
+		if remote := role.Adapter.Remote; remote != nil && remote.OAuth { // so that the worker's folder can stay read-only
+			p.Services = append(p.Services, Service{Name: RefreshService(name), Kind: Refresher, Worker: name, OnHost: true, Stores: []Store{Tokens}})
 		}
-		identity := []byte(service.Stamp)
-		for _, mount := range service.Container.Mounts {
-			if !mount.Lent {
-				if err := os.MkdirAll(mount.Source, 0o700); err != nil {
-					return err
-				}
-			}
-			info, err := os.Stat(mount.Source)
-			if err != nil {
-				return err
-			}
-			identity = fmt.Appendln(identity, info.Sys().(*syscall.Stat_t).Ino)
-		}
-		service.Stamp = digest(identity)[:16]
+		p.Workers = append(p.Workers, offer)
 	}
-	return nil
+	return p
 }
 
-// Write puts each service's files in its folder.
-func (p *Plan) Write() error {
-	// Backwards, so that the gate and the bridge know of a worker before the hub looks for it.
-	for _, service := range slices.Backward(p.Services) {
-		files := maps.Clone(service.files)
-		if service.live != nil {
-			live, err := jsonfile.Encode(service.live)
-			if err != nil {
-				return err
-			}
-			files[role.LiveFile] = live
-		}
-		for name, data := range files {
-			if err := project.WriteFile(filepath.Join(p.Folder(service.Name), name), data); err != nil {
-				return err
-			}
-		}
+// ServiceOf returns the service that runs a worker.
+func ServiceOf(w source.Worker) Service {
+	role := w.Role()
+	service := Service{
+		Name: WorkerService(w.Name), Kind: Worker, Worker: w.Name, Adapter: role.Adapter, OnHost: role.OnHost,
+		Limits: w.Limits.Or(workerLimits), Stores: []Store{Tokens}, Lent: w.Mounts, Caller: Hub, Reaches: w.Hosts(),
 	}
-	return nil
-}
-
-// Written returns the names of the services in the plan that was last written for a project.
-func Written(p project.Project) []string {
-	var names []string
-	entries, _ := os.ReadDir((&Plan{Project: p}).Folder(""))
-	for _, entry := range entries {
-		if entry.IsDir() {
-			names = append(names, entry.Name())
-		}
+	if role.OnHost && !w.ThirdParty() {
+		service.Stores = append(service.Stores, Data)
 	}
-	return names
-}
-
-// WrittenSpec returns the role of a service in the plan that was last written.
-func WrittenSpec(p project.Project, service string) (role.Spec, error) {
-	return jsonfile.Read[role.Spec](filepath.Join((&Plan{Project: p}).Folder(service), role.SpecFile))
-}
-
-// Prune removes the folders of services that no longer run.
-func (p *Plan) Prune() (err error) {
-	for _, name := range Written(p.Project) {
-		if !slices.ContainsFunc(p.Services, func(s *Service) bool { return s.Name == name }) {
-			err = errors.Join(err, os.RemoveAll(p.Folder(name)))
-		}
-	}
-	return err
-}
-
-// seal fixes the service's spec and derives its stamp. Of a credential the stamp
-// takes the size and time only: it is published, and a hash would allow guessing.
-func (s *Service) seal() error {
-	spec, err := jsonfile.Encode(s.Spec)
-	if err != nil {
-		return err
-	}
-	s.files[role.SpecFile] = spec
-	digest := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(s.files)) {
-		digest.Write(s.files[name])
-	}
-	for _, path := range s.reads {
-		entries, _ := os.ReadDir(path)
-		paths := []string{path}
-		for _, entry := range entries {
-			paths = append(paths, filepath.Join(path, entry.Name()))
-		}
-		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil && !info.IsDir() {
-				fmt.Fprintln(digest, path, info.Size(), info.ModTime().UnixNano())
-			}
-		}
-	}
-	if s.Container != nil {
-		digest.Write([]byte(s.Container.ImageID))
-	}
-	s.Stamp = hex.EncodeToString(digest.Sum(nil)[:8])
-	return nil
+	return service
 }

@@ -1,22 +1,21 @@
 package project
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"speedwave/compose/internal/yamlfile"
 	"speedwave/hub/pii"
 	"speedwave/hub/policy"
-	"speedwave/workers/plugin"
+	"speedwave/hub/text"
 )
 
 const (
@@ -30,20 +29,25 @@ const newConfig = `# This project's workers, permissions (policy) and masking ru
 version: 1
 `
 
-// Config is a project's speedwave.yml.
+// Config is a project's speedwave.yml. What a worker's entry means is left to package source.
 type Config struct {
-	Version int               `yaml:"version"`
-	Workers map[string]Worker `yaml:"workers"`
-	Policy  policy.Rules      `yaml:"policy"`
-	PII     pii.Rules         `yaml:"pii"`
+	Version int                  `yaml:"version"`
+	Workers map[string]yaml.Node `yaml:"workers"`
+	Policy  policy.Rules         `yaml:"policy"`
+	PII     pii.Rules            `yaml:"pii"`
 }
 
-// WorkerNames returns the names of the workers in order.
-func (c Config) WorkerNames() []string { return slices.Sorted(maps.Keys(c.Workers)) }
+// Entry returns a worker's entry, or nil.
+func (c Config) Entry(name string) *yaml.Node {
+	if entry, found := c.Workers[name]; found {
+		return &entry
+	}
+	return nil
+}
 
 // Config reads and checks speedwave.yml. A project without one has the default config.
 func (p Project) Config() (Config, error) {
-	data, err := os.ReadFile(p.ConfigFile())
+	data, err := text.ReadFile(p.ConfigFile(), maxConfig)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Config{}, err
 	}
@@ -51,26 +55,11 @@ func (p Project) Config() (Config, error) {
 		return Config{}, fmt.Errorf("%s is a link to %s, which does not exist; put that file back, or delete the link", p.ConfigFile(), target)
 	}
 	_, config, err := parseConfig(data)
-	return config, p.configError(err)
+	return config, p.ConfigError(err)
 }
 
-// Worker returns one worker of the config.
-func (p Project) Worker(name string) (Worker, error) {
-	config, err := p.Config()
-	if err != nil {
-		return Worker{}, err
-	}
-	worker, found := config.Workers[name]
-	switch {
-	case found:
-		return worker, nil
-	case len(config.Workers) == 0:
-		return worker, fmt.Errorf("project %s has no workers; add one with `speedwave worker add`", p.Name)
-	}
-	return worker, fmt.Errorf("project %s has no worker %q; its workers are: %s", p.Name, name, strings.Join(config.WorkerNames(), ", "))
-}
-
-func (p Project) configError(err error) error {
+// ConfigError words a mistake in speedwave.yml. It returns nil for nil.
+func (p Project) ConfigError(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -78,49 +67,42 @@ func (p Project) configError(err error) error {
 }
 
 // parseConfig also returns the tree, which still has its comments.
-func parseConfig(data []byte) (*yaml.Node, Config, error) {
-	if len(data) > maxConfig {
-		return nil, Config{}, fmt.Errorf("it is larger than the limit of %d MiB", maxConfig>>20)
+func parseConfig(data []byte) (document *yaml.Node, config Config, err error) {
+	if document, err = yamlfile.Parse(data); document == nil && err == nil {
+		document, err = yamlfile.Parse(slices.Concat(data, []byte("\nversion: 1\n")))
 	}
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	err := decoder.Decode(&document)
-	if errors.Is(err, io.EOF) { // empty, or only comments
-		err = yaml.Unmarshal(slices.Concat(data, []byte("\nversion: 1\n")), &document)
-	} else if err == nil {
-		if err = decoder.Decode(&second); err == nil && !isNull(second.Content[0]) {
-			return nil, Config{}, fmt.Errorf("line %d: a second document starts with ---, and would be ignored", second.Line)
-		}
+	if err != nil {
+		return nil, config, err
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, Config{}, plugin.SyntaxError(err)
-	}
-	config, err := decodeConfig(&document)
-	return &document, config, err
-}
-
-func decodeConfig(document *yaml.Node) (Config, error) {
-	var config Config
 	// The version comes first: a newer file has fields that this release does not know.
 	var header struct{ Version int }
 	if document.Decode(&header) == nil && header.Version > configVersion {
-		return config, fmt.Errorf("version: %d needs a newer Speedwave, as this one reads version %d", header.Version, configVersion)
+		return nil, config, fmt.Errorf("version: %d needs a newer Speedwave, as this one reads version %d", header.Version, configVersion)
 	}
-	if err := conform(document.Content[0], reflect.TypeOf(config), ""); err != nil {
-		return config, err
+	if err := yamlfile.Decode(document.Content[0], "", &config); err != nil {
+		return nil, config, err
 	}
-	if err := document.Decode(&config); err != nil {
-		return config, errors.New(strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
-	}
-	for _, name := range config.WorkerNames() {
+	for _, name := range slices.Sorted(maps.Keys(config.Workers)) {
 		if err := CheckName("worker", name); err != nil {
-			return config, fmt.Errorf("workers: %s", err.Error())
+			return nil, config, fmt.Errorf("workers: %s", err.Error())
 		}
-		worker, err := config.Workers[name].Checked(name)
-		if err != nil {
-			return config, fmt.Errorf("workers.%s.%w", name, err)
-		}
-		config.Workers[name] = worker
 	}
-	return config, errors.Join(config.Policy.Validate(), config.PII.Validate())
+	return document, config, cmp.Or(checkBlanks(document), errors.Join(config.Policy.Validate(), config.PII.Validate()))
+}
+
+// checkBlanks refuses a field of a rule that has no value, which would count as one that matches everything.
+func checkBlanks(document *yaml.Node) error {
+	var written struct {
+		Policy struct{ Rules []map[string]yaml.Node }
+	}
+	err := document.Decode(&written)
+	for i, rule := range written.Policy.Rules {
+		for name, value := range rule {
+			if name != "action" && (yamlfile.IsNull(&value) || value.Kind == yaml.ScalarNode && strings.TrimSpace(value.Value) == "") {
+				return fmt.Errorf("policy.rules[%d].%s: has no value (line %d), so the rule would match more than it says; "+
+					"give one, or delete the field", i, name, value.Line)
+			}
+		}
+	}
+	return err
 }

@@ -11,14 +11,16 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"speedwave/compose/internal/yamlfile"
 	"speedwave/hub/policy"
+	"speedwave/hub/text"
 )
 
 // An Edit is a change to speedwave.yml that concerns one worker. Comments and the order of fields stay.
 type Edit struct {
 	Name string
 	// Old is the entry as it was read, and New what takes its place. nil is no entry, so with neither it is left alone.
-	Old, New *Worker
+	Old, New *yaml.Node
 	// AddRules and DropRules change the policy.
 	AddRules, DropRules []policy.Rule
 }
@@ -47,71 +49,42 @@ func (p Project) Apply(edit Edit) (undo func() error, err error) {
 }
 
 // edited returns a config's text with an edit made, and the edit that takes it back.
-func (p Project) edited(text []byte, edit Edit) (result []byte, inverse Edit, err error) {
-	document, config, err := parseConfig(text)
+func (p Project) edited(file []byte, edit Edit) (result []byte, inverse Edit, err error) {
+	file = text.Decode(file)
+	document, config, err := parseConfig(file)
 	if err != nil {
-		return nil, inverse, p.configError(err)
+		return nil, inverse, p.ConfigError(err)
 	}
-	root := asBlock(document.Content[0], yaml.MappingNode)
-	if entry := config.Entry(edit.Name); edit.Old != edit.New && !reflect.DeepEqual(entry, edit.New) {
-		if !reflect.DeepEqual(entry, edit.Old) {
-			return nil, inverse, fmt.Errorf("the entry of %s in %s was edited meanwhile, and stays as it was saved", edit.Name, p.ConfigFile())
-		}
-		if err := setEntry(root, edit.Name, edit.New); err != nil {
-			return nil, inverse, err
-		}
+	root := yamlfile.AsBlock(document.Content[0], yaml.MappingNode)
+	switch entry := config.Entry(edit.Name); {
+	case edit.Old == edit.New, sameEntry(entry, edit.New):
+	case !sameEntry(entry, edit.Old):
+		return nil, inverse, fmt.Errorf("the entry of %s in %s was edited meanwhile, and stays as it was saved", edit.Name, p.ConfigFile())
+	case edit.New == nil:
+		yamlfile.Remove(root, "workers", edit.Name)
+	default:
+		yamlfile.Merge(yamlfile.Child(yamlfile.AsBlock(yamlfile.Child(root, "workers"), yaml.MappingNode), edit.Name), edit.New)
 	}
-	inverse = Edit{Name: edit.Name}
+	inverse = Edit{Name: edit.Name, Old: edit.New, New: edit.Old}
 	if inverse.DropRules, inverse.AddRules, err = editRules(root, config.Policy.Rules, edit); err != nil {
 		return nil, inverse, err
 	}
-
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(document); err != nil {
-		return nil, inverse, err
-	}
-	// The parser itself loses a comment where several stand apart between two entries.
-	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("#")) && !bytes.Contains(out.Bytes(), line) {
-			fmt.Fprintf(&out, "%s\n", line)
-		}
-	}
-	// An alias elsewhere in the file may depend on what was just changed.
-	_, changed, err := parseConfig(out.Bytes())
-	if err == nil && len(changed.Policy.Rules) != len(config.Policy.Rules)+len(inverse.DropRules)-len(inverse.AddRules) {
-		err = errors.New("policy.rules: is written with an alias")
+	if result, err = yamlfile.Format(document, file); err == nil {
+		_, _, err = parseConfig(result) // an alias elsewhere in the file may depend on what was just changed
 	}
 	if err != nil {
 		return nil, inverse, fmt.Errorf("the change would break %s (%w); make it there by hand", p.ConfigFile(), err)
 	}
-	if edit.Old != edit.New {
-		inverse.Old, inverse.New = changed.Entry(edit.Name), edit.Old
-	}
-	return out.Bytes(), inverse, nil
+	return result, inverse, nil
 }
 
-// Entry returns the worker of that name, or nil.
-func (c Config) Entry(name string) *Worker {
-	if worker, found := c.Workers[name]; found {
-		return &worker
+// sameEntry compares values, and not how they are written.
+func sameEntry(a, b *yaml.Node) bool {
+	if a == nil || b == nil {
+		return a == b
 	}
-	return nil
-}
-
-func setEntry(root *yaml.Node, name string, worker *Worker) error {
-	workers := asBlock(child(root, "workers"), yaml.MappingNode)
-	if worker == nil {
-		removeKey(workers, indexOf(workers, name), root.Content[indexOf(root, "workers")])
-		return nil
-	}
-	var entry yaml.Node
-	if err := entry.Encode(worker); err != nil {
-		return err
-	}
-	merge(child(workers, name), &entry)
-	return nil
+	var first, second any
+	return a.Decode(&first) == nil && b.Decode(&second) == nil && reflect.DeepEqual(first, second)
 }
 
 // editRules returns the rules that it added and dropped; one that is there already is not added again.
@@ -119,7 +92,8 @@ func editRules(root *yaml.Node, rules []policy.Rule, edit Edit) (added, dropped 
 	if len(edit.AddRules)+len(edit.DropRules) == 0 {
 		return nil, nil, nil
 	}
-	list := asBlock(child(asBlock(child(root, "policy"), yaml.MappingNode), "rules"), yaml.SequenceNode)
+	section := yamlfile.AsBlock(yamlfile.Child(root, "policy"), yaml.MappingNode)
+	list := yamlfile.AsBlock(yamlfile.Child(section, "rules"), yaml.SequenceNode)
 	if len(list.Content) != len(rules) {
 		return nil, nil, errors.New("policy.rules: is written with an alias, so change it by hand")
 	}

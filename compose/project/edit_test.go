@@ -6,10 +6,18 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
 	"speedwave/hub/policy"
 )
 
-func replace(p Project, name string, worker *Worker) error {
+func entry(fields string) *yaml.Node {
+	var document yaml.Node
+	_ = yaml.Unmarshal([]byte(fields), &document)
+	return document.Content[0]
+}
+
+func replace(p Project, name string, worker *yaml.Node) error {
 	config, err := p.Config()
 	if err == nil {
 		_, err = p.Apply(Edit{Name: name, Old: config.Entry(name), New: worker})
@@ -17,12 +25,12 @@ func replace(p Project, name string, worker *Worker) error {
 	return err
 }
 
-func save(p Project, name string, worker Worker) error { return replace(p, name, &worker) }
-func remove(p Project, name string) error              { return replace(p, name, nil) }
+func save(p Project, name, worker string) error { return replace(p, name, entry(worker)) }
+func remove(p Project, name string) error       { return replace(p, name, nil) }
 
 func TestUndoTakesBackOnlyItsOwnEdit(t *testing.T) {
 	const before = "workers:\n    bank:   {url: 'http://localhost:1'}\n"
-	add := Edit{Name: "crm", New: &Worker{URL: "http://localhost:2"}, AddRules: []policy.Rule{{Worker: "crm", Action: policy.Ask}}}
+	add := Edit{Name: "crm", New: entry("url: http://localhost:2"), AddRules: []policy.Rule{{Worker: "crm", Action: policy.Ask}}}
 	for name, tt := range map[string]struct {
 		meanwhile   func(string) string
 		has, lacks  string
@@ -36,11 +44,11 @@ func TestUndoTakesBackOnlyItsOwnEdit(t *testing.T) {
 	} {
 		p := withConfig(t, before)
 		undo, err := p.Apply(add)
-		if err != nil || WriteFile(p.ConfigFile(), []byte(tt.meanwhile(text(t, p.ConfigFile())))) != nil {
+		if err != nil || WriteFile(p.ConfigFile(), []byte(tt.meanwhile(contents(t, p.ConfigFile())))) != nil {
 			t.Fatal(name, err)
 		}
 		err = undo()
-		if got := text(t, p.ConfigFile()); (err != nil) != tt.wantFailure || !strings.Contains(got, tt.has) || strings.Contains(got, tt.lacks) {
+		if got := contents(t, p.ConfigFile()); (err != nil) != tt.wantFailure || !strings.Contains(got, tt.has) || strings.Contains(got, tt.lacks) {
 			t.Errorf("%s: %v, and the file is\n%s", name, err, got)
 		}
 	}
@@ -48,13 +56,11 @@ func TestUndoTakesBackOnlyItsOwnEdit(t *testing.T) {
 
 func TestAnEntryThatChangedSinceItWasReadIsNotOverwritten(t *testing.T) {
 	p := withConfig(t, "workers:\n  crm: {url: 'http://localhost:1'}\n")
-	old, _ := p.Worker("crm")
-	changed := old
-	changed.ReadOnly = true
-	if err := save(p, "crm", changed); err != nil {
+	old := entry("url: http://localhost:1")
+	if err := save(p, "crm", "{url: 'http://localhost:1', read_only: true}"); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := p.Apply(Edit{Name: "crm", Old: &old, New: &Worker{URL: "http://localhost:2"}}); err == nil || !strings.Contains(err.Error(), "edited meanwhile") {
+	if _, err := p.Apply(Edit{Name: "crm", Old: old, New: entry("url: http://localhost:2")}); err == nil || !strings.Contains(err.Error(), "edited meanwhile") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -100,7 +106,7 @@ func TestRemovingWorkersKeepsTheCommentsAroundThem(t *testing.T) {
 				t.Fatalf("%v in\n%s", err, config)
 			}
 			for n := range comments {
-				if got := text(t, p.ConfigFile()); !strings.Contains(got, fmt.Sprintf("# note %d.", n)) {
+				if got := contents(t, p.ConfigFile()); !strings.Contains(got, fmt.Sprintf("# note %d.", n)) {
 					t.Fatalf("removing w%d from\n%s\nleft\n%s", i, config, got)
 				}
 			}

@@ -84,3 +84,49 @@ func removeAll(paths ...string) error {
 	}
 	return errors.Join(failures...)
 }
+
+// Within reports whether a path is a folder, or lies in it.
+func Within(path, folder string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// Resolved follows the links in as much of a path as exists.
+func Resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	} else if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Resolved(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// ExistingPath returns the absolute path that text names from dir, or "" if there is nothing.
+func ExistingPath(dir, text string) string {
+	path := filepath.Clean(text)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	if _, err := os.Stat(path); err != nil || text == "" {
+		return ""
+	}
+	return path
+}
+
+// CopyFile copies a file, and makes the folders that its copy needs.
+func CopyFile(from, to string, mode fs.FileMode) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, err = target.ReadFrom(source)
+	return errors.Join(err, target.Close())
+}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"speedwave/compose/route"
+	"speedwave/compose/internal/route"
 	"speedwave/hub/pii"
 )
 

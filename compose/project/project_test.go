@@ -18,7 +18,7 @@ func snapshot(t *testing.T, home Home) map[string]string {
 			t.Errorf("%s has mode %s", path, info.Mode())
 		}
 		if !entry.IsDir() {
-			files[path] = text(t, path)
+			files[path] = contents(t, path)
 		}
 		return err
 	})
@@ -32,7 +32,7 @@ func TestACheckpointUndoesAChange(t *testing.T) {
 	p := Project{Home: Home(t.TempDir()), Name: "acme"}
 	change := func(secret string) {
 		for _, err := range []error{
-			p.Create(), p.ReplaceSecrets("crm", map[string]string{secret: "x", "token": secret}), p.SaveSecretHosts("crm", nil, Worker{URL: "http://" + secret}),
+			p.Create(), p.ReplaceSecrets("crm", map[string]string{secret: "x", "token": secret}), p.RecordHosts("crm", []string{secret}, nil),
 			p.SavePins("crm", Pins{secret: {}}), p.SaveState(State{Version: 1, ProviderURL: secret}),
 		} {
 			if err != nil {
@@ -106,5 +106,18 @@ func TestAFailedAttemptKeepsAnEditMadeMeanwhile(t *testing.T) {
 	}
 	if got, _ := os.ReadFile(p.ConfigFile()); string(got) != edited {
 		t.Errorf("the config is %q", got)
+	}
+}
+
+func TestHostsOfFormat1(t *testing.T) {
+	p := withConfig(t, clean)
+	const frozen = `{"version": 1, "secrets": {"api_key": ["https://a.example"]}}`
+	if WriteFile(p.hostsFile("crm"), []byte(frozen)) != nil || p.StoreSecret("crm", "api_key", []byte("x")) != nil {
+		t.Fatal("cannot write the files")
+	}
+	origins := []string{"https://b.example"}
+	hosts, err := p.SecretHosts("crm", origins)
+	if move := hosts.Moved(origins); err != nil || move == nil || *move != (Move{"api_key", "https://a.example", "https://b.example"}) {
+		t.Errorf("got %v, %v", move, err)
 	}
 }

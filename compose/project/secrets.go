@@ -10,10 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"speedwave/workers/remote"
+	"speedwave/hub/text"
 )
 
 // maxSecret leaves room for a private key with its certificate chain.
@@ -32,13 +29,11 @@ func CheckSecretName(name string) error {
 // ReadSecret reads a credential as people save or paste one: without the byte
 // order mark, spaces and line end around it. Errors never quote it.
 func ReadSecret(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxSecret+1))
+	data, err := text.Read(r, maxSecret)
 	value := strings.TrimSpace(string(data))
 	switch {
 	case err != nil:
 		return "", err
-	case len(data) > maxSecret:
-		return "", fmt.Errorf("it is larger than the limit of %d KiB", maxSecret>>10)
 	case value == "":
 		return "", errors.New("it is empty")
 	case strings.ContainsRune(value, 0):
@@ -87,8 +82,8 @@ func (p Project) ReplaceSecrets(worker string, secrets map[string]string) error 
 	for name, value := range secrets {
 		_, present := old[name]
 		delete(old, name)
-		if present && name == remote.GrantFile {
-			continue // it may have been renewed since it was read, which spent the refresh token in this copy
+		if present && CheckSecretName(name) != nil {
+			continue // a login's file may have been renewed since it was read, which spent the token in this copy
 		}
 		if err := p.StoreSecret(worker, name, []byte(value)); err != nil {
 			return err

@@ -3,38 +3,22 @@ package project
 import (
 	"fmt"
 	"os"
-	"strings"
 
 	"speedwave/hub/control"
 )
 
-// Runtime is where a project's roles run.
-type Runtime string
-
-// The two runtimes.
+// What a project has until `up` is told otherwise: where its roles run, and where the model proxy sends requests.
 const (
-	Docker Runtime = "docker"
-	Local  Runtime = "local"
+	DefaultRuntime     = "docker"
+	DefaultProviderURL = control.DefaultProviderURL
 )
-
-// ParseRuntime reads the value of --runtime.
-func ParseRuntime(text string) (Runtime, error) {
-	runtime := Runtime(strings.ToLower(strings.TrimSpace(text)))
-	if runtime != Docker && runtime != Local {
-		return "", fmt.Errorf("%q is no runtime; use docker or local", text)
-	}
-	return runtime, nil
-}
-
-// DefaultProviderURL is where the model proxy sends requests unless told otherwise.
-const DefaultProviderURL = "https://api.anthropic.com"
 
 const stateVersion = 1
 
 // State is what `up` remembers. It is apart from the config, which `up` never rewrites.
 type State struct {
-	Version int     `json:"version"`
-	Runtime Runtime `json:"runtime"`
+	Version int    `json:"version"`
+	Runtime string `json:"runtime"`
 	// Started is true from the moment that anything may be running until `down` has finished.
 	Started     bool   `json:"started"`
 	Port        int    `json:"port,omitempty"`
@@ -62,7 +46,7 @@ func (p Project) State() (State, error) {
 	case state.Version > stateVersion:
 		return state, newerError(p.stateFile())
 	case state.Version == 0:
-		state = State{Version: stateVersion, Runtime: Docker, ProviderURL: DefaultProviderURL}
+		state = State{Version: stateVersion, Runtime: DefaultRuntime, ProviderURL: DefaultProviderURL}
 	}
 	return state, nil
 }

@@ -3,35 +3,32 @@ package role
 import (
 	"bufio"
 	"context"
-	"fmt"
+	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
-	"speedwave/compose/route"
+	"speedwave/compose/internal/route"
+	"speedwave/compose/runtime"
 )
 
-// Reached begins the line that a probe prints for a target that answered.
-const Reached = "reached "
-
 // probe tells, from inside a container, which targets answer an HTTP request.
-// A target is ADDRESS, or GATE>ADDRESS to ask the gate for it. It prints a line for each.
+// A target is ADDRESS, or GATE>ADDRESS to ask the gate for it.
 func probe(ctx context.Context, w io.Writer, targets []string) error {
-	lines := make([]string, len(targets))
+	knocks := make([]runtime.Knock, len(targets))
 	var all sync.WaitGroup
 	for i, target := range targets {
 		all.Go(func() {
-			lines[i] = Reached + target
+			knocks[i].Target = target
 			if err := knock(ctx, target); err != nil {
-				lines[i] = fmt.Sprintf("blocked %s: %v", target, err)
+				knocks[i].Blocked = err.Error()
 			}
 		})
 	}
 	all.Wait()
-	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
-	return err
+	return json.NewEncoder(w).Encode(knocks)
 }
 
 func knock(ctx context.Context, target string) error {

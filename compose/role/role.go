@@ -1,3 +1,5 @@
+// Package role is what our binary becomes inside a container or under the supervisor: the hub, the proxy, the gate, the
+// bridge or a worker. A role learns everything from its folder, so it does not know which runtime started it.
 package role
 
 import (
@@ -15,11 +17,13 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"speedwave/compose/bridge"
-	"speedwave/compose/gate"
-	"speedwave/compose/host"
+	"speedwave/compose/internal/bridge"
+	"speedwave/compose/internal/gate"
 	"speedwave/compose/internal/jsonfile"
-	"speedwave/compose/route"
+	"speedwave/compose/internal/route"
+	"speedwave/compose/plan"
+	"speedwave/compose/runtime"
+	"speedwave/compose/runtime/local"
 	"speedwave/hub"
 	"speedwave/hub/proxy"
 )
@@ -37,11 +41,11 @@ func Run(ctx context.Context, version string, args []string) error {
 	}
 	switch args[0] {
 	case "supervisor":
-		return host.Supervise(ctx, args[1])
+		return local.Supervise(ctx, args[1])
 	case "probe":
 		return probe(ctx, os.Stdout, args[1:])
 	}
-	spec, err := jsonfile.Read[Spec](filepath.Join(args[1], SpecFile))
+	spec, err := jsonfile.Read[runtime.Spec](filepath.Join(args[1], runtime.SpecFile))
 	if err != nil {
 		return err
 	}
@@ -49,39 +53,39 @@ func Run(ctx context.Context, version string, args []string) error {
 		_ = os.Setenv("TZ", spec.TimeZone) // fails only for a malformed variable; a worker's program inherits it
 	}
 	if spec.Supervised {
-		ctx = host.WhileSupervised(ctx)
+		ctx = local.WhileSupervised(ctx)
 	}
 	zerolog.TimeFieldFormat = time.RFC3339Nano
 	log := zerolog.New(os.Stderr).Level(zerolog.InfoLevel).With().Timestamp().Logger()
-	live := filepath.Join(args[1], LiveFile)
+	live := filepath.Join(args[1], runtime.LiveFile)
 	switch spec.Kind {
-	case Gate:
+	case runtime.Gate:
 		return runGate(ctx, live, log)
-	case Bridge:
-		return spec.runBridge(ctx, live, log)
-	case Refresher:
-		return spec.runRefresher(ctx, log)
+	case runtime.Bridge:
+		return runBridge(ctx, spec, live, log)
+	case plan.Refresher:
+		return runRefresher(ctx, spec, log)
 	}
-	handler, err := spec.open(live, version, log)
+	handler, err := open(spec, live, version, log)
 	if err != nil {
 		return err
 	}
-	return errors.Join(spec.serve(ctx, handler, log), closeHandler(handler))
+	return errors.Join(serve(ctx, spec, handler, log), closeHandler(handler))
 }
 
 // open returns the handler of a role that serves HTTP.
-func (s Spec) open(live, version string, log zerolog.Logger) (http.Handler, error) {
+func open(s runtime.Spec, live, version string, log zerolog.Logger) (http.Handler, error) {
 	out, err := s.WayOut()
 	if err != nil {
 		return nil, err
 	}
 	switch s.Kind {
-	case Hub:
+	case plan.Hub:
 		return hub.New(hub.Options{ConfigFile: live, KeyDir: s.KeyDir, AuditDir: s.AuditDir, Version: version, Dial: toWorkers(out), Log: log})
-	case Proxy:
+	case plan.Proxy:
 		return proxy.New(proxy.Options{ConfigFile: live, KeyDir: s.KeyDir, AuditDir: s.AuditDir, Dial: out, Log: log})
 	}
-	return s.openWorker(out, log)
+	return openWorker(s, out, log)
 }
 
 func closeHandler(handler http.Handler) error {
@@ -91,9 +95,9 @@ func closeHandler(handler http.Handler) error {
 	return nil
 }
 
-func (s Spec) serve(ctx context.Context, handler http.Handler, log zerolog.Logger) error {
+func serve(ctx context.Context, s runtime.Spec, handler http.Handler, log zerolog.Logger) error {
 	network := "tcp"
-	address, isSocket := strings.CutPrefix(s.Listen, UnixPrefix)
+	address, isSocket := strings.CutPrefix(s.Listen, runtime.UnixPrefix)
 	if isSocket {
 		network = "unix"
 		_ = os.Remove(address) // left by a process that was killed
@@ -106,7 +110,7 @@ func (s Spec) serve(ctx context.Context, handler http.Handler, log zerolog.Logge
 		listener = route.Only(listener, func(peer netip.Addr) bool { return peer == s.Peer })
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second}
-	if s.Kind == Hub {
+	if s.Kind == plan.Hub {
 		// The hub ends its own requests, so that each script still reports its writes to its client.
 		server.RegisterOnShutdown(func() { _ = closeHandler(handler) })
 	} else {
@@ -140,15 +144,31 @@ func runGate(ctx context.Context, live string, log zerolog.Logger) error {
 	return gate.Serve(ctx, live, all, log)
 }
 
-func (s Spec) runBridge(ctx context.Context, live string, log zerolog.Logger) error {
+func runBridge(ctx context.Context, s runtime.Spec, live string, log zerolog.Logger) error {
 	token, err := os.ReadFile(s.TokenFile)
 	if err != nil {
 		return err
 	}
-	outbound, err := s.outbound()
+	outbound, err := s.Outbound()
 	if err != nil {
 		return err
 	}
 	bridge.Run(ctx, bridge.Options{Gate: s.Gate, Token: strings.TrimSpace(string(token)), ConfigFile: live, Proxy: outbound, Log: log})
 	return nil
+}
+
+// toWorkers returns the hub's dialer, which takes each worker's route from the hub's config.
+func toWorkers(out route.Dial) func(ctx context.Context, via, address string) (net.Conn, error) {
+	return func(ctx context.Context, via, address string) (net.Conn, error) {
+		if via == runtime.Outside {
+			return out(ctx, "tcp", address)
+		}
+		if socket, isLocal := strings.CutPrefix(via, runtime.UnixPrefix); isLocal {
+			return route.Direct(ctx, "unix", socket)
+		}
+		// A neighbour answers at once or not at all: one that is down leaves even ARP unanswered.
+		ctx, cancel := context.WithTimeout(ctx, neighbourTimeout)
+		defer cancel()
+		return route.Direct(ctx, "tcp", address)
+	}
 }

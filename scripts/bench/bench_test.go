@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/local"
 )
 
 // TestRun keeps the benchmarks working. It takes one round of each, and judges no time.
 func TestRun(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "")
 	var out strings.Builder
-	if err := (&bench{runtime: project.Local, out: &out}).run(t.Context(), groups); err != nil {
+	if err := (&bench{runtime: local.Name, out: &out}).run(t.Context(), groups); err != nil {
 		t.Fatal(err)
 	}
 	for _, row := range []string{

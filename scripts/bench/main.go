@@ -21,13 +21,13 @@ import (
 	"strings"
 	"syscall"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/local"
 	"speedwave/scripts/internal/rig"
 )
 
 // bench is one run.
 type bench struct {
-	runtime project.Runtime
+	runtime string
 	// effort multiplies the number of rounds.
 	effort float64
 	out    io.Writer
@@ -50,9 +50,9 @@ var groups = []group{
 }
 
 func main() {
-	b, chosen := &bench{runtime: project.Local, out: os.Stdout}, groups
+	b, chosen := &bench{runtime: local.Name, out: os.Stdout}, groups
 	flag.Func("runtime", "`local` (the default) or docker", func(name string) (err error) {
-		b.runtime, err = project.ParseRuntime(name)
+		b.runtime, err = rig.ParseRuntime(name)
 		return err
 	})
 	flag.Func("only", "measure one `group`: calls, search, memory or up", func(name string) error {

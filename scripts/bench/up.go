@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/docker"
 	"speedwave/scripts/internal/rig"
 )
 
@@ -19,7 +19,7 @@ func (b *bench) up(ctx context.Context) error {
 	compose, err := findCompose(ctx)
 	var stack *rig.Stack
 	if err == nil {
-		stack, err = b.rig.Up(ctx, project.Docker)
+		stack, err = b.rig.Up(ctx, docker.Name)
 	}
 	if errors.Is(err, errNoCompose) || errors.Is(err, rig.ErrNoEngine) {
 		b.row(name, "", "", "", "not measured: "+err.Error())

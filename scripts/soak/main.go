@@ -18,12 +18,12 @@ import (
 	"syscall"
 	"time"
 
-	"speedwave/compose/project"
+	"speedwave/compose/runtime/local"
 	"speedwave/scripts/internal/rig"
 )
 
 type options struct {
-	runtime          project.Runtime
+	runtime          string
 	clients, scripts int
 	// pause is the time from a recovery to the next kill, and rest the idle time before a measurement.
 	pause, rest time.Duration
@@ -33,9 +33,9 @@ type options struct {
 }
 
 func main() {
-	o := options{runtime: project.Local, progress: os.Stderr}
+	o := options{runtime: local.Name, progress: os.Stderr}
 	flag.Func("runtime", "`local` (the default) or docker", func(name string) (err error) {
-		o.runtime, err = project.ParseRuntime(name)
+		o.runtime, err = rig.ParseRuntime(name)
 		return err
 	})
 	flag.IntVar(&o.clients, "clients", 16, "how many clients run scripts at once")

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"speedwave/compose/plan"
-	"speedwave/compose/project"
+	"speedwave/compose/runtime"
+	"speedwave/compose/runtime/docker"
 	"speedwave/scripts/internal/rig"
 )
 
@@ -46,8 +47,8 @@ func (s *soak) victims(upTo tier) []victim {
 		{"the built-in worker", otherServices, s.killer(plan.WorkerService("redmine"), "")},
 		{"the hub", theHub, s.killer(plan.Hub, "")},
 	}
-	if s.runtime == project.Docker {
-		all = append(all, victim{"the bridge", otherServices, s.killer(plan.Bridge, "")})
+	if s.runtime == docker.Name {
+		all = append(all, victim{"the bridge", otherServices, s.killer(runtime.Bridge, "")})
 	}
 	return slices.DeleteFunc(all, func(v victim) bool { return v.tier > upTo })
 }

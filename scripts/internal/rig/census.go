@@ -2,17 +2,16 @@ package rig
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-	"github.com/docker/docker/client"
 	"github.com/prometheus/procfs"
 
-	"speedwave/compose/host"
-	"speedwave/compose/model"
-	"speedwave/compose/project"
+	"speedwave/compose/runtime"
+	"speedwave/compose/runtime/docker"
+	"speedwave/compose/runtime/local"
 )
 
 // Two kinds of process belong to no service of the project's plan.
@@ -36,7 +35,7 @@ func (s *Stack) Census(ctx context.Context) (Census, error) {
 	if err != nil {
 		return Census{}, err
 	}
-	supervised := host.Host{RunDir: s.Path("generated", "run")}.States()
+	supervised, _ := local.New(s.Project, runtime.Silence{}).States(ctx)
 	all, err := procfs.AllProcs()
 	if err != nil {
 		return Census{}, err
@@ -81,29 +80,24 @@ func (s *Stack) Census(ctx context.Context) (Census, error) {
 // containers returns the service of each container's first process, and counts stopped containers too.
 func (s *Stack) containers(ctx context.Context) (services map[int]string, count int, err error) {
 	services = map[int]string{}
-	if s.Runtime != project.Docker {
+	if s.Runtime != docker.Name {
 		return services, 0, nil
 	}
-	engine, err := client.NewClientWithOpts(client.FromEnv, client.WithAPIVersionNegotiation())
-	if err != nil {
-		return nil, 0, err
+	ids, err := output(exec.CommandContext(ctx, "docker", "ps", "--all", "--quiet", "--filter", "label=dev.speedwave.home="+string(s.Home)))
+	if err != nil || len(ids) == 0 {
+		return services, 0, err
 	}
-	defer engine.Close()
-	ours := filters.NewArgs(filters.Arg("label", model.HomeLabel+"="+string(s.Home)))
-	all, err := engine.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
-	if err != nil {
-		return nil, 0, err
-	}
-	for _, c := range all {
-		details, err := engine.ContainerInspect(ctx, c.ID)
-		if err != nil {
-			return nil, 0, err
+	args := []string{"inspect", "--format", `{{.State.Pid}} {{index .Config.Labels "dev.speedwave.service"}}`}
+	lines, err := output(exec.CommandContext(ctx, "docker", append(args, strings.Fields(string(ids))...)...))
+	for line := range strings.Lines(string(lines)) {
+		var pid int
+		var service string
+		if _, _ = fmt.Sscan(line, &pid, &service); pid != 0 {
+			services[pid] = service
 		}
-		if details.State.Pid != 0 {
-			services[details.State.Pid] = c.Labels[model.ServiceLabel]
-		}
+		count++
 	}
-	return services, len(all), nil
+	return services, count, err
 }
 
 // Usage is what some processes hold.

@@ -23,7 +23,9 @@ import (
 	"strings"
 	"time"
 
+	"speedwave/compose"
 	"speedwave/compose/project"
+	"speedwave/compose/runtime/docker"
 	"speedwave/workers/redmine/sample"
 )
 
@@ -77,7 +79,7 @@ func (r *Rig) Close() error {
 // Stack is a project of the rig.
 type Stack struct {
 	project.Project
-	Runtime project.Runtime
+	Runtime string
 	HubURL  string
 
 	rig   *Rig
@@ -85,14 +87,14 @@ type Stack struct {
 }
 
 // Up starts a new project, with the default rules for masking.
-func (r *Rig) Up(ctx context.Context, runtime project.Runtime) (*Stack, error) {
-	if runtime == project.Docker && os.Getenv("DOCKER_HOST") == "" {
+func (r *Rig) Up(ctx context.Context, runtime string) (*Stack, error) {
+	if runtime == docker.Name && os.Getenv("DOCKER_HOST") == "" {
 		return nil, ErrNoEngine
 	}
 	name := "rig-" + strings.ToLower(rand.Text()[:8])
 	s := &Stack{rig: r, Runtime: runtime, Project: project.Project{Home: project.Home(filepath.Join(r.Dir, name)), Name: name}}
 	r.closers = append(r.closers, s.Down)
-	printed, err := s.Run(ctx, "up", "--json", "--runtime", string(runtime), "--port", "0", "--provider-url", "http://127.0.0.1:9")
+	printed, err := s.Run(ctx, "up", "--json", "--runtime", runtime, "--port", "0", "--provider-url", "http://127.0.0.1:9")
 	if err != nil {
 		return nil, err
 	}
@@ -152,4 +154,12 @@ func output(command *exec.Cmd) ([]byte, error) {
 		err = fmt.Errorf("%s %s: %w\n%.2000s%s", filepath.Base(command.Path), strings.Join(command.Args[1:], " "), err, stdout, &stderr)
 	}
 	return stdout, err
+}
+
+// ParseRuntime reads the value of a -runtime flag.
+func ParseRuntime(name string) (string, error) {
+	if !slices.Contains(compose.Runtimes(), name) {
+		return "", fmt.Errorf("the runtimes are %s", strings.Join(compose.Runtimes(), " and "))
+	}
+	return name, nil
 }

@@ -1,0 +1,192 @@
+// Package yamlfile reads the YAML that people write, strictly, and edits it without losing their comments.
+//
+// The library's own strict mode names lines and Go types. Here an error starts with the field's path, and what people
+// type is tidied on the way: Allow-Hosts for allow_hosts, one value for a list of one, a number in quotes.
+package yamlfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Parse returns the one document in data, which is nil if data holds only comments.
+func Parse(data []byte) (*yaml.Node, error) {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err == nil {
+		if err = decoder.Decode(&second); err == nil && !IsNull(second.Content[0]) {
+			return nil, fmt.Errorf("line %d: a second document starts with ---, and would be ignored", second.Line)
+		}
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s (look for uneven indentation, a tab or no-break space, a pasted ``` line, "+
+			"or a value with : or * that needs quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	return &document, nil
+}
+
+// UnknownField is the error for a field that the structs lack.
+type UnknownField struct {
+	Path, Name string
+	Line       int
+	Known      []string
+}
+
+func (e *UnknownField) Error() string {
+	return fmt.Sprintf("%s: is not a known field (line %d); the fields here are %s", e.Path, e.Line, strings.Join(e.Known, ", "))
+}
+
+// Decode stores the mapping at path in structs, which between them have to have each of its fields.
+func Decode(node *yaml.Node, path string, structs ...any) error {
+	fields := map[string]reflect.Value{}
+	for _, target := range structs {
+		maps.Copy(fields, Fields(target))
+	}
+	if err := (&checker{left: maxNodes}).mapping(node, fields, nil, path, 0); err != nil {
+		return err
+	}
+	for _, target := range structs {
+		if err := node.Decode(target); err != nil {
+			return errors.New(strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " "))
+		}
+	}
+	return nil
+}
+
+// Fields returns the fields of the struct that target points to, by their names in YAML.
+func Fields(target any) map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	value := reflect.ValueOf(target).Elem()
+	for _, field := range reflect.VisibleFields(value.Type()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			fields[name] = value.FieldByIndex(field.Index)
+		}
+	}
+	return fields
+}
+
+// FieldName is the one spelling of a field's name.
+func FieldName(typed string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(typed)), "-", "_")
+}
+
+// IsNull reports whether a value is missing, as after a name with nothing behind its colon.
+func IsNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
+
+// Aliases let a small file stand for an endless one.
+const maxNodes, maxMerges, maxPath = 2 << 20, 16, 4096
+
+// A checker compares a tree with the types that it will be decoded into.
+type checker struct{ left int }
+
+func wrong(node *yaml.Node, path, want string) error {
+	return fmt.Errorf("%s: must be %s (line %d)", cmp.Or(path, "the file"), want, node.Line)
+}
+
+func (c *checker) value(node *yaml.Node, t reflect.Type, path string) error {
+	target := cmp.Or(node.Alias, node)
+	switch c.left--; {
+	case c.left < 0 || len(path) > maxPath:
+		return fmt.Errorf("%.100s: its aliases stand for too many values", path)
+	case strings.HasPrefix(target.Tag, "!") && !strings.HasPrefix(target.Tag, "!!"):
+		return fmt.Errorf("%s: starts with !, and YAML would drop that word (line %d); put the value in quotes", path, node.Line)
+	case IsNull(target), t == reflect.TypeFor[yaml.Node]():
+		return nil
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]()):
+		if err := target.Decode(reflect.New(t).Interface()); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return c.value(node, t.Elem(), path)
+	case reflect.Struct:
+		return c.mapping(target, Fields(reflect.New(t).Interface()), nil, path, 0)
+	case reflect.Map:
+		return c.mapping(target, nil, t.Elem(), path, 0)
+	case reflect.Slice:
+		return c.list(node, t.Elem(), path)
+	case reflect.String:
+	default:
+		target.Tag, target.Style, target.Value = "", 0, strings.TrimSpace(target.Value) // as if it had no quotes
+	}
+	if target.Decode(reflect.New(t).Interface()) != nil || t.Kind() == reflect.Int && target.ShortTag() != "!!int" {
+		wanted := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.String: "text", reflect.Int: "a whole number"}
+		return wrong(node, path, cmp.Or(wanted[t.Kind()], "a number"))
+	}
+	return nil
+}
+
+func (c *checker) list(node *yaml.Node, item reflect.Type, path string) error {
+	if cmp.Or(node.Alias, node).Kind == yaml.ScalarNode {
+		only := *node
+		*node = yaml.Node{Kind: yaml.SequenceNode, Line: only.Line, Content: []*yaml.Node{&only}}
+	}
+	if node = cmp.Or(node.Alias, node); node.Kind != yaml.SequenceNode {
+		return wrong(node, path, "a list")
+	}
+	for i, child := range node.Content {
+		at := fmt.Sprintf("%s[%d]", path, i)
+		if IsNull(child) { // the decoder would drop it
+			return fmt.Errorf("%s: has no value (line %d); delete the item, or put ~, null or text after # in quotes", at, child.Line)
+		}
+		if err := c.value(child, item, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mapping checks a struct by its fields, or a map by the type of each value. merges counts the << that led here.
+func (c *checker) mapping(node *yaml.Node, fields map[string]reflect.Value, each reflect.Type, path string, merges int) error {
+	if node = cmp.Or(node.Alias, node); IsNull(node) {
+		return nil
+	} else if c.left--; node.Kind != yaml.MappingNode || merges > maxMerges || c.left < 0 {
+		return wrong(node, path, "lines of `name: value`")
+	}
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		if key.Tag == "!!merge" {
+			merged := pair[1:]
+			if value.Kind == yaml.SequenceNode {
+				merged = value.Content
+			}
+			for _, other := range merged {
+				if err := c.mapping(other, fields, each, path, merges+1); err != nil {
+					return err
+				}
+			}
+			continue
+		}
+		field, known := fields[FieldName(key.Value)]
+		valueType := each
+		if known {
+			key.Value, valueType = FieldName(key.Value), field.Type()
+		}
+		at := strings.TrimPrefix(path+"."+key.Value, ".")
+		if first, repeated := lines[key.Value]; repeated {
+			return fmt.Errorf("%s: is given twice (lines %d and %d)", at, first, key.Line)
+		}
+		if lines[key.Value] = key.Line; valueType == nil {
+			return &UnknownField{Path: at, Name: key.Value, Line: key.Line, Known: slices.Sorted(maps.Keys(fields))}
+		}
+		if err := c.value(value, valueType, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}

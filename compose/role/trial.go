@@ -1,0 +1,107 @@
+package role
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"speedwave/compose/internal/route"
+	"speedwave/compose/runtime"
+	"speedwave/hub/upstream"
+	"speedwave/workers/wrapper"
+)
+
+const (
+	serviceTrial = 30 * time.Second
+	// programTrial gives a program all its time to start, and then as long as a service to answer.
+	programTrial = wrapper.StartTimeout + serviceTrial
+)
+
+// Try plays a worker's role in this process for one harmless call: a built-in's
+// own check, or the listing of another server's tools.
+func Try(ctx context.Context, s runtime.Spec) ([]upstream.Tool, error) {
+	limit := serviceTrial
+	if s.Adapter.Program != nil {
+		limit = programTrial
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	tools, err := try(ctx, s)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, fmt.Errorf("gave up after %.0f s: %w; check that the server is working, and whether it needs a VPN or HTTPS_PROXY", limit.Seconds(), err)
+	}
+	return tools, err
+}
+
+func try(ctx context.Context, s runtime.Spec) ([]upstream.Tool, error) {
+	out, err := s.WayOut()
+	if err != nil {
+		return nil, err
+	}
+	if s.Adapter.Builtin != nil {
+		definition, env, err := builtin(s, out, zerolog.Nop())
+		if err != nil {
+			return nil, err
+		}
+		return nil, definition.Check(ctx, env)
+	}
+	if a := s.Adapter.Remote; a != nil && a.Direct {
+		return listTools(ctx, a.URL, out)
+	}
+
+	handler, err := openWorker(s, out, zerolog.Nop())
+	if err != nil {
+		return nil, err
+	}
+	if program, wrapped := handler.(*wrapper.Wrapper); wrapped {
+		if err := program.Ready(ctx); err != nil {
+			return nil, errors.Join(err, program.Close())
+		}
+	}
+	// Connections in memory, since a port would lend the worker's credentials to every local user.
+	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: programTrial}
+	go func() { _ = server.Serve(pipes) }()
+	tools, err := listTools(ctx, "http://localhost/mcp", pipes.dial)
+	server.Close()
+	return tools, errors.Join(err, closeHandler(handler))
+}
+
+func listTools(ctx context.Context, url string, dial route.Dial) ([]upstream.Tool, error) {
+	client := upstream.New(url, dial)
+	defer client.Close()
+	listing, err := client.ListTools(ctx)
+	return listing.Tools, err
+}
+
+type pipeListener struct {
+	conns  chan net.Conn
+	closed chan struct{}
+}
+
+func (l *pipeListener) dial(context.Context, string, string) (net.Conn, error) {
+	client, server := net.Pipe()
+	select {
+	case l.conns <- server:
+		return client, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.conns:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Close() error   { close(l.closed); return nil }
+func (l *pipeListener) Addr() net.Addr { return &net.UnixAddr{Net: "pipe"} }

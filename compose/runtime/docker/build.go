@@ -1,0 +1,179 @@
+package docker
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/image"
+
+	"speedwave/compose/internal/route"
+	"speedwave/compose/runtime"
+	"speedwave/compose/source"
+)
+
+// installFolder is what a build's command fills in its image.
+const installFolder = "/opt/server"
+
+// Build pulls or builds an image. A build without a base runs on the host, and its result in our own image.
+func (r *Runtime) Build(ctx context.Context, worker string, b *source.Build) (runtime.Program, error) {
+	s, err := r.site(ctx)
+	if err != nil {
+		return runtime.Program{}, err
+	}
+	if b.Run != nil && b.Base == "" {
+		return r.host.Install(ctx, worker, b, "linux", s.Arch)
+	}
+	create := func() error {
+		if err := b.Begin(r.say.Step); err != nil {
+			return err
+		}
+		return s.createImage(ctx, s.tag(worker, b), b)
+	}
+	if b.Pin != nil {
+		if b, err = s.pin(ctx, worker, b, create); err != nil {
+			return runtime.Program{}, err
+		}
+	}
+	ref := s.tag(worker, b)
+	found, err := s.ensureImage(ctx, ref, create)
+	if err != nil {
+		return runtime.Program{}, err
+	}
+	program := runtime.Program{Image: ref, ImageID: found.ID, Command: b.Args}
+	switch {
+	case b.Run != nil:
+		program.Command = slices.Concat([]string{path.Join(installFolder, b.Program)}, b.Args)
+	case found.Config == nil:
+	case len(b.Args) == 0:
+		program.Command = slices.Concat(found.Config.Entrypoint, found.Config.Cmd)
+	case strings.HasPrefix(b.Args[0], "-"): // no program is named so: these are flags for the image's own
+		program.Command = slices.Concat(found.Config.Entrypoint, b.Args)
+	}
+	if len(program.Command) == 0 {
+		return program, fmt.Errorf("the image %s names no command; give one after --", ref)
+	}
+	return program, nil
+}
+
+// pin builds what was asked for, and names the image after the exact version that it turns out to hold.
+func (s site) pin(ctx context.Context, worker string, b *source.Build, create func() error) (*source.Build, error) {
+	asked := s.tag(worker, b)
+	if err := create(); err != nil {
+		return nil, err
+	}
+	pinned, err := b.Pin(func(file string) ([]byte, error) { return s.readFile(ctx, asked, path.Join(installFolder, file)) })
+	if err == nil && s.tag(worker, pinned) == asked {
+		return pinned, nil
+	}
+	defer s.untag(ctx, asked)
+	if err != nil {
+		return nil, err
+	}
+	return pinned, s.api.ImageTag(ctx, asked, s.tag(worker, pinned))
+}
+
+// Discard leaves the image if the engine is away, which costs only space.
+func (r *Runtime) Discard(ctx context.Context, worker string, b *source.Build, keepData bool) (string, error) {
+	if s, err := r.site(ctx); err == nil && b.Image == "" {
+		s.untag(ctx, s.tag(worker, b))
+	}
+	return r.host.Discard(ctx, worker, b, keepData)
+}
+
+func (s site) tag(worker string, b *source.Build) string {
+	return cmp.Or(b.Image, fmt.Sprintf("speedwave-worker:%s_%s_%s", s.project.Name, worker, b.ID))
+}
+
+// untag removes a name, and the image with its last one, unless a container uses it.
+func (e *engine) untag(ctx context.Context, ref string) {
+	_, _ = e.api.ImageRemove(ctx, ref, image.RemoveOptions{PruneChildren: true})
+}
+
+// ensureImage looks an image up, and first has it created if the engine lacks it.
+func (e *engine) ensureImage(ctx context.Context, ref string, create func() error) (image.InspectResponse, error) {
+	found, err := e.api.ImageInspect(ctx, ref)
+	if errdefs.IsNotFound(err) {
+		if err := create(); err != nil {
+			return found, err
+		}
+		found, err = e.api.ImageInspect(ctx, ref)
+	}
+	if err != nil {
+		return found, fmt.Errorf("image %s: %w", ref, err)
+	}
+	return found, nil
+}
+
+func (e *engine) createImage(ctx context.Context, ref string, b *source.Build) error {
+	if b.Image != "" {
+		if err := follow(e.api.ImagePull(ctx, ref, image.PullOptions{})); err != nil {
+			return fmt.Errorf("pulling %s: %w; if it needs a login, run `docker pull %[1]s` first", ref, err)
+		}
+		return nil
+	}
+	options := build.ImageBuildOptions{Tags: []string{ref}, Remove: true, ForceRemove: true, BuildArgs: map[string]*string{}}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
+		if value := os.Getenv(name); value != "" {
+			options.BuildArgs[name] = &value
+		}
+	}
+	if registry := cmp.Or(os.Getenv(b.Registry), os.Getenv(strings.ToUpper(b.Registry))); registry != "" {
+		options.BuildArgs[b.Registry] = &registry
+		if u, err := url.Parse(registry); err == nil && route.IsLoopback(u.Hostname()) {
+			options.NetworkMode = "host"
+		}
+	}
+	files := pipe(func(w io.Writer) error {
+		if b.Dockerfile != "" {
+			return source.WriteFolder(w, b.Dockerfile)
+		}
+		return writeInstallation(w, b)
+	})
+	defer files.Close()
+	response, err := e.api.ImageBuild(ctx, files, options)
+	if err := follow(response.Body, err); err != nil {
+		return fmt.Errorf("%s failed: %w", b.Doing, err)
+	}
+	return nil
+}
+
+// writeInstallation writes the context of a build that runs one command on a base image.
+func writeInstallation(w io.Writer, b *source.Build) (err error) {
+	if strings.ContainsAny(b.Base, " \t\r\n") {
+		return fmt.Errorf("%q is not the name of an image", b.Base)
+	}
+	files, steps := map[string][]byte{}, []string{"FROM " + b.Base, "USER 0"}
+	if b.Registry != "" {
+		steps = append(steps, "ARG "+b.Registry)
+	}
+	upload := filepath.Base(b.Upload) // its name may say what it is
+	if b.Upload != "" {
+		steps = append(steps, "COPY upload /opt/upload")
+		if files["upload/"+upload], err = os.ReadFile(b.Upload); err != nil {
+			return err
+		}
+	}
+	// The JSON form of RUN involves no shell.
+	run, err := json.Marshal(source.Fill(b.Run, source.Folder, installFolder, source.Upload, "/opt/upload/"+upload))
+	files["Dockerfile"] = fmt.Appendf(nil, "%s\nRUN %s\n", strings.Join(steps, "\n"), run)
+	archive := tar.NewWriter(w)
+	for name, data := range files {
+		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}))
+		_, writeErr := archive.Write(data)
+		err = errors.Join(err, writeErr)
+	}
+	return errors.Join(err, archive.Close())
+}

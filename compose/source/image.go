@@ -1,0 +1,35 @@
+package source
+
+import (
+	"strings"
+
+	"speedwave/workers/kit"
+)
+
+var imageKind = kind{
+	field:  "image",
+	flags:  []Flag{{Name: "image", Usage: "source: the image `REF` of a server"}},
+	grants: containedGrants,
+	empty:  func([]kit.Definition) Source { return &image{} },
+}
+
+// image is a server in a ready-made image.
+type image struct {
+	Image   string `yaml:"image"`
+	program `yaml:",inline"`
+}
+
+func (i *image) origin() string             { return "image " + i.Image }
+func (i *image) typed() (*string, []string) { return i.afterProgram() }
+
+func (i *image) take(d *draft) error {
+	if _, args := i.typed(); len(args) < len(i.Command) { // `docker run` would hand these to the entry point
+		d.ifItFails = "What follows -- replaces the image's entry point too, so it has to start with the program"
+	}
+	return nil
+}
+
+func (i *image) build(string) *Build {
+	ref := strings.TrimSpace(i.Image)
+	return &Build{Doing: "Pulling " + ref, Image: ref, Args: i.Command}
+}

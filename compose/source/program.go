@@ -1,0 +1,79 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"speedwave/compose/project"
+	"speedwave/compose/source/plugin"
+)
+
+var (
+	programFlags = []Flag{
+		{Name: "port", Value: Number, Usage: "the port `N` on which the program serves HTTP, if it does not speak stdio"},
+		{Name: "path", Usage: "the `PATH` at which it does, if not /mcp"},
+	}
+	// containedGrants are for a program that runs in a container where there are any.
+	containedGrants = []string{"secrets", "allow_hosts", "mounts", "limits"}
+)
+
+// program holds what the kinds share that run a third party's server. Its settings and secrets are variables.
+type program struct {
+	// Command is the whole command, or only the arguments where the build yields the program.
+	Command []string `yaml:"command,omitempty,flow"`
+	// Port and Path are where the program serves HTTP. Without a port it speaks stdio.
+	Port int    `yaml:"port,omitempty"`
+	Path string `yaml:"path,omitempty"`
+}
+
+// ProgramAdapter runs a program as its child. The runtime sets Command and Dir for one that it has built.
+type ProgramAdapter struct {
+	Command []string          `json:"command"`
+	Dir     string            `json:"dir,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Secrets []string          `json:"secrets,omitempty"`
+	Port    int               `json:"port,omitempty"`
+	Path    string            `json:"path,omitempty"`
+}
+
+func (p *program) typed() (*string, []string) { return new(string), p.Command }
+
+// afterProgram is typed for a Command that may start with the program.
+func (p *program) afterProgram() (*string, []string) {
+	if len(p.Command) > 0 && !strings.HasPrefix(p.Command[0], "-") {
+		return new(string), p.Command[1:]
+	}
+	return p.typed()
+}
+
+// take makes arguments such as ./docs absolute, as a program that is built never runs in the user's folder.
+func (p *program) take(d *draft) error {
+	dir, err := os.Getwd()
+	for i, arg := range d.Command {
+		flag := ""
+		if strings.HasPrefix(arg, "-") {
+			flag = arg[:strings.Index(arg, "=")+1]
+		}
+		value := arg[len(flag):]
+		if first, _, _ := strings.Cut(value, "/"); err == nil && (first == "." || first == "..") {
+			p.Command[i] = flag + cmp.Or(project.ExistingPath(dir, value), value)
+		}
+	}
+	return nil
+}
+
+func (p *program) check(w *Worker) error {
+	for name := range w.Settings {
+		if !plugin.IsVariable(name) {
+			return fmt.Errorf("settings: %q cannot be the name of an environment variable", name)
+		}
+	}
+	return plugin.CheckEndpoint(p.Port, p.Path)
+}
+
+func (p *program) role(w Worker) Role {
+	adapter := &ProgramAdapter{Command: p.Command, Env: w.Settings, Secrets: w.Secrets, Port: p.Port, Path: p.Path}
+	return Role{Adapter: Adapter{Program: adapter}, Secrets: w.Secrets}
+}
