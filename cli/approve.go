@@ -126,7 +126,7 @@ func (r review) ignoreInput(duration time.Duration) error {
 
 func (r review) decide(approval control.Approval) error {
 	r.notef("\n%s (%s) needs approval, because %s.\n%s\nScript %s waits until %s.", approval.Tool, approval.Type, approval.Reason,
-		control.Display(approval.Arguments), approval.Execution, approval.Expires.Local().Format(time.TimeOnly))
+		displayArguments(approval.Arguments), approval.Execution, approval.Expires.Local().Format(time.TimeOnly))
 	answer, err := r.readAnswer(approval)
 	if err == nil {
 		err = r.hub.Answer(r.ctx, approval.ID, answer)

@@ -3,10 +3,14 @@ package cli
 import (
 	"bufio"
 	"crypto/rand"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"speedwave/workers/remote"
 	"speedwave/workers/remote/remotetest"
 )
 
@@ -30,22 +34,38 @@ func (r *rig) login(worker string) {
 	}
 }
 
+// expireLogin moves the times in a worker's stored login into the past.
+func (r *rig) expireLogin(worker string) {
+	path := filepath.Join(r.TokensDir(worker), remote.GrantFile)
+	grant, err := os.ReadFile(path)
+	if err == nil {
+		grant = regexp.MustCompile(`("(?:obtained|expiry)": ")\d{4}`).ReplaceAll(grant, []byte("${1}2000"))
+		err = os.WriteFile(path, grant, 0o600)
+	}
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
 const loggedIn = "you are Bearer [REDACTED][speedwave]"
 
 func TestOAuthIsRefreshedFromTheHost(t *testing.T) {
 	inBothRuntimes(t, func(r *rig) {
-		server := remotetest.New(r.T, 4*time.Second)
+		server := remotetest.New(r.T, time.Hour)
 		r.up()
 		r.fails("--oauth", "worker", "add", "notes", "--url", server.URL)
 		r.run("worker", "add", "notes", "--url", server.URL, "--oauth")
 		r.fails("speedwave worker login notes", "exec", "await notes.whoami()")
 		r.login("notes")
 		works := func() bool { stdout, _, _ := r.try("exec", "await notes.whoami()"); return stdout == loggedIn }
-		r.eventually("a call works on a refreshed token", func() bool { return server.State().Refreshes >= 2 && works() })
+		for n := range 2 {
+			r.expireLogin("notes")
+			r.eventually("a call works on a refreshed token", func() bool { return works() && server.State().Refreshes > n })
+		}
 
 		// The token expires while nothing runs, and the worker is changed meanwhile.
 		r.run("down")
-		time.Sleep(4 * time.Second)
+		r.expireLogin("notes")
 		r.run("worker", "set", "notes", "--read-only=false")
 		r.up()
 		r.eventually("it works after the restart", works)

@@ -2,25 +2,17 @@ package hub
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/audit"
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
-	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/policy"
 )
-
-// maxShownArguments is what a client's dialog can be expected to show.
-const maxShownArguments = 2000
 
 // An identity is what an answer is about. Another tool that takes its place is asked about anew.
 type identity struct {
@@ -145,38 +137,4 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 		x.hub.approvals.settle(q.ID, verdict{}) // unless an answer has just come
 		return <-q.verdict
 	}
-}
-
-// restKey names the one field of approvalForm.
-const restKey = "rest_of_script"
-
-var approvalForm = json.RawMessage(`{"type":"object","properties":{"` + restKey + `":{"type":"boolean","title":"Also allow this tool for the rest of the script","default":false}}}`)
-
-// elicit asks through the client. A dialog that was dismissed or never shown,
-// as in a headless client, is no answer: the terminal can still give one.
-func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer, answered bool) {
-	masked, err := x.engine().MaskJSON(c.written, nil)
-	if err != nil {
-		return answer, false
-	}
-	arguments := control.DisplayBriefly(masked)
-	if head := endpoint.Head(arguments, maxShownArguments); head != arguments {
-		arguments = fmt.Sprintf("%s\n… and %d more characters", head, utf8.RuneCountInString(arguments[len(head):]))
-	}
-	result, err := x.client.Elicit(ctx, &mcp.ElicitParams{
-		Message: fmt.Sprintf("Allow %s (%s)? In full and unmasked: `speedwave approve -p %s`\n%s",
-			c.tool.Path, c.tool.Type, c.view.Project, arguments),
-		RequestedSchema: approvalForm,
-	})
-	if err != nil {
-		return answer, false
-	}
-	switch result.Action {
-	case "accept":
-		return control.Answer{Allow: true, Rest: result.Content[restKey] == true}, true
-	case "decline":
-		// A refusal carries no form, and nobody wants to refuse a hundred times.
-		return control.Answer{Rest: true}, true
-	}
-	return answer, false
 }

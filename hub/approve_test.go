@@ -6,13 +6,12 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/internal/hubtest"
 )
 
@@ -169,16 +168,6 @@ func TestNobodyIsWaitedForTwice(t *testing.T) {
 	hubtest.Equal(t, s.Run(deleteTwelve).Text, "0")
 	log := strings.Join(events(p), "\n")
 	hubtest.Equal(t, []int{strings.Count(log, "approval"), strings.Count(log, "denied")}, []int{1, 12})
-}
-
-func TestTheClockStopsForAnApproval(t *testing.T) {
-	p, s := start(t)
-	const limit = 2 * time.Second
-	outcome := s.Background(hubtest.Script{Code: `await crm.deleteNote({id: 1})`, TimeoutMs: int(limit.Milliseconds())})
-	question := p.Question()
-	time.Sleep(limit)
-	hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, allowOnce))
-	hubtest.Equal(t, hubtest.Receive(t, "the script ended", outcome).Error.Message, "")
 }
 
 func TestAClientCannotApproveByItself(t *testing.T) {

@@ -3,7 +3,7 @@ package hub
 import (
 	"context"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // attend holds a call while its client is away with a question. The hub cannot

@@ -1,7 +1,7 @@
 package hub
 
 import (
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/policy"
 )
 

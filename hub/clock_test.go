@@ -8,7 +8,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"speedwave/hub/catalog"
+	"speedwave/hub/control"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/policy"
 )
 
 func TestClock(t *testing.T) {
@@ -58,6 +61,24 @@ func TestProgressKeepsComing(t *testing.T) {
 		x.reportProgress(ctx)
 		if diff := cmp.Diff([]string{"Running for 0s; calls so far: 0", "Running for 5s; calls so far: 0", "waiting"}, got); diff != "" {
 			t.Error(diff)
+		}
+	})
+}
+
+func TestTheClockStopsForAnApproval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		x := &execution{hub: new(Hub), client: endpoint.Call{Progress: func(string) {}}}
+		patient := &view{settings: &settings{policy: &policy.Policy{ApprovalTimeout: time.Hour}}}
+		began, expired := time.Now(), make(chan time.Time, 1)
+		x.clock.start(time.Second, func() { expired <- time.Now() })
+		time.AfterFunc(time.Minute, func() {
+			x.hub.approvals.settle(x.hub.approvals.list()[0].ID, verdict{control.Answer{Allow: true}, byTerminal})
+		})
+		if v := x.ask(t.Context(), &call{view: patient, tool: new(catalog.Tool)}); !v.Allow {
+			t.Errorf("the verdict is %+v", v)
+		}
+		if after := (<-expired).Sub(began); after != time.Minute+time.Second {
+			t.Errorf("the script's time was up after %v", after)
 		}
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 	"speedwave/hub"
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/internal/hubtest"
 	"speedwave/hub/policy"
 )

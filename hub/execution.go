@@ -12,8 +12,9 @@ import (
 
 	"speedwave/audit"
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/excerpt"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 	"speedwave/hub/sandbox"
 )
@@ -55,7 +56,7 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	}
 	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now(), largeResult: make(chan struct{}, 1)}
 	engine := h.settings.Load().pii
-	opening := audit.Execute{Execution: x.id, Client: endpoint.Head(engine.AuditText(client.Client), maxClientName), Code: engine.AuditText(code)}
+	opening := audit.Execute{Execution: x.id, Client: excerpt.Head(engine.AuditText(client.Client), maxClientName), Code: engine.AuditText(code)}
 	if err := h.calls.Append(opening); err != nil {
 		return refusal(h.unrecorded("The script was not run", err))
 	}

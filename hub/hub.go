@@ -59,7 +59,7 @@ type Hub struct {
 	calls     *audit.Writer
 	counters  *audit.Writer
 	approvals approvals
-	memory    memory
+	heap      heapTrimmer
 
 	config    *control.Reloader[settings]
 	reloading sync.Mutex
@@ -135,7 +135,7 @@ func (h *Hub) Close() (err error) {
 func (h *Hub) callTool(ctx context.Context, call endpoint.Call) control.Result {
 	h.serving.RLock()
 	defer h.serving.RUnlock()
-	defer h.memory.touch()
+	defer h.heap.touch()
 	if h.open.Err() != nil {
 		return refusal(errStopping)
 	}
@@ -165,10 +165,10 @@ func (h *Hub) tend() {
 		case <-h.open.Done():
 			return
 		case <-h.stale:
-			h.memory.touch()
+			h.heap.touch()
 		case <-ticker.C:
 			h.reload()
-			h.memory.tick()
+			h.heap.tick()
 		}
 	}
 }

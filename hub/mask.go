@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"speedwave/hub/fault"
-	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/excerpt"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 )
 
@@ -35,10 +35,7 @@ func (x *execution) Mask(text string) (string, *fault.Error) {
 func present(engine *pii.Engine, err *fault.Error, tally *pii.Tally) *fault.Error {
 	shown := *err
 	shown.Message = tidy(engine.MaskText(err.Message, tally))
-	shown.Signature = engine.MaskText(err.Signature, nil)
-	if head := endpoint.Head(shown.Signature, maxSignature); head != shown.Signature {
-		shown.Signature = head + "…"
-	}
+	shown.Signature = excerpt.Shorten(engine.MaskText(err.Signature, nil), maxSignature)
 	// A list that has been cut before is one longer than the limit.
 	if more := len(err.Methods) - maxMethods; more > 1 {
 		shown.Methods = append(slices.Clone(err.Methods[:maxMethods]), fmt.Sprintf("… and %d more, which search_tools finds", more))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/excerpt"
 )
 
 // maxRawMessage bounds the work on a message. It leaves room for a stack trace
@@ -20,20 +20,19 @@ const (
 	position        = `(?::\d+(?::\d+)?|\(\d+,\d+\))`
 )
 
+// stackFrame matches a line that starts as a frame of a stack trace does and names a place in code, with the deeply
+// indented lines below it, such as the source text.
+const stackFrame = `(?m)\n(?:[ \t]+(?:at|from|File)|#\d+) ` +
+	`.*(?:\.` + sourceExtension + `[:(]\d.*|", line \d.*|\D:\d+:\d+|[)>}])\r?$` +
+	`(?:\n(?:\t| {4}).*)*`
+
 type messagePatterns struct {
 	stack, location, lineNumber, bareLine, aboutFiles, apiPath, afterMethod *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() messagePatterns {
 	return messagePatterns{
-		stack: regexp.MustCompile(`(?m)` + strings.Join([]string{
-			`\n[ \t]+at (?:.*[):\d]|<anonymous>|native)\r?$`,            // JavaScript, Java, .NET
-			`\n[ \t]+\.\.\. \d+ more\r?$`,                               // Java
-			`^Traceback \(most recent call last\):\r?\n(?:[ \t].*\n?)*`, // Python
-			`\n\s*(?:from )?\S+:\d+:in .*`,                              // Ruby
-			`\n(?:Stack trace:|#\d+ (?:\S+\(\d+\).*|\{main\}))`,         // PHP
-			`\ngoroutine \d+ \[(?s:.*)`,                                 // Go
-		}, "|")),
+		stack: regexp.MustCompile(stackFrame),
 		// The groups are a URL, a sure file, an absolute path and a position.
 		location: regexp.MustCompile(`(?:` +
 			`(\b(?:https?|wss?|ssh|git|s3|ftp)://[^\s"'<>)]*[^\s"'<>).,;:])|` +
@@ -61,19 +60,19 @@ var (
 	resourceExtensions = []string{"", ".json", ".xml", ".atom", ".csv", ".html"}
 )
 
-// tidy makes a masked error message fit for the model: no stack, [file] for
+// tidy makes a masked error message fit for the model: no stack frames, [file] for
 // each file path, no line numbers, and short. URLs and the paths of API requests
 // stay, because they tell what failed.
 func tidy(message string) string {
 	p := patterns()
-	message = p.stack.ReplaceAllString(endpoint.Head(message, maxRawMessage), "")
+	message = p.stack.ReplaceAllString(excerpt.Head(message, maxRawMessage), "")
 	message = hideFiles(message)
 	message = p.lineNumber.ReplaceAllString(message, "")
 	message = p.bareLine.ReplaceAllString(message, "$1")
 	if message = strings.TrimSpace(message); message == "" {
 		return "The error had no message."
 	}
-	return endpoint.Shorten(message)
+	return excerpt.Message(message)
 }
 
 func hideFiles(message string) string {
@@ -110,8 +109,8 @@ func isFile(message string, start, end int, hasPosition bool) bool {
 		return false
 	case hasPosition:
 		return true
-	case strings.HasPrefix(message[end:], "(") && (path.Ext(name) == ".test" || path.Ext(name) == ".exec"): // /a+/i.test(x)
-		return false
+	case strings.HasPrefix(message[end:], "(") && (path.Ext(name) == ".test" || path.Ext(name) == ".exec"):
+		return false // a regular expression, as in /a+/i.test(x)
 	case p.apiPath.MatchString(name):
 		return false
 	case below != "" && slices.Contains(fileRoots, root):

@@ -27,9 +27,10 @@ func TestTidyHidesFilesLinesAndStacks(t *testing.T) {
 		`File "/x/y.py", line 12, in main`:                                                    `File "[file]", in main`,
 		"Error: no\n    at run (/a/b.js:1:2)\n    at x.js:3:4":                                "Error: no",
 		"NPE\n\tat a.B.c(B.java:10)\n\t... 3 more":                                            "NPE",
-		"panic: no\n\ngoroutine 1 [running]:\nmain.f()\n\tx.go":                               "panic: no",
+		"no\n#0 /a/b.php(3): f()\n#1 /a/c.php(9): g()":                                        "no",
+		"no\r\n   at A.B()\r\n   at A.C()\r\nretry later":                                     "no\r\nretry later",
 		"no\n\tfrom app/x.rb:3:in `y'":                                                        "no",
-		"Traceback (most recent call last):\n  File \"a.py\", line 1\n    x()\nKeyError: 'x'": "KeyError: 'x'",
+		"Traceback (most recent call last):\n  File \"a.py\", line 1\n    x()\nKeyError: 'x'": "Traceback (most recent call last):\nKeyError: 'x'",
 		" \n": "The error had no message.",
 	} {
 		if got := tidy(raw); got != want {
@@ -53,6 +54,7 @@ func TestTidyKeepsWhatIsNoFile(t *testing.T) {
 		"TypeError, near: if (/bug/i.test(a.b) || /a.b/.exec(c))",
 		"edit speedwave.yml, or try Node.js",
 		"needs:\n  at least one item",
+		"needs:\n  at least 3 items\n  from 10:30 on",
 		"no user [EMAIL:TOKEN_a-b_c]",
 	} {
 		if got := tidy(message); got != message {
@@ -77,6 +79,17 @@ func FuzzTidy(f *testing.F) {
 	f.Fuzz(func(t *testing.T, message string) {
 		if got := tidy(message); got == "" || utf8.RuneCountInString(got) > 500 || utf8.ValidString(message) && !utf8.ValidString(got) {
 			t.Errorf("%q became %q", message, got)
+		}
+		// Whatever stands around a path, neither it nor its line number may be left.
+		const folder, line = "hidden-folder", "73914"
+		before, after := message[:len(message)/2], message[len(message)/2:]
+		for _, path := range []string{"/srv/" + folder + "/a.js:" + line, `C:\` + folder + `\a.txt`, "~/" + folder + "/a"} {
+			got := tidy(before + "\nin " + path + " " + after)
+			for _, part := range []string{folder, line} {
+				if strings.Contains(got, part) && !strings.Contains(message, part) {
+					t.Errorf("%s is left in %q", path, got)
+				}
+			}
 		}
 	})
 }

@@ -6,8 +6,9 @@ import (
 	"unicode/utf8"
 
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/excerpt"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 	"speedwave/hub/sandbox"
 )
@@ -84,7 +85,7 @@ func (x *execution) cut(text string, limit int, notices *[]string, what, advice 
 	if x.client.Whole {
 		return text
 	}
-	head := endpoint.Head(text, limit)
+	head := excerpt.Head(text, limit)
 	if len(head) < len(text) {
 		*notices = append(*notices, fmt.Sprintf("Notice: %s was cut to its first %d of %d characters. %s",
 			what, utf8.RuneCountInString(head), utf8.RuneCountInString(text), advice))

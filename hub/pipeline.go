@@ -6,7 +6,7 @@ import (
 
 	"speedwave/audit"
 	"speedwave/hub/catalog"
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 	"speedwave/hub/sandbox"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/internal/hubtest"
 	"speedwave/hub/sandbox"
 )

@@ -135,7 +135,8 @@ func TestCancellationReachesTheWorker(t *testing.T) {
 		for _, options := range []*mcp.ClientOptions{nil, answering(nil, nil)} {
 			s := p.Connect(route, options)
 			ctx, cancel := context.WithCancel(t.Context())
-			go s.CallTool(ctx, &mcp.CallToolParams{Name: endpoint.Execute, Arguments: hubtest.Script{Code: `await crm.hang().catch(() => {}); await crm.saveNote({})`}}) //nolint:errcheck // it is cancelled
+			script := hubtest.Script{Code: `await crm.hang().catch(() => {}); await crm.saveNote({})`}
+			go s.CallTool(ctx, &mcp.CallToolParams{Name: endpoint.Execute, Arguments: script}) //nolint:errcheck // it is cancelled
 			hubtest.Receive(t, "the call arrived", p.Worker.Hanging)
 			cancel()
 			hubtest.Receive(t, "the call was cancelled", p.Worker.Released)

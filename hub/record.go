@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"speedwave/audit"
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 )
 

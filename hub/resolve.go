@@ -6,7 +6,7 @@ import (
 
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // firstContact is how long a call or search waits for a worker that the hub is

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"sync"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"speedwave/audit"
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 	"speedwave/hub/search"
 )

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"speedwave/audit"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/upstream"
 )

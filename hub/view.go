@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"speedwave/hub/catalog"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/policy"
 	"speedwave/hub/sandbox"

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,6 +8,8 @@ import (
 	"slices"
 
 	"speedwave/hub/upstream"
+
+	"speedwave/hub/text"
 )
 
 // Fixed returns a snapshot of workers that are up with the given tools, for
@@ -33,7 +34,7 @@ func ReadFile(path string) (*Snapshot, error) {
 		Service string
 		Tools   []upstream.Tool
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &entries); err != nil {
+	if err := json.Unmarshal(text.Decode(data), &entries); err != nil {
 		return nil, fmt.Errorf(`%s: want [{"service": name, "tools": [...]}]: %w`, path, err)
 	}
 	workers := map[string][]upstream.Tool{}

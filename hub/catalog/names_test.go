@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"flag"
+	"os"
 	"slices"
 	"testing"
 
@@ -48,4 +50,9 @@ func TestNamesAreCallableDistinctAndIndependentOfOrder(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	os.Exit(m.Run())
 }

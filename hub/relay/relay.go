@@ -18,8 +18,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/excerpt"
+	"speedwave/hub/internal/fault"
 )
 
 const (
@@ -190,7 +191,7 @@ func send(ctx context.Context, hub control.Client, call endpoint.Call) (control.
 }
 
 func unavailable(message string) control.Result {
-	return endpoint.Failure(fault.New(fault.WorkerUnavailable, "%s", endpoint.Shorten(message)), []endpoint.Write{})
+	return endpoint.Failure(fault.New(fault.WorkerUnavailable, "%s", excerpt.Message(message)), []endpoint.Write{})
 }
 
 // interrupted reports a call that the hub may have acted on. It has no list of
@@ -203,5 +204,5 @@ func interrupted(call endpoint.Call, err error) control.Result {
 	if call.Tool == endpoint.Execute {
 		advice = "The script was not run again, and may have made changes: look before you repeat a write. `speedwave audit tail` shows which calls were sent. "
 	}
-	return endpoint.Failure(fault.New(fault.WorkerUnavailable, "%s", endpoint.Shorten("The hub did not finish this call. "+advice+"Cause: "+err.Error())), nil)
+	return endpoint.Failure(fault.New(fault.WorkerUnavailable, "%s", excerpt.Message("The hub did not finish this call. "+advice+"Cause: "+err.Error())), nil)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/confine"
 	"speedwave/hub/sandbox/internal/engine"
 	"speedwave/hub/sandbox/internal/wire"

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // idleChild returns the folder in /proc of the only child of this process. Its

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
 )
 

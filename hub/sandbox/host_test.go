@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 func TestMain(m *testing.M) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // The race detector needs more memory than the cap, so it runs without one.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
 )
 
@@ -31,7 +31,7 @@ type Pool struct {
 	mu       sync.Mutex
 	children map[*child]struct{} // nil once closed
 	idle     []*child            // the most recently used is last
-	trimming bool // a call of trim is due
+	trimming bool                // a call of trim is due
 }
 
 // NewPool returns a pool, and starts its first child in the background. The

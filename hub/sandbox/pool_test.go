@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
 )
 

@@ -16,7 +16,7 @@ import (
 	"encoding/json"
 	"sync"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/engine"
 	"speedwave/hub/sandbox/internal/wire"
 )

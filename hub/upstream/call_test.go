@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 )
 

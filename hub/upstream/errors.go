@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 )
 

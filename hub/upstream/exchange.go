@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // await fails the test if nothing arrives. The limit only keeps a failure from hanging.

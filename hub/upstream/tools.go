@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 )
 

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"speedwave/hub/mcpwire"
+
+	"speedwave/hub/text"
 )
 
 const (
@@ -98,7 +100,7 @@ func trustedRoots(path string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(certificates, []byte("\ufeff"))) {
+	if !roots.AppendCertsFromPEM(text.Decode(certificates)) {
 		return nil, fmt.Errorf("%s holds no PEM certificate; convert a DER file with: openssl x509 -inform der -in FILE -out ca.pem", path)
 	}
 	return roots, nil

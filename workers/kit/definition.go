@@ -125,11 +125,11 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 		value := strings.TrimSpace(string(text.Decode([]byte(env.Secrets[secret.Name]))))
 		switch {
 		case strings.ContainsAny(value, "\r\n\x00"):
-			return nil, nil, fmt.Errorf("%s: must be one line of UTF-8 text; %s", secret.Name, replaceSecret(env.Name, secret.Name))
+			return nil, nil, fmt.Errorf("%s: must be one line of UTF-8 text; %s", secret.Name, tokens.Replace(env.Name, secret.Name))
 		case value != "":
 			secrets[secret.Name] = value
 		case secret.Required:
-			return nil, nil, fmt.Errorf("%s: is missing (%s); %s", secret.Name, secret.Help, replaceSecret(env.Name, secret.Name))
+			return nil, nil, fmt.Errorf("%s: is missing (%s); %s", secret.Name, secret.Help, tokens.Replace(env.Name, secret.Name))
 		}
 	}
 	env.Secrets = secrets
@@ -139,10 +139,6 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 		return nil, nil, describe(err, scrubber)
 	}
 	return service, scrubber, nil
-}
-
-func replaceSecret(worker, secret string) string {
-	return "set it with: " + tokens.SetCommand(worker, secret)
 }
 
 func (d Definition) cleanSettings(settings map[string]string) (map[string]string, error) {

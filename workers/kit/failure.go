@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"speedwave/hub/mcpwire"
+	"speedwave/workers/internal/tokens"
 )
 
 // Error is a failure with what the hub needs to know about it. Handlers may
@@ -63,7 +64,7 @@ func (c *Client) StatusError(response *http.Response, detail string) *Error {
 	var advice string
 	switch {
 	case status == http.StatusUnauthorized:
-		advice = fmt.Sprintf("it does not accept the %s; %s", c.remote.Secret, replaceSecret(c.worker, c.remote.Secret))
+		advice = fmt.Sprintf("it does not accept the %s; %s", c.remote.Secret, tokens.Replace(c.worker, c.remote.Secret))
 	case status == http.StatusForbidden:
 		advice = fmt.Sprintf("the account behind the %s lacks this permission, or the feature is turned off", c.remote.Secret)
 	case status == http.StatusNotFound && isHTML(response):
@@ -115,7 +116,8 @@ func isHTML(response *http.Response) bool {
 func (c *Client) connectionError(request *http.Request, connected bool, err error) *Error {
 	where := fmt.Sprintf("%s at %s", c.remote.Name, request.URL.Host)
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return &Error{Message: fmt.Sprintf("the certificate of %s is not trusted; for a private CA, run: speedwave worker set %s --set %s=PATH", where, c.worker, CAFile.Name)}
+		fix := tokens.Change(c.worker, "--set "+CAFile.Name+"=PATH")
+		return &Error{Message: fmt.Sprintf("the certificate of %s is not trusted; for a private CA, %s", where, fix)}
 	}
 	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return &Error{Message: fmt.Sprintf("the certificate of %s is not valid: %v; check %s and %s", where, invalid.Err, c.remote.Setting, CAFile.Name)}

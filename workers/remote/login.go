@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -18,6 +16,8 @@ import (
 	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
 	"speedwave/workers/kit"
+
+	"speedwave/hub/text"
 )
 
 // LoginOptions says where to log in, and how to reach the user.
@@ -148,11 +148,4 @@ func oauthClient(dial forward.Dial) *http.Client {
 }
 
 // brief makes one printable line of a server's words, which may be a whole page.
-func brief(text string) string {
-	const most = 300
-	line := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "))
-	if len(line) > most {
-		return string(line[:most]) + "…"
-	}
-	return string(line)
-}
+func brief(words string) string { return text.Escape(text.Abridge(words, 300)) }

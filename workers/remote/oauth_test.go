@@ -130,7 +130,7 @@ func TestCallbackAnswers(t *testing.T) {
 		}})
 	}
 	for answer, want := range map[string]string{
-		"&error=access_denied&error_description=No%1B%0Athanks": "access was not granted: access_denied No thanks",
+		"&error=access_denied&error_description=No%1B%0Athanks": "access was not granted: access_denied No\\u001b thanks",
 		"&code=guessed":                  "invalid_grant",
 		"&code=c&iss=http://127.0.0.1:1": "does not match expected issuer",
 	} {

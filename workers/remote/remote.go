@@ -114,7 +114,7 @@ func (w *worker) credentials(ctx context.Context) (forward.Credentials, error) {
 		if err != nil {
 			return credentials, err
 		}
-		credentials.Fix = "run: " + tokens.SetCommand(w.Name, name)
+		credentials.Fix = tokens.Replace(w.Name, name)
 		if !httpguts.ValidHeaderFieldValue(value) {
 			return credentials, fmt.Errorf("the secret %s must be one line of text; %s", name, credentials.Fix)
 		}
@@ -151,7 +151,7 @@ func (w *worker) fillURL(credentials *forward.Credentials) (secrets []string, er
 			name := placeholder.FindStringSubmatch(use)[1]
 			value, readErr := tokens.Read(w.TokensDir, w.Name, name)
 			secrets, err = append(secrets, value), cmp.Or(err, readErr)
-			credentials.Fix = "run: " + tokens.SetCommand(w.Name, name)
+			credentials.Fix = tokens.Replace(w.Name, name)
 			return escape(value)
 		})
 	}

@@ -21,7 +21,6 @@ import (
 
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/upstream"
 )
 
@@ -67,7 +66,7 @@ func TestCrashFailsCallsInFlightAndRestarts(t *testing.T) {
 		t.Errorf("the crash gave status %d", status)
 	}
 	failure := <-failures
-	if failure == nil || failure.Code != fault.WorkerUnavailable || failure.Delivery != upstream.Unknown {
+	if failure == nil || failure.Code != "WORKER_UNAVAILABLE" || failure.Delivery != upstream.Unknown {
 		t.Fatalf("the hub sees %#v", failure)
 	}
 	mustContain(t, failure.Message, "status 7", "out of luck")
@@ -86,7 +85,7 @@ func TestSaysWhyAServerWillNotStart(t *testing.T) {
 		"no program": {Options{Command: []string{"sh"}, Env: []string{"PATH=" + t.TempDir()}}, `"sh" is not in the worker's PATH`},
 		"no folder":  {Options{Command: fake("stdio"), Dir: filepath.Join(t.TempDir(), "gone")}, "gone: no such file"},
 		"no secret":  {Options{Name: "crm", Command: fake("stdio"), TokensDir: t.TempDir(), Secrets: []string{"key"}}, "speedwave worker set crm --secret-file key=PATH"},
-		"UTF-16":     {withSecret(t, Options{Command: fake("stdio")}, "key", "\xff\xfek\x00e\x00y\x00"), "not UTF-8"},
+		"UTF-16":     {withSecret(t, Options{Command: fake("stdio")}, "key", "k\x00e\x00y\x00"), "not UTF-8"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := wrap(t, test.options)
@@ -94,7 +93,7 @@ func TestSaysWhyAServerWillNotStart(t *testing.T) {
 				t.Errorf("got status %d", status)
 			}
 			_, failure := w.hub().Call(t.Context(), &upstream.Tool{Name: "echo"}, nil)
-			if failure == nil || failure.Code != fault.WorkerUnavailable || failure.Delivery != upstream.NotSent {
+			if failure == nil || failure.Code != "WORKER_UNAVAILABLE" || failure.Delivery != upstream.NotSent {
 				t.Fatalf("the hub sees %#v", failure)
 			}
 			mustContain(t, failure.Message, test.want)
@@ -201,7 +200,7 @@ func TestHTTPChild(t *testing.T) {
 	if !works() {
 		t.Error("the first call failed")
 	}
-	if _, failure := hub.Call(t.Context(), &upstream.Tool{Name: "crash"}, nil); failure == nil || failure.Code != fault.WorkerUnavailable {
+	if _, failure := hub.Call(t.Context(), &upstream.Tool{Name: "crash"}, nil); failure == nil || failure.Code != "WORKER_UNAVAILABLE" {
 		t.Errorf("a crash gave %v", failure)
 	}
 	eventually(t, "it works again", works)

@@ -38,7 +38,7 @@ func prepare(options Options) (*invocation, error) {
 			return nil, err
 		}
 		if strings.ContainsRune(value, 0) {
-			return nil, fmt.Errorf("the secret %s is not UTF-8 text; save it as such and run: %s", name, tokens.SetCommand(options.Name, name))
+			return nil, fmt.Errorf("the secret %s is not UTF-8 text; save it as such and %s", name, tokens.Replace(options.Name, name))
 		}
 		values = append(values, value)
 		for _, variable := range Variables(name) {

@@ -10,11 +10,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/rs/zerolog"
 
 	"speedwave/workers/kit"
+
+	"speedwave/hub/text"
 )
 
 const (
@@ -47,19 +48,20 @@ func (j *journal) note(line []byte) {
 		j.noteTooLong()
 		return
 	}
-	text := j.scrubber.Text(plain(string(line)))
-	if strings.TrimSpace(text) == "" {
+	// A secret is looked for both before and after the line's characters are changed.
+	said := j.scrubber.Text(plain(j.scrubber.Text(string(line))))
+	if said == "" {
 		return
 	}
-	j.log.Info().Str("from", "server").Msg(text)
+	j.log.Info().Str("from", "server").Msg(said)
 	// Node ends a crash with a stack and the error's fields, all indented,
 	// which would push out the message.
-	if text[0] == ' ' || text == "}" {
+	if said[0] == ' ' || said == "}" {
 		return
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.last = append(j.last[max(0, len(j.last)+1-keptLines):], text)
+	j.last = append(j.last[max(0, len(j.last)+1-keptLines):], said)
 }
 
 // withOutput adds the child's last words to err.
@@ -80,12 +82,7 @@ var colour = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\
 
 // plain keeps a line from steering the terminal that shows it.
 func plain(line string) string {
-	return strings.TrimRight(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, colour().ReplaceAllString(line, "")), " ")
+	return text.EscapeLines(strings.TrimRight(colour().ReplaceAllString(line, ""), " \t\r\n"))
 }
 
 // edge is how much of each end of an overlong line is kept.
@@ -95,30 +92,30 @@ const edge = 128
 // than limit, it holds on to no more than the two ends, for overlong.
 func eachLine(r io.Reader, limit int, line func([]byte), overlong func(head, tail []byte)) {
 	reader := bufio.NewReaderSize(r, 64<<10)
-	var text, head []byte
+	var held, head []byte
 	for {
 		chunk, err := reader.ReadSlice('\n')
-		if len(text)+len(chunk) > cap(text) {
-			text = slices.Grow(text, len(text)+len(chunk)) // append grows a large slice by only a quarter
+		if len(held)+len(chunk) > cap(held) {
+			held = slices.Grow(held, len(held)+len(chunk)) // append grows a large slice by only a quarter
 		}
-		text = append(text, chunk...)
-		if len(text) > limit && head == nil {
-			head = bytes.Clone(text[:edge])
+		held = append(held, chunk...)
+		if len(held) > limit && head == nil {
+			head = bytes.Clone(held[:edge])
 		}
 		if head != nil {
-			text = bytes.Clone(text[len(text)-edge:])
+			held = bytes.Clone(held[len(held)-edge:])
 		}
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case head != nil:
-			overlong(head, text)
-		case len(text) > 0:
-			line(text)
+			overlong(head, held)
+		case len(held) > 0:
+			line(held)
 		}
 		if err != nil {
 			return
 		}
-		text, head = nil, nil
+		held, head = nil, nil
 	}
 }

@@ -74,7 +74,8 @@ func (c *stdio) scan(in io.Reader) {
 }
 
 const (
-	// pipelineGap is how soon a pipeline's input ends after its last request. Closing it later is MCP's way to shut down.
+	// pipelineGap is how soon a pipeline's input ends after its last request. A client that closes its input
+	// later than that is shutting the server down, as MCP prescribes.
 	pipelineGap = 100 * time.Millisecond
 	lookEvery   = 10 * time.Millisecond
 )

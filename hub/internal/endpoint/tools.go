@@ -7,6 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/sandbox"
 )
 
@@ -72,10 +73,7 @@ func Summary(description string) string {
 	if first == "" {
 		return ""
 	}
-	if head := Head(first, maxSummary); head != first {
-		first = head + "…"
-	}
-	return " // " + first
+	return " // " + excerpt.Shorten(first, maxSummary)
 }
 
 // Describe returns descriptions that stay within the budget however many

@@ -12,8 +12,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
-	"speedwave/hub/fault"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/relay"
 )
 

@@ -2,13 +2,14 @@
 package tokens
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"speedwave/hub/text"
 )
 
 // Read returns the credential of worker called name, without the byte order mark and
@@ -19,16 +20,21 @@ func Read(dir, worker, name string) (string, error) {
 	}
 	content, err := os.ReadFile(filepath.Join(dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("the secret %s is not set; run: %s", name, SetCommand(worker, name))
+		return "", fmt.Errorf("the secret %s is not set; %s", name, Replace(worker, name))
 	}
 	if err != nil {
 		return "", fmt.Errorf("read the secret %s: %w", name, err)
 	}
-	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")), nil
+	return strings.TrimSpace(string(text.Decode(content))), nil
 }
 
-// SetCommand returns the command that replaces a secret of a worker, whose
-// name may be unknown.
-func SetCommand(worker, name string) string {
-	return fmt.Sprintf("speedwave worker set %s --secret-file %s=PATH", cmp.Or(worker, "WORKER"), name)
+// Replace tells the user how to give a worker another value for a secret.
+func Replace(worker, name string) string { return Change(worker, "--secret-file "+name+"=PATH") }
+
+// Change tells the user how to apply flags to a worker. One without a name is being tried, and is not saved yet.
+func Change(worker, flags string) string {
+	if worker == "" {
+		return "run this command with " + flags
+	}
+	return "run: speedwave worker set " + worker + " " + flags
 }

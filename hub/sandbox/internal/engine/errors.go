@@ -6,7 +6,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/source"
 )
 

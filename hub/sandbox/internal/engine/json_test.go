@@ -8,7 +8,7 @@ import (
 	"github.com/dop251/goja"
 	"github.com/google/go-cmp/cmp"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // FuzzJSON holds the decoder and encoder against the standard library.

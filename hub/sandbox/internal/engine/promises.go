@@ -6,7 +6,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // promises fails a script that takes a promise for its value, where JavaScript would go on with undefined, true, {} or

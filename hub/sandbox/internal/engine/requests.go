@@ -3,7 +3,7 @@ package engine
 import (
 	"github.com/dop251/goja"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
 )
 

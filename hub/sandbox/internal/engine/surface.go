@@ -7,7 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
 )
 

@@ -3,7 +3,7 @@ package source
 import (
 	"strings"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // unfence returns the code of the Markdown block that text starts with, and any other text as it is.

@@ -3,7 +3,7 @@ package source
 import (
 	"strings"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // forbiddance returns what to do instead of using a global, if it is forbidden.

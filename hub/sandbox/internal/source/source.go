@@ -19,7 +19,7 @@ import (
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/parser"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // FileName is what stack traces call the script.

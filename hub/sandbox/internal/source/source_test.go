@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 func noObjects(string) bool { return false }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 const (

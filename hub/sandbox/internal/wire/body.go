@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 
-	"speedwave/hub/fault"
+	"speedwave/hub/internal/fault"
 )
 
 // Setting is the body of a Surface.

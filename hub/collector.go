@@ -29,13 +29,13 @@ func tuneCollector() {
 	}
 }
 
-// memory returns the heap's slack to the system while the hub is idle.
-type memory struct{ ticksSinceWork atomic.Int64 }
+// A heapTrimmer returns the heap's slack to the system while the hub is idle.
+type heapTrimmer struct{ ticksSinceWork atomic.Int64 }
 
-func (m *memory) touch() { m.ticksSinceWork.Store(0) }
+func (t *heapTrimmer) touch() { t.ticksSinceWork.Store(0) }
 
-func (m *memory) tick() {
-	if m.ticksSinceWork.Add(1)%tidyTicks == idleTicks {
+func (t *heapTrimmer) tick() {
+	if t.ticksSinceWork.Add(1)%tidyTicks == idleTicks {
 		debug.FreeOSMemory()
 	}
 }
