@@ -101,7 +101,7 @@ func newTool(declared upstream.Tool) *Tool {
 // the way it is computed must not change.
 func Fingerprint(t upstream.Tool) string {
 	sum := sha256.New()
-	for _, part := range []json.RawMessage{[]byte(schema.Quote(t.Title)), []byte(schema.Quote(t.Description)), t.InputSchema, t.OutputSchema, t.Annotations} {
+	for _, part := range []json.RawMessage{mcpwire.AppendQuoted(nil, t.Title), mcpwire.AppendQuoted(nil, t.Description), t.InputSchema, t.OutputSchema, t.Annotations} {
 		// RFC 8785, except that big integers keep their digits. What has no
 		// canonical form, such as an absent part, is hashed as it is.
 		value := jsontext.Value(part).Clone()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/wire"
 )
 
@@ -156,8 +157,7 @@ func (e *execution) mask(ctx context.Context, frame wire.Frame) error {
 				wire.MaxMasks, wire.MaxMaskBytes>>10)
 		}
 		masked, err := e.host.Mask(string(frame.Body))
-		encoded, _ := json.Marshal(masked) // a string always encodes
-		return encoded, err
+		return mcpwire.JSON(masked), err
 	})
 }
 

@@ -13,10 +13,10 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/engine"
 	"speedwave/hub/sandbox/internal/wire"
 )
@@ -89,10 +89,8 @@ type Surface struct {
 // NewSurface returns the Surface of objects, which must not change afterwards.
 // The zone is a name of package timezone.
 func NewSurface(objects []Object, timeZone string) *Surface {
-	return &Surface{encoded: sync.OnceValue(func() []byte {
-		encoded, _ := json.Marshal(wire.Setting{Objects: objects, TimeZone: timeZone}) // strings and booleans always encode
-		return encoded
-	})}
+	setting := wire.Setting{Objects: objects, TimeZone: timeZone}
+	return &Surface{encoded: sync.OnceValue(func() []byte { return mcpwire.JSON(setting) })}
 }
 
 // Reserved reports whether name cannot be given to an Object, because it is a

@@ -1,14 +1,16 @@
 package search
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/text"
 )
 
@@ -20,48 +22,59 @@ const (
 	fullDescription  = 8000
 	// namesBudget bounds each list of services in a result, in bytes.
 	namesBudget = 8000
-	// noticeRoom is kept free for the total and the notice.
+	// noticeRoom is kept free for the notice.
 	noticeRoom = 600
 
 	noWorkers = "the project has no workers yet; add one with `speedwave worker add`"
 )
 
-// render writes the result by hand, since it must know the size as it goes.
-func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
-	tail := x.appendUnavailable(nil, q.Service)
-	if total == 0 {
-		tail = appendMember(tail, "hint", x.hint(q))
-	}
-	room := MaxResult - noticeRoom - len(tail)
+// A match is one tool in a result.
+type match struct {
+	Tool         string          `json:"tool"`
+	Service      string          `json:"service"`
+	Description  *string         `json:"description,omitempty"` // present, even if empty, unless only names are shown
+	Signature    string          `json:"signature,omitempty"`
+	InputSchema  json.RawMessage `json:"inputSchema,omitempty"`
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+}
 
-	b := append(make([]byte, 0, 4096), `{"matches":[`...)
-	shown, anyCut, reduced := 0, false, false
+// A summary is the members of a result that follow its matches.
+type summary struct {
+	Total       int      `json:"total"`
+	Notice      string   `json:"notice,omitempty"`
+	Unavailable []string `json:"unavailable,omitempty"`
+	Hint        string   `json:"hint,omitempty"`
+}
+
+// render writes the matches one at a time, since it must stop at the one that does not fit.
+func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
+	rest := summary{Total: total, Unavailable: x.unavailable(q.Service)}
+	if total == 0 {
+		rest.Hint = x.hint(q)
+	}
+	room := MaxResult - noticeRoom - len(mcpwire.JSON(rest))
+
+	var matches [][]byte
+	anyCut, reduced := false, false
 	for _, tool := range best {
-		start := len(b)
-		if shown > 0 {
-			b = append(b, ',')
-		}
-		var cut bool
-		b, cut = appendMatch(b, tool, q.DetailLevel)
-		if len(b) > room && shown == 0 {
-			// The best match is never lost to its own size.
-			reduced = true
-			if b, cut = appendMatch(b[:start], tool, WithDescriptions); len(b) > room {
-				b, cut = appendMatch(b[:start], tool, NamesOnly)
+		encoded, cut := encodeMatch(tool, q.DetailLevel)
+		// The best match is never lost to its own size.
+		for _, less := range []Detail{WithDescriptions, NamesOnly} {
+			if len(encoded) >= room && matches == nil {
+				encoded, cut = encodeMatch(tool, less)
+				reduced = true
 			}
 		}
-		if len(b) > room {
-			b = b[:start]
+		if room -= len(encoded) + len(","); room < 0 {
 			break
 		}
-		shown, anyCut = shown+1, anyCut || cut
+		matches, anyCut = append(matches, encoded), anyCut || cut
 	}
-	b = strconv.AppendInt(append(b, `],"total":`...), int64(total), 10)
 
 	var notices []string
-	if shown < len(best) {
+	if len(matches) < len(best) {
 		notices = append(notices, fmt.Sprintf("Only the first %d of %d matches fit in %d characters. Narrow the query, name a service, or lower detail_level.",
-			shown, len(best), MaxResult))
+			len(matches), len(best), MaxResult))
 	}
 	if reduced {
 		notices = append(notices, "The first match is too large for this detail_level, so it is shown with less.")
@@ -71,57 +84,38 @@ func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
 	} else if anyCut {
 		notices = append(notices, "A description that ends in … was cut; full_schema shows more.")
 	}
-	if notices != nil {
-		b = appendMember(b, "notice", strings.Join(notices, " "))
-	}
-	return append(append(b, tail...), '}')
+	rest.Notice = strings.Join(notices, " ")
+	return slices.Concat([]byte(`{"matches":[`), bytes.Join(matches, []byte(",")), []byte("],"), mcpwire.JSON(rest)[len("{"):])
 }
 
-// appendMatch also reports whether it cut the description.
-func appendMatch(b []byte, t *catalog.Tool, level Detail) (_ []byte, cut bool) {
-	b = appendString(append(b, `{"tool":`...), t.Path)
-	b = appendMember(b, "service", t.Service)
+// encodeMatch also reports whether it cut the description.
+func encodeMatch(t *catalog.Tool, level Detail) (_ []byte, cut bool) {
+	m := match{Tool: t.Path, Service: t.Service}
 	if level == NamesOnly {
-		return append(b, '}'), false
+		return mcpwire.JSON(m), false
 	}
-	description, limit := t.Description, shortDescription
-	if description == "" {
-		description = t.Title
-	}
+	description, limit := cmp.Or(t.Description, t.Title), shortDescription
 	if level == FullSchema {
-		limit = fullDescription
+		limit, m.InputSchema, m.OutputSchema = fullDescription, t.InputSchema, t.OutputSchema
 	}
 	if level != FullSchema || len(description) > limit {
 		whole := description
 		description = text.Abridge(whole, limit)
 		cut = len(whole) > limit && strings.HasSuffix(description, "…")
 	}
-	b = appendMember(b, "description", description)
-	b = appendMember(b, "signature", t.Signature())
-	if level == FullSchema {
-		b = appendSchema(b, "inputSchema", t.InputSchema)
-		b = appendSchema(b, "outputSchema", t.OutputSchema)
-	}
-	return append(b, '}'), cut
+	m.Description, m.Signature = &description, t.Signature()
+	return mcpwire.JSON(m), cut
 }
 
-// appendUnavailable names the workers whose tools may be missing or out of reach.
-func (x *Index) appendUnavailable(b []byte, only string) []byte {
+// unavailable names the workers whose tools may be missing or out of reach.
+func (x *Index) unavailable(only string) []string {
 	var names []string
 	for _, s := range x.services {
 		if s.State != control.Up && (only == "" || s.Name == only) {
 			names = append(names, s.Name)
 		}
 	}
-	if names == nil {
-		return b
-	}
-	b = append(b, `,"unavailable":[`...)
-	for _, name := range abridge(names) {
-		b = append(appendString(b, name), ',')
-	}
-	b[len(b)-1] = ']'
-	return b
+	return abridge(names)
 }
 
 func (x *Index) hint(q Query) string {
@@ -150,25 +144,4 @@ func abridge(names []string) []string {
 		}
 	}
 	return names
-}
-
-func appendName(b []byte, name string) []byte {
-	return append(append(append(b, `,"`...), name...), `":`...)
-}
-
-func appendMember(b []byte, name, text string) []byte {
-	return appendString(appendName(b, name), text)
-}
-
-func appendString(b []byte, text string) []byte {
-	b, _ = jsontext.AppendQuote(b, text) // invalid UTF-8 becomes U+FFFD
-	return b
-}
-
-func appendSchema(b []byte, name string, schema []byte) []byte {
-	compact := jsontext.Value(schema).Clone()
-	if compact.Compact() != nil {
-		return b // the tool has none
-	}
-	return append(appendName(b, name), compact...)
 }

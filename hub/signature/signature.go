@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"speedwave/hub/internal/schema"
+	"speedwave/hub/mcpwire"
 )
 
 // detail says how much of a schema is written out.
@@ -305,7 +306,7 @@ func propertyName(name string) string {
 	if isIdentifier(name) {
 		return name
 	}
-	return schema.Quote(name)
+	return string(mcpwire.AppendQuoted(nil, name))
 }
 
 func isIdentifier(name string) bool {

@@ -10,7 +10,6 @@
 package schema
 
 import (
-	"bytes"
 	"iter"
 	"net/url"
 	"slices"
@@ -18,6 +17,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Kind is a JSON type, by its name in JSON Schema.
@@ -43,49 +44,32 @@ type Node struct {
 	items []*Node
 }
 
-// Parse returns nil if data is not JSON.
-func Parse(data []byte) *Node {
-	return parse(jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)))
+// Parse returns nil if data does not start with JSON.
+func Parse(data []byte) (root *Node) {
+	if _, err := mcpwire.Walk(data, func(r *mcpwire.Reader) { root = parse(r) }); err != nil {
+		return nil
+	}
+	return root
 }
 
-// parse recurses no deeper than the decoder's own limit on nesting.
-func parse(dec *jsontext.Decoder) *Node {
-	token, err := dec.ReadToken()
-	if err != nil {
-		return nil
-	}
-	n, closing := &Node{kind: Array}, jsontext.Kind(']')
-	switch token.Kind() {
-	case 'n':
-		n.kind, n.text = Null, "null"
-	case 't', 'f':
-		n.kind, n.text = Boolean, token.String()
-	case '0':
-		n.kind, n.text = Number, token.String()
-	case '"':
-		n.kind, n.text = String, token.String()
+// parse recurses no deeper than the reader's own limit on nesting.
+func parse(r *mcpwire.Reader) *Node {
+	n := &Node{}
+	switch r.Peek() {
 	case '{':
-		n.kind, closing = Object, '}'
-	}
-	if n.kind != Array && n.kind != Object {
-		return n
-	}
-	for dec.PeekKind() != closing {
-		if n.kind == Object {
-			name, err := dec.ReadToken()
-			if err != nil {
-				return nil
-			}
-			n.names = append(n.names, name.String())
-		}
-		item := parse(dec)
-		if item == nil {
-			return nil
-		}
-		n.items = append(n.items, item)
-	}
-	if _, err := dec.ReadToken(); err != nil {
-		return nil
+		n.kind = Object
+		r.Members(func(name []byte) { n.names, n.items = append(n.names, string(name)), append(n.items, parse(r)) })
+	case '[':
+		n.kind = Array
+		r.Items(func() { n.items = append(n.items, parse(r)) })
+	case '"':
+		n.kind, n.text = String, mcpwire.Text(r.Value())
+	case 't', 'f':
+		n.kind, n.text = Boolean, string(r.Value())
+	case 'n':
+		n.kind, n.text = Null, string(r.Value())
+	default:
+		n.kind, n.text = Number, string(r.Value())
 	}
 	return n
 }
@@ -153,7 +137,7 @@ func (n *Node) appendJSON(b []byte) []byte {
 	opening, closing := byte('['), byte(']')
 	switch n.Kind() {
 	case String:
-		return append(b, Quote(n.text)...)
+		return mcpwire.AppendQuoted(b, n.text)
 	case Object:
 		opening, closing = '{', '}'
 	case Array:
@@ -166,17 +150,11 @@ func (n *Node) appendJSON(b []byte) []byte {
 			b = append(b, ',')
 		}
 		if n.kind == Object {
-			b = append(append(b, Quote(n.names[i])...), ':')
+			b = append(mcpwire.AppendQuoted(b, n.names[i]), ':')
 		}
 		b = item.appendJSON(b)
 	}
 	return append(b, closing)
-}
-
-// Quote returns text as a JSON string.
-func Quote(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 becomes U+FFFD
-	return string(quoted)
 }
 
 // Types returns the types that a schema names, or nothing if one is unknown.

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/wire"
 )
 
@@ -42,11 +43,10 @@ func (w *world) tooDeep() *goja.Object {
 
 // requireJSON throws unless text is JSON.
 func (w *world) requireJSON(text string) {
-	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-	if jsontext.Value(text).IsValid(lenient...) {
+	if mcpwire.IsJSON([]byte(text)) {
 		return
 	}
-	dec := jsontext.NewDecoder(strings.NewReader(text), lenient...)
+	dec := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	err := dec.SkipValue()
 	if dec.StackDepth() > wire.MaxNesting {
 		panic(w.tooDeep())
@@ -131,8 +131,7 @@ func (d *decoder) string() string {
 	if !escaped {
 		return text[start+1 : end]
 	}
-	unquoted, _ := jsontext.AppendUnquote(nil, text[start:d.at]) // half of a surrogate pair becomes U+FFFD
-	return inPlace(unquoted)
+	return inPlace(mcpwire.AppendText(nil, []byte(text[start:d.at])))
 }
 
 func (d *decoder) literal(text string) goja.Value {

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/wire"
 )
 
@@ -85,7 +85,7 @@ func (e *encoder) text(text string) {
 			e.junk = fmt.Sprintf("the text %.40q%s", word, e.place())
 		}
 	}
-	e.out, _ = jsontext.AppendQuote(e.out, text) // invalid UTF-8 becomes U+FFFD
+	e.out = mcpwire.AppendQuoted(e.out, text)
 }
 
 func (e *encoder) primitive(value goja.Value) {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/source"
 	"speedwave/hub/sandbox/internal/wire"
 )
@@ -148,8 +148,7 @@ func (w *world) result(value goja.Value, lateRead string) wire.Frame {
 		w.notices.add(strings.TrimSpace("The returned value holds only undefined. Check the names of the properties that it reads. " + w.lastShape()))
 	}
 	for _, media := range e.media {
-		body, _ := json.Marshal(media) // strings always encode
-		w.hub.Queue(wire.Frame{Kind: wire.Attachment, Body: body})
+		w.hub.Queue(wire.Frame{Kind: wire.Attachment, Body: mcpwire.JSON(media)})
 	}
 	return wire.Frame{Kind: wire.Value, Body: e.out}
 }

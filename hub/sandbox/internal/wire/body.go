@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 )
 
 // Setting is the body of a Surface.
@@ -71,8 +72,7 @@ func FailureBody(failure *fault.Error) []byte {
 	const longest = 1 << 20
 	sent := *failure
 	sent.Message = sent.Message[:min(len(sent.Message), longest)]
-	body, _ := json.Marshal(sent) // strings and booleans always encode
-	return body
+	return mcpwire.JSON(sent)
 }
 
 // ParseFailure reads the body of a Failure.
