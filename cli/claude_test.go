@@ -105,7 +105,8 @@ func (r *rig) writeFile(path, text string) {
 }
 
 // TestTheReadmesPath takes the README's steps with no further flag, and then has a plain `claude` read a file and an
-// issue of a real Redmine, and write the issue's address into a file: while the project is up, and after it was stopped.
+// issue of a real Redmine, and write the issue's address into a file: while the project is up, and after it was
+// stopped.
 func TestTheReadmesPath(t *testing.T) {
 	claude := nodeTool(t, "claude")
 	needNoWayOut(t)

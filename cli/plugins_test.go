@@ -184,7 +184,7 @@ func TestFailedAddLeavesTheProjectAsItWas(t *testing.T) {
 	for want, source := range map[string][]string{
 		"privileged: refused":              {"--plugin", r.folderWith("speedwave-plugin.yml", manifest+"privileged: true", "Dockerfile", from)},
 		"missing.js":                       {"--plugin", r.folderWith("speedwave-plugin.yml", manifest, "Dockerfile", from+"COPY missing.js /")},
-		"replaces the image's entry point": {"--image", r.nodeImage(), "--", "stdio"},
+		`"stdio" is not in the worker's PATH`: {"--image", r.nodeImage(), "--", "stdio"},
 		"no licence":                       {"--image", r.nodeImage(), r.secret("key", rand.Text()), "--", "node", "-e", `throw new Error("no licence")`},
 	} {
 		r.fails(want, append([]string{"worker", "add", "bad"}, source...)...)

@@ -154,7 +154,8 @@ func (r *rig) serve(handler http.Handler) *httptest.Server {
 	return r.start(unstarted(r.T, "127.0.0.1", handler), (*httptest.Server).Start)
 }
 
-// serveOutside starts a server that is another machine to the containers: on the address that scripts/with-engine sets aside.
+// serveOutside starts a server that is another machine to the containers: on the address that scripts/with-engine sets
+// aside.
 func (r *rig) serveOutside(handler http.Handler) *httptest.Server {
 	return r.start(unstarted(r.T, os.Getenv("SPEEDWAVE_TEST_OUTSIDE"), handler), (*httptest.Server).Start)
 }

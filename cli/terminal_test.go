@@ -14,7 +14,8 @@ import (
 	"speedwave/workers/redmine/sample"
 )
 
-// onTerminal starts a command on a pseudo-terminal. await returns what has been shown since its last call, up to a text.
+// onTerminal starts a command on a pseudo-terminal.
+// await returns what has been shown since its last call, up to a text.
 func (r *rig) onTerminal(command *exec.Cmd) (await func(text string) string, press func(keys string)) {
 	r.Helper()
 	keyboard, err := pty.Start(command)

@@ -122,7 +122,8 @@ func (c *call) workerRequest() (request compose.WorkerRequest, err error) {
 	)
 }
 
-// readPairs reads a flag's NAME=VALUE pairs. Its errors never quote a value, which may be a secret typed in the wrong place.
+// readPairs reads a flag's NAME=VALUE pairs.
+// Its errors never quote a value, which may be a secret typed in the wrong place.
 func (c *call) readPairs(flag string, into map[string]string, resolve func(string) (string, error)) error {
 	for _, pair := range c.flags.StringSlice(flag) {
 		name, value, found := strings.Cut(pair, "=")

@@ -13,7 +13,8 @@ import (
 	"speedwave/compose/source"
 )
 
-// converge makes what runs match the config, and changes only what differs. If required names a worker, it has to come up.
+// converge makes what runs match the config, and changes only what differs.
+// If required names a worker, it has to come up.
 func (c *change) converge(ctx context.Context, config source.Config, required string) error {
 	d := runtime.Deployment{Project: c.project, State: c.state, Plan: plan.Build(config, c.state.ProviderURL)}
 	if c.state.IsDemo() {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"speedwave/compose/inspect"
 	"speedwave/compose/project"
@@ -136,18 +137,15 @@ func definition(tool control.Tool) string {
 		fmt.Fprintf(&text, "title: %s\n", tool.Title)
 	}
 	fmt.Fprintf(&text, "description:\n%s\n", tool.Description)
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
 	for _, part := range []struct {
 		name string
 		raw  json.RawMessage
 	}{{"input", tool.InputSchema}, {"output", tool.OutputSchema}, {"annotations", tool.Annotations}} {
-		var tree any // a third party's JSON, of any shape
-		decoder := json.NewDecoder(bytes.NewReader(part.raw))
-		if decoder.UseNumber(); decoder.Decode(&tree) == nil {
-			fmt.Fprintf(&text, "%s: ", part.name)
-			_ = encoder.Encode(tree)
+		laidOut := jsontext.Value(slices.Clone(part.raw))
+		if laidOut.Format(jsontext.ReorderRawObjects(true), jsontext.WithIndent("  ")) == nil {
+			fmt.Fprintf(&text, "%s: %s\n", part.name, laidOut)
+		} else if len(part.raw) > 0 {
+			fmt.Fprintf(&text, "%s: %s\n", part.name, part.raw)
 		}
 	}
 	return text.String()

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"speedwave/compose/internal/runtimes"
@@ -95,7 +94,7 @@ func (e *edit) save(ctx context.Context, request WorkerRequest) (listed []upstre
 		return nil
 	})
 	if _, tried := errors.AsType[notUp](err); tried {
-		err = fmt.Errorf("%w\n%s", err, strings.TrimSuffix(nothingSaved+". "+outcome.IfItFails, ". "))
+		err = fmt.Errorf("%w\n%s", err, nothingSaved)
 	}
 	if err != nil {
 		e.discard(context.WithoutCancel(ctx), outcome.Worker, old, false)
@@ -221,16 +220,14 @@ func (e *edit) discard(ctx context.Context, unused, used source.Worker, keepData
 
 // advise warns of whatever in a saved worker is likely to differ from what the user meant.
 func (e *edit) advise(old source.Worker, outcome source.Outcome) {
-	w, notes, isolates := outcome.Worker, outcome.Notes, e.runtime.Isolates()
-	if !slices.Equal(w.Mounts, old.Mounts) && len(w.Mounts) > 0 && isolates && os.Getuid() == 0 {
+	w, notes := outcome.Worker, outcome.Notes
+	if !slices.Equal(w.Mounts, old.Mounts) && len(w.Mounts) > 0 && e.runtime.Isolates() && os.Getuid() == 0 {
 		notes = append(notes, "is not root as you are: it can use a mounted folder only as far as uid 65532 may")
 	}
 	if usesLogin(w) && !remote.LoggedIn(e.project.TokensDir(w.Name)) {
 		notes = append(notes, fmt.Sprintf("cannot be used until you run `speedwave worker login %s -p %s`", w.Name, e.project.Name))
 	}
-	for _, note := range append(notes, w.Surprises(isolates)...) {
-		if !slices.Contains(old.Surprises(isolates), note) { // what held before the change has been said before
-			e.say.Warn("worker %s %s", w.Name, note)
-		}
+	for _, note := range notes {
+		e.say.Warn("worker %s %s", w.Name, note)
 	}
 }

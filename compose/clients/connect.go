@@ -182,7 +182,8 @@ func (s servers) update(want entry, path []string) error {
 	return s.set(fields, path...)
 }
 
-// Disconnect returns the changes that undo [Client.Connect]: in the scope that conn names, else in the folder's and the user's.
+// Disconnect returns the changes that undo [Client.Connect]: in the scope that conn names, else in the folder's and the
+// user's.
 func (c Client) Disconnect(m Machine, conn Connection) ([]Change, error) {
 	e := &editor{Machine: m}
 	scopes := c.scopes(e)

@@ -74,7 +74,7 @@ func TestImportChoosesTheSource(t *testing.T) {
 			tt.want.Dir = dir
 		}
 		worker := imported{got.Fields["npx"], got.Fields["url"], got.Fields["dir"], got.Command, got.Grants.Mounts, got.Grants.AllowHosts, got.Grants.Settings}
-		if diff := got.Skip + cmp.Diff(tt.want, worker, cmpopts.EquateEmpty()) + cmp.Diff(tt.secrets, texts(got.Secrets), cmpopts.EquateEmpty()); diff != "" {
+		if diff := got.Skip + cmp.Diff(tt.want, worker, cmpopts.EquateEmpty()) + cmp.Diff(tt.secrets, got.Secrets, cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

@@ -152,7 +152,8 @@ func (l claudeLimits) restrict(s *Server, file string, named bool) {
 	s.Disabled = s.Disabled || off && !named
 }
 
-// toolsOf reads a permission such as mcp__db__drop_*, and returns the pattern of the server's tools that it is about: "" for all.
+// toolsOf reads a permission such as mcp__db__drop_*, and returns the pattern of the server's tools that it is about:
+// "" for all.
 func toolsOf(server, permission string) (tools string, concerned bool) {
 	name := "mcp__" + notInName.ReplaceAllString(server, "_")
 	permission = strings.Replace(toolPattern(permission), "mcp__"+server, name, 1)

@@ -67,7 +67,8 @@ func (m Machine) managedFiles() []string {
 	return append([]string{filepath.Join(m.Managed, "managed-settings.json")}, files...)
 }
 
-// route reads the layers that hold in the working folder, with the edits made so far. The extra ones rank as --settings.
+// route reads the layers that hold in the working folder, with the edits made so far.
+// The extra ones rank as --settings.
 func (e *editor) route(extra ...layer) (route, error) {
 	var managed route
 	for _, file := range slices.Backward(e.managedFiles()) {
@@ -156,7 +157,8 @@ func (r route) exception() string {
 
 var proxyAddress = regexp.MustCompile(`^http://(?:127\.0\.0\.1|localhost):\d+/([A-Z2-7]{52})/*$`)
 
-// proxyPath returns the unguessable end of a project's proxy address, which outlasts its port, or "" for another address.
+// proxyPath returns the unguessable end of a project's proxy address, which outlasts its port, or "" for another
+// address.
 func proxyPath(address string) string {
 	if match := proxyAddress.FindStringSubmatch(address); match != nil {
 		return match[1]

@@ -172,7 +172,8 @@ func (p Project) ForgetWorker(name string) error {
 }
 
 // Checkpoint returns a function that puts the project's state, and all that [Project.ForgetWorker] removes, back as it
-// is now. If there is nothing of the project yet, that function removes it, unless somebody has written a config for it.
+// is now.
+// If there is nothing of the project yet, that function removes it, unless somebody has written a config for it.
 func (p Project) Checkpoint(worker string) (restore func() error, err error) {
 	folders := []string{p.Path(), p.AuditDir(), p.keysDir(), p.TokensDir("")}
 	isNew, hadConfig := !slices.ContainsFunc(folders, present), p.Exists()

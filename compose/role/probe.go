@@ -3,7 +3,6 @@ package role
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"speedwave/compose/internal/route"
 	"speedwave/compose/runtime"
+	"speedwave/hub/mcpwire"
 )
 
 // probe tells, from inside a container, which targets answer an HTTP request.
@@ -28,7 +28,8 @@ func probe(ctx context.Context, w io.Writer, targets []string) error {
 		})
 	}
 	all.Wait()
-	return json.NewEncoder(w).Encode(knocks)
+	_, err := w.Write(mcpwire.JSON(knocks))
+	return err
 }
 
 func knock(ctx context.Context, target string) error {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,6 +64,14 @@ func TestAProgramOnTheHostSeesLittleOfTheEnvironment(t *testing.T) {
 	t.Setenv("OTHER_TOKEN", "x")
 	env := programEnv(runtime.Spec{Adapter: source.Adapter{Program: &source.ProgramAdapter{Env: map[string]string{"REGION": "eu"}}}})
 	if slices.Contains(env, "OTHER_TOKEN=x") || !slices.Contains(env, "REGION=eu") {
+		t.Errorf("got %q", env)
+	}
+}
+
+func TestTheGateOverridesAProxyInTheSettings(t *testing.T) {
+	program := &source.ProgramAdapter{Env: map[string]string{"https_proxy": "http://127.0.0.1:9"}}
+	env := (&exec.Cmd{Env: programEnv(runtime.Spec{Gate: "gate:3128", Adapter: source.Adapter{Program: program}})}).Environ()
+	if !slices.Contains(env, "https_proxy=http://gate:3128") {
 		t.Errorf("got %q", env)
 	}
 }

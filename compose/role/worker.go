@@ -55,22 +55,19 @@ func builtin(s runtime.Spec, out route.Dial, log zerolog.Logger) (kit.Definition
 
 // programEnv adds a program's settings and its way out to what the image or the supervisor provides.
 func programEnv(s runtime.Spec) []string {
-	env := os.Environ()
+	env, wayOut := project.HostEnv(), []string(nil)
 	if s.Gate != "" {
+		env, wayOut = os.Environ(), []string{"NODE_USE_ENV_PROXY=1"}
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
-			env = append(env, name+"=http://"+s.Gate)
+			wayOut = append(wayOut, name+"=http://"+s.Gate)
 		}
-		env = append(env, "NODE_USE_ENV_PROXY=1")
-	} else {
-		env = project.HostEnv()
-		if proxy, err := s.Outbound(); err == nil && proxy.URL != "" {
-			env = append(env, "HTTPS_PROXY="+proxy.URL, "NO_PROXY="+proxy.Except)
-		}
+	} else if proxy, err := s.Outbound(); err == nil && proxy.URL != "" {
+		env = append(env, "HTTPS_PROXY="+proxy.URL, "NO_PROXY="+proxy.Except)
 	}
 	for name, value := range s.Adapter.Program.Env {
 		env = append(env, name+"="+value)
 	}
-	return env
+	return append(env, wayOut...) // last, as a container can reach no other proxy than the gate
 }
 
 func runRefresher(ctx context.Context, s runtime.Spec, log zerolog.Logger) error {

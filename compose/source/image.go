@@ -21,13 +21,7 @@ type image struct {
 
 func (i *image) origin() string             { return "image " + i.Image }
 func (i *image) typed() (*string, []string) { return i.afterProgram() }
-
-func (i *image) take(d *draft) error {
-	if _, args := i.typed(); len(args) < len(i.Command) { // `docker run` would hand these to the entry point
-		d.ifItFails = "What follows -- replaces the image's entry point too, so it has to start with the program"
-	}
-	return nil
-}
+func (i *image) take(*draft) error          { return nil }
 
 func (i *image) build(string) *Build {
 	ref := strings.TrimSpace(i.Image)

@@ -94,7 +94,8 @@ func (n *npx) build(name string) *Build {
 	return b
 }
 
-// locatePackage returns a package from a registry as it is, and for one in a file the absolute path and an id of its contents.
+// locatePackage returns a package from a registry as it is, and for one in a file the absolute path and an id of its
+// contents.
 func locatePackage(spec string) (located, contents string, err error) {
 	spec = strings.TrimSpace(spec)
 	file := strings.TrimPrefix(spec, "file:")

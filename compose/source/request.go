@@ -47,8 +47,6 @@ type Outcome struct {
 	Given   []string
 	// Notes each complete a sentence that begins with the worker's name.
 	Notes []string
-	// IfItFails is a likely cause, should the worker not come up.
-	IfItFails string
 }
 
 // draft is a worker on its way from a request to the config.
@@ -59,7 +57,6 @@ type draft struct {
 	// declared is set if the source says which settings and secrets it takes.
 	declared     *declaration
 	given, notes []string
-	ifItFails    string
 }
 
 type declaration struct {
@@ -90,13 +87,15 @@ func (r Request) Apply(entry *yaml.Node, secrets map[string]string, builtins []k
 		return Outcome{}, err
 	}
 	takeSource := func() error { return d.worker.Source.take(d) }
-	for _, step := range []func() error{takeSource, d.unset, d.takeSettings, d.takeSecrets, d.takeRights, d.askForMissing, d.conceal} {
+	for _, step := range []func() error{
+		takeSource, d.unset, d.takeSettings, d.takeSecrets, d.takeRights, d.askForMissing, d.conceal, d.noteUnfilled,
+	} {
 		if err := step(); err != nil {
 			return Outcome{}, err
 		}
 	}
 	err = d.worker.check(append(set, setFields(&d.worker.Grants)...))
-	return Outcome{Worker: d.worker, Secrets: d.secrets, Given: d.given, Notes: d.notes, IfItFails: d.ifItFails}, err
+	return Outcome{Worker: d.worker, Secrets: d.secrets, Given: d.given, Notes: d.notes}, err
 }
 
 // Check finds the mistakes in a request for a new worker that do not depend on this machine.

@@ -73,9 +73,9 @@ func TestAPackageGetsRelativePathsInFull(t *testing.T) {
 	}
 }
 
-func TestAProxyOfItsOwnIsASurpriseOnlyInAContainer(t *testing.T) {
-	worker := read(t, "{npx: files, settings: {https_proxy: 'http://127.0.0.1:9'}}")
-	if contained, local := worker.Surprises(true), worker.Surprises(false); len(contained) != 1 || len(local) != 0 {
-		t.Errorf("in a container: %q; as a process: %q", contained, local)
+func TestAPlaceholderThatNothingFillsIsNamed(t *testing.T) {
+	request := Request{Fields: texts{"image": "a"}, Command: []string{"--a=${KEY}", "--b=${OTHER}"}, Secrets: texts{"key": "x"}}
+	if notes := apply(t, nil, request).Notes; len(notes) != 1 || !strings.Contains(notes[0], "no secret OTHER") {
+		t.Errorf("got %q", notes)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"speedwave/compose/internal/secret"
 	"speedwave/compose/project"
+	"speedwave/workers/wrapper"
 )
 
 // refers reports whether ${name} stands in the worker's URL or arguments.
@@ -153,4 +154,26 @@ func (w Worker) Origins() []string {
 	}
 	slices.Sort(origins)
 	return slices.Compact(origins)
+}
+
+var placeholder = regexp.MustCompile(`\$\{(\w+)\}`)
+
+// noteUnfilled names each ${NAME} of the request that will reach the program as it stands. That is no error, as the
+// program may be a shell that expands its own variables.
+func (d *draft) noteUnfilled() error {
+	var filled []string
+	for _, name := range d.worker.Secrets {
+		filled = append(filled, wrapper.Variables(name)...)
+	}
+	for _, use := range placeholder.FindAllStringSubmatch(strings.Join(d.Command, " "), -1) {
+		if !slices.Contains(filled, use[1]) && d.worker.Settings[use[1]] == "" {
+			d.note("gets %s in its arguments as it stands, because it has no secret %s", use[0], use[1])
+		}
+	}
+	for name, value := range d.Grants.Settings {
+		if use := placeholder.FindString(value); use != "" {
+			d.note("gets %s in its setting %s as it stands; only arguments are filled in, so give the whole value as a secret", use, name)
+		}
+	}
+	return nil
 }

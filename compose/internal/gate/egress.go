@@ -65,7 +65,8 @@ func forward(w http.ResponseWriter, r *http.Request, server net.Conn) {
 	proxy.ServeHTTP(w, r)
 }
 
-// connect opens a connection to address for the container at peer, if its list allows that. open counts its connections, this one included.
+// connect opens a connection to address for the container at peer, if its list allows that.
+// open counts its connections, this one included.
 func (g *gate) connect(ctx context.Context, peer netip.Addr, open int, address string) (net.Conn, error) {
 	config, err := g.config()
 	if err != nil {

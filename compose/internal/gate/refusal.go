@@ -14,6 +14,7 @@ import (
 
 	"speedwave/compose/internal/route"
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
 
 // Refusal is a connection that the gate turned down.
@@ -98,7 +99,7 @@ func (g *gate) serveRefusals(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	g.refusals.mu.Unlock()
-	_ = json.NewEncoder(w).Encode(standing)
+	_, _ = w.Write(mcpwire.JSON(standing))
 }
 
 // Refusals asks the gate at the published address of its BridgePort. It returns none if there is no answer.

@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// A Vault is a worker's secrets by name. Its methods move secrets into it, and leave a ${NAME} that the worker fills in.
+// A Vault is a worker's secrets by name.
+// Its methods move secrets into it, and leave a ${NAME} that the worker fills in.
 type Vault map[string]string
 
 var (

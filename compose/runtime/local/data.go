@@ -46,7 +46,8 @@ func dataFiles(folder string, build *source.Build) (files []string, err error) {
 	return files, err
 }
 
-// carryData copies the data of the version that was installed before into a new one. It replaces no file of the new one.
+// carryData copies the data of the version that was installed before into a new one.
+// It replaces no file of the new one.
 func (r *Runtime) carryData(worker string, build *source.Build) error {
 	to := r.folder(worker, build)
 	versions, err := filepath.Glob(r.project.Path("generated", "programs", worker+"-????????????"))
