@@ -130,7 +130,8 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 	select {
 	case v := <-q.verdict:
 		if v.Allow {
-			_ = x.attend(ctx, c) // here the script's clock stands; the pipeline judges the outcome
+			// Wait for the client here, while the script's clock is paused. The pipeline checks again that it is back.
+			_ = x.attend(ctx, c)
 		}
 		return v
 	case <-ctx.Done():

@@ -33,6 +33,7 @@ import (
 	"speedwave/hub/control"
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/sandbox"
+	"speedwave/hub/upstream"
 )
 
 const reloadEvery = time.Second
@@ -66,7 +67,7 @@ type Hub struct {
 	settings  atomic.Pointer[settings]
 	viewing   sync.Mutex
 	view      atomic.Pointer[view]
-	stale     chan struct{} // the catalogue has changed
+	stale     upstream.Signal // the catalogue has changed
 
 	open context.Context
 	shut context.CancelFunc
@@ -84,7 +85,7 @@ func New(options Options) (*Hub, error) {
 	if err != nil {
 		return nil, fmt.Errorf("hub configuration: %w", err)
 	}
-	h := &Hub{options: options, config: config, stale: make(chan struct{}, 1)}
+	h := &Hub{options: options, config: config, stale: upstream.NewSignal()}
 	if h.calls, err = audit.Open(options.AuditDir, audit.Calls); err != nil {
 		return nil, err
 	}
@@ -94,7 +95,7 @@ func New(options Options) (*Hub, error) {
 	tuneCollector()
 	h.open, h.shut = context.WithCancel(context.Background())
 	h.pool = sandbox.NewPool(sandbox.Options{})
-	h.catalog = catalog.New(catalog.Options{Dial: options.Dial, Reserved: sandbox.Reserved, OnChange: h.markStale, Log: options.Log})
+	h.catalog = catalog.New(catalog.Options{Dial: options.Dial, Reserved: sandbox.Reserved, OnChange: h.stale.Raise, Log: options.Log})
 	h.endpoint = endpoint.New(options.Version, endpoint.Descriptions{}, h.callTool)
 	h.routes = h.newRoutes()
 	h.adopt(s)
@@ -146,13 +147,6 @@ func (h *Hub) callTool(ctx context.Context, call endpoint.Call) control.Result {
 		return h.search(ctx, call.Arguments)
 	}
 	return h.execute(ctx, call)
-}
-
-func (h *Hub) markStale() {
-	select {
-	case h.stale <- struct{}{}:
-	default:
-	}
 }
 
 // tend keeps an idle hub up to date, so that its clients hear of new tools.

@@ -36,7 +36,7 @@ func present(engine *pii.Engine, err *fault.Error, tally *pii.Tally) *fault.Erro
 	shown := *err
 	shown.Message = tidy(engine.MaskText(err.Message, tally))
 	shown.Signature = excerpt.Shorten(engine.MaskText(err.Signature, nil), maxSignature)
-	// A list that has been cut before is one longer than the limit.
+	// An error can pass here twice. Its list then has one entry over the limit, the count, and is left alone.
 	if more := len(err.Methods) - maxMethods; more > 1 {
 		shown.Methods = append(slices.Clone(err.Methods[:maxMethods]), fmt.Sprintf("… and %d more, which search_tools finds", more))
 	}

@@ -27,9 +27,7 @@ func (v *view) status() control.Status {
 			"the signatures of %d tools with deferLoading: false do not fit into the description of execute_code; search_tools still finds them", v.unshown))
 	}
 	status.Warnings = append(status.Warnings, v.review.Idle...)
-	for _, void := range v.review.Void {
-		status.VoidRules = append(status.VoidRules, control.VoidRule(void))
-	}
+	status.VoidRules = v.review.Void
 	return status
 }
 

@@ -41,7 +41,7 @@ func (h *Hub) current() *view {
 	}
 	h.viewing.Lock()
 	defer h.viewing.Unlock()
-	snapshot := h.catalog.Snapshot() // before the settings, which are never older
+	snapshot := h.catalog.Snapshot() // first, so that the settings are at least as new
 	s := h.settings.Load()
 	if v := h.view.Load(); v.isOf(s, snapshot) {
 		return v

@@ -37,7 +37,7 @@ type follower struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 
-	changed, interrupted, asked chan struct{}
+	changed, interrupted, asked upstream.Signal
 
 	mu   sync.Mutex
 	next *attempt // the one that starts next, which callers of refresh share
@@ -65,34 +65,20 @@ func (c *Catalog) follow(w control.Worker, global string) *follower {
 	}
 	f := &follower{
 		catalog: c, worker: w, global: global, client: newClient(w.URL, dial),
-		changed: make(chan struct{}, 1), interrupted: make(chan struct{}, 1), asked: make(chan struct{}, 1),
-		next:    &attempt{done: make(chan struct{})},
+		asked: upstream.NewSignal(), next: &attempt{done: make(chan struct{})},
 		service: &Service{Name: w.Name, Global: global, State: control.Connecting},
 	}
 	f.ctx, f.stop = context.WithCancel(context.Background())
-	f.client.Watch(func(change upstream.Change) {
-		if change == upstream.ToolsChanged {
-			signal(f.changed)
-		} else {
-			signal(f.interrupted)
-		}
-	})
+	f.changed, f.interrupted = f.client.Watch()
 	c.running.Go(f.run)
 	return f
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 // refresh waits for an attempt that starts after it was called.
 func (f *follower) refresh(ctx context.Context) error {
 	f.mu.Lock()
 	a := f.next
-	signal(f.asked)
+	f.asked.Raise()
 	f.mu.Unlock()
 	select {
 	case <-a.done:

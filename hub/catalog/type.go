@@ -17,8 +17,9 @@ var readingVerbs = []string{
 }
 
 // TypeOf returns a tool's type, and whether it is Delete only because the tool leaves out destructiveHint, whose
-// default in MCP is true. A tool without any annotation that is named for reading is a Write: it runs unasked, but a
-// name is too little to pass a read-only switch. A pin covers both arguments, so a pinned tool keeps its type.
+// default in MCP is true. A tool with no annotations whose name starts with a verb of reading counts as a Write: it
+// runs without approval, but a name alone does not get it past a read-only switch. A pin covers both the name and the
+// annotations, so a pinned tool keeps its type.
 func TypeOf(name string, annotations json.RawMessage) (_ mcpwire.ToolType, undeclared bool) {
 	hints := schema.Parse(annotations)
 	switch destructive := hints.Get("destructiveHint"); {

@@ -8,11 +8,10 @@ package control
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
 	"time"
 
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/policy"
 )
 
 // The hub's routes besides /mcp, as patterns of http.ServeMux.
@@ -43,22 +42,7 @@ type Status struct {
 }
 
 // VoidRule is a deny or ask rule that protects nothing as it is written.
-type VoidRule struct {
-	// Rule is the index in policy.rules.
-	Rule int `json:"rule"`
-	// Why completes "the rule has no effect, because …".
-	Why string `json:"why"`
-	// Nearest are the names that it may have meant, the likeliest first.
-	Nearest []string `json:"nearest,omitempty"`
-}
-
-func (r VoidRule) String() string {
-	text := fmt.Sprintf("policy.rules[%d] has no effect, because %s", r.Rule, r.Why)
-	if len(r.Nearest) > 0 {
-		text += " (nearest: " + strings.Join(r.Nearest, ", ") + ")"
-	}
-	return text
-}
+type VoidRule = policy.Void
 
 // State is how far the hub has come with a worker.
 type State string

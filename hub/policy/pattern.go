@@ -40,7 +40,8 @@ func (p *pattern) matches(name string) bool {
 	return p == nil || p.expression.MatchString(name)
 }
 
-// names reports whether the pattern matches one of the tool's names, given whether a match restricts the tool.
+// names reports whether the pattern matches one of the tool's names. restricts says that a match would deny
+// the tool or ask about it.
 func (p *pattern) names(t Tool, restricts bool) bool {
 	names := []string{t.Name, t.Method, snake(t.Method)}
 	// A worker must not slip a tool past a restriction by adding one whose name

@@ -207,7 +207,8 @@ func (p *Policy) decide(t Tool) Decision {
 	return Decision{Action: Ask, Reason: "it can destroy data"}
 }
 
-// matches takes the tool's type at its word; covers also sees the WRITE that an undeclared tool may be.
+// matches reports whether the rule applies to the tool under its stated type. covers is wider: a rule that restricts
+// WRITE tools also covers an undeclared one, which may be a WRITE.
 func (r rule) matches(t Tool) bool { return (r.toolType == "" || r.toolType == t.Type) && r.covers(t) }
 
 func (r rule) covers(t Tool) bool {

@@ -21,11 +21,19 @@ type Worker struct {
 // Void is a deny or ask rule that protects nothing because of a mistake in it.
 type Void struct {
 	// Rule is the index in policy.rules.
-	Rule int
+	Rule int `json:"rule"`
 	// Why completes "the rule has no effect, because …".
-	Why string
+	Why string `json:"why"`
 	// Nearest are the names that it may have meant, the likeliest first.
-	Nearest []string
+	Nearest []string `json:"nearest,omitempty"`
+}
+
+func (r Void) String() string {
+	text := fmt.Sprintf("policy.rules[%d] has no effect, because %s", r.Rule, r.Why)
+	if len(r.Nearest) > 0 {
+		text += " (nearest: " + strings.Join(r.Nearest, ", ") + ")"
+	}
+	return text
 }
 
 // A Review is a policy applied to the tools that there are. It is immutable.
@@ -73,8 +81,8 @@ func (v *Review) Decide(t Tool) Decision {
 	return d
 }
 
-// overruled reports whether a deny or ask rule, which earlier ones leave none of its tools, is void. It is if it
-// stands under a wider rule that allows; under a narrower one it is a default that waits for other tools.
+// overruled is given a deny or ask rule whose tools are all decided by earlier rules, and reports whether it is void.
+// It is void under a wider rule that allows. Under a narrower one, it is a default for tools that may come later.
 func (v *Review) overruled(i int, tools []Tool) bool {
 	r, wider := v.policy.rules[i], -1
 	for _, t := range tools {
@@ -99,7 +107,7 @@ func (r rule) isWiderThan(other rule) bool {
 
 func (r rule) namesOneTool() bool { return r.tool != nil && !isWildcard(r.written.Tool) }
 
-// suspectExceptions reviews each exception of an allow rule as the restriction that it is.
+// suspectExceptions looks for mistakes in the exceptions of an allow rule, as a mistyped one lets its tool through.
 func (v *Review) suspectExceptions(i int, workers []Worker) {
 	r := v.policy.rules[i]
 	if r.action != Allow {

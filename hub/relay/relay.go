@@ -49,7 +49,7 @@ type relay struct {
 	connect  func(context.Context) (control.Client, error)
 	endpoint *endpoint.Endpoint
 	tasks    sync.WaitGroup
-	// settle ends the head start.
+	// settle lets tools/list be answered before headStart has passed.
 	settle func()
 
 	mu      sync.Mutex

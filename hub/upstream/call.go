@@ -25,8 +25,6 @@ type Result struct {
 	// array of the texts, if each is JSON; the texts joined by line ends, as a
 	// string; null. It is nil if IsError.
 	Value []byte
-	// IsContent says that Value is the content array, which may hold media.
-	IsContent bool
 	// Notices say what Value covers. They are the worker's _meta["speedwave/notices"].
 	Notices []string
 
@@ -52,7 +50,7 @@ func (c *Client) Call(ctx context.Context, tool *Tool, args []byte) (Result, *Er
 	if f != nil {
 		// Servers report a tool that is gone as invalid parameters.
 		if f.Code == fault.WorkerUnavailable || f.Code == fault.InvalidArguments {
-			c.notify(Interrupted)
+			c.interrupted.Raise()
 		}
 		return Result{}, f
 	}
@@ -174,7 +172,7 @@ func (c *callResult) result() Result {
 	case c.structured != nil:
 		return Result{Value: c.structuredWithMedia()}
 	case c.notAllText:
-		return Result{Value: c.content, IsContent: true}
+		return Result{Value: c.content}
 	case len(c.texts) == 0:
 		return Result{Value: []byte("null")}
 	case len(c.texts) == 1:

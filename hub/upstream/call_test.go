@@ -80,7 +80,7 @@ func TestWhatAScriptReceives(t *testing.T) {
 		"halves of an array":  {texts(`[1`, `2]`), value(`"[1\n2]"`)},
 		"no content":          {`{"content":[]}`, value(`null`)},
 		"null content":        {`{"content":null}`, value(`null`)},
-		"image":               {`{"content": ` + image + `}`, Result{Value: []byte(image), IsContent: true}},
+		"image":               {`{"content": ` + image + `}`, Result{Value: []byte(image)}},
 		"image and structure": {`{"structuredContent":{"w":1},"content":` + image + `}`, value(`{"w":1,"content":[{"type":"image","mimeType":"image/png","data":"AAAA"}]}`)},
 		"image and no member": {`{"structuredContent":{ },"content":[{"type":"audio","data":"A"}]}`, value(`{ "content":[{"type":"audio","data":"A"}]}`)},
 		"image in structure":  {`{"structuredContent":{"png":"AAAA"},"content":` + image + `}`, value(`{"png":"AAAA"}`)},

@@ -52,9 +52,9 @@ type Client struct {
 	maxReply  int
 	lastID    atomic.Int64
 
-	session   atomic.Pointer[session]
-	handshake singleflight.Group
-	watcher   atomic.Pointer[func(Change)]
+	session              atomic.Pointer[session]
+	handshake            singleflight.Group
+	changed, interrupted Signal // nil without Watch
 
 	ctx    context.Context // ends with Close
 	cancel context.CancelFunc

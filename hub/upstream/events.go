@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// How long a reply may take to end after its answer. Waiting for the end
-	// is what keeps the connection, but a script should hardly wait for that.
+	// How long a stream may take to end after its answer. Only a stream that is read to its end leaves a connection
+	// that can be used again, but a script's call must not wait long for that.
 	callDrain  = 10 * time.Millisecond
 	otherDrain = 200 * time.Millisecond
 	// defaultRetry is the pause before a stream is resumed, unless it names one.
@@ -52,7 +52,7 @@ func (c *Client) follow(s *session, at *position, body io.Reader, id int64, isCa
 		case m.answers(id):
 			return m, nil
 		case m.Method == "notifications/tools/list_changed":
-			c.notify(ToolsChanged)
+			c.changed.Raise()
 		case m.Method != "" && m.ID != nil:
 			c.tell(s, http.MethodPost, mcpwire.AnswerServer(m.Message).Encode())
 		}

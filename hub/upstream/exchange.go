@@ -65,7 +65,7 @@ func (c *Client) do(ctx context.Context, r *request) (*message, *Error) {
 		if renewed {
 			return nil, f
 		}
-		c.notify(Interrupted)
+		c.interrupted.Raise()
 	}
 }
 

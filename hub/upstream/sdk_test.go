@@ -155,14 +155,11 @@ func TestListChanged(t *testing.T) {
 	bothEras(t, func(t *testing.T, revision string, options mcp.StreamableHTTPOptions) {
 		server := sdkServer(revision, map[string]mcp.ToolHandler{"echo": echo})
 		_, c := serve(t, over(server, options))
-		changes := make(chan Change, 100)
-		c.Watch(func(change Change) { changes <- change })
+		changes, _ := c.Watch()
 		mustCall(t, c, "echo", "", "{}")
 		await(t, changes, "the opening of the stream")
 		server.RemoveTools("echo")
-		if change := await(t, changes, "list_changed"); change != ToolsChanged {
-			t.Errorf("got change %d", change)
-		}
+		await(t, changes, "list_changed")
 	})
 }
 

@@ -100,7 +100,7 @@ func (c *Client) connect(ctx context.Context) (*session, *Error) {
 		}
 		s.ctx, s.end = context.WithCancel(c.ctx)
 		c.session.Store(s)
-		if c.watcher.Load() != nil {
+		if c.changed != nil {
 			go c.listen(s)
 		}
 		return outcome{session: s}, nil

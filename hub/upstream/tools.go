@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -121,32 +122,21 @@ func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
 
 // parseTool needs only a name: a field of the wrong type counts as absent.
 func parseTool(raw []byte) (Tool, error) {
-	var t Tool
+	members := map[string][]byte{}
 	_, err := mcpwire.Walk(raw, func(r *mcpwire.Reader) {
-		r.Members(func(name []byte) {
-			value := r.Value()
-			var object json.RawMessage
-			if len(value) > 0 && value[0] == '{' {
-				object = value
-			}
-			switch string(name) {
-			case "name":
-				t.Name = mcpwire.Text(value)
-			case "title":
-				t.Title = mcpwire.Text(value)
-			case "description":
-				t.Description = mcpwire.Text(value)
-			case "inputSchema":
-				t.InputSchema = object
-			case "outputSchema":
-				t.OutputSchema = object
-			case "annotations":
-				t.Annotations = object
-			case "_meta":
-				t.Meta = object
-			}
-		})
+		r.Members(func(name []byte) { members[string(name)] = r.Value() })
 	})
+	text := func(name string) string { return mcpwire.Text(members[name]) }
+	object := func(name string) json.RawMessage {
+		if value := members[name]; bytes.HasPrefix(value, []byte("{")) {
+			return value
+		}
+		return nil
+	}
+	t := Tool{
+		Name: text("name"), Title: text("title"), Description: text("description"), Meta: object("_meta"),
+		InputSchema: object("inputSchema"), OutputSchema: object("outputSchema"), Annotations: object("annotations"),
+	}
 	switch {
 	case err != nil:
 		return t, errors.New("it is not a JSON object")

@@ -9,26 +9,27 @@ import (
 	"speedwave/hub/mcpwire"
 )
 
-// Change is a reason to list a worker's tools again.
-type Change int
+// A Signal says that something has happened at least once since it was last received from.
+type Signal chan struct{}
 
-const (
-	// ToolsChanged means that the worker announced other tools, or that such an
-	// announcement may have been missed.
-	ToolsChanged Change = iota
-	// Interrupted means that the worker closed a connection, lost the session or
-	// failed a call. It may have stopped or restarted, or nothing may be wrong.
-	Interrupted
-)
+// NewSignal returns a signal that has not been raised.
+func NewSignal() Signal { return make(Signal, 1) }
 
-// Watch makes the client listen to the worker and report each change to
-// notify, which must not block. Call it before the first request.
-func (c *Client) Watch(notify func(Change)) { c.watcher.Store(&notify) }
-
-func (c *Client) notify(change Change) {
-	if notify := c.watcher.Load(); notify != nil {
-		(*notify)(change)
+// Raise never blocks.
+func (s Signal) Raise() {
+	select {
+	case s <- struct{}{}:
+	default:
 	}
+}
+
+// Watch makes the client listen to the worker. Call it before the first request.
+//
+// changed is raised when the worker announces other tools, or such an announcement may have been missed. interrupted is
+// raised when it closes a connection, loses the session or fails a call: it may have restarted, or all may be well.
+func (c *Client) Watch() (changed, interrupted Signal) {
+	c.changed, c.interrupted = NewSignal(), NewSignal()
+	return c.changed, c.interrupted
 }
 
 // listen holds the worker's stream of notifications open while s lasts.
@@ -66,16 +67,16 @@ func (c *Client) listenOnce(s *session) bool {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK || mcpwire.MediaType(resp) != mcpwire.EventStream {
-		drain(resp.Body, otherDrain) // this may be the one connection that would report the worker's end
+		drain(resp.Body, otherDrain) // keeps the connection open, so that its closing reports the worker's end
 		// 409 is a worker that has not yet noticed the end of the last stream.
 		return resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusConflict
 	}
 	if s.listChanged {
-		c.notify(ToolsChanged)
+		c.changed.Raise()
 	}
 	reply, _ := c.follow(s, new(position), resp.Body, id, false) // how it ended makes no difference
 	if s.ctx.Err() == nil {
-		c.notify(Interrupted)
+		c.interrupted.Raise()
 	}
 	return reply == nil || reply.failure == nil
 }
@@ -91,7 +92,7 @@ type watchedConn struct {
 func (w *watchedConn) Read(p []byte) (int, error) {
 	n, err := w.Conn.Read(p)
 	if err != nil && !w.closed.Load() {
-		w.client.notify(Interrupted)
+		w.client.interrupted.Raise()
 	}
 	return n, err
 }

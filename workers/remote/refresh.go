@@ -61,7 +61,7 @@ type refresher struct {
 
 	// stored is the access token that the fields below are about.
 	stored string
-	// unsaved replaces it. It is held until it is on disk, since the refresh
+	// unsaved is the renewed login. It is held until it is on disk, since the refresh
 	// token that is there has been spent.
 	unsaved *grant
 	pause   time.Duration

@@ -41,7 +41,7 @@ type call struct {
 	session                 string
 	clientID, progressToken json.RawMessage
 	cancel                  context.CancelFunc
-	// listens marks the request that stands for the GET stream in newer revisions.
+	// listens marks subscriptions/listen, by which newer revisions wait for notifications instead of by GET.
 	listens bool
 
 	answer   chan mcpwire.Message
@@ -237,7 +237,7 @@ func (s *stdioServer) notice(m mcpwire.Message) {
 }
 
 // offer never blocks, as one slow client must not hold up every other's
-// answers. What is dropped says nothing that a later message does not.
+// answers. Only progress and repeated notices of a change are ever dropped.
 func offer(to chan<- mcpwire.Message, m mcpwire.Message) {
 	select {
 	case to <- m:

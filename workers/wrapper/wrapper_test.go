@@ -158,14 +158,13 @@ func TestHandshakeHappensOnce(t *testing.T) {
 func TestServerWithoutHandshake(t *testing.T) {
 	w := wrap(t, Options{Command: fake("stateless")})
 	hub := w.hub()
-	changes := make(chan upstream.Change, 100)
-	hub.Watch(func(change upstream.Change) { changes <- change })
+	changed, _ := hub.Watch()
 	if _, failure := hub.Call(t.Context(), &upstream.Tool{Name: "echo"}, nil); failure != nil {
 		t.Fatal(failure)
 	}
 	eventually(t, "the hub listens", func() bool { return strings.Contains(w.call("seen", "{}"), "subscriptions/listen") })
 	w.call("change", "{}")
-	eventually(t, "the hub hears of the change", func() bool { return len(changes) > 0 && <-changes == upstream.ToolsChanged })
+	eventually(t, "the hub hears of the change", func() bool { return len(changed) > 0 })
 }
 
 func TestCancellation(t *testing.T) {

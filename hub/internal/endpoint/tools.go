@@ -123,7 +123,7 @@ func nameList(heading string, names []string, room int) string {
 	room -= wireSize(heading + fmt.Sprintf(more, len(names)))
 	shown := 0
 	for ; shown < len(names) && wireSize(names[shown]) <= room; shown++ {
-		heading += names[shown] + ", " // as long as the quotes that wireSize counts
+		heading += names[shown] + ", " // the separator takes the room of the two quotes in wireSize
 		room -= wireSize(names[shown])
 	}
 	return heading + fmt.Sprintf(more, len(names)-shown)
