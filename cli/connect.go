@@ -32,7 +32,7 @@ func connectCommand() command {
 			&cli.StringFlag{Name: "file", Usage: "edit `FILE` instead of the config for all your work"},
 			switchFlag("here", "connect the working folder only"),
 			&cli.BoolFlag{Name: "proxy", Value: true, Usage: "for claude-code: mask files and prompts in the model proxy; --proxy=false declines"},
-			&cli.BoolFlag{Name: "deny-rules", Value: true, Usage: "for claude-code: keep the agent from Speedwave's files, approve and pii reveal"},
+			&cli.BoolFlag{Name: "deny-rules", Value: true, Usage: "for claude-code: keep the agent from Speedwave's files, and from the commands that speak for you"},
 			switchFlag("hook", "what Claude Code runs before a prompt: start the project, or exit 2 if the session is not masked"),
 		},
 		run: connect,

@@ -205,25 +205,23 @@ func (s settings) setHook(command string) error {
 	return s.set(kept, path...)
 }
 
-// denyRules keep the agent from Speedwave's files, and from the two commands
-// that speak for the user. They match text, so they stop accidents and not a
-// determined agent with a shell.
+// denyRules keep the agent from Speedwave's files, and from the commands that speak for the user.
+// They match text, so they stop accidents and not a determined agent with a shell.
 func denyRules(m Machine, conn Connection) []string {
 	// In a rule, a path from the root starts with two slashes.
 	folder, mention := "/"+conn.Home, conn.Home
 	if inHome, ok := strings.CutPrefix(conn.Home, m.Home+"/"); ok {
 		folder, mention = "~/"+inHome, "/"+inHome
 	}
-	return []string{
-		"Read(" + folder + "/**)",
-		"Edit(" + folder + "/**)",
-		"Bash(*" + mention + "/*)",
-		"Bash(*speedwave approve*)",
-		"Bash(*speedwave -* approve*)",
-		"Bash(*speedwave pii reveal*)",
-		"Bash(*speedwave pii -* reveal*)",
-		"Bash(*speedwave -* pii *reveal*)",
+	rules := []string{"Read(" + folder + "/**)", "Edit(" + folder + "/**)", "Bash(*" + mention + "/*)"}
+	// A flag may stand before any word of a command.
+	rules = append(rules, "Bash(*speedwave approve*)", "Bash(*speedwave -* approve*)")
+	for _, words := range [][2]string{{"pii", "reveal"}, {"worker", "allow"}, {"worker", "accept"}} {
+		for _, form := range []string{"%s %s*", "%s -* %s*", "-* %s *%s*"} {
+			rules = append(rules, "Bash(*speedwave "+fmt.Sprintf(form, words[0], words[1])+")")
+		}
 	}
+	return rules
 }
 
 // approvedKey lists the servers of .mcp.json that Claude Code may start.
