@@ -24,13 +24,13 @@ var (
 
 // NewReader returns r as UTF-8. A byte order mark at the start is dropped, and UTF-16 that has one, as PowerShell
 // writes it, is converted. All other input passes unchanged and unchecked.
-func NewReader(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
+func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
+
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
 // Decode is [NewReader] for bytes that are in memory already.
 func Decode(data []byte) []byte {
-	decoded, _ := io.ReadAll(NewReader(bytes.NewReader(data))) // neither the source nor these decoders can fail
+	decoded, _, _ := transform.Bytes(decoder(), data) // it does not fail
 	return decoded
 }
 

@@ -29,7 +29,7 @@ func builtins(t *testing.T) *catalog.Snapshot {
 	return catalog.Fixed(declared)
 }
 
-// The queries are model-written and model-labelled. With -v, the test prints the figures of docs/search.md.
+// The queries are model-written and model-labelled. With -v, the test prints the figures of docs/benchmarks.md.
 func TestBuiltInToolsAreFound(t *testing.T) {
 	snapshot := builtins(t)
 	index, labels := search.New(snapshot, nil), labelsOf(snapshot)

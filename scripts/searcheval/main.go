@@ -1,5 +1,5 @@
 // Command searcheval measures how well search_tools ranks a catalogue's tools
-// for labelled queries. docs/search.md describes the two file formats.
+// for labelled queries. docs/benchmarks.md describes the two file formats.
 //
 //	go run ./scripts/searcheval [-misses] CATALOG.json QUERIES.jsonl...
 package main

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/text"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -57,7 +58,7 @@ func (c *stdio) scan(in io.Reader) {
 		if err != nil && len(line) == 0 && time.Since(began) > pipelineGap {
 			return
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+		if line = bytes.TrimSpace(text.Decode(line)); len(line) > 0 {
 			c.accept(line)
 		}
 		if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/dop251/goja/parser"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/text"
 )
 
 // FileName is what stack traces call the script.
@@ -41,7 +42,7 @@ type Script struct {
 // Compile prepares code. Its error is SYNTAX_ERROR or BLOCKED_API. isObject
 // tells the names of the host's objects, which are never forbidden.
 func Compile(code string, isObject func(name string) bool) (*Script, *fault.Error) {
-	code, err := unfence(strings.TrimSpace(strings.TrimPrefix(code, "\uFEFF")))
+	code, err := unfence(strings.TrimSpace(string(text.Decode([]byte(code)))))
 	if err != nil {
 		return nil, err
 	}
