@@ -117,6 +117,12 @@ func (r *Reader) Members(read func(name []byte)) []byte {
 	})
 }
 
+// Pairs is [Reader.Members] for a caller that needs the names as they were written: read consumes the name too.
+func (r *Reader) Pairs(read func()) []byte { return r.each('{', '}', read) }
+
+// Offset returns where the value that was read last ends.
+func (r *Reader) Offset() int { return int(r.decoder.InputOffset()) }
+
 // Items calls read for each item of an array, and returns the whole array. read must consume the item.
 func (r *Reader) Items(read func()) []byte { return r.each('[', ']', read) }
 

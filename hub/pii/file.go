@@ -1,11 +1,15 @@
 package pii
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"speedwave/hub/text"
 
 	"speedwave/hub/pii/internal/detect"
 )
@@ -17,9 +21,9 @@ var errNotText = errors.New("the input is binary or UTF-16, in which values woul
 // result, and anything else as text.
 func (e *Engine) MaskFile(content string, tally *Tally) (string, error) {
 	if !utf8.ValidString(content) && strings.IndexByte(content, 0) < 0 {
-		line := 1 + slices.IndexFunc(lines(content), func(line string) bool { return !utf8.ValidString(line) })
-		return "", fmt.Errorf("line %d is not UTF-8, so keywords and words such as \"hasło\" would go unseen; "+
-			"convert the input from its encoding first, as with `iconv -f WINDOWS-1250 -t UTF-8`", line)
+		_, err := text.Read(strings.NewReader(content), math.MaxInt32) // it names the line
+		return "", fmt.Errorf("%w, as with `iconv -f WINDOWS-1250 -t UTF-8`, or words such as \"hasło\" would go unseen",
+			cmp.Or(err, errNotText))
 	}
 	return filterFile(content, func(part string, isJSON bool) (string, error) {
 		if !isJSON {
@@ -41,13 +45,18 @@ func (e *Engine) RevealFile(content string, tally *Tally) (string, error) {
 	return revealed, errors.Join(err, stream.refusal)
 }
 
+// filterFile filters each line of JSON Lines, and any other content as a whole. A byte order mark stays.
 func filterFile(content string, filter func(part string, isJSON bool) (string, error)) (string, error) {
 	if strings.IndexByte(content, 0) >= 0 {
 		return "", errNotText
 	}
 	body := strings.TrimPrefix(content, "\ufeff")
-	parts := lines(body)
-	if slices.ContainsFunc(parts, func(line string) bool { return strings.Trim(line, space) != "" && !detect.IsDocument(line) }) {
+	var parts []string
+	for line := range strings.Lines(body) {
+		parts = append(parts, strings.SplitAfter(line, "\r")...)
+	}
+	isProse := func(line string) bool { return strings.Trim(line, space) != "" && !detect.IsDocument(line) }
+	if slices.ContainsFunc(parts, isProse) {
 		parts = []string{body}
 	}
 	for i, part := range parts {
@@ -57,18 +66,4 @@ func filterFile(content string, filter func(part string, isJSON bool) (string, e
 		}
 	}
 	return content[:len(content)-len(body)] + strings.Join(parts, ""), nil
-}
-
-// lines splits text after each line end, of whichever kind.
-func lines(text string) (all []string) {
-	for text != "" {
-		end := strings.IndexAny(text, "\r\n") + 1
-		if end == 0 {
-			end = len(text)
-		} else if strings.HasPrefix(text[end-1:], "\r\n") {
-			end++
-		}
-		all, text = append(all, text[:end]), text[end:]
-	}
-	return all
 }

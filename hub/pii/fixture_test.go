@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii/internal/detect"
 )
 
@@ -71,14 +72,14 @@ func checkLaws(t *testing.T, e *Engine, text string) {
 	if back := e.NewStream(Target{Secrets: true}, nil).End(masked); back != text {
 		t.Errorf("%q is restored as %q", text, back)
 	}
-	if !detect.IsJSON(text) {
+	if !mcpwire.IsJSON([]byte(text)) {
 		return
 	}
-	if !detect.IsJSON(masked) && strings.ContainsAny(text, `"[`) { // a lone number is just text
+	if !mcpwire.IsJSON([]byte(masked)) && strings.ContainsAny(text, `"[`) { // a lone number is just text
 		t.Errorf("masking %q as text breaks its JSON: %q", text, marked(e, masked))
 	}
 	doc, err := e.MaskJSON([]byte(text), nil)
-	if err != nil || !detect.IsJSON(string(doc)) {
+	if err != nil || !mcpwire.IsJSON(doc) {
 		t.Errorf("masking %q gives %q (%v)", text, doc, err)
 	}
 	if again, _ := e.MaskJSON(doc, nil); string(again) != string(doc) {

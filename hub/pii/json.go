@@ -8,15 +8,15 @@ import (
 	"strings"
 	"unsafe"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii/internal/detect"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A document is a JSON value that is being masked. It is read once, and only
 // the literals that change are rewritten.
 type document struct {
 	*masker
+	*mcpwire.Reader
 	source string
 	edits  []edit
 }
@@ -33,10 +33,12 @@ type edit struct {
 func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	// No part of source outlives the call, so it can be doc itself.
 	d := document{masker: m, source: unsafe.String(unsafe.SliceData(doc), len(doc))}
-	d.decoder.Reset(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	// The decoder's own errors quote the input, which is not masked yet.
-	if err := d.value(tail(key)); err != nil || strings.Trim(d.source[d.decoder.InputOffset():], space) != "" {
-		return nil, fmt.Errorf("%w (after byte %d)", errNotJSON, d.decoder.InputOffset())
+	rest, err := mcpwire.Walk(doc, func(r *mcpwire.Reader) {
+		d.Reader = r
+		d.value(tail(key))
+	})
+	if err != nil || len(bytes.Trim(rest, space)) > 0 { // err is dropped because it quotes the unmasked input
+		return nil, fmt.Errorf("%w (after byte %d)", errNotJSON, len(doc)-len(rest))
 	}
 	if len(d.edits) == 0 {
 		return doc, nil
@@ -59,39 +61,25 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 var errNotJSON = errors.New("the value is not valid JSON, or is nested more than 10,000 deep")
 
 // value masks the next value, which key describes.
-func (d *document) value(key string) error {
-	switch d.decoder.PeekKind() {
+func (d *document) value(key string) {
+	switch d.Peek() {
 	case '{':
-		return d.object(key)
+		d.object(key)
 	case '[':
-		_, err := d.decoder.ReadToken()
-		for err == nil && d.decoder.PeekKind() != ']' {
-			err = d.value(key)
-		}
-		if err == nil {
-			_, err = d.decoder.ReadToken()
-		}
-		return err
+		d.Items(func() { d.value(key) })
+	default:
+		d.mask(d.literal(), key)
 	}
-	literal, err := d.literal()
-	d.mask(literal, key)
-	return err
 }
 
-func (d *document) object(parent string) error {
-	if _, err := d.decoder.ReadToken(); err != nil {
-		return err
-	}
+func (d *document) object(parent string) {
 	var (
 		subject                = parent // what a member such as "value" is the value of
 		payloads               []edit   // base64 that is binary content if a sibling says so
 		binary, resource, blob bool
 	)
-	for d.decoder.PeekKind() != '}' {
-		name, err := d.literal()
-		if err != nil {
-			return err
-		}
+	d.Pairs(func() {
+		name := d.literal()
 		key := tail(name.text)
 		if d.mask(name, "") || strings.Contains(name.text, mark) {
 			key = "" // the category in a token says nothing about the member
@@ -100,19 +88,14 @@ func (d *document) object(parent string) error {
 		if isGenericKey(key) {
 			label = subject
 		}
-		if d.decoder.PeekKind() != '"' {
-			if err := d.value(label); err != nil {
-				return err
-			}
-			continue
+		if d.Peek() != '"' {
+			d.value(label)
+			return
 		}
-		member, err := d.literal()
-		if err != nil {
-			return err
-		}
+		member := d.literal()
 		if (key == "data" || key == "blob") && detect.IsBase64(member.text) {
 			payloads, blob = append(payloads, member), blob || key == "blob"
-			continue
+			return
 		}
 		changed := d.mask(member, label)
 		switch key {
@@ -127,14 +110,12 @@ func (d *document) object(parent string) error {
 				subject = member.text
 			}
 		}
-	}
+	})
 	if !binary && (!resource || !blob) {
 		for _, payload := range payloads {
 			d.mask(payload, "")
 		}
 	}
-	_, err := d.decoder.ReadToken()
-	return err
 }
 
 func tail(key string) string { return key[max(0, len(key)-detect.LongestKey):] }
@@ -150,21 +131,16 @@ func isGenericKey(key string) bool {
 }
 
 // literal reads a key or a scalar. true, false and null have no text.
-func (d *document) literal() (edit, error) {
-	raw, err := d.decoder.ReadValue()
-	if err != nil {
-		return edit{}, err
+func (d *document) literal() edit {
+	kind, size := d.Peek(), len(d.Value())
+	start, end := d.Offset()-size, d.Offset()
+	switch {
+	case kind == '"' && size > 0:
+		return edit{start: start + 1, end: end - 1, text: detect.JSONEscapes.Decode(d.source[start+1 : end-1])}
+	case kind == '0':
+		return edit{start: start, end: end, text: d.source[start:end], number: true}
 	}
-	end := int(d.decoder.InputOffset())
-	start := end - len(raw)
-	switch raw.Kind() {
-	case '"':
-		text := detect.JSONEscapes.Decode(d.source[start+1 : end-1])
-		return edit{start: start + 1, end: end - 1, text: text}, nil
-	case '0':
-		return edit{start: start, end: end, text: d.source[start:end], number: true}, nil
-	}
-	return edit{}, nil
+	return edit{}
 }
 
 // mask notes an edit if the literal holds values, and reports whether it does.

@@ -80,7 +80,8 @@ func readKeys(dir string) (*keyring, error) {
 	var file keyFile
 	err = json.Unmarshal(data, &file)
 	if file.Version > keyFileVersion {
-		return nil, fmt.Errorf("the tokenization key at %s has format version %d; upgrade Speedwave to use it", path, file.Version)
+		return nil, fmt.Errorf("the tokenization key at %s has format version %d; upgrade Speedwave to use it",
+			path, file.Version)
 	}
 	if err != nil || file.Version != keyFileVersion || file.Keys[file.Current] == nil {
 		return nil, damaged

@@ -6,8 +6,6 @@ import (
 	"unsafe"
 
 	"speedwave/hub/pii/internal/detect"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A masker does the work of one call, or of one conversation.
@@ -17,7 +15,6 @@ type masker struct {
 	known   *detect.Known // nil outside a conversation
 	tally   *Tally
 	scanner detect.Scanner
-	decoder jsontext.Decoder
 }
 
 // Replacing one value can make the next one recognisable, as when an address and a card number have no space between
@@ -40,7 +37,7 @@ const tokenOverhead = 48
 // that the text belongs to, if any.
 func (m *masker) find(text, key string) []detect.Span {
 	var spans []detect.Span
-	var pieces [][2]int // the text between tokens
+	pieces := make([][2]int, 0, 1) // the text between tokens
 	from := 0
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
 		held, authentic := m.keys.open(t)
@@ -58,19 +55,17 @@ func (m *masker) find(text, key string) []detect.Span {
 			m.remember(held)
 		}
 		pieces, from = append(pieces, [2]int{from, t.start}), t.end
+		key = "" // it describes the whole text, not a piece
 	}
-	if from == 0 {
-		spans = m.settle(text, 0, len(text), key, 0)
-	} else {
-		for _, piece := range append(pieces, [2]int{from, len(text)}) {
-			spans = append(spans, m.settle(text, piece[0], piece[1], "", 0)...)
-		}
+	pieces = append(pieces, [2]int{from, len(text)})
+	for _, piece := range pieces {
+		spans = append(spans, m.settle(text, piece[0], piece[1], key, 0)...)
 	}
 	if m.known != nil {
 		for _, s := range spans {
 			m.known.Add(text[s.Start:s.End], s.Kind)
 		}
-		for _, piece := range append(pieces, [2]int{from, len(text)}) {
+		for _, piece := range pieces {
 			spans = m.known.Recall(spans, text[:piece[1]], piece[0])
 		}
 	}

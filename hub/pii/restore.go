@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii/internal/detect"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (
@@ -97,7 +96,7 @@ func (s *Stream) spell(value string, at int) string {
 	escaped := escapeJSON(value)
 	// A value that was found in nested JSON has its inner escapes already. One
 	// that a script has moved there needs them if it would break its string.
-	if s.whole != nil && escaped != value && !detect.IsJSON(`"`+value+`"`) {
+	if s.whole != nil && escaped != value && !mcpwire.IsJSON([]byte(`"`+value+`"`)) {
 		for range s.whole.InnerStrings(at) {
 			escaped = escapeJSON(escaped)
 		}
@@ -106,7 +105,7 @@ func (s *Stream) spell(value string, at int) string {
 }
 
 func escapeJSON(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // bytes that are not UTF-8 are replaced
+	quoted := mcpwire.AppendQuoted(nil, text)
 	return string(quoted[1 : len(quoted)-1])
 }
 

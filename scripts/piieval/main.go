@@ -7,7 +7,7 @@
 //	{"text": "…", "spans": [{"start": 0, "end": 15, "type": "EMAIL"}]}
 //
 // A value is found if three quarters of its digits (of its characters, for an
-// address) are masked. A token that overlaps no label is a false alarm. Any
+// e-mail address) are masked. A token that overlaps no label is a false alarm. Any
 // other path is a source tree, read without its tests, in which every token
 // counts as a false alarm.
 package main
@@ -30,6 +30,7 @@ import (
 	"unicode/utf8"
 
 	"speedwave/hub/pii"
+	"speedwave/hub/text"
 )
 
 // categories maps the label types of public data sets to the engine's categories.
@@ -109,7 +110,7 @@ func (s *score) readLabelled(path string) error {
 	if err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	decoder := json.NewDecoder(bytes.NewReader(text.Decode(data)))
 	for n := 1; ; n++ {
 		var r record
 		err := decoder.Decode(&r)

@@ -6,11 +6,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 
 	"speedwave/hub/mcpwire"
 )
@@ -25,8 +23,9 @@ func RefuseRedacted(arguments []byte) error {
 	if !bytes.Contains(arguments, []byte(Redacted)) {
 		return nil
 	}
-	return errors.New("nothing was sent: the arguments hold " + Redacted + ", which stands for this worker's own secret, " +
-		"and saving it would destroy that value; send only the part that changes, or leave the mark out")
+	return errors.New("nothing was sent: the arguments hold " + Redacted + ", " +
+		"which stands for this worker's own secret, and saving it would destroy that value; " +
+		"send only the part that changes, or leave the mark out")
 }
 
 const (
@@ -45,7 +44,6 @@ const (
 // A secret of under 8 bytes is removed only as a whole word, and one of under 4
 // only from basic authentication. A Scrubber is safe for concurrent use.
 type Scrubber struct {
-	mu      sync.RWMutex
 	secrets []string
 	// forms are the spellings to look for, longest first.
 	forms []string
@@ -54,14 +52,6 @@ type Scrubber struct {
 // NewScrubber returns a scrubber for the given credentials.
 func NewScrubber(secrets ...string) *Scrubber {
 	s := &Scrubber{}
-	s.Add(secrets...)
-	return s
-}
-
-// Add makes further credentials known, such as a refreshed token.
-func (s *Scrubber) Add(secrets ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, secret := range secrets {
 		if secret = strings.TrimSpace(secret); secret == "" || slices.Contains(s.secrets, secret) {
 			continue
@@ -77,6 +67,7 @@ func (s *Scrubber) Add(secrets ...string) {
 	}
 	slices.SortFunc(s.forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	s.forms = slices.Compact(s.forms)
+	return s
 }
 
 func isScheme(header string) bool {
@@ -110,11 +101,7 @@ func spellings(secret string) []string {
 }
 
 // Text returns text without the credentials.
-func (s *Scrubber) Text(text string) string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.scrub(text, minSecret)
-}
+func (s *Scrubber) Text(text string) string { return s.scrub(text, minSecret) }
 
 // scrub removes the spellings that have at least the given length.
 func (s *Scrubber) scrub(text string, shortest int) string {
@@ -163,9 +150,6 @@ func replaceWord(text, word string) string {
 			copied, from = end, end
 		}
 	}
-	if copied == 0 {
-		return text
-	}
 	return out.String() + text[copied:]
 }
 
@@ -178,8 +162,6 @@ func isWordByte(b byte) bool {
 // keys, numbers and the "type" and "method" members, which give MCP messages
 // and schemas their structure.
 func (s *Scrubber) JSON(document []byte) []byte {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
 	if !s.mayOccur(document) {
 		return document
 	}
@@ -245,26 +227,4 @@ func (s *Scrubber) scrubLiteral(literal []byte, shortest int) []byte {
 		return literal
 	}
 	return mcpwire.JSON(clean)
-}
-
-// Writer returns a writer that scrubs what passes through it. Each write must
-// be whole lines, as those of a logger are.
-func (s *Scrubber) Writer(w io.Writer) io.Writer { return scrubbingWriter{s, w} }
-
-type scrubbingWriter struct {
-	scrubber *Scrubber
-	to       io.Writer
-}
-
-func (w scrubbingWriter) Write(line []byte) (int, error) {
-	var clean []byte
-	if json.Valid(line) {
-		clean = w.scrubber.JSON(line)
-	} else {
-		clean = []byte(w.scrubber.Text(string(line)))
-	}
-	if _, err := w.to.Write(clean); err != nil {
-		return 0, err
-	}
-	return len(line), nil
 }

@@ -1,7 +1,6 @@
 package kit_test
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -74,18 +73,6 @@ func TestNoSecretBreaksADocumentOrSurvivesInIt(t *testing.T) {
 		if len(secret) >= 4 && strings.Contains(got["k"][1], " "+secret+" ") {
 			t.Fatalf("%q survived in %q", secret, got)
 		}
-	}
-}
-
-func TestLogsAreScrubbedOfSecretsAddedLater(t *testing.T) {
-	var log bytes.Buffer
-	scrubber := kit.NewScrubber()
-	writer := scrubber.Writer(&log)
-	scrubber.Add("sesame", "sesame-refreshed")
-	fmt.Fprintln(writer, `{"message":"got sesame-refreshed"}`)
-	fmt.Fprintln(writer, `plain "sesame`)
-	if want := "{\"message\":\"got [REDACTED][speedwave]\"}\nplain \"[REDACTED][speedwave]\n"; log.String() != want {
-		t.Errorf("got %q, want %q", &log, want)
 	}
 }
 

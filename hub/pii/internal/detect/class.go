@@ -17,6 +17,7 @@ const (
 	blank
 	lineEnd
 	quote
+	backslash
 	foreign // a byte of a character beyond ASCII
 
 	letter    = lower | upper
@@ -47,6 +48,7 @@ var classes = func() (table [256]class) {
 		{blank, " \t"},
 		{lineEnd, "\r\n\f"},
 		{quote, "\"'`"},
+		{backslash, `\`},
 	} {
 		for _, c := range []byte(row.bytes) {
 			table[c] |= row.class
@@ -96,22 +98,10 @@ func classesOf(s string) (found class) {
 func only(s string, set class) bool { return skip(s, 0, set) == len(s) }
 
 // backslashesBefore counts the backslashes that end at i.
-func backslashesBefore(s string, i int) int {
-	n := 0
-	for byteAt(s, i-n-1) == '\\' {
-		n++
-	}
-	return n
-}
+func backslashesBefore(s string, i int) int { return i - skipBack(s, i, backslash) }
 
 // backslashesAt counts the backslashes that start at i.
-func backslashesAt(s string, i int) int {
-	n := 0
-	for byteAt(s, i+n) == '\\' {
-		n++
-	}
-	return n
-}
+func backslashesAt(s string, i int) int { return skip(s, i, backslash) - i }
 
 // IsBase64 reports whether s has only the characters of base64, in either alphabet and perhaps on several lines.
 func IsBase64(s string) bool { return only(strings.TrimRight(s, "=\r\n"), base64Std|base64URL|lineEnd) }

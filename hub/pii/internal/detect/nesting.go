@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"strings"
 
+	"speedwave/hub/mcpwire"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -32,7 +34,7 @@ func (n *Nesting) QuotesFor(s Span) string {
 		return ""
 	}
 	if !n.checked {
-		n.checked, n.valid = true, IsJSON(n.Text)
+		n.checked, n.valid = true, mcpwire.IsJSON([]byte(n.Text))
 	}
 	if !n.valid {
 		// In an excerpt or a log line, the key's own quote shows the depth.
@@ -60,8 +62,7 @@ func (n *Nesting) InnerStrings(at int) int {
 	}
 	if start := n.strings[0]; start != n.outer {
 		literal, _ := jsontext.NewDecoder(strings.NewReader(n.Text[start-1:])).ReadValue()
-		content, _ := jsontext.AppendUnquote(nil, literal)
-		n.outer, n.outerValid = start, IsDocument(string(content))
+		n.outer, n.outerValid = start, IsDocument(mcpwire.Text(literal))
 	}
 	if !n.outerValid {
 		return 0
@@ -99,16 +100,11 @@ func skipJSONSpaceBack(text string, at int) int {
 }
 
 func isJSONNumber(s string) bool {
-	return is(s[0], digit|hyphen) && only(s[1:], digit|dot) && IsJSON(s)
+	return is(s[0], digit|hyphen) && only(s[1:], digit|dot) && mcpwire.IsJSON([]byte(s))
 }
 
 // IsDocument reports whether s is a JSON object or array.
 func IsDocument(s string) bool {
 	first := byteAt(s, skip(s, 0, space))
-	return (first == '{' || first == '[') && IsJSON(s)
-}
-
-// IsJSON reports whether s is one JSON value.
-func IsJSON(s string) bool {
-	return jsontext.Value(s).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return (first == '{' || first == '[') && mcpwire.IsJSON([]byte(s))
 }

@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	maxGroups = 14 // an account number written in pairs has 13
@@ -184,15 +187,7 @@ func (n *number) labels() labels {
 func (n *number) shaped(sizes ...int) bool { return hasSizes(n.groups, sizes...) }
 
 func hasSizes(groups []group, sizes ...int) bool {
-	if len(groups) != len(sizes) {
-		return false
-	}
-	for i, size := range sizes {
-		if groups[i].size != size {
-			return false
-		}
-	}
-	return true
+	return slices.EqualFunc(groups, sizes, func(g group, size int) bool { return g.size == size })
 }
 
 // joinedBy reports whether nothing but the given separators stands between the digits.

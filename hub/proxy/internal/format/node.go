@@ -3,14 +3,11 @@ package format
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Node is a JSON value in a body. Bodies are edited through their nodes
@@ -22,7 +19,7 @@ type Node struct {
 	Children []*Node
 
 	body []byte
-	// body[start:end] is the value with its key, and body[value:end] without.
+	// body[start:end] is a member with its key, and body[value:end] any value by itself.
 	start, value, end int
 	// edited replaces body[from:end].
 	edited []byte
@@ -43,7 +40,7 @@ var (
 
 // A parser reads the nodes of one body.
 type parser struct {
-	jsontext.Decoder
+	*mcpwire.Reader
 	structure []string
 	nodes     int
 }
@@ -51,55 +48,45 @@ type parser struct {
 // Parse reads a JSON object in one pass. It opens the members whose keys are in structure, and the objects in their
 // arrays. Every other value is one node without children.
 func Parse(body []byte, structure ...string) (*Node, error) {
-	decoder := &parser{structure: structure}
-	decoder.Reset(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	root := &Node{body: body}
-	if decoder.PeekKind() != '{' {
+	root, p := &Node{body: body}, parser{structure: structure, nodes: 1}
+	rest, err := mcpwire.Walk(body, func(r *mcpwire.Reader) {
+		p.Reader = r
+		p.read(root, 0, true)
+	})
+	switch {
+	case err != nil || root.Raw()[0] != '{' || len(bytes.Trim(rest, " \t\r\n")) > 0:
 		return nil, errSyntax
-	}
-	if err := root.read(decoder, true); errors.Is(err, errTooManyNodes) {
-		return nil, err
-	} else if err != nil {
-		return nil, errSyntax
-	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errSyntax
+	case p.nodes > MaxNodes:
+		return nil, errTooManyNodes
 	}
 	return root, nil
 }
 
-func (n *Node) read(decoder *parser, open bool) error {
-	if decoder.nodes++; decoder.nodes > MaxNodes {
-		return errTooManyNodes
+func (p *parser) read(n *Node, depth int, open bool) {
+	var value []byte
+	kind := p.Peek()
+	switch n.Opened = open && (kind == '{' || kind == '[') && depth < maxDepth; {
+	case !n.Opened:
+		value = p.Value()
+	case kind == '[':
+		value = p.Items(func() { p.read(p.newChild(n), depth+1, p.Peek() == '{') })
+	default:
+		value = p.Pairs(func() {
+			key, member := p.Value(), p.newChild(n)
+			member.Key, member.start = mcpwire.Text(key), p.Offset()-len(key)
+			p.read(member, depth+1, slices.Contains(p.structure, member.Key))
+		})
 	}
-	offset := func() int { return int(decoder.InputOffset()) }
-	kind := decoder.PeekKind()
-	if n.Opened = open && (kind == '{' || kind == '[') && decoder.StackDepth() < maxDepth; !n.Opened {
-		value, err := decoder.ReadValue()
-		n.value, n.end = offset()-len(value), offset()
-		return err
+	n.value, n.end = p.Offset()-len(value), p.Offset()
+}
+
+// newChild keeps no node beyond the limit, so that a body that will be refused cannot fill the memory first.
+func (p *parser) newChild(parent *Node) *Node {
+	child := &Node{body: parent.body}
+	if p.nodes++; p.nodes <= MaxNodes {
+		parent.Children = append(parent.Children, child)
 	}
-	_, err := decoder.ReadToken()
-	n.value = offset() - 1
-	for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-		child := &Node{body: n.body}
-		n.Children = append(n.Children, child)
-		if kind == '[' {
-			err = child.read(decoder, decoder.PeekKind() == '{')
-			child.start = child.value
-			continue
-		}
-		var key jsontext.Value
-		if key, err = decoder.ReadValue(); err == nil {
-			child.Key, child.start = mcpwire.Text(key), offset()-len(key)
-			err = child.read(decoder, slices.Contains(decoder.structure, child.Key))
-		}
-	}
-	if err == nil {
-		_, err = decoder.ReadToken()
-	}
-	n.end = offset()
-	return err
+	return child
 }
 
 // Raw returns the value as it came.
