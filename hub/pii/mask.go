@@ -37,6 +37,7 @@ const tokenOverhead = 48
 // that the text belongs to, if any.
 func (m *masker) find(text, key string) []detect.Span {
 	var spans []detect.Span
+	m.scanner.Categories = m.rules.categories
 	pieces := make([][2]int, 0, 1) // the text between tokens
 	from := 0
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
@@ -78,7 +79,6 @@ func (m *masker) settle(text string, from, to int, key string, round int) []dete
 	if from == to || round == maxRounds {
 		return nil
 	}
-	m.scanner.Categories = m.rules.categories
 	spans := m.scanner.Scan(text, from, to, key)
 	if len(spans) == 0 {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"speedwave/hub/pii/internal/detect"
 )
@@ -101,7 +102,8 @@ func (r Rules) compile() (*ruleSet, error) {
 
 func (set *ruleSet) addPattern(p Pattern) error {
 	name := categoryName(p.Name)
-	if name == "" || name[0] < 'A' || name[0] > 'Z' || len(name) > maxCategoryName || skip(name, 0, inCategory) < len(name) {
+	if strings.IndexFunc(name, unicode.IsLetter) != 0 || len(name) > maxCategoryName ||
+		strings.Trim(name, categoryBytes) != "" {
 		return fmt.Errorf("name: %q is not a category name; use up to %d letters, digits and underscores, "+
 			"such as EMPLOYEE_ID", p.Name, maxCategoryName)
 	}

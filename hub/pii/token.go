@@ -12,6 +12,8 @@ import (
 // The category is the associated data, so a token cannot be relabelled.
 const (
 	mark            = ":TOKEN_"
+	categoryBytes   = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+	payloadBytes    = categoryBytes + "abcdefghijklmnopqrstuvwxyz-"
 	maxCategoryName = 32
 	shortestPayload = 26 // key id, synthetic IV, flags and one byte of value
 )
@@ -79,9 +81,9 @@ func nextToken(text string, from int) (token, bool) {
 		return token{}, false
 	}
 	at += from
-	t := token{start: at, end: skip(text, at+len(mark), inPayload)}
-	for t.start > from && inCategory(text[t.start-1]) {
-		t.start--
+	t := token{
+		start: from + len(strings.TrimRight(text[from:at], categoryBytes)),
+		end:   len(text) - len(strings.TrimLeft(text[at+len(mark):], payloadBytes)),
 	}
 	t.category, t.payload = text[t.start:at], text[at+len(mark):t.end]
 	if t.opened = t.start > from && text[t.start-1] == '['; t.opened {
@@ -96,24 +98,12 @@ func nextToken(text string, from int) (token, bool) {
 // beginsToken reports whether more text could turn s, which starts with a
 // bracket, into a token.
 func beginsToken(s string) bool {
-	end := skip(s, 1, inCategory)
-	if end > 1+maxCategoryName {
+	rest := strings.TrimLeft(s[1:], categoryBytes)
+	if len(s)-len(rest) > 1+maxCategoryName {
 		return false
 	}
-	payload, marked := strings.CutPrefix(s[end:], mark)
-	if !marked {
-		return strings.HasPrefix(mark, s[end:])
+	if payload, marked := strings.CutPrefix(rest, mark); marked {
+		return strings.TrimLeft(payload, payloadBytes) == ""
 	}
-	return skip(payload, 0, inPayload) == len(payload)
-}
-
-func inCategory(c byte) bool { return 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' }
-func inPayload(c byte) bool  { return 'a' <= c && c <= 'z' || inCategory(c) || c == '-' }
-
-// skip returns the end of the run of bytes at s[at:] that are in a set.
-func skip(s string, at int, in func(byte) bool) int {
-	for at < len(s) && in(s[at]) {
-		at++
-	}
-	return at
+	return strings.HasPrefix(mark, rest)
 }

@@ -7,10 +7,10 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
-	"strings"
 	"time"
 
 	"speedwave/audit"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 	"speedwave/hub/proxy/internal/format"
 )
@@ -45,7 +45,8 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		defer x.sending.Release(int64(len(x.body)))
 	}
-	if err := x.audit.Append(append(counters(audit.ModelRequest, &x.masked), audit.Forward{Path: x.path})...); err != nil {
+	records := append(counters(audit.ModelRequest, &x.masked), audit.Forward{Path: x.path})
+	if err := x.audit.Append(records...); err != nil {
 		x.fail(w, r, refusal(http.StatusServiceUnavailable,
 			"nothing was sent, because %v; run `speedwave doctor`", err))
 		return
@@ -121,17 +122,16 @@ func (x *exchange) restore(response *http.Response) error {
 	if x.route != format.Converse || response.StatusCode != http.StatusOK {
 		return nil
 	}
-	if strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
+	if mcpwire.MediaType(response) == mcpwire.EventStream {
 		response.Body = newEventStream(response.Body, x.reply)
 		return nil
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
-	if err != nil {
-		return err
-	}
-	if len(body) > maxBody {
+	body, err := mcpwire.ReadBody(response, maxBody)
+	if errors.Is(err, mcpwire.ErrTooLarge) {
 		return refusal(http.StatusBadGateway, "the provider's reply is larger than %d MiB", maxBody>>20)
+	} else if err != nil {
+		return err
 	}
 	response.Body = io.NopCloser(bytes.NewReader(x.reply.Whole(body)))
 	return nil
@@ -161,8 +161,7 @@ func (x *exchange) refuse(w http.ResponseWriter, r format.Refusal) {
 	_, _ = w.Write(x.provider.ErrorBody(r)) // a client that has gone cannot be told
 }
 
-func counters(layer audit.Layer, tally *pii.Tally) []audit.Record {
-	var records []audit.Record
+func counters(layer audit.Layer, tally *pii.Tally) (records []audit.Record) {
 	for _, c := range tally.Counts() {
 		records = append(records, audit.Counter{Layer: layer, Category: c.Category, Action: c.Action, Count: c.Count})
 	}

@@ -40,7 +40,8 @@ var categories = map[string]string{
 	"SSN": "SSN", "US_SSN": "SSN", "PESEL": "PESEL", "NIP": "NIP",
 }
 
-var tokenPattern = regexp.MustCompile(pii.TokenPattern(`(\w+)`))
+// tokenPattern takes in the quotes around a token, which are not in the text if it stands for a JSON number.
+var tokenPattern = regexp.MustCompile(`(?:\\*")?(` + pii.TokenPattern(`(\w+)`) + `)(?:\\*")?`)
 
 // A span is a stretch of a text, counted in characters.
 type span struct {
@@ -89,7 +90,8 @@ func run(out io.Writer, paths []string, verbose bool) error {
 		return err
 	}
 	for _, path := range paths {
-		s := score{engine: engine, details: io.Discard, found: map[string]int{}, labelled: map[string]int{}, alarms: map[string]int{}}
+		s := score{engine: engine, details: io.Discard}
+		s.found, s.labelled, s.alarms = map[string]int{}, map[string]int{}, map[string]int{}
 		if verbose {
 			s.details = out
 		}
@@ -145,10 +147,7 @@ func (s *score) readTree(root string) error {
 }
 
 func (s *score) add(r record) error {
-	masked, err := s.maskedSpans(r.Text)
-	if err != nil {
-		return err
-	}
+	masked := s.maskedSpans(r.Text)
 	s.bytes += len(r.Text)
 	text := []rune(r.Text)
 	show := func(what string, at span) {
@@ -189,30 +188,19 @@ func (s *score) add(r record) error {
 }
 
 // maskedSpans masks text, and finds what each token stands for by restoring it.
-func (s *score) maskedSpans(text string) ([]span, error) {
-	masked := s.engine.MaskText(text, nil)
-	var spans []span
-	at, characters := 0, 0
-	done := 0
+func (s *score) maskedSpans(text string) (spans []span) {
+	masked, reveal := s.engine.MaskText(text, nil), s.engine.NewStream(pii.Target{Secrets: true}, nil).End
+	at, done := 0, 0 // in the characters of text, and in the bytes of masked
 	for _, m := range tokenPattern.FindAllStringSubmatchIndex(masked, -1) {
-		value := s.engine.NewStream(pii.Target{Secrets: true}, nil).End(masked[m[0]:m[1]])
-		if value == masked[m[0]:m[1]] {
-			continue // the text had something shaped like a token
+		token, restored := masked[m[2]:m[3]], reveal(masked[m[0]:m[1]])
+		at += utf8.RuneCountInString(masked[done:m[0]])
+		if value := reveal(token); value != token { // else the text had something shaped like a token
+			start := at + strings.Index(restored, value)
+			spans = append(spans, span{start, start + utf8.RuneCountInString(value), masked[m[4]:m[5]]})
 		}
-		// The quotes around a JSON number's token are not in the text.
-		between := strings.Trim(masked[done:m[0]], `\"`)
-		start := at + strings.Index(text[at:], between) + len(between)
-		offset := strings.Index(text[start:], value)
-		if offset < 0 {
-			return nil, errors.New("a token does not restore to the text that it replaced")
-		}
-		start += offset
-		characters += utf8.RuneCountInString(text[at:start])
-		size := utf8.RuneCountInString(value)
-		spans = append(spans, span{characters, characters + size, masked[m[2]:m[3]]})
-		at, characters, done = start+len(value), characters+size, m[1]
+		at, done = at+utf8.RuneCountInString(restored), m[1]
 	}
-	return spans, nil
+	return spans
 }
 
 func overlaps(spans []span, s span) bool {

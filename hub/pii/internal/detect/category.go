@@ -10,7 +10,7 @@ func Builtin() []Category {
 	return []Category{
 		apiKey:         {Name: "API_KEY", Secret: true, cues: keyCues()},
 		SensitiveField: {Name: "SENSITIVE_FIELD", Secret: true, cues: fieldCues},
-		Email:          {Name: "EMAIL", cues: emailCues},
+		Email:          {Name: "EMAIL", cues: []cue{{text: "@", inWord: true, find: (*Scanner).email}}},
 
 		{Name: "IBAN", number: (*number).isPolishAccount, code: (*Scanner).iban},
 		{Name: "CARD", number: (*number).isCard},

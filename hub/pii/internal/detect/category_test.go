@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"maps"
 	"strings"
 	"testing"
 )
@@ -11,8 +12,7 @@ func TestEveryCueGetsThroughTheSieve(t *testing.T) {
 			t.Errorf("%s has no way to be found", category.Name)
 		}
 		for _, c := range category.cues {
-			places := sift(c.text + "0000000")
-			if at, patterns := places.next(); at != 0 || patterns == 0 || patterns&sieveNumber != 0 {
+			if patterns := maps.Collect(theSieve().places(c.text + "0000000"))[0]; patterns == 0 || patterns&sieveNumber != 0 {
 				t.Errorf("the cue %q of %s is never offered its place", c.text, category.Name)
 			}
 		}

@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A class is a set of bytes. The scanner tests them with one table look-up.
 type class uint16
@@ -105,3 +108,10 @@ func backslashesAt(s string, i int) int { return skip(s, i, backslash) - i }
 
 // IsBase64 reports whether s has only the characters of base64, in either alphabet and perhaps on several lines.
 func IsBase64(s string) bool { return only(strings.TrimRight(s, "=\r\n"), base64Std|base64URL|lineEnd) }
+
+// isOneOf reports whether word is one of the others, in any letter case.
+func isOneOf(word string, others ...string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		return len(word) == len(other) && strings.EqualFold(word, other)
+	})
+}

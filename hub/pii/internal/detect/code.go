@@ -87,19 +87,15 @@ func wordsOfName(value string) []string {
 	return words
 }
 
+var joints = strings.NewReplacer("_", "", "-", "")
+
 // sameName reports whether a value spells a name of several words, as in ACCESS_TOKEN = "access_token".
 func sameName(name, value string) bool {
 	name, value = name[strings.LastIndexByte(name, '.')+1:], value[strings.LastIndexByte(value, '.')+1:]
 	if len(value) > 2*len(name) || len(name) > LongestKey || wordStart(name, len(name)) == 0 {
 		return false
 	}
-	squeeze := func(r rune) rune {
-		if r == '_' || r == '-' {
-			return -1
-		}
-		return r
-	}
-	return strings.EqualFold(strings.Map(squeeze, name), strings.Map(squeeze, value))
+	return strings.EqualFold(joints.Replace(name), joints.Replace(value))
 }
 
 // isMember reports whether text[start:end] is a line of an object literal or of a call's arguments.

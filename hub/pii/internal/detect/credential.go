@@ -12,7 +12,7 @@ func (s *Scanner) headerValue(name string, start int) {
 	}
 	end := start
 	if name[len(name)-1]|0x20 == 'e' {
-		for end < len(text) && !is(text[end], lineEnd|quote) && text[end] != '\\' {
+		for end < len(text) && !is(text[end], lineEnd|quote|backslash) {
 			end++
 		}
 		s.valueEnd = end
@@ -21,10 +21,7 @@ func (s *Scanner) headerValue(name string, start int) {
 		}
 		return
 	}
-	var buffer [longestLabel]byte
-	scheme := skip(text, start, letter)
-	switch string(appendLower(buffer[:0], text[start:scheme])) {
-	case "basic", "bearer", "token", "bot", "apikey":
+	if scheme := skip(text, start, letter); isOneOf(text[start:scheme], "basic", "bearer", "token", "bot", "apikey") {
 		start = skip(text, scheme, blank)
 	}
 	end = credentialEnd(text, start)

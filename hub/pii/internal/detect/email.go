@@ -8,9 +8,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
-var emailCues = []cue{{text: "@", inWord: true, find: (*Scanner).email}}
-
-// email reads the address around the "@" at at, and returns where to go on.
+// email reads the e-mail address around the "@" at at, and returns where to go on.
 func (s *Scanner) email(at, _ int) int {
 	if at < s.authorityEnd {
 		return at + 1

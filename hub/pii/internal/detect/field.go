@@ -210,8 +210,8 @@ func (f *field) isBareLiteral(text string, start, end int) bool {
 		return true
 	case only(value, digit):
 		return f.quote != "" || len(value) >= 4 || hasPrefixFold(f.name, "cv")
-	case f.level == ambiguous && (f.name == "PASS" || strings.ContainsAny(value, "<>*")): // a test's verdict, or a grammar
-		return false
+	case f.level == ambiguous && (f.name == "PASS" || strings.ContainsAny(value, "<>*")):
+		return false // a test's verdict, or a grammar
 	case f.quote != "" || isExpression(value) || isTypeName(value) || len(value) < 4 || f.isReference(text, start, end):
 		return false
 	case only(value, letter|foreign|underscore|hyphen):

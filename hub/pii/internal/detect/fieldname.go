@@ -39,8 +39,8 @@ var secretWords = [...]secretWord{
 			"auth"},
 	}},
 	{words: []string{"password", "passwd", "passphrase", "secret"}, level: sensitive, suffix: true, after: levelWords{
-		// These are more often a flag or a caption.
-		ambiguous: {"change", "forgot", "lost", "wrong", "invalid", "enter", "show", "has", "require", "label", "field"},
+		ambiguous: {"change", "forgot", "lost", "wrong", "invalid", "enter", "show", "has", "require", "label",
+			"field"}, // more often a flag or a caption
 	}},
 	{words: []string{"key"}, level: harmless, suffix: true, compound: true, after: levelWords{
 		sensitive: {"api", "secret", "private", "access", "signing", "encryption", "master", "auth"},

@@ -45,15 +45,12 @@ func (n *number) isCard() bool {
 }
 
 func (n *number) isGroupedLikeCard() bool {
-	if len(n.groups) == 1 || n.shaped(4, 6, 5) || n.shaped(4, 6, 4) {
+	if len(n.groups) == 1 || n.shaped(4, 6, 5) || n.shaped(4, 6, 4) || n.shaped(4, 4, 5) {
 		return true
 	}
-	for _, g := range n.groups[:len(n.groups)-1] {
-		if g.size != 4 {
-			return false
-		}
-	}
-	return n.groups[len(n.groups)-1].size <= 4 || n.shaped(4, 4, 5)
+	last := len(n.groups) - 1
+	inFours := !slices.ContainsFunc(n.groups[:last], func(g group) bool { return g.size != 4 })
+	return inFours && n.groups[last].size <= 4
 }
 
 func luhn(digits []byte) bool {

@@ -170,7 +170,7 @@ type labelReader struct {
 	words  int
 	last   labels // the meaning of the word read last
 	fenced bool   // the words now belong to another field, which a phone number cannot borrow from
-	name   int    // how many capitalised words stand before the comma, as in "Kontakt: Jan Nowak, …"; -1 after any other
+	name   int    // counts the capitalised words before the comma in "Kontakt: Jan Nowak, …"; -1 after any other
 	value  bool   // the word read last is "value", whose label is the field before it
 }
 

@@ -40,12 +40,7 @@ func (s *Scanner) namesLineAt(end int) bool {
 	if is(byteAt(s.text, skip(s.text, end, blank)), letter) {
 		return false // "1 200 000 mobile users"
 	}
-	var buffer [longestLabel]byte
-	switch string(appendLower(buffer[:0], s.text[start:end])) {
-	case "phone", "fax", "mobile", "cell", "office", "home", "work":
-		return true
-	}
-	return false
+	return isOneOf(s.text[start:end], "phone", "fax", "mobile", "cell", "office", "home", "work")
 }
 
 // followsInitial recognises the "M:" and "t." of a signature.

@@ -80,10 +80,6 @@ func isPlaceholder(key, value string) bool {
 	case only(value, upper|underscore) && strings.Contains(value, "_"), strings.HasPrefix(value, "YOUR "):
 		return sensitivityOf(value) != harmless // the name of an environment variable, or YOUR API KEY
 	}
-	var buffer [longestLabel]byte
-	switch string(appendLower(buffer[:0], value)) {
-	case "true", "false", "null", "nil", "none", "undefined", "yes", "no", "on", "off", "redacted", "hidden", "masked", "string", "required", "optional":
-		return true
-	}
-	return false
+	return isOneOf(value, "true", "false", "null", "nil", "none", "undefined", "yes", "no", "on", "off", "redacted",
+		"hidden", "masked", "string", "required", "optional")
 }

@@ -27,6 +27,8 @@ type Scanner struct {
 
 	// number is the one being read. Its storage serves all the numbers of all texts.
 	number *number
+	// firstSearch skips the leading categories that have no pass to run, which spares short texts the look at them.
+	firstSearch int
 
 	// What has been read already, so that no finder reads a long run twice.
 	authorityEnd, encodedEnd, keyEnd, valueEnd int
@@ -52,7 +54,8 @@ func (s *Scanner) Scan(whole string, from, to int, key string) []Span {
 	for i, layer := range layers {
 		encoded[i], plain = plain, layer.Decode(plain)
 	}
-	*s = Scanner{Categories: s.Categories, text: plain, key: key, spans: s.spans[:0], number: s.number}
+	*s = Scanner{Categories: s.Categories, spans: s.spans[:0], number: s.number, firstSearch: s.firstSearch}
+	s.text, s.key = plain, key
 	s.table.cutOpen = from > 0 && !is(whole[from-1], lineEnd)
 	s.run()
 	for i := len(layers) - 1; i >= 0 && len(s.spans) > 0; i-- {
@@ -74,10 +77,10 @@ func (s *Scanner) Scan(whole string, from, to int, key string) []Span {
 }
 
 func (s *Scanner) run() {
-	places, done := sift(s.text), 0
-	for at, patterns := places.next(); patterns != 0; at, patterns = places.next() {
+	sieve, done := theSieve(), 0
+	for at, patterns := range sieve.places(s.text) {
 		if at >= done {
-			done = s.inspect(at, patterns, places.sieve)
+			done = s.inspect(at, patterns, sieve)
 		}
 	}
 	s.search(false)
@@ -119,8 +122,12 @@ func (s *Scanner) inspect(at int, patterns uint8, sieve *sieve) int {
 
 // search runs the passes of the categories that have their own. A secret is needed even when it is off, for the log.
 func (s *Scanner) search(asWritten bool) {
-	for k := range s.Categories {
-		if c := &s.Categories[k]; c.search != nil && c.asWritten == asWritten && (c.Mode != Off || c.Secret) {
+	for k := s.firstSearch; k < len(s.Categories); k++ {
+		if c := &s.Categories[k]; c.search == nil || c.Mode == Off && !c.Secret {
+			if k == s.firstSearch {
+				s.firstSearch++
+			}
+		} else if c.asWritten == asWritten {
 			s.kind = Kind(k)
 			c.search(s)
 		}
@@ -154,7 +161,7 @@ func (s *Scanner) percent(at int) int {
 		for start > s.encodedEnd && !is(s.text[start-1], space|quote) {
 			start--
 		}
-		for end < len(s.text) && !is(s.text[end], space|quote) && s.text[end] != '\\' {
+		for end < len(s.text) && !is(s.text[end], space|quote|backslash) {
 			end++
 		}
 		s.encodedEnd = end

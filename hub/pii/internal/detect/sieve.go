@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"iter"
 	"strings"
 	"sync"
 )
@@ -97,38 +98,20 @@ func (s *sieve) add(pattern uint8, before byteSet, head []byteSet, rest byteSet)
 	}
 }
 
-// A sifting is one pass of a sieve over a text, which it sees between zero bytes.
-type sifting struct {
-	sieve *sieve
-	text  string
-	read  int
-	state uint64
-}
-
-func sift(text string) sifting {
-	s := theSieve()
-	return sifting{sieve: s, text: text, state: ^uint64(0xff) | s.entries[0]}
-}
-
-// next returns the next place and the patterns that match there, or no patterns at the end.
-func (s *sifting) next() (at int, patterns uint8) {
-	const noMatch = 0xff << 56
-	table, text, state, i := &s.sieve.entries, s.text, s.state, s.read
-	for ; i < len(text); i++ {
-		if state = state<<8 | table[text[i]]; state < noMatch {
-			break
-		}
-	}
-	if i >= len(text) {
-		for ; i < len(text)+sieveWidth-2; i++ {
-			if state = state<<8 | table[0]; state < noMatch {
-				break
+// places yields each place in text at which patterns match, and those patterns. It sees the text between zero bytes.
+func (s *sieve) places(text string) iter.Seq2[int, uint8] {
+	const noMatch, lag = 0xff << 56, sieveWidth - 2 // a match shows once the bytes after its place have been read
+	return func(yield func(int, uint8) bool) {
+		state := ^uint64(0xff) | s.entries[0]
+		for i := range len(text) {
+			if state = state<<8 | s.entries[text[i]]; state < noMatch && !yield(i-lag, ^uint8(state>>56)) {
+				return
 			}
 		}
-		if i >= len(text)+sieveWidth-2 {
-			return 0, 0
+		for i := len(text); i < len(text)+lag; i++ {
+			if state = state<<8 | s.entries[0]; state < noMatch && !yield(i-lag, ^uint8(state>>56)) {
+				return
+			}
 		}
 	}
-	s.state, s.read = state, i+1
-	return i - (sieveWidth - 2), ^uint8(state >> 56)
 }
