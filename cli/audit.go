@@ -13,6 +13,7 @@ import (
 
 	"speedwave/audit"
 	"speedwave/audit/render"
+	"speedwave/compose/project"
 )
 
 func auditCommand() command {
@@ -36,18 +37,22 @@ func prunedFlag() cli.Flag {
 	return switchFlag("pruned", "accept that the oldest files were deleted on purpose")
 }
 
-func (c *call) period() (period audit.Period, err error) {
-	for name, end := range map[string]*time.Time{"since": &period.Since, "until": &period.Until} {
-		if c.flags.IsSet(name) {
-			if *end, err = audit.ParseTime(c.flags.String(name), time.Now()); err != nil {
-				return period, c.usage("--%s: %v", name, err)
+// inPeriod makes the run of a command with [periodFlags].
+func inPeriod(run func(*call, project.Project, audit.Period) error) func(*call) error {
+	return inProject(func(c *call, p project.Project) (err error) {
+		var period audit.Period
+		for name, end := range map[string]*time.Time{"since": &period.Since, "until": &period.Until} {
+			if c.flags.IsSet(name) {
+				if *end, err = audit.ParseTime(c.flags.String(name), time.Now()); err != nil {
+					return c.usage("--%s: %v", name, err)
+				}
 			}
 		}
-	}
-	if !period.Until.IsZero() && !period.Since.Before(period.Until) {
-		return period, c.usage("--since must be earlier than --until")
-	}
-	return period, nil
+		if !period.Until.IsZero() && !period.Since.Before(period.Until) {
+			return c.usage("--since must be earlier than --until")
+		}
+		return run(c, p, period)
+	})
 }
 
 // list returns the values of a flag that can be repeated or hold commas.
@@ -72,15 +77,11 @@ func auditTailCommand() command {
 			&cli.StringFlag{Name: "execution", Usage: "only the script whose id starts with `ID`, in full"},
 			jsonFlag(),
 		),
-		run: auditTail,
+		run: inPeriod(auditTail),
 	}
 }
 
-func auditTail(c *call) error {
-	period, err := c.period()
-	if err != nil {
-		return err
-	}
+func auditTail(c *call, p project.Project, period audit.Period) error {
 	options := render.TailOptions{Last: c.flags.Int("lines"), JSON: c.flags.Bool("json"), Color: hasColor(c.out), Filter: audit.Filter{
 		Workers: c.list("worker"), Types: c.list("type"), Failed: c.flags.Bool("failed"),
 		Execution: strings.ToLower(strings.TrimSpace(c.flags.String("execution"))), Period: period,
@@ -95,10 +96,6 @@ func auditTail(c *call) error {
 		if !slices.Contains([]string{"read", "write", "delete"}, strings.ToLower(kind)) {
 			return c.usage("--type: %q is none of read, write and delete", kind)
 		}
-	}
-	p, err := c.project()
-	if err != nil {
-		return err
 	}
 	if c.flags.Bool("follow") {
 		return render.Follow(c.ctx, c.out, p.AuditDir(), options)
@@ -115,15 +112,7 @@ func auditStatsCommand() command {
 		name: "stats", summary: "sum up calls, errors, latency, detections and the bytes kept from the model",
 		examples: []string{"speedwave audit stats", "speedwave audit stats --since 24h --json"},
 		flags:    periodFlags(jsonFlag()),
-		run: func(c *call) error {
-			period, err := c.period()
-			if err != nil {
-				return err
-			}
-			p, err := c.project()
-			if err != nil {
-				return err
-			}
+		run: inPeriod(func(c *call, p project.Project, period audit.Period) error {
 			stats, err := render.Summarize(p.AuditDir(), period)
 			if err != nil {
 				return err
@@ -132,7 +121,7 @@ func auditStatsCommand() command {
 				return c.printJSON(stats)
 			}
 			return stats.Print(c.out)
-		},
+		}),
 	}
 }
 
@@ -144,19 +133,11 @@ func auditReportCommand() command {
 			Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`, or to stdout for -",
 			DefaultText: "<project>-audit.html on a terminal, else stdout",
 		}),
-		run: auditReport,
+		run: inPeriod(auditReport),
 	}
 }
 
-func auditReport(c *call) error {
-	period, err := c.period()
-	if err != nil {
-		return err
-	}
-	p, err := c.project()
-	if err != nil {
-		return err
-	}
+func auditReport(c *call, p project.Project, period audit.Period) error {
 	var page bytes.Buffer
 	options := render.ReportOptions{Project: p.Name, Period: period, VerifyOptions: audit.VerifyOptions{Pruned: c.flags.Bool("pruned")}}
 	if err := render.WriteReport(&page, p.AuditDir(), options); err != nil {
@@ -183,15 +164,11 @@ func auditVerifyCommand() command {
 		about:    "The chain has no key, so whoever can write to the folder can forge it. Keep the last hash elsewhere to pin it.",
 		examples: []string{"speedwave audit verify -p acme"},
 		flags:    []cli.Flag{projectFlag(), prunedFlag(), jsonFlag()},
-		run:      auditVerify,
+		run:      inProject(auditVerify),
 	}
 }
 
-func auditVerify(c *call) error {
-	p, err := c.project()
-	if err != nil {
-		return err
-	}
+func auditVerify(c *call, p project.Project) error {
 	verdicts, err := audit.Verify(p.AuditDir(), audit.VerifyOptions{Pruned: c.flags.Bool("pruned")})
 	if err != nil {
 		return err

@@ -198,6 +198,17 @@ func (c *call) projectName() string {
 // project returns the existing project that the command is about.
 func (c *call) project() (project.Project, error) { return c.namedProject(c.projectName(), false) }
 
+// inProject makes the run of a command that is about an existing project.
+func inProject(run func(*call, project.Project) error) func(*call) error {
+	return func(c *call) error {
+		p, err := c.project()
+		if err != nil {
+			return err
+		}
+		return run(c, p)
+	}
+}
+
 // namedProject returns a project, or for "" the only one there is. With mayCreate, a named one need not exist.
 func (c *call) namedProject(name string, mayCreate bool) (project.Project, error) {
 	home, err := project.FindHome()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"speedwave/compose/project"
 	"speedwave/hub/pii"
 	"speedwave/hub/text"
 )
@@ -23,14 +24,14 @@ func piiCommand() command {
 			about:    "It uses the project's key and the rules in speedwave.yml as they are now, and needs nothing running.\nWhat it found is counted on standard error.",
 			examples: []string{"echo 'Call +48 510 070 899' | speedwave pii mask", "speedwave pii mask -p acme < export.json"},
 			flags:    []cli.Flag{projectFlag()},
-			run:      func(c *call) error { return c.filter((*pii.Engine).MaskFile) },
+			run:      inProject(func(c *call, p project.Project) error { return c.filter(p, (*pii.Engine).MaskFile) }),
 		}, {
 			name:     "reveal",
 			summary:  "replace tokens with their values, secrets included",
 			about:    "A token that is damaged or belongs to another project stays as it is, and the exit code is 1.",
 			examples: []string{"speedwave audit tail | speedwave pii reveal", "speedwave pii reveal -p acme < transcript.jsonl"},
 			flags:    []cli.Flag{projectFlag()},
-			run:      func(c *call) error { return c.filter((*pii.Engine).RevealFile) },
+			run:      inProject(func(c *call, p project.Project) error { return c.filter(p, (*pii.Engine).RevealFile) }),
 		}},
 	}
 }
@@ -38,11 +39,7 @@ func piiCommand() command {
 // maxFilterInput bounds what is held in memory: a value's label may stand lines before it.
 const maxFilterInput = 256 << 20
 
-func (c *call) filter(apply func(*pii.Engine, string, *pii.Tally) (string, error)) error {
-	p, err := c.project()
-	if err != nil {
-		return err
-	}
+func (c *call) filter(p project.Project, apply func(*pii.Engine, string, *pii.Tally) (string, error)) error {
 	config, err := p.Config()
 	if err != nil {
 		return err

@@ -182,10 +182,10 @@ func TestFailedAddLeavesTheProjectAsItWas(t *testing.T) {
 	r.up()
 	before, services := r.keptFiles(), r.status().Services
 	for want, source := range map[string][]string{
-		"privileged: refused":              {"--plugin", r.folderWith("speedwave-plugin.yml", manifest+"privileged: true", "Dockerfile", from)},
-		"missing.js":                       {"--plugin", r.folderWith("speedwave-plugin.yml", manifest, "Dockerfile", from+"COPY missing.js /")},
+		"privileged: refused":                 {"--plugin", r.folderWith("speedwave-plugin.yml", manifest+"privileged: true", "Dockerfile", from)},
+		"missing.js":                          {"--plugin", r.folderWith("speedwave-plugin.yml", manifest, "Dockerfile", from+"COPY missing.js /")},
 		`"stdio" is not in the worker's PATH`: {"--image", r.nodeImage(), "--", "stdio"},
-		"no licence":                       {"--image", r.nodeImage(), r.secret("key", rand.Text()), "--", "node", "-e", `throw new Error("no licence")`},
+		"no licence":                          {"--image", r.nodeImage(), r.secret("key", rand.Text()), "--", "node", "-e", `throw new Error("no licence")`},
 	} {
 		r.fails(want, append([]string{"worker", "add", "bad"}, source...)...)
 		if diff := cmp.Diff(before, r.keptFiles()) + cmp.Diff(services, r.status().Services); diff != "" {

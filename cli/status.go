@@ -147,11 +147,7 @@ func logsCommand() command {
 		about:    "Name a worker, or hub, proxy, gate or bridge. A worker's log includes the connections that it was refused.\nCalls are not here but in `speedwave audit tail`.",
 		examples: []string{"speedwave logs", "speedwave logs redmine -f"},
 		flags:    []cli.Flag{projectFlag(), switchFlag("follow", "go on to show new lines", "f")},
-		run: func(c *call) error {
-			p, err := c.project()
-			if err != nil {
-				return err
-			}
+		run: inProject(func(c *call, p project.Project) error {
 			return inspect.Logs(c.ctx, p, c.arg(0), c.flags.Bool("follow"), func(line inspect.LogLine) {
 				when := strings.Repeat(" ", len(time.DateTime))
 				if !line.Time.IsZero() {
@@ -159,7 +155,7 @@ func logsCommand() command {
 				}
 				c.write(c.out, paint(c.out, dim, when)+" ", "%-8s %-5s %s", []any{line.Service, line.Level, line.Text})
 			})
-		},
+		}),
 	}
 }
 

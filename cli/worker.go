@@ -49,7 +49,7 @@ func workerAddCommand() command {
 		suggest: func(string) []string { return builtinTypes() },
 		summary: "add a built-in worker or any MCP server",
 		about: "Without a source it is the built-in of that name: " + strings.Join(builtinTypes(), ", ") + ".\n" +
-			"After --, give the command for --image, the arguments for --npx, or a bare command, which runs on this machine without isolation.\n" +
+			"After --, give the command for an image, the arguments for a package, or a bare command, which runs on this machine without isolation.\n" +
 			"On a terminal it asks for missing secrets. It tries the worker once, and saves nothing if that fails.",
 		examples: []string{
 			"speedwave worker add redmine -p acme --set host_url=https://redmine.example.com",
@@ -86,11 +86,7 @@ func workerListCommand() command {
 		name: "list", summary: "list a project's workers",
 		examples: []string{"speedwave worker list -p acme"},
 		flags:    []cli.Flag{projectFlag(), jsonFlag()},
-		run: func(c *call) error {
-			p, err := c.project()
-			if err != nil {
-				return err
-			}
+		run: inProject(func(c *call, p project.Project) error {
 			status, err := inspect.StatusOf(c.ctx, p)
 			switch {
 			case err != nil:
@@ -103,7 +99,7 @@ func workerListCommand() command {
 				c.printWorkers(status.Workers)
 			}
 			return nil
-		},
+		}),
 	}
 }
 
@@ -113,11 +109,7 @@ func workerRemoveCommand() command {
 		summary:  "stop a worker, and delete its entry and its credentials",
 		examples: []string{"speedwave worker remove gitlab"},
 		flags:    []cli.Flag{projectFlag()},
-		run: func(c *call) error {
-			p, err := c.project()
-			if err != nil {
-				return err
-			}
+		run: inProject(func(c *call, p project.Project) error {
 			if err := compose.RemoveWorker(c.ctx, p, c, c.arg(0)); err != nil {
 				return err
 			}
@@ -126,7 +118,7 @@ func workerRemoveCommand() command {
 				c.notef("Its files stay in %s.", p.DataDir(c.arg(0)))
 			}
 			return nil
-		},
+		}),
 	}
 }
 
@@ -144,17 +136,14 @@ func workerLoginCommand() command {
 			&cli.IntFlag{Name: "callback-port", Usage: "the port `N` in http://127.0.0.1:N/callback", DefaultText: "any"},
 			switchFlag("no-browser", "only print the address of the consent page"),
 		},
-		run: workerLogin,
+		run: inProject(workerLogin),
 	}
 }
 
-func workerLogin(c *call) error {
-	p, err := c.project()
-	if err != nil {
-		return err
-	}
+func workerLogin(c *call, p project.Project) error {
 	options := remote.LoginOptions{ClientID: c.flags.String("client-id"), Scopes: c.flags.StringSlice("scope"), CallbackPort: c.flags.Int("callback-port")}
 	if c.flags.IsSet("client-secret-env") {
+		var err error
 		if options.ClientSecret, err = secretFromEnv(c.flags.String("client-secret-env")); err != nil {
 			return fmt.Errorf("--client-secret-env: %w", err)
 		}

@@ -18,11 +18,7 @@ func workerAcceptCommand() command {
 		about:    "A third party's tool that is new, or whose description, schema or annotations differ from its pin, is withheld until then.",
 		examples: []string{"speedwave worker accept crm"},
 		flags:    []cli.Flag{projectFlag(), switchFlag("yes", "accept without asking", "y")},
-		run: func(c *call) error {
-			p, err := c.project()
-			if err != nil {
-				return err
-			}
+		run: inProject(func(c *call, p project.Project) error {
 			pinned, err := compose.Accept(c.ctx, p, c, c.arg(0), func(changes []compose.ToolChange, gone []string) error {
 				for _, change := range changes {
 					c.printChange(change)
@@ -38,7 +34,7 @@ func workerAcceptCommand() command {
 				c.printf("Pinned %s of %s", count(pinned, "tool"), c.arg(0))
 			}
 			return err
-		},
+		}),
 	}
 }
 
@@ -65,13 +61,9 @@ func workerAllowCommand() command {
 		about:    "It adds a rule for each to the policy in speedwave.yml. In a tool's name, * stands for any text.",
 		examples: []string{"speedwave worker allow db query explain_query"},
 		flags:    []cli.Flag{projectFlag()},
-		run: func(c *call) error {
-			p, err := c.project()
-			if err != nil {
-				return err
-			}
+		run: inProject(func(c *call, p project.Project) error {
 			return c.allow(p, c.arg(0), c.args[1:])
-		},
+		}),
 	}
 }
 

@@ -28,8 +28,8 @@ type Build struct {
 	// Image is ready-made, and Dockerfile is a folder with one.
 	Image, Dockerfile string
 
-	// Run is a command that fills a folder. Where there are images it runs in Base. Without a Base it runs on this
-	// machine, in Dir and with Env added, and has to build for [OS] and [Arch].
+	// Run is a command that fills a folder. A runtime with images runs it in Base, and one without runs it on this
+	// machine. If there is no Base, it always runs here, in Dir and with Env added, and builds for [OS] and [Arch].
 	Run, Env  []string
 	Base, Dir string
 	// Upload is a file of this machine that Run reads.

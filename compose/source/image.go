@@ -21,7 +21,9 @@ type image struct {
 
 func (i *image) origin() string             { return "image " + i.Image }
 func (i *image) typed() (*string, []string) { return i.afterProgram() }
-func (i *image) take(*draft) error          { return nil }
+
+// take leaves relative paths as they are, as they mean something in the image.
+func (i *image) take(*draft) error { return nil }
 
 func (i *image) build(string) *Build {
 	ref := strings.TrimSpace(i.Image)

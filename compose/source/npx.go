@@ -64,6 +64,7 @@ func (n *npx) check(w *Worker) error {
 
 func (n *npx) build(name string) *Build {
 	b := &Build{
+		// The first two parts of an ID are a plugin's.
 		ID: buildID("", "", n.Contents, n.Package, n.BaseImage), Doing: "Installing " + n.Package,
 		Base: cmp.Or(n.BaseImage, defaultBaseImage), Registry: "npm_config_registry",
 		Marks:   []string{"package.json", "package-lock.json", "node_modules/.package-lock.json"},

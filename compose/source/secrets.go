@@ -158,15 +158,16 @@ func (w Worker) Origins() []string {
 
 var placeholder = regexp.MustCompile(`\$\{(\w+)\}`)
 
-// noteUnfilled names each ${NAME} of the request that will reach the program as it stands. That is no error, as the
+// noteUnfilled names each ${NAME} that the request leaves for the program as it stands. That is no error, as the
 // program may be a shell that expands its own variables.
 func (d *draft) noteUnfilled() error {
 	var filled []string
 	for _, name := range d.worker.Secrets {
 		filled = append(filled, wrapper.Variables(name)...)
 	}
-	for _, use := range placeholder.FindAllStringSubmatch(strings.Join(d.Command, " "), -1) {
-		if !slices.Contains(filled, use[1]) && d.worker.Settings[use[1]] == "" {
+	_, args := d.worker.Source.typed()
+	for _, use := range placeholder.FindAllStringSubmatch(strings.Join(args, " "), -1) {
+		if len(d.Command)+len(d.Unset) > 0 && !slices.Contains(filled, use[1]) && d.worker.Settings[use[1]] == "" {
 			d.note("gets %s in its arguments as it stands, because it has no secret %s", use[0], use[1])
 		}
 	}

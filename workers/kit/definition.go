@@ -13,7 +13,6 @@
 package kit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,7 +82,7 @@ var CAFile = Setting{Name: "ca_file", Kind: File, Help: "PEM file with the certi
 
 // Env is what one running worker is given.
 type Env struct {
-	// Name is the name under which the worker was added.
+	// Name is the name under which the worker was added, and is empty while it is tried before that.
 	Name              string
 	Settings, Secrets map[string]string
 	// DataDir is a folder for the worker's own files.
@@ -118,7 +117,6 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 	if env.Settings, err = d.cleanSettings(env.Settings); err != nil {
 		return nil, nil, err
 	}
-	env.Name = cmp.Or(env.Name, d.Type)
 	secrets := map[string]string{}
 	for _, secret := range d.Secrets {
 		// Editors add a byte order mark or a line end to a file that holds a key.

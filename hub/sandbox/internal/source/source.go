@@ -53,7 +53,13 @@ func Compile(code string, isObject func(name string) bool) (*Script, *fault.Erro
 	if err == nil || err.Code != fault.SyntaxError {
 		return script, err
 	}
-	for _, reading := range objectReadings(code) {
+	readings := objectReadings(code)
+	if at := strings.Index(code, "\n```"); at >= 0 { // prose before a Markdown block
+		if inner, err := unfence(code[at+1:]); err == nil {
+			readings = []string{inner}
+		}
+	}
+	for _, reading := range readings {
 		if script, err := compileAnyDialect(reading, isObject); err == nil || err.Code != fault.SyntaxError {
 			return script, err
 		}

@@ -46,6 +46,12 @@ func FuzzCompile(f *testing.F) {
 	})
 }
 
+func TestProseAroundAMarkdownBlockIsDropped(t *testing.T) {
+	if _, failure := Compile("Here is the script:\n```js\nreturn 1;\n```\nIt returns one.", noObjects); failure != nil {
+		t.Error(failure)
+	}
+}
+
 func TestExcerptCutsNoWord(t *testing.T) {
 	word := "someone.with.a.long.name@example.com"
 	line := strings.Repeat(word+" ", 6)
