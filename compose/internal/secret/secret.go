@@ -21,8 +21,8 @@ func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
-const secretWords = `[a-z]*(password|passwd|passphrase|secret|token|apikey|credentials?)|pass|pwd?|pat|pin|jwt|dsn|sig|salt|bearer|authorization|` +
-	`webhook( url)?|session id|(api|secret|private|access|license|master) ?key`
+const secretWords = `[a-z]*(password|passwd|passphrase|secret|token|apikey|credentials?)|(db|pg|smtp|admin|root|user)?pass|passcode|ps?wd?|creds?|` +
+	`pat|pin|jwt|dsn|sig|salt|bearer|authorization|webhook( url)?|session id|(api|secret|private|access|license|master) ?key`
 
 // These match a name as lower-case words with spaces between them.
 var (
@@ -30,7 +30,8 @@ var (
 	doubtfulName = pattern(`(^| )(` + secretWords + `) |(^| )(key|auth|cookie|session|signature)$`)
 	// settingName says that the value describes something, perhaps a secret, as in TOKEN_FILE and CLIENT_ID.
 	settingName = pattern(`(^| )(ids?|names?|user(name)?|email|file|path|dir|url|uri|host(name)?|port|region|level|env|mode|type|method|header|` +
-		`prefix|scopes?|lang|locale|tz|timezone|timeout|ttl|limit|model|profile|transport|format|version|toolsets|branch|commit|ref|bucket)$`)
+		`prefix|scopes?|lang|locale|tz|timezone|timeout|ttl|limit|model|profile|transport|format|version|toolsets|branch|commit|ref|bucket|` +
+		`expiry|backend|provider|(project|space|issue|sort|partition) key)$`)
 	wordBreak = pattern(`([a-z])([A-Z])|[^A-Za-z]+`)
 )
 
@@ -38,8 +39,9 @@ var (
 	placeholder = pattern(`(?i)((bearer|basic|token) )?\$\{[\w-]+\}`)
 	switchValue = pattern(`(?i)^(true|false|yes|no|on|off|none|\d{1,3})$`)
 	plainWord   = pattern(`^([A-Z]?[a-z]{1,12}|[A-Z]{1,12}|\d{1,5})\d?$`)
-	pathShape   = pattern(`^(?:~|\.{1,2}|(/[^/]+))/`)
+	pathShape   = pattern(`^(?:~|\.{1,2}|(/[^/]+))/|^[\w./-]+\.(?:json|pem)$`)
 	address     = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
+	digest      = pattern(`@sha256:[0-9a-f]{64}`)
 	// assignment is NAME=VALUE, "name": "value" or --name value.
 	assignment = pattern(`([A-Za-z][\w-]*)["']?\s*[=:]\s*["']?([^\s"';&,]+)|--([\w-]+)\s+["']?([^\s"'-][^\s"']*)`)
 	// login is a password before a host, or a header's value.
@@ -63,7 +65,7 @@ func Is(name, value string) bool {
 	if value == "" || switchValue().MatchString(value) {
 		return false
 	}
-	rest := address().ReplaceAllString(value, " ")
+	rest := digest().ReplaceAllString(address().ReplaceAllString(value, " "), "")
 	switch name = words(name); {
 	case pii.HoldsSecret("", value), login().MatchString(rest), assigns(rest),
 		slices.ContainsFunc(address().FindAllString(value, -1), inURL):

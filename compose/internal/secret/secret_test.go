@@ -20,6 +20,7 @@ func TestSecretsAreKnownByNameOrValue(t *testing.T) {
 		"URL=https://wiki.example/?key=sesame", "URL=https://" + random + "@sentry.example/1", "URL=https://wiki.example/s/" + random + "/mcp",
 		"DB=app:sesame@tcp(db)/shop", "DB=Server=db;User Id=app;Pwd=sesame", `HEADERS={"Authorization": "Bearer sesame"}`,
 		"OPTIONS=--verbose --token sesame", `CONFIG={"apiKey":"sesame"}`, "RUN=/usr/bin/server --password=sesame",
+		"DBPASS=sesame", "DB_PSW=sesame", "PASSCODE=839201", "CREDS=ann:sesame",
 	} {
 		if name, value, _ := strings.Cut(pair, "="); !Is(name, value) {
 			t.Errorf("%s passes as a setting", pair)
@@ -36,9 +37,23 @@ func TestSettingsAreNoSecrets(t *testing.T) {
 		"GOOGLE_APPLICATION_CREDENTIALS=/no/such/key.json", "SSH_KEY=~/.ssh/id_ed25519", "STORE=" + t.TempDir() + "/graph.jsonl",
 		"AUTH_URL=https://login.example/oauth/token?mode=read", "DB=postgres://app@db/shop", "DB=postgres://app:${PASSWORD}@db/shop",
 		"HEADER=Authorization: Bearer ${TOKEN}", "=@acme/wiki@2.1.0", "=acme/wiki-mcp-server:1.2", "API_KEY=",
+		"SPACE_KEY=DEV_OPS", "SORT_KEY=created_at", "TOKEN_EXPIRY=3600s", "GOOGLE_APPLICATION_CREDENTIALS=creds.json",
+		"=mcp/git@sha256:" + strings.Repeat("ab12", 16),
 	} {
 		if name, value, _ := strings.Cut(pair, "="); Is(name, value) {
 			t.Errorf("%s is taken for a secret", pair)
+		}
+	}
+}
+
+func TestArgumentsAreJudgedUnderTheirNames(t *testing.T) {
+	for args, want := range map[string]string{
+		"-e WIKI_KEY=open-sesame -e STAGE=production -e GITHUB_TOKEN wiki": "-e ${ARGUMENT_2} -e STAGE=production -e GITHUB_TOKEN wiki",
+		"--headers X-Api-Key sesame --headers X-Team shop":                 "--headers X-Api-Key ${ARGUMENT_3} --headers X-Team shop",
+		"-p sesame -p 8080:80/tcp -p @acme/wiki":                           "-p ${ARGUMENT_2} -p 8080:80/tcp -p @acme/wiki",
+	} {
+		if got := strings.Join(Vault{}.ConcealArgs(strings.Fields(args), nil), " "); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -16,6 +16,7 @@ type Vault map[string]string
 var (
 	generatedName = pattern(`^(ARGUMENT|URL_KEY)_\d+$`)
 	bareFlag      = pattern(`^-[\w.-]+$`)
+	portOrPackage = pattern(`^[\d.:-]+(/(tcp|udp))?$|^@[\w-]+/`)
 )
 
 // Generated reports whether a secret got its name from a [Vault], and so is of no use once nothing refers to it.
@@ -41,12 +42,15 @@ func (v Vault) ConcealArgs(args, known []string) []string {
 			flag, value = name, rest
 		} else if i > 0 && bareFlag().MatchString(concealed[i-1]) && !strings.HasPrefix(arg, "--") {
 			flag = concealed[i-1]
+		} else if i > 1 && (args[i-2] == "--headers" || args[i-2] == "-H") && bareFlag().MatchString("-"+args[i-1]) { // NAME VALUE
+			flag = args[i-1]
 		}
-		if (flag == "-p" || flag == "-k") && strings.Trim(value, "0123456789.:") != "" { // unless it is a port
+		if (flag == "-p" || flag == "-k") && !portOrPackage().MatchString(value) {
 			flag = "password"
 		}
 		text := v.name(value)
-		if Is(flag, text) || holdsAny(text, known) {
+		variable, assigned, _ := strings.Cut(text, "=") // as after docker's -e
+		if Is(flag, text) || bareFlag().MatchString("-"+variable) && Is(variable, assigned) || holdsAny(text, known) {
 			text = v.keep("ARGUMENT", i+1, v.Fill(value))
 		}
 		concealed[i] = strings.TrimSuffix(arg, value) + text
