@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/textproto"
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -53,7 +54,7 @@ func (r *remoteServer) typed() (*string, []string) { return &r.URL, nil }
 func (r *remoteServer) build(string) *Build        { return nil }
 
 func (r *remoteServer) take(d *draft) error {
-	if !r.OAuth {
+	if !r.OAuth || !slices.Equal(d.origins, Worker{Source: r}.Origins()) { // a login is for one server
 		delete(d.secrets, remote.GrantFile)
 	}
 	return nil

@@ -57,6 +57,8 @@ type draft struct {
 	// declared is set if the source says which settings and secrets it takes.
 	declared     *declaration
 	given, notes []string
+	// origins are those that the source named before the request.
+	origins []string
 }
 
 type declaration struct {
@@ -129,6 +131,7 @@ func (d *draft) takeFields(entry *yaml.Node, builtins []kit.Definition) (set []s
 			if named != d.worker.kind.field && d.Fields[named] != "" {
 				return nil, fmt.Errorf("it comes from %s, and cannot change to another kind of source; remove it and add it again", d.worker.Origin())
 			}
+			d.origins = Worker{Source: d.worker.Source}.Origins()
 			err = asked.Decode(d.worker.Source)
 		}
 	}

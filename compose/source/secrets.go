@@ -129,9 +129,12 @@ func (d *draft) forget(name string) {
 	d.worker.Secrets = slices.DeleteFunc(d.worker.Secrets, func(other string) bool { return other == name })
 }
 
+const hostWord = `(?:host(?:name)?s?|server|domain|instance|endpoint|site|ur[li]|addr)`
+
 var (
 	addressInText = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"',]+`)
-	hostSetting   = regexp.MustCompile(`(?i)(host(name)?|server|domain|subdomain|instance|endpoint|site)$`)
+	// namedHost is one without a scheme, as in DB_HOST=db, Server=db;Port=1 or --host db.
+	namedHost = regexp.MustCompile(`(?i)(?:` + hostWord + `=| --[\w-]*` + hostWord + ` )([^\s;"'$-][^\s;"']*)`)
 )
 
 // Origins returns the hosts that the worker's URL, settings and arguments name, with their schemes and ports.
@@ -140,12 +143,13 @@ func (w Worker) Origins() []string {
 	address, args := w.Source.typed()
 	texts := slices.Concat([]string{*address}, args)
 	for name, value := range w.Settings {
-		if value = strings.TrimSpace(value); hostSetting.MatchString(name) && value != "" && !strings.Contains(value, "://") {
-			origins = append(origins, strings.ToLower(value))
-		}
-		texts = append(texts, value)
+		texts = append(texts, name+"="+strings.TrimSpace(value))
 	}
-	for _, address := range addressInText.FindAllString(strings.Join(texts, " "), -1) {
+	text := strings.Join(texts, " ")
+	for _, host := range namedHost.FindAllStringSubmatch(addressInText.ReplaceAllString(text, ";"), -1) {
+		origins = append(origins, strings.ToLower(host[1]))
+	}
+	for _, address := range addressInText.FindAllString(text, -1) {
 		// A ${NAME} before the host would keep the address from parsing.
 		if u, err := url.Parse(strings.NewReplacer("{", "", "}", "").Replace(address)); err == nil && u.Host != "" {
 			usual := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"speedwave/compose/project"
+	"speedwave/workers/remote"
 )
 
 func TestASecretMovesOnlyIfItsHostIsReplaced(t *testing.T) {
@@ -19,6 +20,13 @@ func TestASecretMovesOnlyIfItsHostIsReplaced(t *testing.T) {
 		"a built-in":        {"{type: redmine, settings: {host_url: 'https://a.example'}}", "{type: redmine, settings: {host_url: 'https://b.example'}}", true},
 		"a bare host":       {"{image: db, settings: {PGHOST: a}}", "{image: db, settings: {PGHOST: b}}", true},
 		"an argument":       {"command: [db, '--to=pg://u:${P}@a/x']", "command: [db, '--to=pg://u:${P}@b/x']", true},
+		"a flag":            {"command: [db, --db-host, a]", "command: [db, --db-host=b]", true},
+		"a flag respelt":    {"command: [db, --host, a]", "command: [db, --host=a, --server, -v]", false},
+		"a variable":        {"command: [docker, run, -e, DB_HOST=a]", "command: [docker, run, -e, DB_HOST=b]", true},
+		"no scheme":         {"{image: db, settings: {API_URL: a.example}}", "{image: db, settings: {API_URL: b.example}}", true},
+		"a connection":      {"{image: db, settings: {DB: Server=a;Database=x}}", "{image: db, settings: {DB: Server=b;Database=x}}", true},
+		"concealed":         {"command: [db, --url, 'https://a/?key=1234']", "command: [db, --url, '${ARGUMENT_2}']", false},
+		"a subcommand":      {"command: [uvx, db-server, read]", "command: [uvx, db-server, write]", false},
 		"a further address": {"command: [db]", "command: [db, 'https://a.example']", false},
 	} {
 		if got := (project.SecretHosts{"key": read(t, tt.old).Origins()}).Moved(read(t, tt.now).Origins()); (got != nil) != tt.moved {
@@ -33,6 +41,16 @@ func TestAKeyThatIsTypedAgainCountsAsGiven(t *testing.T) {
 		got, err := Request{Name: "crm", Fields: texts{"url": url}}.Apply(first.Worker.Entry(), first.Secrets, nil)
 		if err != nil || got.Secrets["URL_KEY_1"] != "sesame" || slices.Contains(got.Given, "URL_KEY_1") != given || len(got.Worker.ExposedSecrets()) > 0 {
 			t.Errorf("%s: got %+v, %v", url, got, err)
+		}
+	}
+}
+
+func TestALoginEndsWithItsServer(t *testing.T) {
+	entry := read(t, "{url: 'https://a.example/mcp', oauth: true, settings: {X-Site: a}}").Entry()
+	for url, kept := range map[string]bool{"https://a.example/v2": true, "https://b.example/mcp": false} {
+		got, err := Request{Name: "crm", Fields: texts{"url": url}}.Apply(entry, texts{remote.GrantFile: "{}"}, nil)
+		if err != nil || (got.Secrets[remote.GrantFile] != "") != kept {
+			t.Errorf("%s: got %v, %v", url, got.Secrets, err)
 		}
 	}
 }
