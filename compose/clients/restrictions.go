@@ -65,6 +65,7 @@ func (l toolLists) rules() (rules []policy.Rule) {
 var (
 	notInPattern = regexp.MustCompile(`[,|\[\]{}()^\\]`)
 	notInName    = regexp.MustCompile(`[^\w-]`)
+	cursorRule   = regexp.MustCompile(`^Mcp\(\s*([^:,]+?)\s*[:,]\s*(.+)\)$`)
 )
 
 // toolPattern leaves out the arguments that some clients' rules have, so the rule holds for every call.
@@ -117,6 +118,19 @@ func (r Reader) restrictAsClaude(servers []Server, folders []string) error {
 		places = append(places, scope{file: localSettingsPath(folder)}, scope{file: filepath.Join(folder, ".claude", "settings.json")},
 			scope{file: globalPath(r.Machine), path: []string{"projects", folder}})
 	}
+	return r.restrict(servers, places)
+}
+
+// restrictAsCursor applies the permissions of Cursor's command line, which has them in the same field.
+func (r Reader) restrictAsCursor(servers []Server, folders []string) error {
+	places := []scope{{file: filepath.Join(r.Home, ".cursor", "cli-config.json")}}
+	for _, folder := range folders {
+		places = append(places, scope{file: filepath.Join(folder, ".cursor", "cli.json")})
+	}
+	return r.restrict(servers, places)
+}
+
+func (r Reader) restrict(servers []Server, places []scope) error {
 	for _, place := range places {
 		var limits claudeLimits
 		d, err := load(place.file)
@@ -156,6 +170,7 @@ func (l claudeLimits) restrict(s *Server, file string, named bool) {
 // "" for all.
 func toolsOf(server, permission string) (tools string, concerned bool) {
 	name := "mcp__" + notInName.ReplaceAllString(server, "_")
+	permission = cursorRule.ReplaceAllString(permission, "mcp__${1}__$2")
 	permission = strings.Replace(toolPattern(permission), "mcp__"+server, name, 1)
 	if isLike(name, permission) || isLike(name+"__", permission) {
 		return "", true

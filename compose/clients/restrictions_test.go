@@ -66,3 +66,25 @@ func TestASubfolderHasItsRepositorysServersAndLimits(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestLimitsHoldFromEveryFolderOnTheWayUp(t *testing.T) {
+	m := scratch(t)
+	root := project.Resolved(m.Dir)
+	m.Dir = filepath.Join(root, "app", "src")
+	write(t, filepath.Join(root, ".git", "HEAD"), "")
+	write(t, filepath.Join(m.Dir, "main.go"), "")
+	for file, text := range (texts{
+		".mcp.json":             `{"mcpServers": {"db": {"command": "x"}}}`,
+		".cursor/mcp.json":      `{"mcpServers": {"db": {"command": "x"}}}`,
+		".claude/settings.json": `{"permissions": {"deny": ["mcp__db__drop"]}}`,
+		".cursor/cli.json":      `{"permissions": {"deny": ["Shell(rm)", "Mcp(web:*)", "Mcp(db:drop)"]}}`,
+	}) {
+		write(t, filepath.Join(root, "app", file), text)
+	}
+	write(t, filepath.Join(m.Home, ".cursor", "cli-config.json"), `{"permissions": {"deny": ["Mcp(*:delete*)"]}}`)
+	for source, want := range (texts{ClaudeCode: "deny drop", "cursor": "deny delete*; deny drop", "../.cursor/mcp.json": "deny delete*; deny drop"}) {
+		if got, err := (Reader{Machine: m}).Source(source); err != nil || brief(got[0].Rules) != want {
+			t.Errorf("%s: got %+v, %v", source, got, err)
+		}
+	}
+}

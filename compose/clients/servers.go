@@ -151,10 +151,16 @@ func (r Reader) ofClient(c Client) ([]Server, error) {
 		add(r.Dir, filepath.Join(filepath.Dir(user), "settings.json"), "mcp", c.key)
 	}
 	found, err := r.read(scopes)
-	if err != nil || c.ID != ClaudeCode {
-		return found, err
+	folders := r.ownFolders()
+	for folder := r.Dir; folder != top && project.Within(folder, top); folder = filepath.Dir(folder) {
+		folders = append(folders, folder)
 	}
-	return found, r.restrictAsClaude(found, append(r.ownFolders(), top))
+	if folders = append(folders, top); err == nil && c.ID == ClaudeCode {
+		err = r.restrictAsClaude(found, folders)
+	} else if err == nil && c.ID == "cursor" {
+		err = r.restrictAsCursor(found, folders)
+	}
+	return found, err
 }
 
 // ownFolders are those under which Claude Code may have filed the user's own servers for the working folder.
@@ -182,7 +188,9 @@ func (r Reader) inFile(path string) ([]Server, error) {
 		scopes = append(scopes, scope{file: path, path: strings.Split(keys, "."), workspace: workspace, literal: keys == "mcp_servers"})
 	}
 	found, err := r.read(scopes)
-	if name := filepath.Base(path); err != nil || name != ".mcp.json" && name != ".claude.json" {
+	if err == nil && filepath.Base(filepath.Dir(path)) == ".cursor" {
+		return found, r.restrictAsCursor(found, []string{workspace})
+	} else if name := filepath.Base(path); err != nil || name != ".mcp.json" && name != ".claude.json" {
 		return found, err
 	}
 	return found, r.restrictAsClaude(found, append(r.ownFolders(), workspace))
