@@ -113,3 +113,11 @@ func TestRemovingWorkersKeepsTheCommentsAroundThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptySectionKeepsItsCommentWhenItIsFilled(t *testing.T) {
+	p := withConfig(t, "workers: {} # ask Ann\npolicy:\n  rules: [] # none yet\n")
+	_, err := p.Apply(Edit{Name: "crm", New: entry("url: http://localhost:2"), AddRules: []policy.Rule{{Worker: "crm", Action: policy.Ask}}})
+	if got := contents(t, p.ConfigFile()); err != nil || !strings.Contains(got, "# ask Ann") || !strings.Contains(got, "# none yet") {
+		t.Errorf("%v, and the file is\n%s", err, got)
+	}
+}

@@ -14,6 +14,7 @@ import (
 func AsBlock(node *yaml.Node, kind yaml.Kind) *yaml.Node {
 	if len(node.Content) == 0 {
 		node.Kind, node.Tag, node.Value, node.Style = kind, "", "", 0
+		node.HeadComment, node.LineComment = joinComments(node.HeadComment, node.LineComment), "" // a block has no line of its own
 	}
 	return node
 }
