@@ -1,10 +1,15 @@
 package compose
 
 import (
+	"context"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/compose/inspect"
 	"speedwave/compose/project"
@@ -56,6 +61,41 @@ func TestASecretGoesToANewHostOnlyIfItIsGivenAgain(t *testing.T) {
 		if (err == nil) != step.saved || (config.Workers["crm"].Origin() == "url "+step.url) != step.saved {
 			t.Errorf("%+v: %v", step, err)
 		}
+	}
+}
+
+func TestATrialPinsTheToolsThatItSaw(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "crm"}, nil)
+	offer := func(name string) {
+		server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object"}},
+			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return &mcp.CallToolResult{}, nil
+			})
+	}
+	listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	defer listener.Close()
+	p, request := newProject(t), remoteWorker(listener.URL, nil)
+	request.NoCheck = false
+	offer("send")
+	if _, err := AddWorker(t.Context(), p, runtime.Silence{}, request); err != nil {
+		t.Fatal(err)
+	}
+	offer("wipe")
+	err := SetWorker(t.Context(), p, runtime.Silence{}, request)
+	if pins, _ := p.Pins("crm"); err != nil || len(pins) != 1 || pins["send"].Fingerprint == "" {
+		t.Errorf("got %v, %v", pins, err)
+	}
+}
+
+func TestARemovedWorkerLeavesNoLeaveToRun(t *testing.T) {
+	p, request := newProject(t), remoteWorker("http://127.0.0.1:1/mcp", nil)
+	request.Rules = []policy.Rule{{Worker: "crm", Tool: "drop", Action: policy.Deny}, {Worker: "crm", Tool: "sql", Action: policy.Allow}}
+	if _, err := AddWorker(t.Context(), p, runtime.Silence{}, request); err != nil {
+		t.Fatal(err)
+	}
+	err := RemoveWorker(t.Context(), p, runtime.Silence{}, "crm")
+	if config, _ := p.Config(); err != nil || len(config.Policy.Rules) != 1 || config.Policy.Rules[0].Action != policy.Deny {
+		t.Errorf("got %v, %v", config.Policy.Rules, err)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/upstream"
 )
 
 // pinFirstSight pins the tools of each third party that is up for the first time, and reports whether there was one.
@@ -46,6 +47,20 @@ func (c *change) pinFirstSight(ctx context.Context, hub control.Client, config s
 		pinned = true
 	}
 	return pinned, nil
+}
+
+// pinListed pins the tools of a trial, unless there are pins already, so that none slips in before the first start.
+func pinListed(p project.Project, name string, listed []upstream.Tool) error {
+	pins, err := p.Pins(name)
+	if err != nil || pins != nil || len(listed) == 0 {
+		return err
+	}
+	pins = project.Pins{}
+	for _, t := range listed {
+		pins[t.Name] = control.Tool{Name: t.Name, Fingerprint: catalog.Fingerprint(t), Title: t.Title, Description: t.Description,
+			InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Annotations: t.Annotations}
+	}
+	return p.SavePins(name, pins)
 }
 
 // ToolChange is a tool that differs from its pin, or has none.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 	"speedwave/compose/source"
 	"speedwave/hub/catalog"
 	"speedwave/hub/policy"
-	"speedwave/hub/upstream"
 )
 
 // Allow writes rules with which tools of a worker run unasked.
@@ -21,7 +21,7 @@ func Allow(ctx context.Context, p project.Project, say Narrator, name string, to
 		if _, err := e.config.Worker(p, name); err != nil {
 			return err
 		}
-		known, err := knownTools(p, name, nil)
+		known, err := knownTools(p, name)
 		if err != nil {
 			return err
 		}
@@ -64,23 +64,13 @@ func namedBy(rule policy.Rule, tools []policy.Tool) []policy.Tool {
 	return slices.DeleteFunc(slices.Clone(tools), func(tool policy.Tool) bool { return err != nil || only.Decide(tool).Action != policy.Deny })
 }
 
-// knownTools returns a third party's tools as they are pinned, or else as they were listed.
-func knownTools(p project.Project, name string, listed []upstream.Tool) ([]policy.Tool, error) {
+// knownTools returns a third party's tools as they are pinned.
+func knownTools(p project.Project, name string) ([]policy.Tool, error) {
 	pins, err := p.Pins(name)
-	if pins != nil {
-		listed = nil
-	}
-	for _, pin := range pins {
-		listed = append(listed, upstream.Tool{Name: pin.Name, Annotations: pin.Annotations})
-	}
-	slices.SortFunc(listed, func(a, b upstream.Tool) int { return strings.Compare(a.Name, b.Name) })
-	names := make([]string, len(listed))
-	for i, tool := range listed {
-		names[i] = tool.Name
-	}
-	tools := make([]policy.Tool, len(listed))
+	names := slices.Sorted(maps.Keys(pins))
+	tools := make([]policy.Tool, len(names))
 	for i, method := range catalog.MethodNames(names) {
-		toolType, undeclared := catalog.TypeOf(names[i], listed[i].Annotations)
+		toolType, undeclared := catalog.TypeOf(names[i], pins[names[i]].Annotations)
 		tools[i] = policy.Tool{Worker: name, Name: names[i], Method: method, Type: toolType, Undeclared: undeclared}
 	}
 	return tools, err
@@ -88,9 +78,9 @@ func knownTools(p project.Project, name string, listed []upstream.Tool) ([]polic
 
 // meetTools follows the adding of a worker. It takes back the edit's rules for tools that the server turns out to lack,
 // which would count as mistakes, and returns the undeclared tools that ask.
-func (e *edit) meetTools(ctx context.Context, listed []upstream.Tool) (undeclared []string, err error) {
+func (e *edit) meetTools(ctx context.Context) (undeclared []string, err error) {
 	name := e.write.Name
-	tools, err := knownTools(e.project, name, listed)
+	tools, err := knownTools(e.project, name)
 	if err != nil || len(tools) == 0 {
 		return nil, err
 	}

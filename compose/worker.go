@@ -40,9 +40,9 @@ func AddWorker(ctx context.Context, p project.Project, say Narrator, request Wor
 		if _, exists := e.config.Workers[request.Name]; exists {
 			return fmt.Errorf("project %s already has a worker %s; change it with `speedwave worker set %[2]s`", p.Name, request.Name)
 		}
-		listed, err := e.save(ctx, request)
+		err := e.save(ctx, request)
 		if err == nil {
-			undeclared, err = e.meetTools(ctx, listed)
+			undeclared, err = e.meetTools(ctx)
 		}
 		return err
 	})
@@ -54,13 +54,13 @@ func SetWorker(ctx context.Context, p project.Project, say Narrator, request Wor
 	return editWorker(ctx, p, say, request.Name, request.Runtime, func(e *edit) error {
 		_, err := e.config.Worker(p, request.Name)
 		if err == nil {
-			_, err = e.save(ctx, request)
+			err = e.save(ctx, request)
 		}
 		return err
 	})
 }
 
-// RemoveWorker stops a worker and deletes its entry, credentials and pins. Files that it kept on the host stay.
+// RemoveWorker stops a worker and deletes its entry, credentials, pins and allow rules. Its files on the host stay.
 func RemoveWorker(ctx context.Context, p project.Project, say Narrator, name string) error {
 	return editWorker(ctx, p, say, name, "", func(e *edit) error {
 		old, err := e.config.Worker(p, name)
@@ -68,6 +68,10 @@ func RemoveWorker(ctx context.Context, p project.Project, say Narrator, name str
 			return err
 		}
 		e.write.Old = e.config.File.Entry(name)
+		// Another server may get its name, and must not find its leave to run. What restricts that name may stay.
+		e.write.DropRules = slices.DeleteFunc(slices.Clone(e.config.File.Policy.Rules), func(rule policy.Rule) bool {
+			return rule.Worker != name || rule.Action != policy.Allow
+		})
 		if err := e.commit(ctx, func() error { return p.ForgetWorker(name) }); err != nil {
 			return err
 		}
@@ -79,13 +83,12 @@ func RemoveWorker(ctx context.Context, p project.Project, say Narrator, name str
 
 const nothingSaved = "Nothing was saved. Correct it and try again, or pass --no-check to save it as it is"
 
-// save returns the tools that a third party's server listed in its trial, if it had one on the host.
-func (e *edit) save(ctx context.Context, request WorkerRequest) (listed []upstream.Tool, err error) {
+func (e *edit) save(ctx context.Context, request WorkerRequest) error {
 	old := e.config.Workers[request.Name]
 	var outcome source.Outcome
-	err = e.commit(ctx, func() (err error) {
+	err := e.commit(ctx, func() (err error) {
 		if outcome, err = e.draft(request); err == nil {
-			listed, err = e.store(ctx, outcome, !request.NoCheck)
+			err = e.store(ctx, outcome, !request.NoCheck)
 		}
 		if err != nil {
 			return fmt.Errorf("worker %s: %w", request.Name, runtimes.OrLocal(err))
@@ -98,11 +101,11 @@ func (e *edit) save(ctx context.Context, request WorkerRequest) (listed []upstre
 	}
 	if err != nil {
 		e.discard(context.WithoutCancel(ctx), outcome.Worker, old, false)
-		return nil, err
+		return err
 	}
 	e.discard(ctx, old, outcome.Worker, true)
 	e.advise(old, outcome)
-	return listed, nil
+	return nil
 }
 
 // draft returns what a request makes of the worker, unless that would send a secret to another host or lend too much.
@@ -137,18 +140,18 @@ func (e *edit) draft(request WorkerRequest) (outcome source.Outcome, err error) 
 	return outcome, cmp.Or(err, outcome.Worker.CheckFiles())
 }
 
-// store builds a worker, tries it if check says so, and only then stores its credentials.
-func (e *edit) store(ctx context.Context, outcome source.Outcome, check bool) (listed []upstream.Tool, err error) {
+// store builds a worker, tries it if check says so, and only then stores its credentials and first pins.
+func (e *edit) store(ctx context.Context, outcome source.Outcome, check bool) (err error) {
 	p, w := e.project, outcome.Worker
 	if !e.running { // the trial must use this shell's proxy, as the `up` that follows will
 		if err := e.rememberOutbound(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	var program runtime.Program
 	if build := w.Build(); build != nil {
 		if program, err = e.runtime.Build(ctx, w.Name, build); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if usesLogin(w) { // that is renewed only while the project runs, so an expired one says nothing about the change
@@ -157,13 +160,15 @@ func (e *edit) store(ctx context.Context, outcome source.Outcome, check bool) (l
 	contained := w.Build() != nil && e.runtime.Isolates()
 	// A second copy could not listen beside the one that runs, so that one has to prove the change.
 	holdsPort := e.running && port(w) != 0 && port(w) == port(e.config.Workers[w.Name])
+	var listed []upstream.Tool
 	if check && !contained && !holdsPort {
 		if listed, err = e.try(ctx, outcome, program); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	e.prove = check && (contained || e.running)
-	return listed, errors.Join(p.Create(), p.ReplaceSecrets(w.Name, outcome.Secrets), p.RecordHosts(w.Name, w.Origins(), outcome.Given))
+	return errors.Join(p.Create(), p.ReplaceSecrets(w.Name, outcome.Secrets), p.RecordHosts(w.Name, w.Origins(), outcome.Given),
+		pinListed(p, w.Name, listed))
 }
 
 func port(w source.Worker) int {
