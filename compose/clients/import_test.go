@@ -89,6 +89,7 @@ func TestImportKeepsCredentialsOutOfTheConfig(t *testing.T) {
 		{"sesame", []string{"--api-key", "%s"}},
 		{"sesame", []string{"--password=%s", "--verbose"}},
 		{"sesame", []string{"-p", "%s"}},
+		{"sesame", []string{"-u", "app:%s"}},
 		{"sesame", []string{"-e", "DB_PASSWORD=%s"}},
 		{"sesame", []string{"--header", "Authorization: Bearer %s"}},
 		{"sesame", []string{"--config", `{"apiKey":"%s"}`}},

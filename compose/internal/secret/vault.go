@@ -45,7 +45,8 @@ func (v Vault) ConcealArgs(args, known []string) []string {
 		} else if i > 1 && (args[i-2] == "--headers" || args[i-2] == "-H") && bareFlag().MatchString("-"+args[i-1]) { // NAME VALUE
 			flag = args[i-1]
 		}
-		if (flag == "-p" || flag == "-k") && !portOrPackage().MatchString(value) {
+		isLogin := (flag == "-u" || flag == "--user") && strings.Contains(value, ":") // as for curl; docker's is a number
+		if (flag == "-p" || flag == "-k" || isLogin) && !portOrPackage().MatchString(value) {
 			flag = "password"
 		}
 		text := v.name(value)
