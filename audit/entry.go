@@ -15,7 +15,7 @@ import (
 // An Entry is a record as it is read back.
 type Entry struct {
 	Link
-	Fields
+	Record
 	line line
 }
 

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -41,27 +40,20 @@ func (f files) rotated(first uint64) string {
 	return f.path(strconv.FormatUint(first, 10) + ".jsonl")
 }
 
-// A segment is a rotated file, named by the number of its first record.
-type segment struct {
-	path  string
-	first uint64
-}
-
-// segments lists the rotated files, oldest first.
-func (f files) segments() ([]segment, error) {
+// segments lists the rotated files, oldest first, by the number of their first record.
+func (f files) segments() ([]uint64, error) {
 	names, err := os.ReadDir(f.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var found []segment
+	var found []uint64
 	for _, name := range names {
 		number := strings.TrimSuffix(strings.TrimPrefix(name.Name(), string(f.log)+"."), ".jsonl")
-		path := filepath.Join(f.dir, name.Name())
-		if first, err := strconv.ParseUint(number, 10, 64); err == nil && path == f.rotated(first) {
-			found = append(found, segment{path, first})
+		if first, err := strconv.ParseUint(number, 10, 64); err == nil && name.Name() == filepath.Base(f.rotated(first)) {
+			found = append(found, first)
 		}
 	}
-	slices.SortFunc(found, func(a, b segment) int { return cmp.Compare(a.first, b.first) })
+	slices.Sort(found)
 	return found, nil
 }
 
@@ -141,13 +133,13 @@ func (f files) view() (*view, error) {
 		return nil, err
 	}
 	if len(segments) > 0 {
-		v.oldest = segments[0].first
+		v.oldest = segments[0]
 	}
-	for _, s := range segments {
-		if isAt(info, s.path) {
-			break
+	for _, first := range segments {
+		if now, err := os.Stat(f.rotated(first)); err == nil && os.SameFile(info, now) {
+			break // the active file was rotated just now
 		}
-		v.paths = append(v.paths, s.path)
+		v.paths = append(v.paths, f.rotated(first))
 	}
 	if info != nil {
 		v.paths, v.size = append(v.paths, f.active()), info.Size()
@@ -178,13 +170,4 @@ func (v *view) read(i int, use func(file *os.File, size int64) error) error {
 		return err
 	}
 	return use(file, info.Size())
-}
-
-// isAt reports whether path still names the file that info describes.
-func isAt(info fs.FileInfo, path string) bool {
-	if info == nil {
-		return false
-	}
-	now, err := os.Stat(path)
-	return err == nil && os.SameFile(info, now)
 }

@@ -27,25 +27,6 @@ const (
 	maxLine = 1 << 20
 )
 
-// The kinds of record, as [Fields] names them.
-const (
-	EventExecute  = "execute"
-	EventCall     = "call"
-	EventResult   = "result"
-	EventApproval = "approval"
-	EventDenied   = "denied"
-	EventDone     = "done"
-	EventCounter  = "counter"
-	EventForward  = "forward"
-	EventRequest  = "request"
-	// EventRecovered says that the writer dropped the unfinished line of a crash.
-	EventRecovered = "recovered"
-	// EventLost stands in place of the records that [Writer.Note] could not write.
-	EventLost = "lost"
-	// EventUnreadable is never stored. It stands for a line that is no record, and its Message says where that is.
-	EventUnreadable = "unreadable"
-)
-
 // Link is the part of a line that places it in the chain.
 type Link struct {
 	Version int       `json:"v"`
@@ -54,37 +35,17 @@ type Link struct {
 	Prev    string    `json:"prev"`
 }
 
-// Fields is the stored form of every kind of record.
-type Fields struct {
-	Event     string `json:"event"`
-	Execution string `json:"execution,omitempty"`
-	Call      int    `json:"call,omitempty"`
-	Target
-	Client string          `json:"client,omitempty"`
-	Code   string          `json:"code,omitempty"`
-	Params json.RawMessage `json:"params,omitempty"`
-	Cut    *Digest         `json:"cut,omitempty"`
-
-	Answer       Answer `json:"answer,omitempty"`
-	By           string `json:"by,omitempty"`
-	RestOfScript bool   `json:"rest_of_script,omitempty"`
-	Reason       string `json:"reason,omitempty"`
-
-	Path        string  `json:"path,omitempty"`
-	Status      int     `json:"status,omitempty"`
-	Outcome     Outcome `json:"outcome,omitempty"`
-	Error       string  `json:"error,omitempty"`
-	Message     string  `json:"message,omitempty"`
-	DurationMS  float64 `json:"duration_ms,omitempty"`
-	Calls       int     `json:"calls,omitempty"`
-	WorkerBytes int64   `json:"worker_bytes,omitempty"`
-	ModelBytes  int64   `json:"model_bytes,omitempty"`
-	Masks       int     `json:"masks,omitempty"`
-
-	Layer    Layer  `json:"layer,omitempty"`
-	Category string `json:"category,omitempty"`
-	Action   string `json:"action,omitempty"`
-	Count    int    `json:"count,omitempty"`
+// bound cuts what others wrote, so that the record fits into a line.
+func (r *Record) bound() {
+	for _, s := range []*string{&r.Service, &r.Method, &r.Client, &r.By, &r.Reason, &r.Path, &r.Message, &r.Category} {
+		*s = text.Shorten(*s, maxText)
+	}
+	if len(r.Code) > maxCode {
+		r.Code, r.Cut = cut([]byte(r.Code), maxCode)
+	}
+	if r.Event == EventCall || r.Event == EventDenied {
+		r.Params, r.Cut = boundedParams(r.Params)
+	}
 }
 
 // Digest stands for text that is not recorded in full.
@@ -121,11 +82,6 @@ func boundedParams(params []byte) (json.RawMessage, *Digest) {
 	part, _ := json.Marshal(firstPart{start}) // a string always encodes
 	return part, whole
 }
-
-func short(s string) string { return text.Shorten(s, maxText) }
-
-// millis is never zero, so that a record with a duration always has the field.
-func millis(d time.Duration) float64 { return float64(max(d.Microseconds(), 1)) / 1000 }
 
 // position is the end of a chain: its last record's number and hash.
 type position struct {

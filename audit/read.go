@@ -12,16 +12,8 @@ import (
 // backwards, so its cost depends on how far back those records lie and not on the size of the logs. An error of visit
 // ends it.
 func Last(dir string, n int, filter Filter, visit func(*Entry) error) error {
-	views, err := openViews(dir)
-	if err != nil {
-		return err
-	}
-	defer views.close()
-	starts, err := views.findLast(n, filter)
-	if err != nil {
-		return err
-	}
-	return views.replay(starts, filter, visit)
+	_, err := look(dir, filter, visit, func(vs views) (marks, error) { return vs.findLast(n, filter) })
+	return err
 }
 
 // Follow polls, because notices of changes do not work on folders that are shared with a VM.
@@ -30,37 +22,33 @@ const pollInterval = 100 * time.Millisecond
 // Follow visits what [Last] does, and then each new record until ctx ends, across rotations and restarts. The logs
 // need not exist yet.
 func Follow(ctx context.Context, dir string, n int, filter Filter, visit func(*Entry) error) error {
-	var seen marks
-	look := func(first bool) error {
-		views, err := openViews(dir)
-		if err != nil {
-			return err
-		}
-		defer views.close()
-		var starts marks
-		if first {
-			starts, err = views.findLast(n, filter)
-		} else {
-			starts, err = views.findAfter(seen)
-		}
-		if err != nil {
-			return err
-		}
-		if seen, err = views.newest(); err != nil {
-			return err
-		}
-		return views.replay(starts, filter, visit)
-	}
-	err := look(true)
+	seen, err := look(dir, filter, visit, func(vs views) (marks, error) { return vs.findLast(n, filter) })
 	for done := false; err == nil && !done; {
 		select {
 		case <-time.After(pollInterval):
 		case <-ctx.Done():
 			done = true
 		}
-		err = look(false)
+		seen, err = look(dir, filter, visit, func(vs views) (marks, error) { return vs.findAfter(seen) })
 	}
 	return err
+}
+
+// look visits the records that pass the filter from where find says on, and returns the last entry of each log.
+func look(dir string, filter Filter, visit func(*Entry) error, find func(views) (marks, error)) (seen marks, err error) {
+	views, err := openViews(dir)
+	if err != nil {
+		return seen, err
+	}
+	defer views.close()
+	starts, err := find(views)
+	if err != nil {
+		return seen, err
+	}
+	if seen, err = views.newest(); err != nil {
+		return seen, err
+	}
+	return seen, views.replay(starts, filter, visit)
 }
 
 // ReadPeriod visits each log's records of a period newest first, so that a recent period costs little.

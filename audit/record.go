@@ -23,12 +23,82 @@ import (
 	"time"
 )
 
-// A Record is one of [Execute], [Call], [Result], [Approval], [Denied] and
-// [Done] for the [Calls] log, a [Counter] for the [Hub] and [Proxy] logs, or a
-// [Forward] or [Request] for the Proxy log.
-type Record interface {
-	fields() Fields
+// The kinds of record. Counters go to the [Hub] and [Proxy] logs, forwards and requests to the Proxy log, and the
+// records of a script to the [Calls] log.
+const (
+	// EventExecute opens a script, and EventDone closes it.
+	EventExecute = "execute"
+	EventDone    = "done"
+	// EventCall is written before a call is sent. The EventResult with the same Execution and Call closes it.
+	EventCall   = "call"
+	EventResult = "result"
+	// EventApproval is written once for each question that was put to the user.
+	EventApproval = "approval"
+	// EventDenied stands in place of a call that the hub refused to send, also for lack of approval.
+	EventDenied = "denied"
+	// EventCounter says how many values of a category one script or request met.
+	EventCounter = "counter"
+	// EventForward is written before the proxy sends a request to the provider.
+	EventForward = "forward"
+	// EventRequest notes that the proxy served a request, even one with no detection.
+	EventRequest = "request"
+	// EventRecovered says that the writer dropped the unfinished line of a crash.
+	EventRecovered = "recovered"
+	// EventLost stands in place of the records that [Writer.Note] could not write.
+	EventLost = "lost"
+	// EventUnreadable is never stored. It stands for a line that is no record, and its Message says where that is.
+	EventUnreadable = "unreadable"
+)
+
+// A Record is one event, as it is written and read back. docs/audit.md lists the fields that each event has. Pass all
+// of a text or of parameters: the log cuts what is very large.
+type Record struct {
+	Event     string `json:"event"`
+	Execution string `json:"execution,omitempty"`
+	// Call numbers the calls of a script from 1.
+	Call int `json:"call,omitempty"`
+	Target
+	// Client is the name that the MCP client gave, if it is known.
+	Client string          `json:"client,omitempty"`
+	Code   string          `json:"code,omitempty"`
+	Params json.RawMessage `json:"params,omitempty"`
+	// Cut is set by the log, and stands for the whole of what it did not keep in full.
+	Cut *Digest `json:"cut,omitempty"`
+
+	Answer Answer `json:"answer,omitempty"`
+	// By is who answered a question or approved a call, by route: "elicitation" or "terminal".
+	By string `json:"by,omitempty"`
+	// RestOfScript is set when the answer covers the tool's later calls too.
+	RestOfScript bool `json:"rest_of_script,omitempty"`
+	// Reason is a sentence on why a call was denied, such as the rule that applied.
+	Reason string `json:"reason,omitempty"`
+
+	// Path is the provider's, without the proxy's secret prefix or a query. Status is what the proxy's client got.
+	Path    string  `json:"path,omitempty"`
+	Status  int     `json:"status,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Error is the code of a failure, and Message its text.
+	Error      string  `json:"error,omitempty"`
+	Message    string  `json:"message,omitempty"`
+	DurationMS float64 `json:"duration_ms,omitempty"`
+	// Calls is how many calls a script sent.
+	Calls int `json:"calls,omitempty"`
+	// WorkerBytes is the size of what workers returned to a call or a script, and ModelBytes of what the script
+	// returned to the model.
+	WorkerBytes int64 `json:"worker_bytes,omitempty"`
+	ModelBytes  int64 `json:"model_bytes,omitempty"`
+	// Masks is how often the script used mask().
+	Masks int `json:"masks,omitempty"`
+
+	Layer    Layer  `json:"layer,omitempty"`
+	Category string `json:"category,omitempty"`
+	// Action is "tokenized", "passed" or "restored".
+	Action string `json:"action,omitempty"`
+	Count  int    `json:"count,omitempty"`
 }
+
+// Millis returns a DurationMS. It is never zero, so that a record with a duration always has the field.
+func Millis(d time.Duration) float64 { return float64(max(d.Microseconds(), 1)) / 1000 }
 
 // NewExecution returns an id that ties together the records of one script.
 func NewExecution() string {
@@ -58,130 +128,15 @@ const (
 	Unknown Outcome = "unknown"
 )
 
-// Execute opens a script.
-type Execute struct {
-	Execution string
-	// Client is the name that the MCP client gave, if it is known.
-	Client string
-	// Code is masked. Pass all of it: the log cuts what is very large.
-	Code string
-}
-
-func (r Execute) fields() Fields {
-	f := Fields{Event: EventExecute, Execution: r.Execution, Client: short(r.Client), Code: r.Code}
-	if len(r.Code) > maxCode {
-		f.Code, f.Cut = cut([]byte(r.Code), maxCode)
-	}
-	return f
-}
-
-// Call is written before a call is sent.
-type Call struct {
-	Execution string
-	// Call numbers the calls of a script from 1.
-	Call int
-	Target
-	// Params are masked JSON. Pass all of it: the log cuts what is very large.
-	Params json.RawMessage
-	// ApprovedBy is the By of the [Approval] that covers this call, if it needed one.
-	ApprovedBy string
-}
-
-func (r Call) fields() Fields {
-	f := Fields{Event: EventCall, Execution: r.Execution, Call: r.Call, Target: r.Target, By: r.ApprovedBy}
-	f.Params, f.Cut = boundedParams(r.Params)
-	return f
-}
-
-// Result closes the [Call] with the same Execution and number.
-type Result struct {
-	Execution string
-	Call      int
-	Target
-	Outcome Outcome
-	// Error is the code of a failure, and Message its masked text.
-	Error, Message string
-	Duration       time.Duration
-	// WorkerBytes is the size of what the worker returned.
-	WorkerBytes int64
-}
-
-func (r Result) fields() Fields {
-	return Fields{
-		Event: EventResult, Execution: r.Execution, Call: r.Call, Target: r.Target,
-		Outcome: r.Outcome, Error: r.Error, Message: short(r.Message),
-		DurationMS: millis(r.Duration), WorkerBytes: r.WorkerBytes,
-	}
-}
-
 // Answer is what came of asking the user about a call.
 type Answer string
 
-// A call that was not approved also gets a [Denied] record.
+// A call that was not approved also gets an [EventDenied] record.
 const (
 	Approved   Answer = "approved"
 	Refused    Answer = "refused"
 	Unanswered Answer = "unanswered"
 )
-
-// Approval is written once for each question that was put to the user.
-type Approval struct {
-	Execution string
-	Target
-	Answer Answer
-	// By is who answered, by route: "elicitation" or "terminal".
-	By string
-	// RestOfScript is set when the answer covers the tool's later calls too.
-	RestOfScript bool
-	Waited       time.Duration
-}
-
-func (r Approval) fields() Fields {
-	return Fields{
-		Event: EventApproval, Execution: r.Execution, Target: r.Target,
-		Answer: r.Answer, By: short(r.By), RestOfScript: r.RestOfScript, DurationMS: millis(r.Waited),
-	}
-}
-
-// Denied stands in place of a [Call] that the hub refused to send.
-type Denied struct {
-	Execution string
-	Target
-	// Params are masked JSON.
-	Params json.RawMessage
-	// Reason is a masked sentence, such as the rule that applied.
-	Reason string
-}
-
-func (r Denied) fields() Fields {
-	f := Fields{Event: EventDenied, Execution: r.Execution, Target: r.Target, Reason: short(r.Reason)}
-	f.Params, f.Cut = boundedParams(r.Params)
-	return f
-}
-
-// Done closes a script.
-type Done struct {
-	Execution string
-	Outcome   Outcome
-	// Error is the code of a failure, and Message its masked text.
-	Error, Message string
-	Duration       time.Duration
-	// Calls is how many calls were sent.
-	Calls int
-	// WorkerBytes is the size of all that workers returned to the script, and
-	// ModelBytes of all that the script returned to the model.
-	WorkerBytes, ModelBytes int64
-	// Masks is how often the script used mask().
-	Masks int
-}
-
-func (r Done) fields() Fields {
-	return Fields{
-		Event: EventDone, Execution: r.Execution,
-		Outcome: r.Outcome, Error: r.Error, Message: short(r.Message), DurationMS: millis(r.Duration),
-		Calls: r.Calls, WorkerBytes: r.WorkerBytes, ModelBytes: r.ModelBytes, Masks: r.Masks,
-	}
-}
 
 // Layer is a place where values are detected or restored.
 type Layer string
@@ -194,46 +149,3 @@ const (
 	ModelRequest  Layer = "model-request"
 	ModelResponse Layer = "model-response"
 )
-
-// Counter says how many values of a category one script or request met.
-type Counter struct {
-	// Execution is empty in the proxy.
-	Execution string
-	Layer     Layer
-	Category  string
-	// Action is "tokenized", "passed" or "restored".
-	Action string
-	Count  int
-}
-
-func (r Counter) fields() Fields {
-	return Fields{
-		Event: EventCounter, Execution: r.Execution,
-		Layer: r.Layer, Category: r.Category, Action: r.Action, Count: r.Count,
-	}
-}
-
-// Forward is written before the proxy sends a request to the provider.
-type Forward struct {
-	// Path is that of the [Request] which closes it.
-	Path string
-}
-
-func (r Forward) fields() Fields { return Fields{Event: EventForward, Path: short(r.Path)} }
-
-// Request notes that the proxy served a request, even one with no detection.
-type Request struct {
-	// Path is the provider's, without the proxy's secret prefix or a query.
-	Path string
-	// Status is the HTTP status that the client got.
-	Status   int
-	Duration time.Duration
-}
-
-func (r Request) fields() Fields {
-	f := Fields{Event: EventRequest, Path: short(r.Path), Status: r.Status, Outcome: Succeeded, DurationMS: millis(r.Duration)}
-	if r.Status >= 400 {
-		f.Outcome = Failed
-	}
-	return f
-}

@@ -98,15 +98,15 @@ func TestPrunedExcusesOnlyWholeFiles(t *testing.T) {
 	writeCalls(t, dir, 1, 30, 1000)
 	segments, err := files{dir, Calls}.segments()
 	check(t, err)
-	check(t, os.Remove(segments[0].path))
-	data, err := os.ReadFile(segments[1].path)
+	check(t, os.Remove(files{dir, Calls}.rotated(segments[0])))
+	data, err := os.ReadFile(files{dir, Calls}.rotated(segments[1]))
 	check(t, err)
 	_, rest, _ := strings.Cut(string(data), "\n")
-	check(t, os.WriteFile(segments[1].path, []byte(rest), 0o600))
+	check(t, os.WriteFile(files{dir, Calls}.rotated(segments[1]), []byte(rest), 0o600))
 	verdicts, err := Verify(dir, VerifyOptions{Pruned: true})
 	check(t, err)
-	if v := verdicts[0]; rest == "" || v.Break == nil || v.Break.Seq != segments[1].first {
-		t.Errorf("without record %d: %v", segments[1].first, v)
+	if v := verdicts[0]; rest == "" || v.Break == nil || v.Break.Seq != segments[1] {
+		t.Errorf("without record %d: %v", segments[1], v)
 	}
 }
 

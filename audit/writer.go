@@ -49,15 +49,12 @@ type Writer struct {
 // Open takes the lock of a log in dir and continues its chain. It creates what
 // is missing, and repairs the unfinished line that a crash may have left.
 func Open(dir string, log Log) (*Writer, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
-	defer cancel()
-	return open(ctx, files{dir, log})
-}
-
-func open(ctx context.Context, f files) (*Writer, error) {
-	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the audit folder: %w", err)
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	f := files{dir, log}
 	w := &Writer{files: f, lock: flock.New(f.path("lock")), rotateAt: rotateAt}
 	if _, err := w.lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("another process is writing %s; stop it with `speedwave down` first", f.active())
@@ -100,13 +97,12 @@ func (w *Writer) Note(records ...Record) error {
 	return err
 }
 
-// encode returns the fields of each record as a JSON object. It needs no lock, unlike their place in the chain.
+// encode returns each record as a JSON object. It needs no lock, unlike their place in the chain.
 func encode(records []Record) (encoded []json.RawMessage, err error) {
 	encoded = make([]json.RawMessage, len(records))
 	for i, record := range records {
-		f := record.fields()
-		f.Service, f.Method, f.Category = short(f.Service), short(f.Method), short(f.Category)
-		if encoded[i], err = mcpwire.AppendJSON(nil, &f); err != nil {
+		record.bound()
+		if encoded[i], err = mcpwire.AppendJSON(nil, &record); err != nil {
 			return nil, err
 		}
 	}
@@ -118,10 +114,10 @@ func (w *Writer) write(encoded []json.RawMessage) error {
 		return err
 	}
 	if w.lost > 0 {
-		encoded = slices.Insert(encoded, 0, mcpwire.JSON(Fields{Event: EventLost, Outcome: Failed, Count: w.lost}))
+		encoded = slices.Insert(encoded, 0, mcpwire.JSON(Record{Event: EventLost, Outcome: Failed, Count: w.lost}))
 	}
 	if w.torn != nil {
-		encoded = slices.Insert(encoded, 0, mcpwire.JSON(Fields{Event: EventRecovered, Cut: w.torn}))
+		encoded = slices.Insert(encoded, 0, mcpwire.JSON(Record{Event: EventRecovered, Cut: w.torn}))
 	}
 	if len(encoded) == 0 {
 		return nil

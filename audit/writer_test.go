@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -38,8 +37,8 @@ func mustOpen(t testing.TB, dir string, log Log) *Writer {
 	return w
 }
 
-func numbered(n int) Call {
-	return Call{Execution: "e1", Call: n, Target: getIssue, Params: fmt.Appendf(nil, `{"id":%d}`, n)}
+func numbered(n int) Record {
+	return Record{Event: EventCall, Execution: "e1", Call: n, Target: getIssue, Params: fmt.Appendf(nil, `{"id":%d}`, n)}
 }
 
 // writeCalls appends calls from..to as one run of a hub, rotating at a size.
@@ -95,14 +94,14 @@ func TestStoredFormat(t *testing.T) {
 		w := mustOpen(t, dir, Calls)
 		remove := Target{"DELETE", "redmine", "deleteIssue"}
 		check(t, w.Append(
-			Execute{Execution: "e1", Client: "editor", Code: "return a < b"},
-			Approval{Execution: "e1", Target: remove, Answer: Approved, By: "terminal", RestOfScript: true, Waited: 2 * time.Second},
-			Call{Execution: "e1", Call: 1, Target: remove, Params: []byte("{\n \"id\": 9007199254740993}"), ApprovedBy: "terminal"},
-			Result{Execution: "e1", Call: 1, Target: remove, Outcome: Failed, Error: "TOOL_ERROR", Message: "gone", Duration: 1500 * time.Microsecond, WorkerBytes: 4},
-			Denied{Execution: "e1", Target: updateIssue, Reason: "read-only"},
-			Done{Execution: "e1", Outcome: Succeeded, Duration: time.Second, Calls: 1, WorkerBytes: 4, ModelBytes: 2, Masks: 3},
-			Counter{Execution: "e1", Layer: ToolResult, Category: "EMAIL", Action: "tokenized", Count: 2},
-			Request{Path: "/v1/messages", Status: 200, Duration: time.Second},
+			Record{Event: EventExecute, Execution: "e1", Client: "editor", Code: "return a < b"},
+			Record{Event: EventApproval, Execution: "e1", Target: remove, Answer: Approved, By: "terminal", RestOfScript: true, DurationMS: Millis(2 * time.Second)},
+			Record{Event: EventCall, Execution: "e1", Call: 1, Target: remove, Params: []byte("{\n \"id\": 9007199254740993}"), By: "terminal"},
+			Record{Event: EventResult, Execution: "e1", Call: 1, Target: remove, Outcome: Failed, Error: "TOOL_ERROR", Message: "gone", DurationMS: Millis(1500 * time.Microsecond), WorkerBytes: 4},
+			Record{Event: EventDenied, Execution: "e1", Target: updateIssue, Reason: "read-only"},
+			Record{Event: EventDone, Execution: "e1", Outcome: Succeeded, DurationMS: Millis(time.Second), Calls: 1, WorkerBytes: 4, ModelBytes: 2, Masks: 3},
+			Record{Event: EventCounter, Execution: "e1", Layer: ToolResult, Category: "EMAIL", Action: "tokenized", Count: 2},
+			Record{Event: EventRequest, Path: "/v1/messages", Status: 200, Outcome: Succeeded, DurationMS: Millis(time.Second)},
 		))
 		got, err := os.ReadFile(activePath(dir))
 		check(t, err)
@@ -138,7 +137,7 @@ func TestChainHoldsAcrossRestartsAndRotation(t *testing.T) {
 	}
 
 	// A crash between the rename and the creation of the next file.
-	first := segments[len(segments)-1].first + 1
+	first := segments[len(segments)-1] + 1
 	check(t, os.Rename(activePath(dir), files{dir, Calls}.rotated(first)))
 	check(t, os.Remove(files{dir, Calls}.path("head")))
 	writeCalls(t, dir, 14, 14, 1000)
@@ -172,11 +171,11 @@ func TestOneWriterPerLog(t *testing.T) {
 	dir := t.TempDir()
 	first := mustOpen(t, dir, Calls)
 	mustOpen(t, dir, Proxy)
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
-	defer cancel()
-	if _, err := open(ctx, files{dir, Calls}); err == nil || !strings.Contains(err.Error(), "another process") {
-		t.Fatalf("a second writer got %v", err)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		if _, err := Open(dir, Calls); err == nil || !strings.Contains(err.Error(), "another process") {
+			t.Fatalf("a second writer got %v", err)
+		}
+	})
 	check(t, first.Close())
 	if first.Append(numbered(1)) == nil {
 		t.Error("a closed writer took a record")
@@ -212,7 +211,7 @@ func TestKillInTheMiddleOfAWrite(t *testing.T) {
 		wantIntact(t, dir, 4)
 		e := stored(t, dir)[2]
 		if whole && e.Call != 3 || !whole && (e.Event != EventRecovered || e.Cut.Bytes != int64(kept)) {
-			t.Errorf("%d bytes: the third record is %+v", kept, e.Fields)
+			t.Errorf("%d bytes: the third record is %+v", kept, e.Record)
 		}
 	}
 }
@@ -262,7 +261,7 @@ func TestLargeAndOddValuesAreRecorded(t *testing.T) {
 	w := mustOpen(t, dir, Calls)
 	large := `{"text":"` + strings.Repeat("ż", 1<<20) + `"}`
 	code := strings.Repeat("\x00", 1<<20)
-	check(t, w.Append(Call{Params: []byte(large)}, Call{Params: []byte(`{"a":`)}, Call{Params: []byte("\"\xff\"")}, Execute{Code: code}))
+	check(t, w.Append(Record{Event: EventCall, Params: []byte(large)}, Record{Event: EventCall, Params: []byte(`{"a":`)}, Record{Event: EventCall, Params: []byte("\"\xff\"")}, Record{Event: EventExecute, Code: code}))
 	wantIntact(t, dir, 4)
 	all := stored(t, dir)
 	sum := sha256.Sum256([]byte(large))

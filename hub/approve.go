@@ -98,7 +98,10 @@ func (x *execution) verdictOn(ctx context.Context, c *call) verdict {
 		}
 		x.consent.standing[c.identity()] = v
 	}
-	x.note(x.hub.calls, audit.Approval{Execution: x.id, Target: c.target(), Answer: answer, By: v.by, RestOfScript: v.Rest, Waited: time.Since(asked)})
+	x.note(x.hub.calls, audit.Record{
+		Event: audit.EventApproval, Execution: x.id, Target: c.target(),
+		Answer: answer, By: v.by, RestOfScript: v.Rest, DurationMS: audit.Millis(time.Since(asked)),
+	})
 	return v
 }
 

@@ -56,7 +56,10 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	}
 	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now(), largeResult: make(chan struct{}, 1)}
 	engine := h.settings.Load().pii
-	opening := audit.Execute{Execution: x.id, Client: excerpt.Head(engine.AuditText(client.Client), maxClientName), Code: engine.AuditText(code)}
+	opening := audit.Record{
+		Event: audit.EventExecute, Execution: x.id,
+		Client: excerpt.Head(engine.AuditText(client.Client), maxClientName), Code: engine.AuditText(code),
+	}
 	if err := h.calls.Append(opening); err != nil {
 		return refusal(h.unrecorded("The script was not run", err))
 	}
@@ -142,8 +145,8 @@ func (x *execution) recordEnd(engine *pii.Engine, result control.Result, err *fa
 	counters = appendCounters(counters, x.id, audit.ScriptOutput, &x.output)
 	x.note(x.hub.counters, counters...)
 
-	done := audit.Done{
-		Execution: x.id, Outcome: audit.Succeeded, Duration: time.Since(x.started),
+	done := audit.Record{
+		Event: audit.EventDone, Execution: x.id, Outcome: audit.Succeeded, DurationMS: audit.Millis(time.Since(x.started)),
 		Calls: int(x.sent.Load()), WorkerBytes: x.workerBytes.Load(), Masks: int(x.masks.Load()),
 	}
 	for _, block := range result.Content {

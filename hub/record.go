@@ -20,7 +20,8 @@ func (x *execution) record(ctx context.Context, c *call) *fault.Error {
 		return errEnded(c)
 	}
 	c.number = int(x.numbered.Add(1))
-	if err := x.hub.calls.Append(audit.Call{Execution: x.id, Call: c.number, Target: c.target(), Params: params, ApprovedBy: c.approvedBy}); err != nil {
+	opening := audit.Record{Event: audit.EventCall, Execution: x.id, Call: c.number, Target: c.target(), Params: params, By: c.approvedBy}
+	if err := x.hub.calls.Append(opening); err != nil {
 		return x.hub.unrecorded(c.tool.Path+" was not called", err)
 	}
 	x.sent.Add(1)
@@ -44,14 +45,17 @@ func (x *execution) deny(c *call, format string, args ...any) *fault.Error {
 	if err != nil {
 		params = json.RawMessage("null")
 	}
-	x.note(x.hub.calls, audit.Denied{Execution: x.id, Target: c.target(), Params: params, Reason: x.engine().AuditText(denied.Message)})
+	x.note(x.hub.calls, audit.Record{Event: audit.EventDenied, Execution: x.id, Target: c.target(), Params: params, Reason: x.engine().AuditText(denied.Message)})
 	return denied
 }
 
 // recordResult closes the record of a call.
 func (x *execution) recordResult(c *call, outcome audit.Outcome, size int, err *fault.Error) {
 	x.workerBytes.Add(int64(size))
-	result := audit.Result{Execution: x.id, Call: c.number, Target: c.target(), Outcome: outcome, Duration: time.Since(c.started), WorkerBytes: int64(size)}
+	result := audit.Record{
+		Event: audit.EventResult, Execution: x.id, Call: c.number, Target: c.target(),
+		Outcome: outcome, DurationMS: audit.Millis(time.Since(c.started)), WorkerBytes: int64(size),
+	}
 	if err != nil {
 		result.Error, result.Message = string(err.Code), tidy(x.engine().AuditText(err.Message))
 	}
@@ -71,7 +75,7 @@ func (x *execution) note(log *audit.Writer, records ...audit.Record) {
 
 func appendCounters(records []audit.Record, execution string, layer audit.Layer, tally *pii.Tally) []audit.Record {
 	for _, count := range tally.Counts() {
-		records = append(records, audit.Counter{Execution: execution, Layer: layer, Category: count.Category, Action: count.Action, Count: count.Count})
+		records = append(records, audit.Record{Event: audit.EventCounter, Execution: execution, Layer: layer, Category: count.Category, Action: count.Action, Count: count.Count})
 	}
 	return records
 }

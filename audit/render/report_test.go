@@ -59,15 +59,15 @@ func TestReportIsBoundedAndSaysSo(t *testing.T) {
 	dir := t.TempDir()
 	w := mustOpen(t, dir, audit.Calls)
 	for i := range 600 {
-		check(t, w.Append(audit.Execute{Execution: fmt.Sprint(i), Code: strings.Repeat("x", 9<<10)}))
+		check(t, w.Append(audit.Record{Event: audit.EventExecute, Execution: fmt.Sprint(i), Code: strings.Repeat("x", 9<<10)}))
 	}
-	check(t, w.Append(audit.Execute{Execution: "e1"}))
+	check(t, w.Append(audit.Record{Event: audit.EventExecute, Execution: "e1"}))
 	for n := 1; n <= 300; n++ {
 		call := numbered(n)
 		if n == 299 {
 			call.Target = updateIssue
 		}
-		check(t, w.Append(call, audit.Result{Execution: "e1", Call: n, Target: call.Target, Outcome: audit.Succeeded}))
+		check(t, w.Append(call, audit.Record{Event: audit.EventResult, Execution: "e1", Call: n, Target: call.Target, Outcome: audit.Succeeded}))
 	}
 	page := report(t, dir)
 	listed := strings.Count(page, "<details")
@@ -88,40 +88,40 @@ func writeWorkday(t *testing.T, dir string) {
 	time.Sleep(26*365*24*time.Hour + 9*time.Hour)
 	for left := 90; left >= 0; left-- {
 		time.Sleep(time.Duration(random.IntN(640)) * time.Second)
-		done := audit.Done{Execution: fmt.Sprintf("%016x", random.Uint64()), Outcome: audit.Succeeded, ModelBytes: 900}
+		done := audit.Record{Event: audit.EventDone, Execution: fmt.Sprintf("%016x", random.Uint64()), Outcome: audit.Succeeded, ModelBytes: 900}
 		start := time.Now()
 		call := func(target audit.Target, params string, fails bool) {
 			done.Calls++
-			result := audit.Result{Execution: done.Execution, Call: done.Calls, Target: target, Outcome: audit.Succeeded,
-				Duration: time.Duration(15+random.IntN(90)) * time.Millisecond, WorkerBytes: 800 + random.Int64N(5000)}
+			result := audit.Record{Event: audit.EventResult, Execution: done.Execution, Call: done.Calls, Target: target, Outcome: audit.Succeeded,
+				DurationMS: audit.Millis(time.Duration(15+random.IntN(90)) * time.Millisecond), WorkerBytes: 800 + random.Int64N(5000)}
 			if fails {
 				result.Outcome, result.Error = audit.Failed, "TOOL_ERROR"
 			}
 			done.WorkerBytes += result.WorkerBytes
-			check(t, calls.Append(audit.Call{Execution: done.Execution, Call: done.Calls, Target: target, Params: []byte(params)}))
-			time.Sleep(result.Duration)
+			check(t, calls.Append(audit.Record{Event: audit.EventCall, Execution: done.Execution, Call: done.Calls, Target: target, Params: []byte(params)}))
+			time.Sleep(time.Duration(result.DurationMS * 1e6))
 			check(t, calls.Append(result))
 		}
 		if left%3 == 0 {
-			check(t, calls.Append(audit.Execute{Execution: done.Execution, Client: "claude-code", Code: code}))
+			check(t, calls.Append(audit.Record{Event: audit.EventExecute, Execution: done.Execution, Client: "claude-code", Code: code}))
 			call(audit.Target{Type: "READ", Service: "redmine", Method: "listIssueIds"}, `{"project":"shop","status":"open"}`, false)
 			for id := range 2 + random.IntN(1+min(left, 14)) {
 				call(getIssue, fmt.Sprintf(`{"id":%d}`, 4100+id), left > 0 && random.IntN(25) == 0)
 			}
 			call(updateIssue, `{"id":4100,"notes":"Triaged"}`, false)
 		} else {
-			check(t, calls.Append(audit.Execute{Execution: done.Execution, Code: `const merged = await gitlab.listMergeRequests({ state: "merged" });`}))
+			check(t, calls.Append(audit.Record{Event: audit.EventExecute, Execution: done.Execution, Code: `const merged = await gitlab.listMergeRequests({ state: "merged" });`}))
 			call(audit.Target{Type: "READ", Service: "gitlab", Method: "listMergeRequests"}, `{"state":"merged"}`, false)
 		}
 		if remove := (audit.Target{Type: "DELETE", Service: "gitlab", Method: "deleteBranch"}); left%12 == 1 {
-			check(t, calls.Append(audit.Approval{Execution: done.Execution, Target: remove, Answer: audit.Approved, By: "elicitation"}))
+			check(t, calls.Append(audit.Record{Event: audit.EventApproval, Execution: done.Execution, Target: remove, Answer: audit.Approved, By: "elicitation"}))
 			call(remove, `{"branch":"fix-cart"}`, false)
 		}
-		done.Duration = time.Since(start)
+		done.DurationMS = audit.Millis(time.Since(start))
 		check(t, calls.Append(done))
-		check(t, hub.Append(audit.Counter{Layer: audit.ToolResult, Category: "EMAIL", Action: "tokenized", Count: done.Calls * 2}, audit.Counter{Layer: audit.ToolResult, Category: "PHONE", Action: "tokenized", Count: 1 + done.Calls/2},
-			audit.Counter{Layer: audit.ToolArguments, Category: "EMAIL", Action: "restored", Count: 1}))
-		check(t, proxy.Append(audit.Request{Path: "/v1/messages", Status: 200}, audit.Counter{Layer: audit.ModelRequest, Category: "EMAIL", Action: "tokenized", Count: 3}, audit.Counter{Layer: audit.ModelRequest, Category: "API_KEY", Action: "tokenized", Count: 1}))
+		check(t, hub.Append(audit.Record{Event: audit.EventCounter, Layer: audit.ToolResult, Category: "EMAIL", Action: "tokenized", Count: done.Calls * 2}, audit.Record{Event: audit.EventCounter, Layer: audit.ToolResult, Category: "PHONE", Action: "tokenized", Count: 1 + done.Calls/2},
+			audit.Record{Event: audit.EventCounter, Layer: audit.ToolArguments, Category: "EMAIL", Action: "restored", Count: 1}))
+		check(t, proxy.Append(audit.Record{Event: audit.EventRequest, Path: "/v1/messages", Status: 200, Outcome: audit.Succeeded}, audit.Record{Event: audit.EventCounter, Layer: audit.ModelRequest, Category: "EMAIL", Action: "tokenized", Count: 3}, audit.Record{Event: audit.EventCounter, Layer: audit.ModelRequest, Category: "API_KEY", Action: "tokenized", Count: 1}))
 	}
 }
 

@@ -53,8 +53,8 @@ func TestSummaryDoesNotGrowWithTheLog(t *testing.T) {
 	s := newSummary()
 	const n = 2 * maxNames
 	for i := range n {
-		s.add(&audit.Entry{Fields: audit.Fields{Event: audit.EventCall, Target: audit.Target{Type: "READ", Service: "crm", Method: fmt.Sprint(i)}}})
-		s.add(&audit.Entry{Fields: audit.Fields{Event: audit.EventCounter, Category: fmt.Sprint(i), Count: 1}})
+		s.add(&audit.Entry{Record: audit.Record{Event: audit.EventCall, Target: audit.Target{Type: "READ", Service: "crm", Method: fmt.Sprint(i)}}})
+		s.add(&audit.Entry{Record: audit.Record{Event: audit.EventCounter, Category: fmt.Sprint(i), Count: 1}})
 	}
 	stats := s.finish()
 	if len(stats.Tools) != maxNames+1 || len(stats.Detections) != maxNames+1 ||
@@ -85,7 +85,7 @@ func TestTimelineKeepsEveryCallInItsBar(t *testing.T) {
 		var line timeline
 		seconds := rapid.SliceOfN(rapid.Int64Range(1e9, 2e9), 1, 50).Draw(t, "times")
 		for _, s := range seconds {
-			line.add(&audit.Entry{Link: audit.Link{Time: time.Unix(s, 0)}, Fields: audit.Fields{Event: audit.EventResult}})
+			line.add(&audit.Entry{Link: audit.Link{Time: time.Unix(s, 0)}, Record: audit.Record{Event: audit.EventResult}})
 		}
 		bars := line.Bars()
 		for _, s := range seconds {

@@ -168,7 +168,7 @@ var blanks = strings.NewReplacer("\t", " ", "\r", " ")
 func asJSON(e *audit.Entry) string {
 	line := e.Stored()
 	if e.Event == audit.EventUnreadable {
-		line, _ = json.Marshal(e.Fields) // only strings are set
+		line, _ = json.Marshal(e.Record) // only strings are set
 	}
 	return text.Escape(blanks.Replace(string(line)))
 }

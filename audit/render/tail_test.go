@@ -32,18 +32,18 @@ func writeStory(t *testing.T) string {
 		w *audit.Writer
 		r audit.Record
 	}{
-		{calls, audit.Execute{Execution: "aaaaaa01", Client: "editor", Code: "const a =\n\tawait redmine.getIssue({id: 1})"}},
-		{calls, audit.Call{Execution: "aaaaaa01", Call: 1, Target: getIssue, Params: []byte(`{"id":1}`)}},
-		{calls, audit.Result{Execution: "aaaaaa01", Call: 1, Target: getIssue, Outcome: audit.Succeeded, Duration: 12 * time.Millisecond, WorkerBytes: 4000}},
-		{hub, audit.Counter{Execution: "aaaaaa01", Layer: audit.ToolResult, Category: "EMAIL", Action: "tokenized", Count: 2}},
-		{calls, audit.Done{Execution: "aaaaaa01", Outcome: audit.Succeeded, Duration: 15 * time.Millisecond, Calls: 1, WorkerBytes: 4000, ModelBytes: 100, Masks: 1}},
-		{proxy, audit.Request{Path: "/v1/messages", Status: 200, Duration: 2 * time.Second}},
-		{calls, audit.Execute{Execution: "bbbbbb02", Code: "cleanUp()"}},
-		{calls, audit.Call{Execution: "bbbbbb02", Call: 1, Target: updateIssue}},
-		{calls, audit.Result{Execution: "bbbbbb02", Call: 1, Target: updateIssue, Outcome: audit.Unknown, Error: "TIMEOUT", Message: "no answer", Duration: 30 * time.Second}},
-		{calls, audit.Approval{Execution: "bbbbbb02", Target: merge, Answer: audit.Refused, By: "terminal", Waited: 3 * time.Second}},
-		{calls, audit.Denied{Execution: "bbbbbb02", Target: merge, Params: []byte(`{"name":"main"}`), Reason: "the user refused"}},
-		{calls, audit.Done{Execution: "bbbbbb02", Outcome: audit.Failed, Error: "DENIED", Duration: 33 * time.Second, Calls: 1}},
+		{calls, audit.Record{Event: audit.EventExecute, Execution: "aaaaaa01", Client: "editor", Code: "const a =\n\tawait redmine.getIssue({id: 1})"}},
+		{calls, audit.Record{Event: audit.EventCall, Execution: "aaaaaa01", Call: 1, Target: getIssue, Params: []byte(`{"id":1}`)}},
+		{calls, audit.Record{Event: audit.EventResult, Execution: "aaaaaa01", Call: 1, Target: getIssue, Outcome: audit.Succeeded, DurationMS: audit.Millis(12 * time.Millisecond), WorkerBytes: 4000}},
+		{hub, audit.Record{Event: audit.EventCounter, Execution: "aaaaaa01", Layer: audit.ToolResult, Category: "EMAIL", Action: "tokenized", Count: 2}},
+		{calls, audit.Record{Event: audit.EventDone, Execution: "aaaaaa01", Outcome: audit.Succeeded, DurationMS: audit.Millis(15 * time.Millisecond), Calls: 1, WorkerBytes: 4000, ModelBytes: 100, Masks: 1}},
+		{proxy, audit.Record{Event: audit.EventRequest, Path: "/v1/messages", Status: 200, Outcome: audit.Succeeded, DurationMS: audit.Millis(2 * time.Second)}},
+		{calls, audit.Record{Event: audit.EventExecute, Execution: "bbbbbb02", Code: "cleanUp()"}},
+		{calls, audit.Record{Event: audit.EventCall, Execution: "bbbbbb02", Call: 1, Target: updateIssue}},
+		{calls, audit.Record{Event: audit.EventResult, Execution: "bbbbbb02", Call: 1, Target: updateIssue, Outcome: audit.Unknown, Error: "TIMEOUT", Message: "no answer", DurationMS: audit.Millis(30 * time.Second)}},
+		{calls, audit.Record{Event: audit.EventApproval, Execution: "bbbbbb02", Target: merge, Answer: audit.Refused, By: "terminal", DurationMS: audit.Millis(3 * time.Second)}},
+		{calls, audit.Record{Event: audit.EventDenied, Execution: "bbbbbb02", Target: merge, Params: []byte(`{"name":"main"}`), Reason: "the user refused"}},
+		{calls, audit.Record{Event: audit.EventDone, Execution: "bbbbbb02", Outcome: audit.Failed, Error: "DENIED", DurationMS: audit.Millis(33 * time.Second), Calls: 1}},
 	} {
 		check(t, step.w.Append(step.r))
 		time.Sleep(time.Second)
@@ -136,14 +136,14 @@ func writeHostile(t *testing.T) string {
 	check(t, err)
 	target := audit.Target{Type: hostile, Service: hostile, Method: hostile}
 	check(t, mustOpen(t, dir, audit.Calls).Append(
-		audit.Execute{Execution: hostile, Client: hostile, Code: hostile},
-		audit.Approval{Execution: hostile, Target: target, Answer: hostile, By: hostile},
-		audit.Call{Execution: hostile, Call: 1, Target: target, Params: params, ApprovedBy: hostile},
-		audit.Result{Execution: hostile, Call: 1, Target: target, Outcome: hostile, Error: hostile, Message: hostile},
-		audit.Denied{Execution: hostile, Target: target, Params: []byte(hostile), Reason: hostile},
-		audit.Done{Execution: hostile, Outcome: hostile, Message: hostile},
-		audit.Counter{Layer: hostile, Category: hostile, Action: hostile, Count: 1},
-		audit.Request{Path: hostile},
+		audit.Record{Event: audit.EventExecute, Execution: hostile, Client: hostile, Code: hostile},
+		audit.Record{Event: audit.EventApproval, Execution: hostile, Target: target, Answer: hostile, By: hostile},
+		audit.Record{Event: audit.EventCall, Execution: hostile, Call: 1, Target: target, Params: params, By: hostile},
+		audit.Record{Event: audit.EventResult, Execution: hostile, Call: 1, Target: target, Outcome: hostile, Error: hostile, Message: hostile},
+		audit.Record{Event: audit.EventDenied, Execution: hostile, Target: target, Params: []byte(hostile), Reason: hostile},
+		audit.Record{Event: audit.EventDone, Execution: hostile, Outcome: hostile, Message: hostile},
+		audit.Record{Event: audit.EventCounter, Layer: hostile, Category: hostile, Action: hostile, Count: 1},
+		audit.Record{Event: audit.EventRequest, Path: hostile},
 	))
 	return dir
 }
@@ -188,8 +188,8 @@ func mustOpen(t testing.TB, dir string, log audit.Log) *audit.Writer {
 	return w
 }
 
-func numbered(n int) audit.Call {
-	return audit.Call{Execution: "e1", Call: n, Target: getIssue, Params: fmt.Appendf(nil, `{"id":%d}`, n)}
+func numbered(n int) audit.Record {
+	return audit.Record{Event: audit.EventCall, Execution: "e1", Call: n, Target: getIssue, Params: fmt.Appendf(nil, `{"id":%d}`, n)}
 }
 
 func TestADamagedLineIsShownWhereItStands(t *testing.T) {

@@ -32,7 +32,11 @@ type exchange struct {
 func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
 	defer func() { // also when a broken stream aborts the handler
-		end := audit.Request{Path: x.path, Status: x.status, Duration: time.Since(began)}
+		end := audit.Record{Event: audit.EventRequest, Path: x.path, Status: x.status, DurationMS: audit.Millis(time.Since(began))}
+		end.Outcome = audit.Succeeded
+		if x.status >= http.StatusBadRequest {
+			end.Outcome = audit.Failed
+		}
 		if err := x.audit.Note(append(counters(audit.ModelResponse, &x.restored), end)...); err != nil {
 			x.log.Error().Err(err).Msg("cannot write the audit log")
 		}
@@ -45,7 +49,7 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		defer x.sending.Release(int64(len(x.body)))
 	}
-	records := append(counters(audit.ModelRequest, &x.masked), audit.Forward{Path: x.path})
+	records := append(counters(audit.ModelRequest, &x.masked), audit.Record{Event: audit.EventForward, Path: x.path})
 	if err := x.audit.Append(records...); err != nil {
 		x.fail(w, r, refusal(http.StatusServiceUnavailable,
 			"nothing was sent, because %v; run `speedwave doctor`", err))
@@ -163,7 +167,7 @@ func (x *exchange) refuse(w http.ResponseWriter, r format.Refusal) {
 
 func counters(layer audit.Layer, tally *pii.Tally) (records []audit.Record) {
 	for _, c := range tally.Counts() {
-		records = append(records, audit.Counter{Layer: layer, Category: c.Category, Action: c.Action, Count: c.Count})
+		records = append(records, audit.Record{Event: audit.EventCounter, Layer: layer, Category: c.Category, Action: c.Action, Count: c.Count})
 	}
 	return records
 }
