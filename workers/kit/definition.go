@@ -140,10 +140,7 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 }
 
 func (d Definition) cleanSettings(settings map[string]string) (map[string]string, error) {
-	var names []string
-	for _, setting := range d.Settings {
-		names = append(names, setting.Name)
-	}
+	names := Each(d.Settings, func(s Setting) string { return s.Name })
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if slices.ContainsFunc(d.Secrets, func(s Secret) bool { return s.Name == name }) {
 			return nil, fmt.Errorf("%[1]s: is a secret, not a setting; give it with --secret-file %[1]s=PATH or --secret-env %[1]s=VAR", name)

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // Notice says what the answer to the running call covers, where that is less
@@ -25,15 +23,4 @@ type noticesKey struct{}
 type notices struct {
 	mu    sync.Mutex
 	texts []string
-}
-
-// meta returns the _meta of a result whose handler has returned.
-func (n *notices) meta(scrubber *Scrubber) mcp.Meta {
-	if len(n.texts) == 0 {
-		return nil
-	}
-	for i, text := range n.texts {
-		n.texts[i] = scrubber.Text(text)
-	}
-	return mcp.Meta{"speedwave/notices": n.texts}
 }

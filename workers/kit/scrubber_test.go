@@ -76,6 +76,13 @@ func TestNoSecretBreaksADocumentOrSurvivesInIt(t *testing.T) {
 	}
 }
 
+func TestASecretThatStartsAnotherLeavesNoRest(t *testing.T) {
+	got := kit.NewScrubber("sesame", "sesame-refreshed").Text(`got sesame-refreshed and "sesame`)
+	if want := "got " + kit.Redacted + ` and "` + kit.Redacted; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // BenchmarkScrubber compares scrubbing with the mere validation of the same bytes.
 func BenchmarkScrubber(b *testing.B) {
 	scrubber := kit.NewScrubber(strings.Repeat("sesame", 6))

@@ -100,7 +100,9 @@ func (b binding) serve(ctx context.Context, request *mcp.CallToolRequest) (*mcp.
 	var told notices
 	result, err := b.run(context.WithValue(ctx, noticesKey{}, &told), request.Params.Arguments)
 	if err == nil {
-		result.Meta = told.meta(b.scrubber)
+		if len(told.texts) > 0 {
+			result.Meta = mcp.Meta{"speedwave/notices": Each(told.texts, b.scrubber.Text)}
+		}
 		return result, nil
 	}
 	failure := describe(err, b.scrubber)
