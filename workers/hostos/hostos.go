@@ -7,7 +7,6 @@
 package hostos
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -46,8 +45,7 @@ func Definition() kit.Definition {
 
 // A host is the opened worker.
 type host struct {
-	store    calendar.Store
-	calendar *calendar.Calendar
+	*calendar.Calendar
 	notesDir string
 	history  textfile.History
 	// noteTurn keeps parallel changes of a note from losing one another.
@@ -71,7 +69,7 @@ func open(env kit.Env) (kit.Service, error) {
 	}
 	history := textfile.History(filepath.Join(env.DataDir, "history"))
 	return &host{
-		store: store, calendar: calendar.New(store, zone, history),
+		Calendar: calendar.New(store, zone, history),
 		notesDir: filepath.Join(env.DataDir, "notes"), history: history, noteTurn: semaphore.NewWeighted(1),
 	}, nil
 }
@@ -97,6 +95,3 @@ func openStore(env kit.Env) (calendar.Store, error) {
 	}
 	return calendar.NewServer(account)
 }
-
-// Check tries the place where events are kept.
-func (h *host) Check(ctx context.Context) error { return h.store.Check(ctx) }

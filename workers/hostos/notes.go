@@ -350,7 +350,7 @@ func (n notebook) rewrite(ctx context.Context, name string, in noteChange) error
 			return err
 		}
 	}
-	return textfile.Replace(ctx, n.root, f.name, textfile.DigestOf(f.data), []byte(text))
+	return textfile.Replace(ctx, n.root, f.name, f.data, []byte(text))
 }
 
 func (n notebook) keep(ctx context.Context, name string, data []byte) error {
@@ -373,7 +373,7 @@ func (n notebook) remove(ctx context.Context, in noteTitle) (noteInfo, error) {
 			err = n.keep(ctx, name, data)
 		}
 		if err == nil {
-			err = textfile.Unchanged(n.root, name, textfile.DigestOf(data))
+			err = textfile.Unchanged(n.root, name, data)
 		}
 		if err != nil {
 			return noteInfo{}, fmt.Errorf("the note %q was not deleted: %w", titleOf(name), err)

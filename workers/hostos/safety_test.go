@@ -160,7 +160,7 @@ func TestAnEndedCallWritesNothing(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, errNote := withNotes(notebook.create)(h, ended, newNote{noteTitle: noteTitle{"n"}})
-	_, errEvent := h.calendar.CreateEvent(ended, calendar.NewEvent{Summary: "s", Start: "2027-03-01"})
+	_, errEvent := h.CreateEvent(ended, calendar.NewEvent{Summary: "s", Start: "2027-03-01"})
 	if files, _ := filepath.Glob(filepath.Join(dir, "*", "*")); errNote == nil || errEvent == nil || len(files) > 0 {
 		t.Errorf("got %v and %v, and the files %v", errNote, errEvent, files)
 	}

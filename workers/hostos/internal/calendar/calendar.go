@@ -46,6 +46,9 @@ func New(store Store, zone *time.Location, history textfile.History) *Calendar {
 	return &Calendar{store: store, zone: zone, history: history, edits: semaphore.NewWeighted(1)}
 }
 
+// Check tries the place where events are kept.
+func (c *Calendar) Check(ctx context.Context) error { return c.store.Check(ctx) }
+
 // A Store is a [Folder] or a [Server].
 type Store interface {
 	// Check reports whether the store can be used, and changes nothing.
@@ -145,10 +148,7 @@ func (c *Calendar) lookup(ctx context.Context, k kind, id string) (*series, erro
 		return found[0], nil
 	}
 	if len(found) > 1 {
-		var copies []string
-		for _, s := range found {
-			copies = append(copies, fmt.Sprintf("%s in %q", s.id(), s.object.name))
-		}
+		copies := kit.Each(found, func(s *series) string { return fmt.Sprintf("%s in %q", s.id(), s.object.name) })
 		return nil, fmt.Errorf("id: %d %ss have it; pass the id of one: %s", len(found), k.noun, strings.Join(copies, ", "))
 	}
 	problems := []error{fmt.Errorf("no %s has the id %q; list the %ss for their ids", k.noun, id, k.noun)}
@@ -168,7 +168,7 @@ func (c *Calendar) edit(ctx context.Context, k kind, id string, change func(*ser
 	if err != nil {
 		return err
 	}
-	former := s.alone().encode()
+	former := encode(s.alone())
 	if err := change(s); err != nil {
 		return err
 	}
@@ -180,5 +180,5 @@ func (c *Calendar) edit(ctx context.Context, k kind, id string, change func(*ser
 	if s.object.empty() {
 		return c.store.replace(ctx, s.object, nil)
 	}
-	return c.store.replace(ctx, s.object, s.object.encode())
+	return c.store.replace(ctx, s.object, encode(s.object.root))
 }

@@ -66,7 +66,7 @@ func (c *Calendar) CreateEvent(ctx context.Context, in NewEvent) (Event, error) 
 	if err != nil {
 		return Event{}, err
 	}
-	return created, c.store.create(ctx, events, s.uid, s.object.encode())
+	return created, c.store.create(ctx, events, s.uid, encode(s.object.root))
 }
 
 // UpdateEvent changes an event, one occurrence or a whole series.

@@ -90,7 +90,7 @@ func (f Folder) read(name, uid string) (*object, error) {
 	if err != nil || uid != "" && !strings.Contains(unfold(data), uid) {
 		return nil, err
 	}
-	o := &object{name: name, digest: textfile.DigestOf(data)}
+	o := &object{name: name, content: data}
 	o.root, o.err = decode(data)
 	return o, nil
 }
@@ -111,9 +111,9 @@ func (f Folder) replace(ctx context.Context, o *object, data []byte) error {
 	}
 	defer root.Close()
 	if data != nil {
-		return textfile.Replace(ctx, root, file, o.digest, data)
+		return textfile.Replace(ctx, root, file, o.content, data)
 	}
-	if err := errors.Join(ctx.Err(), textfile.Unchanged(root, file, o.digest)); err != nil {
+	if err := errors.Join(ctx.Err(), textfile.Unchanged(root, file, o.content)); err != nil {
 		return err
 	}
 	if err := root.Remove(file); err != nil || !f.has(o.name) {

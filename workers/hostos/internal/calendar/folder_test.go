@@ -45,8 +45,8 @@ func FuzzFile(f *testing.F) {
 			return
 		}
 		first := &object{root: root}
-		if root, err = decode(first.encode()); err != nil {
-			t.Fatalf("cannot read back %q: %v", first.encode(), err)
+		if root, err = decode(encode(first.root)); err != nil {
+			t.Fatalf("cannot read back %q: %v", encode(first.root), err)
 		}
 		if before, after := count(first), count(&object{root: root}); before != after {
 			t.Errorf("%d occurrences became %d", before, after)

@@ -24,9 +24,9 @@ const maxNesting = 16
 // An object is one file or CalDAV resource.
 type object struct {
 	name string // where the store keeps it
-	// A server notices a change by version, and a folder by digest.
+	// A server notices a change by version, and a folder by content.
 	version string
-	digest  textfile.Digest
+	content []byte
 	root    *ical.Component
 	err     error // why it cannot be read; root is then nil
 }
@@ -101,11 +101,11 @@ func contentLines(data []byte) (string, error) {
 	return content.String(), nil
 }
 
-// encode writes the object. go-ical's encoder would not fold long lines, and
+// encode writes a component. go-ical's encoder would not fold long lines, and
 // refuses components that it does not know, which an edit has to keep.
-func (o *object) encode() []byte {
+func encode(c *ical.Component) []byte {
 	var out bytes.Buffer
-	writeComponent(&out, o.root)
+	writeComponent(&out, c)
 	return out.Bytes()
 }
 

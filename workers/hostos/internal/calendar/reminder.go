@@ -138,7 +138,7 @@ func (c *Calendar) CreateReminder(ctx context.Context, in NewReminder) (Reminder
 	if err != nil {
 		return Reminder{}, err
 	}
-	return created, c.store.create(ctx, reminders, s.uid, s.object.encode())
+	return created, c.store.create(ctx, reminders, s.uid, encode(s.object.root))
 }
 
 // UpdateReminder changes a reminder. Completing one that repeats moves it to

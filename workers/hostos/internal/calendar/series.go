@@ -117,7 +117,7 @@ func (s *series) copyID(byContent bool) string {
 	place := sha256.New()
 	place.Write([]byte(s.object.name))
 	if byContent {
-		place.Write(s.alone().encode())
+		place.Write(encode(s.alone()))
 	}
 	return s.uid + copyMark + strings.ToLower(base32.StdEncoding.EncodeToString(place.Sum(nil)[:5]))
 }
@@ -127,12 +127,12 @@ func (s *series) answersTo(id string) bool {
 	return s.uid == id || strings.HasPrefix(id, s.uid+copyMark) && (id == s.copyID(false) || id == s.copyID(true))
 }
 
-// alone returns an object with only this series, and the zones that it may need.
-func (s *series) alone() *object {
+// alone returns a calendar with only this series, and the zones that it may need.
+func (s *series) alone() *ical.Component {
 	root := *s.object.root
 	root.Children = slices.DeleteFunc(slices.Clone(root.Children), func(c *ical.Component) bool { return c.Name != ical.CompTimezone })
 	root.Children = append(root.Children, s.components()...)
-	return &object{root: &root}
+	return &root
 }
 
 // components returns the master, if there is one, and the overrides.

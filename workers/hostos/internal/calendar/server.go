@@ -236,7 +236,7 @@ func (s *Server) replace(ctx context.Context, o *object, data []byte) error {
 }
 
 // write stores data, or for nil deletes. It does not use the library, which would
-// encode the object in its own way; see [object.encode].
+// encode the object in its own way; see [encode].
 func (s *Server) write(ctx context.Context, name string, data []byte, condition http.Header) error {
 	method, body := http.MethodDelete, io.Reader(nil)
 	if data != nil {

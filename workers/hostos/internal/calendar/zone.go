@@ -1,7 +1,6 @@
 package calendar
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,16 +45,15 @@ func (o *object) zone(tzid string) (*time.Location, error) {
 	if definition == nil {
 		return nil, fmt.Errorf("the time zone %q has no VTIMEZONE and is not an IANA name such as Europe/Warsaw", tzid)
 	}
-	var key bytes.Buffer
-	writeComponent(&key, definition)
-	if known, ok := zones.Load(key.String()); ok {
+	key := string(encode(definition))
+	if known, ok := zones.Load(key); ok {
 		return known.(*time.Location), nil
 	}
 	zone, err := readZone(tzid, definition)
 	if err != nil {
 		return nil, fmt.Errorf("VTIMEZONE %q: %w", tzid, err)
 	}
-	zones.Store(key.String(), zone)
+	zones.Store(key, zone)
 	return zone, nil
 }
 

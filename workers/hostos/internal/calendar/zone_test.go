@@ -20,7 +20,7 @@ func TestZoneSurvivesVTIMEZONE(t *testing.T) {
 			t.Fatal(err)
 		}
 		written := &object{root: &ical.Component{Name: ical.CompCalendar, Children: []*ical.Component{writeZone(zone, 2005)}}}
-		root, err := decode(written.encode())
+		root, err := decode(encode(written.root))
 		if err != nil {
 			t.Fatal(err)
 		}

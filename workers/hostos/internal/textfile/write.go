@@ -1,10 +1,10 @@
 package textfile
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"io/fs"
 	"os"
@@ -42,9 +42,9 @@ func Append(ctx context.Context, root *os.Root, name string, data []byte) error 
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// Replace gives new content to a file that still has the digest old, and is no
+// Replace gives new content to a file that still holds old, and is no
 // symbolic link. It keeps its mode, owner and hard links; a read-only one is refused.
-func Replace(ctx context.Context, root *os.Root, name string, old Digest, data []byte) error {
+func Replace(ctx context.Context, root *os.Root, name string, old, data []byte) error {
 	file, err := root.OpenFile(name, os.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -70,22 +70,13 @@ func Replace(ctx context.Context, root *os.Root, name string, old Digest, data [
 	})
 }
 
-// A Digest stands for the content that a file had when it was read.
-type Digest struct {
-	size int64
-	sum  [sha256.Size]byte
-}
-
-// DigestOf returns the digest of a file's content.
-func DigestOf(data []byte) Digest { return Digest{int64(len(data)), sha256.Sum256(data)} }
-
-// Unchanged returns ErrChanged unless the file has the digest old.
-func Unchanged(root *os.Root, name string, old Digest) error {
-	if current, err := Read(root, name, old.size>>20+1); err != nil || DigestOf(current) != old {
+// Unchanged returns ErrChanged unless the file holds old.
+func Unchanged(root *os.Root, name string, old []byte) error {
+	if current, err := Read(root, name, int64(len(old))>>20+1); err != nil || !bytes.Equal(current, old) {
 		return ErrChanged
 	}
 	// Reading a large file takes long enough for another program to append to it.
-	if info, err := root.Stat(name); err != nil || info.Size() != old.size {
+	if info, err := root.Stat(name); err != nil || info.Size() != int64(len(old)) {
 		return ErrChanged
 	}
 	return nil

@@ -27,6 +27,6 @@ func TestWritesNeverUndoAnother(t *testing.T) {
 	step(Create(ctx, root, name, []byte("one")), nil, "one")
 	step(Create(ctx, root, name, []byte("other")), fs.ErrExist, "one")
 	step(Append(ctx, root, name, []byte(" two")), nil, "one two")
-	step(Replace(ctx, root, name, DigestOf([]byte("one")), []byte("new")), ErrChanged, "one two")
-	step(Replace(ctx, root, name, DigestOf([]byte("one two")), []byte("new")), nil, "new")
+	step(Replace(ctx, root, name, []byte("one"), []byte("new")), ErrChanged, "one two")
+	step(Replace(ctx, root, name, []byte("one two"), []byte("new")), nil, "new")
 }
