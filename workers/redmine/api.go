@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
 
@@ -122,12 +123,17 @@ func unwrap[T any](a answer, key string) (value T, total int, err error) {
 	return value, total, nil
 }
 
-func get[T any](ctx context.Context, t *tracker, path string, query url.Values, key string) (value T, err error) {
-	a, err := t.send(ctx, request{method: http.MethodGet, path: path, query: query})
+// call makes a request and returns the member key of the answer.
+func call[T any](ctx context.Context, t *tracker, r request, key string) (value T, err error) {
+	a, err := t.send(ctx, r)
 	if err == nil {
 		value, _, err = unwrap[T](a, key)
 	}
 	return value, err
+}
+
+func get[T any](ctx context.Context, t *tracker, path string, query url.Values, key string) (T, error) {
+	return call[T](ctx, t, request{method: http.MethodGet, path: path, query: query}, key)
 }
 
 // getPage returns one page of a list, and the length of the whole.
@@ -141,12 +147,16 @@ func getPage[T any](ctx context.Context, t *tracker, path string, query url.Valu
 	return unwrap[[]T](a, key)
 }
 
-// record is an item of a paged list.
-type record interface{ identity() int64 }
+// reference names a record by its id alone. Every item of a paged list embeds it.
+type reference struct {
+	ID int64 `json:"id"`
+}
+
+func (r reference) identity() int64 { return r.ID }
 
 // list reads the pages of a list. It drops repeats: when someone adds an item meanwhile, the last one of a page
 // appears again on the next.
-func list[T record](ctx context.Context, t *tracker, path string, query url.Values, key string, paging kit.Paging) ([]T, error) {
+func list[T interface{ identity() int64 }](ctx context.Context, t *tracker, path string, query url.Values, key string, paging kit.Paging) ([]T, error) {
 	seen := map[int64]bool{}
 	return kit.Collect(ctx, paging, func(ctx context.Context, number, size int) (kit.Page[T], error) {
 		items, total, err := getPage[T](ctx, t, path, query, key, (number-1)*size, size)
@@ -168,22 +178,9 @@ func listWhole[T any](ctx context.Context, t *tracker, path, key string, paging 
 	return kit.Cut(paging, all)
 }
 
-// write sends value inside the envelope key.
-func (t *tracker) write(ctx context.Context, method, path, key string, value any) (answer, error) {
-	body, err := json.Marshal(map[string]any{key: value})
-	if err != nil {
-		return answer{}, err
-	}
-	return t.send(ctx, request{method: method, path: path, contentType: "application/json", body: body})
-}
-
-// post sends a new record and returns it as Redmine stored it.
-func post[T any](ctx context.Context, t *tracker, path, key string, value any) (created T, err error) {
-	a, err := t.write(ctx, http.MethodPost, path, key, value)
-	if err == nil {
-		created, _, err = unwrap[T](a, key)
-	}
-	return created, err
+// enveloped returns the request that sends value inside the envelope key.
+func enveloped(method, path, key string, value any) request {
+	return request{method: method, path: path, contentType: "application/json", body: mcpwire.JSON(map[string]any{key: value})}
 }
 
 type byID struct {

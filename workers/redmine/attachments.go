@@ -109,11 +109,8 @@ func (t *tracker) addAttachment(ctx context.Context, in newAttachment) (attachme
 	if err != nil {
 		return attachment{}, err
 	}
-	a, err := t.send(ctx, request{http.MethodPost, "/uploads.json", url.Values{"filename": {in.Filename}}, "application/octet-stream", content})
-	if err != nil {
-		return attachment{}, err
-	}
-	uploaded, _, err := unwrap[upload](a, "upload")
+	r := request{http.MethodPost, "/uploads.json", url.Values{"filename": {in.Filename}}, "application/octet-stream", content}
+	uploaded, err := call[upload](ctx, t, r, "upload")
 	if err != nil {
 		return attachment{}, err
 	}

@@ -135,7 +135,7 @@ func create[T any](ctx context.Context, t *tracker, path, key string, c *changes
 	if err := c.ready(); err != nil {
 		return created, err
 	}
-	if created, err = post[T](ctx, t, path, key, c.attributes); err != nil {
+	if created, err = call[T](ctx, t, enveloped(http.MethodPost, path, key, c.attributes), key); err != nil {
 		return created, c.explain(err)
 	}
 	return created, c.confirm(label(created)+" was created", created)
@@ -146,7 +146,7 @@ func update[T any](ctx context.Context, t *tracker, label, path, key string, c *
 	if err := c.ready(); err != nil {
 		return stored, err
 	}
-	if _, err := t.write(ctx, http.MethodPut, path, key, c.attributes); err != nil {
+	if _, err := t.send(ctx, enveloped(http.MethodPut, path, key, c.attributes)); err != nil {
 		return stored, about(label, c.explain(err))
 	}
 	if stored, err = read(); err != nil {

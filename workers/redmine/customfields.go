@@ -48,7 +48,7 @@ func (t *tracker) issueCustomFields(project int64) choices {
 	return t.fieldNames("issue", "getIssue", project, func(ctx context.Context) (fields []named, err error) {
 		var details projectDetails
 		if project == 0 {
-			details.Trackers, err = t.trackers().load(ctx)
+			details.Trackers, err = t.all(trackers).load(ctx)
 		} else {
 			details, err = t.projectDetails(ctx, project)
 		}

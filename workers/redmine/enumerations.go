@@ -17,31 +17,35 @@ type option struct {
 	Active    *bool `json:"active,omitempty"`
 }
 
-const (
-	statusesPath   = "/issue_statuses.json"
-	trackersPath   = "/trackers.json"
-	prioritiesPath = "/enumerations/issue_priorities.json"
-	activitiesPath = "/enumerations/time_entry_activities.json"
+// An enumeration is a list of the whole site: the argument that takes its names, the tool that shows it, and
+// its place in the API.
+type enumeration struct{ argument, tool, path, key string }
+
+var (
+	statuses   = enumeration{"status", "listStatuses", "/issue_statuses.json", "issue_statuses"}
+	trackers   = enumeration{"tracker", "listTrackers", "/trackers.json", "trackers"}
+	priorities = enumeration{"priority", "listPriorities", "/enumerations/issue_priorities.json", "issue_priorities"}
+	activities = enumeration{"activity", "listActivities", "/enumerations/time_entry_activities.json", "time_entry_activities"}
 )
 
 func (t *tracker) listStatuses(ctx context.Context, _ struct{}) ([]status, error) {
-	return get[[]status](ctx, t, statusesPath, nil, "issue_statuses")
+	return get[[]status](ctx, t, statuses.path, nil, statuses.key)
 }
 
 func (t *tracker) listTrackers(ctx context.Context, _ struct{}) ([]named, error) {
-	return get[[]named](ctx, t, trackersPath, nil, "trackers")
+	return get[[]named](ctx, t, trackers.path, nil, trackers.key)
 }
 
 func (t *tracker) listPriorities(ctx context.Context, _ struct{}) ([]option, error) {
-	return t.activeOptions(ctx, prioritiesPath, "issue_priorities")
+	return t.activeOptions(ctx, priorities)
 }
 
 func (t *tracker) listActivities(ctx context.Context, _ struct{}) ([]option, error) {
-	return t.activeOptions(ctx, activitiesPath, "time_entry_activities")
+	return t.activeOptions(ctx, activities)
 }
 
-func (t *tracker) activeOptions(ctx context.Context, path, key string) ([]option, error) {
-	all, err := get[[]option](ctx, t, path, nil, key)
+func (t *tracker) activeOptions(ctx context.Context, e enumeration) ([]option, error) {
+	all, err := get[[]option](ctx, t, e.path, nil, e.key)
 	return slices.DeleteFunc(all, func(o option) bool { return o.Active != nil && !*o.Active }), err
 }
 
@@ -53,20 +57,8 @@ func (t *tracker) listCategories(ctx context.Context, in inProject) ([]named, er
 	return t.categories(project.ID).load(ctx)
 }
 
-func (t *tracker) statuses() choices {
-	return choices{argument: "status", tool: "listStatuses", load: t.names(statusesPath, "issue_statuses")}
-}
-
-func (t *tracker) trackers() choices {
-	return choices{argument: "tracker", tool: "listTrackers", load: t.names(trackersPath, "trackers")}
-}
-
-func (t *tracker) priorities() choices {
-	return choices{argument: "priority", tool: "listPriorities", load: t.names(prioritiesPath, "issue_priorities")}
-}
-
-func (t *tracker) activities() choices {
-	return choices{argument: "activity", tool: "listActivities", load: t.names(activitiesPath, "time_entry_activities")}
+func (t *tracker) all(e enumeration) choices {
+	return choices{argument: e.argument, tool: e.tool, load: t.names(e.path, e.key)}
 }
 
 func (t *tracker) versions(project int64) choices {

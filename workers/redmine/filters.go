@@ -152,8 +152,8 @@ func (t *tracker) selectIssues(ctx context.Context, in issueFilter) (*selection,
 	err = cmp.Or(
 		s.whereSubjectHas(in.Subject),
 		t.filterByStatus(ctx, s, in.Status),
-		s.whereIs("tracker_id", in.Tracker, t.among(ctx, t.trackers())),
-		s.whereIs("priority_id", in.Priority, t.among(ctx, t.priorities())),
+		s.whereIs("tracker_id", in.Tracker, t.among(ctx, t.all(trackers))),
+		s.whereIs("priority_id", in.Priority, t.among(ctx, t.all(priorities))),
 		s.whereIs("author_id", in.Author, t.amongPeople(ctx, "author", project.ID)),
 		t.filterByAssignee(ctx, s, project.ID, in.Assignee),
 		s.whereIsOrNone("fixed_version_id", in.Version, t.amongProject(ctx, t.versions(project.ID))),
@@ -215,7 +215,7 @@ func (t *tracker) filterByStatus(ctx context.Context, s *selection, ref kit.Ref)
 	operators := map[string]string{"": "o", "open": "o", "closed": "c", "all": "*", "any": "*", "*": "*"}
 	operator, isGroup := operators[strings.ToLower(string(ref))]
 	if _, exact := operators[string(ref)]; !exact {
-		found, err := t.choose(ctx, t.statuses(), ref)
+		found, err := t.choose(ctx, t.all(statuses), ref)
 		switch {
 		case err == nil && (!isGroup || found.Name == string(ref)):
 			s.where("status_id", "=", decimal(found.ID))

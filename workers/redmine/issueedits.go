@@ -40,8 +40,8 @@ func (t *tracker) issueChanges(ctx context.Context, project int64, subject *stri
 		c.attributes["estimated_hours"] = ""
 	}
 	c.link("tracker", "tracker_id", in.Tracker, t.among(ctx, t.projectTrackers(project)), func(i fullIssue) named { return i.Tracker })
-	c.link("status", "status_id", in.Status, t.among(ctx, t.statuses()), func(i fullIssue) named { return i.Status.named })
-	c.link("priority", "priority_id", in.Priority, t.among(ctx, t.priorities()), func(i fullIssue) named { return i.Priority })
+	c.link("status", "status_id", in.Status, t.among(ctx, t.all(statuses)), func(i fullIssue) named { return i.Status.named })
+	c.link("priority", "priority_id", in.Priority, t.among(ctx, t.all(priorities)), func(i fullIssue) named { return i.Priority })
 	c.link("assignee", "assigned_to_id", in.Assignee, t.amongPeople(ctx, "assignee", project), func(i fullIssue) named { return i.AssignedTo })
 	c.link("version", "fixed_version_id", in.Version, t.among(ctx, t.versions(project)), func(i fullIssue) named { return i.FixedVersion })
 	c.link("category", "category_id", in.Category, t.among(ctx, t.categories(project)), func(i fullIssue) named { return i.Category })

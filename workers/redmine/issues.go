@@ -1,6 +1,7 @@
 package redmine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -12,7 +13,7 @@ import (
 
 // issue keeps Redmine's own field names, which scripts and models know.
 type issue struct {
-	ID             int64         `json:"id"`
+	reference
 	Subject        string        `json:"subject"`
 	Description    string        `json:"description"`
 	Project        named         `json:"project"`
@@ -36,17 +37,11 @@ type issue struct {
 	ClosedOn       string        `json:"closed_on,omitempty"`
 }
 
-func (i issue) identity() int64 { return i.ID }
-
 // issueStatus tells whether an issue is closed. closed_on cannot, as it stays set when the issue is
 // reopened. Redmine sends is_closed from version 5.0.
 type issueStatus struct {
 	named
 	IsClosed *bool `json:"is_closed,omitempty"`
-}
-
-type reference struct {
-	ID int64 `json:"id"`
 }
 
 type fullIssue struct {
@@ -122,10 +117,7 @@ func (t *tracker) listIssues(ctx context.Context, in issueList) ([]issue, error)
 	if err != nil {
 		return nil, err
 	}
-	order := ":desc"
-	if in.Order == "asc" {
-		order = ":asc"
-	}
+	order := ":" + cmp.Or(in.Order, "desc")
 	// The id breaks ties, without which pages could overlap.
 	sort := "id" + order
 	if in.Sort != "" && in.Sort != "id" {

@@ -14,7 +14,7 @@ import (
 )
 
 type project struct {
-	ID          int64  `json:"id"`
+	reference
 	Identifier  string `json:"identifier"`
 	Name        string `json:"name"`
 	Description string `json:"description"`
@@ -22,8 +22,6 @@ type project struct {
 	IsPublic    bool   `json:"is_public"`
 	Status      int    `json:"status" jsonschema:"1 active, 5 closed"`
 }
-
-func (p project) identity() int64 { return p.ID }
 
 type projectDetails struct {
 	project
@@ -120,13 +118,11 @@ func (t *tracker) projectNames(ctx context.Context) ([]named, error) {
 }
 
 type membership struct {
-	ID    int64   `json:"id"`
+	reference
 	User  *named  `json:"user,omitempty"`
 	Group *named  `json:"group,omitempty"`
 	Roles []named `json:"roles"`
 }
-
-func (m membership) identity() int64 { return m.ID }
 
 func (t *tracker) listMembers(ctx context.Context, in projectList) ([]membership, error) {
 	found, err := t.listedProject(ctx, in.Project, anotherProject)

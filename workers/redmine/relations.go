@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"speedwave/workers/kit"
 )
@@ -47,7 +48,8 @@ func (t *tracker) createRelation(ctx context.Context, in newRelation) (relation,
 		return relation{}, errors.New("delay: applies only to the types precedes and follows")
 	}
 	wanted := relation{IssueID: in.Issue, IssueToID: in.To, Type: cmp.Or(in.Type, "relates"), Delay: in.Delay}
-	created, err := post[relation](ctx, t, fmt.Sprintf("/issues/%d/relations.json", in.Issue), "relation", wanted)
+	r := enveloped(http.MethodPost, fmt.Sprintf("/issues/%d/relations.json", in.Issue), "relation", wanted)
+	created, err := call[relation](ctx, t, r, "relation")
 	return created, about(issueLabel(in.Issue), err)
 }
 

@@ -20,13 +20,11 @@ type searchInput struct {
 }
 
 type hit struct {
-	ID          int64  `json:"id"`
+	reference
 	URL         string `json:"url"`
 	Description string `json:"description"`
 	Type        string `json:"type"`
 }
-
-func (h hit) identity() int64 { return h.ID }
 
 // search finds records of one kind. If the account may not see that kind,
 // Redmine searches all the others instead, so hits are filtered by type.

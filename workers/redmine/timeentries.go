@@ -9,7 +9,7 @@ import (
 )
 
 type timeEntry struct {
-	ID           int64         `json:"id"`
+	reference
 	Project      named         `json:"project"`
 	Issue        reference     `json:"issue,omitzero"`
 	User         named         `json:"user"`
@@ -19,8 +19,6 @@ type timeEntry struct {
 	Comments     string        `json:"comments"`
 	CustomFields []customValue `json:"custom_fields,omitempty"`
 }
-
-func (e timeEntry) identity() int64 { return e.ID }
 
 type timeFilter struct {
 	inScope
@@ -44,7 +42,7 @@ func (t *tracker) listTimeEntries(ctx context.Context, in timeFilter) ([]timeEnt
 	}
 	if err := cmp.Or(
 		s.whereIs("user_id", in.User, t.amongPeople(ctx, "user", project.ID)),
-		s.whereIs("activity_id", in.Activity, t.among(ctx, t.activities())),
+		s.whereIs("activity_id", in.Activity, t.among(ctx, t.all(activities))),
 		s.whereBetween("spent_on", "", in.From, in.To),
 	); err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ import (
 // user has no field for the api_key that Redmine sends along, which for an
 // administrator is also that of other people.
 type user struct {
-	ID          int64  `json:"id"`
+	reference
 	Login       string `json:"login,omitempty"`
 	Firstname   string `json:"firstname"`
 	Lastname    string `json:"lastname"`
@@ -30,8 +30,6 @@ type user struct {
 		Roles   []named `json:"roles"`
 	} `json:"memberships,omitempty"`
 }
-
-func (u user) identity() int64 { return u.ID }
 
 func (u user) named() named { return named{u.ID, u.Firstname + " " + u.Lastname} }
 

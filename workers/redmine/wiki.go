@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -59,14 +60,10 @@ func (t *tracker) wikiPath(ctx context.Context, address wikiAddress) (string, er
 // storedTitle spells a title as Redmine stores it. That also keeps dots, slashes
 // and the words "index" and "new" from being read as part of a route.
 func storedTitle(title string) string {
-	var stored []rune
 	// Other spaces, such as the ideographic one, stay in a title.
 	isSpace := func(r rune) bool { return r <= unicode.MaxASCII && unicode.IsSpace(r) }
-	for _, r := range strings.Join(strings.FieldsFunc(title, isSpace), "_") {
-		if !strings.ContainsRune(",./?;|:", r) {
-			stored = append(stored, r)
-		}
-	}
+	stored := []rune(strings.Join(strings.FieldsFunc(title, isSpace), "_"))
+	stored = slices.DeleteFunc(stored, func(r rune) bool { return strings.ContainsRune(",./?;|:", r) })
 	if len(stored) > 0 {
 		stored[0] = unicode.ToUpper(stored[0])
 	}
