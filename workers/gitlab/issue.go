@@ -116,12 +116,8 @@ func (g *instance) writeIssue(ctx context.Context, project string, fields issueF
 		return changedIssue{}, err
 	}
 	result := p.compare(a, changed.tracked)
-	if fields.DueDate != nil && strings.TrimSpace(*fields.DueDate) != changed.DueDate {
-		result.Ignored = append(result.Ignored, "due_date")
-	}
-	if fields.Confidential != nil && *fields.Confidential != changed.Confidential {
-		result.Ignored = append(result.Ignored, "confidential")
-	}
+	result.expect("due_date", fields.DueDate == nil || strings.TrimSpace(*fields.DueDate) == changed.DueDate)
+	result.expect("confidential", fields.Confidential == nil || *fields.Confidential == changed.Confidential)
 	result.report(ctx)
 	return changedIssue{changed, result}, nil
 }

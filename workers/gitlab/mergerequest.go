@@ -195,9 +195,7 @@ func (g *instance) writeMr(ctx context.Context, project string, fields mrFields,
 		return changedMr{}, err
 	}
 	result := p.compare(a, m.tracked)
-	if !reviewers.match(m.Reviewers) {
-		result.Ignored = append(result.Ignored, "reviewers")
-	}
+	result.expect("reviewers", reviewers.match(m.Reviewers))
 	result.report(ctx)
 	return changedMr{m, result}, nil
 }

@@ -129,28 +129,28 @@ type outcome struct {
 	Ignored []string `json:"ignored,omitempty" jsonschema:"arguments that GitLab accepted but did not apply, for lack of permission or licence"`
 }
 
+// expect notes an argument that was not applied. GitLab answers with success also when it drops a field.
+func (o *outcome) expect(argument string, applied bool) {
+	if !applied {
+		o.Ignored = append(o.Ignored, argument)
+	}
+}
+
 // report names the ignored arguments in a notice, which the model sees even if the script drops the result.
-func (o outcome) report(ctx context.Context) {
+func (o *outcome) report(ctx context.Context) {
 	if len(o.Ignored) > 0 {
 		kit.Notice(ctx, "GitLab ignored %s, for lack of permission or licence; the rest was saved", strings.Join(o.Ignored, ", "))
 	}
 }
 
-// compare notes what was asked for and did not happen. GitLab answers with
-// success also when it drops a field.
-func (p plan) compare(a amendment, got tracked) outcome {
-	var result outcome
-	check := func(field string, applied bool) {
-		if !applied {
-			result.Ignored = append(result.Ignored, field)
-		}
-	}
-	check("state", a.State == "" || a.State == got.State)
-	check("assignees", p.assignees.match(got.Assignees))
-	check("milestone", p.Milestone == nil || strings.EqualFold(strings.TrimSpace(*p.Milestone), got.Milestone))
-	check("labels", p.Labels == nil || a.AddLabels != nil || a.RemoveLabels != nil || includes(got.Labels, p.Labels) && includes(p.Labels, got.Labels))
-	check("add_labels", includes(got.Labels, a.AddLabels))
-	check("remove_labels", !slices.ContainsFunc(a.RemoveLabels, func(name string) bool { return includes(got.Labels, []string{name}) }))
+// compare notes what was asked for and did not happen.
+func (p plan) compare(a amendment, got tracked) (result outcome) {
+	result.expect("state", a.State == "" || a.State == got.State)
+	result.expect("assignees", p.assignees.match(got.Assignees))
+	result.expect("milestone", p.Milestone == nil || strings.EqualFold(strings.TrimSpace(*p.Milestone), got.Milestone))
+	result.expect("labels", p.Labels == nil || a.AddLabels != nil || a.RemoveLabels != nil || includes(got.Labels, p.Labels) && includes(p.Labels, got.Labels))
+	result.expect("add_labels", includes(got.Labels, a.AddLabels))
+	result.expect("remove_labels", !slices.ContainsFunc(a.RemoveLabels, func(name string) bool { return includes(got.Labels, []string{name}) }))
 	return result
 }
 
