@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -24,10 +25,7 @@ func (x *execution) resolve(ctx context.Context, c *call) *fault.Error {
 		return fault.New(fault.UnknownMethod, "%s has been removed from the project.", c.object)
 	}
 	if !service.Listed {
-		cause := service.LastError
-		if cause == "" {
-			cause = "it is still starting"
-		}
+		cause := cmp.Or(service.LastError, "it is still starting")
 		return fault.New(fault.WorkerUnavailable, "The worker %s has not answered yet (`speedwave logs %[1]s` may say why): %s", service.Name, cause)
 	}
 	tool := service.Tool(c.method)
@@ -47,7 +45,7 @@ func (h *Hub) awaitContact(ctx context.Context, services ...*catalog.Service) *v
 	defer cancel()
 	for _, service := range services {
 		if now := h.catalog.Snapshot().Service(service.Name); now != nil && connecting(now) && ctx.Err() == nil {
-			_ = h.catalog.Refresh(ctx, service.Name) // the outcome is in the snapshot
+			h.catalog.Refresh(ctx, service.Name)
 		}
 	}
 	return h.current()

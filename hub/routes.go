@@ -21,25 +21,21 @@ func (h *Hub) newRoutes() *http.ServeMux {
 			h.endpoint.ServeHTTP(w, r)
 		}
 	})
-	for _, route := range []struct {
-		pattern string
-		key     func(*settings) key
-		serve   http.HandlerFunc
-	}{
-		{control.RouteStatus, clientKey, h.serveStatus},
-		{control.RouteRefresh, clientKey, h.serveRefresh},
-		{control.RouteTools, clientKey, h.serveTools},
-		{control.RouteApprovals, approverKey, h.serveApprovals},
-		{control.RouteAnswer, approverKey, h.serveAnswer},
-	} {
-		routes.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			h.reload() // first, because the token may be new too
-			if admit(w, r, route.key(h.settings.Load())) {
-				route.serve(w, r)
-			}
-		})
-	}
+	routes.Handle(control.RouteStatus, h.guarded(clientKey, h.serveStatus))
+	routes.Handle(control.RouteRefresh, h.guarded(clientKey, h.serveRefresh))
+	routes.Handle(control.RouteTools, h.guarded(clientKey, h.serveTools))
+	routes.Handle(control.RouteApprovals, h.guarded(approverKey, h.serveApprovals))
+	routes.Handle(control.RouteAnswer, h.guarded(approverKey, h.serveAnswer))
 	return routes
+}
+
+func (h *Hub) guarded(keyOf func(*settings) key, serve http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		h.reload() // first, because the token may be new too
+		if admit(w, r, keyOf(h.settings.Load())) {
+			serve(w, r)
+		}
+	}
 }
 
 func (h *Hub) serveStatus(w http.ResponseWriter, _ *http.Request) {
@@ -49,7 +45,7 @@ func (h *Hub) serveStatus(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (h *Hub) serveRefresh(w http.ResponseWriter, r *http.Request) {
-	_ = h.catalog.Refresh(r.Context(), r.PathValue("name")) // the outcome is in the status
+	h.catalog.Refresh(r.Context(), r.PathValue("name"))
 	v := h.current()
 	if service := v.serviceOf(w, r); service != nil {
 		writeJSON(w, v.workerStatus(service))

@@ -31,7 +31,7 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 	var err *fault.Error
 	switch {
 	case failure != nil:
-		err = failure.Fault()
+		err = &fault.Error{Code: failure.Code, Message: failure.Message, Retryable: failure.Retryable}
 		if failure.Delivery == upstream.Unknown {
 			outcome = audit.Unknown
 		}
@@ -58,7 +58,7 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 		err.Message = x.echoes.maskText(err.Message)
 	}
 	if c.tool.Type != mcpwire.Read && (failure == nil || failure.Delivery != upstream.NotSent) {
-		x.writes.add(write{c.number, c.tool.Path, outcome})
+		x.writes.add(write{c.number, endpoint.Write{Tool: c.tool.Path, Outcome: string(outcome)}})
 	}
 	x.recordResult(c, outcome, len(result.Value), err)
 	return result.Value, err
@@ -83,9 +83,8 @@ type writes struct {
 }
 
 type write struct {
-	number  int
-	tool    string
-	outcome audit.Outcome
+	number int
+	endpoint.Write
 }
 
 func (w *writes) add(sent write) {
@@ -102,7 +101,7 @@ func (w *writes) list() []endpoint.Write {
 	slices.SortFunc(w.sent, func(a, b write) int { return a.number - b.number })
 	list := []endpoint.Write{}
 	for _, sent := range w.sent {
-		entry := endpoint.Write{Tool: sent.tool, Outcome: string(sent.outcome)}
+		entry := sent.Write
 		if len(w.sent) > maxListedWrites {
 			if i := slices.IndexFunc(list, func(e endpoint.Write) bool { return e.Tool == entry.Tool && e.Outcome == entry.Outcome }); i >= 0 {
 				list[i].Count++

@@ -155,9 +155,8 @@ func (v *view) describe() (descriptions endpoint.Descriptions, unshown int) {
 		objects = append(objects, service.Global)
 		for _, tool := range service.Tools {
 			if !tool.Deferred && v.visible(tool) {
-				eager = append(eager, endpoint.Eager{Path: tool.Path, Declaration: func() string {
-					return v.pii.MaskText(tool.Signature()+endpoint.Summary(tool.Description), nil)
-				}})
+				declaration := v.pii.MaskText(tool.Signature()+endpoint.Summary(tool.Description), nil)
+				eager = append(eager, endpoint.Eager{Path: tool.Path, Declaration: declaration})
 			}
 		}
 	}

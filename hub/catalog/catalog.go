@@ -9,7 +9,7 @@ package catalog
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -64,13 +64,10 @@ func (c *Catalog) SetWorkers(workers []control.Worker) {
 		return
 	}
 	wanted := map[string]control.Worker{}
-	var names []string
 	for _, w := range workers {
 		wanted[w.Name] = w
-		names = append(names, w.Name)
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
+	names := slices.Sorted(maps.Keys(wanted))
 
 	previous := c.Snapshot()
 	followers := make(map[string]*follower, len(names))
@@ -95,15 +92,14 @@ func (c *Catalog) SetWorkers(workers []control.Worker) {
 }
 
 // Refresh asks a worker for its tools now and waits for the outcome, which is
-// in the Snapshot when it returns. The error is the reason why the worker is down.
-func (c *Catalog) Refresh(ctx context.Context, name string) error {
+// in the Snapshot when it returns, unless ctx has ended first.
+func (c *Catalog) Refresh(ctx context.Context, name string) {
 	c.mu.Lock()
 	f := c.followers[name]
 	c.mu.Unlock()
-	if f == nil {
-		return fmt.Errorf("there is no worker named %q", name)
+	if f != nil {
+		f.refresh(ctx)
 	}
-	return f.refresh(ctx)
 }
 
 // Close stops following the workers and ends their sessions.

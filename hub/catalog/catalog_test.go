@@ -263,9 +263,8 @@ func TestAWorkerThatHangsHoldsUpNoOther(t *testing.T) {
 		n.expect(t, 0, "stuck", control.Connecting)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if err := n.Refresh(ctx, "stuck"); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("Refresh: %v", err)
-		}
+		n.Refresh(ctx, "stuck")
+		n.expect(t, 0, "stuck", control.Connecting)
 		n.expect(t, 31*time.Second, "stuck", control.Down)
 		n.Close()
 		time.Sleep(time.Minute)
@@ -278,13 +277,15 @@ func TestSetWorkersAndRefresh(t *testing.T) {
 		n.set("kept")
 		before := n.expect(t, time.Second, "kept", control.Up, "tool")
 		n.set("kept", "added")
-		if err := n.Refresh(t.Context(), "added"); err == nil || !strings.Contains(err.Error(), "nobody is there") {
-			t.Errorf("Refresh of a worker that is down: %v", err)
+		n.Refresh(t.Context(), "added")
+		if cause := n.Snapshot().Service("added").LastError; !strings.Contains(cause, "nobody is there") {
+			t.Errorf("Refresh of a worker that is down: %q", cause)
 		}
 		n.start("added", silent, "tool")
 		start := time.Now()
-		if err := n.Refresh(t.Context(), "added"); err != nil || n.Snapshot().Service("added").State != control.Up || time.Since(start) != 0 {
-			t.Errorf("Refresh: %v after %s", err, time.Since(start))
+		n.Refresh(t.Context(), "added")
+		if state := n.Snapshot().Service("added").State; state != control.Up || time.Since(start) != 0 {
+			t.Errorf("Refresh: %s after %s", state, time.Since(start))
 		}
 		if n.Snapshot().Service("kept") != before {
 			t.Error("an unchanged worker lost its entry")
@@ -292,7 +293,8 @@ func TestSetWorkersAndRefresh(t *testing.T) {
 
 		n.set("added")
 		synctest.Wait()
-		if n.Snapshot().Service("kept") != nil || n.Refresh(t.Context(), "kept") == nil || len(slices.Collect(kept.Sessions())) != 0 {
+		n.Refresh(t.Context(), "kept")
+		if n.Snapshot().Service("kept") != nil || len(slices.Collect(kept.Sessions())) != 0 {
 			t.Error("a removed worker is still known, or its session is open")
 		}
 	})

@@ -26,8 +26,6 @@ const (
 	listTimeout = 30 * time.Second
 )
 
-var errRemoved = errors.New("the worker was removed or replaced")
-
 // A follower keeps one worker's entry up to date.
 type follower struct {
 	catalog *Catalog
@@ -40,16 +38,11 @@ type follower struct {
 	changed, interrupted, asked upstream.Signal
 
 	mu   sync.Mutex
-	next *attempt // the one that starts next, which callers of refresh share
+	next chan struct{} // closed when the attempt that starts next has ended
 
 	// Only run uses these.
 	listing upstream.Listing
 	service *Service
-}
-
-type attempt struct {
-	done chan struct{}
-	err  error
 }
 
 func (c *Catalog) follow(w control.Worker, global string) *follower {
@@ -59,34 +52,28 @@ func (c *Catalog) follow(w control.Worker, global string) *follower {
 			return c.options.Dial(ctx, w.Via, address)
 		}
 	}
-	newClient := upstream.New
-	if w.Own {
-		newClient = upstream.NewOwn
-	}
 	f := &follower{
-		catalog: c, worker: w, global: global, client: newClient(w.URL, dial),
-		asked: upstream.NewSignal(), next: &attempt{done: make(chan struct{})},
+		catalog: c, worker: w, global: global, client: upstream.New(w.URL, dial),
+		asked: upstream.NewSignal(), next: make(chan struct{}),
 		service: &Service{Name: w.Name, Global: global, State: control.Connecting},
 	}
 	f.ctx, f.stop = context.WithCancel(context.Background())
+	f.client.Own = w.Own
 	f.changed, f.interrupted = f.client.Watch()
 	c.running.Go(f.run)
 	return f
 }
 
 // refresh waits for an attempt that starts after it was called.
-func (f *follower) refresh(ctx context.Context) error {
+func (f *follower) refresh(ctx context.Context) {
 	f.mu.Lock()
-	a := f.next
+	done := f.next
 	f.asked.Raise()
 	f.mu.Unlock()
 	select {
-	case <-a.done:
-		return a.err
+	case <-done:
 	case <-f.ctx.Done():
-		return errRemoved
 	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
@@ -95,7 +82,7 @@ func (f *follower) run() {
 	retry, patience := firstRetry, settleTime
 	for f.ctx.Err() == nil {
 		before := f.service
-		if err := f.attempt(); err != nil {
+		if f.attempt(); f.service.State != control.Up {
 			f.wait(retry, retry)
 			retry, patience = min(2*retry, lastRetry), settleTime
 			continue
@@ -138,19 +125,18 @@ func (f *follower) wait(limit, patience time.Duration) (interrupted bool) {
 }
 
 // attempt lists the worker's tools and publishes what has changed.
-func (f *follower) attempt() error {
+func (f *follower) attempt() {
 	f.mu.Lock()
-	a := f.next
-	f.next = &attempt{done: make(chan struct{})}
+	done := f.next
+	f.next = make(chan struct{})
 	f.mu.Unlock()
-	defer close(a.done)
+	defer close(done)
 
 	ctx, cancel := context.WithTimeout(f.ctx, listTimeout)
 	defer cancel()
 	listing, err := f.client.ListTools(ctx)
-	if a.err = err; f.ctx.Err() != nil {
-		a.err = errRemoved
-		return a.err
+	if f.ctx.Err() != nil {
+		return
 	}
 
 	service := *f.service
@@ -164,12 +150,11 @@ func (f *follower) attempt() error {
 	default:
 		f.listing = listing
 		f.publish(newService(f.worker.Name, f.global, listing, f.client))
-		return nil
+		return
 	}
 	if service.State != f.service.State || service.LastError != f.service.LastError || service.Starting != f.service.Starting {
 		f.publish(&service)
 	}
-	return err
 }
 
 func (f *follower) publish(s *Service) {

@@ -41,21 +41,16 @@ type Tool struct {
 	// Fingerprint changes with the title, the description, the schemas and the
 	// annotations, but not with their spacing or the order of their keys.
 	Fingerprint string
+	// Signature returns the tool's TypeScript function type.
+	Signature func() string
 
 	client    *upstream.Client
-	signature func() string
 	validator func() *schema.Validator
 }
-
-// Signature returns the tool's TypeScript function type.
-func (t *Tool) Signature() string { return t.signature() }
 
 // Validate checks JSON arguments against the tool's input schema. The error
 // names the wrong arguments and quotes no value. Undeclared ones are allowed, but may be ignored.
 func (t *Tool) Validate(args []byte) (undeclared []string, err error) {
-	if len(args) == 0 {
-		args = []byte("{}")
-	}
 	return t.validator().Validate(args)
 }
 
@@ -83,7 +78,7 @@ func newService(name, global string, listing upstream.Listing, client *upstream.
 
 func newTool(declared upstream.Tool) *Tool {
 	t := &Tool{Tool: declared, Fingerprint: Fingerprint(declared)}
-	t.signature = sync.OnceValue(func() string { return signature.Render(t.InputSchema, t.OutputSchema) })
+	t.Signature = sync.OnceValue(func() string { return signature.Render(t.InputSchema, t.OutputSchema) })
 	t.validator = sync.OnceValue(func() *schema.Validator { return schema.NewValidator(t.InputSchema) })
 
 	t.Type, t.Undeclared = TypeOf(t.Name, t.Annotations)

@@ -97,7 +97,7 @@ func TestReferencesAreNeverFetched(t *testing.T) {
 	if _, err := tool.Validate([]byte(`{"id":9007199254740993,"a":1,"b":1}`)); err != nil {
 		t.Error(err)
 	}
-	if _, err := tool.Validate(nil); err == nil || err.Error() != "id is required" {
+	if _, err := tool.Validate([]byte("{}")); err == nil || err.Error() != "id is required" {
 		t.Errorf("no arguments: %v", err)
 	}
 	if got := tool.Signature(); !strings.HasPrefix(got, "(args: {id: number; a?: unknown; b?: unknown})") {

@@ -10,6 +10,8 @@ import (
 	"iter"
 	"net/http"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"speedwave/hub/mcpwire"
 )
 
@@ -118,12 +120,14 @@ func (c Client) request(ctx context.Context, method string, params, result any) 
 func (c Client) ask(ctx context.Context, question mcpwire.Message) (withdraw func()) {
 	ctx, withdraw = context.WithCancel(ctx)
 	go func() {
-		result, err := c.Elicit(ctx, question.Params)
-		if err != nil {
-			result = []byte(`{"action":"cancel"}`)
+		result := &mcp.ElicitResult{Action: "cancel"}
+		if params := new(mcp.ElicitParams); json.Unmarshal(question.Params, params) == nil {
+			if given, err := c.Elicit(ctx, params); err == nil {
+				result = given
+			}
 		}
 		// An answer that gets lost leaves the question open, which is safe.
-		answer := mcpwire.Message{ID: question.ID, Result: result}
+		answer := mcpwire.Message{ID: question.ID, Result: mcpwire.JSON(result)}
 		if response, err := c.send(ctx, http.MethodPost, c.URL, answer.Encode()); err == nil {
 			response.Body.Close()
 		}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"speedwave/hub/mcpwire"
 )
 
@@ -44,10 +46,8 @@ type Client struct {
 	Whole bool
 	// Progress, if set, gets the messages that the hub sends during Call.
 	Progress func(message string)
-	// Elicit, if set, puts the hub's questions to a person during Call. It gets
-	// and returns the params and the result of MCP's elicitation/create. Its
-	// context ends when the question is withdrawn.
-	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+	// Elicit, if set, puts the hub's questions to a person during Call. Its context ends when the question is withdrawn.
+	Elicit func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error)
 }
 
 // transport uses no proxy, as the hub is on this machine, and never sends a body that the hub has not asked for.

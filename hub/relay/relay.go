@@ -9,13 +9,10 @@ package relay
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"sync"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
 	"speedwave/hub/internal/endpoint"
@@ -135,8 +132,10 @@ func (r *relay) forward(ctx context.Context, call endpoint.Call) control.Result 
 		}
 		err := c.err
 		if err == nil {
+			hub := c.hub
+			hub.Name, hub.Progress, hub.Elicit = call.Client, call.Progress, call.Elicit
 			var result control.Result
-			if result, err = send(ctx, c.hub, call); err == nil {
+			if result, err = hub.Call(ctx, call.Tool, call.Arguments); err == nil {
 				return result
 			}
 			if !errors.Is(err, control.ErrUnreachable) && !errors.Is(err, control.ErrUnauthorized) {
@@ -170,24 +169,6 @@ func (c *connection) wait(ctx context.Context, progress func(string)) bool {
 		}
 	}
 	return true
-}
-
-func send(ctx context.Context, hub control.Client, call endpoint.Call) (control.Result, error) {
-	hub.Name, hub.Progress = call.Client, call.Progress
-	if call.Elicit != nil {
-		hub.Elicit = func(ctx context.Context, raw json.RawMessage) (json.RawMessage, error) {
-			var question mcp.ElicitParams
-			if err := json.Unmarshal(raw, &question); err != nil {
-				return nil, err
-			}
-			answer, err := call.Elicit(ctx, &question)
-			if err != nil {
-				return nil, err
-			}
-			return json.Marshal(answer)
-		}
-	}
-	return hub.Call(ctx, call.Tool, call.Arguments)
 }
 
 func unavailable(message string) control.Result {

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -156,19 +157,13 @@ func (c *callResult) result() Result {
 	case c.needsInput:
 		return Result{IsError: true, Message: "the tool asked its client for more input, which a script cannot give; pass all that it needs as arguments"}
 	case c.isError:
-		message := c.joinedText()
-		if len(message) == 0 {
-			message = c.structured
-		}
-		if len(message) == 0 {
-			message = []byte("the tool failed and gave no reason")
-		}
+		message := cmp.Or(string(c.joinedText()), string(c.structured), "the tool failed and gave no reason")
 		var meta struct {
 			Retryable bool
 			Outcome   string
 		}
 		_ = json.Unmarshal(c.meta, &meta) // both are optional
-		return Result{IsError: true, Message: string(message), Retryable: meta.Retryable, Outcome: meta.Outcome}
+		return Result{IsError: true, Message: message, Retryable: meta.Retryable, Outcome: meta.Outcome}
 	case c.structured != nil:
 		return Result{Value: c.structuredWithMedia()}
 	case c.notAllText:

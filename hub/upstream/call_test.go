@@ -177,7 +177,7 @@ func TestAFailureIsNeverRepeatedAndNeverFinal(t *testing.T) {
 			}))
 			mustCall(t, client, "fine", "", "1") // net/http only replays on a connection that it reuses
 			_, f := client.Call(t.Context(), &Tool{Name: "write"}, nil)
-			if f == nil || f.Code != c.code || f.Delivery != c.delivery || f.Fault().Retryable != c.retryable || !strings.Contains(f.Message, c.says) {
+			if f == nil || f.Code != c.code || f.Delivery != c.delivery || f.Retryable != c.retryable || !strings.Contains(f.Message, c.says) {
 				t.Errorf("got %#v", f)
 			}
 			mustCall(t, client, "fine", "", "1")

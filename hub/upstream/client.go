@@ -17,7 +17,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,9 +45,13 @@ type Dial = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // Client talks to one worker. It is safe for concurrent use.
 type Client struct {
+	// Own marks an endpoint that Speedwave serves itself; set it before the first request. Only such a one is believed
+	// when it says that it did not pass a request on: from a third party, that word would invite a script to repeat a
+	// write that was done.
+	Own bool
+
 	transport *http.Transport
 	endpoint  atomic.Pointer[url.URL] // nil if the URL is unusable
-	own       bool
 	maxReply  int
 	lastID    atomic.Int64
 
@@ -58,7 +61,6 @@ type Client struct {
 
 	ctx    context.Context // ends with Close
 	cancel context.CancelFunc
-	closed sync.Once
 }
 
 // New returns a client for the MCP endpoint at rawURL, without connecting.
@@ -91,22 +93,12 @@ func New(rawURL string, dial Dial) *Client {
 	return c
 }
 
-// NewOwn is New for an endpoint that Speedwave serves itself. Only such a one is believed when it says that it did not
-// pass a request on: from a third party, that word would invite a script to repeat a write that was done.
-func NewOwn(rawURL string, dial Dial) *Client {
-	c := New(rawURL, dial)
-	c.own = true
-	return c
-}
-
 // Close ends the session and releases the connections. Calls in flight run to
 // their end; later ones fail.
 func (c *Client) Close() {
-	c.closed.Do(func() {
-		c.cancel()
-		if s := c.session.Swap(nil); s != nil {
-			c.farewell(s)
-		}
-		c.transport.CloseIdleConnections()
-	})
+	c.cancel()
+	if s := c.session.Swap(nil); s != nil {
+		c.farewell(s)
+	}
+	c.transport.CloseIdleConnections()
 }

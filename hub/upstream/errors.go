@@ -45,11 +45,6 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// Fault returns the error as a script sees it.
-func (e *Error) Fault() *fault.Error {
-	return &fault.Error{Code: e.Code, Message: e.Message, Retryable: e.Retryable}
-}
-
 func failure(code fault.Code, delivery Delivery, format string, args ...any) *Error {
 	f := fault.New(code, format, args...)
 	return &Error{Code: f.Code, Message: f.Message, Retryable: f.Retryable, Delivery: delivery}
@@ -116,7 +111,7 @@ func (c *Client) statusFailure(resp *http.Response, s *session) *Error {
 	f := failure(fault.WorkerUnavailable, Refused, "%s", said)
 	// Our own adapters put their failures in words, and know whether the request went on.
 	switch told := mcpwire.FailureOf(resp.Header, detail); {
-	case c.own && told != nil:
+	case c.Own && told != nil:
 		f.Message, f.Delivery, f.Starting = told.Reason, NotSent, told.Starting
 		if told.Sent {
 			f.Delivery = Unknown

@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -86,36 +87,31 @@ func (c *Client) connect(ctx context.Context) (*session, *Error) {
 	if s := c.session.Load(); s != nil {
 		return s, nil
 	}
-	type outcome struct {
-		session *session
-		failure *Error
-	}
 	done := c.handshake.DoChan("", func() (any, error) {
 		if s := c.session.Load(); s != nil {
-			return outcome{session: s}, nil
+			return s, nil
 		}
 		s, f := c.negotiate()
 		if f != nil {
-			return outcome{failure: f}, nil
+			return nil, f
 		}
 		s.ctx, s.end = context.WithCancel(c.ctx)
 		c.session.Store(s)
 		if c.changed != nil {
 			go c.listen(s)
 		}
-		return outcome{session: s}, nil
+		return s, nil
 	})
 	select {
 	case <-ctx.Done():
 		return nil, c.broken(ctx, NotSent, ctx.Err())
 	case result := <-done:
-		o := result.Val.(outcome)
-		if o.failure != nil {
-			f := failure(fault.WorkerUnavailable, NotSent, "%s", o.failure.Message)
-			f.Starting = o.failure.Starting
+		if cause, failed := errors.AsType[*Error](result.Err); failed {
+			f := failure(fault.WorkerUnavailable, NotSent, "%s", cause.Message)
+			f.Starting = cause.Starting
 			return nil, f
 		}
-		return o.session, nil
+		return result.Val.(*session), nil
 	}
 }
 

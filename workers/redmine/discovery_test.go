@@ -20,8 +20,9 @@ func TestDescriptionsLeadSearchToTheTool(t *testing.T) {
 	tools := catalog.New(catalog.Options{})
 	defer tools.Close()
 	tools.SetWorkers([]control.Worker{{Name: "redmine", URL: worker.URL}})
-	if err := tools.Refresh(t.Context(), "redmine"); err != nil {
-		t.Fatal(err)
+	tools.Refresh(t.Context(), "redmine")
+	if service := tools.Snapshot().Service("redmine"); !service.Listed {
+		t.Fatal(service.LastError)
 	}
 	index := search.New(tools.Snapshot(), func(*catalog.Tool) bool { return true })
 	for query, want := range map[string]string{

@@ -60,7 +60,8 @@ const authorized = `"you are Bearer [REDACTED][speedwave]"`
 
 // whoami calls the test server's tool as the hub would, and returns its value or the failure.
 func whoami(t *testing.T, url string) string {
-	hub := upstream.NewOwn(url, nil)
+	hub := upstream.New(url, nil)
+	hub.Own = true
 	defer hub.Close()
 	result, failure := hub.Call(t.Context(), &upstream.Tool{Name: "whoami"}, nil)
 	if failure != nil {

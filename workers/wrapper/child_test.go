@@ -108,8 +108,9 @@ func TestSlowStartIsExplained(t *testing.T) {
 	tools := catalog.New(catalog.Options{})
 	defer tools.Close()
 	tools.SetWorkers([]control.Worker{{Name: "slow", URL: w.url, Own: true}})
-	if err := tools.Refresh(t.Context(), "slow"); err == nil || !tools.Snapshot().Service("slow").Starting {
-		t.Errorf("the hub does not know that the worker is starting: %v", err)
+	tools.Refresh(t.Context(), "slow")
+	if service := tools.Snapshot().Service("slow"); !service.Starting {
+		t.Errorf("the hub does not know that the worker is starting: %q", service.LastError)
 	}
 	eventually(t, "its output is quoted", func() bool { return strings.Contains(w.call("echo", "1"), "downloading") })
 	if err := errors.Join(os.WriteFile(done, nil, 0o600), w.Ready(t.Context())); err != nil {
@@ -189,9 +190,10 @@ func freePort(t *testing.T) int {
 func TestHTTPChild(t *testing.T) {
 	port := freePort(t)
 	w := wrap(t, withSecret(t, Options{Command: fake("http", loopback(port)), Port: port, Path: "rpc"}, "API_KEY", rand.Text()))
-	hub := upstream.NewOwn("http://worker.example/mcp", func(ctx context.Context, network, _ string) (net.Conn, error) {
+	hub := upstream.New("http://worker.example/mcp", func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, strings.TrimSuffix(strings.TrimPrefix(w.url, "http://"), "/mcp"))
 	})
+	hub.Own = true
 	defer hub.Close()
 	works := func() bool {
 		result, _ := hub.Call(t.Context(), &upstream.Tool{Name: "key"}, nil)

@@ -65,7 +65,8 @@ func (w wrapped) call(name, arguments string) string {
 
 // hub returns the client that the hub uses.
 func (w wrapped) hub() *upstream.Client {
-	client := upstream.NewOwn(w.url, nil)
+	client := upstream.New(w.url, nil)
+	client.Own = true
 	w.t.Cleanup(client.Close)
 	return client
 }

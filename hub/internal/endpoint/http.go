@@ -130,8 +130,7 @@ func (e *Endpoint) servePost(w http.ResponseWriter, r *http.Request) {
 			e.callDirectly(w, r, &m)
 			return
 		case m.Method == "initialize":
-			s := session{client: m.clientInfo.Name, elicits: showsForms(m.capabilities.Elicitation)}
-			w.Header().Set(sessionHeader, s.newID())
+			w.Header().Set(sessionHeader, newSession(m.clientInfo.Name, showsForms(m.capabilities.Elicitation)))
 		case m.Method == "notifications/cancelled":
 			if cancel, ok := e.running.Load(requestKey{r.Header.Get(sessionHeader), string(m.requestID)}); ok {
 				cancel.(context.CancelFunc)()
@@ -200,8 +199,7 @@ func (e *Endpoint) callDirectly(w http.ResponseWriter, r *http.Request, m *incom
 
 	elicits := meta.Elicitation
 	if id := r.Header.Get(sessionHeader); id != "" {
-		s := parseSession(id)
-		call.Client, elicits = s.client, s.elicits
+		call.Client, elicits = parseSession(id)
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()

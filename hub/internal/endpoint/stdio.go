@@ -23,14 +23,14 @@ import (
 // calls. Only a pipeline such as `cat requests | speedwave mcp`, whose input
 // ends with its last request, is still answered for as long as it reads.
 func (e *Endpoint) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	c := &stdio{out: out, messages: make(chan jsonrpc.Message), closed: make(chan struct{}), unanswered: make(map[jsonrpc.ID]bool)}
+	c := &stdio{out: out, messages: make(chan jsonrpc.Message), unanswered: make(map[jsonrpc.ID]bool)}
+	c.open, c.close = context.WithCancel(ctx)
 	go c.scan(in)
 	defer c.Close()
 	session, err := e.server.Connect(ctx, c, nil)
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { c.Close() })()
 	if err := session.Wait(); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -40,11 +40,11 @@ func (e *Endpoint) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) 
 // stdio replaces the SDK's transport, which drops the calls in flight when its
 // input ends, and ends the session at the first line that is not JSON-RPC.
 type stdio struct {
-	out       io.Writer
-	messages  chan jsonrpc.Message
-	closed    chan struct{}
-	closeOnce sync.Once
-	writing   sync.Mutex
+	out      io.Writer
+	messages chan jsonrpc.Message
+	open     context.Context
+	close    context.CancelFunc
+	writing  sync.Mutex
 
 	mu         sync.Mutex
 	unanswered map[jsonrpc.ID]bool
@@ -67,7 +67,7 @@ func (c *stdio) scan(in io.Reader) {
 	}
 	for c.owesAnswers() && !hungUp(c.out) {
 		select {
-		case <-c.closed:
+		case <-c.open.Done():
 			return
 		case <-time.After(lookEvery):
 		}
@@ -117,7 +117,7 @@ func (c *stdio) accept(line []byte) {
 		}
 		select {
 		case c.messages <- m:
-		case <-c.closed:
+		case <-c.open.Done():
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (c *stdio) Read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
 	case m := <-c.messages:
 		return m, nil
-	case <-c.closed:
+	case <-c.open.Done():
 		return nil, io.EOF
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -154,7 +154,7 @@ func (c *stdio) writeLine(line []byte) error {
 }
 
 func (c *stdio) Close() error {
-	c.closeOnce.Do(func() { close(c.closed) })
+	c.close()
 	return nil
 }
 

@@ -63,8 +63,8 @@ func (d Descriptions) size() int { return envelope + wireSize(d.tools()) }
 // Eager is a tool that asks to be shown without a search.
 type Eager struct {
 	Path string
-	// Declaration returns its signature and Summary.
-	Declaration func() string
+	// Declaration is its signature and Summary.
+	Declaration string
 }
 
 // Summary returns the start of a tool's description, as a comment.
@@ -99,7 +99,7 @@ func Describe(services []string, eager []Eager, timeZone string) (d Descriptions
 	forNames := min(wireSize(nameList(others, paths, room)), room/2)
 	var rest []string
 	for _, tool := range eager {
-		line := "\n" + tool.Path + ": " + tool.Declaration()
+		line := "\n" + tool.Path + ": " + tool.Declaration
 		if size := wireSize(line); size <= room-forNames {
 			d.Execute += line
 			room -= size

@@ -31,9 +31,8 @@ func TestTheContextCostIsFixed(t *testing.T) {
 		for i := range count {
 			name := fmt.Sprintf("someLongServiceName%d", i)
 			services = append(services, name)
-			eager = append(eager, Eager{name + ".getItem", func() string {
-				return `(args: {kind: "a"|"b"}) => Promise<unknown>` + Summary(strings.Repeat("żółć <b> ", i%30))
-			}})
+			declaration := `(args: {kind: "a"|"b"}) => Promise<unknown>` + Summary(strings.Repeat("żółć <b> ", i%30))
+			eager = append(eager, Eager{name + ".getItem", declaration})
 		}
 		d, _ := Describe(services, nil, "America/Argentina/Buenos_Aires")
 		if size := listSize(d); size > 3500 {
