@@ -78,8 +78,6 @@ func runRefresher(ctx context.Context, s runtime.Spec, log zerolog.Logger) error
 	store := func(name string, value []byte) error {
 		return project.WriteFile(filepath.Join(s.TokensDir, name), value)
 	}
-	if err := remote.KeepFresh(ctx, remote.RefreshOptions{TokensDir: s.TokensDir, Store: store, Dial: out, Log: log}); ctx.Err() == nil {
-		return err
-	}
+	remote.KeepFresh(ctx, remote.RefreshOptions{TokensDir: s.TokensDir, Store: store, Dial: out, Log: log})
 	return nil
 }

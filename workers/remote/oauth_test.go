@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -46,13 +47,11 @@ func (f folder) sleep(t *testing.T) {
 
 func (f folder) keepFresh(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
-	done := make(chan error)
-	go func() { done <- KeepFresh(ctx, RefreshOptions{TokensDir: string(f), Store: f.store}) }()
+	var running sync.WaitGroup
+	running.Go(func() { KeepFresh(ctx, RefreshOptions{TokensDir: string(f), Store: f.store}) })
 	t.Cleanup(func() {
 		stop()
-		if err := <-done; err != nil {
-			t.Error(err)
-		}
+		running.Wait()
 	})
 }
 

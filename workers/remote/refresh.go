@@ -33,13 +33,10 @@ type RefreshOptions struct {
 	Log   zerolog.Logger
 }
 
-// KeepFresh renews the login in TokensDir before it expires, until ctx ends,
-// and then returns nil. It outlasts a missing login and an unreachable server.
+// KeepFresh renews the login in TokensDir before it expires, until ctx ends.
+// It outlasts a missing login and an unreachable server.
 // Only one may run per folder, because a refresh token may be good for one use.
-func KeepFresh(ctx context.Context, options RefreshOptions) error {
-	if options.Store == nil {
-		return errors.New("there is nowhere to store a renewed login")
-	}
+func KeepFresh(ctx context.Context, options RefreshOptions) {
 	r := &refresher{RefreshOptions: options, client: oauthClient(options.Dial)}
 	defer r.client.CloseIdleConnections()
 	for {
@@ -50,7 +47,7 @@ func KeepFresh(ctx context.Context, options RefreshOptions) error {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return nil
+			return
 		}
 	}
 }

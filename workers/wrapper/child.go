@@ -3,6 +3,7 @@ package wrapper
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"sync"
@@ -21,9 +22,8 @@ const (
 
 // child is the server's process, with a process group of its own.
 type child struct {
-	stdin  *os.File
-	stdout *os.File
-	stderr *os.File
+	stdin          io.WriteCloser
+	stdout, stderr io.ReadCloser
 	*journal
 
 	pid int
@@ -35,32 +35,24 @@ type child struct {
 
 // startChild starts the process. The caller must call watch next.
 func startChild(options Options) (*child, error) {
-	call, err := prepare(options)
+	command, scrubber, err := prepare(options)
 	if err != nil {
 		return nil, err
 	}
-	stdinRead, stdinWrite, err1 := os.Pipe()
-	stdoutRead, stdoutWrite, err2 := os.Pipe()
-	stderrRead, stderrWrite, err3 := os.Pipe()
-	theirs, ours := []*os.File{stdinRead, stdoutWrite, stderrWrite}, []*os.File{stdinWrite, stdoutRead, stderrRead}
-	defer closeAll(theirs)
-	if err := errors.Join(err1, err2, err3); err != nil {
-		closeAll(ours)
-		return nil, err
-	}
-	process, err := os.StartProcess(call.program, call.args, &os.ProcAttr{
-		Dir: options.Dir, Env: call.env, Files: theirs, Sys: &syscall.SysProcAttr{Setpgid: true},
-	})
-	if err != nil {
-		closeAll(ours)
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	stdin, err1 := command.StdinPipe()
+	stdout, err2 := command.StdoutPipe()
+	stderr, err3 := command.StderrPipe()
+	command.Err = errors.Join(err1, err2, err3) // Start returns it, and closes the other pipes
+	if err := command.Start(); err != nil {
 		return nil, fmt.Errorf("the server did not start: %w", err)
 	}
 	c := &child{
-		stdin: stdinWrite, stdout: stdoutRead, stderr: stderrRead, pid: process.Pid,
-		journal: &journal{log: options.Log, scrubber: call.scrubber},
+		stdin: stdin, stdout: stdout, stderr: stderr, pid: command.Process.Pid,
+		journal: &journal{log: options.Log, scrubber: scrubber},
 		exited:  make(chan struct{}), gone: make(chan struct{}),
 	}
-	_ = process.Release() // reap waits for it by id
+	_ = command.Process.Release() // reap waits for it by id
 	return c, nil
 }
 
@@ -76,13 +68,17 @@ func (c *child) watch(readStdout func()) {
 		c.signal(syscall.SIGKILL)
 		close(c.exited)
 		dismiss()
-		deadline := time.Now().Add(drainGrace)
-		_ = c.stdout.SetReadDeadline(deadline)
-		_ = c.stderr.SetReadDeadline(deadline)
+		defer time.AfterFunc(drainGrace, c.closePipes).Stop()
 		readers.Wait()
-		closeAll([]*os.File{c.stdin, c.stdout, c.stderr})
+		c.closePipes()
 		close(c.gone)
 	}()
+}
+
+func (c *child) closePipes() {
+	c.stdin.Close()
+	c.stdout.Close()
+	c.stderr.Close()
 }
 
 func (c *child) ended() bool {
@@ -147,11 +143,5 @@ func reap(pid int) error {
 			return fmt.Errorf("it ended by signal (%s)", status.Signal())
 		}
 		return fmt.Errorf("it exited with status %d", status.ExitStatus())
-	}
-}
-
-func closeAll(files []*os.File) {
-	for _, file := range files {
-		file.Close()
 	}
 }

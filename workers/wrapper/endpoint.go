@@ -76,7 +76,7 @@ func (s *stdioServer) cancel(session string, params json.RawMessage) {
 	var target struct {
 		RequestID json.RawMessage `json:"requestId"`
 	}
-	if json.Unmarshal(params, &target) != nil {
+	if json.Unmarshal(params, &target) != nil || target.RequestID == nil {
 		return
 	}
 	s.mu.Lock()
@@ -91,20 +91,13 @@ func (s *stdioServer) cancel(session string, params json.RawMessage) {
 // serveChanges streams changes to the list of tools. The stream ends with the
 // child, which tells the hub to look again.
 func (s *stdioServer) serveChanges(w http.ResponseWriter, r *http.Request) {
-	changes := make(chan mcpwire.Message, 1)
-	s.mu.Lock()
-	s.watchers[changes] = struct{}{}
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.watchers, changes)
-	}()
+	c := &call{listens: true, updates: make(chan mcpwire.Message, 1)}
+	defer s.register(c)()
 	out := mcpwire.NewReply(w)
 	out.Send(mcpwire.KeepAlive)
 	for {
 		select {
-		case change := <-changes:
+		case change := <-c.updates:
 			out.Send(mcpwire.MessageEvent(s.scrubbed(change)))
 		case <-s.exited:
 			return

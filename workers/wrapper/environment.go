@@ -12,33 +12,26 @@ import (
 	"speedwave/workers/kit"
 )
 
-// invocation is a command with the secrets filled in.
-type invocation struct {
-	program  string
-	args     []string
-	env      []string
-	scrubber *kit.Scrubber
-}
-
 // Variables returns the names under which a program gets a secret.
 func Variables(secret string) []string {
 	return []string{secret, strings.ToUpper(strings.ReplaceAll(secret, "-", "_"))}
 }
 
-func prepare(options Options) (*invocation, error) {
+// prepare returns the command with the secrets filled in, and a scrubber of them.
+func prepare(options Options) (*exec.Cmd, *kit.Scrubber, error) {
 	// Starting in a folder that is gone would be reported as a missing program.
 	if _, err := os.Stat(options.Dir); options.Dir != "" && err != nil {
-		return nil, fmt.Errorf("the server's working folder is not usable: %w", err)
+		return nil, nil, fmt.Errorf("the server's working folder is not usable: %w", err)
 	}
 	env := append([]string{}, options.Env...) // nil would mean the wrapper's own
 	var values, placeholders []string
 	for _, name := range options.Secrets {
 		value, err := tokens.Read(options.TokensDir, options.Name, name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if strings.ContainsRune(value, 0) {
-			return nil, fmt.Errorf("the secret %s is not UTF-8 text; save it as such and %s", name, tokens.Replace(options.Name, name))
+			return nil, nil, fmt.Errorf("the secret %s is not UTF-8 text; save it as such and %s", name, tokens.Replace(options.Name, name))
 		}
 		values = append(values, value)
 		for _, variable := range Variables(name) {
@@ -53,10 +46,9 @@ func prepare(options Options) (*invocation, error) {
 	}
 	program, err := findProgram(args[0], options.Env)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	// Environ keeps the last of two values, where programs would take the first.
-	return &invocation{program: program, args: args, env: (&exec.Cmd{Env: env}).Environ(), scrubber: kit.NewScrubber(values...)}, nil
+	return &exec.Cmd{Path: program, Args: args, Env: env, Dir: options.Dir}, kit.NewScrubber(values...), nil
 }
 
 // findProgram searches the child's PATH, which exec.LookPath cannot be given.

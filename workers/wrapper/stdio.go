@@ -28,28 +28,27 @@ type stdioServer struct {
 	// revision without a handshake, which the hub then negotiates with itself.
 	greeting json.RawMessage
 
-	mu       sync.Mutex
-	lastID   int64
-	calls    map[string]*call
-	watchers map[chan mcpwire.Message]struct{}
+	mu     sync.Mutex
+	lastID int64
+	calls  map[string]*call
 }
 
-// call is a request that awaits its answer.
+// call is a request that awaits its answer, or notifications.
 type call struct {
 	id json.RawMessage
 	// session, clientID and progressToken are what the client knows it by.
 	session                 string
 	clientID, progressToken json.RawMessage
 	cancel                  context.CancelFunc
-	// listens marks subscriptions/listen, by which newer revisions wait for notifications instead of by GET.
+	// listens marks a wait for notifications: GET, or subscriptions/listen in newer revisions.
 	listens bool
 
-	answer   chan mcpwire.Message
-	progress chan mcpwire.Message
+	answer  chan mcpwire.Message
+	updates chan mcpwire.Message
 }
 
 func newStdioServer(c *child) *stdioServer {
-	s := &stdioServer{child: c, lines: make(chan []byte), calls: map[string]*call{}, watchers: map[chan mcpwire.Message]struct{}{}}
+	s := &stdioServer{child: c, lines: make(chan []byte), calls: map[string]*call{}}
 	c.watch(s.read)
 	go s.write()
 	return s
@@ -75,22 +74,27 @@ func (s *stdioServer) silence() error {
 	return errors.New("it does not answer on standard output (one that serves HTTP needs --port)")
 }
 
+// register gives c an id, and passes it the child's messages until forget is called.
+func (s *stdioServer) register(c *call) (forget func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastID++
+	c.id = strconv.AppendInt(nil, s.lastID, 10)
+	s.calls[string(c.id)] = c
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.calls, string(c.id))
+	}
+}
+
 // request sends m and waits for the answer, passing on progress meanwhile.
 func (s *stdioServer) request(ctx context.Context, session string, m mcpwire.Message, progress func(mcpwire.Message)) (mcpwire.Message, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c := &call{session: session, clientID: m.ID, cancel: cancel, answer: make(chan mcpwire.Message, 1), progress: make(chan mcpwire.Message, 16)}
+	c := &call{session: session, clientID: m.ID, cancel: cancel, answer: make(chan mcpwire.Message, 1), updates: make(chan mcpwire.Message, 16)}
 	c.listens = m.Method == "subscriptions/listen"
-	s.mu.Lock()
-	s.lastID++
-	c.id = strconv.AppendInt(nil, s.lastID, 10)
-	s.calls[string(c.id)] = c
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.calls, string(c.id))
-	}()
+	defer s.register(c)()
 
 	m.ID = c.id
 	if bytes.Contains(m.Params, []byte(`"progressToken"`)) {
@@ -101,11 +105,11 @@ func (s *stdioServer) request(ctx context.Context, session string, m mcpwire.Mes
 	}
 	for {
 		select {
-		case update := <-c.progress:
+		case update := <-c.updates:
 			c.report(update, progress)
 		case answer := <-c.answer:
-			for len(c.progress) > 0 {
-				c.report(<-c.progress, progress)
+			for len(c.updates) > 0 {
+				c.report(<-c.updates, progress)
 			}
 			return answer, nil
 		case <-s.gone:
@@ -222,15 +226,12 @@ func (s *stdioServer) notice(m mcpwire.Message) {
 		s.log.Info().Str("from", "server").Msg(plain(string(s.scrubber.JSON(m.Params))))
 	case "notifications/progress":
 		if c := s.calls[string(bytes.Trim(params.ProgressToken, `"`))]; c != nil {
-			offer(c.progress, m)
+			offer(c.updates, m)
 		}
 	case "notifications/tools/list_changed":
-		for watcher := range s.watchers {
-			offer(watcher, m)
-		}
 		for _, c := range s.calls {
 			if c.listens {
-				offer(c.progress, m)
+				offer(c.updates, m)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -127,9 +128,7 @@ func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*h
 	}
 	copyProtocolHeaders(request.Header, r.Header)
 	request.Header.Set("User-Agent", "speedwave")
-	for name, values := range credentials.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, credentials.Header)
 	response, sent, err := mcpwire.Send(s.client.Do, request)
 	if err == nil {
 		return response, nil

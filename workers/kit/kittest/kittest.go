@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
 
@@ -49,12 +50,13 @@ func Start(t testing.TB, definition kit.Definition, env kit.Env) Worker {
 // Call calls a tool. Its arguments are JSON, formatted as by fmt.Sprintf.
 func (w Worker) Call(tool, args string, values ...any) Result {
 	w.t.Helper()
-	message := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, fmt.Sprintf(args, values...))
+	params := fmt.Appendf(nil, `{"name":%q,"arguments":%s}`, tool, fmt.Sprintf(args, values...))
+	message := mcpwire.Message{ID: []byte("1"), Method: "tools/call", Params: params}.Encode()
 	request, err := http.NewRequestWithContext(w.t.Context(), http.MethodPost, w.URL, bytes.NewReader(message))
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {"2025-11-25"}}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {mcpwire.Accept}, "Mcp-Protocol-Version": {"2025-11-25"}}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		w.t.Fatal(err)
