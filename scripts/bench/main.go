@@ -50,11 +50,8 @@ var groups = []group{
 }
 
 func main() {
-	b, chosen := &bench{runtime: local.Name, out: os.Stdout}, groups
-	flag.Func("runtime", "`local` (the default) or docker", func(name string) (err error) {
-		b.runtime, err = rig.ParseRuntime(name)
-		return err
-	})
+	b, chosen := &bench{out: os.Stdout}, groups
+	flag.StringVar(&b.runtime, "runtime", local.Name, "local or docker")
 	flag.Func("only", "measure one `group`: calls, search, memory or up", func(name string) error {
 		if chosen = slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return g.name != name }); len(chosen) == 0 {
 			return errors.New("there is no such group")

@@ -33,11 +33,8 @@ type options struct {
 }
 
 func main() {
-	o := options{runtime: local.Name, progress: os.Stderr}
-	flag.Func("runtime", "`local` (the default) or docker", func(name string) (err error) {
-		o.runtime, err = rig.ParseRuntime(name)
-		return err
-	})
+	o := options{progress: os.Stderr}
+	flag.StringVar(&o.runtime, "runtime", local.Name, "local or docker")
 	flag.IntVar(&o.clients, "clients", 16, "how many clients run scripts at once")
 	flag.IntVar(&o.scripts, "scripts", 100_000, "how many scripts they run at least")
 	flag.DurationVar(&o.pause, "pause", 2*time.Second, "the time from a recovery to the next kill")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,11 +118,7 @@ func (s script) runaway() bool { return s.timeout > 0 || s.patience > 0 }
 const longestWait = 70 * time.Second
 
 func (s script) run(ctx context.Context, client *rig.Client) (rig.Result, error) {
-	wait := longestWait
-	if s.patience > 0 {
-		wait = s.patience
-	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.patience, longestWait))
 	defer cancel()
 	return client.Execute(ctx, s.code, s.timeout)
 }

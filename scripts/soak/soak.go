@@ -76,14 +76,15 @@ func (s *soak) endure(ctx context.Context) (err error) {
 	if s.before, err = s.atRest(ctx, nil); err != nil {
 		return err
 	}
+	all, allButHub, children := s.victims()
 	for _, phase := range []struct {
 		name    string
 		until   int
 		victims []victim
 	}{
-		{"killing everything", 50, s.victims(theHub)},
-		{"killing all but the hub", 75, s.victims(otherServices)},
-		{"killing sandbox children and workers' programs", 100, s.victims(children)},
+		{"killing everything", 50, all},
+		{"killing all but the hub", 75, allButHub},
+		{"killing sandbox children and workers' programs", 100, children},
 	} {
 		if err := s.phase(ctx, phase.name, phase.until, phase.victims); err != nil {
 			return err

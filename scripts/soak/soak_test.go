@@ -30,7 +30,7 @@ func TestShortRun(t *testing.T) {
 	must(t, err)
 	must(t, s.endure(ctx))
 	must(t, report(t.Output(), s.judge(ctx)))
-	if len(s.kills) != len(s.victims(theHub)) || s.runaways == 0 || s.interrupted == 0 {
+	if all, _, _ := s.victims(); len(s.kills) != len(all) || s.runaways == 0 || s.interrupted == 0 {
 		t.Errorf("the run was too gentle: kills %v, %d runaways, %d scripts interrupted", s.kills, s.runaways, s.interrupted)
 	}
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"debug/elf"
@@ -16,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"speedwave/audit"
 )
 
 // A verdict is the outcome of one check, which holds if it has no faults.
@@ -59,30 +60,23 @@ type write struct {
 	ID        int
 }
 
-type auditRecord struct {
-	Event, Type string
-	Params      write
-}
-
 // judgeWrites compares three accounts: the workers', the audit log's and the clients'.
 // The log may have more than the workers, since a call is written before it is sent.
 func (s *soak) judgeWrites() verdict {
 	v := verdict{check: "writes"}
 	received, logged := map[string]int{}, map[string]int{}
-	err := eachRecord(s.ledger, func(w write) {
+	err := s.readLedger(func(w write) {
 		received[w.Ref]++
 		if w.ID != 0 && w.Mail != fmt.Sprintf("customer%d@example.com", w.ID) {
 			v.fault("%s reached its worker with the address %q", w.Ref, w.Mail)
 		}
 	})
-	files, _ := filepath.Glob(filepath.Join(s.stack.AuditDir(), "audit-calls*.jsonl"))
-	for _, file := range files {
-		err = errors.Join(err, eachRecord(file, func(record auditRecord) {
-			if record.Event == "call" && record.Type == "WRITE" {
-				logged[record.Params.Ref]++
-			}
-		}))
-	}
+	err = errors.Join(err, audit.ReadPeriod(s.stack.AuditDir(), audit.Period{}, func(e *audit.Entry) {
+		var w write
+		if e.Event == audit.EventCall && e.Type == "WRITE" && json.Unmarshal(e.Params, &w) == nil {
+			logged[w.Ref]++
+		}
+	}))
 	if err != nil {
 		v.fault("%v", err)
 	}
@@ -103,16 +97,16 @@ func (s *soak) judgeWrites() verdict {
 	return v
 }
 
-func eachRecord[T any](path string, visit func(T)) error {
-	file, err := os.Open(path)
+func (s *soak) readLedger(visit func(write)) error {
+	file, err := os.Open(s.ledger)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	for records := json.NewDecoder(bufio.NewReader(file)); records.More(); {
-		var record T
+	for records := json.NewDecoder(file); records.More(); {
+		var record write
 		if err := records.Decode(&record); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+			return fmt.Errorf("%s: %w", s.ledger, err)
 		}
 		visit(record)
 	}

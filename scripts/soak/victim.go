@@ -12,7 +12,6 @@ import (
 	"speedwave/compose/plan"
 	"speedwave/compose/runtime"
 	"speedwave/compose/runtime/docker"
-	"speedwave/scripts/internal/rig"
 )
 
 // recoveryLimit is far above what a recovery takes, so that a busy machine does not fail the run.
@@ -21,36 +20,28 @@ const recoveryLimit = 90 * time.Second
 // A victim is a part of the project that can be killed.
 type victim struct {
 	name string
-	tier tier
 	kill func(context.Context) error
 }
 
-// A tier says how early in the run a victim is spared.
-type tier int
-
-const (
-	children tier = iota
-	otherServices
-	theHub
-)
-
-func (s *soak) victims(upTo tier) []victim {
+// victims returns three lists, each of which spares more of the project than the one before.
+func (s *soak) victims() (all, allButHub, children []victim) {
 	plugin, command := plan.WorkerService("plugin"), plan.WorkerService("command")
-	all := []victim{
-		{"sandbox children", children, s.killer(plan.Hub, "speedwave-sandbox")},
-		{"the plugin's program", children, s.killer(plugin, "/plugin")},
-		{"the command's program", children, s.killer(command, "/worker")},
-		{"the HTTP server", children, func(context.Context) error { return s.server.Restart() }},
-		{"the plugin's worker", otherServices, s.killer(plugin, "")},
-		{"the command's worker", otherServices, s.killer(command, "")},
-		{"the remote's worker", otherServices, s.killer(plan.WorkerService("remote"), "")},
-		{"the built-in worker", otherServices, s.killer(plan.WorkerService("redmine"), "")},
-		{"the hub", theHub, s.killer(plan.Hub, "")},
+	children = []victim{
+		{"sandbox children", s.killer(plan.Hub, "speedwave-sandbox")},
+		{"the plugin's program", s.killer(plugin, "/plugin")},
+		{"the command's program", s.killer(command, "/worker")},
+		{"the HTTP server", func(context.Context) error { return s.server.Restart() }},
 	}
+	allButHub = slices.Concat(children, []victim{
+		{"the plugin's worker", s.killer(plugin, "")},
+		{"the command's worker", s.killer(command, "")},
+		{"the remote's worker", s.killer(plan.WorkerService("remote"), "")},
+		{"the built-in worker", s.killer(plan.WorkerService("redmine"), "")},
+	})
 	if s.runtime == docker.Name {
-		all = append(all, victim{"the bridge", otherServices, s.killer(runtime.Bridge, "")})
+		allButHub = append(allButHub, victim{"the bridge", s.killer(runtime.Bridge, "")})
 	}
-	return slices.DeleteFunc(all, func(v victim) bool { return v.tier > upTo })
+	return append(allButHub, victim{"the hub", s.killer(plan.Hub, "")}), allButHub, children
 }
 
 // killer kills the processes of a service whose name ends in program, or with "" its first process.
@@ -98,10 +89,6 @@ func (s *soak) callAll(ctx context.Context, n int) error {
 		const calls = [%s].map((worker) => () => worker.slow({ms: %d}));
 		calls.push(() => redmine.listIssueIds({project: "speedwave"}));
 		for (const call of calls) await Promise.all(Array.from({length: %[2]d}, call));`, strings.Join(mocks, ", "), n), 0)
-	return failure(result, err)
-}
-
-func failure(result rig.Result, err error) error {
 	if err == nil && result.Failed {
 		return errors.New(result.Text)
 	}

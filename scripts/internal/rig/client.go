@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Client calls tools over streamable HTTP, on one connection that it keeps.
@@ -56,17 +57,14 @@ func (c *Client) Execute(ctx context.Context, code string, timeout time.Duration
 
 // Call calls a tool, once. An error means that no result came.
 func (c *Client) Call(ctx context.Context, tool string, arguments any) (Result, error) {
-	encoded, err := json.Marshal(arguments)
-	if err != nil {
-		return Result{}, err
-	}
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, encoded)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, strings.NewReader(body))
+	params := fmt.Appendf(nil, `{"name":%q,"arguments":%s}`, tool, mcpwire.JSON(arguments))
+	body := mcpwire.Message{ID: []byte("1"), Method: "tools/call", Params: params}.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
 	if err != nil {
 		return Result{}, err
 	}
 	request.Header = http.Header{
-		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Content-Type": {"application/json"}, "Accept": {mcpwire.Accept},
 		"Mcp-Protocol-Version": {"2025-11-25"}, "Authorization": {"Bearer " + c.token},
 	}
 	response, err := c.http.Do(request)
@@ -80,11 +78,10 @@ func (c *Client) Call(ctx context.Context, tool string, arguments any) (Result, 
 	}
 
 	message := wire
-	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-		for line := range bytes.Lines(wire) {
-			if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-				message = data // the result is the last event
-			}
+	if mcpwire.MediaType(response) == mcpwire.EventStream {
+		events := mcpwire.NewEventReader(bytes.NewReader(wire), len(wire))
+		for event, err := events.Next(); err == nil; event, err = events.Next() {
+			message = event.Data // the result is the last event
 		}
 	}
 	var reply struct {

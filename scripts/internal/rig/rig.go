@@ -23,7 +23,6 @@ import (
 	"strings"
 	"time"
 
-	"speedwave/compose"
 	"speedwave/compose/project"
 	"speedwave/compose/runtime/docker"
 	"speedwave/workers/redmine/sample"
@@ -154,12 +153,4 @@ func output(command *exec.Cmd) ([]byte, error) {
 		err = fmt.Errorf("%s %s: %w\n%.2000s%s", filepath.Base(command.Path), strings.Join(command.Args[1:], " "), err, stdout, &stderr)
 	}
 	return stdout, err
-}
-
-// ParseRuntime reads the value of a -runtime flag.
-func ParseRuntime(name string) (string, error) {
-	if !slices.Contains(compose.Runtimes(), name) {
-		return "", fmt.Errorf("the runtimes are %s", strings.Join(compose.Runtimes(), " and "))
-	}
-	return name, nil
 }

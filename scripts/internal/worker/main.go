@@ -9,7 +9,8 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
+	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 func main() {
@@ -57,18 +60,10 @@ type server struct {
 	key    string
 }
 
-type request struct {
-	ID     json.RawMessage
-	Method string
-	Params struct {
-		Name      string
-		Arguments json.RawMessage
-	}
-}
-
 func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var req request
-	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
+	body, unread := io.ReadAll(r.Body)
+	req, err := mcpwire.Decode(body)
+	if err := cmp.Or(unread, err); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -83,12 +78,8 @@ func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s server) serveStdio() {
 	var writing sync.Mutex
-	for input := json.NewDecoder(bufio.NewReader(os.Stdin)); ; {
-		var req request
-		if input.Decode(&req) != nil {
-			return
-		}
-		if req.ID != nil {
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		if req, err := mcpwire.Decode(bytes.Clone(input.Bytes())); err == nil && req.ID != nil {
 			go func() {
 				line := append(s.answer(req), '\n')
 				writing.Lock()
@@ -99,7 +90,7 @@ func (s server) serveStdio() {
 	}
 }
 
-func (s server) answer(req request) []byte {
+func (s server) answer(req mcpwire.Message) []byte {
 	var result []byte
 	switch req.Method {
 	case "initialize":
@@ -107,19 +98,11 @@ func (s server) answer(req request) []byte {
 	case "ping":
 		result = []byte(`{}`)
 	case "tools/list":
-		result = fmt.Appendf(nil, `{"tools":%s}`, encode(s.tools))
+		result = fmt.Appendf(nil, `{"tools":%s}`, mcpwire.JSON(s.tools))
 	case "tools/call":
-		result = s.call(req.Params.Name, req.Params.Arguments)
+		result = s.call(req.Params)
 	default:
-		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"method not found"}}`, req.ID)
+		return mcpwire.Refusal(req.ID, mcpwire.CodeMethodNotFound, "method not found").Encode()
 	}
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, req.ID, result)
-}
-
-func encode(value any) []byte {
-	text, err := json.Marshal(value)
-	if err != nil {
-		log.Fatal(err)
-	}
-	return text
+	return mcpwire.Message{ID: req.ID, Result: result}.Encode()
 }

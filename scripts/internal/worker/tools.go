@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 type tool struct {
@@ -34,14 +36,18 @@ var tools = []tool{
 	{"record", "Writes its arguments to the ledger, and answers after ms milliseconds.", anything, writes},
 }
 
-func (s server) call(name string, raw json.RawMessage) []byte {
-	var args struct{ ID, N, Ms int }
-	if err := json.Unmarshal(raw, &args); err != nil {
-		return failure(err.Error())
+func (s server) call(params json.RawMessage) []byte {
+	var call struct {
+		Name      string
+		Arguments json.RawMessage
 	}
-	switch name {
+	var args struct{ ID, N, Ms int }
+	if json.Unmarshal(params, &call) != nil || json.Unmarshal(call.Arguments, &args) != nil {
+		return failure("the arguments are malformed")
+	}
+	switch call.Name {
 	case "echo":
-		return success(string(raw))
+		return success(string(call.Arguments))
 	case "get_item":
 		return success(fmt.Sprintf(`{"id":%d,"title":"Item %[1]d"}`, args.ID))
 	case "get_customer":
@@ -52,7 +58,7 @@ func (s server) call(name string, raw json.RawMessage) []byte {
 		return failure(fmt.Sprintf("no access to %s with %s", address(args.ID), s.key))
 	case "record":
 		// One write to a file that is opened for appending: a kill leaves all of the line or none.
-		if _, err := s.ledger.Write(append(encode(raw), '\n')); err != nil {
+		if _, err := s.ledger.Write(append(mcpwire.JSON(call.Arguments), '\n')); err != nil {
 			log.Fatal(err)
 		}
 		fallthrough
@@ -66,11 +72,11 @@ func (s server) call(name string, raw json.RawMessage) []byte {
 func address(id int) string { return fmt.Sprintf("customer%d@example.com", id) }
 
 func success(text string) []byte {
-	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}]}`, encode(text))
+	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}]}`, mcpwire.JSON(text))
 }
 
 func failure(text string) []byte {
-	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true}`, encode(text))
+	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true}`, mcpwire.JSON(text))
 }
 
 // madeRows keeps the making of a large result out of the baseline.
