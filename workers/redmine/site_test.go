@@ -43,7 +43,8 @@ func newSite(t *testing.T) site {
 func unique(prefix string) string { return prefix + strings.ToLower(rand.Text()[:10]) }
 
 func (s site) env(key string) kit.Env {
-	return kit.Env{Settings: map[string]string{"host_url": s.url, "default_project": s.identifier}, Secrets: map[string]string{"api_key": key}}
+	settings := map[string]string{"host_url": s.url, "default_project": s.identifier}
+	return kit.Env{Name: "redmine", Settings: settings, Secrets: map[string]string{"api_key": key}}
 }
 
 func (s site) worker(key string) kittest.Worker {
