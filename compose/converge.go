@@ -16,13 +16,18 @@ import (
 // converge makes what runs match the config, and changes only what differs.
 // If required names a worker, it has to come up.
 func (c *change) converge(ctx context.Context, config source.Config, required string) error {
-	d := runtime.Deployment{Project: c.project, State: c.state, Plan: plan.Build(config, c.state.ProviderURL)}
+	programs, err := c.prepare(ctx, config)
+	if err != nil {
+		return err
+	}
+	return c.deploy(ctx, config, programs, required)
+}
+
+// deploy is the part of converge that touches what runs. programs come from [change.prepare].
+func (c *change) deploy(ctx context.Context, config source.Config, programs map[string]runtime.Program, required string) error {
+	d := runtime.Deployment{Project: c.project, State: c.state, Plan: plan.Build(config, c.state.ProviderURL), Programs: programs}
 	if c.state.IsDemo() {
 		d.Plan.Services = append(d.Plan.Services, sampleTracker)
-	}
-	var err error
-	if d.Programs, err = c.prepare(ctx, config); err != nil {
-		return err
 	}
 	roles, err := c.runtime.Apply(ctx, d)
 	if err != nil {

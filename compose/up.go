@@ -13,7 +13,6 @@ import (
 	"speedwave/compose/internal/runtimes"
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
-	"speedwave/compose/source"
 	"speedwave/hub/timezone"
 )
 
@@ -90,7 +89,11 @@ func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) e
 	if err != nil {
 		return err
 	}
-	if err := c.preflight(ctx, config); err != nil {
+	if err := c.project.CheckAudit(); err != nil {
+		return err
+	}
+	programs, err := c.prepare(ctx, config)
+	if err != nil {
 		return err
 	}
 	if before.state.Port != 0 {
@@ -120,16 +123,7 @@ func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) e
 	if err := c.project.SaveState(c.state); err != nil {
 		return err
 	}
-	return c.converge(ctx, config, "")
-}
-
-// preflight finds what would keep the config from starting, while what runs is still untouched.
-func (c *change) preflight(ctx context.Context, config source.Config) error {
-	if err := c.project.CheckAudit(); err != nil {
-		return err
-	}
-	_, err := c.prepare(ctx, config)
-	return err
+	return c.deploy(ctx, config, programs, "")
 }
 
 // warnOfLosses names what a project that ran before has lost, as the start makes it anew.
