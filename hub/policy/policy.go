@@ -193,10 +193,8 @@ func (p *Policy) decide(t Tool) Decision {
 	case t.Type != mcpwire.Read && t.ReadOnly:
 		return Decision{Action: Deny, Reason: "the worker " + t.Worker + " is read-only"}
 	}
-	for i, r := range p.rules {
-		if r.matches(t) {
-			return Decision{Action: r.action, Reason: fmt.Sprintf("policy.rules[%d] says %s", i, r.action)}
-		}
+	if i := firstMatch(p.rules, t); i >= 0 {
+		return Decision{Action: p.rules[i].action, Reason: fmt.Sprintf("policy.rules[%d] says %s", i, p.rules[i].action)}
 	}
 	switch {
 	case t.Type == mcpwire.Read || t.Type == mcpwire.Write:
@@ -205,6 +203,11 @@ func (p *Policy) decide(t Tool) Decision {
 		return Decision{Action: Ask, Reason: "its server does not say whether it destroys data", Undeclared: true}
 	}
 	return Decision{Action: Ask, Reason: "it can destroy data"}
+}
+
+// firstMatch returns the index of the rule that decides about a tool, or -1.
+func firstMatch(rules []rule, t Tool) int {
+	return slices.IndexFunc(rules, func(r rule) bool { return r.matches(t) })
 }
 
 // matches reports whether the rule applies to the tool under its stated type. covers is wider: a rule that restricts

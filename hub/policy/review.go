@@ -52,9 +52,7 @@ func (p *Policy) Review(workers []Worker) *Review {
 	v := &Review{policy: p, doubted: map[Tool]string{}}
 	tools, listed := toolsOf(workers)
 	for i, r := range p.rules {
-		decides := func(t Tool) bool {
-			return r.covers(t) && !slices.ContainsFunc(p.rules[:i], func(earlier rule) bool { return earlier.matches(t) })
-		}
+		decides := func(t Tool) bool { return r.covers(t) && firstMatch(p.rules[:i], t) < 0 }
 		whole := r
 		whole.except = nil
 		switch {
@@ -86,7 +84,7 @@ func (v *Review) Decide(t Tool) Decision {
 func (v *Review) overruled(i int, tools []Tool) bool {
 	r, wider := v.policy.rules[i], -1
 	for _, t := range tools {
-		first := slices.IndexFunc(v.policy.rules, func(earlier rule) bool { return earlier.matches(t) })
+		first := firstMatch(v.policy.rules, t)
 		if earlier := v.policy.rules[first]; earlier.action == Allow && earlier.isWiderThan(r) {
 			wider = first
 			v.doubted[t] = fmt.Sprintf("policy.rules[%d] says %s, but stands under a rule that allows", i, r.action)
@@ -154,7 +152,7 @@ func (v *Review) suspect(i int, r rule, workers []Worker) bool {
 		}
 	}
 	for _, t := range meant {
-		if v.doubted[t] == "" && !slices.ContainsFunc(v.policy.rules[:i], func(earlier rule) bool { return earlier.matches(t) }) {
+		if v.doubted[t] == "" && firstMatch(v.policy.rules[:i], t) < 0 {
 			v.doubted[t] = fmt.Sprintf("policy.rules[%d] matches no tool and may be meant for this one", i)
 		}
 	}
