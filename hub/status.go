@@ -47,11 +47,8 @@ func (v *view) workerStatus(service *catalog.Service) control.WorkerStatus {
 		case !pinned:
 			status.Unpinned = append(status.Unpinned, tool.Name)
 		}
-		switch r.Action {
-		case policy.Deny:
+		if r.Action == policy.Deny {
 			status.Denied = append(status.Denied, tool.Name)
-		case policy.Ask:
-			status.Asking = append(status.Asking, tool.Name)
 		}
 		if tool.Undeclared {
 			status.Undeclared = append(status.Undeclared, tool.Name)
@@ -65,8 +62,7 @@ func (v *view) declarations(service *catalog.Service) []control.Tool {
 	for i, tool := range service.Tools {
 		tools[i] = control.Tool{
 			Name: tool.Name, Fingerprint: tool.Fingerprint, Withheld: v.restricted[tool].withheld,
-			Type: tool.Type, Undeclared: tool.Undeclared,
-			Title: tool.Title, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
+			Type: tool.Type, Title: tool.Title, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
 		}
 	}
 	return tools

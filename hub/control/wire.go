@@ -36,13 +36,10 @@ type Status struct {
 	Warnings    []string `json:"warnings,omitempty"`
 	// VoidRules are the deny and ask rules that a mistake has made void. The hub
 	// asks before the calls that they may have meant.
-	VoidRules []VoidRule `json:"void_rules,omitempty"`
+	VoidRules []policy.Void `json:"void_rules,omitempty"`
 	// Approvals is the number of calls that wait for an answer.
 	Approvals int `json:"approvals"`
 }
-
-// VoidRule is a deny or ask rule that protects nothing as it is written.
-type VoidRule = policy.Void
 
 // State is how far the hub has come with a worker.
 type State string
@@ -72,8 +69,6 @@ type WorkerStatus struct {
 	Unpinned []string `json:"unpinned,omitempty"`
 	// Undeclared names the tools that are DELETE only because they leave out destructiveHint.
 	Undeclared []string `json:"undeclared,omitempty"`
-	// Asking names the tools whose calls wait for a person's approval.
-	Asking []string `json:"asking,omitempty"`
 	// Denied names the tools that the policy denies.
 	Denied []string `json:"denied,omitempty"`
 }
@@ -88,9 +83,8 @@ type Tool struct {
 	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	Annotations  json.RawMessage `json:"annotations,omitempty"`
-	// Type and Undeclared are what catalog.TypeOf makes of Name and Annotations.
-	Type       mcpwire.ToolType `json:"type,omitempty"`
-	Undeclared bool             `json:"undeclared,omitempty"`
+	// Type is what catalog.TypeOf makes of Name and Annotations.
+	Type mcpwire.ToolType `json:"type,omitempty"`
 	// Withheld says that the tool has changed or come since its worker was pinned.
 	Withheld bool `json:"withheld,omitempty"`
 }
