@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,6 +97,36 @@ func TestARemovedWorkerLeavesNoLeaveToRun(t *testing.T) {
 	err := RemoveWorker(t.Context(), p, runtime.Silence{}, "crm")
 	if config, _ := p.Config(); err != nil || len(config.Policy.Rules) != 1 || config.Policy.Rules[0].Action != policy.Deny {
 		t.Errorf("got %v, %v", config.Policy.Rules, err)
+	}
+}
+
+func TestARemovedWorkersAllowRulesGoInAnySpelling(t *testing.T) {
+	p := newProject(t)
+	const config = `version: 1
+workers:
+  my-crm: {url: "http://127.0.0.1:1/mcp"}
+  mycrm: {url: "http://127.0.0.1:1/mcp"}
+policy:
+  rules:
+    - {worker: my-crm, tool: goes, action: Allow}
+    - {worker: " MY_CRM ", tool: goes, action: allow}
+    - {worker: myCrm, tool: goes, action: " allow"}
+    - {worker: mycrm, tool: others, action: allow}
+    - {worker: "my*", tool: wildcard, action: allow}
+    - {tool: all, action: allow}
+    - {worker: MY-CRM, tool: restricts, action: Deny}
+`
+	if err := project.WriteFile(p.ConfigFile(), []byte(config)); err != nil {
+		t.Fatal(err)
+	}
+	err := RemoveWorker(t.Context(), p, runtime.Silence{}, "my-crm")
+	after, _ := p.Config()
+	var left []string
+	for _, rule := range after.Policy.Rules {
+		left = append(left, rule.Tool)
+	}
+	if want := []string{"others", "wildcard", "all", "restricts"}; err != nil || !slices.Equal(left, want) {
+		t.Errorf("got %v, %v; want %v", left, err, want)
 	}
 }
 

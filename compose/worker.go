@@ -70,7 +70,8 @@ func RemoveWorker(ctx context.Context, p project.Project, say Narrator, name str
 		e.write.Old = e.config.File.Entry(name)
 		// Another server may get its name, and must not find its leave to run. What restricts that name may stay.
 		e.write.DropRules = slices.DeleteFunc(slices.Clone(e.config.File.Policy.Rules), func(rule policy.Rule) bool {
-			return rule.Worker != name || rule.Action != policy.Allow
+			_, ofWorker := e.config.Workers[rule.Worker] // to a rule, my-crm and mycrm are one name
+			return !rule.Names(name) || rule.Does() != policy.Allow || ofWorker && rule.Worker != name
 		})
 		if err := e.commit(ctx, func() error { return p.ForgetWorker(name) }); err != nil {
 			return err

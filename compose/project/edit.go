@@ -7,7 +7,6 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -124,7 +123,7 @@ func editRules(root *yaml.Node, rules []policy.Rule, edit Edit) (added, dropped 
 // place returns where a new rule for one worker goes: before the first laxer rule that could decide in its stead.
 func place(rule policy.Rule, rules []policy.Rule) int {
 	strictness := func(r policy.Rule) int {
-		return slices.Index([]policy.Action{policy.Allow, policy.Ask, policy.Deny}, policy.Action(strings.ToLower(strings.TrimSpace(string(r.Action)))))
+		return slices.Index([]policy.Action{policy.Allow, policy.Ask, policy.Deny}, r.Does())
 	}
 	for i, other := range rules {
 		if strictness(other) < strictness(rule) && (policy.Rules{Rules: rules[i : i+1]}).CheckWorkers([]string{rule.Worker}) == nil {

@@ -92,6 +92,15 @@ type Policy struct {
 	rules    []rule
 }
 
+// Does returns the rule's action, however it was typed.
+func (r Rule) Does() Action { return Action(strings.ToLower(strings.TrimSpace(string(r.Action)))) }
+
+// Names reports whether the rule gives a worker's name, in any spelling and without a wildcard.
+func (r Rule) Names(worker string) bool {
+	p := compileWorker(r.Worker)
+	return p != nil && !isWildcard(r.Worker) && p.matches(squash(worker))
+}
+
 type rule struct {
 	written      Rule
 	worker, tool *pattern
@@ -119,7 +128,7 @@ func (r Rules) Compile() (*Policy, error) {
 			worker:   compileWorker(written.Worker),
 			tool:     compilePattern(written.Tool),
 			toolType: mcpwire.ToolType(strings.ToUpper(strings.TrimSpace(written.Type))),
-			action:   Action(strings.ToLower(strings.TrimSpace(string(written.Action)))),
+			action:   written.Does(),
 		}
 		switch {
 		case compiled.action == "":
