@@ -57,13 +57,13 @@ func (e *Engine) MaskJSON(doc []byte, tally *Tally) ([]byte, error) {
 // AuditText masks text for a log. Categories in log mode are tokenized too,
 // and secrets, whatever their mode, are redacted along with their tokens.
 func (e *Engine) AuditText(text string) string {
-	m := masker{Engine: e, audit: true}
+	m := masker{Engine: e, audience: forLog}
 	return m.text(text)
 }
 
 // AuditJSON is AuditText for a JSON value.
 func (e *Engine) AuditJSON(doc []byte) ([]byte, error) {
-	m := masker{Engine: e, audit: true}
+	m := masker{Engine: e, audience: forLog}
 	return m.json(doc, "")
 }
 

@@ -11,11 +11,20 @@ import (
 // A masker does the work of one call, or of one conversation.
 type masker struct {
 	*Engine
-	audit   bool          // mask for the log: see [Engine.AuditText]
-	known   *detect.Known // nil outside a conversation
-	tally   *Tally
-	scanner detect.Scanner
+	audience audience
+	known    *detect.Known // nil outside a conversation
+	tally    *Tally
+	scanner  detect.Scanner
 }
+
+// An audience is whom a text is masked for.
+type audience int
+
+const (
+	forModel  audience = iota
+	forScript          // which cannot pass on what it is given, except through masking or to a worker
+	forLog             // see [Engine.AuditText]
+)
 
 // Replacing one value can make the next one recognisable, as when an address and a card number have no space between
 // them. So the text beside each value is scanned again, this many times at most.
@@ -43,7 +52,7 @@ func (m *masker) find(text, key string) []detect.Span {
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
 		held, authentic := m.keys.open(t)
 		switch {
-		case m.audit && (held.flags&flagSecret != 0 || m.rules.isSecret(t.category)):
+		case m.audience == forLog && (held.flags&flagSecret != 0 || m.rules.isSecret(t.category)):
 			// The log keeps no token of a secret, not even a damaged one, which somebody might repair.
 			k, known := m.rules.kindOf(t.category)
 			if !known || !m.rules.categories[k].Secret {
@@ -70,7 +79,7 @@ func (m *masker) find(text, key string) []detect.Span {
 			spans = m.known.Recall(spans, text[:piece[1]], piece[0])
 		}
 	}
-	return detect.Disjoint(spans)
+	return m.encoded(text, key, detect.Disjoint(spans))
 }
 
 // settle returns the values in text[from:to], including those that a second
@@ -135,7 +144,7 @@ func (m *masker) applyRules(text string, spans []detect.Span, count bool) []dete
 		switch {
 		case m.rules.allows(s.Kind, text[s.Start:s.End]):
 			return true
-		case m.audit:
+		case m.audience == forLog:
 			return c.Mode == detect.Off && !c.Secret
 		case c.Mode == detect.Log && count:
 			passed = append(passed, s)
@@ -159,13 +168,20 @@ func (m *masker) appendMasked(dst []byte, raw, text string, spans []detect.Span)
 	nested := detect.Nesting{Text: text}
 	done := 0
 	for i, s := range spans {
+		dst = append(dst, raw[done:places[i].Start]...)
+		done = places[i].End
+		if s.Replacement != "" {
+			if len(raw) != len(text) {
+				s.Replacement = escapeJSON(s.Replacement)
+			}
+			dst = append(dst, s.Replacement...)
+			continue
+		}
 		quotes := nested.QuotesFor(s)
 		if quotes != "" && len(raw) != len(text) {
 			quotes = strings.Repeat(`\`, 2*len(quotes)-1) + `"`
 		}
-		dst = append(dst, raw[done:places[i].Start]...)
 		dst = m.appendValue(dst, s.Kind, text[s.Start:s.End], quotes)
-		done = places[i].End
 	}
 	return append(dst, raw[done:]...)
 }
@@ -174,7 +190,7 @@ func (m *masker) appendMasked(dst []byte, raw, text string, spans []detect.Span)
 func (m *masker) appendValue(dst []byte, k detect.Kind, value, quotes string) []byte {
 	c := &m.rules.categories[k]
 	dst = append(dst, quotes...)
-	if c.Secret && m.audit {
+	if c.Secret && m.audience == forLog {
 		return append(dst, "["+c.Name+":REDACTED]"+quotes...)
 	}
 	held := sealed{category: c.Name, value: value}

@@ -11,6 +11,11 @@ func Builtin() []Category {
 		apiKey:         {Name: "API_KEY", Secret: true, cues: keyCues()},
 		SensitiveField: {Name: "SENSITIVE_FIELD", Secret: true, cues: fieldCues},
 		Email:          {Name: "EMAIL", cues: []cue{{text: "@", inWord: true, find: (*Scanner).email}}},
+		Person:         {Name: "PERSON", Readable: true},
+		Username:       {Name: "USERNAME", Readable: true, Mode: Off},
+		Address:        {Name: "ADDRESS", Readable: true},
+		BirthDate:      {Name: "BIRTH_DATE", Readable: true},
+		nationalID:     {Name: "NATIONAL_ID"},
 
 		{Name: "IBAN", number: (*number).isPolishAccount, code: (*Scanner).iban},
 		{Name: "CARD", number: (*number).isCard},
@@ -30,6 +35,11 @@ const (
 	apiKey Kind = iota
 	SensitiveField
 	Email
+	Person
+	Username
+	Address
+	BirthDate
+	nationalID
 )
 
 // A Category is a kind of value, with the ways to find it. It needs one way, and may have several.
@@ -37,7 +47,12 @@ type Category struct {
 	Name   string
 	Mode   Mode
 	Secret bool // restored only where the rules allow it, and never logged, even as a token
+	// Readable values are in clear inside a script, which can then sort and search them. They are masked as they leave.
+	Readable bool
 
+	// field is asked once about the name of a key or column. If that denotes the category, it returns the finder for the
+	// values under it, which is called with all of a value.
+	field func(name string) finder
 	// number validates a run of 7 to 26 digits, which may be in groups. The first row that accepts it gets it.
 	number func(*number) bool
 	// code is called at a word that begins with two letters and two digits.

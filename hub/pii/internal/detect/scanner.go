@@ -10,7 +10,9 @@ import (
 type Span struct {
 	Start, End int
 	Kind       Kind
-	recalled   bool // by [Known]
+	// Replacement, if set, is the text to put in the span's place, and Kind means nothing.
+	Replacement string
+	recalled    bool // by [Known]
 }
 
 // A Scanner proposes the values in a text. It keeps its buffers from one text to the next, so it is not safe for
