@@ -8,7 +8,8 @@ import (
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
-	"golang.org/x/text/unicode/norm"
+
+	"speedwave/hub/text"
 )
 
 // longestWord, in bytes, keeps hashes and encoded data out of the vocabulary.
@@ -44,25 +45,25 @@ func classOf(r rune) class {
 
 // words yields the words of prose and identifiers, in lower case and without
 // accents. Text without spaces gives its characters and each adjacent pair.
-func words(text string) iter.Seq[string] {
+func words(prose string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		emit := func(word string) bool { return word == "" || len(word) > longestWord || yield(fold(word)) }
+		emit := func(word string) bool { return word == "" || len(word) > longestWord || yield(text.Fold(word)) }
 		start, previous, previousAt := 0, separator, 0
-		for i, r := range text {
+		for i, r := range prose {
 			current, end := classOf(r), i+utf8.RuneLen(r)
-			if !continues(previous, current) || current == upper && startsWord(text[end:]) {
-				if previous != separator && previous != unspaced && !emit(text[start:i]) {
+			if !continues(previous, current) || current == upper && startsWord(prose[end:]) {
+				if previous != separator && previous != unspaced && !emit(prose[start:i]) {
 					return
 				}
 				start = i
 			}
-			if current == unspaced && (!yield(text[i:end]) || previous == unspaced && !yield(text[previousAt:end])) {
+			if current == unspaced && (!yield(prose[i:end]) || previous == unspaced && !yield(prose[previousAt:end])) {
 				return
 			}
 			previous, previousAt = current, i
 		}
 		if previous != separator && previous != unspaced {
-			emit(text[start:])
+			emit(prose[start:])
 		}
 	}
 }
@@ -83,22 +84,6 @@ func continues(previous, current class) bool {
 func startsWord(rest string) bool {
 	isLower := func(i int) bool { return i < len(rest) && 'a' <= rest[i] && rest[i] <= 'z' }
 	return isLower(0) && (rest[0] != 's' || isLower(1))
-}
-
-func fold(word string) string {
-	word = strings.ToLower(word)
-	if isASCII(word) {
-		return word
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		if r == 'ł' { // it has no decomposition
-			return 'l'
-		}
-		return r
-	}, norm.NFKD.String(word))
 }
 
 func isASCII(text string) bool {

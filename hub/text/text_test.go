@@ -99,3 +99,11 @@ func FuzzEscapeAndShorten(f *testing.F) {
 		}
 	})
 }
+
+func TestFoldJoinsTheSpellingsOfAName(t *testing.T) {
+	for spelled, want := range map[string]string{"ŁUKASZ Żółć": "lukasz zolc", "Søren Weiß": "soren weiss", "Jose\u0301": "jose"} {
+		if got := text.Fold(spelled); got != want {
+			t.Errorf("%q folds to %q, want %q", spelled, got, want)
+		}
+	}
+}
