@@ -270,8 +270,8 @@ func TestLargeResultsTakeTurnsAndAllArrive(t *testing.T) {
 	hubtest.Equal(t, got.Text, "[1500000,1500000,1500000]")
 }
 
-func TestATokenInLowerCaseIsPointedOut(t *testing.T) {
+func TestATokenInLowerCaseIsNotSent(t *testing.T) {
 	_, s := start(t)
 	got := s.Run(`const {to} = await crm.echo({to: "` + mail + `"}); await crm.saveNote({text: to.toLowerCase()}); return 1`)
-	hubtest.Contains(t, got.Aside, "a token in lower case")
+	hubtest.Contains(t, got.Text, "a token is damaged")
 }

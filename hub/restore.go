@@ -3,19 +3,10 @@ package hub
 import (
 	"bytes"
 	"errors"
-	"regexp"
-	"sync"
 
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 )
-
-// recasedMark is what toLowerCase leaves of a token's mark. The result is no token, and so is sent as it is.
-const recasedMark = ":token_"
-
-var recasedToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[\w+` + recasedMark + `[\w-]{20,}\]`) })
-
-const noticeOfRecasedToken = "An argument held a token in lower case, which was sent as plain text in place of its value. Pass tokens on unchanged."
 
 // restore puts the real values in place of the tokens in the arguments.
 func (x *execution) restore(c *call) *fault.Error {
@@ -30,9 +21,6 @@ func (x *execution) restore(c *call) *fault.Error {
 		return x.deny(c, "%s was not called: %v.", c.tool.Path, err)
 	case err != nil:
 		return fault.New(fault.InvalidArguments, "%s was not called: %v.", c.tool.Path, err)
-	}
-	if bytes.Contains(c.restored, []byte(recasedMark)) && recasedToken().Match(c.restored) {
-		x.notices.add(noticeOfRecasedToken)
 	}
 	if !bytes.Equal(c.restored, c.written) {
 		x.echoes.expect(c.view.pii, c.written, &x.results)

@@ -13,7 +13,6 @@
 package pii
 
 import (
-	"bytes"
 	"slices"
 
 	"speedwave/hub/pii/internal/detect"
@@ -65,25 +64,6 @@ func (e *Engine) AuditText(text string) string {
 func (e *Engine) AuditJSON(doc []byte) ([]byte, error) {
 	m := masker{Engine: e, audience: forLog}
 	return m.json(doc, "")
-}
-
-// RestoreJSON replaces the tokens in a JSON value with their values. A token that replaced a number and still fills its
-// string becomes that number again, and JSON inside a string stays valid. It fails with ErrDamaged for a token that
-// does not open, and with ErrSecret for the token of a secret unless secrets is true.
-func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
-	if !bytes.Contains(doc, []byte(mark)) {
-		return doc, nil
-	}
-	s := e.NewStream(Target{JSON: true, Secrets: secrets}, new(Tally)) // a refused value counts for nothing
-	s.whole = &detect.Nesting{Text: string(doc)}
-	restored := s.End(s.whole.Text)
-	if s.refusal != nil {
-		return nil, s.refusal
-	}
-	for _, c := range s.tally.counts {
-		tally.add(c.Category, c.Action, c.Count)
-	}
-	return []byte(restored), nil
 }
 
 // HoldsSecret reports whether masking would find a secret in a value that stands under a name. The name may be empty.

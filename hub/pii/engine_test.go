@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -78,7 +79,19 @@ func TestDamagedTokensAreRefused(t *testing.T) {
 		"lengthened":      strings.Replace(token, "TOKEN_", "TOKEN_AAAA", 1),
 		"cut short":       token[:20],
 		"emptied":         "[EMAIL:TOKEN_]",
-		"no brackets":     strings.Trim(token, "[]"),
+		"one bracket":     strings.TrimSuffix(token, "]"),
+		"cut in its head": token[:len("[EMAIL:TOK")] + "…",
+		"cut at a colon":  token[:len("[EMAIL:")],
+		"no category":     token[len("[EMAIL:"):],
+		"in lower case":   strings.ToLower(token),
+		"bare and lower":  strings.ToLower(strings.Trim(token, "[]")),
+		"in upper case":   strings.ToUpper(token),
+		"encoded twice":   url.QueryEscape(url.QueryEscape(token)),
+		"encoded and cut": url.QueryEscape(token)[:24],
+		"as entities":     strings.NewReplacer("[", "&#91;", ":", "&#58;").Replace(token),
+		"for Markdown":    strings.ReplaceAll(token, "_", `\_`),
+		"a file's name":   "email-token-123456789012.txt",
+		"an alias":        "[EMAIL:TOKEN_123456789012]",
 		"relabelled":      strings.Replace(token, "EMAIL", "PHONE", 1),
 		"unknown label":   strings.Replace(token, "EMAIL", "mail", 1),
 		"another project": newEngine(t, Rules{}).MaskText(mail, nil),
@@ -88,9 +101,39 @@ func TestDamagedTokensAreRefused(t *testing.T) {
 			t.Errorf("%s: got %q, %v, %v", name, got, err, tally.Counts())
 		}
 	}
-	const code = "line[START:TOKEN_END] Kind::TOKEN_EOF [EMAIL:SEEN_abc]"
+	const code = "line[START:TOKEN_END] Kind::TOKEN_EOF [EMAIL:SEEN_abc] [EMAIL] [PHONE: none] [API_KEY:REDACTED] " +
+		"{email:token_owner} EMAIL_TOKEN_EXPIRES_AFTER_THIS_MANY_SECONDS_V2 a[TOKEN_OF_A_VERY_LONG_NAME_IN_A_LEXER]"
 	if got, err := restoreText(e, code, false, nil); got != code {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestATokenIsKnownInItsOtherSpellings(t *testing.T) {
+	e := newEngine(t, Rules{})
+	const phone, encoded = "+48 510 070 899", "%2B48%20510%20070%20899"
+	bare := strings.Trim(e.MaskText(phone, nil), "[]")
+	for text, want := range map[string]string{
+		"to " + bare + ".":                      "to " + phone + ".",
+		`a\\[` + bare + `\]`:                    `a\` + phone,
+		`C:\[` + bare + `]\a`:                   `C:\` + phone + `\a`,
+		"[[" + bare + "]]":                      "[" + phone + "]",
+		"?q=" + url.QueryEscape("["+bare+"] x"): "?q=" + encoded + "+x",
+		"/%5B" + bare + "%5D":                   "/" + encoded,
+		url.QueryEscape("to=" + bare):           "to%3D" + encoded,
+	} {
+		if got, err := restoreText(e, text, false, nil); got != want {
+			t.Errorf("%s gives %q (%v), want %q", text, got, err, want)
+		}
+		if masked := e.MaskText("password: "+text, nil); !strings.Contains(masked, bare[len("PHONE:"):]) {
+			t.Errorf("%s is masked again: %s", text, masked)
+		}
+		stream, got := e.NewStream(Target{}, nil), ""
+		for _, r := range text {
+			got += stream.Next(string(r))
+		}
+		if got += stream.End(""); got != want {
+			t.Errorf("%s is streamed as %q, want %q", text, got, want)
+		}
 	}
 }
 
@@ -161,7 +204,7 @@ func TestAuditHoldsNoValueAndNoSecretToken(t *testing.T) {
 	e := newEngine(t, rules)
 	secret := strings.TrimPrefix(e.MaskText("password: tr0ub4dor", nil), "password: ")
 	script := "send({to: '" + mail + "', password: 'tr0ub4dor'}, 'ghp_" + noise(alphanumerics, 36) + "', '" + secret + "', '" + secret[:len(secret)-3] + "')"
-	const want = "send({to: '«EMAIL kim@example.com»', password: '[SENSITIVE_FIELD:REDACTED]'}, '[API_KEY:REDACTED]', '[SENSITIVE_FIELD:REDACTED]', '[SENSITIVE_FIELD:REDACTED]')"
+	const want = "send({to: '«EMAIL kim@example.com»', password: '[SENSITIVE_FIELD:REDACTED]'}, '[API_KEY:REDACTED]', '[SENSITIVE_FIELD:REDACTED]', '[[SENSITIVE_FIELD:REDACTED]')"
 	logged := e.AuditText(script)
 	if got := marked(e, logged); got != want || e.AuditText(logged) != logged {
 		t.Errorf("\n got %s\nwant %s", got, want)

@@ -42,7 +42,7 @@ func (e *Engine) RevealFile(content string, tally *Tally) (string, error) {
 		stream.target.JSON = isJSON
 		return stream.End(part), nil
 	})
-	return revealed, errors.Join(err, stream.refusal)
+	return revealed, errors.Join(err, stream.refusal())
 }
 
 // filterFile filters each line of JSON Lines, and any other content as a whole. A byte order mark stays.

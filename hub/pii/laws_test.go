@@ -82,7 +82,7 @@ func TestAnySplitOfAStreamGivesTheSameText(t *testing.T) {
 
 func TestAStreamHoldsBackOnlyWhatMayBeAToken(t *testing.T) {
 	e := newEngine(t, Rules{})
-	for piece, want := range map[string]string{"a[0] b": "a[0] b", "see [the": "see [the", "see [EMAIL:TO": "see ", "[A:B": "[A:B"} {
+	for piece, want := range map[string]string{"a[0] b": "a[0] b", "see [the": "see [the", "see [EMAIL:TO": "see ", "to EMAIL": "to "} {
 		if got := e.NewStream(Target{}, nil).Next(piece); got != want {
 			t.Errorf("%q gives %q, want %q", piece, got, want)
 		}

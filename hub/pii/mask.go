@@ -59,7 +59,7 @@ func (m *masker) find(text, key string) []detect.Span {
 				k = detect.SensitiveField
 			}
 			spans = append(spans, detect.Span{Start: t.start, End: t.end, Kind: k})
-		case !authentic:
+		case !authentic && !t.isAlias():
 			continue // it only looks like a token, so it may hold a value and is scanned like any other text
 		case m.known != nil:
 			m.remember(held)

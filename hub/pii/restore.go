@@ -3,6 +3,7 @@ package pii
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"speedwave/hub/mcpwire"
@@ -10,8 +11,8 @@ import (
 )
 
 var (
-	// ErrDamaged is for a token that was altered, cut short or made under another key.
-	ErrDamaged = errors.New("a token is damaged or belongs to another project; " +
+	// ErrDamaged is for a token that was altered, cut short, encoded or made under another key.
+	ErrDamaged = errors.New("a token is damaged (cut, altered or encoded) or belongs to another project; " +
 		"pass tokens on exactly as they came, brackets included")
 	// ErrSecret is for the token of a secret where secrets are not restored.
 	ErrSecret = errors.New("the token of a secret is restored only for workers " +
@@ -34,9 +35,13 @@ type Stream struct {
 	engine  *Engine
 	target  Target
 	tally   *Tally
-	pending string
-	refusal error           // for the first token that stayed
+	pending []byte
+	held    int             // the length of pending when it was last read
 	whole   *detect.Nesting // of JSON that came in one piece
+
+	// What stayed in the last piece:
+	secret  string   // the category of a secret
+	damaged []string // see [ruleSet.remnants]
 }
 
 // NewStream returns a stream that counts what it restores in tally.
@@ -46,46 +51,111 @@ func (e *Engine) NewStream(target Target, tally *Tally) *Stream {
 
 // Next takes a piece and returns the text that is now certain. It holds back
 // only an end that may turn out to belong to a token.
-func (s *Stream) Next(piece string) string { return s.restore(s.pending+piece, false) }
+func (s *Stream) Next(piece string) string {
+	// A long end is read again only when it has doubled, so that a token which never closes costs linear time.
+	const long = 256
+	if s.pending = append(s.pending, piece...); s.held > long && len(s.pending) < 2*s.held {
+		return ""
+	}
+	return s.restore(string(s.pending), false)
+}
 
 // End takes the last piece, which may be empty, and returns all that is left.
-func (s *Stream) End(piece string) string { return s.restore(s.pending+piece, true) }
+func (s *Stream) End(piece string) string { return s.restore(string(s.pending)+piece, true) }
 
 func (s *Stream) restore(text string, last bool) string {
 	var out []byte
-	done, hold := 0, len(text)
-	if open := strings.LastIndexByte(text, '['); !last && open >= 0 && beginsToken(text[open:]) {
-		hold = open
-	}
-	for t, ok := nextToken(text, 0); ok && t.start < hold; t, ok = nextToken(text, t.end) {
-		held, ok := s.open(t)
-		if !ok {
+	done, read, hold := 0, 0, len(text)
+	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
+		mayGoOn := !(t.opened && t.closed) && strings.HasPrefix("%5", strings.TrimLeft(text[t.end:], `\`))
+		if mayGoOn && !last {
+			hold = t.start
+			break
+		}
+		held, authentic := s.engine.keys.open(t)
+		if !authentic {
+			read = t.end
 			continue
 		}
-		if held.flags&flagNumber != 0 {
-			width, certain := s.quotesAround(text[done:t.start], text[t.end:])
-			if !certain && !last {
-				hold = t.start
-				break
+		value := t.spell(held.value)
+		if !s.target.Secrets && (held.flags&flagSecret != 0 || s.engine.rules.isSecret(t.category)) {
+			s.secret, value = t.category, text[t.start:t.end]
+		} else {
+			if held.flags&flagNumber != 0 {
+				width, certain := s.quotesAround(text[done:t.start], text[t.end:])
+				if !certain && !last {
+					hold = t.start
+					break
+				}
+				t.start, t.end = t.start-width, t.end+width
 			}
-			t.start, t.end = t.start-width, t.end+width
+			value = s.spell(value, t.start)
+			s.tally.add(held.category, Restored, 1)
 		}
-		out = append(append(out, text[done:t.start]...), s.spell(held.value, t.start)...)
-		done = t.end
-		s.tally.add(held.category, Restored, 1)
-	}
-	if !last {
-		// A last quote and its backslashes wait too: they are dropped if the token of a number follows.
-		if hold > done && text[hold-1] == '"' {
-			hold--
+		if last {
+			s.damaged = s.engine.rules.remnants(s.damaged, text[done:t.start])
+			if t.opened != t.closed { // the other bracket may have been cut off, or this one may be text
+				s.damaged = append(s.damaged, t.payload)
+			}
 		}
-		hold = done + len(strings.TrimRight(text[done:hold], `\`))
+		out = append(append(out, text[done:t.start]...), value...)
+		done, read = t.end, t.end
 	}
-	s.pending = text[hold:]
+	if last {
+		s.damaged = s.engine.rules.remnants(s.damaged, text[done:])
+	} else {
+		// What may be a token's head waits. So do a quote before it and its backslashes, which a number's token drops.
+		certain := strings.TrimSuffix(strings.TrimRight(text[read:hold], categoryBytes+`[:%\`), `"`)
+		hold = read + len(strings.TrimRight(certain, `\`))
+	}
+	s.pending, s.held = append(s.pending[:0], text[hold:]...), len(text)-hold
 	if done == 0 {
 		return text[:hold]
 	}
 	return string(append(out, text[done:hold]...))
+}
+
+// refusal says why the last piece must not be acted on, if it must not.
+func (s *Stream) refusal() error {
+	switch {
+	case len(s.damaged) > 0:
+		return ErrDamaged
+	case s.secret != "":
+		return fmt.Errorf("%s: %w", s.secret, ErrSecret)
+	}
+	return nil
+}
+
+// RestoreJSON replaces the tokens in a JSON value with their values. A token that replaced a number and still fills its
+// string becomes that number again, and JSON inside a string stays valid. It fails with ErrDamaged for what is left of
+// a token that does not open, and with ErrSecret for the token of a secret unless secrets is true.
+func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
+	return e.NewStream(Target{JSON: true, Secrets: secrets}, tally).all(doc)
+}
+
+// all restores a whole JSON value, or nothing of it.
+func (s *Stream) all(doc []byte) ([]byte, error) {
+	tally := s.tally
+	s.tally, s.whole = new(Tally), &detect.Nesting{Text: string(doc)} // a refused value counts for nothing
+	restored := s.End(s.whole.Text)
+	if err := s.refusal(); err != nil {
+		return nil, err
+	}
+	for _, c := range s.tally.counts {
+		tally.add(c.Category, c.Action, c.Count)
+	}
+	if restored == s.whole.Text {
+		return doc, nil
+	}
+	return []byte(restored), nil
+}
+
+// spell returns a value as it is written in place of the token.
+func (t token) spell(value string) string {
+	if t.urlEncoded {
+		return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") // a plus is a space only in a query
+	}
+	return value
 }
 
 // spell escapes a value for the place of its token.
@@ -107,26 +177,6 @@ func (s *Stream) spell(value string, at int) string {
 func escapeJSON(text string) string {
 	quoted := mcpwire.AppendQuoted(nil, text)
 	return string(quoted[1 : len(quoted)-1])
-}
-
-// open returns what t holds, if it is to be restored.
-func (s *Stream) open(t token) (sealed, bool) {
-	rules := s.engine.rules
-	held, authentic := s.engine.keys.open(t)
-	var refusal error
-	if !authentic {
-		// Source code such as line[START:TOKEN_END] has the mark by chance.
-		if _, known := rules.kindOf(t.category); !known && len(t.payload) < shortestPayload {
-			return held, false
-		}
-		refusal = ErrDamaged
-	} else if !s.target.Secrets && (held.flags&flagSecret != 0 || rules.isSecret(t.category)) {
-		refusal = fmt.Errorf("%s: %w", t.category, ErrSecret)
-	}
-	if s.refusal == nil {
-		s.refusal = refusal
-	}
-	return held, refusal == nil
 }
 
 // quotesAround returns the width of the quotes that masking put around a

@@ -11,11 +11,14 @@ import (
 // form of a key id and of the AES-SIV ciphertext of a flag byte and the value.
 // The category is the associated data, so a token cannot be relabelled.
 const (
-	mark            = ":TOKEN_"
-	categoryBytes   = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+	word            = "TOKEN_"
+	mark            = ":" + word
+	digits          = "0123456789"
+	categoryBytes   = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_" + digits
 	payloadBytes    = categoryBytes + "abcdefghijklmnopqrstuvwxyz-"
 	maxCategoryName = 32
 	shortestPayload = 26 // key id, synthetic IV, flags and one byte of value
+	aliasDigits     = 12
 )
 
 const (
@@ -53,7 +56,7 @@ func (k *keyring) appendToken(dst []byte, s sealed) []byte {
 }
 
 func (k *keyring) open(t token) (sealed, bool) {
-	if !t.opened || !t.closed || len(t.payload) < shortestPayload {
+	if len(t.payload) < shortestPayload {
 		return sealed{}, false
 	}
 	payload, err := payloadEncoding.DecodeString(t.payload)
@@ -67,43 +70,70 @@ func (k *keyring) open(t token) (sealed, bool) {
 	return sealed{category: t.category, value: string(plain[1:]), flags: plain[0]}, true
 }
 
-// A token is a place in a text that has the mark, with what stands around it.
+// A token is a place in a text that has the mark, with what stands around it. Its brackets may be missing, or have
+// backslashes before them, and they and the colon may be URL-encoded.
 type token struct {
-	start, end        int
+	start, end        int // with the brackets, if both are there
 	category, payload string
+	payloadAt         int
 	opened, closed    bool // whether each bracket is there
+	urlEncoded        bool
 }
 
 // nextToken returns the first token that lies in text[from:].
 func nextToken(text string, from int) (token, bool) {
-	at := strings.Index(text[from:], mark)
-	if at < 0 {
-		return token{}, false
+	for at := from; ; {
+		i := strings.Index(text[at:], word)
+		if i < 0 {
+			return token{}, false
+		}
+		head := text[from : at+i]
+		at += i + len(word)
+		if colon := spelling(strings.HasSuffix, head, ":", "%3A"); colon != "" {
+			t := token{payloadAt: at, payload: run(text[at:], payloadBytes), urlEncoded: colon != ":"}
+			t.surround(text, from, head[:len(head)-len(colon)])
+			return t, true
+		}
 	}
-	at += from
-	t := token{
-		start: from + len(strings.TrimRight(text[from:at], categoryBytes)),
-		end:   len(text) - len(strings.TrimLeft(text[at+len(mark):], payloadBytes)),
-	}
-	t.category, t.payload = text[t.start:at], text[at+len(mark):t.end]
-	if t.opened = t.start > from && text[t.start-1] == '['; t.opened {
-		t.start--
-	}
-	if t.closed = strings.HasPrefix(text[t.end:], "]"); t.closed {
-		t.end++
-	}
-	return t, true
 }
 
-// beginsToken reports whether more text could turn s, which starts with a
-// bracket, into a token.
-func beginsToken(s string) bool {
-	rest := strings.TrimLeft(s[1:], categoryBytes)
-	if len(s)-len(rest) > 1+maxCategoryName {
-		return false
+// surround finds the category and the brackets. head is the text that begins at from and ends before the colon.
+func (t *token) surround(text string, from int, head string) {
+	before := strings.TrimRight(head, categoryBytes)
+	name := head[len(before):]
+	if strings.HasSuffix(before, "%") && len(name) > 2 && name[0] <= '9' {
+		name = name[2:] // the rest of an escape
 	}
-	if payload, marked := strings.CutPrefix(rest, mark); marked {
-		return strings.TrimLeft(payload, payloadBytes) == ""
+	t.category = strings.TrimLeft(name, digits+"_")
+	before = head[:len(head)-len(t.category)]
+	t.start, t.end = from+len(before), t.payloadAt+len(t.payload)
+
+	escapes := run(text[t.end:], `\`)
+	opening := spelling(strings.HasSuffix, before, "[", "%5B")
+	closing := spelling(strings.HasPrefix, text[t.end+len(escapes):], "]", "%5D")
+	if t.opened, t.closed = opening != "", closing != ""; t.opened && t.closed {
+		// A backslash before the first bracket alone is text, as in C:\Users\[PERSON:TOKEN_…].
+		t.start = from + len(strings.TrimSuffix(before[:len(before)-len(opening)], escapes))
+		t.end += len(escapes) + len(closing)
+		t.urlEncoded = t.urlEncoded || opening != "["
 	}
-	return strings.HasPrefix(mark, rest)
+}
+
+// spelling returns whichever of two spellings the text has, or nothing.
+func spelling(has func(text, part string) bool, text, plain, encoded string) string {
+	switch {
+	case has(text, plain):
+		return plain
+	case has(text, encoded):
+		return encoded
+	}
+	return ""
+}
+
+// run returns the start of text that consists of the given bytes.
+func run(text, bytes string) string { return text[:len(text)-len(strings.TrimLeft(text, bytes))] }
+
+// isAlias reports whether the token has the form in which the proxy shows it to a provider.
+func (t token) isAlias() bool {
+	return len(t.payload) == aliasDigits && run(t.payload, digits) == t.payload
 }

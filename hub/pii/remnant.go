@@ -1,0 +1,81 @@
+package pii
+
+import (
+	"strings"
+	"unicode"
+)
+
+// plainHead undoes the usual encodings of what stands before a token's word, once that is in upper case.
+var plainHead = strings.NewReplacer(`\`, "", "%253A", ":", "%3A", ":", "&#58;", ":", "&#X3A;", ":", "&COLON;", ":",
+	"%255B", "[", "%5B", "[", "&#91;", "[", "&#X5B;", "[")
+
+// remnants appends what is left of tokens in a text that has none which opens: those that were cut, altered, put in
+// another letter case or encoded. Each is given without its punctuation, so that it is the same in JSON and outside.
+func (set *ruleSet) remnants(found []string, text string) []string {
+	const stem = "token"
+	for at := 0; at < len(text); at++ {
+		var remnant string
+		if text[at] == '[' {
+			remnant = set.cutHead(text[at+1:])
+		} else if text[at]|' ' == stem[0] && at+len(stem) < len(text) && text[at+2]|' ' == stem[2] &&
+			strings.EqualFold(text[at:at+len(stem)], stem) {
+			remnant = set.lookalike(text[max(0, at-2*maxCategoryName):at], text[at:at+len(stem)], text[at+len(stem):])
+		}
+		if remnant != "" {
+			found = append(found, remnant)
+		}
+	}
+	return found
+}
+
+// cutHead recognises a token that ends before its payload, in the text after its bracket.
+func (set *ruleSet) cutHead(text string) string {
+	category := run(text, categoryBytes)
+	rest, isHead := strings.CutPrefix(text[len(category):], ":")
+	if !isHead {
+		return ""
+	}
+	// After a bare colon only the end of a string or line, or an ellipsis, tells it from a note such as [PHONE: none].
+	part := run(rest, payloadBytes)
+	ends := part != "" || rest == "" || strings.IndexAny(rest[:min(len(rest), len("…"))], "\"\\\n.…") == 0
+	if _, known := set.kindOf(category); known && ends && part != word && strings.HasPrefix(word, part) {
+		return category + ":" + part
+	}
+	return ""
+}
+
+// lookalike judges the word "token" by the text on both sides of it. Source code has the word, and even the mark, by
+// chance: line[START:TOKEN_END], {email:token_owner}.
+func (set *ruleSet) lookalike(before, stem, after string) string {
+	const enough = 128 // of a payload; reading all of it at each of many words would take quadratic time
+	if after = strings.TrimLeft(after, `\`); !strings.HasPrefix(after, "_") && !strings.HasPrefix(after, "-") {
+		return ""
+	}
+	t := token{payload: run(after[1:min(len(after), enough)], payloadBytes)}
+	head, isUpper := plainHead.Replace(strings.ToUpper(before)), stem+after[:1] == word
+	generated := t.isAlias() || looksSealed(t.payload)
+	for _, c := range set.categories {
+		named := strings.HasSuffix(strings.TrimRight(head, ":_- "), c.Name)
+		if named && (generated || strings.HasSuffix(head, "["+c.Name+":") || isUpper && strings.HasSuffix(head, ":")) {
+			return c.Name + ":" + stem + after[:1] + t.payload
+		}
+	}
+	if isUpper && (generated || strings.HasSuffix(head, ":") && len(t.payload) >= shortestPayload) {
+		return word + t.payload
+	}
+	return ""
+}
+
+// looksSealed tells a payload, in any letter case, from a long name, whose words are short.
+func looksSealed(payload string) bool {
+	const longestWord = 14
+	if len(payload) < shortestPayload {
+		return false
+	}
+	for part := range strings.FieldsFuncSeq(payload, unicode.IsPunct) {
+		if len(part) > longestWord {
+			return true
+		}
+	}
+	return strings.ToUpper(payload) != payload && strings.ToLower(payload) != payload
+}
