@@ -22,7 +22,7 @@ func (e *echoes) expect(engine *pii.Engine, arguments []byte, tally *pii.Tally) 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.conversation == nil {
-		e.engine, e.conversation = engine, engine.NewConversation(tally)
+		e.engine, e.conversation = engine, engine.NewScriptConversation(tally)
 	}
 	e.conversation.Observe(arguments)
 }
@@ -33,7 +33,7 @@ func (e *echoes) maskJSON(engine *pii.Engine, value []byte, tally *pii.Tally) ([
 	if err != nil || maskedBy == engine { // it differs if the rules have changed since
 		return value, err
 	}
-	return engine.MaskJSON(value, tally)
+	return engine.MaskForScript(value, tally)
 }
 
 // maskText masks the echoes in a text, which may still hold other values.

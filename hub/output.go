@@ -44,7 +44,12 @@ func (x *execution) result(engine *pii.Engine, output sandbox.Output, err *fault
 	}
 	result.Meta.Incomplete = output.Incomplete
 	for _, media := range output.Media {
-		result.Content = append(result.Content, control.Block{Type: media.Type, Data: media.Data, MIMEType: media.MIMEType})
+		data, withheld := engine.MaskMedia(media.Data, media.MIMEType, &x.output)
+		block := control.Block{Type: media.Type, Data: data, MIMEType: media.MIMEType}
+		if withheld {
+			block = endpoint.Text(data)
+		}
+		result.Content = append(result.Content, block)
 	}
 	return result
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"speedwave/hub/control"
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/internal/hubtest"
 )
@@ -43,7 +44,9 @@ func callMessage(id, code string) string {
 }
 
 func TestEveryRevisionOnBothTransports(t *testing.T) {
-	p, _ := start(t)
+	p, s := start(t)
+	hubtest.Equal(t, len(s.Run(`return crm.picture()`).Images), 0)
+	p.Configure(func(c *control.HubConfig) { c.PII.Unscanned = []string{"image"} })
 	for _, revision := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"} {
 		for _, stdio := range []bool{false, true} {
 			s := p.Connect(hubtest.Route{Stdio: stdio, Revision: revision}, nil)

@@ -46,11 +46,23 @@ func (e *Engine) MaskText(text string, tally *Tally) string {
 }
 
 // MaskJSON masks the keys, strings and numbers of a JSON value and keeps every
-// other byte. The base64 data of image, audio and blob content is left alone.
-// When there is nothing to mask, the result is doc itself.
+// other byte. When there is nothing to mask, the result is doc itself.
 func (e *Engine) MaskJSON(doc []byte, tally *Tally) ([]byte, error) {
 	m := masker{Engine: e, tally: tally}
 	return m.json(doc, "")
+}
+
+// MaskForScript is MaskJSON for what a script is given. Bytes that cannot be scanned stay as they are.
+func (e *Engine) MaskForScript(doc []byte, tally *Tally) ([]byte, error) {
+	m := masker{Engine: e, audience: forScript, tally: tally}
+	return m.json(doc, "")
+}
+
+// NewScriptConversation is NewConversation for what a script is given.
+func (e *Engine) NewScriptConversation(tally *Tally) *Conversation {
+	c := e.NewConversation(tally)
+	c.masker.audience = forScript
+	return c
 }
 
 // AuditText masks text for a log. Categories in log mode are tokenized too,

@@ -32,7 +32,6 @@ func TestMaskJSON(t *testing.T) {
 			`{"body": "{\"pesel\":\"«PESEL 44051401359»\",\"cards\":[\"«CARD 4111111111111111»\"],\"note\":\": «CARD 4111111111111111»,\"}"}`},
 		{`"{\"a\":\"{\\\"pesel\\\":44051401359}\"}"`, `"{\"a\":\"{\\\"pesel\\\":\\\"«PESEL 44051401359»\\\"}\"}"`},
 		{`"7\t  \"pesel\": 44051401359,\n"`, `"7\t  \"pesel\": \"«PESEL 44051401359»\",\n"`},
-		{`[{"data": "AA/4111111111111111+", "type": "image"}, {"type": "resource", "resource": {"uri": "x:y", "blob": "4111111111111111"}}]`, ""},
 		{`[{"uri": "x:y", "data": "4111111111111111"}, {"type": "image", "data": "kim@example.com"}]`,
 			`[{"uri": "x:y", "data": "«CARD 4111111111111111»"}, {"type": "image", "data": "«EMAIL kim@example.com»"}]`},
 	} {

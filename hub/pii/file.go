@@ -42,7 +42,14 @@ func (e *Engine) RevealFile(content string, tally *Tally) (string, error) {
 		stream.target.JSON = isJSON
 		return stream.End(part), nil
 	})
-	return revealed, errors.Join(err, stream.refusal())
+	return revealed, errors.Join(err, stream.refusal(), revealable(content))
+}
+
+func revealable(content string) error {
+	if CheckWithheld(content) != nil {
+		return errors.New("the input has a line in the place of withheld bytes, which only the original file holds")
+	}
+	return nil
 }
 
 // filterFile filters each line of JSON Lines, and any other content as a whole. A byte order mark stays.

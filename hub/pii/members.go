@@ -19,11 +19,7 @@ func (d *document) value(key string) {
 }
 
 func (d *document) object(parent string) {
-	var (
-		subject                = parent // what a member such as "value" is the value of
-		payloads               []edit   // base64 that is binary content if a sibling says so
-		binary, resource, blob bool
-	)
+	subject := parent // what a member such as "value" is the value of
 	d.Pairs(func() {
 		name := d.literal()
 		key := tail(name.text)
@@ -39,29 +35,14 @@ func (d *document) object(parent string) {
 			return
 		}
 		member := d.literal()
-		if (key == "data" || key == "blob") && detect.IsBase64(member.text) {
-			payloads, blob = append(payloads, member), blob || key == "blob"
-			return
-		}
 		changed := d.mask(member, label)
 		switch key {
-		case "type":
-			binary = binary || member.text == "image" || member.text == "audio" || member.text == "base64"
-		case "uri":
-			resource = true
-		case "mimeType":
-			binary = binary || !strings.HasPrefix(member.text, "text/")
 		case "name", "key", "label", "field", "Name", "Key":
 			if !changed && len(member.text) <= detect.LongestKey && !strings.Contains(member.text, mark) {
 				subject = member.text
 			}
 		}
 	})
-	if !binary && (!resource || !blob) {
-		for _, payload := range payloads {
-			d.mask(payload, "")
-		}
-	}
 }
 
 func tail(key string) string { return key[max(0, len(key)-detect.LongestKey):] }

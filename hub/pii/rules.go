@@ -24,6 +24,8 @@ type Rules struct {
 	Keywords []string `yaml:"keywords,omitempty" json:"keywords,omitempty"`
 	// Allow lists values that are never masked. "@example.com" stands for a domain's e-mail addresses.
 	Allow []string `yaml:"allow,omitempty" json:"allow,omitempty"`
+	// Unscanned lists the kinds of bytes that may reach the model although masking cannot look into them.
+	Unscanned []string `yaml:"unscanned,omitempty" json:"unscanned,omitempty"`
 	// SecretWorkers may receive restored secrets in their arguments.
 	SecretWorkers []string `yaml:"secret_workers,omitempty" json:"secret_workers,omitempty"`
 	// EditTools replaces the list of the client's tools in whose input the proxy restores secrets.
@@ -70,6 +72,7 @@ func listed(names []string, name string) bool {
 type ruleSet struct {
 	categories []detect.Category // indexed by kind: the built-in ones, then the project's
 	allowed    map[string]bool
+	unscanned  map[string]bool
 }
 
 var builtin = sync.OnceValue(detect.Builtin)
@@ -86,6 +89,15 @@ func (r Rules) compile() (*ruleSet, error) {
 		}
 	}
 	set := &ruleSet{categories: append(slices.Clone(builtin()), detect.Keywords(r.Keywords)), allowed: map[string]bool{}}
+	set.unscanned = map[string]bool{}
+	for i, typed := range r.Unscanned {
+		kind := strings.ToLower(strings.TrimSpace(typed))
+		if !slices.Contains(mediaKinds, kind) {
+			return nil, fmt.Errorf("pii.unscanned[%d]: %q is not a kind of content; use %s",
+				i, typed, strings.Join(mediaKinds, ", "))
+		}
+		set.unscanned[kind] = true
+	}
 	for i, p := range r.Patterns {
 		if err := set.addPattern(p); err != nil {
 			return nil, fmt.Errorf("pii.patterns[%d].%w", i, err)

@@ -12,6 +12,9 @@ const (
 	Tokenized = "tokenized"
 	Passed    = "passed" // detected, and let through because its category is in log mode
 	Restored  = "restored"
+	// These two are for bytes that cannot be scanned, whose category is an entry of pii.unscanned in capitals.
+	Withheld  = "withheld"
+	Unscanned = "unscanned" // let through
 )
 
 // A Count says how many values of a category met an action.

@@ -100,7 +100,7 @@ func fail(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, err
 }
 
 // Picture is the data of the image that the tool picture returns.
-const Picture = "\x89PNG 4111111111111111"
+const Picture = "\x89PNG\r\n\x1a\n with a card: 4111111111111111"
 
 func picture(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.ImageContent{MIMEType: "image/png", Data: []byte(Picture)}}}, nil

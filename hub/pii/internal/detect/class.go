@@ -106,9 +106,6 @@ func backslashesBefore(s string, i int) int { return i - skipBack(s, i, backslas
 // backslashesAt counts the backslashes that start at i.
 func backslashesAt(s string, i int) int { return skip(s, i, backslash) - i }
 
-// IsBase64 reports whether s has only the characters of base64, in either alphabet and perhaps on several lines.
-func IsBase64(s string) bool { return only(strings.TrimRight(s, "=\r\n"), base64Std|base64URL|lineEnd) }
-
 // isOneOf reports whether word is one of the others, in any letter case.
 func isOneOf(word string, others ...string) bool {
 	return slices.ContainsFunc(others, func(other string) bool {
