@@ -6,10 +6,10 @@
 //
 //	{"text": "…", "spans": [{"start": 0, "end": 15, "type": "EMAIL"}]}
 //
-// A value is found if three quarters of its digits (of its characters, for an
-// e-mail address) are masked. A token that overlaps no label is a false alarm. Any
-// other path is a source tree, read without its tests, in which every token
-// counts as a false alarm.
+// A value is found if three quarters of its letters and digits are masked. A text's
+// "kind" and a span's "where", if given, are also scored by themselves. A token that
+// overlaps no label is a false alarm. Any other path is a source tree, read without
+// its tests, in which every token counts as a false alarm.
 package main
 
 import (
@@ -38,6 +38,9 @@ var categories = map[string]string{
 	"EMAIL": "EMAIL", "EMAIL_ADDRESS": "EMAIL", "PHONE": "PHONE", "PHONE_NUMBER": "PHONE",
 	"CARD": "CARD", "CREDIT_CARD": "CARD", "PAYMENT_CARD": "CARD", "IBAN": "IBAN", "IBAN_CODE": "IBAN",
 	"SSN": "SSN", "US_SSN": "SSN", "PESEL": "PESEL", "NIP": "NIP",
+	"PERSON": "PERSON", "ADDRESS": "ADDRESS", "STREET_ADDRESS": "ADDRESS", "BIRTH_DATE": "BIRTH_DATE", "DOB": "BIRTH_DATE",
+	"NATIONAL_ID": "NATIONAL_ID", "DOWOD": "NATIONAL_ID", "PASSPORT": "NATIONAL_ID", "US_DRIVER_LICENSE": "NATIONAL_ID",
+	"DRIVING_LICENSE": "NATIONAL_ID", "SECRET": "SECRET",
 }
 
 // tokenPattern takes in the quotes around a token, which are not in the text if it stands for a JSON number.
@@ -47,10 +50,12 @@ var tokenPattern = regexp.MustCompile(`(?:\\*")?(` + pii.TokenPattern(`(\w+)`) +
 type span struct {
 	Start, End int
 	Type       string
+	Where      string // the kind of place that a label stands in, which gets a score of its own
 }
 
 type record struct {
 	Text  string
+	Kind  string // gets a score of its own
 	Spans []span
 }
 
@@ -164,17 +169,22 @@ func (s *score) add(r record) error {
 		}
 		telling, hidden := 0, 0
 		for i := label.Start; i < label.End; i++ {
-			if category == "EMAIL" || unicode.IsDigit(text[i]) {
+			if unicode.IsDigit(text[i]) || unicode.IsLetter(text[i]) {
 				telling++
 				if overlaps(masked, span{Start: i, End: i + 1}) {
 					hidden++
 				}
 			}
 		}
-		s.labelled[category]++
-		if 4*hidden >= 3*telling {
-			s.found[category]++
-		} else {
+		found := 4*hidden >= 3*telling
+		for part := range map[string]bool{"": true, r.Kind: true, label.Where: true} {
+			row := strings.TrimSpace(category + " " + part)
+			s.labelled[row]++
+			if found {
+				s.found[row]++
+			}
+		}
+		if !found {
 			show("missed", label)
 		}
 	}
@@ -196,7 +206,7 @@ func (s *score) maskedSpans(text string) (spans []span) {
 		at += utf8.RuneCountInString(masked[done:m[0]])
 		if value := reveal(token); value != token { // else the text had something shaped like a token
 			start := at + strings.Index(restored, value)
-			spans = append(spans, span{start, start + utf8.RuneCountInString(value), masked[m[4]:m[5]]})
+			spans = append(spans, span{Start: start, End: start + utf8.RuneCountInString(value), Type: masked[m[4]:m[5]]})
 		}
 		at, done = at+utf8.RuneCountInString(restored), m[1]
 	}

@@ -35,6 +35,8 @@ type Scanner struct {
 	// What has been read already, so that no finder reads a long run twice.
 	authorityEnd, encodedEnd, keyEnd, valueEnd int
 
+	nameEnd int // of the last name found in a sentence, which may begin a list
+
 	// The last number found lends its labels to the next one in a list.
 	listEnd    int
 	listLabels labels
@@ -85,6 +87,7 @@ func (s *Scanner) run() {
 			done = s.inspect(at, patterns, sieve)
 		}
 	}
+	s.prose()
 	s.search(false)
 }
 

@@ -83,7 +83,7 @@ func TestPhones(t *testing.T) {
 
 func TestLessUsualSpellingsOfNumbers(t *testing.T) {
 	expect(t, newEngine(t, pii.Rules{}),
-		"NIP «NIP 123.456.32.18»", "N.I.P. «NIP 1234563218»", "NIP PL-«NIP 1234563218»", "PESEL «PESEL 44.05.14.01359»", "Jan Nowak, «PESEL 440514 01359»",
+		"NIP «NIP 123.456.32.18»", "N.I.P. «NIP 1234563218»", "NIP PL-«NIP 1234563218»", "PESEL «PESEL 44.05.14.01359»", "«PERSON Jan Nowak», «PESEL 440514 01359»",
 		"«CARD 4111.1111.1111.1111»", "«CARD 4111 1111 1111 1111 003»", "«CARD 2200000000000004»",
 		"SS# «SSN 536904399»", "ID «SSN 536-90-4399»",
 		"My number is «PHONE 510 070 899»", "mój numer to «PHONE 510070899»", "numer kontaktowy «PHONE 510070899»",
@@ -106,9 +106,9 @@ func TestPhonesInTickets(t *testing.T) {
 	expect(t, newEngine(t, pii.Rules{}),
 		"Klient dzwonił z numeru «PHONE 510070899»", "prosi o oddzwonienie na «PHONE 510 070 899»", "Można się ze mną skontaktować pod «PHONE 510 070 899»",
 		"Proszę dzwonić na «PHONE 510070899»", "nr komorki: «PHONE 510070899»", "☎️ «PHONE 510 070 899» 📞 «PHONE 510070898»",
-		"Kontakt: Jan Łęcki, «PHONE 510 070 899»", "tel. «PHONE 510 070 899» (Jan), «PHONE 510 070 898» (Anna)",
+		"Kontakt: «PERSON Jan Łęcki», «PHONE 510 070 899»", "tel. «PHONE 510 070 899» (Jan), «PHONE 510 070 898» («PERSON Anna»)",
 		"Callback number: «PHONE 4155550132»", "Contact number: «PHONE 4155550132»", "Best number to reach you: «PHONE 4155550132»",
-		"callback 1735689600", "Kontakt: brak danych, 510 070 899", "Kontakt: Jan Nowak, 510070899", "dzwonił w sprawie faktury 510070899",
+		"callback 1735689600", "Kontakt: brak danych, 510 070 899", "Kontakt: «PERSON Jan Nowak», 510070899", "dzwonił w sprawie faktury 510070899",
 	)
 }
 
@@ -125,7 +125,7 @@ func TestRowsOfNumbersAreNotIdentifiers(t *testing.T) {
 
 func TestTheHeadingOfAColumnIsALabel(t *testing.T) {
 	expect(t, newEngine(t, pii.Rules{}),
-		"name,Phone number,balance,NIP\r\n\"Nowak, Jan\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
+		"name,Phone number,balance,NIP\r\n\"«PERSON Nowak», «PERSON Jan»\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
 		"Export:\ntel;mail;ssn\n«PHONE 510070899»;«EMAIL kim@example.com»;«SSN 536904399»\n\n510070899;536904399",
 		"| Who | Mobile | Calls |\n|---|---|---|\n| Kim | «PHONE 510070899» | 510070899 |",
 		"phone_id\tcount\n510070899\t510070899",

@@ -24,21 +24,22 @@ func main() {
 		words, _, _ := strings.Cut(rest, ".split")
 		return wordsOf(words)
 	}
-	c, polish := classes{}, classes{}
+	c, polish, given := classes{}, classes{}, wordsOf(read("given.txt"))
 	polish.add(gazetteer.Polish, list("usr/share/dict/polish"))
 
 	// Each of these lists has its most frequent names first.
 	c.addNames(gazetteer.Given, census("male_names"), 700)
 	c.addNames(gazetteer.Given, census("female_names"), 1000)
-	c.addNames(gazetteer.Surname, census("surnames"), 2000)
+	c.addNames(gazetteer.Surname, census("surnames"), 1000)
 	c.addPolishNames(gazetteer.Given, list("pl/src/maleFirstnames.json"), 200)
 	c.addPolishNames(gazetteer.Given, list("pl/src/femaleFirstnames.json"), 200)
 	c.addPolishNames(gazetteer.Surname, list("pl/src/maleLastnames.json"), 2000)
 	c.addNames(gazetteer.Given, list("en/src/firstnames.json"), 0)
+	c.add(gazetteer.Given, []string{"will"}) // zxcvbn lists a word only where it ranks highest
 	c.addNames(gazetteer.Surname, list("en/src/lastnames.json"), 0)
 	c.addNames(gazetteer.Surname, list("pl/src/femaleLastnames.json"), 0)
 	c.addPolishNames(gazetteer.Surname, families(polish), 0)
-	c.addPolishNames(gazetteer.Given, wordsOf(read("given.txt")), 0)
+	c.addPolishNames(gazetteer.Given, given, len(given))
 
 	// All four million Polish forms would not fit. The lists of frequent words are in lower case, so a common name is
 	// in them for its own sake, unless it is near the top.
@@ -60,7 +61,14 @@ func main() {
 			c[word] |= gazetteer.English
 		}
 	}
-	c.add(gazetteer.Thing, wordsOf(read("things.txt")))
+	for _, name := range append(given, wordsOf(read("unusual.txt"))...) {
+		c[name] &^= gazetteer.Word
+	}
+	for _, thing := range wordsOf(read("things.txt")) {
+		if c[thing] |= gazetteer.Thing; !c[thing].Is(gazetteer.Given) && len(thing) > len("York") {
+			c.add(gazetteer.Thing, inflect(thing))
+		}
+	}
 	c.add(gazetteer.Model, wordsOf(read("models.txt")))
 	if err := os.WriteFile(os.Args[2], gazetteer.Encode(c), 0o644); err != nil {
 		log.Fatal(err)
@@ -70,7 +78,7 @@ func main() {
 var (
 	comment     = regexp.MustCompile(`(?m)^#.*`)
 	wordsOf     = func(text string) []string { return strings.FieldsFunc(text, isSeparator) }
-	likeSurname = regexp.MustCompile(`^([^n]|n[^i]|ni[^e]|niem).*[sc]k(i|a|iego|iej|im)$`) // but no negated adjective
+	likeSurname = regexp.MustCompile(`^([^n]|n[^i]|ni[^e]|niem).*[sc]k(i|a|iego|iemu|iej|ich|im)$`) // but no negated adjective
 )
 
 func isSeparator(r rune) bool { return strings.ContainsRune(" \n\",[]", r) }

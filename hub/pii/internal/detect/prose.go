@@ -1,0 +1,168 @@
+package detect
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"speedwave/hub/pii/internal/gazetteer"
+)
+
+// prose reads the words of running text, for the names among them and for the phrases that they announce. It is one
+// pass for all the categories that stand in sentences.
+func (s *Scanner) prose() {
+	text, leads := s.text, theLeads()
+	for at, runEnd := 0, 0; at < len(text); {
+		if !is(text[at], alnum|foreign) {
+			at++
+			continue
+		}
+		end := skip(text, at, wordByte)
+		if !isGlued(text, at) {
+			w := readWord(text, at)
+			next := s.phrase(leads.at(text, w), at)
+			if next == at && w.form != noWord && at >= runEnd {
+				runEnd = s.fullNames(w)
+			}
+			end = max(end, w.end, next)
+		}
+		if end == at {
+			_, size := utf8.DecodeRuneInString(text[at:])
+			end += size
+		}
+		at = end
+	}
+}
+
+// isGlued reports whether the word at start is a part of a path, an address, an identifier or base64.
+func isGlued(text string, start int) bool {
+	switch byteAt(text, start-1) {
+	case '_', '.', '\\', '/', '@', '$', '#':
+		return true
+	case '-', '+':
+		return is(byteAt(text, start-2), base64Std|base64URL)
+	}
+	return false
+}
+
+// A proseWord is a run of letters. Hyphens and apostrophes join its parts before a capital, as in O'Neill-Nowak.
+type proseWord struct {
+	start, end int
+	form       wordForm
+	gazetteer.Class
+}
+
+type wordForm uint8
+
+const (
+	noWord wordForm = iota // or an identifier
+	lowerCase
+	titleCase
+	upperCase
+	initial // a capital by itself; the word includes its full stop
+)
+
+// readWord reads the word at start, but does not look it up.
+func readWord(text string, start int) proseWord {
+	w := proseWord{start: start, end: start}
+	letters, capitals, heads := 0, 0, 0 // heads are the capitals that begin a part
+	for part := start; w.end < len(text); {
+		if run := skip(text, w.end, lower); run > w.end {
+			letters, w.end = letters+run-w.end, run
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[w.end:])
+		if unicode.IsUpper(r) {
+			if before := text[part:w.end]; before == "" || before == "Mc" || before == "Mac" || before == "De" {
+				heads++
+			}
+			letters, capitals = letters+1, capitals+1
+		} else if (r == '-' || r == '\'' || r == '’') && capitals > 0 && isCapitalised(text[w.end+size:]) {
+			part = w.end + size
+		} else if r < utf8.RuneSelf || !unicode.In(r, unicode.Latin, unicode.Mn) {
+			break
+		} else {
+			letters++
+		}
+		w.end += size
+	}
+	switch next := byteAt(text, w.end); {
+	case letters == 1 && capitals == 1 && next == '.':
+		w.form, w.end = initial, w.end+1
+	case letters == 0 || is(next, wordByte) || next == '(' || next == '=' || next == '@' || strings.HasPrefix(text[w.end:], "'t"),
+		is(next, dot|plusSlash|hyphen) && is(byteAt(text, w.end+1), wordByte|plusSlash):
+	case capitals == 0:
+		w.form = lowerCase
+	case letters == 1:
+		w.form = initial
+	case capitals == letters:
+		w.form = upperCase
+	case capitals == heads:
+		w.form = titleCase
+	}
+	return w
+}
+
+// A wordRole is a set of what a word says about its neighbours. prose.txt explains each.
+type wordRole uint16
+
+const (
+	roleTitle wordRole = 1 << iota
+	roleLead
+	roleClosing
+	roleVerb
+	roleParticle
+	roleJoint
+	rolePatron
+	roleNamesake
+	roleArticle
+)
+
+//go:embed prose.txt
+var roleLines string
+
+var theRoles = sync.OnceValue(func() map[string]wordRole {
+	roles := map[string]wordRole{}
+	for i, name := range strings.Fields("title lead closing verb particle joint patron namesake article") {
+		for line := range strings.Lines(roleLines) {
+			if words, ok := strings.CutPrefix(line, name+" "); ok {
+				for _, word := range strings.Fields(words) {
+					roles[word] |= 1 << i
+				}
+			}
+		}
+	}
+	return roles
+})
+
+func roleOf(word string) wordRole {
+	var buffer [2 * longestLabel]byte
+	return theRoles()[string(appendLower(buffer[:0], word))]
+}
+
+// roleBefore returns the role of the word before at, as far as the punctuation between them lets it count.
+func roleBefore(text string, at int) wordRole {
+	end := skipBack(text, at, space)
+	broken := classesOf(text[end:at])&lineEnd != 0
+	mark := byteAt(text, end-1)
+	if mark == '.' || mark == ',' || mark == '!' {
+		end--
+	}
+	word := text[wordStart(text, end):end]
+	switch role := roleOf(word); {
+	case isGlued(text, end-len(word)):
+		return 0
+	case strings.HasSuffix(text[:end], "name is") || strings.HasSuffix(text[:end], "azywam się"):
+		return roleLead
+	case broken:
+		return role & roleClosing
+	case mark == ',' && role&roleClosing != 0:
+		return role & roleLead
+	case mark == ',' || mark == '!' || mark == '.' && len(word) > len("prof"), word == "ms" || word == "MS" || word == "miss":
+		return 0
+	default:
+		return role &^ roleClosing
+	}
+}
