@@ -83,7 +83,7 @@ type file struct {
 	Notice     string `json:"notice,omitempty"`
 }
 
-// of returns the lines of data that e asks for. A binary file is left out: the hub could not mask its base64.
+// of returns the lines of data that e asks for. A binary file is left out.
 func (e excerpt) of(data []byte) (file, error) {
 	from, to, err := e.lines()
 	result := file{Path: e.path(), Size: len(data)}
@@ -109,7 +109,12 @@ type fileQuery struct {
 	excerpt
 }
 
-func (g *instance) getFile(ctx context.Context, in fileQuery) (file, error) {
+type textQuery struct {
+	fileQuery
+	Encoding string `json:"encoding,omitempty" jsonschema:"if it is not UTF-8, such as windows-1250"`
+}
+
+func (g *instance) getFile(ctx context.Context, in textQuery) (file, error) {
 	stored, _, err := g.api.RepositoryFiles.GetFile(g.project(in.Project), in.path(), &gl.GetFileOptions{Ref: new(cmp.Or(in.Ref, "HEAD"))}, gl.WithContext(ctx))
 	if err != nil {
 		return file{}, err
@@ -118,7 +123,17 @@ func (g *instance) getFile(ctx context.Context, in fileQuery) (file, error) {
 	if err != nil {
 		return file{}, fmt.Errorf("GitLab sent %s in a form other than base64: %w", in.path(), err)
 	}
-	return in.of(data)
+	size := len(data)
+	if in.Encoding != "" {
+		if data, err = kit.DecodeText(data, in.Encoding); err != nil {
+			return file{}, err
+		}
+	}
+	result, err := in.of(data)
+	if result.Size = size; !utf8.Valid(data) && result.Content != "" {
+		result.Notice += "; pass the file's encoding"
+	}
+	return result, err
 }
 
 type blameRange struct {

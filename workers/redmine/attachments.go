@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -41,13 +42,30 @@ type file struct {
 	Content  string `json:"content"`
 }
 
-// getAttachment never encodes a file that is text, since masking cannot see into base64.
-func (t *tracker) getAttachment(ctx context.Context, in byID) (file, error) {
+type attachmentQuery struct {
+	byID
+	Encoding string `json:"encoding,omitempty" jsonschema:"of a text that is not UTF-8, such as windows-1250; base64 for bytes"`
+}
+
+func (t *tracker) getAttachment(ctx context.Context, in attachmentQuery) (file, error) {
 	found, content, err := t.download(ctx, in.ID)
-	if utf8.Valid(content) {
-		return file{found, "text", string(content)}, err
+	if err != nil {
+		return file{}, err
 	}
-	return file{found, "base64", base64.StdEncoding.EncodeToString(content)}, err
+	isText := strings.HasPrefix(http.DetectContentType(content), "text/")
+	switch {
+	case in.Encoding == "" && utf8.Valid(content):
+	case in.Encoding == "base64" || in.Encoding == "" && !isText:
+		return file{found, "base64", base64.StdEncoding.EncodeToString(content)}, nil
+	case in.Encoding != "":
+		content, err = kit.DecodeText(content, in.Encoding)
+	default:
+		if content = text.Decode(content); !utf8.Valid(content) { // UTF-16 has a mark that names it
+			err = errors.New(`encoding: is needed, as the file is text but not UTF-8. Excel saves CSV as "windows-1250" ` +
+				`in Central Europe and as "windows-1252" in the West; "base64" gives the bytes, to copy the file`)
+		}
+	}
+	return file{found, "text", string(content)}, err
 }
 
 func (t *tracker) getAttachmentImage(ctx context.Context, in byID) (kit.Image, error) {

@@ -72,7 +72,7 @@ func TestCustomValuesTakeNames(t *testing.T) {
 		finds(t, s.Worker, `{"custom_fields":{`+filter+`}}`, id)
 	}
 	for filter, want := range map[string]string{
-		`"Reviewer":"Nobody"`: "valid: Keen Tester", `"Seen in":"Winter"`: "valid: Autumn", `"Severity":"Fatal"`: "valid: Minor, Major",
+		`"Reviewer":"Nobody"`: `"person":"Keen Tester"`, `"Seen in":"Winter"`: "valid: Autumn", `"Severity":"Fatal"`: "valid: Minor, Major",
 		`"Platforms":"BeOS"`: "valid: Linux, macOS, Windows", `"Regression":"maybe"`: "must be true or false",
 	} {
 		contains(t, s.Fail("listIssueIds", `{"custom_fields":{%s}}`, filter), want)

@@ -36,7 +36,7 @@ var errUnknown = errors.New("unknown")
 func (t *tracker) choose(ctx context.Context, c choices, ref kit.Ref) (found named, err error) {
 	for _, since := range []time.Time{stillFresh(), time.Now()} {
 		var all []named
-		if all, err = cached(ctx, &t.lookups, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load); err != nil {
+		if all, err = t.listed(ctx, c, since); err != nil {
 			return found, err
 		}
 		if found, err = c.match(all, ref); !errors.Is(err, errUnknown) {
@@ -44,6 +44,10 @@ func (t *tracker) choose(ctx context.Context, c choices, ref kit.Ref) (found nam
 		}
 	}
 	return found, err
+}
+
+func (t *tracker) listed(ctx context.Context, c choices, since time.Time) ([]named, error) {
+	return cached(ctx, &t.lookups, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load)
 }
 
 // match takes an id, "#id" or a name in any letter case, and never guesses.

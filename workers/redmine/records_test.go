@@ -159,7 +159,7 @@ func TestClosedProjectsAndLockedAccountsAreFound(t *testing.T) {
 	id := s.issue(`{"subject":"Left behind","assignee":%d}`, leaver.ID)
 	s.api(http.MethodPut, fmt.Sprintf("/users/%d.json", leaver.ID), `{"user":{"status":3}}`)
 	contains(t, succeeds(s.Worker, "listIssueIds", `{"assignee":%q}`, leaver.Login), fmt.Sprint([]int64{id}))
-	contains(t, s.Fail("getUser", `{"user":"nobody"}`), `unknown "nobody"; listUsers`)
+	contains(t, s.Fail("getUser", `{"user":"nobody"}`), `unknown "nobody"`, "see listUsers")
 }
 
 func TestProjectsPeopleAndEnumerations(t *testing.T) {
@@ -171,5 +171,44 @@ func TestProjectsPeopleAndEnumerations(t *testing.T) {
 		"listStatuses": `"name":"Rejected","is_closed":true`, "listTrackers": "Support", "listPriorities": `"name":"Normal","is_default":true`, "listActivities": "Design",
 	} {
 		contains(t, succeeds(s.Worker, tool, `{}`), want)
+	}
+}
+
+func TestATextAttachmentThatIsNotUTF8NeedsItsEncoding(t *testing.T) {
+	s := newSite(t)
+	issue := s.issue(`{"subject":"Customers"}`)
+	attach := func(content string) int64 {
+		return kittest.Get[named](s.Worker, "addAttachment", `{"issue":%d,"filename":"a.csv","content":%q,"encoding":"base64"}`,
+			issue, base64.StdEncoding.EncodeToString([]byte(content))).ID
+	}
+	csv := attach("Ma\xb3gorzata\r\n")
+	contains(t, s.Fail("getAttachment", `{"id":%d}`, csv), "encoding: is needed", "windows-1250")
+	contains(t, succeeds(s.Worker, "getAttachment", `{"id":%d,"encoding":"CP1250"}`, csv), `"encoding":"text","content":"Małgorzata\r\n"`)
+	contains(t, succeeds(s.Worker, "getAttachment", `{"id":%d,"encoding":"base64"}`, csv), `"content":"TWGzZ29yemF0YQ0K"`)
+	contains(t, s.Fail("getAttachment", `{"id":%d,"encoding":"utf-8"}`, csv), "not valid utf-8")
+	contains(t, s.Fail("getAttachment", `{"id":%d,"encoding":"polish"}`, csv), `unknown "polish"`)
+	contains(t, succeeds(s.Worker, "getAttachment", `{"id":%d}`, attach("\xff\xfeM\x00a\x00B\x01")), `"content":"Mał"`)
+}
+
+func TestAPersonIsFoundByAPartOfTheName(t *testing.T) {
+	s := newSite(t)
+	rename := func(a account, lastname string) account {
+		s.api(http.MethodPut, fmt.Sprintf("/users/%d.json", a.ID), `{"user":{"lastname":%q}}`, lastname)
+		return a
+	}
+	jan, ewa := rename(s.member("Jan", "Developer"), "Nowak"), rename(s.member("Ewa", "Developer"), "Wójcik")
+	rename(s.member("Jan", "Developer"), "Lis")
+	ids := map[account]int64{}
+	for _, a := range []account{jan, ewa} {
+		ids[a] = s.issue(`{"subject":"Assigned","assignee":%d}`, a.ID)
+	}
+	for _, worker := range []kittest.Worker{s.Worker, s.worker(ewa.Key)} {
+		for name, a := range map[string]account{"Nowak": jan, "nowak jan": jan, "Jan Nowak": jan, "Ewa": ewa, "Wojcik": ewa} {
+			contains(t, succeeds(worker, "listIssueIds", `{"assignee":%q}`, name), fmt.Sprint([]int64{ids[a]}))
+		}
+		contains(t, worker.Fail("listIssueIds", `{"assignee":"Jan"}`), "ambiguous among 2", `"person":"Jan Lis"`, `"person":"Jan Nowak"`)
+		for _, inflected := range []string{"Nowaka", "Jana Nowaka"} {
+			contains(t, worker.Fail("listIssueIds", `{"assignee":%q}`, inflected), fmt.Sprintf(`nearest, [{"id":%d,"person":"Jan Nowak"}`, jan.ID))
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,7 +35,7 @@ type user struct {
 func (u user) named() named { return named{u.ID, u.Firstname + " " + u.Lastname} }
 
 func (u user) answersTo(ref kit.Ref) bool {
-	return slices.ContainsFunc([]string{u.Login, u.Mail, u.named().Name}, func(name string) bool { return sameName(name, string(ref)) })
+	return slices.ContainsFunc([]string{u.Login, u.Mail}, func(name string) bool { return sameName(name, string(ref)) })
 }
 
 func (t *tracker) getCurrentUser(ctx context.Context, _ struct{}) (user, error) {
@@ -71,7 +72,7 @@ func (t *tracker) listUsers(ctx context.Context, in userFilter) ([]user, error) 
 	return users, err
 }
 
-// person finds a user or group by "me", id, full name, login or e-mail address.
+// person finds a user or group by "me", id, name or a part of it, login or e-mail address.
 // It looks first among the members of the project, or for project 0 among those of all the account's projects.
 func (t *tracker) person(ctx context.Context, argument string, project int64, ref kit.Ref) (named, error) {
 	me, err := t.account(ctx)
@@ -85,29 +86,43 @@ func (t *tracker) person(ctx context.Context, argument string, project int64, re
 		return named{id, "#" + decimal(id)}, nil
 	}
 	members := choices{argument, "listMembers", project, func(ctx context.Context) ([]named, error) { return t.colleagues(ctx, me, project) }}
+	isNamed := func(n named) bool { return sameName(n.Name, string(ref)) }
 	return cached(ctx, &t.lookups, fmt.Sprint("person/", project, "/", ref), stillFresh(), func(ctx context.Context) (named, error) {
-		found, unknown := t.choose(ctx, members, ref)
-		if !errors.Is(unknown, errUnknown) {
-			return found, unknown
+		people, err := t.listed(ctx, members, stillFresh())
+		if err == nil && !slices.ContainsFunc(people, isNamed) {
+			people, err = t.listed(ctx, members, time.Now())
+		}
+		if err != nil {
+			return named{}, err
+		}
+		if slices.ContainsFunc(people, isNamed) {
+			return members.matchPerson(people, ref)
 		}
 		accounts, err := t.candidates(ctx, me, members, ref)
 		if err != nil {
 			return named{}, err
 		}
-		var matches []named
+		var exact, others []named
 		for _, account := range accounts {
+			if account.ID != 0 && !slices.ContainsFunc(people, func(n named) bool { return n.ID == account.ID }) {
+				others = append(others, account.named())
+			}
 			if account.answersTo(ref) {
-				matches = append(matches, named{account.ID, string(ref)})
+				exact = append(exact, account.named())
 			}
 		}
-		switch {
-		case len(matches) > 0:
-			return members.match(matches, ref)
-		case me.Admin && project == 0:
-			// An administrator can see every account, so a list of the members would be misleading here.
-			return named{}, fmt.Errorf("%s: %w %q; listUsers finds accounts by a part of their name", argument, errUnknown, abridge(string(ref)))
+		if len(exact) == 1 {
+			return exact[0], nil
 		}
-		return named{}, unknown
+		// In a project a part of a name means a member, if it fits one. Elsewhere an administrator means any account.
+		found, err := members.matchPerson(people, ref)
+		if project != 0 && !slices.ContainsFunc(others, isNamed) && !errors.Is(err, errUnknown) {
+			return found, err
+		}
+		if me.Admin && project == 0 {
+			members.tool = "listUsers"
+		}
+		return members.matchPerson(slices.Concat(people, others), ref)
 	})
 }
 
@@ -134,13 +149,19 @@ func (t *tracker) colleagues(ctx context.Context, me user, project int64) ([]nam
 	return distinct(people), nil
 }
 
-// candidates returns the accounts whose login or address ref may be. Only an
+// candidates returns the accounts whose login, address or name ref may be. Only an
 // administrator can search for them; anyone else has to open each member.
 func (t *tracker) candidates(ctx context.Context, me user, members choices, ref kit.Ref) ([]user, error) {
 	const maxOpened = 200
 	if me.Admin {
 		// An empty status includes locked accounts, whose issues and hours remain.
-		return list[user](ctx, t, "/users.json", url.Values{"name": {string(ref)}, "status": {""}}, "users", everything)
+		find := func(name string) ([]user, error) {
+			return list[user](ctx, t, "/users.json", url.Values{"name": {name}, "status": {""}}, "users", everything)
+		}
+		if found, err := find(string(ref)); err != nil || len(found) > 0 {
+			return found, err
+		}
+		return find(stems(ref))
 	}
 	if me.answersTo(ref) || strings.Contains(string(ref), " ") {
 		return []user{me}, nil
@@ -150,6 +171,9 @@ func (t *tracker) candidates(ctx context.Context, me user, members choices, ref 
 		return nil, err
 	}
 	if len(people) > maxOpened {
+		if _, err := members.matchPerson(people, ref); !errors.Is(err, errUnknown) {
+			return nil, err // it is a part of a name
+		}
 		return nil, fmt.Errorf("%s: no member is named %q, and with over %d members logins and addresses are not looked up; pass a full name or id from listMembers", members.argument, abridge(string(ref)), maxOpened)
 	}
 	accounts := make([]user, len(people))

@@ -1,0 +1,67 @@
+package redmine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"speedwave/hub/text"
+	"speedwave/workers/kit"
+)
+
+// matchPerson takes a full name, or else some words of one in any order, with or without accents.
+func (c choices) matchPerson(all []named, ref kit.Ref) (named, error) {
+	all, words := distinct(slices.Clone(all)), wordsOf(string(ref))
+	matches := slices.DeleteFunc(slices.Clone(all), func(n named) bool { return !sameName(n.Name, string(ref)) })
+	if len(matches) == 0 && len(words) > 0 {
+		matches = slices.DeleteFunc(slices.Clone(all), func(n named) bool { return remoteness(n, words) > 0 })
+	}
+	switch len(matches) {
+	case 1:
+		return matches[0], nil
+	case 0:
+		slices.SortStableFunc(all, func(a, b named) int { return remoteness(a, words) - remoteness(b, words) })
+		return named{}, fmt.Errorf("%s: %w %q; pass the id of one of the nearest, %s, or see %s",
+			c.argument, errUnknown, abridge(string(ref)), offer(all, 3), c.tool)
+	}
+	return named{}, fmt.Errorf("%s: %q is ambiguous among %d; pass the id of one of %s; %s tells them apart",
+		c.argument, abridge(string(ref)), len(matches), offer(matches, 4), c.tool)
+}
+
+// offer lists people as JSON, whose key has their names masked. Only a few fit into an error once they are tokens.
+func offer(people []named, most int) string {
+	var entries []string
+	for _, person := range people[:min(most, len(people))] {
+		entries = append(entries, fmt.Sprintf(`{"id":%d,"person":%q}`, person.ID, person.Name))
+	}
+	return "[" + strings.Join(entries, ",") + "]"
+}
+
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(text.Fold(name), func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == '-' })
+}
+
+// remoteness counts the letters by which the words differ from those of a person's name.
+func remoteness(person named, words []string) (sum int) {
+	for _, word := range words {
+		least := math.MaxInt16
+		for _, own := range wordsOf(person.Name) {
+			least = min(least, levenshtein.ComputeDistance(word, own))
+		}
+		sum += least
+	}
+	return sum
+}
+
+// stems cuts off what may be the endings of an inflected name, so that "Jana Nowaka" finds Jan Nowak.
+func stems(ref kit.Ref) string {
+	words := strings.Fields(string(ref))
+	for i, word := range words {
+		words[i] = text.Head(word, max(3, len([]rune(word))-3))
+	}
+	return strings.Join(words, " ")
+}
