@@ -17,10 +17,19 @@ import (
 // An identity is what an answer is about. Another tool that takes its place is asked about anew.
 type identity struct {
 	worker, name, fingerprint string
+	withSecret                bool
 }
 
 func (c *call) identity() identity {
-	return identity{c.view.workers[c.tool.Service].Identity(), c.tool.Name, c.tool.Fingerprint}
+	return identity{c.view.workers[c.tool.Service].Identity(), c.tool.Name, c.tool.Fingerprint, c.withSecret}
+}
+
+// decision is the policy's for the call's tool, but a secret makes it ask.
+func (c *call) decision() policy.Decision {
+	if c.withSecret {
+		return policy.Decision{Action: policy.Ask, Reason: "its arguments hold a secret, and its worker is not in pii.secret_workers"}
+	}
+	return c.view.restricted[c.tool].Decision
 }
 
 // consent is what a person has said about one script.
@@ -39,7 +48,7 @@ type consent struct {
 
 // approve holds a call for which the policy says "ask" until a person allows it.
 func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
-	r := c.view.restricted[c.tool]
+	r := c.decision()
 	if r.Action != policy.Ask || c.approved == c.identity() {
 		return nil
 	}
@@ -65,7 +74,9 @@ var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 // howToAllow completes "ask the user …" with the way not to be asked about the tool again.
 func howToAllow(c *call) string {
-	if !c.view.restricted[c.tool].Undeclared {
+	if c.withSecret {
+		return "to add the worker to that list in speedwave.yml"
+	} else if !c.decision().Undeclared {
 		return "to change policy in speedwave.yml"
 	}
 	name := c.tool.Name
@@ -116,7 +127,7 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 
 	expires, _ := ctx.Deadline()
 	q := x.hub.approvals.open(control.Approval{
-		Execution: x.id, Tool: c.tool.Path, Type: c.tool.Type, Reason: c.view.restricted[c.tool].Reason, Arguments: c.restored, Expires: expires,
+		Execution: x.id, Tool: c.tool.Path, Type: c.tool.Type, Reason: c.decision().Reason, Arguments: c.restored, Expires: expires,
 	})
 	waiting := fmt.Sprintf("%s waits for approval: run `speedwave approve -p %s` in a terminal", c.tool.Path, c.view.Project)
 	x.consent.waiting.Store(&waiting)

@@ -33,7 +33,7 @@ var approvalForm = json.RawMessage(`{"type":"object","properties":{"` + restKey 
 // elicit asks through the client. A dialog that was dismissed or never shown,
 // as in a headless client, is no answer: the terminal can still give one.
 func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer, answered bool) {
-	masked, err := x.engine().MaskJSON(c.written, nil)
+	masked, err := x.script.LeaveJSON(c.written, nil)
 	if err != nil {
 		return answer, false
 	}
@@ -41,9 +41,13 @@ func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer,
 	if head := excerpt.Head(arguments, maxShownArguments); head != arguments {
 		arguments = fmt.Sprintf("%s\n… and %d more characters", head, utf8.RuneCountInString(arguments[len(head):]))
 	}
+	kind := string(c.tool.Type)
+	if c.withSecret {
+		kind += ", WITH A SECRET"
+	}
 	result, err := x.client.Elicit(ctx, &mcp.ElicitParams{
 		Message: fmt.Sprintf("Allow %s (%s)? In full and unmasked: `speedwave approve -p %s`\n%s",
-			c.tool.Path, c.tool.Type, c.view.Project, arguments),
+			c.tool.Path, kind, c.view.Project, arguments),
 		RequestedSchema: approvalForm,
 	})
 	if err != nil {

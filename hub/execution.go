@@ -37,7 +37,7 @@ type execution struct {
 	clock   clock
 	consent consent
 	writes  writes
-	echoes  echoes
+	script  *pii.Script
 	notices notices
 
 	largeResult chan struct{} // full while one is in the hub
@@ -55,20 +55,21 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 		return refusal(err)
 	}
 	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now(), largeResult: make(chan struct{}, 1)}
-	engine := h.settings.Load().pii
+	x.script = pii.NewScript(x.engine)
+	meanings := x.readSource(code)
 	opening := audit.Record{
 		Event: audit.EventExecute, Execution: x.id,
-		Client: excerpt.Head(engine.AuditText(client.Client), maxClientName), Code: engine.AuditText(code),
+		Client: excerpt.Head(x.engine().AuditText(client.Client), maxClientName), Code: x.script.AuditText(code),
 	}
 	if err := h.calls.Append(opening); err != nil {
 		return refusal(h.unrecorded("The script was not run", err))
 	}
 
-	output, err := x.run(ctx, code, limit)
+	output, err := x.run(ctx, sandbox.Script{Code: code, Meanings: meanings}, limit)
+	x.noteStrangers()
 	output.Notices = append(output.Notices, x.notices.list()...)
-	engine = h.settings.Load().pii
-	result := x.result(engine, output, err)
-	x.recordEnd(engine, result, err)
+	result := x.result(output, err)
+	x.recordEnd(result, err)
 	if x.gapInLog.Load() {
 		result.Content = append(result.Content, endpoint.Text("Notice: each call is in the audit log, but some outcomes could not be written. Ask the user to run `speedwave doctor`."))
 	}
@@ -97,14 +98,15 @@ func parseScript(arguments json.RawMessage) (code string, limit time.Duration, _
 }
 
 // run returns when the script and all of its calls have ended.
-func (x *execution) run(ctx context.Context, code string, limit time.Duration) (sandbox.Output, *fault.Error) {
+func (x *execution) run(ctx context.Context, script sandbox.Script, limit time.Duration) (sandbox.Output, *fault.Error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(x.hub.open, func() { cancel(errStopping) })()
 	defer time.AfterFunc(progressEvery, func() { x.reportProgress(ctx) }).Stop()
 
 	x.clock.start(limit, func() { cancel(errOutOfTime) })
-	output, err := x.hub.pool.Run(ctx, sandbox.Script{Code: code, Surface: x.hub.current().surface(), Host: x, Panicked: x.logPanic})
+	script.Surface, script.Host, script.Panicked = x.hub.current().surface(), x, x.logPanic
+	output, err := x.hub.pool.Run(ctx, script)
 	limit = x.clock.stop()
 	if err == nil || err.Code != fault.Timeout || ctx.Err() == nil {
 		return output, err
@@ -139,7 +141,7 @@ func (x *execution) reportProgress(ctx context.Context) {
 	}
 }
 
-func (x *execution) recordEnd(engine *pii.Engine, result control.Result, err *fault.Error) {
+func (x *execution) recordEnd(result control.Result, err *fault.Error) {
 	counters := appendCounters(nil, x.id, audit.ToolArguments, &x.arguments)
 	counters = appendCounters(counters, x.id, audit.ToolResult, &x.results)
 	counters = appendCounters(counters, x.id, audit.ScriptOutput, &x.output)
@@ -153,7 +155,7 @@ func (x *execution) recordEnd(engine *pii.Engine, result control.Result, err *fa
 		done.ModelBytes += int64(len(block.Text) + len(block.Data))
 	}
 	if err != nil {
-		done.Outcome, done.Error, done.Message = audit.Failed, string(err.Code), tidy(engine.AuditText(err.Message))
+		done.Outcome, done.Error, done.Message = audit.Failed, string(err.Code), tidy(x.script.AuditText(err.Message))
 	}
 	x.note(x.hub.calls, done)
 }

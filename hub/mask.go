@@ -16,7 +16,7 @@ const (
 
 // mask replaces the values in a worker's result before the script sees it.
 func (x *execution) mask(c *call, value []byte) ([]byte, *fault.Error) {
-	masked, err := x.echoes.maskJSON(x.engine(), value, &x.results)
+	masked, err := x.script.EnterJSON(value, &x.results)
 	if err != nil {
 		return nil, fault.New(fault.ToolError, "%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
 	}
@@ -27,15 +27,15 @@ func (x *execution) mask(c *call, value []byte) ([]byte, *fault.Error) {
 // so its uses are counted for the audit log; the sandbox caps them.
 func (x *execution) Mask(text string) (string, *fault.Error) {
 	x.masks.Add(1)
-	return x.engine().MaskText(text, nil), nil
+	return x.script.EnterText(text, nil), nil
 }
 
 // present returns an error as a script or a model may see it. Masking comes
 // first: tidying or cutting a value would leave a part that no longer looks like one.
-func present(engine *pii.Engine, err *fault.Error, tally *pii.Tally) *fault.Error {
+func present(mask func(string, *pii.Tally) string, err *fault.Error, tally *pii.Tally) *fault.Error {
 	shown := *err
-	shown.Message = tidy(engine.MaskText(err.Message, tally))
-	shown.Signature = excerpt.Shorten(engine.MaskText(err.Signature, nil), maxSignature)
+	shown.Message = tidy(mask(err.Message, tally))
+	shown.Signature = excerpt.Shorten(mask(err.Signature, nil), maxSignature)
 	// An error can pass here twice. Its list then has one entry over the limit, the count, and is left alone.
 	if more := len(err.Methods) - maxMethods; more > 1 {
 		shown.Methods = append(slices.Clone(err.Methods[:maxMethods]), fmt.Sprintf("… and %d more, which search_tools finds", more))

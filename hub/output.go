@@ -9,12 +9,10 @@ import (
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/internal/fault"
-	"speedwave/hub/pii"
 	"speedwave/hub/sandbox"
 )
 
-// The limits are in characters. Together they stay under the 50,000 at which
-// Claude Code puts a result into a file and does not show it.
+// The limits are in characters, as a model behind the proxy reads them.
 const (
 	maxOutput = 40_000
 	// minAside is what console output and notices keep beside a value that has
@@ -24,27 +22,28 @@ const (
 
 // result lays out what the model gets: the value or the error, then console
 // output and notices, then media. All is masked before it is cut.
-func (x *execution) result(engine *pii.Engine, output sandbox.Output, err *fault.Error) control.Result {
+func (x *execution) result(output sandbox.Output, err *fault.Error) control.Result {
 	var result control.Result
 	var cuts []string
 	if err == nil {
 		var text string
-		if text, err = x.maskValue(engine, output); err == nil {
+		if text, err = x.maskValue(output); err == nil {
 			text = x.cut(text, maxOutput, &cuts, "the result", "Return fewer fields or items: filter, count or slice in the script.")
 			result.Content = []control.Block{endpoint.Text(text)}
 		}
 	}
 	if err != nil {
-		result = endpoint.Failure(present(engine, err, &x.output), x.writes.list())
+		result = endpoint.Failure(present(x.script.LeaveText, err, &x.output), x.writes.list())
 	}
 
 	if len(output.Console)+len(output.Notices)+len(cuts) > 0 {
-		room := max(minAside, maxOutput-utf8.RuneCountInString(result.Content[0].Text))
-		result.Content = append(result.Content, endpoint.Text(x.aside(engine, output, room, cuts)))
+		_, used := excerpt.Fit(result.Content[0].Text, maxOutput)
+		room := max(minAside, maxOutput-used)
+		result.Content = append(result.Content, endpoint.Text(x.aside(output, room, cuts)))
 	}
 	result.Meta.Incomplete = output.Incomplete
 	for _, media := range output.Media {
-		data, withheld := engine.MaskMedia(media.Data, media.MIMEType, &x.output)
+		data, withheld := x.script.MaskMedia(media.Data, media.MIMEType, &x.output)
 		block := control.Block{Type: media.Type, Data: data, MIMEType: media.MIMEType}
 		if withheld {
 			block = endpoint.Text(data)
@@ -54,11 +53,11 @@ func (x *execution) result(engine *pii.Engine, output sandbox.Output, err *fault
 	return result
 }
 
-func (x *execution) maskValue(engine *pii.Engine, output sandbox.Output) (string, *fault.Error) {
+func (x *execution) maskValue(output sandbox.Output) (string, *fault.Error) {
 	if !output.IsJSON {
-		return engine.MaskText(output.Text, &x.output), nil
+		return x.script.LeaveText(output.Text, &x.output), nil
 	}
-	masked, err := engine.MaskJSON([]byte(output.Text), &x.output)
+	masked, err := x.script.LeaveJSON([]byte(output.Text), &x.output)
 	if err != nil {
 		return "", fault.New(fault.ScriptError, "The script ran, but its result is held back because it cannot be masked: %v", err)
 	}
@@ -66,16 +65,16 @@ func (x *execution) maskValue(engine *pii.Engine, output sandbox.Output) (string
 }
 
 // aside returns the second block. Notices get their room before the console.
-func (x *execution) aside(engine *pii.Engine, output sandbox.Output, room int, cuts []string) string {
+func (x *execution) aside(output sandbox.Output, room int, cuts []string) string {
 	lines := make([]string, len(output.Notices))
 	for i, notice := range output.Notices {
-		lines[i] = "Notice: " + tidy(engine.MaskText(notice, &x.output))
+		lines[i] = "Notice: " + tidy(x.script.LeaveText(notice, &x.output))
 	}
 	notices := x.cut(strings.Join(lines, "\n"), room/2, &cuts, "the list of notices", "Await each call, or use batch.")
 
 	var parts []string
 	if len(output.Console) > 0 {
-		console := engine.MaskText(strings.Join(output.Console, "\n"), &x.output)
+		console := x.script.LeaveText(strings.Join(output.Console, "\n"), &x.output)
 		parts = append(parts, "Console:\n"+x.cut(console, room-utf8.RuneCountInString(notices), &cuts, "the console output", "Log less."))
 	}
 	if notices != "" {
@@ -90,7 +89,7 @@ func (x *execution) cut(text string, limit int, notices *[]string, what, advice 
 	if x.client.Whole {
 		return text
 	}
-	head := excerpt.Head(text, limit)
+	head, _ := excerpt.Fit(text, limit)
 	if len(head) < len(text) {
 		*notices = append(*notices, fmt.Sprintf("Notice: %s was cut to its first %d of %d characters. %s",
 			what, utf8.RuneCountInString(head), utf8.RuneCountInString(text), advice))

@@ -17,9 +17,11 @@ type call struct {
 
 	view *view
 	tool *catalog.Tool
-	// written are the arguments as the script wrote them, and restored those
+	// written are the arguments as the script wrote them, with its tokens sealed, and restored those
 	// for the worker, with values in place of tokens.
 	written, restored []byte
+	// withSecret says that they hold a secret, and the worker is not one that the rules trust with secrets.
+	withSecret bool
 	// approved is the tool as it was when a person allowed the call.
 	approved   identity
 	approvedBy string
@@ -39,7 +41,7 @@ func (c *call) target() audit.Target {
 // so that nobody approves a call which then fails for its arguments. After a
 // wait all is decided again, because any setting may have changed meanwhile.
 func (x *execution) pipeline(ctx context.Context, object, method string, arguments []byte) ([]byte, *fault.Error) {
-	c := &call{object: object, method: method, written: arguments}
+	c := &call{object: object, method: method, written: x.script.Seal(arguments)}
 	awaited := sandbox.Awaited(ctx)
 	for again := true; again; again = c.waited {
 		c.waited = false
@@ -80,7 +82,7 @@ func (x *execution) engine() *pii.Engine { return x.hub.settings.Load().pii }
 func (x *execution) Call(ctx context.Context, object, method string, arguments []byte) ([]byte, *fault.Error) {
 	value, err := x.pipeline(ctx, object, method, arguments)
 	if err != nil {
-		return nil, present(x.engine(), err, &x.results)
+		return nil, present(x.script.EnterText, err, &x.results)
 	}
 	return value, nil
 }

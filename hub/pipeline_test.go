@@ -66,7 +66,7 @@ func TestValuesReachWorkersButNeitherModelNorLog(t *testing.T) {
 	for _, r := range records {
 		counters = append(counters, fmt.Sprint(r.Layer, " ", r.Category, " ", r.Action, " ", r.Count))
 	}
-	hubtest.Equal(t, counters, []string{"tool-arguments EMAIL restored 1", "tool-result EMAIL tokenized 2", "script-output EMAIL tokenized 1"})
+	hubtest.Equal(t, counters, []string{"tool-arguments EMAIL restored 2", "tool-result EMAIL tokenized 2", "script-output EMAIL tokenized 1"})
 }
 
 func TestLogModeStillKeepsValuesOutOfTheLog(t *testing.T) {
@@ -77,16 +77,24 @@ func TestLogModeStillKeepsValuesOutOfTheLog(t *testing.T) {
 	hubtest.Lacks(t, file, mail)
 }
 
-func TestSecretsGoOnlyToWorkersThatMayHaveThem(t *testing.T) {
+func TestASecretGoesOnlyWhereTheRulesOrAPersonAllow(t *testing.T) {
 	p, s := start(t)
 	const script = `const r = await crm.echo({password: "tr0ub4dor"}); await crm.saveNote({text: r.password})`
-	hubtest.Equal(t, s.Run(script).Error.Code, fault.Denied)
+	refused := s.Background(hubtest.Script{Code: script})
+	question := p.Question()
+	hubtest.Contains(t, question.Reason, "secret_workers")
+	hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, control.Answer{}))
+	hubtest.Equal(t, hubtest.Receive(t, "the script ended", refused).Error.Code, fault.Denied)
 	hubtest.Equal(t, p.Worker.Received(), nil)
 	hubtest.Contains(t, strings.Join(events(p), "\n"), "denied WRITE saveNote")
 
+	allowed := s.Background(hubtest.Script{Code: script})
+	hubtest.Must(t, p.Approver.Answer(t.Context(), p.Question().ID, allowOnce))
+	hubtest.Receive(t, "the script ended", allowed)
+
 	p.Configure(func(c *control.HubConfig) { c.PII.SecretWorkers = []string{"crm"} })
 	s.Run(script)
-	hubtest.Equal(t, p.Worker.Received(), []string{`save_note {"text":"tr0ub4dor"}`})
+	hubtest.Equal(t, p.Worker.Received(), []string{`save_note {"text":"tr0ub4dor"}`, `save_note {"text":"tr0ub4dor"}`})
 	_, file := p.Audit("calls")
 	hubtest.Lacks(t, file, "tr0ub4dor", "SENSITIVE_FIELD:TOKEN_")
 }
@@ -268,10 +276,4 @@ func TestLargeResultsTakeTurnsAndAllArrive(t *testing.T) {
 	got := s.Run(`const text = "word ".repeat(300000);
 		return (await Promise.all([1, 2, 3].map(() => crm.echo({text})))).map((r) => r.text.length)`)
 	hubtest.Equal(t, got.Text, "[1500000,1500000,1500000]")
-}
-
-func TestATokenInLowerCaseIsNotSent(t *testing.T) {
-	_, s := start(t)
-	got := s.Run(`const {to} = await crm.echo({to: "` + mail + `"}); await crm.saveNote({text: to.toLowerCase()}); return 1`)
-	hubtest.Contains(t, got.Text, "a token is damaged")
 }

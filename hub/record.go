@@ -12,7 +12,7 @@ import (
 
 // record writes a call to the audit log. If that fails, the call is not sent.
 func (x *execution) record(ctx context.Context, c *call) *fault.Error {
-	params, err := x.engine().AuditJSON(c.written)
+	params, err := x.script.AuditJSON(c.written)
 	if err != nil {
 		return fault.New(fault.InvalidArguments, "%s was not called, because its arguments cannot be masked for the audit log: %v", c.tool.Path, err)
 	}
@@ -41,11 +41,11 @@ func (h *Hub) unrecorded(consequence string, err error) *fault.Error {
 // deny returns a DENIED error, and puts it on record in place of the call.
 func (x *execution) deny(c *call, format string, args ...any) *fault.Error {
 	denied := fault.New(fault.Denied, format, args...)
-	params, err := x.engine().AuditJSON(c.written)
+	params, err := x.script.AuditJSON(c.written)
 	if err != nil {
 		params = json.RawMessage("null")
 	}
-	x.note(x.hub.calls, audit.Record{Event: audit.EventDenied, Execution: x.id, Target: c.target(), Params: params, Reason: x.engine().AuditText(denied.Message)})
+	x.note(x.hub.calls, audit.Record{Event: audit.EventDenied, Execution: x.id, Target: c.target(), Params: params, Reason: x.script.AuditText(denied.Message)})
 	return denied
 }
 
@@ -57,7 +57,7 @@ func (x *execution) recordResult(c *call, outcome audit.Outcome, size int, err *
 		Outcome: outcome, DurationMS: audit.Millis(time.Since(c.started)), WorkerBytes: int64(size),
 	}
 	if err != nil {
-		result.Error, result.Message = string(err.Code), tidy(x.engine().AuditText(err.Message))
+		result.Error, result.Message = string(err.Code), tidy(x.script.AuditText(err.Message))
 	}
 	x.note(x.hub.calls, result)
 }

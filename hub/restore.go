@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"bytes"
 	"errors"
 
 	"speedwave/hub/internal/fault"
@@ -16,14 +15,11 @@ func (x *execution) restore(c *call) *fault.Error {
 	}
 	var err error
 	c.restored, err = c.view.pii.RestoreJSON(c.written, c.view.PII.MayReceiveSecrets(c.tool.Service), tally)
-	switch {
-	case errors.Is(err, pii.ErrSecret):
-		return x.deny(c, "%s was not called: %v.", c.tool.Path, err)
-	case err != nil:
-		return fault.New(fault.InvalidArguments, "%s was not called: %v.", c.tool.Path, err)
+	if c.withSecret = errors.Is(err, pii.ErrSecret); c.withSecret { // for approve to ask about
+		c.restored, err = c.view.pii.RestoreJSON(c.written, true, tally)
 	}
-	if !bytes.Equal(c.restored, c.written) {
-		x.echoes.expect(c.view.pii, c.written, &x.results)
+	if err != nil {
+		return fault.New(fault.InvalidArguments, "%s was not called: %v.", c.tool.Path, err)
 	}
 	return nil
 }

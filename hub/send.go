@@ -51,11 +51,11 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 	default:
 		outcome = audit.Succeeded
 		for _, notice := range result.Notices {
-			x.notices.add(c.tool.Path + ": " + x.echoes.maskText(notice))
+			x.notices.add(c.tool.Path + ": " + x.script.EnterText(notice, &x.results))
 		}
 	}
 	if err != nil {
-		err.Message = x.echoes.maskText(err.Message)
+		err.Message = x.script.EnterText(err.Message, &x.results)
 	}
 	if c.tool.Type != mcpwire.Read && (failure == nil || failure.Delivery != upstream.NotSent) {
 		x.writes.add(write{c.number, endpoint.Write{Tool: c.tool.Path, Outcome: string(outcome)}})

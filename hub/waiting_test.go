@@ -9,17 +9,17 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/internal/hubtest"
 )
 
 func TestAfterAnApprovalAllIsDecidedAgain(t *testing.T) {
 	const script = `const {password} = await crm.echo({password: "Tr0ub4dor-3x"}); await crm.deleteNote({id: 1, password})`
 	for refusal, change := range map[string]func(*control.HubConfig){
-		"read-only":      func(c *control.HubConfig) { c.Policy.ReadOnly = true },
-		"secret_workers": func(c *control.HubConfig) { c.PII.SecretWorkers = nil },
-		"has changed":    func(c *control.HubConfig) { c.Workers[0].Pins = map[string]string{"delete_note": "sha256:0"} },
-		"is new":         func(c *control.HubConfig) { c.Workers[0].Pinned = true },
-		"removed":        func(c *control.HubConfig) { c.Workers, c.PII.SecretWorkers = nil, nil },
+		"read-only":   func(c *control.HubConfig) { c.Policy.ReadOnly = true },
+		"has changed": func(c *control.HubConfig) { c.Workers[0].Pins = map[string]string{"delete_note": "sha256:0"} },
+		"is new":      func(c *control.HubConfig) { c.Workers[0].Pinned = true },
+		"removed":     func(c *control.HubConfig) { c.Workers, c.PII.SecretWorkers = nil, nil },
 	} {
 		p := hubtest.Start(t)
 		s := p.Connect(hubtest.Route{}, nil)
@@ -31,6 +31,20 @@ func TestAfterAnApprovalAllIsDecidedAgain(t *testing.T) {
 		hubtest.Contains(t, hubtest.Receive(t, "the script ended", outcome).Error.Message, refusal)
 		hubtest.Equal(t, p.Worker.Received(), nil)
 	}
+}
+
+func TestAnApprovalOfADeleteDoesNotCoverASecretThatBecameOneMeanwhile(t *testing.T) {
+	p, s := start(t)
+	p.Configure(func(c *control.HubConfig) { c.PII.SecretWorkers = []string{"crm"} })
+	outcome := s.Background(hubtest.Script{Code: `await crm.deleteNote(await crm.echo({id: 1, password: "Tr0ub4dor-3x"}))`})
+	question := p.Question()
+	p.Configure(func(c *control.HubConfig) { c.PII.SecretWorkers = nil })
+	hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, allowOnce))
+	question = p.Question()
+	hubtest.Contains(t, question.Reason, "secret_workers")
+	hubtest.Must(t, p.Approver.Answer(t.Context(), question.ID, control.Answer{}))
+	hubtest.Equal(t, hubtest.Receive(t, "the script ended", outcome).Error.Code, fault.Denied)
+	hubtest.Equal(t, p.Worker.Received(), nil)
 }
 
 func TestAKeywordThatCameDuringAnApprovalIsMasked(t *testing.T) {

@@ -57,8 +57,7 @@ func TestTextInBase64IsMaskedAndComesBackByteForByte(t *testing.T) {
 func TestAScriptCanDecodeAMaskedFile(t *testing.T) {
 	e := newEngine(t, Rules{})
 	const content = "# Settings of the staging database, which the nightly job reads\nDB_PASSWORD=Xk29fmQ7zLw4\n"
-	m := masker{Engine: e, audience: forScript}
-	masked := m.text(form{width: 60, gap: "\n"}.encode(content) + "\n")
+	masked := scriptOf(e).EnterText(form{width: 60, gap: "\n"}.encode(content)+"\n", nil)
 	inner, err := base64.StdEncoding.DecodeString(masked)
 	if err != nil || masked[60] != '\n' || !strings.Contains(string(inner), "reads\nDB_PASSWORD=[SENSITIVE_FIELD:") {
 		t.Errorf("got %q, which holds %q (%v)", masked, inner, err)

@@ -1,7 +1,5 @@
 package pii
 
-import "speedwave/hub/pii/internal/detect"
-
 // A Conversation masks the parts of one request to a model, in order. A value
 // that was detected, or whose token appeared, is masked wherever it recurs,
 // with or without the words that identified it. Later parts never change the
@@ -10,7 +8,7 @@ type Conversation struct{ masker masker }
 
 // NewConversation returns a conversation that knows no value yet.
 func (e *Engine) NewConversation(tally *Tally) *Conversation {
-	return &Conversation{masker: masker{Engine: e, known: new(detect.Known), tally: tally}}
+	return &Conversation{masker: masker{Engine: e, remembers: true, tally: tally}}
 }
 
 // MaskJSON masks the next part as Engine.MaskJSON does, and remembers its values.
@@ -22,19 +20,4 @@ func (c *Conversation) MaskMember(key string, value []byte) ([]byte, error) {
 }
 
 // Observe remembers the values of the tokens in a part that must stay as it is.
-func (c *Conversation) Observe(part []byte) {
-	text := string(part)
-	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
-		if held, authentic := c.masker.keys.open(t); authentic {
-			c.masker.remember(held)
-		}
-	}
-}
-
-// remember notes the value of a token, unless the rules now let it pass.
-func (m *masker) remember(held sealed) {
-	k, known := m.rules.kindOf(held.category)
-	if known && m.rules.categories[k].Mode == detect.Tokenize && !m.rules.allows(k, held.value) {
-		m.known.Add(held.value, k)
-	}
-}
+func (c *Conversation) Observe(part []byte) { c.masker.observe(string(part)) }

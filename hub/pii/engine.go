@@ -52,19 +52,6 @@ func (e *Engine) MaskJSON(doc []byte, tally *Tally) ([]byte, error) {
 	return m.json(doc, "")
 }
 
-// MaskForScript is MaskJSON for what a script is given. Bytes that cannot be scanned stay as they are.
-func (e *Engine) MaskForScript(doc []byte, tally *Tally) ([]byte, error) {
-	m := masker{Engine: e, audience: forScript, tally: tally}
-	return m.json(doc, "")
-}
-
-// NewScriptConversation is NewConversation for what a script is given.
-func (e *Engine) NewScriptConversation(tally *Tally) *Conversation {
-	c := e.NewConversation(tally)
-	c.masker.audience = forScript
-	return c
-}
-
 // AuditText masks text for a log. Categories in log mode are tokenized too,
 // and secrets, whatever their mode, are redacted along with their tokens.
 func (e *Engine) AuditText(text string) string {

@@ -100,3 +100,5 @@ func noise(alphabet string, length int) string {
 }
 
 func armour(side, kind string) string { return "-----" + side + " " + kind + " KEY-----" }
+
+func scriptOf(e *Engine) *Script { return NewScript(func() *Engine { return e }) }

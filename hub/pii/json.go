@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii/internal/detect"
@@ -18,6 +17,8 @@ type document struct {
 	*mcpwire.Reader
 	source string
 	edits  []edit
+	// plain are the places of the other literals, in which a value may recur that comes later in the document.
+	plain [][2]int32
 }
 
 // An edit is a key, string or number that holds values.
@@ -30,8 +31,7 @@ type edit struct {
 
 // json masks doc, which is the value of key if there is one.
 func (m *masker) json(doc []byte, key string) ([]byte, error) {
-	// No part of source outlives the call, so it can be doc itself.
-	d := document{masker: m, source: unsafe.String(unsafe.SliceData(doc), len(doc))}
+	d := document{masker: m, source: inPlace(doc)}
 	rest, err := mcpwire.Walk(doc, func(r *mcpwire.Reader) {
 		d.Reader = r
 		d.value(tail(key))
@@ -39,7 +39,7 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	if err != nil || len(bytes.Trim(rest, space)) > 0 { // err is dropped because it quotes the unmasked input
 		return nil, fmt.Errorf("%w (after byte %d)", errNotJSON, len(doc)-len(rest))
 	}
-	if len(d.edits) == 0 {
+	if d.recallAll(); len(d.edits) == 0 {
 		return doc, nil
 	}
 	slices.SortFunc(d.edits, func(a, b edit) int { return a.start - b.start })
@@ -50,6 +50,11 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 		if e.number {
 			out = m.appendValue(out, e.spans[0].Kind, e.text, `"`)
 		} else {
+			for i, s := range e.spans {
+				if s.Replacement != "" {
+					e.spans[i].Replacement = escapeJSON(s.Replacement)
+				}
+			}
 			out = m.appendMasked(out, d.source[e.start:e.end], e.text, e.spans)
 		}
 		done = e.end
@@ -74,9 +79,26 @@ func (d *document) literal() edit {
 
 // mask notes an edit if the literal holds values, and reports whether it does.
 func (d *document) mask(literal edit, key string) bool {
-	if literal.spans = d.find(literal.text, key); len(literal.spans) == 0 {
-		return false
+	literal.spans = d.detect(literal.text, key)
+	if len(literal.spans) > 0 || len(literal.text) != literal.end-literal.start {
+		d.edits = append(d.edits, literal) // its decoded text is worth keeping too
+	} else if len(literal.text) > 1 && (d.audience != forScript || d.remembers) {
+		d.plain = append(d.plain, [2]int32{int32(literal.start), int32(literal.end)})
 	}
-	d.edits = append(d.edits, literal)
-	return true
+	return len(literal.spans) > 0
+}
+
+// recallAll adds the known values in all literals, and leaves only the edits that change something.
+func (d *document) recallAll() {
+	for i := range d.edits {
+		d.edits[i].spans = d.recall(d.edits[i].text, d.edits[i].spans)
+	}
+	for i := 0; i < len(d.plain) && !d.known.Empty(); i++ {
+		e := edit{start: int(d.plain[i][0]), end: int(d.plain[i][1])}
+		e.text, e.number = d.source[e.start:e.end], e.start == 0 || d.source[e.start-1] != '"'
+		if e.spans = d.recall(e.text, nil); len(e.spans) > 0 {
+			d.edits = append(d.edits, e)
+		}
+	}
+	d.edits = slices.DeleteFunc(d.edits, func(e edit) bool { return len(e.spans) == 0 })
 }

@@ -12,9 +12,12 @@ import (
 type masker struct {
 	*Engine
 	audience audience
-	known    *detect.Known // nil outside a conversation
-	tally    *Tally
-	scanner  detect.Scanner
+	script   *Script       // for forScript
+	known    *detect.Known // the values that are masked wherever they recur; nil while there are none
+	// remembers has all values become known, also those of tokens. Otherwise only the readable ones do.
+	remembers bool
+	tally     *Tally
+	scanner   detect.Scanner
 }
 
 // An audience is whom a text is masked for.
@@ -44,7 +47,10 @@ const tokenOverhead = 48
 
 // find returns the values to replace in text, in order. key is the JSON key
 // that the text belongs to, if any.
-func (m *masker) find(text, key string) []detect.Span {
+func (m *masker) find(text, key string) []detect.Span { return m.recall(text, m.detect(text, key)) }
+
+// detect returns the values that text itself shows to be such, and learns them.
+func (m *masker) detect(text, key string) []detect.Span {
 	var spans []detect.Span
 	m.scanner.Categories = m.rules.categories
 	pieces := make([][2]int, 0, 1) // the text between tokens
@@ -61,7 +67,9 @@ func (m *masker) find(text, key string) []detect.Span {
 			spans = append(spans, detect.Span{Start: t.start, End: t.end, Kind: k})
 		case !authentic && !t.isAlias():
 			continue // it only looks like a token, so it may hold a value and is scanned like any other text
-		case m.known != nil:
+		case m.audience == forScript:
+			spans = append(spans, detect.Span{Start: t.start, End: t.end, Replacement: m.script.meaning(held)})
+		case m.remembers:
 			m.remember(held)
 		}
 		pieces, from = append(pieces, [2]int{from, t.start}), t.end
@@ -71,12 +79,9 @@ func (m *masker) find(text, key string) []detect.Span {
 	for _, piece := range pieces {
 		spans = append(spans, m.settle(text, piece[0], piece[1], key, 0)...)
 	}
-	if m.known != nil {
-		for _, s := range spans {
-			m.known.Add(text[s.Start:s.End], s.Kind)
-		}
-		for _, piece := range pieces {
-			spans = m.known.Recall(spans, text[:piece[1]], piece[0])
+	for _, s := range spans {
+		if s.Replacement == "" && !strings.Contains(text[s.Start:s.End], mark) {
+			m.learn(text[s.Start:s.End], s.Kind)
 		}
 	}
 	return m.encoded(text, key, detect.Disjoint(spans))
@@ -146,6 +151,9 @@ func (m *masker) applyRules(text string, spans []detect.Span, count bool) []dete
 			return true
 		case m.audience == forLog:
 			return c.Mode == detect.Off && !c.Secret
+		case c.Readable && c.Mode != detect.Off && m.audience == forScript:
+			m.script.meet(text[s.Start:s.End], s.Kind)
+			return true
 		case c.Mode == detect.Log && count:
 			passed = append(passed, s)
 		}
@@ -171,9 +179,6 @@ func (m *masker) appendMasked(dst []byte, raw, text string, spans []detect.Span)
 		dst = append(dst, raw[done:places[i].Start]...)
 		done = places[i].End
 		if s.Replacement != "" {
-			if len(raw) != len(text) {
-				s.Replacement = escapeJSON(s.Replacement)
-			}
 			dst = append(dst, s.Replacement...)
 			continue
 		}
@@ -201,5 +206,8 @@ func (m *masker) appendValue(dst []byte, k detect.Kind, value, quotes string) []
 		held.flags |= flagNumber
 	}
 	m.tally.add(c.Name, Tokenized, 1)
+	if m.audience == forScript {
+		return append(m.script.appendHandle(dst, held), quotes...)
+	}
 	return append(m.keys.appendToken(dst, held), quotes...)
 }

@@ -173,6 +173,12 @@ func (set *ruleSet) isSecret(name string) bool {
 	return known && set.categories[k].Secret
 }
 
+// hides reports whether the rules have a token's value masked, and returns its kind.
+func (set *ruleSet) hides(held sealed) (detect.Kind, bool) {
+	k, known := set.kindOf(held.category)
+	return k, known && set.categories[k].Mode == detect.Tokenize && !set.allows(k, held.value)
+}
+
 func (set *ruleSet) allows(k detect.Kind, value string) bool {
 	if len(set.allowed) == 0 {
 		return false

@@ -31,6 +31,11 @@ var payloadEncoding = base64.RawURLEncoding.Strict()
 // TokenPattern returns a regular expression for a whole token. category is an expression for the category's name.
 func TokenPattern(category string) string { return `\[` + category + mark + `[\w-]+\]` }
 
+// AliasLength returns the length of a whole token as the proxy shows it.
+func AliasLength(token string) int {
+	return min(len(token), strings.Index(token, mark)+len(mark)+aliasDigits+len("]"))
+}
+
 var tokenInKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(mark + `(?:[^"\\]|\\.)*"\s*:`) })
 
 // HasTokenInKey reports whether a key of an object in a JSON value holds a token.

@@ -122,12 +122,13 @@ func (m *masker) withhold(content, declared string) string {
 
 // MaskMedia masks base64 that a protocol declares as media of a type. It returns the data to send, or else, with
 // withheld, the line of text that is to stand in the place of its block.
-func (e *Engine) MaskMedia(data, mimeType string, tally *Tally) (out string, withheld bool) {
-	m := masker{Engine: e, tally: tally}
-	return m.media(data, mimeType)
+func (s *Script) MaskMedia(data, mimeType string, tally *Tally) (out string, withheld bool) {
+	m := s.lock(forModel, tally)
+	defer s.mu.Unlock()
+	return m.media(s.seal(data), mimeType)
 }
 
-// MaskMedia is Engine.MaskMedia for the next part of a conversation.
+// MaskMedia is [Script.MaskMedia] for the next part of a conversation.
 func (c *Conversation) MaskMedia(data, mimeType string) (out string, withheld bool) {
 	return c.masker.media(data, mimeType)
 }

@@ -38,7 +38,7 @@ func TestBytesAreWithheldFromAModelAndTheLogButNotFromAScript(t *testing.T) {
 			if len(masked) > 250 || !strings.Contains(masked, c.kind+" to pii.unscanned") || !errors.Is(CheckWithheld(masked), ErrWithheld) {
 				t.Errorf("%.60q is masked as %.300q", text, masked)
 			}
-			script := masker{Engine: e, audience: forScript}
+			script := masker{Engine: e, audience: forScript, script: &Script{engine: e}}
 			if script.text(text) != text || lenient.MaskText(text, &tally) != text {
 				t.Errorf("%.60q does not pass", text)
 			}
@@ -55,7 +55,7 @@ func TestBytesAreWithheldFromAModelAndTheLogButNotFromAScript(t *testing.T) {
 func TestAValueInALegacyEncodingReachesNobody(t *testing.T) {
 	e := newEngine(t, Rules{})
 	for _, content := range []string{"\xb3 " + mail, "\x0a\x0f" + mail + "\x10\x07", strings.Join(strings.Split(mail+" ", ""), "\x00")} {
-		script := masker{Engine: e, audience: forScript}
+		script := masker{Engine: e, audience: forScript, script: &Script{engine: e}}
 		if masked := e.MaskText(encoded(content), nil); CheckWithheld(masked) == nil {
 			t.Errorf("a model gets %q as %q", content, masked)
 		}
@@ -93,12 +93,12 @@ func TestMediaAreJudgedByTheirBytes(t *testing.T) {
 		{png, "image/png", false}, {png, "application/pdf", false}, {randomBytes(1, 40), "image/heic", false},
 		{"%PDF-1.4\n" + randomBytes(1, 40), "image/png", true}, {"words", "audio/wav", true}, {randomBytes(1, 40), "", true},
 	} {
-		if out, withheld := e.MaskMedia(encoded(c.content), c.mimeType, nil); withheld != c.withheld || withheld == (out == encoded(c.content)) {
+		if out, withheld := scriptOf(e).MaskMedia(encoded(c.content), c.mimeType, nil); withheld != c.withheld || withheld == (out == encoded(c.content)) {
 			t.Errorf("%q as %s gives %q, %v", c.content, c.mimeType, out, withheld)
 		}
 	}
 	svg := encoded(`<svg><text>` + mail + `</text><image href="data:image/png;base64,` + encoded(png) + `"/></svg>`)
-	out, withheld := newEngine(t, Rules{}).MaskMedia(svg, "image/svg+xml", nil)
+	out, withheld := scriptOf(newEngine(t, Rules{})).MaskMedia(svg, "image/svg+xml", nil)
 	if withheld || !strings.Contains(insides(out), "<text>[EMAIL:") || CheckWithheld(out) == nil {
 		t.Errorf("an SVG gives %q", insides(out))
 	}

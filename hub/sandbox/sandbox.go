@@ -31,7 +31,7 @@ Globals: standard built-ins, console, sleep(ms), setTimeout, URL, structuredClon
 - batch(promises) -> {results (successes only, in order), errors: [{index, error: string}]}
 - paginate((offset, limit) => page, {limit, maxItems}) -> async iterable of {items, offset, hasMore}; a page is an array or an object holding one. await collectPages(paginate(…)) -> all items
 Not Node.js: no import, require, fetch, process, Buffer or eval.
-Personal data and secrets appear as opaque tokens such as [EMAIL:TOKEN_…]. Equal values give equal tokens. Pass a token unchanged in any argument and the service gets the real value. await mask(text) gives the token form of a known value, for comparing.`
+Personal data and secrets reach you as tokens such as [PERSON:TOKEN_…]. In a literal or an argument a token stands for its value, so copy it exactly. Scripts see names, postal addresses and birth dates in clear, and e-mail as token@domain: filter, sort and join by these in the script. Other values stay tokens there: equal if the values are, with no order and no parts to search.`
 
 // Host does what a script asks of the world. Its methods are called
 // concurrently, and may keep the slices that they are given.
@@ -46,13 +46,24 @@ type Host interface {
 
 // Script is code with the world that it runs in.
 type Script struct {
-	Code    string
-	Surface *Surface // nil for no objects
-	Host    Host
+	Code     string
+	Meanings Meanings
+	Surface  *Surface // nil for no objects
+	Host     Host
 	// Panicked, if set, is told of a panic in the Host, on its goroutine. The script learns nothing of the cause, which
 	// may hold data that is not masked.
 	Panicked func(cause any)
 }
+
+// Meanings has texts and numbers that a script's literals may hold, each with the text that takes its place. Literals are
+// changed after the code is parsed, so no such text can become code.
+type Meanings = wire.Meanings
+
+// The limits that a Host needs to know.
+const (
+	MaxScriptBytes = wire.MaxScriptBytes
+	MaxMasks       = wire.MaxMasks
+)
 
 // Output is what a script produced. None of it is masked or cut.
 type Output struct {

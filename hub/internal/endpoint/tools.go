@@ -52,8 +52,10 @@ type Descriptions struct{ Search, Execute string }
 func (d Descriptions) tools() []*mcp.Tool {
 	// Without this, Claude Code hides the tools behind a search of its own.
 	meta := mcp.Meta{"anthropic/alwaysLoad": true}
+	// It also puts a result into a file from 50,000 characters on, which sealed tokens reach before their aliases do.
+	roomy := mcp.Meta{"anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": 3 * excerpt.MaxSent}
 	return []*mcp.Tool{
-		{Name: Execute, Description: d.Execute, InputSchema: json.RawMessage(executeSchema), Meta: meta},
+		{Name: Execute, Description: d.Execute, InputSchema: json.RawMessage(executeSchema), Meta: roomy},
 		{Name: Search, Description: d.Search, InputSchema: json.RawMessage(searchSchema), Meta: meta, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
 	}
 }

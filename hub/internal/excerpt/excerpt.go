@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"speedwave/hub/pii"
 	"speedwave/hub/text"
@@ -15,6 +16,8 @@ import (
 const maxMessage = 500
 
 var token = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + pii.TokenPattern(`\w+`)) })
+
+var anyToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pii.TokenPattern(`\w+`)) })
 
 // Head returns the first n characters of s, or fewer where that would end inside a token.
 func Head(s string, n int) string {
@@ -26,6 +29,27 @@ func Head(s string, n int) string {
 		return s[:open]
 	}
 	return head
+}
+
+// MaxSent bounds what [Fit] returns, whatever the lengths of its tokens.
+const MaxSent = 150_000
+
+// Fit returns the start of s that a model reads as at most n characters, and how many those are. The proxy shows it
+// each token as a short alias.
+func Fit(s string, n int) (head string, shown int) {
+	s = Head(s, MaxSent)
+	done := 0
+	if len(s) > n {
+		for _, place := range anyToken().FindAllStringIndex(s, -1) {
+			size := utf8.RuneCountInString(s[done:place[0]]) + pii.AliasLength(s[place[0]:place[1]])
+			if shown+size > n {
+				break
+			}
+			done, shown = place[1], shown+size
+		}
+	}
+	rest := Head(s[done:], n-shown)
+	return s[:done+len(rest)], shown + utf8.RuneCountInString(rest)
 }
 
 // Shorten returns s if it has at most limit characters, and otherwise its start and "…", within that limit.

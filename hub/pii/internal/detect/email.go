@@ -54,6 +54,9 @@ func isNameApostrophe(text string, at int) bool {
 // without spaces between words would pull a whole sentence into an address.
 func isSpacedLetter(r rune) bool { return r < 0x530 && unicode.IsLetter(r) }
 
+// DomainAt returns the domain name with which text begins, if any.
+func DomainAt(text string) string { return text[:domainEnd(text, 0)] }
+
 // domainEnd returns the end of the domain name at start, or start if there is none.
 func domainEnd(text string, start int) int {
 	version := start

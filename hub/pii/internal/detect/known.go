@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -14,6 +17,13 @@ const (
 // Known finds values that were seen before, in one pass however many there are:
 // a bit filter on each position's first bytes rules out nearly all of them.
 type Known struct {
+	// Strict is for the output of a script, which may have made anything of a name or an address. Their words are then
+	// found in any letter case, cut short and run together. It must be set before the first value is added.
+	Strict bool
+	// Spared, if set, gives words in lower case that are taken for no name by themselves.
+	Spared func() map[string]bool
+
+	nameWords
 	kinds    map[string]Kind
 	outlines map[string][]outline // of the values with these first bytes, longest first
 	filter   [1 << filterBits / 64]uint64
@@ -27,6 +37,54 @@ type outline struct {
 
 // Add makes a value known, unless it is too ordinary to stand for itself.
 func (m *Known) Add(value string, k Kind) {
+	if _, known := m.kinds[value]; known {
+		return
+	}
+	switch {
+	case k == Person, m.Strict && (k == Address || k == Username):
+		plain := value
+		for _, layer := range recallLayers {
+			plain = layer.Decode(plain)
+		}
+		m.addWords(plain, k)
+		m.addExact(plain, k)
+		m.addExact(strings.ToLower(plain), k)
+	case m.Strict && k == BirthDate:
+		if date, err := time.Parse(time.DateOnly, value[:min(len(value), len(time.DateOnly))]); err == nil {
+			for _, layout := range dateSpellings {
+				m.addExact(date.Format(layout), k)
+			}
+		}
+	}
+	m.addExact(value, k)
+}
+
+// dateSpellings are what a script commonly makes of a date.
+var dateSpellings = [...]string{
+	time.DateOnly, "2006-01", "20060102", "2006/01/02", "1/2/2006", "01/02/2006", "02/01/2006", "2.01.2006", "02.01.2006",
+	"2.1.2006", "02-01-2006", "January 2, 2006", "Jan 2, 2006", "Jan 02 2006", "2 January 2006", "2 Jan 2006", "02 Jan 2006",
+}
+
+// recallLayers are taken off a text before its words are looked up.
+var recallLayers = append(layers[:len(layers):len(layers)], percentEscapes)
+
+// Renumber moves the values to their categories' places in a new table. One whose category has gone is a secret.
+func (m *Known) Renumber(from, to []Category) {
+	if m == nil {
+		return
+	}
+	for value, k := range m.kinds {
+		m.kinds[value] = SensitiveField
+		if i := slices.IndexFunc(to, func(c Category) bool { return c.Name == from[k].Name }); i >= 0 {
+			m.kinds[value] = Kind(i)
+		}
+	}
+}
+
+// Empty reports whether there is nothing to recall.
+func (m *Known) Empty() bool { return m == nil || m.kinds == nil && m.words == nil }
+
+func (m *Known) addExact(value string, k Kind) {
 	if _, known := m.kinds[value]; known || isOrdinary(value) {
 		return
 	}
@@ -54,13 +112,21 @@ func filterBit(window uint64) uint64 {
 	return (window << (64 - 8*shortestRecalled)) * 0x9e3779b97f4a7c15 >> (64 - filterBits)
 }
 
-// Recall appends the places of known values in text[from:].
-func (m *Known) Recall(spans []Span, text string, from int) []Span {
-	if m.kinds == nil {
-		return spans
+// Recall returns the places of known values in text. They may overlap.
+func (m *Known) Recall(text string) (spans []Span) {
+	if m.words != nil {
+		encoded := make([]string, 0, 8)
+		plain := text
+		for _, layer := range recallLayers {
+			encoded, plain = append(encoded, plain), layer.Decode(plain)
+		}
+		spans = m.recallWords(nil, plain)
+		for i := len(recallLayers) - 1; i >= 0 && len(spans) > 0; i-- {
+			recallLayers[i].Locate(encoded[i], spans)
+		}
 	}
 	var window uint64
-	for i := from; i < len(text); i++ {
+	for i, from := 0, 0; i < len(text) && m.kinds != nil; i++ {
 		window = window<<8 | uint64(text[i])
 		bit := filterBit(window)
 		start := i + 1 - shortestRecalled
@@ -71,7 +137,7 @@ func (m *Known) Recall(spans []Span, text string, from int) []Span {
 			if start+o.length > len(text) || text[start+o.length-1] != o.last {
 				continue
 			}
-			if k, known := m.kinds[text[start:start+o.length]]; known {
+			if k, known := m.kinds[text[start:start+o.length]]; known && !isInWord(text, start, start+o.length, k) {
 				from = start + o.length
 				spans = append(spans, Span{Start: start, End: from, Kind: k, recalled: true})
 				break
@@ -79,6 +145,17 @@ func (m *Known) Recall(spans []Span, text string, from int) []Span {
 		}
 	}
 	return spans
+}
+
+// isInWord reports whether a name, an address or a date is only a part of a longer word or number.
+func isInWord(text string, start, end int, k Kind) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:start])
+	after, _ := utf8.DecodeRuneInString(text[end:])
+	if k == BirthDate {
+		return unicode.IsDigit(before) || unicode.IsDigit(after)
+	}
+	escaped := byteAt(text, start-2) == '\\'
+	return (k == Person || k == Username || k == Address) && (!escaped && joins(before, 'a') || joins('a', after))
 }
 
 // isOrdinary reports whether a value is too short or common to stand for

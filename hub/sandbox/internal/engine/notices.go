@@ -70,6 +70,9 @@ func (n *notices) failedCall(reason goja.Value, tool string, afterReturn bool) {
 
 func (w *world) sendNotices() {
 	n := &w.notices
+	if w.tokens.searchedBlindly() {
+		n.add(noticeOfBlindSearch)
+	}
 	if len(n.open) == 0 {
 		return
 	}

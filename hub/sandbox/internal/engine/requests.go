@@ -4,6 +4,7 @@ import (
 	"github.com/dop251/goja"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/pii"
 	"speedwave/hub/sandbox/internal/wire"
 )
 
@@ -84,6 +85,9 @@ func (w *world) receiveReply() {
 	w.sendWaiting()
 
 	w.junk.learn(inPlace(frame.Body))
+	if !w.tokens.watched && pii.HasToken(inPlace(frame.Body)) {
+		w.watchTokens()
+	}
 	if frame.Kind == wire.Failure {
 		w.fail(answered, w.newError(must(wire.ParseFailure(frame.Body))))
 		return

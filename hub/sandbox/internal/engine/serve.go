@@ -26,7 +26,7 @@ func Serve(in, out *os.File) {
 	memory := newHeap()
 	for {
 		next := newWorld(hub)
-		code, err := awaitScript(hub, &objects)
+		code, err := awaitScript(hub, &objects, &next.meanings)
 		if err != nil {
 			return
 		}
@@ -43,7 +43,7 @@ func Serve(in, out *os.File) {
 }
 
 // awaitScript returns the next script. It applies a new surface, and drops late replies to the script before.
-func awaitScript(hub *link, objects **surface) (string, error) {
+func awaitScript(hub *link, objects **surface, meanings *wire.Meanings) (string, error) {
 	for {
 		if !hub.ready(restAfter) {
 			debug.FreeOSMemory()
@@ -55,6 +55,10 @@ func awaitScript(hub *link, objects **surface) (string, error) {
 		switch frame.Kind {
 		case wire.Script:
 			return string(frame.Body), nil
+		case wire.Literals:
+			if err := json.Unmarshal(frame.Body, meanings); err != nil {
+				return "", err
+			}
 		case wire.Surface:
 			var setting wire.Setting
 			if err := json.Unmarshal(frame.Body, &setting); err != nil {

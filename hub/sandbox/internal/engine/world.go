@@ -16,10 +16,11 @@ import (
 
 // world is the runtime of one script, with all that the script has started.
 type world struct {
-	vm      *goja.Runtime
-	hub     *link
-	surface *surface
-	script  *source.Script
+	vm       *goja.Runtime
+	hub      *link
+	surface  *surface
+	script   *source.Script
+	meanings wire.Meanings
 
 	builtins    *goja.Object // the engine's own global object, out of the script's reach
 	objectProto *goja.Object
@@ -34,6 +35,7 @@ type world struct {
 	promises     promises
 	trails       trails
 	junk         junk
+	tokens       tokens
 	consoleBytes int
 	returned     bool // the script has its value; only calls in flight remain
 	broken       bool // the engine panicked, so its shared state is suspect
@@ -75,13 +77,16 @@ func (w *world) run(code string, objects *surface) (end wire.Frame) {
 
 func (w *world) evaluate(code string) wire.Frame {
 	var failure *fault.Error
-	if w.script, failure = source.Compile(code, w.surface.has); failure != nil {
+	if w.script, failure = source.Compile(code, source.Setting{IsObject: w.surface.has, Meanings: w.meanings}); failure != nil {
 		panic(failure)
 	}
 	if w.script.HasGenerators {
 		w.disarm(generators)
 	}
 	w.guardAllPredicates()
+	if len(w.meanings.Texts) > 0 {
+		w.watchTokens()
+	}
 	for _, literal := range w.script.Literals {
 		w.junk.learn(literal)
 	}

@@ -143,7 +143,7 @@ func (s *surveyor) tested(condition ast.Expression) ast.Expression {
 		if member, ok := callee.(*ast.DotExpression); ok {
 			callee = member.Left
 		}
-		if name, ok := callee.(*ast.Identifier); ok && (name.Name == "mask" || s.isObject(name.Name.String())) {
+		if name, ok := callee.(*ast.Identifier); ok && (name.Name == "mask" || s.IsObject(name.Name.String())) {
 			return s.hook(Tested, n)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/dop251/goja/parser"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/sandbox/internal/wire"
 	"speedwave/hub/text"
 )
 
@@ -39,9 +40,17 @@ type Script struct {
 	text string // as compiled, with the function around it
 }
 
-// Compile prepares code. Its error is SYNTAX_ERROR or BLOCKED_API. isObject
-// tells the names of the host's objects, which are never forbidden.
-func Compile(code string, isObject func(name string) bool) (*Script, *fault.Error) {
+// A Setting is what the host says about a script.
+type Setting struct {
+	// IsObject tells the names of the host's objects, which are never forbidden.
+	IsObject func(name string) bool
+	Meanings wire.Meanings
+	literals *literals
+}
+
+// Compile prepares code. Its error is SYNTAX_ERROR or BLOCKED_API.
+func Compile(code string, in Setting) (*Script, *fault.Error) {
+	in.literals = newLiterals(in.Meanings)
 	code, err := unfence(strings.TrimSpace(string(text.Decode([]byte(code)))))
 	if err != nil {
 		return nil, err
@@ -49,7 +58,7 @@ func Compile(code string, isObject func(name string) bool) (*Script, *fault.Erro
 	if strings.HasPrefix(code, "#!") {
 		code = "//" + code
 	}
-	script, err := compileAnyDialect(code, isObject)
+	script, err := compileAnyDialect(code, in)
 	if err == nil || err.Code != fault.SyntaxError {
 		return script, err
 	}
@@ -60,7 +69,7 @@ func Compile(code string, isObject func(name string) bool) (*Script, *fault.Erro
 		}
 	}
 	for _, reading := range readings {
-		if script, err := compileAnyDialect(reading, isObject); err == nil || err.Code != fault.SyntaxError {
+		if script, err := compileAnyDialect(reading, in); err == nil || err.Code != fault.SyntaxError {
 			return script, err
 		}
 	}
@@ -85,12 +94,12 @@ func objectReadings(code string) []string {
 // typeArguments finds the end of f<T>(x), which is also valid JavaScript.
 var typeArguments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w\]}>"'] ?>\(`) })
 
-func compileAnyDialect(code string, isObject func(string) bool) (*Script, *fault.Error) {
+func compileAnyDialect(code string, in Setting) (*Script, *fault.Error) {
 	if tree, err := parse(code); err == nil {
-		found := survey(tree.function, isObject)
+		found := survey(tree.function, in)
 		mayHaveTypes := found.comparesLess && strings.Contains(code, ">(") && typeArguments().MatchString(code)
 		if !found.needsLowering && !mayHaveTypes {
-			return tree.compile(found, isObject)
+			return tree.compile(found, in)
 		}
 	}
 	code, err := translate(code)
@@ -101,7 +110,7 @@ func compileAnyDialect(code string, isObject func(string) bool) (*Script, *fault
 	if err != nil {
 		return nil, err
 	}
-	return tree.compile(survey(tree.function, isObject), isObject)
+	return tree.compile(survey(tree.function, in), in)
 }
 
 // tree is a parsed script.
@@ -136,9 +145,9 @@ func parse(code string) (*tree, *fault.Error) {
 	return nil, errUnbalanced()
 }
 
-func (t *tree) compile(found *findings, isObject func(string) bool) (*Script, *fault.Error) {
+func (t *tree) compile(found *findings, in Setting) (*Script, *fault.Error) {
 	for _, name := range found.free {
-		if _, forbidden := forbiddance(name); forbidden && !isObject(name) {
+		if _, forbidden := forbiddance(name); forbidden && !in.IsObject(name) {
 			return nil, refusal(name)
 		}
 	}

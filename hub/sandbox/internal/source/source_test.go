@@ -28,7 +28,7 @@ func FuzzCompile(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, code string) {
-		script, failure := Compile(code, noObjects)
+		script, failure := Compile(code, Setting{IsObject: noObjects})
 		if failure != nil {
 			if failure.Code != fault.SyntaxError && failure.Code != fault.BlockedAPI || failure.Message == "" {
 				t.Fatalf("got %v", failure)
@@ -39,7 +39,7 @@ func FuzzCompile(f *testing.F) {
 			t.Fatal("neither a program nor an error")
 		}
 		if !strings.Contains(code, "eval") && !strings.Contains(code, `\u`) && !strings.Contains(code, "```") && !strings.Contains(code, "~~~") {
-			if _, failure := Compile(code+"\n;eval(1)", noObjects); failure == nil {
+			if _, failure := Compile(code+"\n;eval(1)", Setting{IsObject: noObjects}); failure == nil {
 				t.Fatal("eval was let through")
 			}
 		}
@@ -47,7 +47,7 @@ func FuzzCompile(f *testing.F) {
 }
 
 func TestProseAroundAMarkdownBlockIsDropped(t *testing.T) {
-	if _, failure := Compile("Here is the script:\n```js\nreturn 1;\n```\nIt returns one.", noObjects); failure != nil {
+	if _, failure := Compile("Here is the script:\n```js\nreturn 1;\n```\nIt returns one.", Setting{IsObject: noObjects}); failure != nil {
 		t.Error(failure)
 	}
 }
@@ -66,7 +66,7 @@ func TestExcerptCutsNoWord(t *testing.T) {
 
 func mustCompile(t *testing.T, code string) *Script {
 	t.Helper()
-	script, failure := Compile(code, func(name string) bool { return name == "crm" })
+	script, failure := Compile(code, Setting{IsObject: func(name string) bool { return name == "crm" }})
 	if failure != nil {
 		t.Fatalf("%s: %v", code, failure)
 	}

@@ -57,7 +57,7 @@ type surveyor struct {
 	scope      *scope
 	references []reference
 	inChain    int // depth of optional chains
-	isObject   func(name string) bool
+	Setting
 
 	hooks     [Same + 1]bool // those in use
 	eachHooks int
@@ -66,8 +66,8 @@ type surveyor struct {
 
 // survey resolves the names of a script. On the way it turns long integer
 // literals into BigInts, as they are in results, and adds the calls of hooks.
-func survey(script *ast.FunctionLiteral, isObject func(string) bool) *findings {
-	s := &surveyor{isObject: isObject, findings: findings{
+func survey(script *ast.FunctionLiteral, in Setting) *findings {
+	s := &surveyor{Setting: in, findings: findings{
 		Usage:     Usage{globals: map[string]use{}, members: map[string]use{}},
 		mentioned: map[string]bool{},
 	}}
@@ -91,6 +91,7 @@ func (s *surveyor) enter(isFunction bool) { s.scope = &scope{parent: s.scope, is
 func (s *surveyor) leave()                { s.scope = s.scope.parent }
 
 func (s *surveyor) visit(node any) {
+	s.literals.rewrite(node)
 	s.noteUses(node)
 	if !s.visitScoping(node) && !s.visitExpression(node) {
 		s.visitChildren(reflect.ValueOf(node))
@@ -277,7 +278,8 @@ func (s *surveyor) noteUses(node any) {
 }
 
 func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
-	for _, operand := range [...]ast.Expression{n.Left, n.Right} {
+	for _, place := range [...]*ast.Expression{&n.Left, &n.Right} {
+		operand := *place
 		_, isLiteral := operand.(*ast.NumberLiteral)
 		switch n.Operator {
 		case token.PLUS, token.MINUS, token.MULTIPLY, token.SLASH, token.REMAINDER, token.EXPONENT:
@@ -290,7 +292,9 @@ func (s *surveyor) visitBinary(n *ast.BinaryExpression) {
 			s.noteCondition(operand)
 		case token.STRICT_EQUAL, token.STRICT_NOT_EQUAL, token.EQUAL, token.NOT_EQUAL:
 			s.noteCondition(operand)
+			s.literals.rewriteNumber(place)
 			if _, isText := operand.(*ast.StringLiteral); isText {
+				s.literals.rewrite(operand)
 				continue // as in typeof x === "undefined", which writes nothing
 			}
 		}

@@ -18,6 +18,9 @@ type Setting struct {
 	TimeZone string
 }
 
+// Meanings is the body of Literals.
+type Meanings struct{ Texts, Numbers map[string]string }
+
 // Object is a global of a script whose methods are calls to the hub.
 type Object struct {
 	Name    string

@@ -2,7 +2,7 @@
 // are the same executable, so it has no version.
 //
 // A frame is a kind (one byte), an id and a length (four bytes each, little
-// endian), and a body. The hub sends a Script, after a Surface if that changed.
+// endian), and a body. The hub sends a Script, after a Surface if that changed, and Literals if there are any.
 // The child sends requests, each answered by a Value or Failure with its id,
 // and output. It ends the script with a Text, Value or Failure of its own.
 package wire
@@ -23,6 +23,7 @@ type Kind byte
 // The kinds of frame.
 const (
 	Surface    Kind = iota + 1 // JSON of Setting
+	Literals                   // JSON of Meanings
 	Script                     // source text
 	Call                       // see CallHead
 	Mask                       // text

@@ -1,0 +1,231 @@
+package pii
+
+import (
+	"strings"
+	"sync"
+	"unsafe"
+
+	"speedwave/hub/pii/internal/detect"
+)
+
+const emailCategory = "EMAIL"
+
+// A Script is the boundary around one run of a script. It is safe for concurrent use.
+//
+// A script must give the answer that clear data would give, and yet pass nothing on to the model. So what enters keeps
+// its names, postal addresses and birth dates, which are noted and masked in all that leaves. Other values become tokens
+// with a handle, and an e-mail address keeps its domain. Handles are sealed when they leave.
+type Script struct {
+	current func() *Engine
+
+	mu      sync.Mutex
+	engine  *Engine
+	handles handles
+	domains map[string]bool // whether each may be shown
+
+	met       map[readable]bool // true for those of results, false for those of the source alone
+	unindexed []readable        // not yet in names
+	inSource  bool              // the source is being read
+	sought    []soughtName
+	names     detect.Known
+	// echoes knows the values that were restored. A worker may quote one without the words that identified it.
+	echoes masker
+}
+
+// A readable is a value that a script has in clear.
+type readable struct {
+	value string
+	kind  detect.Kind
+}
+
+// NewScript returns the boundary of a script that has met nothing yet. current gives the rules of each moment.
+func NewScript(current func() *Engine) *Script {
+	return &Script{current: current, names: detect.Known{Strict: true}}
+}
+
+// lock returns a masker under the rules of this moment. The caller unlocks s.mu.
+func (s *Script) lock(to audience, tally *Tally) *masker {
+	s.mu.Lock()
+	if engine := s.current(); engine != s.engine {
+		if s.engine != nil {
+			s.echoes.known.Renumber(s.engine.rules.categories, engine.rules.categories)
+		}
+		s.engine, s.echoes.Engine, s.domains = engine, engine, nil
+	}
+	m := &masker{Engine: s.engine, audience: to, script: s, tally: tally}
+	if to == forScript {
+		m.known, m.remembers = s.echoes.known, s.echoes.known != nil
+		return m
+	}
+	for _, r := range s.unindexed {
+		s.names.Add(r.value, r.kind)
+	}
+	s.unindexed, m.known = nil, &s.names
+	return m
+}
+
+// EnterJSON returns a worker's result as the script sees it.
+func (s *Script) EnterJSON(doc []byte, tally *Tally) ([]byte, error) {
+	m := s.lock(forScript, tally)
+	defer s.mu.Unlock()
+	s.lookForSought(inPlace(doc))
+	return m.json(doc, "")
+}
+
+// EnterText is EnterJSON for text, which may have been in the script before.
+func (s *Script) EnterText(text string, tally *Tally) string {
+	m := s.lock(forScript, tally)
+	defer s.mu.Unlock()
+	return m.text(s.seal(text))
+}
+
+// LeaveJSON returns what the script has made as the model sees it.
+func (s *Script) LeaveJSON(doc []byte, tally *Tally) ([]byte, error) {
+	return s.leaveJSON(forModel, doc, tally)
+}
+
+// LeaveText is LeaveJSON for text.
+func (s *Script) LeaveText(text string, tally *Tally) string {
+	return s.leaveText(forModel, text, tally)
+}
+
+// AuditJSON is LeaveJSON for the log: see [Engine.AuditText].
+func (s *Script) AuditJSON(doc []byte) ([]byte, error) { return s.leaveJSON(forLog, doc, nil) }
+
+// AuditText is AuditJSON for text.
+func (s *Script) AuditText(text string) string { return s.leaveText(forLog, text, nil) }
+
+func (s *Script) leaveJSON(to audience, doc []byte, tally *Tally) ([]byte, error) {
+	m := s.lock(to, tally)
+	defer s.mu.Unlock()
+	return m.json(s.sealJSON(doc), "")
+}
+
+func (s *Script) leaveText(to audience, text string, tally *Tally) string {
+	m := s.lock(to, tally)
+	defer s.mu.Unlock()
+	return m.text(s.seal(text))
+}
+
+// Seal returns a call's arguments with sealed tokens in place of the script's own. From then on, their values are
+// masked in all that enters.
+func (s *Script) Seal(arguments []byte) []byte {
+	s.lock(forScript, nil)
+	defer s.mu.Unlock()
+	arguments = s.sealJSON(arguments)
+	s.echoes.remembers = true
+	s.echoes.observe(inPlace(arguments))
+	return arguments
+}
+
+func (s *Script) sealJSON(doc []byte) []byte {
+	if sealed := s.seal(inPlace(doc)); sealed != inPlace(doc) {
+		return []byte(sealed)
+	}
+	return doc
+}
+
+// seal replaces the handles in a text. The token of an e-mail address takes in the domain that follows it.
+func (s *Script) seal(text string) string {
+	if len(s.handles.entries) == 0 {
+		return text
+	}
+	text = rewriteBase64(text, s.seal)
+	var out []byte
+	done := 0
+	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
+		held, isOurs := s.handles.open(t)
+		if !isOurs {
+			continue
+		}
+		start, end := t.start, t.end
+		if text[start] == '[' && text[end-1] == ']' {
+			if held.category == emailCategory {
+				domain := domainAfter(held.value, text[end:])
+				held.value, end = held.value+domain, end+len(domain)
+			}
+			out = s.engine.keys.appendToken(append(out, text[done:start]...), held)
+		} else { // it was encoded or has lost a bracket, and stays so
+			start, end = t.payloadAt, t.payloadAt+len(t.payload)
+			sealed, _ := nextToken(string(s.engine.keys.appendToken(nil, held)), 0)
+			out = append(append(out, text[done:start]...), sealed.payload...)
+		}
+		done = end
+	}
+	if done == 0 {
+		return text
+	}
+	return string(append(out, text[done:]...))
+}
+
+// atSigns are the spellings of "@" at which an address is divided.
+var atSigns = [...]string{"@", "%40"}
+
+// domainAfter returns the "@" and the domain with which rest begins, unless the value has its own.
+func domainAfter(value, rest string) string {
+	for _, at := range atSigns {
+		if after, found := strings.CutPrefix(rest, at); found && !strings.Contains(value, at) {
+			if domain := detect.DomainAt(after); domain != "" {
+				return at + domain
+			}
+		}
+	}
+	return ""
+}
+
+// appendHandle appends a value as a script sees it.
+func (s *Script) appendHandle(dst []byte, held sealed) []byte {
+	for _, at := range atSigns {
+		local, domain, found := strings.Cut(held.value, at)
+		if found && held.category == emailCategory && s.mayShow(domain) {
+			held.value = local
+			return append(append(s.handles.appendToken(dst, held), at...), domain...)
+		}
+	}
+	return s.handles.appendToken(dst, held)
+}
+
+// mayShow reports whether a domain can be joined to its token again, and holds no keyword or other value.
+func (s *Script) mayShow(domain string) bool {
+	shown, known := s.domains[domain]
+	if !known {
+		if s.domains == nil {
+			s.domains = map[string]bool{}
+		}
+		shown = domain != "" && detect.DomainAt(domain) == domain && s.engine.MaskText(domain, nil) == domain
+		s.domains[strings.Clone(domain)] = shown
+	}
+	return shown
+}
+
+// meaning returns what a sealed token stands for inside the script.
+func (s *Script) meaning(held sealed) string {
+	k, known := s.engine.rules.kindOf(held.category)
+	if known && held.flags&flagSecret == 0 && s.engine.rules.categories[k].Readable {
+		s.meet(held.value, k)
+		return held.value
+	}
+	if _, hidden := s.engine.rules.hides(held); known && !hidden && held.flags == 0 {
+		return held.value // as it is in the results
+	}
+	return string(s.appendHandle(nil, held))
+}
+
+// meet notes a value that the script has in clear. The index of their words is built only when something leaves.
+func (s *Script) meet(value string, k detect.Kind) {
+	r := readable{value, k}
+	inResults, known := s.met[r]
+	if inResults || known && s.inSource {
+		return
+	}
+	if s.met == nil {
+		s.met = map[readable]bool{}
+	}
+	r.value = strings.Clone(value)
+	if s.met[r] = !s.inSource; !known {
+		s.unindexed = append(s.unindexed, r)
+	}
+}
+
+// inPlace returns bytes as a string without a copy. Nothing that outlives the call may refer to it.
+func inPlace(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
