@@ -92,7 +92,7 @@ type Record struct {
 
 	Layer    Layer  `json:"layer,omitempty"`
 	Category string `json:"category,omitempty"`
-	// Action is "tokenized", "passed" or "restored".
+	// Action is "tokenized", "passed" or "restored", and for bytes that cannot be scanned "withheld" or "unscanned".
 	Action string `json:"action,omitempty"`
 	Count  int    `json:"count,omitempty"`
 }

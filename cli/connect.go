@@ -102,7 +102,10 @@ func connect(c *call) error {
 		return err
 	}
 	if !proxy {
-		c.notef("Only the hub's results are masked: %s sends files and prompts as they are, and shows and writes tokens in place of values.", client.Name)
+		c.notef("Only the hub's results are masked: %s sends files and prompts as they are, "+
+			"and shows and writes tokens in place of people's names and other values.\n"+
+			"To read them, paste the text into `speedwave pii reveal -p %s`. "+
+			"To let names pass, put `pii: {categories: {person: off}}` into %s.", client.Name, p.Name, p.ConfigFile())
 	}
 	for _, advice := range clients.ReviewFolder(machine, connection).Advice {
 		c.Warn("%s", advice)

@@ -97,6 +97,12 @@ func (c *call) printStatus(status inspect.Status) {
 			notes = append(notes, fmt.Sprintf("worker %s %s", worker.Name, problem))
 		}
 	}
+	if len(status.Unmasked) > 0 {
+		notes = append(notes, "pii.categories lets these reach the model in clear: "+strings.Join(status.Unmasked, ", "))
+	}
+	if len(status.Unscanned) > 0 {
+		notes = append(notes, "pii.unscanned lets these reach the model unscanned: "+strings.Join(status.Unscanned, ", "))
+	}
 	if status.Approvals > 0 {
 		notes = append(notes, fmt.Sprintf("waiting for approval: %s; run `speedwave approve -p %s`", count(status.Approvals, "call"), status.Project))
 	}

@@ -15,6 +15,7 @@ import (
 	"speedwave/compose"
 	"speedwave/compose/project"
 	"speedwave/hub/control"
+	"speedwave/hub/pii"
 	"speedwave/hub/relay"
 	"speedwave/hub/text"
 )
@@ -99,6 +100,7 @@ func execCommand() command {
 			projectFlag(),
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "read the script from `FILE`"},
 			&cli.StringFlag{Name: "timeout", Usage: "the script's time limit, a `DURATION` of at most 10m", DefaultText: "55s"},
+			switchFlag("reveal", "print personal data in clear, for a report of your own; secrets stay tokens"),
 		},
 		run: func(c *call) error {
 			code, err := c.script()
@@ -114,12 +116,31 @@ func execCommand() command {
 				return err
 			}
 			result, err := c.callTool(p, "execute_code", executeInput{Code: code, TimeoutMs: timeout.Milliseconds()})
+			if err == nil && c.flags.Bool("reveal") {
+				err = reveal(p, result.Content)
+			}
 			if err != nil {
 				return err
 			}
 			return c.printResult(result)
 		},
 	}
+}
+
+// reveal restores personal data here, with the user's own access to the key. No client can ask the hub for that.
+func reveal(p project.Project, blocks []control.Block) error {
+	config, err := p.Config()
+	if err != nil {
+		return err
+	}
+	engine, err := pii.Load(p.KeyDir(), config.PII)
+	if err != nil {
+		return err
+	}
+	for i := range blocks {
+		blocks[i].Text = engine.RevealOutput(blocks[i].Text)
+	}
+	return nil
 }
 
 // maxScriptFile is above the hub's own limit, which gives the exact refusal.

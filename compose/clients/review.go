@@ -67,6 +67,10 @@ func ReviewFolder(m Machine, conn Connection) Review {
 	if review.Unmasked = err; err != nil {
 		return review
 	}
+	if review.Connected && e.lacksDenyRules(r, conn) {
+		review.Advice = append(review.Advice, "Claude Code has only some of Speedwave's deny rules; `"+
+			conn.command(ClaudeCode)+"` adds the rest")
+	}
 	_, declined := r.isOn(unmaskedVariable)
 	review.Promised = review.Connected && !declined && slices.ContainsFunc(r, func(l layer) bool { return conn.IsProxy(l.env[baseURLVariable]) })
 	review.Unmasked = cmp.Or(r.check(conn), r.checkGateway(conn))
@@ -76,6 +80,22 @@ func ReviewFolder(m Machine, conn Connection) Review {
 		}
 	}
 	return review
+}
+
+// lacksDenyRules reports whether the settings have some of the deny rules but not all, as after an upgrade.
+func (e *editor) lacksDenyRules(r route, conn Connection) bool {
+	rules := denyRules(e.Machine, conn)
+	missing := slices.Clone(rules)
+	for _, l := range r {
+		var present []string
+		if l.scope == "" {
+			continue // it is no file
+		}
+		if s, err := e.settings(l.source); err == nil && s.get(&present, "permissions", "deny") == nil {
+			missing = slices.DeleteFunc(missing, func(rule string) bool { return slices.Contains(present, rule) })
+		}
+	}
+	return len(missing) > 0 && len(missing) < len(rules)
 }
 
 var strayBackup = regexp.MustCompile(`\.\d{8}-\d{6}-\d+\.bak$`)

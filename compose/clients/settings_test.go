@@ -76,6 +76,13 @@ func TestSettingsAreAddedOnceAndTakenOutWhole(t *testing.T) {
 	if again := apply(t, c.Connect, m, conn); again != nil {
 		t.Error("a second connect changed a file")
 	}
+	write(t, settingsPath(m), strings.Replace(read(t, settingsPath(m)), "\n      \"Bash(*speedwave *-reveal*)\",", "", 1))
+	if advice := ReviewFolder(m, conn).Advice; len(advice) != 1 || !strings.Contains(advice[0], "only some") {
+		t.Errorf("with a rule missing: %q", advice)
+	}
+	if apply(t, c.Connect, m, conn); ReviewFolder(m, conn).Advice != nil {
+		t.Error("connect did not add the missing rule")
+	}
 	apply(t, c.Disconnect, m, conn)
 	wantFile(t, settingsPath(m), before)
 

@@ -32,6 +32,10 @@ type Status struct {
 	ProxyLastUsed time.Time `json:"proxy_last_used,omitzero"`
 	// ProxyHoldsHere is true if a plain `claude` in the working folder goes through the model proxy.
 	ProxyHoldsHere bool `json:"proxy_holds_here"`
+	// Unmasked are the categories that are masked by default, and that the project lets pass.
+	Unmasked []string `json:"unmasked,omitempty"`
+	// Unscanned are the kinds of bytes that reach the model although masking cannot look into them.
+	Unscanned []string `json:"unscanned,omitempty"`
 	// Services maps each container and process to its state.
 	Services  map[string]string `json:"services"`
 	Workers   []WorkerStatus    `json:"workers"`
@@ -81,6 +85,7 @@ func StatusOf(ctx context.Context, p project.Project) (Status, error) {
 		}
 		return status, err
 	}
+	status.Unmasked, status.Unscanned = config.File.PII.Passing()
 	if state.Started {
 		status.Warnings = append(status.Warnings, slices.Concat(VoidRules(p, hub), Warnings(p, config, hub))...)
 	}

@@ -25,6 +25,7 @@ const (
 	capital
 	standardOnly
 	urlOnly
+	spacer // a line end, or the start of an escape
 )
 
 var base64Classes = func() (table [256]uint8) {
@@ -36,7 +37,7 @@ var base64Classes = func() (table [256]uint8) {
 			table[c] = class | anyDigit | anyChar
 		}
 	}
-	table['='] = anyChar
+	table['='], table['\n'], table['\\'], table['%'] = anyChar, spacer, spacer, spacer
 	return table
 }()
 
@@ -218,6 +219,9 @@ func runs(text string) (found []base64Run) {
 // appendRuns appends text[start:end], whose last line follows last. If that holds nothing, it tries the parts between
 // separators, as base64 may be an item of a list, a segment of a path, or have a prefix.
 func appendRuns(found []base64Run, text string, start, end, last int, separators string) []base64Run {
+	if classesOf(text[start:end])&(small|capital) != small|capital {
+		return found // it is a word, a path or a hexadecimal number
+	}
 	r, ok := decodeRun(text, start, end)
 	if last < end && (!ok || r.sort != plainText) { // the last line may be a word that follows the run
 		if shorter, valid := decodeRun(text, start, last); valid && (!ok || shorter.sort == plainText) {
@@ -234,8 +238,11 @@ func appendRuns(found []base64Run, text string, start, end, last int, separators
 	}
 	if separators != "" {
 		for part := range strings.SplitSeq(spelled, separators[:1]) {
-			digits := strings.TrimRight(part, "\r")
-			if from, to := start+strings.LastIndexAny(digits, " \t")+1, start+len(digits); to-from >= shortestRun {
+			from, to := start, start+len(part)
+			if separators[0] == '\n' {
+				from, to = start+strings.LastIndexAny(part, " \t")+1, start+len(strings.TrimSuffix(part, "\r"))
+			}
+			if to-from >= shortestRun {
 				found = appendRuns(found, text, from, to, to, separators[1:])
 			}
 			start += len(part) + 1
@@ -291,10 +298,14 @@ func wrappedEnd(text string, start int) (end, last int) {
 
 // lineEnd returns the end of the digits and the padding from at on, with their escapes in JSON and URLs.
 func lineEnd(text string, at int) int {
-	for class := uint8(anyDigit); at < len(text); {
-		switch c := text[at]; {
-		case base64Classes[c]&class != 0:
+	for class := uint8(anyDigit); ; {
+		for at < len(text) && base64Classes[text[at]]&class != 0 {
 			at++
+		}
+		if at >= len(text) {
+			return len(text)
+		}
+		switch c := text[at]; {
 		case c == '=':
 			at, class = at+1, 0
 		case c == '\\' && class != 0 && strings.HasPrefix(text[at:], `\/`):
@@ -307,20 +318,23 @@ func lineEnd(text string, at int) int {
 			return at
 		}
 	}
-	return min(at, len(text))
 }
 
-// decodeRun decodes text[start:end]. Words, paths and hexadecimal numbers are told by having letters of one case only.
+func classesOf(text string) (seen uint8) {
+	for i := range len(text) {
+		seen |= base64Classes[text[i]]
+	}
+	return seen
+}
+
+// decodeRun decodes text[start:end].
 func decodeRun(text string, start, end int) (r base64Run, ok bool) {
 	digits := text[start:end]
-	var seen, always uint8 = 0, anyChar
-	for i := range len(digits) {
-		seen, always = seen|base64Classes[digits[i]], always&base64Classes[digits[i]]
-	}
-	if seen&(small|capital) != small|capital || seen&(standardOnly|urlOnly) == standardOnly|urlOnly {
+	seen := classesOf(digits)
+	if seen&(standardOnly|urlOnly) == standardOnly|urlOnly {
 		return r, false
 	}
-	if always == 0 {
+	if seen&spacer != 0 {
 		digits, r.form = joinLines(digits)
 	}
 	bare := strings.TrimRight(digits, "=")
@@ -334,9 +348,12 @@ func decodeRun(text string, start, end int) (r base64Run, ok bool) {
 		bare = bare[:len(bare)-1] // it was cut short
 	}
 	content, err := encoding.DecodeString(bare)
+	if err != nil {
+		return r, false
+	}
 	r.start, r.end, r.content = start, end, unsafe.String(unsafe.SliceData(content), len(content))
 	r.sort = sortOf(content)
-	return r, err == nil
+	return r, true
 }
 
 // joinLines returns a run without its escapes and without what stands between its lines.

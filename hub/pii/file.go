@@ -38,18 +38,27 @@ func (e *Engine) MaskFile(content string, tally *Tally) (string, error) {
 // returns the content, in which the tokens that do not open have stayed.
 func (e *Engine) RevealFile(content string, tally *Tally) (string, error) {
 	stream := e.NewStream(Target{Secrets: true}, tally)
-	revealed, err := filterFile(content, func(part string, isJSON bool) (string, error) {
-		stream.target.JSON = isJSON
-		return stream.End(part), nil
-	})
-	return revealed, errors.Join(err, stream.refusal(), revealable(content))
+	revealed, err := stream.file(content)
+	if err == nil && CheckWithheld(content) != nil {
+		err = errors.New("the input has a line in the place of withheld bytes, which only the original file holds")
+	}
+	return revealed, errors.Join(err, stream.refusal())
 }
 
-func revealable(content string) error {
-	if CheckWithheld(content) != nil {
-		return errors.New("the input has a line in the place of withheld bytes, which only the original file holds")
+// RevealOutput restores the personal data in a script's output. The tokens of secrets stay, as do damaged ones.
+func (e *Engine) RevealOutput(output string) string {
+	revealed, err := e.NewStream(Target{}, nil).file(output)
+	if err != nil { // it holds a zero byte, so it is no JSON
+		return e.NewStream(Target{}, nil).End(output)
 	}
-	return nil
+	return revealed
+}
+
+func (s *Stream) file(content string) (string, error) {
+	return filterFile(content, func(part string, isJSON bool) (string, error) {
+		s.target.JSON = isJSON
+		return s.End(part), nil
+	})
 }
 
 // filterFile filters each line of JSON Lines, and any other content as a whole. A byte order mark stays.

@@ -53,6 +53,21 @@ func (r Rules) Validate() error {
 	return err
 }
 
+// Passing returns the categories that are masked by default but not under these rules, and the kinds of bytes that
+// they let pass unscanned. Faulty rules let nothing pass.
+func (r Rules) Passing() (categories, unscanned []string) {
+	set, err := r.compile()
+	if err != nil {
+		return nil, nil
+	}
+	for k, c := range builtin() {
+		if c.Mode == detect.Tokenize && set.categories[k].Mode != detect.Tokenize {
+			categories = append(categories, c.Name)
+		}
+	}
+	return categories, slices.Sorted(maps.Keys(set.unscanned))
+}
+
 // MayReceiveSecrets reports whether secrets are restored in a worker's arguments.
 func (r Rules) MayReceiveSecrets(worker string) bool { return listed(r.SecretWorkers, worker) }
 

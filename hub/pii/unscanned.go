@@ -35,18 +35,28 @@ const (
 	longestSignature = 600
 )
 
-func sortOf(content []byte) sort {
-	var high, control, wide int
-	for _, c := range content[:min(len(content), 8<<10)] {
+// byteSorts has 1 for bytes beyond ASCII, 2 for the upper halves of European letters in UTF-16, and 3 for other control
+// characters. A table spares the branches, which the bytes of a hash would make unpredictable.
+var byteSorts = func() (table [256]uint8) {
+	for c := range table {
 		switch {
 		case c >= utf8.RuneSelf:
-			high++
-		case c <= 5: // the upper half of a European letter in UTF-16
-			wide++
+			table[c] = 1
+		case c <= 5:
+			table[c] = 2
 		case c < ' ' && (c < '\t' || c > '\r') && c != 0x1b:
-			control++
+			table[c] = 3
 		}
 	}
+	return table
+}()
+
+func sortOf(content []byte) sort {
+	var counts [4]int
+	for _, c := range content[:min(len(content), 8<<10)] {
+		counts[byteSorts[c]]++
+	}
+	high, wide, control := counts[1], counts[2], counts[3]
 	// Random bytes are so long, or so much like ASCII, without a control character less than once in a million times.
 	const surelyLong, surelyASCII = 160, 32
 	size, ascii := len(content), 5*(high+control) <= len(content)

@@ -33,7 +33,7 @@ func login(person named) string {
 }
 
 // seeds hold only values that are reserved for examples: addresses at
-// example.com, 555-01xx numbers, and the card networks' test number.
+// example.com, 555-01xx numbers, the card networks' test number, and a stock name.
 var seeds = []struct {
 	tracker, status, priority, assignee, version, category int64
 	subject, description, comment                          string
@@ -45,7 +45,7 @@ var seeds = []struct {
 	{1, 2, 2, 2, 1, 0, "Search ignores accented letters", "Searching for \"Łódź\" finds nothing. Seen by tester@example.com.", ""},
 	{2, 1, 1, 0, 2, 0, "Dark theme for the dashboard", "Follow the setting of the operating system.", ""},
 	{1, 3, 3, 1, 1, 1, "Invoice total is off by one cent", "Tax is rounded for each line. customer5@example.com sent an example.", "Fixed by rounding once; waiting for the test."},
-	{3, 2, 2, 3, 0, 1, "Refund for a cancelled order", "Refund card 5555 5555 5555 4444 and confirm to customer6@example.com.", ""},
+	{3, 2, 2, 3, 0, 1, "Refund for a cancelled order", "Refund card 5555 5555 5555 4444 to Anna Kowalska and confirm to customer6@example.com.", ""},
 	{2, 2, 3, 1, 2, 2, "Sign in with a passkey", "Offer passkeys beside passwords.", "security@example.com wants to review the design."},
 	{1, 1, 2, 0, 0, 0, "Upload fails for files over 10 MB", "The progress bar stops at 99%. Reported by customer1@example.com.", ""},
 	{1, 5, 4, 1, 1, 2, "Session survives signing out", "Found by security@example.com.", "Fixed and released."},
