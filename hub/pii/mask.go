@@ -18,6 +18,7 @@ type masker struct {
 	remembers bool
 	tally     *Tally
 	scanner   detect.Scanner
+	records   detect.RecordReader
 }
 
 // An audience is whom a text is masked for.
@@ -47,10 +48,12 @@ const tokenOverhead = 48
 
 // find returns the values to replace in text, in order. key is the JSON key
 // that the text belongs to, if any.
-func (m *masker) find(text, key string) []detect.Span { return m.recall(text, m.detect(text, key)) }
+func (m *masker) find(text, key string) []detect.Span {
+	return m.recall(text, m.detect(text, key, m.records.Read(text, key)))
+}
 
-// detect returns the values that text itself shows to be such, and learns them.
-func (m *masker) detect(text, key string) []detect.Span {
+// detect returns the values that text itself shows to be such, and those already placed, and learns them.
+func (m *masker) detect(text, key string, placed []detect.Span) []detect.Span {
 	var spans []detect.Span
 	m.scanner.Categories = m.rules.categories
 	pieces := make([][2]int, 0, 1) // the text between tokens
@@ -77,7 +80,7 @@ func (m *masker) detect(text, key string) []detect.Span {
 	}
 	pieces = append(pieces, [2]int{from, len(text)})
 	for _, piece := range pieces {
-		spans = append(spans, m.settle(text, piece[0], piece[1], key, 0)...)
+		spans = append(spans, m.settle(text, piece[0], piece[1], key, within(placed, piece[0], piece[1]), 0)...)
 	}
 	for _, s := range spans {
 		if s.Replacement == "" && !strings.Contains(text[s.Start:s.End], mark) {
@@ -89,11 +92,11 @@ func (m *masker) detect(text, key string) []detect.Span {
 
 // settle returns the values in text[from:to], including those that a second
 // masking would find.
-func (m *masker) settle(text string, from, to int, key string, round int) []detect.Span {
+func (m *masker) settle(text string, from, to int, key string, placed []detect.Span, round int) []detect.Span {
 	if from == to || round == maxRounds {
 		return nil
 	}
-	spans := m.scanner.Scan(text, from, to, key)
+	spans := append(m.scanner.Scan(text, from, to, key), placed...)
 	if len(spans) == 0 {
 		return nil
 	}
@@ -116,8 +119,8 @@ func (m *masker) settle(text string, from, to int, key string, round int) []dete
 		if tail <= head {
 			head, tail = end, end
 		}
-		spans = append(spans, m.settle(text, gap, head, "", round+1)...)
-		spans = append(spans, m.settle(text, tail, end, "", round+1)...)
+		spans = append(spans, m.settle(text, gap, head, "", nil, round+1)...)
+		spans = append(spans, m.settle(text, tail, end, "", nil, round+1)...)
 		if i < n {
 			gap = spans[i].End
 		}

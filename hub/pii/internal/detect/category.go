@@ -11,17 +11,17 @@ func Builtin() []Category {
 		apiKey:         {Name: "API_KEY", Secret: true, cues: keyCues()},
 		SensitiveField: {Name: "SENSITIVE_FIELD", Secret: true, cues: fieldCues},
 		Email:          {Name: "EMAIL", cues: []cue{{text: "@", inWord: true, find: (*Scanner).email}}},
-		Person:         {Name: "PERSON", Readable: true},
-		Username:       {Name: "USERNAME", Readable: true, Mode: Off},
-		Address:        {Name: "ADDRESS", Readable: true},
-		BirthDate:      {Name: "BIRTH_DATE", Readable: true},
-		nationalID:     {Name: "NATIONAL_ID"},
+		Person:         {Name: "PERSON", Readable: true, field: column(perhapsName, ownName)},
+		Username:       {Name: "USERNAME", Readable: true, Mode: Off}, // found with PERSON
+		Address:        {Name: "ADDRESS", Readable: true, field: column(postal, postcode)},
+		BirthDate:      {Name: "BIRTH_DATE", Readable: true, field: column(birth, birth)},
 
 		{Name: "IBAN", number: (*number).isPolishAccount, code: (*Scanner).iban},
 		{Name: "CARD", number: (*number).isCard},
 		{Name: "PESEL", number: (*number).isPESEL},
 		{Name: "NIP", number: (*number).isNIP},
 		{Name: "SSN", number: (*number).isSSN},
+		nationalID: {Name: "NATIONAL_ID", field: column(document, document)},
 		{Name: "PHONE", number: (*number).isPhone},
 		{Name: "IP", Mode: Off, search: (*Scanner).ipAddresses},
 	}
@@ -39,7 +39,7 @@ const (
 	Username
 	Address
 	BirthDate
-	nationalID
+	nationalID = iota + Kind(5) // after the five numbers that have categories of their own
 )
 
 // A Category is a kind of value, with the ways to find it. It needs one way, and may have several.

@@ -8,7 +8,8 @@ import (
 
 func TestEveryCueGetsThroughTheSieve(t *testing.T) {
 	for _, category := range Builtin() {
-		if category.number == nil && category.code == nil && category.search == nil && category.cues == nil {
+		if category.number == nil && category.code == nil && category.search == nil && category.cues == nil &&
+			category.field == nil && category.Name != "USERNAME" {
 			t.Errorf("%s has no way to be found", category.Name)
 		}
 		for _, c := range category.cues {

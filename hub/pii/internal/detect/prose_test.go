@@ -17,7 +17,7 @@ func TestNamesInSentences(t *testing.T) {
 		"«PERSON Abernathy» said so. My name is «PERSON Faith».",
 		"Show me the issues of «PERSON Nowak».",
 		"Copies go to «PERSON Susan», «PERSON Bill» and «PERSON Rose».",
-		"To: «PERSON Fairbanks», «PERSON Jennifer»",
+		"To: «PERSON Fairbanks, Jennifer»",
 		"assign it to «PERSON jan kowalski», not to «PERSON MARIA WIŚNIEWSKA»",
 		"Przekaż «PERSON Pawłowi Dąbrowskiemu», że «PERSON Kasia» rozmawiała z «PERSON Małgorzatą Sroką-Bielecką».",
 		"Wczoraj pani «PERSON Wrona» i mgr inż. «PERSON Lukasz Gorny» pytali o „«PERSON Annę Zając»”.",

@@ -11,7 +11,7 @@ import (
 func TestEmail(t *testing.T) {
 	expect(t, newEngine(t, pii.Rules{}),
 		"Write to «EMAIL kim@example.com».",
-		"Kim <«EMAIL Kim.O+tag@Mail.Example.CO.UK»>, mailto:«EMAIL b_2@example.org»?subject=x",
+		"«PERSON Kim» <«EMAIL Kim.O+tag@Mail.Example.CO.UK»>, mailto:«EMAIL b_2@example.org»?subject=x",
 		"«EMAIL sean.o'brien@example.ie», b'«EMAIL kim@example.com»', '«EMAIL d@example.com»'",
 		"«EMAIL żaneta.łęcka@przykład.pl» 请联系«EMAIL kim@example.com»谢谢",
 		"+«EMAIL kim@example.com»\n-«EMAIL lee@example.com»-old ...«EMAIL 510070899@sms.example.com»",

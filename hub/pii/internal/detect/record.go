@@ -1,0 +1,329 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+)
+
+// A record is an object, a list, an element or an indented block. Its key and its other members say whose "name" it has.
+type record struct {
+	parent  sense  // of its key
+	subject sense  // of its "value": the parent, unless a member such as "field" names another
+	keys    uint32 // the senses of its members, as bits
+	closer  byte   // that ends it: '}', ']', or '>' for an element; 0 for a block
+	indent  int    // of the line that begins a block, doubled, and one more for an item of a list
+	waiting int    // where its members begin in [RecordReader.waiting]
+}
+
+func (r *record) has(keys ...sense) bool {
+	return slices.ContainsFunc(keys, func(k sense) bool { return r.keys&(1<<k) != 0 })
+}
+
+// A RecordReader follows the records of JSON, YAML, XML, headers and source code at once, in one pass. It refuses
+// nothing, as a text may be cut off, numbered, or hold several of them.
+type RecordReader struct {
+	Scanner
+	open    []record
+	floor   int      // the record of the string being read, which nothing inside that string closes
+	waiting []member // whose sense is known once their record is complete
+	indent  int      // of the current line
+	senses  senses
+}
+
+// deepestRecord bounds the records that are open, as brackets in a text need not match.
+const deepestRecord = 64
+
+// Read proposes the values that a key or a layout marks as personal data, in order. Unlike [Scanner.Scan] it takes a
+// whole text with its tokens, or a whole JSON document, which is the value of key.
+func (r *RecordReader) Read(text, key string) []Span {
+	escapings := append(layers[:], percentEscapes)
+	encoded := make([]string, 0, len(layers)+1)
+	for _, layer := range escapings {
+		encoded, text = append(encoded, text), layer.Decode(text)
+	}
+	r.text, r.spans = text, nil
+	r.push(noSense, 0)
+	r.read(0, len(text), r.senses.of(key))
+	r.closeTo(0)
+	r.text = ""
+	for i, layer := range slices.Backward(escapings) {
+		layer.Locate(encoded[i], r.spans)
+	}
+	return Disjoint(r.spans)
+}
+
+var recordMarks = func() (marks [256]bool) {
+	for _, c := range []byte("{}[]<>:=\"'@\n\f") {
+		marks[c] = true
+	}
+	return marks
+}()
+
+// read reads a text, or the inside of a string in it.
+func (r *RecordReader) read(from, to int, key sense) {
+	whole, floor, indent := r.text, r.floor, r.indent
+	text := whole[:to]
+	r.text, r.floor = text, len(r.open)
+	r.push(key, 0)
+	for at := r.line(from); at < len(text); {
+		for at < len(text) && !recordMarks[text[at]] {
+			at++
+		}
+		if at < len(text) {
+			at = r.mark(from, at)
+		}
+	}
+	r.closeTo(r.floor)
+	r.text, r.floor, r.indent = whole, floor, indent
+}
+
+// mark reads the punctuation at at, and returns where to go on.
+func (r *RecordReader) mark(from, at int) int {
+	text, top := r.text, r.top()
+	switch c := text[at]; c {
+	case '\n', softBreak:
+		return r.line(at + 1)
+	case ':', '=':
+		return r.assigned(from, at)
+	case '{', '[':
+		key := noSense
+		if c == '{' {
+			key = r.senses.of(text[max(from, skipBack(text, at, letter)):at]) // User{Name: …}
+		}
+		if strings.HasPrefix(text[at:], "[EMAIL:") {
+			r.nameBefore(from, at)
+		} else if key == noSense && (top.closer == ']' || at == from) {
+			key = top.subject
+		}
+		r.push(key, c+2) // in ASCII, a closing bracket is two after the opening one
+	case '}', ']':
+		r.close(c)
+	case '"', '\'':
+		before := skipBack(text, at, space|backslash)
+		if at == 0 || top.closer == ']' && before > from && strings.IndexByte("[,", text[before-1]) >= 0 {
+			return r.quoted(anyValue, at)
+		}
+	case '<':
+		return r.tag(from, at)
+	case '>':
+		if byteAt(text, at-1) == '/' {
+			r.close('>')
+		}
+	case '@':
+		if start := localPartStart(text, at); start < at && is(byteAt(text, at+1), alnum) {
+			r.nameBefore(from, start)
+		} else if strings.HasPrefix(text[at:], "@author ") {
+			r.bare(somebody, at+len("@author "), "")
+		}
+	}
+	return at + 1
+}
+
+// line closes the blocks that end before the line at start, and returns where its content begins.
+func (r *RecordReader) line(start int) int {
+	text := r.text
+	content := len(text) - len(afterGutter(text[start:]))
+	at := skip(text, content, blank)
+	if at == len(text) || is(text[at], lineEnd) {
+		r.settle(r.top()) // an empty line ends a run of headers
+		return at
+	}
+	r.indent = 2 * (at - content)
+	item := (text[at] == '-' || text[at] == '*') && byteAt(text, at+1) == ' '
+	if item {
+		r.indent++
+	}
+	for len(r.open) > r.floor+1 && r.top().closer == 0 && r.top().indent >= r.indent {
+		r.closeTo(len(r.open) - 1)
+	}
+	inBlock := len(r.open) > r.floor+1 && r.top().closer == 0
+	if item {
+		r.push(r.top().subject, 0)
+		at = skip(text, at+1, blank)
+		r.indent = 2 * (at - content)
+	}
+	if inBlock && r.top().subject != noSense {
+		if is(byteAt(text, at), quote) && item {
+			return r.quoted(anyValue, at)
+		}
+		r.bare(anyValue, at, "")
+	}
+	return r.layout(at, content > start && text[content-1] == '\t')
+}
+
+// assigned reads the member whose ":" or "=" is at at.
+func (r *RecordReader) assigned(from, at int) int {
+	text, next := r.text, at+1
+	switch after := byteAt(text, next); {
+	case after == ':' || after == '/' || after == '=' && text[at] == '=':
+		return next + 1
+	case text[at] == ':' && is(byteAt(text, at-1), digit) && !is(after, space), // a time, a place in a file, a hash
+		text[at] == '=' && (after == 0 || is(after, lineEnd)): // the end of base64
+		return next
+	case after == '>' || after == '=':
+		next++
+	}
+	end := skipBack(text, at, blank)
+	end = len(strings.TrimSuffix(text[:end], "**"))
+	inQuotes := end > from && is(text[end-1], quote)
+	if inQuotes {
+		end -= 1 + backslashesBefore(text, end-1)
+	}
+	start := end
+	for start > max(from, end-LongestKey) && (is(text[start-1], base64URL|dot|foreign) ||
+		(inQuotes || text[at] == ':') && (text[start-1] == ' ' || text[start-1] == '\'' && is(text[start], lower) && !inQuotes)) {
+		start--
+	}
+	if start >= end {
+		return next
+	}
+	key := r.senses.of(text[skip(text[:end], start, blank):end])
+	r.top().keys |= 1 << key
+	if strings.HasPrefix(text[next:], "** ") {
+		next += len("**")
+	}
+	next = skip(text, next, blank)
+	switch c := byteAt(text, next+backslashesAt(text, next)); {
+	case is(c, quote):
+		return r.quoted(key, next+backslashesAt(text, next))
+	case (c == '{' || c == '[') && !strings.HasPrefix(text[next:], "[EMAIL:"):
+		r.push(r.inherited(key), c+2)
+		return next + 1
+	case text[at] == ':' && (is(c, lineEnd) || c == '|' || c == '>'):
+		r.push(r.inherited(key), 0)
+	case key == noSense:
+	case text[at] == '=':
+		r.bare(key, next, "&;:\"")
+	case inQuotes || r.top().closer == '}' && key > postal || r.top().closer == ']':
+		r.bare(key, next, ",}]")
+	default:
+		r.bare(key, next, "};")
+	}
+	return next
+}
+
+// inherited returns the sense of a record's key, which for one such as "nodes" is that of the record around it.
+func (r *RecordReader) inherited(key sense) sense {
+	if subject := r.top().subject; key == anyValue || key == party && subject != noSense {
+		return subject
+	}
+	return key
+}
+
+// quoted reads the string whose opening quote is at at, which may hold records of its own.
+func (r *RecordReader) quoted(key sense, at int) int {
+	text, escapes := r.text, backslashesBefore(r.text, at)
+	end, next := len(text), len(text)
+	for from := at + 1; ; {
+		i := strings.IndexByte(text[from:], text[at])
+		if i < 0 {
+			break
+		}
+		if from += i + 1; quoteDepth(backslashesBefore(text, from-1)) <= quoteDepth(escapes) {
+			end, next = max(at+1, from-1-escapes), from
+			break
+		}
+	}
+	if i := strings.IndexByte(text[at:end], '\n'); i >= 0 {
+		end, next = at+i, at+i
+	}
+	r.take(member{key, at + 1, end, true})
+	if strings.ContainsAny(text[at:end], ":=<@[\f") && len(r.open) < 2*deepestRecord {
+		r.read(at+1, end, r.inherited(key))
+	}
+	return next
+}
+
+// bare reads a value without quotes, which ends with its line, at one of stops, at a comment or before the next key.
+func (r *RecordReader) bare(key sense, start int, stops string) {
+	text, end := r.text, start
+	for ; end < len(text) && !is(text[end], lineEnd) && strings.IndexByte(stops, text[end]) < 0; end++ {
+		if end-start > longestPlaced || text[end] == '=' || text[end] == ':' && byteAt(text, end+1) == ' ' {
+			end = max(start, strings.LastIndexAny(text[start:end], " ,")+start)
+			break
+		}
+		if text[end] == '#' && byteAt(text, end+1) == ' ' {
+			break
+		}
+	}
+	r.take(member{key, start, max(start, len(strings.TrimRight(text[:end], " ,"))), false})
+}
+
+// tag reads the tag of XML that may begin at at.
+func (r *RecordReader) tag(from, at int) int {
+	text := r.text
+	if byteAt(text, at+1) == '/' {
+		content := text[max(from, at-longestPlaced):at]
+		end := at - len(content) + len(strings.TrimSuffix(content, "]]>"))
+		if i := strings.LastIndexAny(strings.TrimSuffix(content, "]]>"), ">["); i >= 0 && r.top().closer == '>' && (end < at) == (content[i] == '[') {
+			r.take(member{anyValue, at - len(content) + i + 1, end, true})
+		}
+		r.close('>')
+		return at + 1
+	}
+	end := skip(text, at+1, base64URL|foreign)
+	if byteAt(text, end) == ':' { // a namespace
+		end = skip(text, end+1, base64URL|foreign)
+	}
+	if c := byteAt(text, end); !is(byteAt(text, at+1), letter) || c != '>' && !is(c, space) {
+		return at + 1
+	}
+	key := r.senses.of(text[at+1 : end])
+	r.top().keys |= 1 << key
+	r.push(r.inherited(key), '>')
+	return end
+}
+
+// take reports a member, or keeps it until its record is complete.
+func (r *RecordReader) take(m member) {
+	if (m.key == subject || m.key == anyName) && m.end-m.start <= LongestKey {
+		if named := r.senses.of(r.text[m.start:m.end]); named != noSense && named < anyName && (named != thing || m.key == subject) {
+			r.top().subject = named
+		}
+	}
+	if m.key < anyName {
+		r.placed(m)
+	} else if m.end-m.start <= longestPlaced {
+		r.waiting = append(r.waiting, m)
+	}
+}
+
+func (r *RecordReader) top() *record { return &r.open[len(r.open)-1] }
+
+func (r *RecordReader) push(key sense, closer byte) {
+	if len(r.open) > r.floor+deepestRecord {
+		r.closeTo(r.floor + 1)
+	}
+	r.open = append(r.open, record{parent: key, subject: key, closer: closer, indent: r.indent, waiting: len(r.waiting)})
+}
+
+// close ends the last record that closer ends. If there is none, the text began inside it.
+func (r *RecordReader) close(closer byte) {
+	for i := len(r.open) - 1; i > r.floor; i-- {
+		if r.open[i].closer == closer {
+			r.closeTo(i)
+			return
+		}
+	}
+	r.settle(r.top())
+}
+
+func (r *RecordReader) closeTo(depth int) {
+	for len(r.open) > depth {
+		r.settle(r.top())
+		r.open = r.open[:len(r.open)-1]
+	}
+}
+
+// settle reports the members that waited for a record. The "value" of a "name" waits on, for the record around that.
+func (r *RecordReader) settle(complete *record) {
+	kept := r.waiting[:complete.waiting]
+	for _, m := range r.waiting[complete.waiting:] {
+		if m.key = m.key.within(complete); m.key >= anyName && len(r.open) > 1 {
+			kept = append(kept, m)
+		} else {
+			r.placed(m)
+		}
+	}
+	r.waiting, complete.waiting, complete.keys, complete.subject = kept, len(kept), 0, complete.parent
+}
