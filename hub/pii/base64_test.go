@@ -69,7 +69,8 @@ func TestBase64IsFoundAmongOtherThings(t *testing.T) {
 	long := form{width: 24, gap: "\n     7\t"}.encode("The owner of this is " + mail)
 	for _, text := range []string{
 		"https://example.com/unsubscribe/" + run, "state_" + run, "+" + run, "q%3D" + run, long,
-		encoded(mail) + "\n" + encoded(mail), "SomeVeryLongIdentifierOfTheSameSize\n" + run,
+		encoded(mail) + "\n" + encoded(mail),
+		`IdentifierOfTwentyCh\n` + encoded(mail) + `\nAnotherOfThatSize123`, "SomeVeryLongIdentifierOfTheSameSize\n" + run,
 	} {
 		masked := e.MaskText(text, nil)
 		if masked == text || strings.Contains(insides(masked), mail) || revealed(e, masked) != text {

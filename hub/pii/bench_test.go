@@ -77,7 +77,7 @@ func BenchmarkTenfold(b *testing.B) {
 	e := newEngine(b, Rules{})
 	for _, unit := range []string{
 		"1", "1 ", "1-", "(1)", "a@", "a@b.co", "a.", `\`, "%25", "sk-ant-", "eyJ-", "password=", `password:\"`, "token:a,", "a://b:", "Cookie:",
-		"password to ", "password:\n", "1:1234567\n", "authorization:a", "A_KEY=", "mysql -p", "A.", "ENV TOKEN ", "PASSWORD '", "[A:TOKEN_", "phone 1234567 ", "1234567,\n", "1234567,", "x\",1234567,\"y\n", "1234567,1234567;1234567\n", " ", "-", armour("BEGIN", "PRIVATE"),
+		"password to ", "password:\n", "1:1234567\n", "authorization:a", "A_KEY=", "mysql -p", "A.", "ENV TOKEN ", "PASSWORD '", "[A:TOKEN_", "phone 1234567 ", "1234567,\n", "1234567,", "x\",1234567,\"y\n", "1234567,1234567;1234567\n", " ", "-", "Ab", "Ab/", "AbAbAbAbAbAbAbAb\n", armour("BEGIN", "PRIVATE"),
 	} {
 		small := strings.Repeat(unit, 20_000/len(unit))
 		large := strings.Repeat(small, 10)
