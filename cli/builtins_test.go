@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -15,32 +16,93 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"speedwave/compose/runtime/docker"
+	"speedwave/compose/runtime/local"
 	"speedwave/workers/gitlab/gitlabtest"
 )
 
 // addRealRedmine adds the Redmine of scripts/with-redmine, in which it makes a project named as ours.
 func (r *rig) addRealRedmine() {
 	r.Helper()
-	address, key := os.Getenv("REDMINE_URL"), os.Getenv("REDMINE_API_KEY")
+	address := os.Getenv("REDMINE_URL")
 	if address == "" {
 		r.Skip("needs a throwaway Redmine: run the tests under scripts/with-redmine")
 	}
-	body := fmt.Sprintf(`{"project":{"name":%q,"identifier":%[1]q}}`, r.Name)
-	response, err := http.Post(address+"/projects.json?key="+key, "application/json", strings.NewReader(body))
+	r.postToRedmine("/projects", `{"project":{"name":%q,"identifier":%[1]q}}`, r.Name)
+	r.run("worker", "add", "redmine", "--set", "host_url="+address, "--set", "default_project="+r.Name, "--secret-env", "api_key=REDMINE_API_KEY")
+}
+
+// postToRedmine sets a scene, and returns the id of the user that it made, if any.
+func (r *rig) postToRedmine(path, body string, values ...any) int {
+	r.Helper()
+	address := os.Getenv("REDMINE_URL") + path + ".json?key=" + os.Getenv("REDMINE_API_KEY")
+	response, err := http.Post(address, "application/json", strings.NewReader(fmt.Sprintf(body, values...)))
 	if err != nil {
 		r.Fatal(err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusCreated {
-		r.Fatal("Redmine made no project: ", response.Status)
+	var made struct{ User struct{ ID int } }
+	if err := json.NewDecoder(response.Body).Decode(&made); err != nil || response.StatusCode != http.StatusCreated {
+		r.Fatal("Redmine refuses ", path, ": ", response.Status)
 	}
-	r.run("worker", "add", "redmine", "--set", "host_url="+address, "--set", "default_project="+r.Name, "--secret-env", "api_key=REDMINE_API_KEY")
+	return made.User.ID
+}
+
+func TestRedminesPeopleAreNamedByTheirTokens(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, local.Name)
+	r.addRealRedmine()
+	// No list of names has the last two, so only their place can get them masked.
+	for i, name := range [][2]string{{"Jan", "Nowak"}, {"Jan", "Qorvexal"}, {"Ulvixa", "Brzmot"}} {
+		id := r.postToRedmine("/users", `{"user":{"login":"%s%d","firstname":%q,"lastname":%q,"mail":"%[1]s%[2]d@example.com",`+
+			`"generate_password":true}}`, r.Name, i, name[0], name[1])
+		r.postToRedmine("/projects/"+r.Name+"/memberships", `{"membership":{"user_id":%d,"role_ids":[4]}}`, id)
+		r.postToRedmine("/issues", `{"issue":{"project_id":%q,"subject":"Task %d","assigned_to_id":%d,"watcher_user_ids":[%[3]d]}}`,
+			r.Name, i, id)
+	}
+	r.up()
+	tokenIn := func(prompt string) string {
+		mask := r.command("pii", "mask")
+		mask.Stdin = strings.NewReader(prompt)
+		masked, _ := mask.Output()
+		token := regexp.MustCompile(`\[PERSON:.*\]`).Find(masked)
+		if token == nil {
+			t.Fatalf("%q is masked as %q", prompt, masked)
+		}
+		return string(token)
+	}
+	subjects := `return (await redmine.listIssues({assignee: "%s"})).map(i => i.subject)`
+	for _, prompt := range []string{"Show the issues of Nowak", "Show the issues of Jan Nowak"} {
+		r.returns(`["Task 0"]`, fmt.Sprintf(subjects, tokenIn(prompt)))
+	}
+	r.returns(`["Task 2"]`, `const [issue] = await redmine.listIssues({subject: "Task 2"});
+		return (await redmine.listIssues({assignee: issue.assigned_to.name})).map(i => i.subject)`)
+
+	for code, want := range map[string]string{
+		fmt.Sprintf(subjects, tokenIn("Pokaż zadania Nowaka")):      "nearest",
+		fmt.Sprintf(subjects, tokenIn("Pokaż zadania Jana Nowaka")): "nearest",
+		fmt.Sprintf(subjects, "Jan"):                                "ambiguous",
+		`const [{id}] = await redmine.listIssues({subject: "Task 2"});
+		await redmine.updateIssue({id, assignee: "Qorvexal", custom_fields: {Reviewer: "Brzmot"}});
+		return redmine.getIssue({id, include: ["journals", "watchers"]})`: "watchers",
+		`return redmine.listMembers()`: "roles",
+		`return redmine.listUsers()`:   "firstname",
+	} {
+		output, notes, _ := r.try("exec", code)
+		if !strings.Contains(output, want) || !strings.Contains(output, "[PERSON:") ||
+			regexp.MustCompile(`Nowak|Qorvexal|Ulvixa|Brzmot`).MatchString(output+notes) {
+			t.Errorf("%s\ngives %s%s", code, output, notes)
+		}
+	}
+	if log := r.run("audit", "tail", "--json", "-n", "200"); regexp.MustCompile(`Nowak|Ulvixa`).MatchString(log) {
+		t.Errorf("a name is in the audit log:\n%s", log)
+	}
 }
 
 func TestOneScriptSpansRedmineGitLabAndTheCalendar(t *testing.T) {
