@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"speedwave/compose"
 	"speedwave/compose/project"
 	"speedwave/hub/pii"
 	"speedwave/hub/text"
@@ -16,7 +17,7 @@ import (
 func piiCommand() command {
 	return command{
 		name:     "pii",
-		summary:  "mask or reveal personal data and secrets in standard input",
+		summary:  "mask or reveal personal data and secrets in standard input, or rotate the key",
 		examples: []string{"speedwave pii mask < ticket.txt", "speedwave pii reveal < transcript.jsonl"},
 		subcommands: []command{{
 			name:     "mask",
@@ -32,8 +33,24 @@ func piiCommand() command {
 			examples: []string{"speedwave audit tail | speedwave pii reveal", "speedwave pii reveal -p acme < transcript.jsonl"},
 			flags:    []cli.Flag{projectFlag()},
 			run:      inProject(func(c *call, p project.Project) error { return c.filter(p, (*pii.Engine).RevealFile) }),
+		}, {
+			name:     "rotate",
+			summary:  "seal new tokens with a new key",
+			about:    "The earlier keys stay in the keyring, so their tokens still open. Nothing has to restart.",
+			examples: []string{"speedwave pii rotate -p acme"},
+			flags:    []cli.Flag{projectFlag()},
+			run:      inProject(rotateKey),
 		}},
 	}
+}
+
+func rotateKey(c *call, p project.Project) error {
+	if err := compose.RotateKey(c.ctx, p, c); err != nil {
+		return err
+	}
+	c.notef("%s has a new key, and earlier tokens still open. If you keep a backup of %s, renew it.",
+		p.Name, pii.KeyFile(p.KeyDir()))
+	return nil
 }
 
 // maxFilterInput bounds what is held in memory: a value's label may stand lines before it.

@@ -16,6 +16,7 @@ import (
 	"speedwave/compose/internal/runtimes"
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
+	"speedwave/hub/pii"
 )
 
 // A Narrator tells the user what goes on while a command runs.
@@ -57,6 +58,11 @@ func locked(ctx context.Context, p project.Project, say Narrator, do func(*chang
 		}
 	}()
 	return do(c)
+}
+
+// RotateKey gives the project a new tokenization key. A running hub and proxy read it before their next request.
+func RotateKey(ctx context.Context, p project.Project, say Narrator) error {
+	return locked(ctx, p, say, func(*change) error { return pii.RotateKeys(p.KeyDir()) })
 }
 
 // use goes on with another state, and with the runtime that it names.

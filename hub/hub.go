@@ -32,6 +32,7 @@ import (
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/internal/endpoint"
+	"speedwave/hub/pii"
 	"speedwave/hub/sandbox"
 	"speedwave/hub/upstream"
 )
@@ -80,7 +81,7 @@ type Hub struct {
 // New returns a hub without waiting for any worker. It tunes the garbage
 // collector of the process, and the program must call sandbox.RunIfChild.
 func New(options Options) (*Hub, error) {
-	config := control.NewReloader(options.ConfigFile, options.prepare)
+	config := control.NewReloader(options.ConfigFile, options.prepare, pii.KeyFile(options.KeyDir))
 	s, err := config.Current()
 	if err != nil {
 		return nil, fmt.Errorf("hub configuration: %w", err)

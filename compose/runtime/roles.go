@@ -111,7 +111,6 @@ func (r *Roles) Add(service plan.Service, isolated bool) *Role {
 		switch store {
 		case plan.Keys:
 			role.Spec.KeyDir = role.mount(Mount{Source: r.Project.KeyDir(), Target: "/keys"})
-			role.RestartWith(r.Project.KeyDir())
 		case plan.Audit:
 			role.Spec.AuditDir = role.mount(Mount{Source: r.Project.AuditDir(), Target: "/audit", Writable: true})
 		case plan.Tokens:

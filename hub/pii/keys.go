@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tink-crypto/tink-go/v2/daead/subtle"
 )
@@ -26,9 +29,13 @@ type keyFile struct {
 }
 
 type keyring struct {
+	file    keyFile
 	current byte
 	ciphers map[byte]*subtle.AESSIV
 }
+
+// KeyFile returns the path of the keyring in dir, for a process that loads its engine again when that changes.
+func KeyFile(dir string) string { return filepath.Join(dir, keyFileName) }
 
 // CreateKeys puts a new keyring in dir, unless one is there.
 func CreateKeys(dir string) error {
@@ -39,34 +46,56 @@ func CreateKeys(dir string) error {
 }
 
 func createKeys(dir string) error {
-	path := filepath.Join(dir, keyFileName)
+	path := KeyFile(dir)
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
+	// Unlike a rename, a link cannot replace a key that another process has just made.
+	err := writeWithNewKey(dir, keyFile{Version: keyFileVersion, Keys: map[byte][]byte{}}, 1, os.Link)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// RotateKeys adds a key to the keyring in dir, which seals from then on. Callers have to take turns.
+func RotateKeys(dir string) error {
+	ring, err := readKeys(dir)
+	if err != nil {
+		return err
+	}
+	last := slices.Max(slices.Collect(maps.Keys(ring.file.Keys)))
+	if last == math.MaxUint8 {
+		return fmt.Errorf("the keyring at %s is full, as a token can name only %d keys; it is unchanged. For another "+
+			"key, move the file away and run `speedwave up`, which makes existing tokens unreadable", KeyFile(dir), last)
+	}
+	if err := writeWithNewKey(dir, ring.file, last+1, os.Rename); err != nil {
+		return fmt.Errorf("cannot save the new tokenization key: %w", err)
+	}
+	return nil
+}
+
+// writeWithNewKey writes all of the file before it puts it in place, so that no reader sees a part.
+func writeWithNewKey(dir string, file keyFile, id byte, place func(draft, path string) error) error {
 	draft, err := os.CreateTemp(dir, ".keyring-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
 
-	key := make([]byte, subtle.AESSIVKeySize)
-	_, _ = rand.Read(key) // never fails
-	file := keyFile{Version: keyFileVersion, Current: 1, Keys: map[byte][]byte{1: key}}
+	file.Current, file.Keys[id] = id, make([]byte, subtle.AESSIVKeySize)
+	_, _ = rand.Read(file.Keys[id]) // never fails
 	if err := errors.Join(json.NewEncoder(draft).Encode(file), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	// Unlike a rename, a link cannot replace a key that another process has just made.
-	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return place(draft.Name(), KeyFile(dir))
 }
 
 func readKeys(dir string) (*keyring, error) {
-	path := filepath.Join(dir, keyFileName)
+	path := KeyFile(dir)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no tokenization key at %s; `speedwave up` creates one", path)
@@ -86,7 +115,7 @@ func readKeys(dir string) (*keyring, error) {
 	if err != nil || file.Version != keyFileVersion || file.Keys[file.Current] == nil {
 		return nil, damaged
 	}
-	ring := &keyring{current: file.Current, ciphers: map[byte]*subtle.AESSIV{}}
+	ring := &keyring{file: file, current: file.Current, ciphers: map[byte]*subtle.AESSIV{}}
 	for id, key := range file.Keys {
 		if ring.ciphers[id], err = subtle.NewAESSIV(key); err != nil {
 			return nil, damaged

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -48,6 +49,33 @@ func TestOldTokensOutliveARotation(t *testing.T) {
 	}
 	if rotated.MaskText(mail, nil) == old {
 		t.Error("the old key still seals")
+	}
+}
+
+func TestRotationKeepsEveryKeyUntilTheKeyringIsFull(t *testing.T) {
+	dir := t.TempDir()
+	file := keyFile{Version: 1, Current: 253, Keys: map[byte][]byte{253: bytes.Repeat([]byte{1}, 64)}}
+	content, _ := json.Marshal(file)
+	if err := os.WriteFile(KeyFile(dir), content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var tokens []string
+	for round := range 3 {
+		e, err := Load(dir, Rules{})
+		if err != nil || slices.Contains(tokens, e.MaskText(mail, nil)) {
+			t.Fatalf("round %d has no new key (%v)", round, err)
+		}
+		tokens = append(tokens, e.MaskText(mail, nil))
+		if got, err := restoreText(e, strings.Join(tokens, ""), false, nil); got != strings.Repeat(mail, len(tokens)) {
+			t.Errorf("round %d: got %q, %v", round, got, err)
+		}
+		if err := RotateKeys(dir); (err != nil) != (round == 2) || err != nil && !strings.Contains(err.Error(), "is full") {
+			t.Errorf("round %d: %v", round, err)
+		}
+	}
+	entries, _ := os.ReadDir(dir)
+	if info, err := os.Stat(KeyFile(dir)); err != nil || info.Mode().Perm() != 0o600 || len(entries) != 1 {
+		t.Errorf("the folder has %v, and the key is %v (%v)", entries, info, err)
 	}
 }
 
