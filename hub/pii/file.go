@@ -57,7 +57,7 @@ func (e *Engine) RevealOutput(output string) string {
 func (s *Stream) file(content string) (string, error) {
 	return filterFile(content, func(part string, isJSON bool) (string, error) {
 		s.target.JSON = isJSON
-		return s.End(part), nil
+		return s.Whole(part), nil
 	})
 }
 

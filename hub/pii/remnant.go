@@ -53,7 +53,7 @@ func (set *ruleSet) lookalike(before, stem, after string) string {
 	}
 	t := token{payload: run(after[1:min(len(after), enough)], payloadBytes)}
 	head, isUpper := plainHead.Replace(strings.ToUpper(before)), stem+after[:1] == word
-	generated := t.isAlias() || looksSealed(t.payload)
+	generated := t.isAlias() || isHandle(t.payload) || looksSealed(t.payload)
 	for _, c := range set.categories {
 		named := strings.HasSuffix(strings.TrimRight(head, ":_- "), c.Name)
 		if named && (generated || strings.HasSuffix(head, "["+c.Name+":") || isUpper && strings.HasSuffix(head, ":")) {
@@ -78,4 +78,8 @@ func looksSealed(payload string) bool {
 		}
 	}
 	return strings.ToUpper(payload) != payload && strings.ToLower(payload) != payload
+}
+
+func isHandle(payload string) bool {
+	return len(payload) == handleLength && strings.Trim(strings.ToLower(payload), handleLetters) == ""
 }

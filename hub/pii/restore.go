@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -27,19 +28,22 @@ type Target struct {
 	KeepStrings bool
 	// Secrets has secrets restored too.
 	Secrets bool
+	// Sealed restores nothing, and only turns aliases into their tokens.
+	Sealed bool
 }
 
 // A Stream restores text that arrives in pieces, with the same result however
 // it is split. Tokens that it cannot or may not restore stay as they are.
 type Stream struct {
 	engine  *Engine
+	turn    *Turn // explains aliases; nil outside the proxy
 	target  Target
 	tally   *Tally
 	pending []byte
 	held    int             // the length of pending when it was last read
-	whole   *detect.Nesting // of JSON that came in one piece
+	whole   *detect.Nesting // of text that came in one piece
 
-	// What stayed in the last piece:
+	// What stayed in whole texts:
 	secret  string   // the category of a secret
 	damaged []string // see [ruleSet.remnants]
 }
@@ -63,6 +67,12 @@ func (s *Stream) Next(piece string) string {
 // End takes the last piece, which may be empty, and returns all that is left.
 func (s *Stream) End(piece string) string { return s.restore(string(s.pending)+piece, true) }
 
+// Whole restores a text that has come in one piece, and so also the tokens in its base64.
+func (s *Stream) Whole(text string) string {
+	s.whole = &detect.Nesting{Text: text}
+	return s.End(text)
+}
+
 func (s *Stream) restore(text string, last bool) string {
 	var out []byte
 	done, read, hold := 0, 0, len(text)
@@ -72,14 +82,17 @@ func (s *Stream) restore(text string, last bool) string {
 			hold = t.start
 			break
 		}
+		written := t.payload
+		t.payload = s.turn.explain(t)
 		held, authentic := s.engine.keys.open(t)
 		if !authentic {
 			read = t.end
 			continue
 		}
-		value := t.spell(held.value)
-		if !s.target.Secrets && (held.flags&flagSecret != 0 || s.engine.rules.isSecret(t.category)) {
-			s.secret, value = t.category, text[t.start:t.end]
+		var value string
+		isSecret := held.flags&flagSecret != 0 || s.engine.rules.isSecret(t.category)
+		if s.target.Sealed || isSecret && !s.target.Secrets {
+			s.secret, value = t.category, text[t.start:t.payloadAt]+t.payload+text[t.payloadAt+len(written):t.end]
 		} else {
 			if held.flags&flagNumber != 0 {
 				width, certain := s.quotesAround(text[done:t.start], text[t.end:])
@@ -89,33 +102,43 @@ func (s *Stream) restore(text string, last bool) string {
 				}
 				t.start, t.end = t.start-width, t.end+width
 			}
-			value = s.spell(value, t.start)
+			value = s.spell(t.spell(held.value), t.start)
 			s.tally.add(held.category, Restored, 1)
 		}
-		if last {
-			s.damaged = s.engine.rules.remnants(s.damaged, text[done:t.start])
-			if t.opened != t.closed { // the other bracket may have been cut off, or this one may be text
-				s.damaged = append(s.damaged, t.payload)
-			}
+		if s.whole != nil && t.opened != t.closed { // the other bracket may have been cut off, or this one may be text
+			s.damaged = append(s.damaged, t.payload)
 		}
-		out = append(append(out, text[done:t.start]...), value...)
+		out = append(append(out, s.between(text[done:t.start])...), value...)
 		done, read = t.end, t.end
 	}
-	if last {
-		s.damaged = s.engine.rules.remnants(s.damaged, text[done:])
-	} else {
+	if !last {
 		// What may be a token's head waits. So do a quote before it and its backslashes, which a number's token drops.
 		certain := strings.TrimSuffix(strings.TrimRight(text[read:hold], categoryBytes+`[:%\`), `"`)
 		hold = read + len(strings.TrimRight(certain, `\`))
 	}
 	s.pending, s.held = append(s.pending[:0], text[hold:]...), len(text)-hold
 	if done == 0 {
-		return text[:hold]
+		return s.between(text[:hold])
 	}
-	return string(append(out, text[done:hold]...))
+	return string(append(out, s.between(text[done:hold])...))
 }
 
-// refusal says why the last piece must not be acted on, if it must not.
+// between takes what lies between the tokens of a whole text. It notes what is left of tokens, and restores base64.
+func (s *Stream) between(text string) string {
+	if s.whole == nil {
+		return text
+	}
+	s.damaged = s.engine.rules.remnants(s.damaged, text)
+	return rewriteBase64(text, func(content string) string {
+		inner := Stream{engine: s.engine, turn: s.turn, target: s.target, tally: s.tally, secret: s.secret, damaged: s.damaged}
+		inner.target.JSON, inner.target.KeepStrings = detect.IsDocument(content), false
+		content = inner.Whole(content)
+		s.secret, s.damaged = inner.secret, inner.damaged
+		return content
+	})
+}
+
+// refusal says why the whole text must not be acted on, if it must not.
 func (s *Stream) refusal() error {
 	switch {
 	case len(s.damaged) > 0:
@@ -128,17 +151,20 @@ func (s *Stream) refusal() error {
 
 // RestoreJSON replaces the tokens in a JSON value with their values. A token that replaced a number and still fills its
 // string becomes that number again, and JSON inside a string stays valid. It fails with ErrDamaged for what is left of
-// a token that does not open, and with ErrSecret for the token of a secret unless secrets is true.
+// a token that does not open, with ErrSecret for the token of a secret unless secrets is true, and with ErrWithheld.
 func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
-	return e.NewStream(Target{JSON: true, Secrets: secrets}, tally).all(doc)
+	return e.NewStream(Target{JSON: true, Secrets: secrets}, tally).all(doc, nil)
 }
 
-// all restores a whole JSON value, or nothing of it.
-func (s *Stream) all(doc []byte) ([]byte, error) {
+// all restores a whole JSON value, or nothing of it. excuse, if set, returns the remnants of tokens that are no mere text.
+func (s *Stream) all(doc []byte, excuse func(damaged []string) []string) ([]byte, error) {
 	tally := s.tally
-	s.tally, s.whole = new(Tally), &detect.Nesting{Text: string(doc)} // a refused value counts for nothing
-	restored := s.End(s.whole.Text)
-	if err := s.refusal(); err != nil {
+	s.tally = new(Tally) // a refused value counts for nothing
+	restored := s.Whole(string(doc))
+	if len(s.damaged) > 0 && excuse != nil {
+		s.damaged = excuse(s.damaged)
+	}
+	if err := cmp.Or(s.refusal(), CheckWithheld(s.whole.Text)); err != nil {
 		return nil, err
 	}
 	for _, c := range s.tally.counts {

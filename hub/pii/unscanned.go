@@ -111,16 +111,22 @@ func isUnscanned(before string, r base64Run, key string, holdsValues bool) bool 
 	return false
 }
 
-// withhold returns the line that stands for bytes, or none if the rules let them pass. The declared type counts only if
-// the bytes show none.
-func (m *masker) withhold(content, declared string) string {
-	format := cmp.Or(formatOf([]byte(content[:min(len(content), 2*longestSignature)])), strings.ToLower(declared))
+// mediaKind returns the entry of pii.unscanned for a media type.
+func mediaKind(format string) string {
 	kind := "other"
 	if i := slices.IndexFunc(mediaKinds, func(k string) bool { return strings.Contains(format, k) }); i >= 0 {
 		kind = mediaKinds[i]
 	} else if format == "application/ogg" {
 		kind = "audio"
 	}
+	return kind
+}
+
+// withhold returns the line that stands for bytes, or none if the rules let them pass. The declared type counts only if
+// the bytes show none.
+func (m *masker) withhold(content, declared string) string {
+	format := cmp.Or(formatOf([]byte(content[:min(len(content), 2*longestSignature)])), strings.ToLower(declared))
+	kind := mediaKind(format)
 	if m.audience == forModel && m.rules.unscanned[kind] {
 		m.tally.add(strings.ToUpper(kind), Unscanned, 1)
 		return ""

@@ -81,12 +81,8 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	engine := x.settings.engine
-	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{
-		Conversation: engine.NewConversation(&x.masked),
-		NewStream:    func(target pii.Target) *pii.Stream { return engine.NewStream(target, &x.restored) },
-		Rules:        x.settings.rules,
-	})
+	turn := x.settings.engine.NewTurn(&x.aliases, &x.masked, &x.restored)
+	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{Turn: turn, Rules: x.settings.rules})
 	switch {
 	case errors.As(err, new(format.Refusal)):
 		return err

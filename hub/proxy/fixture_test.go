@@ -156,6 +156,14 @@ func (s *stack) token(label, value string) string {
 	return token
 }
 
+// alias returns what the provider sees of value after the words of label. The proxy then knows it as a recent one.
+func (s *stack) alias(label, value string) string {
+	s.Helper()
+	shown, err := s.engine.NewTurn(&s.proxy.aliases, nil, nil).MaskMember("", []byte(encode(s.token(label, value))))
+	s.must(err)
+	return strings.Trim(string(shown), `"`)
+}
+
 func encode(v any) string {
 	data, err := json.Marshal(v)
 	if err != nil {

@@ -2,11 +2,12 @@
 // every request and restores the tokens in replies. This package is the transport
 // and its limits; each API that it speaks is a package under internal.
 //
-// It keeps nothing between requests, so the same history always gives the same
-// bytes and the provider's prompt cache keeps working. It stores no API key:
-// the client's headers pass through. It fails closed: a body goes to the
-// provider only after all of it has been scanned and the request is in the
-// audit log, and a path whose bodies it does not know is refused.
+// It masks a request by that request alone, so the same history gives the same
+// bytes and the provider's prompt cache keeps working. Between requests it keeps
+// only recent aliases of tokens, in memory. It stores no API key: the client's
+// headers pass through. It fails closed: a body goes to the provider only after
+// all of it has been scanned and the request is in the audit log, and a path
+// whose bodies it does not know is refused.
 package proxy
 
 import (
@@ -25,6 +26,7 @@ import (
 
 	"speedwave/audit"
 	"speedwave/hub/control"
+	"speedwave/hub/pii"
 	"speedwave/hub/proxy/internal/anthropic"
 	"speedwave/hub/proxy/internal/format"
 )
@@ -47,13 +49,14 @@ type Proxy struct {
 	audit     *audit.Writer
 	masking   *semaphore.Weighted // see maskingRoom
 	sending   *semaphore.Weighted // see sendingRoom
+	aliases   pii.RecentAliases
 	log       zerolog.Logger
 }
 
 // New returns a proxy, or an error if its config, key or audit log is unusable.
 func New(opts Options) (*Proxy, error) {
 	p := &Proxy{
-		config: control.NewReloader(opts.ConfigFile, opts.prepare),
+		config: control.NewReloader(opts.ConfigFile, opts.prepare, pii.KeyFile(opts.KeyDir)),
 		// No time limit on replies: a model may think for minutes, and the client can cancel.
 		transport: &http.Transport{
 			DialContext:         opts.Dial,

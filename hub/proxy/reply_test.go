@@ -28,10 +28,11 @@ func scripted(s *stack) (blocks []block, want []string) {
 		{block{"text", "", "Żółć: " + mailToken + secret + " [EMAIL:TOKEN_damaged] [x"}, "Żółć: " + mail + awkward + " [EMAIL:TOKEN_damaged] [x"},
 		{block{"thinking", "", mailToken}, mailToken},
 		{block{"tool_use", "Edit", both}, encode([]string{mail, awkward})},
-		{block{"tool_use", "Bash", both}, encode([]string{mail, secret})},
+		{block{"tool_use", "Bash", encode(mailToken)}, encode(mail)},
 		{block{"tool_use", "mcp__speedwave__execute_code", both}, both},
 		{block{"tool_use", "mcp__gw__search_tools", both}, both},
-		{block{"tool_use", "mcp__jupyter__execute_code", both}, encode([]string{mail, secret})},
+		{block{"tool_use", "mcp__jupyter__execute_code", encode(mailToken)}, encode(mail)},
+		{block{"server_tool_use", "web_search", both}, encode([]string{mail, secret})},
 		{block{"tool_use", "Lookup", `{"pesel":` + number + `}`}, `{"pesel":44051401359}`},
 		{block{"tool_use", "Edit", `{"old":` + number + `}`}, `{"old":"44051401359"}`},
 		{block{"tool_use", "Write", encode([]string{`{"pesel":` + number + `}`})}, encode([]string{`{"pesel":44051401359}`})},
@@ -81,7 +82,7 @@ func TestTheEditToolsCanBeReplaced(t *testing.T) {
 	input := encode(s.token("password: ", password))
 	s.reply(http.StatusOK, "text/event-stream", events(9, block{"tool_use", "apply_patch", input}, block{"tool_use", "Edit", input}))
 	_, replied := s.send(`{}`)
-	if diff := cmp.Diff([]string{encode(password), input}, assemble(t, replied)); diff != "" {
+	if diff := cmp.Diff([]string{encode(password), ""}, assemble(t, replied)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -97,12 +98,13 @@ func TestAStreamWithoutTokensPassesUnchanged(t *testing.T) {
 
 func TestContentOutsideDeltasIsRestored(t *testing.T) {
 	s := newStack(t, pii.Rules{})
+	const ping = "event: ping\ndata: {\"type\":\"ping\"}\n\n"
 	token := s.token("", mail)
 	stream := `data: {"type":"content_block_start","index":0,"content_block":{"type":"text","text":"` + token + `"}}` + "\n\n" +
 		`data: {"type":"content_block_delta","index":0,"delta":{"type":"citations_delta","citation":{"cited_text":"` + token + `"}}}` + "\n\n" +
 		`data: {"type":"content_block_start","index":1,"content_block":{"type":"tool_use","name":"Send","input":{"to":"` + token + `"}}}` + "\n\n"
 	s.reply(http.StatusOK, "text/event-stream", stream)
-	if _, replied := s.send(`{}`); replied != strings.ReplaceAll(stream, token, mail) {
+	if _, replied := s.send(`{}`); strings.ReplaceAll(replied, ping, "") != strings.ReplaceAll(stream, token, mail) {
 		t.Errorf("got %s", replied)
 	}
 }

@@ -29,7 +29,7 @@ func TestEveryPartOfARequestIsMaskedAndNothingElseChanges(t *testing.T) {
 	  "system": "MAIL", "tools": [{"name": "Send", "description": "MAIL", "input_schema": {"properties": {"password": {"type": "string"}}}}],
 	  "metadata": {"user_id": "MAIL"}, "a_field_of_next_year": {"x": "MAIL"}, "MAIL":1 }`
 	sent, _ := s.send(strings.ReplaceAll(body, "MAIL", mail))
-	if want := strings.ReplaceAll(body, "MAIL", s.token("", mail)); sent != want {
+	if want := strings.ReplaceAll(body, "MAIL", s.alias("", mail)); sent != want {
 		t.Errorf("the provider got\n%s\nwant\n%s", sent, want)
 	}
 }
@@ -47,10 +47,10 @@ func TestSignedBlocksAndHandlesAreKept(t *testing.T) {
 func TestARestoredValueIsMaskedInTheNextTurnWithoutItsLabel(t *testing.T) {
 	s := newStack(t, pii.Rules{})
 	const phone = "510070899"
-	phoneToken, passwordToken := s.token("phone ", phone), s.token("password: ", password)
+	phoneToken, passwordToken := s.alias("phone ", phone), s.alias("password: ", password)
 	for name, opening := range map[string]string{
 		"detected":     fmt.Sprintf(`{"role":"user","content":"phone %s\npassword: %s"}`, phone, password),
-		"from the hub": fmt.Sprintf(`{"role":"user","content":[{"type":"tool_result","content":"%s %s"}]}`, phoneToken, passwordToken),
+		"from the hub": fmt.Sprintf(`{"role":"user","content":[{"type":"tool_result","content":"%s %s"}]}`, s.token("phone ", phone), s.token("password: ", password)),
 		"in thinking":  fmt.Sprintf(`{"role":"assistant","content":[{"type":"thinking","thinking":"%s %s","signature":"c2ln"}]}`, phoneToken, passwordToken),
 	} {
 		history, previous := opening, ""
@@ -117,7 +117,7 @@ func TestACompressedBodyIsMasked(t *testing.T) {
 	s := newStack(t, pii.Rules{})
 	s.do(http.MethodPost, s.url+"/v1/messages/count_tokens", compress(`{"system":"`+mail+`"}`), "Content-Encoding", "gzip")
 	got := s.drain()[0]
-	if got.body != `{"system":"`+s.token("", mail)+`"}` || got.Header.Get("Content-Encoding") != "" {
+	if got.body != `{"system":"`+s.alias("", mail)+`"}` || got.Header.Get("Content-Encoding") != "" {
 		t.Errorf("the provider got %q with %v", got.body, got.Header)
 	}
 }

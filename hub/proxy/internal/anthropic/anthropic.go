@@ -35,9 +35,9 @@ func (Messages) Serves() string {
 
 // Mask implements [format.Format].
 func (Messages) Mask(body []byte, c format.Checkpoint) ([]byte, format.Reply, error) {
-	r := request{conversation: c.Conversation}
+	r := request{turn: c.Turn, stopped: map[string]string{}}
 	masked, err := r.mask(body)
-	return masked, &reply{Checkpoint: c, tools: r.tools}, err
+	return masked, &reply{Checkpoint: c, tools: r.tools, request: masked}, err
 }
 
 type errorBody struct {

@@ -27,10 +27,7 @@ func newEngine(t testing.TB) *pii.Engine {
 }
 
 func checkpoint(e *pii.Engine) format.Checkpoint {
-	return format.Checkpoint{
-		Conversation: e.NewConversation(nil),
-		NewStream:    func(target pii.Target) *pii.Stream { return e.NewStream(target, nil) },
-	}
+	return format.Checkpoint{Turn: e.NewTurn(new(pii.RecentAliases), nil, nil)}
 }
 
 func TestInterleavedBlocksAreRestoredHoweverTheyAreSplitAndEnded(t *testing.T) {

@@ -16,29 +16,80 @@ type openBlock struct {
 	restoration *pii.Stream
 }
 
-func (r *reply) Event(e mcpwire.Event) (events []mcpwire.Event) {
+// A heldCall is a call of the client's tool. Nothing of it goes on before all of its input is known, as a client may
+// run even a part.
+type heldCall struct {
+	index string
+	start mcpwire.Event
+	event *format.Node // the data of start
+	input []byte
+	ended bool
+	after []mcpwire.Event // wait too, as clients count on the order of blocks
+}
+
+// ping keeps a client waiting while a long call is held back.
+var ping = mcpwire.Event{Fields: []byte("event: ping\n"), Data: []byte(`{"type":"ping"}`)}
+
+func (r *reply) Event(e mcpwire.Event) []mcpwire.Event { return r.inOrder(r.restore(e)) }
+
+func (r *reply) End() []mcpwire.Event { return r.inOrder(r.endBlocks()) }
+
+// inOrder puts events behind the calls that are held, and returns all that need not wait any longer.
+func (r *reply) inOrder(events []mcpwire.Event) (due []mcpwire.Event) {
+	if len(r.calls) == 0 {
+		return events
+	}
+	last := r.calls[len(r.calls)-1]
+	last.after = append(last.after, events...)
+	if !r.calls[0].ended {
+		return []mcpwire.Event{ping}
+	}
+	for ; len(r.calls) > 0 && r.calls[0].ended; r.calls = r.calls[1:] {
+		call := r.calls[0]
+		input := r.restoreCall(call.event.Get("content_block"), call.input)
+		call.start.Data = call.event.Bytes()
+		due = slices.Concat(due, []mcpwire.Event{call.start}, deltaOf(call.index, inputDelta, inputKey, string(input)), call.after)
+	}
+	return due
+}
+
+const inputDelta, inputKey = "input_json_delta", "partial_json"
+
+func (r *reply) restore(e mcpwire.Event) (events []mcpwire.Event) {
 	event, err := format.Parse(e.Data, structure...)
 	if err != nil {
 		return []mcpwire.Event{e}
 	}
 	index := string(event.Get("index").Raw())
 	at := slices.IndexFunc(r.blocks, func(b *openBlock) bool { return b.index == index })
+	call := slices.IndexFunc(r.calls, func(c *heldCall) bool { return c.index == index && !c.ended })
 	switch kind := event.Text("type"); {
+	case kind == "content_block_start" && index != "" && r.isClientsCall(event.Get("content_block")):
+		r.calls = append(r.calls, &heldCall{index: index, start: e, event: event})
+		return nil
 	case kind == "content_block_start" && index != "":
 		r.startBlock(event.Get("content_block"), index)
+	case kind == "content_block_delta" && call >= 0 && event.Get("delta").Text("type") == inputDelta:
+		r.calls[call].input = append(r.calls[call].input, event.Get("delta").Text(inputKey)...)
+		return nil
 	case kind == "content_block_delta" && at >= 0:
 		r.restoreDelta(event.Get("delta"), r.blocks[at])
+	case kind == "content_block_stop" && call >= 0:
+		r.calls[call].ended = true
 	case kind == "content_block_stop" && at >= 0:
 		events = r.blocks[at].release()
 		r.blocks = slices.Delete(r.blocks, at, at+1)
 	case kind == "message_delta", kind == "message_stop", kind == "error":
-		events = r.End()
+		events = r.endBlocks()
 	}
 	e.Data = event.Bytes()
 	return append(events, e)
 }
 
-func (r *reply) End() (events []mcpwire.Event) {
+func (r *reply) endBlocks() (events []mcpwire.Event) {
+	for _, call := range r.calls {
+		call.ended = true
+	}
 	for _, b := range r.blocks {
 		events = append(events, b.release()...)
 	}
@@ -47,13 +98,13 @@ func (r *reply) End() (events []mcpwire.Event) {
 }
 
 func (r *reply) startBlock(content *format.Node, index string) {
-	target, ok := r.targetOf(content)
+	target, ok := targetOf(content)
 	if !ok {
 		return
 	}
 	block := &openBlock{index: index, delta: "text_delta", key: "text", restoration: r.NewStream(target)}
 	if target.JSON {
-		block.delta, block.key = "input_json_delta", "partial_json"
+		block.delta, block.key = inputDelta, inputKey
 	}
 	r.blocks = append(r.blocks, block)
 	// Some servers put the first text, or the whole input, in this event.
@@ -82,11 +133,14 @@ func (b *openBlock) take(object *format.Node) {
 
 // release returns what the block has held back, in a delta of its own.
 func (b *openBlock) release() []mcpwire.Event {
-	rest := b.restoration.End("")
-	if rest == "" {
+	return deltaOf(b.index, b.delta, b.key, b.restoration.End(""))
+}
+
+func deltaOf(index, kind, key, text string) []mcpwire.Event {
+	if text == "" {
 		return nil
 	}
 	data := fmt.Appendf(nil, `{"type":"content_block_delta","index":%s,"delta":{"type":%q,%q:%s}}`,
-		b.index, b.delta, b.key, mcpwire.AppendQuoted(nil, rest))
+		index, kind, key, mcpwire.AppendQuoted(nil, text))
 	return []mcpwire.Event{{Fields: []byte("event: content_block_delta\n"), Data: data}}
 }

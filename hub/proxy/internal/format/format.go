@@ -2,9 +2,6 @@
 package format
 
 import (
-	"slices"
-	"strings"
-
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 )
@@ -37,7 +34,8 @@ const (
 type Reply interface {
 	// Whole restores an answer that came in one piece.
 	Whole(body []byte) []byte
-	// Event returns the events to send in place of one that came. It may hold back text that could begin a token.
+	// Event returns the events to send in place of one that came. It may hold back text that could begin a token,
+	// and it holds back a tool call until all of its input has been judged.
 	Event(mcpwire.Event) []mcpwire.Event
 	// End returns events with the text that is still held back when the stream ends.
 	End() []mcpwire.Event
@@ -54,28 +52,6 @@ func (r Refusal) Error() string { return r.Message }
 
 // A Checkpoint masks one request and restores its reply, under the project's key and rules.
 type Checkpoint struct {
-	Conversation *pii.Conversation
-	NewStream    func(pii.Target) *pii.Stream
-	Rules        pii.Rules
-}
-
-// ToolInput says how the input of a call of the client's tool is restored, if at all. defined are the names of the
-// request's tools.
-func (c Checkpoint) ToolInput(name string, defined []string) (pii.Target, bool) {
-	// An editing tool takes file content, which is text even where it is a number.
-	edits := c.Rules.EditsFiles(name)
-	return pii.Target{JSON: true, Secrets: edits, KeepStrings: edits}, !isHubTool(name, defined)
-}
-
-// isHubTool reports whether a tool is one of the hub's two, which restore tokens themselves. Clients put a prefix of
-// the user's choice before the names. So such a name counts as another server's only if the request defines it without
-// the other of the two.
-func isHubTool(name string, defined []string) bool {
-	for _, pair := range [][2]string{{"execute_code", "search_tools"}, {"search_tools", "execute_code"}} {
-		if prefix, ok := strings.CutSuffix(name, pair[0]); ok {
-			return prefix == "" || strings.Contains(strings.ToLower(prefix), "speedwave") ||
-				slices.Contains(defined, prefix+pair[1]) || !slices.Contains(defined, name)
-		}
-	}
-	return false
+	*pii.Turn
+	Rules pii.Rules
 }

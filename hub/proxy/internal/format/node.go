@@ -26,8 +26,8 @@ type Node struct {
 	from   int
 }
 
-// maxDepth reaches the blocks in a tool's result in a message.
-const maxDepth = 7
+// maxDepth reaches the source of an image in a document in a tool's result in a message.
+const maxDepth = 11
 
 // MaxNodes is ten for each of the 100,000 messages that Anthropic's API accepts.
 const MaxNodes = 1_000_000
@@ -140,7 +140,7 @@ func (n *Node) Bytes() []byte {
 }
 
 // Mask masks all of the node. A key that is spelled like an API's own stays, even if it is a keyword of the project.
-func (n *Node) Mask(c *pii.Conversation) error {
+func (n *Node) Mask(c *pii.Turn) error {
 	value, err := c.MaskMember(n.Key, n.Raw())
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (n *Node) Mask(c *pii.Conversation) error {
 	if strings.Trim(n.Key, "abcdefghijklmnopqrstuvwxyz_") == "" {
 		return nil
 	}
-	key, err := c.MaskJSON(mcpwire.AppendQuoted(nil, n.Key))
+	key, err := c.MaskMember("", mcpwire.AppendQuoted(nil, n.Key))
 	if err == nil && mcpwire.Text(key) != n.Key {
 		n.from, n.edited = n.start, slices.Concat(key, []byte(":"), value)
 	}
