@@ -94,3 +94,18 @@ func TestTheLogHoldsNoSecretInBase64(t *testing.T) {
 		t.Errorf("got %q", logged)
 	}
 }
+
+func FuzzRuns(f *testing.F) {
+	for _, form := range forms {
+		f.Add("a: " + form.encode(strings.Repeat("żółć? ~", 9)+mail) + "\nb")
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		done := 0
+		for _, r := range runs(text) {
+			if r.start < done || r.end <= r.start || r.end > len(text) {
+				t.Fatalf("a run of %q lies at %d:%d, after %d", text, r.start, r.end, done)
+			}
+			done = r.end
+		}
+	})
+}

@@ -98,9 +98,9 @@ func isUnscanned(before string, r base64Run, key string, holdsValues bool) bool 
 		return true
 	}
 	switch {
-	case holdsValues, strings.HasSuffix(before, ";base64,"):
+	case holdsValues, key == "blob", strings.HasSuffix(before, ";base64,"):
 		return true
-	case key == "blob" || key == "content" || key == "data":
+	case key == "content" || key == "data":
 		return len(r.content) > longestHash
 	case r.sort == manyBytes:
 		// In DER, certificates and public keys are a sequence that begins with one. Private keys begin with a number.
@@ -155,7 +155,8 @@ func (m *masker) media(data, mimeType string) (string, bool) {
 		r = base64Run{content: data[:len(data)/4*3]} // for its size
 	}
 	// An SVG or a CSV is scanned. Text that is declared as a PNG is not taken on trust.
-	isText := slices.ContainsFunc([]string{"text/", "xml", "json"}, func(s string) bool { return strings.Contains(mimeType, s) })
+	isText := strings.HasPrefix(mimeType, "text/") || strings.HasSuffix(mimeType, "xml") ||
+		strings.HasSuffix(mimeType, "json")
 	if r.sort != plainText || !isText {
 		if line := m.withhold(r.content, mimeType); line != "" {
 			return line, true

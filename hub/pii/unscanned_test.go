@@ -111,3 +111,17 @@ func TestRevealingAFileSaysThatWithheldBytesAreGone(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFewBytesAreWithheldWhereTheirKeySaysThatTheyAreAFile(t *testing.T) {
+	e := newEngine(t, Rules{})
+	for _, c := range []struct {
+		key      string
+		size     int
+		withheld bool
+	}{{"blob", 20, true}, {"content", 100, true}, {"data", 64, false}, {"signature", 256, false}, {"next_cursor", 900, false}} {
+		masked, _ := e.MaskJSON([]byte(`{"`+c.key+`":"`+encoded(randomBytes(1, c.size))+`"}`), nil)
+		if (CheckWithheld(string(masked)) != nil) != c.withheld {
+			t.Errorf("got %.100s", masked)
+		}
+	}
+}
