@@ -78,6 +78,8 @@ func BenchmarkTenfold(b *testing.B) {
 	for _, unit := range []string{
 		"1", "1 ", "1-", "(1)", "a@", "a@b.co", "a.", `\`, "%25", "sk-ant-", "eyJ-", "password=", `password:\"`, "token:a,", "a://b:", "Cookie:",
 		"password to ", "password:\n", "1:1234567\n", "authorization:a", "A_KEY=", "mysql -p", "A.", "ENV TOKEN ", "PASSWORD '", "[A:TOKEN_", "phone 1234567 ", "1234567,\n", "1234567,", "x\",1234567,\"y\n", "1234567,1234567;1234567\n", " ", "-", "Ab", "Ab/", "AbAbAbAbAbAbAbAb\n", armour("BEGIN", "PRIVATE"),
+		"Mark ", "Anna ", "Anna, ", "Ab-", "A. ", "Mr ", "Jan van ", "JAN ", "jan ", "Łą", "Thanks,\n", "ul. 1 ", "1 Way ", "00-000 A ", "born 1 ",
+		"passport no 1 ", "AB 123456 ",
 	} {
 		small := strings.Repeat(unit, 20_000/len(unit))
 		large := strings.Repeat(small, 10)

@@ -90,7 +90,8 @@ func run(out io.Writer, paths []string, verbose bool) error {
 	if err := pii.CreateKeys(dir); err != nil {
 		return err
 	}
-	engine, err := pii.Load(dir, pii.Rules{})
+	// A line in place of withheld bytes would shift the values after it.
+	engine, err := pii.Load(dir, pii.Rules{Unscanned: []string{"image", "pdf", "audio", "other"}})
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// In a template, # is a random digit, $ a hex digit, ? a base64 digit and ~ a word.
+// In a template, # is a random digit, $ a hex digit, ? a base64 digit, ~ a word and ^ a name.
 var templates = [...]string{
 	"2026-03-1# 09:2#:5# [INFO] Downloaded from central: https://repo.example.com/org/~/~/#.##.#/~-#.##.#.jar (### kB at #.# MB/s)\n",
 	"[WARNING] /builds/~/src/main/java/org/~/~.java:[###,##] ~ ~ in ~ has been deprecated\nTests run: ##, Failures: 0, Time elapsed: #.### s\n",
@@ -22,8 +22,13 @@ var templates = [...]string{
 var words = strings.Fields("a build cache client compile config core default handler index io is key list module parser plugin " +
 	"request resolve runtime server session stream test token transport update util value worker")
 
-// Text returns at least size bytes of logs, lock files, API replies and diffs,
-// with about 200 e-mail addresses a megabyte. It is the same every time.
+var (
+	given    = strings.Fields("Adam Daniel Helen Laura Marek Olivia Paweł Priya Robert Zofia")
+	surnames = strings.Fields("Brown Evans Fischer Kaczmarek Mazur Nowak Patel Thompson Wójcik Wright")
+)
+
+// Text returns at least size bytes of logs, lock files, API replies, diffs and messages,
+// with about 200 e-mail addresses and 400 names a megabyte. It is the same every time.
 func Text(size int) string {
 	const base64 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+/"
 	random := rand.New(rand.NewPCG(1, 1))
@@ -31,13 +36,18 @@ func Text(size int) string {
 	for n := 0; out.Len() < size; n++ {
 		template := templates[random.IntN(len(templates))]
 		if n%25 == 0 {
-			template = "Author: ~ ~ <~.~@example.com>\n"
+			template = "Author: ^ <~.~@example.com>\n"
+		} else if n%25 == 12 {
+			template = "Hi all,\n\nThe ~ fails since Monday, and ^ says that the ~ is to blame. Could you ask whether it can wait?\n" +
+				"Zgłoszenie dotyczy ~. Prosimy o odpowiedź do piątku.\n"
 		}
 		for _, c := range []byte(template) {
 			if i := strings.IndexByte("#$?", c); i >= 0 {
 				out.WriteByte(base64[random.IntN([]int{10, 16, 64}[i])])
 			} else if c == '~' {
 				out.WriteString(words[random.IntN(len(words))])
+			} else if c == '^' {
+				out.WriteString(given[random.IntN(len(given))] + " " + surnames[random.IntN(len(surnames))])
 			} else {
 				out.WriteByte(c)
 			}

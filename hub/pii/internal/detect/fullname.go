@@ -62,15 +62,9 @@ func (s *Scanner) fullNames(w proseWord) int {
 		}
 	}
 	end := run[len(run)-1].end
-	if !slices.ContainsFunc(run, func(w proseWord) bool { return w.possibly() || w.Is(gazetteer.Name|gazetteer.Polish) }) {
-		return end
-	}
+	isPatron := func(w proseWord) bool { return roleBefore(text, w.start)&rolePatron != 0 }
 	for i := 0; i < len(run); i++ {
-		before := roleBefore(text, run[i].start)
-		if before&rolePatron != 0 {
-			break
-		}
-		if n := s.nameLength(run[i:], before, i > 0); n > 0 {
+		if n := s.nameLength(run[i:], i > 0); n > 0 && !slices.ContainsFunc(run[:i+1], isPatron) {
 			s.nameEnd = s.foundOf(Person, run[i].start, run[i+n-1].end)
 			i += n - 1
 		}
@@ -93,10 +87,11 @@ func wordAfter(text string, w proseWord) proseWord {
 
 // uncasedName finds "jan kowalski" and "JAN KOWALSKI". With no capital to go by, both words have to convince.
 func (s *Scanner) uncasedName(first proseWord) int {
-	if first.end-first.start < len("jan") || byteAt(s.text, first.end) != ' ' {
+	word := s.text[first.start:first.end]
+	if len(word) < len("JAN") || byteAt(s.text, first.end) != ' ' || first.form == lowerCase && roleOf(word)&roleGiven == 0 {
 		return first.end
 	}
-	if first.Class = gazetteer.Lookup(s.text[first.start:first.end]); !first.commonly(gazetteer.Given) {
+	if first.Class = gazetteer.Lookup(word); !first.commonly(gazetteer.Given) {
 		return first.end
 	}
 	last := wordAfter(s.text, first)
@@ -111,14 +106,22 @@ func (s *Scanner) uncasedName(first proseWord) int {
 }
 
 // nameLength returns how many words at the head of run are a name. inRun says that a capitalised word came before.
-func (s *Scanner) nameLength(run []proseWord, before wordRole, inRun bool) int {
+func (s *Scanner) nameLength(run []proseWord, inRun bool) int {
 	text, first := s.text, run[0]
 	roleAt := func(w proseWord) wordRole { return roleOf(text[w.start:w.end]) }
-	if first.form != initial && roleAt(first)&(roleTitle|roleLead|rolePatron) != 0 {
+	if first.form != initial && !first.Is(gazetteer.Name) && !first.possibly() {
+		return 0
+	}
+	before := roleBefore(text, first.start)
+	if before&roleTitle == 0 && first.form != initial && !first.Is(gazetteer.Given) && !first.possibly() ||
+		first.form != initial && roleAt(first)&(roleTitle|roleLead|rolePatron) != 0 {
 		return 0
 	}
 	n := 1
 	for n < len(run) && continuesName(run[n-1], run[n]) && roleAt(run[n])&roleNamesake == 0 {
+		if n > 1 && !run[n].Is(gazetteer.Name) && run[n-1].form != initial && !run[n-1].Is(gazetteer.Given) {
+			break // the name is whole, and an unknown word after it is its firm or its town
+		}
 		n++
 	}
 	for n > 1 && run[n-1].form == initial && text[run[n-1].end-1] != '.' {
@@ -132,9 +135,11 @@ func (s *Scanner) nameLength(run []proseWord, before wordRole, inRun bool) int {
 			return n
 		}
 	case after&roleNamesake != 0:
+	case n > 2 && first.form != initial && !first.Is(gazetteer.Given) && run[1].commonly(gazetteer.Given) && !last.Is(gazetteer.Given):
 	case n > 1 && isFullName(text, run[:n]):
 		return n
 	case !first.possibly() || n < len(run) || before&roleArticle != 0 || byteAt(text, first.start-1) == '`':
+	case first.Is(gazetteer.Thing) && n == 1 && byteAt(text, last.end) == ' ' && after&roleVerb == 0: // ask Jenkins to
 	case before&roleLead != 0 && (first.Is(gazetteer.Name) || n > 1 && last.Is(gazetteer.Name)),
 		before&roleClosing != 0 && endsLine(text, last.end) && (first.Is(gazetteer.Given) || !first.Is(otherMeaning)),
 		after&roleVerb != 0 && (first.Is(gazetteer.Name) && !first.Is(gazetteer.Thing) || first.commonly(gazetteer.Given)),
@@ -153,10 +158,12 @@ func standsAlone(text string, w proseWord) bool {
 	spaced := (before == 0 || before == '(' || is(before, space|quote|foreign)) && before != '\t' && after != '\t' &&
 		(after != ',' && after != ';' || is(byteAt(text, w.end+1), space)) && !strings.HasPrefix(text[w.end:], " |")
 	switch {
+	case after == ' ' && is(byteAt(text, w.end+1), upper) && byteAt(text, w.end+2) != ' ':
+		return false
 	case !spaced || word == text || is(before, quote) && after == before || w.Is(otherMeaning) || len(word) < len("Ann"):
 		return false
 	case w.Is(gazetteer.Common) && !strings.Contains(word, "-"):
-		return true
+		return w.Is(gazetteer.Given) || len(word) >= len("Nowak") // many short surnames are jargon, as Mach is
 	}
 	return !w.Is(gazetteer.Rare) && (w.Is(gazetteer.Given) && len(word) > len("Anna") || hasSurnameEnding(word))
 }

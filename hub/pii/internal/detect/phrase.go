@@ -1,12 +1,10 @@
 package detect
 
 import (
-	"regexp"
 	"slices"
 	"speedwave/hub/pii/internal/gazetteer"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -55,8 +53,8 @@ func anyOf(words string) string { return `(?:` + strings.ReplaceAll(words, " ", 
 var phraseRules = []phraseRule{
 	{Address, roadWords, 0, `(?i:(?:ul|al|pl|os)\. ?|(?:ul|\pL{4,}) )` + polishRoad + houseNo + `(?:,? ` + polishTown + `)?`, nil},
 	{Address, "ul", 0, `(?i:ul)\. ?\pL+(?: \pL+)? ` + houseNo, nil},
-	{Address, postcodeShape, 5, `(` + townName + ` ` + houseNo + `),? *[\n\f]\s*\d\d-\d{3} \p{Lu}`, nil},
-	{Address, postcodeShape, 5, `(?:` + townName + ` ` + houseNo + `,? )?` + polishTown, isNoQuantity},
+	{Address, postcodeShape, 6, `(` + townName + ` ` + houseNo + `),? *[\n\f]\s*\d\d-\d{3} \p{Lu}`, nil},
+	{Address, postcodeShape, 6, `(?:` + townName + ` ` + houseNo + `,? )?` + polishTown, isNoQuantity},
 	{Address, "gmina gm poczta powiat", 4, `(` + townName + ` ` + houseNo + `),? \(?(?:gm|poczta|powiat)`, nil},
 	{Address, "wsi wieś miejscowości zam zamieszkały zamieszkała", 0, `\pL+\.? (?:we? )?(` + townName + ` ` + houseNo + `)`, nil},
 	{Address, "lives live living resides residing", 0, `\pL+ at (\d{1,5}[A-Za-z]?,?(?: ` + properNoun + `){1,4}` + flatNo + englishTown + `?)`, nil},
@@ -77,48 +75,11 @@ var phraseRules = []phraseRule{
 		`national (?:insurance|id|identity)|identity card)` + documentNo, hasSixDigits},
 }
 
-// leadRules has the rules by their leads.
-type leadRules struct {
-	rules map[string][]compiledRule
-	// lengths has, by the first two bytes of a lead, a bit for its length. It spares most words the map.
-	lengths [32][32]uint32
-}
-
-type compiledRule struct {
-	phraseRule
-	compiled func() *regexp.Regexp
-}
-
-var theLeads = sync.OnceValue(func() *leadRules {
-	l := &leadRules{rules: map[string][]compiledRule{}}
-	for _, rule := range phraseRules {
-		compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + rule.regex + `)`) })
-		for _, lead := range strings.Fields(rule.leads) {
-			l.rules[lead] = append(l.rules[lead], compiledRule{rule, compiled})
-			l.lengths[lead[0]%32][lead[1]%32] |= 1 << len(lead)
-		}
-	}
-	return l
-})
-
-// at returns the rules to try at a word, which is empty at a digit.
-func (l *leadRules) at(text string, w proseWord) []compiledRule {
-	word := text[w.start:w.end]
-	var buffer [2 * longestLabel]byte
-	switch {
-	case word == "" && byteAt(text, w.start+2) == '-' && byteAt(text, w.start+len(postcodeShape)) == ' ':
-		return l.rules[postcodeShape]
-	case len(word) < 2:
-	case len(word) <= 3 && only(word, upper) && skip(text, skip(text, w.end, blank), digit|blank)-w.end >= 6:
-		return append(l.rules[serialShape], l.rules[string(appendLower(buffer[:0], word))]...)
-	case l.lengths[word[0]%32][word[1]%32]&(1<<len(word)) != 0:
-		return l.rules[string(appendLower(buffer[:0], word))]
-	}
-	return nil
-}
-
 // phrase tries the rules at their lead, and returns the end of what it found, or else lead.
 func (s *Scanner) phrase(rules []compiledRule, lead int) int {
+	if len(rules) == 0 || classesOf(s.text[max(0, lead-labelBytes):min(len(s.text), lead+labelBytes)])&digit == 0 {
+		return lead
+	}
 	for _, rule := range rules {
 		for back := rule.back; back >= 0; back-- {
 			start := wordsBack(s.text, lead, back)

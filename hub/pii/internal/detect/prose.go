@@ -1,9 +1,7 @@
 package detect
 
 import (
-	_ "embed"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -13,26 +11,19 @@ import (
 // prose reads the words of running text, for the names among them and for the phrases that they announce. It is one
 // pass for all the categories that stand in sentences.
 func (s *Scanner) prose() {
-	text, leads := s.text, theLeads()
-	for at, runEnd := 0, 0; at < len(text); {
-		if !is(text[at], alnum|foreign) {
-			at++
+	text, lexicon := s.text, theLexicon()
+	done, runEnd := 0, 0
+	s.listEnd = 0 // this pass starts over, before the last list of numbers
+	for at := lexicon.nextHead(text, 0); at >= 0; at = lexicon.nextHead(text, max(done, at+1)) {
+		if isGlued(text, at) {
 			continue
 		}
-		end := skip(text, at, wordByte)
-		if !isGlued(text, at) {
-			w := readWord(text, at)
-			next := s.phrase(leads.at(text, w), at)
-			if next == at && w.form != noWord && at >= runEnd {
-				runEnd = s.fullNames(w)
-			}
-			end = max(end, w.end, next)
+		w := readWord(text, at)
+		done = s.phrase(lexicon.rulesAt(text, w), at)
+		if done == at && w.form != noWord && at >= runEnd {
+			runEnd = s.fullNames(w)
 		}
-		if end == at {
-			_, size := utf8.DecodeRuneInString(text[at:])
-			end += size
-		}
-		at = end
+		done = max(done, w.end)
 	}
 }
 
@@ -44,7 +35,8 @@ func isGlued(text string, start int) bool {
 	case '-', '+':
 		return is(byteAt(text, start-2), base64Std|base64URL)
 	}
-	return false
+	previous, _ := utf8.DecodeLastRuneInString(text[:start])
+	return previous >= utf8.RuneSelf && unicode.In(previous, unicode.Latin, unicode.Mn)
 }
 
 // A proseWord is a run of letters. Hyphens and apostrophes join its parts before a capital, as in O'Neill-Nowak.
@@ -103,43 +95,6 @@ func readWord(text string, start int) proseWord {
 		w.form = titleCase
 	}
 	return w
-}
-
-// A wordRole is a set of what a word says about its neighbours. prose.txt explains each.
-type wordRole uint16
-
-const (
-	roleTitle wordRole = 1 << iota
-	roleLead
-	roleClosing
-	roleVerb
-	roleParticle
-	roleJoint
-	rolePatron
-	roleNamesake
-	roleArticle
-)
-
-//go:embed prose.txt
-var roleLines string
-
-var theRoles = sync.OnceValue(func() map[string]wordRole {
-	roles := map[string]wordRole{}
-	for i, name := range strings.Fields("title lead closing verb particle joint patron namesake article") {
-		for line := range strings.Lines(roleLines) {
-			if words, ok := strings.CutPrefix(line, name+" "); ok {
-				for _, word := range strings.Fields(words) {
-					roles[word] |= 1 << i
-				}
-			}
-		}
-	}
-	return roles
-})
-
-func roleOf(word string) wordRole {
-	var buffer [2 * longestLabel]byte
-	return theRoles()[string(appendLower(buffer[:0], word))]
 }
 
 // roleBefore returns the role of the word before at, as far as the punctuation between them lets it count.

@@ -74,3 +74,7 @@ func TestDocumentNumbersInSentences(t *testing.T) {
 		"ABA400000, order ABA300000, KB5034441, QQ123456C, passport 0.7.0, passport: 2026-03-14, license 20260314",
 	)
 }
+
+func TestADocumentNumberBeforeAListOfNumbers(t *testing.T) {
+	expect(t, newEngine(t, pii.Rules{}), "«NATIONAL_ID ABA300000», tel. «PHONE 510 070 899»")
+}

@@ -12,7 +12,7 @@ func TestLookup(t *testing.T) {
 	}{
 		{[]string{"Katarzyna", "KATARZYNIE", "Łukaszowi", "Lukasz", "Pawła", "Tomkiem", "jennifer", "José", "Jose\u0301"}, Given, Word},
 		{[]string{"Nowakowi", "Wiśniewskiej", "WIŚNIEWSKIEGO", "Mickiewicza", "Johnson", "O'Brien", "O’Brien"}, Surname, Word},
-		{[]string{"Mark", "Baker"}, Name, 0},
+		{[]string{"Mark", "Baker", "Anna", "Anną", "Leon"}, Name, Thing},
 		{[]string{"Mark", "baker", "Request", "config"}, English, 0},
 		{[]string{"Wczoraj", "zgłoszenie", "Warszawskiego", "Nowy"}, Polish, 0},
 		{[]string{"Jenkins", "Huffman", "April", "Paris"}, Thing, 0},

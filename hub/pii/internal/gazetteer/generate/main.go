@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"speedwave/hub/pii/internal/gazetteer"
+	"speedwave/hub/text"
 )
 
 type classes map[string]gazetteer.Class
@@ -51,9 +52,16 @@ func main() {
 			}
 		}
 	}
+	named := map[string]bool{}
+	for name := range c {
+		named[text.Fold(name)] = true
+	}
 	for word := range polish {
-		if word == strings.ToLower(word) && (c[word]|frequent[word] != 0 || likeSurname.MatchString(word)) {
+		switch lower := strings.ToLower(word); {
+		case word == lower && (c[word]|frequent[word] != 0 || likeSurname.MatchString(word)):
 			c[word] |= cmp.Or(frequent[word], gazetteer.Rare)
+		case frequent[lower] != 0 && !named[text.Fold(word)] && polish[lower] == 0:
+			c[lower] |= gazetteer.Thing // a proper noun that nobody is called
 		}
 	}
 	for _, word := range append(list("usr/share/dict/american-english"), wordsOf(read("jargon.txt"))...) {

@@ -1,0 +1,132 @@
+package detect
+
+import (
+	_ "embed"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A wordRole is a set of what a word says about its neighbours. prose.txt explains each.
+type wordRole uint16
+
+const (
+	roleTitle wordRole = 1 << iota
+	roleLead
+	roleClosing
+	roleVerb
+	roleParticle
+	roleJoint
+	rolePatron
+	roleNamesake
+	roleArticle
+	roleGiven
+)
+
+//go:embed prose.txt
+var roleLines string
+
+// A lexicon has the words that matter in running text, and finds the places where one may stand.
+type lexicon struct {
+	roles map[string]wordRole
+	rules map[string][]compiledRule // by their leads
+
+	// A head is the byte before a word and its first three, as a code of five bits each. heads marks those of the words
+	// worth reading, so that the others cost no branch. Its last entry stands for all that lie within a word.
+	codes [256]uint8
+	heads [2<<15 + 1]bool
+}
+
+type compiledRule struct {
+	phraseRule
+	compiled func() *regexp.Regexp
+}
+
+// The codes of bytes.
+const (
+	codeGap     = iota // a word may begin after it
+	codeForeign        // a byte beyond ASCII, after which a capital may begin a word
+	codeAccent         // the first byte of a Latin letter beyond ASCII
+	codeCapital
+	codeGlue
+	codeA // and those of the other small letters
+)
+
+var theLexicon = sync.OnceValue(func() *lexicon {
+	l := &lexicon{roles: map[string]wordRole{}, rules: map[string][]compiledRule{}}
+	for c := range byte(0xff) {
+		switch {
+		case is(c, lower):
+			l.codes[c] = codeA + c - 'a'
+		case is(c, upper):
+			l.codes[c] = codeCapital
+		case 0xc3 <= c && c <= 0xc8:
+			l.codes[c] = codeAccent
+		case is(c, foreign):
+			l.codes[c] = codeForeign
+		case is(c, wordByte) || c == '/':
+			l.codes[c] = codeGlue
+		}
+	}
+	for head := range len(l.heads) - 1 {
+		first, second := head>>10&31, head>>5&31
+		l.heads[head] = first == codeAccent || first == codeCapital && second != codeGlue
+	}
+	for i, name := range strings.Fields("title lead closing verb particle joint patron namesake article given") {
+		for line := range strings.Lines(roleLines) {
+			if words, ok := strings.CutPrefix(line, name+" "); ok {
+				for _, word := range strings.Fields(words) {
+					if l.roles[word] |= 1 << i; 1<<i == roleGiven {
+						l.addHead(word)
+					}
+				}
+			}
+		}
+	}
+	for _, rule := range phraseRules {
+		compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + rule.regex + `)`) })
+		for _, lead := range strings.Fields(rule.leads) {
+			l.rules[lead] = append(l.rules[lead], compiledRule{rule, compiled})
+			if isCapitalised(strings.ToUpper(lead)) {
+				l.addHead(lead)
+			}
+		}
+	}
+	return l
+})
+
+func (l *lexicon) addHead(word string) {
+	l.heads[int(l.codes[word[0]])<<10|int(l.codes[word[1]])<<5|int(l.codes[byteAt(word, 2)])] = true
+}
+
+// nextHead returns where the next word worth reading begins, from at on, or -1.
+func (l *lexicon) nextHead(text string, at int) int {
+	const last = uint32(len(l.heads) - 1)
+	head := uint32(codeGlue<<10|codeGlue<<5|codeGlue)<<5 | uint32(l.codes[byteAt(text, at-1)])
+	for i := at; i < len(text); i++ {
+		if head = head<<5 | uint32(l.codes[text[i]]); l.heads[min(head&(1<<20-1), last)] {
+			return i - 2
+		}
+	}
+	return -1
+}
+
+// rulesAt returns the rules to try at a word.
+func (l *lexicon) rulesAt(text string, w proseWord) []compiledRule {
+	word := text[w.start:w.end]
+	var buffer [2 * longestLabel]byte
+	rules := l.rules[string(appendLower(buffer[:0], word))]
+	switch {
+	case w.form != lowerCase && byteAt(text, w.start-5) == '-' && is(byteAt(text, w.start-2), digit):
+		return slices.Concat(l.rules[postcodeShape], rules)
+	case len(word) <= 3 && len(word) > 1 && only(word, upper) && skip(text[:min(len(text), w.end+6)], w.end, digit|blank) == w.end+6:
+		return slices.Concat(l.rules[serialShape], rules)
+	}
+	return rules
+}
+
+func roleOf(word string) wordRole {
+	var buffer [2 * longestLabel]byte
+	return theLexicon().roles[string(appendLower(buffer[:0], word))]
+}
