@@ -46,7 +46,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"\ufeff" + heading + kim + "\n  \n" + ann,
 		"sep=,\n" + heading + kim + ",,\n" + ann,
 		"Customers,,\nas of 2026,,\n\n" + heading + kim + ann,
-		"Who,,Money\n" + heading + kim + ann,
+		"Item,,Money\n" + heading + kim + ann,
 		"name,phone,2026\n(text),(digits),(PLN)\n" + kim,
 		",phone,balance\n0,«PHONE 510070899.0»,510070891.0\n",
 		"name,\"Phone\n(work)\",balance\n" + kim,

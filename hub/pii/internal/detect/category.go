@@ -9,7 +9,7 @@ package detect
 func Builtin() []Category {
 	return []Category{
 		apiKey:         {Name: "API_KEY", Secret: true, cues: keyCues()},
-		SensitiveField: {Name: "SENSITIVE_FIELD", Secret: true, cues: fieldCues},
+		SensitiveField: {Name: "SENSITIVE_FIELD", Secret: true, cues: fieldCues, field: secretColumn},
 		Email:          {Name: "EMAIL", cues: []cue{{text: "@", inWord: true, find: (*Scanner).email}}},
 		Person:         {Name: "PERSON", Readable: true, field: column(perhapsName, ownName)},
 		Username:       {Name: "USERNAME", Readable: true, Mode: Off}, // found with PERSON

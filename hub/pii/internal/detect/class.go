@@ -21,6 +21,7 @@ const (
 	lineEnd
 	quote
 	backslash
+	bracket
 	foreign // a byte of a character beyond ASCII
 
 	letter    = lower | upper
@@ -52,6 +53,7 @@ var classes = func() (table [256]class) {
 		{lineEnd, "\r\n\f"},
 		{quote, "\"'`"},
 		{backslash, `\`},
+		{bracket, "[]"},
 	} {
 		for _, c := range []byte(row.bytes) {
 			table[c] |= row.class

@@ -103,7 +103,10 @@ func labelOf(word string) (meaning labels, mustBeClose bool) {
 // labelsAt reads the words before the number at start: on its line, or on the
 // one above if it begins its own, and then in the text's JSON key.
 func (s *Scanner) labelsAt(start int) labels {
-	if s.listEnd > 0 && s.table.heading == nil && start-s.listEnd <= longestSeparator && isListSeparator(s.text[s.listEnd:start]) {
+	if s.column != 0 {
+		return s.column
+	}
+	if s.listEnd > 0 && !s.tables.numbers && start-s.listEnd <= longestSeparator && isListSeparator(s.text[s.listEnd:start]) {
 		return s.listLabels
 	}
 	if endsWithCode(s.text[:start]) {

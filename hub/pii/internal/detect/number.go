@@ -176,9 +176,6 @@ func (s *Scanner) numberEnd(at int) (int, bool) {
 func (n *number) labels() labels {
 	if !n.labelled {
 		n.labelled, n.near = true, n.scanner.labelsAt(n.start)
-		if column := n.scanner.table.columnLabels(n.scanner.text, n.start, n.end); column != 0 {
-			n.near = column
-		}
 	}
 	return n.near
 }

@@ -13,6 +13,7 @@ type Span struct {
 	// Replacement, if set, is the text to put in the span's place, and Kind means nothing.
 	Replacement string
 	recalled    bool // by [Known]
+	headed      bool // a number that the heading of its column names
 }
 
 // A Scanner proposes the values in a text. It keeps its buffers from one text to the next, so it is not safe for
@@ -40,7 +41,9 @@ type Scanner struct {
 	// The last number found lends its labels to the next one in a list.
 	listEnd    int
 	listLabels labels
-	table      table
+
+	tables tables
+	column labels // of the cell that is being read
 }
 
 // maxPercentDepth allows for a URL in the query of another.
@@ -49,22 +52,42 @@ const maxPercentDepth = 2
 // layers are taken off a text before it is scanned, so that no finder need know how it was saved or shown.
 var layers = [...]Escaping{wideText, lineEnds, colourCodes, nestedEscapes}
 
+// A peeled text is one with its layers taken off.
+type peeled struct {
+	encoded [len(layers)]string // the text before each
+	plain   string
+}
+
+func (p *peeled) peel(text string) {
+	for i, layer := range layers {
+		p.encoded[i], text = text, layer.Decode(text)
+	}
+	p.plain = text
+}
+
+// locate moves spans from the plain text to the text as it was written.
+func (p *peeled) locate(spans []Span) {
+	for i := len(layers) - 1; i >= 0 && len(spans) > 0; i-- {
+		layers[i].Locate(p.encoded[i], spans)
+	}
+}
+
 // Scan proposes the values in whole[from:to], which is the value of a JSON key unless key is empty. The spans may
 // overlap, may be of a category that is off, and are valid until the next call.
 func (s *Scanner) Scan(whole string, from, to int, key string) []Span {
-	var encoded [len(layers)]string
+	var view peeled
 	text := whole[from:to]
-	plain := text
-	for i, layer := range layers {
-		encoded[i], plain = plain, layer.Decode(plain)
+	if len(text) == len(whole) || whole != s.tables.whole {
+		view.peel(whole)
+		s.readTables(whole, &view)
 	}
-	*s = Scanner{Categories: s.Categories, spans: s.spans[:0], number: s.number, firstSearch: s.firstSearch}
-	s.text, s.key = plain, key
-	s.table.cutOpen = from > 0 && !is(whole[from-1], lineEnd)
+	if len(text) < len(whole) {
+		view.peel(text)
+	}
+	*s = Scanner{Categories: s.Categories, spans: s.spans[:0], number: s.number, firstSearch: s.firstSearch, tables: s.tables}
+	s.text, s.key = view.plain, key
 	s.run()
-	for i := len(layers) - 1; i >= 0 && len(s.spans) > 0; i-- {
-		layers[i].Locate(encoded[i], s.spans)
-	}
+	view.locate(s.spans)
 
 	s.text, s.valueEnd = text, 0
 	if isSecretMember(key, text) {
@@ -77,6 +100,7 @@ func (s *Scanner) Scan(whole string, from, to int, key string) []Span {
 		s.spans[i].Start += from
 		s.spans[i].End += from
 	}
+	s.spans = s.tables.appendWithin(s.spans, from, to)
 	return s.spans
 }
 
@@ -191,6 +215,8 @@ func Disjoint(spans []Span) []Span {
 	rank := func(s Span) Kind {
 		if s.recalled {
 			return -1 // a value keeps the token that the model already knows
+		} else if s.headed {
+			return 0 // the words before a cell belong to other columns
 		}
 		return s.Kind
 	}

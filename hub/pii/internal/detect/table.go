@@ -5,165 +5,128 @@ import (
 	"strings"
 )
 
-// A table is the last run of CSV, TSV, Markdown or a database shell's rows that a number stood in.
-type table struct {
-	delimiter byte
-	heading   []labels // what the rows above say about each column
-	lastRow   int      // where the row of that number begins
-	last      cursor   // at that number, so that a long row is read once
-	// cutOpen says that the text begins inside a line, as it does after a token.
-	cutOpen bool
+// A heading says what the cells under it are. The tables of a text are read once, and from all of it, because a row
+// may lie in another piece than its heading. Each format only cuts rows into cells; what follows is common to them.
+
+// tables are what was found in the tables of a text.
+type tables struct {
+	whole   string
+	spans   []Span // in order
+	numbers bool   // one of them has a column of identifiers
 }
 
-// A cursor is a place in a row.
-type cursor struct {
-	at, column int
-	quoted     bool
+// A cell is a stretch of the text.
+type cell struct{ start, end int }
+
+// A heading is what the top of a column says about its cells.
+type heading struct {
+	name   string
+	labels labels
+	fields []rowCue
 }
 
-// step passes one byte, and reports whether it ended a cell. A quote after a digit, as in 5" disk, opens nothing.
-func (c *cursor) step(text string, delimiter byte) bool {
-	if text[c.at] == '"' && (c.quoted || !is(byteAt(text, c.at-1), alnum)) {
-		c.quoted = !c.quoted
+func (c heading) isKnown() bool { return c.labels != 0 || c.fields != nil }
+
+// readTables finds the values in the tables of a text.
+func (s *Scanner) readTables(whole string, text *peeled) {
+	s.tables = tables{whole: whole}
+	if len(whole) < len("pw,a\nb,c") {
+		return
 	}
-	ends := text[c.at] == delimiter && !c.quoted
-	if c.at++; ends {
-		c.column++
-	}
-	return ends
+	inner := Scanner{Categories: s.Categories, number: s.number, text: text.plain}
+	inner.readLines(cell{0, len(inner.text)}, '\n')
+	inner.readStrings(cell{0, len(inner.text)}, 0)
+	inner.readStatements()
+	inner.readArrays()
+	inner.readHTML()
+	text.locate(inner.spans)
+	slices.SortFunc(inner.spans, func(a, b Span) int { return a.Start - b.Start })
+	s.tables.spans, s.tables.numbers = inner.spans, inner.tables.numbers
 }
 
-// columnLabels returns what the heading of its column says about a number that fills a cell.
-func (t *table) columnLabels(text string, start, end int) labels {
-	// Spreadsheets keep a number as text by writing '123 or ="123".
-	padding := func(r rune) bool { return r == ' ' || r == '"' || r == '\'' || r == '=' || r == '\u00a0' }
-	before := strings.TrimRightFunc(text[:start], padding)
-	after := strings.TrimLeftFunc(strings.TrimPrefix(text[end:], zeroFraction), padding)
-	delimiter, other := byteAt(before, len(before)-1), byteAt(after, 0)
-	if other != delimiter && strings.IndexByte(",;|\t", other) >= 0 {
-		if lead, _ := lineBefore(before, len(before)); lead == "" {
-			delimiter = '\n' // the first cell, perhaps after a gutter
-		}
-	}
-	if is(delimiter, lineEnd) {
-		delimiter, other = other, delimiter
-	}
-	if strings.IndexByte(",;|\t", delimiter) < 0 || other != delimiter && other != 0 && !is(other, lineEnd) {
-		return 0
-	}
-	if strings.IndexByte(before[min(t.last.at, len(before)):], '\n') >= 0 {
-		t.last = cursor{at: rowStart(before, strings.LastIndexByte(before[:t.last.at], '\n')+1, delimiter)}
-		t.findHeading(text, t.last.at, delimiter)
-	}
-	for t.last.at < len(before) {
-		t.last.step(before, t.delimiter)
-	}
-	if delimiter != t.delimiter || t.last.column >= len(t.heading) {
-		return 0
-	}
-	return t.heading[t.last.column]
-}
-
-// findHeading walks up from a row to the top of its table, or to the row that it knows already. A heading may have
-// two rows, or stand under a title, so each row without data is read as one.
-func (t *table) findHeading(text string, row int, delimiter byte) {
-	known := t.lastRow
-	t.lastRow = row
-	var heading []labels
-	top, _, _ := strings.Cut(text[row:], "\n")
-	for gap := false; row > known; {
-		above := rowStart(text[:row-1], 0, delimiter)
-		line := text[above : row-1]
-		if only(afterGutter(line), blank) {
-			row, gap = above, true
-			continue
-		}
-		if delimiter == '|' && isRule(line) {
-			row = above
-			continue
-		}
-		// Rows of another width before an empty line are another table.
-		if strings.IndexByte(line, delimiter) < 0 || gap && len(cells(line, delimiter)) != len(cells(top, delimiter)) {
+// appendWithin appends the values that lie in whole[from:to].
+func (t *tables) appendWithin(spans []Span, from, to int) []Span {
+	first, _ := slices.BinarySearchFunc(t.spans, from, func(s Span, at int) int { return s.Start - at })
+	for _, span := range t.spans[first:] {
+		if span.Start >= to {
 			break
 		}
-		row, top, gap = above, line, false
-		// The columns of a line that was cut open are shifted.
-		if !holdsData(line, delimiter) && (row > 0 || !t.cutOpen) {
-			heading = readHeading(heading, line, delimiter)
+		if span.End <= to {
+			spans = append(spans, span)
 		}
 	}
-	if known == 0 || row > known {
-		t.delimiter, t.heading = delimiter, heading
-	} else if delimiter == t.delimiter {
-		for column, found := range heading {
-			t.heading = addLabels(t.heading, column, found)
+	return spans
+}
+
+// readHeading asks the categories about each cell of a heading.
+func (s *Scanner) readHeading(row []cell) []heading {
+	const mostWords = 5
+	columns := make([]heading, len(row))
+	for i, c := range row {
+		name := strings.Trim(strings.ReplaceAll(s.text[c.start:c.end], "\n", " "), " \t\\\"'`*_.!|[]\ufeff")
+		if name == "" || len(name) > LongestKey || strings.Count(name, " ") >= mostWords || holdsToken(name) {
+			continue
 		}
-	}
-}
-
-// holdsData reports whether a cell of the row is a long number.
-func holdsData(row string, delimiter byte) bool {
-	return slices.ContainsFunc(cells(afterGutter(row), delimiter), func(cell string) bool {
-		cell = strings.Trim(cell, ` "`)
-		return len(cell) >= minDigits && classesOf(cell)&(letter|foreign|digit) == digit
-	})
-}
-
-// readHeading adds what the cells of a row say to their columns.
-func readHeading(heading []labels, row string, delimiter byte) []labels {
-	for column, cell := range cells(row, delimiter) {
+		columns[i].name = name
 		var r labelReader
-		if cell = strings.TrimSpace(cell); len(cell) <= LongestKey {
-			r.read(strings.ReplaceAll(cell, "\n", " "))
+		if r.read(name); r.found&labelOther == 0 {
+			columns[i].labels = r.found
 		}
-		if r.found&labelOther != 0 {
-			r.found = 0
-		}
-		heading = addLabels(heading, column, r.found)
-	}
-	return heading
-}
-
-func addLabels(heading []labels, column int, found labels) []labels {
-	if column == len(heading) {
-		return append(heading, found)
-	}
-	heading[column] |= found
-	return heading
-}
-
-// rowStart returns where the last row of text begins, which is lines further up if a quoted cell holds line breaks.
-// It looks no further up than from.
-func rowStart(text string, from int, delimiter byte) int {
-	start := strings.LastIndexByte(text, '\n') + 1
-	odd := strings.Count(text[start:], `"`)%2 == 1
-	for at := start; odd && at > from; {
-		end := at - 1
-		at = strings.LastIndexByte(text[:end], '\n') + 1
-		if line := text[at:end]; strings.Count(line, `"`)%2 == 1 {
-			// An odd quote that opens no cell is a stray one.
-			if all := cells(afterGutter(line), delimiter); strings.HasPrefix(all[len(all)-1], `"`) {
-				return at
+		for k := range s.Categories {
+			if field := s.Categories[k].field; field != nil {
+				if find := field(name); find != nil {
+					columns[i].fields = append(columns[i].fields, rowCue{cue{find: find}, Kind(k)})
+				}
 			}
-			break
 		}
 	}
-	return start
+	return columns
 }
 
-// isRule recognises the ----+---- that database shells draw under a heading.
-func isRule(line string) bool {
-	line = afterGutter(line)
-	return strings.Contains(line, "-+-") && strings.Trim(line, "-+ ") == ""
-}
-
-func cells(row string, delimiter byte) []string {
-	var all []string
-	start := 0
-	for c := (cursor{}); c.at < len(row); {
-		if c.step(row, delimiter) {
-			all, start = append(all, row[start:c.at-1]), c.at
+// readRow offers each cell to the finders of its column.
+func (s *Scanner) readRow(columns []heading, row []cell) {
+	for i, c := range row[:min(len(row), len(columns))] {
+		if !columns[i].isKnown() {
+			continue
+		}
+		c = s.content(c)
+		value := s.text[c.start:c.end]
+		// A cell that takes in the end of a JSON string was misread, and masking it would break the JSON.
+		if value == "" || value == `\N` || strings.Contains(value, `",`) || strings.Contains(value, `":`) {
+			continue
+		}
+		s.key, s.column = columns[i].name, columns[i].labels
+		for _, field := range columns[i].fields {
+			s.kind = field.kind
+			field.find(s, c.start, c.end)
+		}
+		// Spreadsheets keep a number as text by writing '123 or ="123".
+		if number := strings.TrimLeft(value, `'="`); s.column != 0 && strings.IndexByte("+(0123456789", byteAt(number, 0)) >= 0 {
+			s.tables.numbers = true
+			before := len(s.spans)
+			if s.readNumber(c.end - len(number)); len(s.spans) > before {
+				s.spans[before].headed = true
+			}
 		}
 	}
-	return append(all, strings.TrimSpace(row[start:]))
 }
+
+// content returns a cell without its padding, and the quotes or emphasis around it.
+func (s *Scanner) content(c cell) cell {
+	value := strings.TrimSpace(strings.TrimPrefix(s.text[c.start:c.end], "| ")) // MediaWiki's first
+	if value == "" {
+		return cell{}
+	}
+	c.start += strings.Index(s.text[c.start:c.end], value)
+	c.end = c.start + len(value)
+	mark := value[:min(len(value), backslashesAt(value, 0)+1)]
+	if strings.HasPrefix(value, "**") {
+		mark = "**"
+	}
+	if (mark == "**" || is(mark[len(mark)-1], quote)) && len(value) >= 2*len(mark) && strings.HasSuffix(value, mark) {
+		return cell{c.start + len(mark), c.end - len(mark)}
+	}
+	return c
+}
+
+func holdsToken(text string) bool { return strings.Contains(text, ":TOKEN_") }

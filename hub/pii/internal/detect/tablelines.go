@@ -1,0 +1,255 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// This file reads the tables that have a row on each line: CSV, Markdown, wikis and what programs print.
+
+// A dialect is what stands between the cells of a heading, and between those of the rows.
+type dialect struct{ heading, row string }
+
+const aligned = "  "
+
+// dialects are tried in order. The first two are Jira's and MediaWiki's.
+var dialects = [...]dialect{
+	{"||", "|"}, {"!!", "||"}, {"|", "|"}, {"│", "│"}, {"┃", "│"}, {"\t", "\t"}, {";", ";"}, {",", ","}, {aligned, aligned},
+}
+
+// A grid is a table of lines that is being read.
+type grid struct {
+	dialect
+	columns []heading
+	places  []cell // of aligned headings, in characters
+	title   string // the heading's line, which may be repeated
+	gutter  bool   // the lines have numbers before them
+	known   bool   // a column has a meaning
+	rows    int    // how many have been read; a row under a rule, or with data, counts as all of the heading
+}
+
+// headingRows is how far down a heading may stand, under a title or a first row of headings.
+const headingRows = 3
+
+// readStrings reads the tables in the JSON strings of a stretch that lies in so many strings itself.
+func (s *Scanner) readStrings(in cell, depth int) {
+	text := s.text[:in.end]
+	isEdge := func(at int) bool {
+		return text[at] == '\n' || text[at] == '"' && quoteDepth(backslashesBefore(text, at)) <= depth
+	}
+	for at := in.start; ; {
+		next := strings.IndexByte(text[at:], softBreak)
+		if next < 0 {
+			return
+		}
+		start := at + next
+		for at = start; at < len(text) && !isEdge(at); at++ {
+		}
+		for ; start > in.start && !isEdge(start-1); start-- {
+		}
+		if first := text[start]; (first == '{' || first == '[') && depth < 3 {
+			s.readStrings(cell{start, at}, depth+1)
+		} else {
+			s.readLines(cell{start, skipBack(text, at, backslash)}, softBreak)
+		}
+	}
+}
+
+// readLines reads the tables in a stretch of the text whose lines end in lineEnd.
+func (s *Scanner) readLines(in cell, lineEnd byte) {
+	text := s.text[:in.end]
+	if strings.IndexByte(text[in.start:], lineEnd) < 0 {
+		return
+	}
+	var g grid
+	var row []cell
+	for at, gap := in.start, false; at < len(text); at++ {
+		line, _, _ := strings.Cut(text[at:], string(lineEnd))
+		start, end := at+len(line)-len(afterGutter(line)), at+len(line)
+		if g.columns != nil && (only(text[start:end], blank) || isRule(text[start:end])) {
+			if gap = only(text[start:end], blank); !gap {
+				g.rows = headingRows
+			}
+			at = end
+			continue
+		}
+		fits := false
+		if g.columns != nil {
+			from := at
+			if g.gutter {
+				from = start
+			}
+			row = split(row[:0], text, from, g.row, lineEnd)
+			fits = len(row) == len(g.columns) || len(row) > 1 && g.known && !gap
+			if fits && text[start:end] != g.title {
+				s.readLine(&g, row)
+			}
+		}
+		// A row of another width, or after an empty line, may begin the next table.
+		if !fits || gap || g.row != aligned && (len(row) != len(g.columns) || g.rows < headingRows) {
+			if next := s.headingAt(text, cell{start, end}, lineEnd); !fits || next.known && (gap || !g.known) {
+				g, fits = next, false
+				g.gutter = start > at
+			} else if len(next.columns) == len(g.columns) {
+				g.addHeading(next.columns)
+			} else if next.known {
+				g, fits = next, false
+				g.gutter = start > at
+			} else {
+				g.rows = headingRows
+			}
+		}
+		if fits {
+			end = max(end, row[len(row)-1].end)
+		} else if g.columns != nil {
+			end = start + len(g.title)
+		}
+		at, gap = end, false
+	}
+}
+
+// addHeading takes the meaning of the columns that have none from a further row of the heading.
+func (g *grid) addHeading(columns []heading) {
+	g.rows++
+	for i, c := range columns {
+		// A row of data may have the word "Owner" too, so only an empty heading yields to one that names a field.
+		if !g.columns[i].isKnown() && (c.fields == nil || g.columns[i].name == "") {
+			g.columns[i] = c
+		}
+	}
+}
+
+// headingAt returns the table that a line would be the heading of. It has no columns if the line can be none.
+func (s *Scanner) headingAt(text string, at cell, lineEnd byte) grid {
+	line := text[at.start:at.end]
+	if names, ok := strings.CutSuffix(line, ") FROM stdin;"); ok && strings.HasPrefix(line, "COPY ") {
+		row := split(nil, text[:at.start+len(names)], at.start+strings.IndexByte(names, '(')+1, ",", lineEnd)
+		return grid{dialect: dialect{row: "\t"}, columns: s.readHeading(row), title: line, known: true, rows: headingRows}
+	}
+	// Most lines are ruled out here, by the punctuation of code, logs and URLs.
+	if byteAt(line, 0) == '\t' && !is(byteAt(line, 1), letter) || strings.ContainsAny(line, ":={}<>@$") {
+		return grid{}
+	}
+	for _, l := range dialects {
+		if !strings.Contains(strings.Trim(line, " "), l.heading) || l.heading == "||" && !strings.HasPrefix(line, "||") {
+			continue
+		}
+		row := split(nil, text, at.start, l.heading, lineEnd)
+		if len(row) < 2 || isListInCode(line, l) || slices.ContainsFunc(row, s.isData) {
+			break
+		}
+		g := grid{dialect: l, columns: s.readHeading(row), title: text[at.start:max(at.end, row[len(row)-1].end)], rows: 1}
+		g.known = slices.ContainsFunc(g.columns, heading.isKnown)
+		if l.row == aligned {
+			g.places = places(text, at.start, row)
+		}
+		return g
+	}
+	return grid{}
+}
+
+// isListInCode recognises a line of arguments, declarations or statements.
+func isListInCode(line string, l dialect) bool {
+	switch l.heading {
+	case ",", ";":
+		return is(line[0], blank|bracket) || strings.Contains(line, l.heading+" ") && strings.HasSuffix(line, l.heading) ||
+			strings.Count(line, "(") != strings.Count(line, ")")
+	case aligned:
+		return strings.ContainsAny(line, `"'*`) || slices.ContainsFunc(strings.Fields(line), isTypeName)
+	}
+	return false
+}
+
+// isData recognises a cell that no heading has: a number other than a year.
+func (s *Scanner) isData(c cell) bool {
+	value := strings.Trim(s.text[c.start:c.end], ` "`)
+	return len(value) != len("2026") && classesOf(value)&(letter|foreign|digit) == digit
+}
+
+// readLine offers the cells of a row to their columns. Where spaces align them, an empty cell leaves no trace but in
+// the places of the others, and those are lost after a token, which is not as long as its value.
+func (s *Scanner) readLine(g *grid, row []cell) {
+	if !g.known {
+		return
+	}
+	if g.row != aligned || len(row) == len(g.columns) {
+		s.readRow(g.columns, row)
+		return
+	}
+	start := strings.LastIndexAny(s.text[:row[0].start], "\n\f") + 1
+	if g.gutter {
+		start = row[0].start - len(afterGutter(s.text[start:row[0].start]))
+	}
+	column := 0
+	for i, place := range places(s.text, start, row) {
+		for column < len(g.places) && g.places[column].end <= place.start {
+			column++
+		}
+		if column == len(g.places) || holdsToken(s.text[row[i].start:row[i].end]) {
+			return
+		}
+		if place.start == g.places[column].start || place.end == g.places[column].end {
+			s.readRow(g.columns[column:], row[i:i+1])
+		}
+	}
+}
+
+// places returns how many characters of the line at start lie before each end of its cells.
+func places(text string, start int, row []cell) []cell {
+	all, width := make([]cell, len(row)), 0
+	for i, c := range row {
+		from := width + utf8.RuneCountInString(text[start:c.start])
+		start, width = c.end, from+utf8.RuneCountInString(text[c.start:c.end])
+		all[i] = cell{from, width}
+	}
+	return all
+}
+
+// split appends the cells of the row at start, which has several lines if a quoted cell has.
+func split(row []cell, text string, start int, delimiter string, lineEnd byte) []cell {
+	for {
+		if delimiter == aligned {
+			if start = skip(text, start, blank); start == len(text) || text[start] == lineEnd {
+				return row
+			}
+		}
+		end := start
+		if len(delimiter) == 1 && delimiter != "|" {
+			end = quotedCellEnd(text, start, delimiter[0])
+		}
+		for end < len(text) && text[end] != lineEnd &&
+			(text[end] != delimiter[0] || !strings.HasPrefix(text[end:], delimiter) || text[end] == '|' && byteAt(text, end-1) == '\\') {
+			end++
+		}
+		if row = append(row, cell{start, end}); end == len(text) || text[end] == lineEnd {
+			return row
+		}
+		start = end + len(delimiter)
+	}
+}
+
+// quotedCellEnd returns the end of the quoted cell at start, or start if there is none.
+func quotedCellEnd(text string, start int, delimiter byte) int {
+	at := start
+	for byteAt(text, at) == ' ' || byteAt(text, at) == '\\' {
+		at++
+	}
+	for byteAt(text, at) == '"' {
+		next := strings.IndexByte(text[at+1:], '"')
+		if next < 0 {
+			break
+		}
+		end := at + 1 + next + 1
+		if c := byteAt(text, end); c == delimiter || c == 0 || is(c, space) {
+			return end
+		}
+		at = skip(text, end, backslash) // a quote in the cell is doubled
+	}
+	return start
+}
+
+// isRule recognises the line that is drawn under a heading, or between rows.
+func isRule(line string) bool {
+	return strings.ContainsAny(line, "-=─━═") && strings.TrimLeft(line, "-=+|: ─━═│├┼┤┡╇┩╞╪╡") == ""
+}

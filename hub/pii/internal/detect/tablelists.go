@@ -1,0 +1,163 @@
+package detect
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// This file reads the tables whose rows are in brackets or tags: SQL, arrays of arrays, and HTML.
+
+// readStatements reads the rows of INSERT, under its own list of columns or that of an earlier CREATE TABLE.
+func (s *Scanner) readStatements() {
+	var created map[string][]heading
+	for open, done := range s.eachUnread('(') {
+		name, at := wordBefore(s.text, open)
+		verb, at := wordBefore(s.text, at)
+		if isOneOf(verb, "into", "table", "exists") {
+			var row []cell
+			row, *done = s.list(nil, open)
+			for i, c := range row { // CREATE TABLE has a type after each name
+				start := s.nextWord(c.start)
+				row[i] = cell{start, min(c.end, skip(s.text, start, wordByte|quote|backslash|foreign|bracket))}
+			}
+			values := s.nextWord(*done)
+			if end := skip(s.text, values, letter); isOneOf(s.text[values:end], "values") {
+				*done = s.readLists(s.readHeading(row), end, '(')
+			} else if created == nil {
+				created = map[string][]heading{name: s.readHeading(row)}
+			} else {
+				created[name] = s.readHeading(row)
+			}
+		} else if into, _ := wordBefore(s.text, at); isOneOf(name, "values") && isOneOf(into, "into") {
+			*done = max(*done, s.readLists(created[verb], open, '('))
+		}
+	}
+}
+
+// readArrays reads an array of arrays, whose first holds the headings.
+func (s *Scanner) readArrays() {
+	for open, done := range s.eachUnread('[') {
+		first := s.nextWord(open + 1)
+		if byteAt(s.text, first) == '[' && is(byteAt(s.text, skip(s.text, first+1, space|backslash)), quote) {
+			top, end := s.list(nil, first)
+			*done = s.readLists(s.readHeading(top), end, '[')
+		}
+	}
+}
+
+// eachUnread yields each place of a byte, with a mark that the loop moves past what it reads.
+func (s *Scanner) eachUnread(c byte) iter.Seq2[int, *int] {
+	return func(yield func(int, *int) bool) {
+		for done := 0; done < len(s.text); {
+			next := strings.IndexByte(s.text[done:], c)
+			if done += next + 1; next < 0 || !yield(done-1, &done) {
+				return
+			}
+		}
+	}
+}
+
+// nextWord skips white space, and the number of the next line.
+func (s *Scanner) nextWord(at int) int { return skip(s.text, nextLine(s.text, at), space) }
+
+// wordBefore returns the name, perhaps in quotes or with its schema, that stands last before at, and where it starts.
+func wordBefore(text string, at int) (string, int) {
+	end := skipBack(text, at, space)
+	start := skipBack(text, end, wordByte|dot|quote|backslash|bracket)
+	return text[start:end], start
+}
+
+// readLists reads the rows that follow at, with commas between them, and returns their end. Only literals count.
+func (s *Scanner) readLists(columns []heading, at int, open byte) int {
+	var row []cell
+	for slices.ContainsFunc(columns, heading.isKnown) {
+		if at = s.nextWord(at); byteAt(s.text, at) == ',' {
+			at++
+		}
+		if at = s.nextWord(at); byteAt(s.text, at) != open {
+			break
+		}
+		row, at = s.list(row[:0], at)
+		for i, c := range row {
+			item := s.text[c.start:c.end]
+			// The literal may have a prefix, a cast or a function around it, as in N'…' and md5('…').
+			if first := strings.IndexAny(item, `'"`); first >= 0 {
+				end := stringEnd(item, first)
+				row[i] = cell{c.start + first - backslashesBefore(item, first), c.start + end}
+			} else if !only(item, digit|space) {
+				row[i] = cell{}
+			}
+		}
+		s.readRow(columns, row)
+	}
+	return at
+}
+
+// list appends the items of the list in brackets at open, and returns its end.
+func (s *Scanner) list(row []cell, open int) ([]cell, int) {
+	start, depth := open+1, 0
+	for at := start; at < len(s.text); at++ {
+		switch c := s.text[at]; c {
+		case '\'', '"':
+			at = stringEnd(s.text, at) - 1
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}', ',':
+			if depth == 0 {
+				row, start = append(row, cell{start, at}), at+1
+			}
+			if c != ',' {
+				if depth--; depth < 0 {
+					return row, start
+				}
+			}
+		case ';':
+			return nil, at
+		}
+	}
+	return nil, len(s.text)
+}
+
+// stringEnd returns the end of the string whose quote is at open. A quote inside it is escaped or doubled.
+func stringEnd(text string, open int) int {
+	depth := quoteDepth(backslashesBefore(text, open))
+	for at := open + 1; at < len(text); at++ {
+		if text[at] == text[open] && quoteDepth(backslashesBefore(text, at)) <= depth {
+			if at++; byteAt(text, at) != text[open] {
+				return at
+			}
+		}
+	}
+	return len(text)
+}
+
+// readHTML reads the first text in each cell of a table, under the table's first row.
+func (s *Scanner) readHTML() {
+	var columns []heading
+	var row []cell
+	empty := false // the last cell has had no text yet
+	for open, done := range s.eachUnread('<') {
+		name := s.text[open+1 : skip(s.text, open+1, letter|plusSlash)]
+		switch {
+		case isOneOf(name, "td", "th"):
+			row, empty = append(row, cell{}), true
+		case isOneOf(name, "/table"):
+			columns = nil
+		case isOneOf(name, "/tr") && slices.ContainsFunc(columns, heading.isKnown):
+			s.readRow(columns, row)
+			row, empty = row[:0], false
+		case isOneOf(name, "/tr"):
+			if len(columns) < 2 { // the row above was a title
+				columns = s.readHeading(row)
+			}
+			row, empty = row[:0], false
+		}
+		if empty {
+			element, _, _ := strings.Cut(s.text[*done:], "<")
+			if _, text, _ := strings.Cut(element, ">"); !only(afterGutter(strings.TrimLeft(text, "\n")), space) {
+				row[len(row)-1], empty = cell{*done + len(element) - len(text), *done + len(element)}, false
+			}
+		}
+	}
+}
