@@ -68,7 +68,7 @@ func randomScript(r *rand.Rand) string {
 				"r.assignee.name.startsWith('Y')", "r.assignee.name.length > 17", "/ch/i.test(r.assignee.name)", "r.assignee.birth_date < '1982'",
 				"r.email.endsWith('@globex.example')", "/@initech\\./i.test(r.note)", "r.note.includes(r.email)", "r.note.includes(rows[1].assignee.name)",
 				"r.email === 'client0@globex.example'", "r.email.toLowerCase() !== 'client3@globex.example'", "r.phone === '+48 510 070 891'",
-				"r.note.toLowerCase().includes('token')", "!/phone/i.test(r.phone)", "r.note.toLowerCase().includes(r.email.toLowerCase())")+")",
+				"r.note.toLowerCase().includes('token')", "!/token/i.test(r.note)", "r.note.toLowerCase().includes(r.email.toLowerCase())")+")",
 			".map((r) => [r, "+ordered()+"]).sort((a, b) => "+pick("a[1].localeCompare(b[1])", "a[1] < b[1] ? -1 : a[1] > b[1] ? 1 : 0")+").map(([r]) => r)",
 			".filter(((key) => (a, i, all) => all.findIndex((b) => key(b) === key(a)) === i)((r) => "+key()+"))",
 			".slice(1).reverse()")
@@ -82,7 +82,7 @@ func randomScript(r *rand.Rand) string {
 		".reduce((all, r) => ({...all, ["+key()+"]: r.id}), {})",
 		".map(((key) => (a) => rows.filter((b) => key(b) === key(a)).length)((r) => "+key()+"))")
 	return script + "; " + pick("return out", "return out", "return JSON.stringify(out)", "console.log(out); return 1",
-		"throw new Error(JSON.stringify([out].flat()[0] ?? null).slice(0, 0) + String(Object.values(out).length) + ' ' + rows[2].assignee.name)")
+		"throw new Error(`no ${JSON.stringify(Object.values([out].flat()).length)} for ${rows[2].assignee.name}`)")
 }
 
 func TestMaskingChangesNoAnswerAndLetsNoNameOut(t *testing.T) {
