@@ -82,7 +82,8 @@ func endsRun(text string, start, end, last int) bool {
 
 // isOpaque reports whether a run is a token's payload or an integrity string, of which a lock file has thousands.
 func isOpaque(spelled string) bool {
-	return strings.HasPrefix(spelled, mark[1:]) || strings.HasPrefix(spelled, "sha512-") && len(spelled) == len("sha512-")+88
+	return strings.HasPrefix(spelled, mark[1:]) ||
+		strings.HasPrefix(spelled, "sha512-") && len(spelled) == len("sha512-")+88
 }
 
 // appendRuns appends text[start:end]. If that holds nothing, it tries the parts between separators, as base64 may be
@@ -127,7 +128,7 @@ func lineStart(text string) int {
 		case base64Classes[c]&anyDigit != 0:
 		case c == '\\' && !strings.HasPrefix(text[at:], "/"):
 			return min(at+1, len(text)) // after the letter of another escape
-		case c == '%' && !strings.Contains("2B 2b 2F 2f", text[at:min(at+2, len(text))]):
+		case c == '%' && !slices.Contains([]string{"2B", "2b", "2F", "2f"}, text[at:min(at+2, len(text))]):
 			return min(at+2, len(text))
 		case c != '\\' && c != '%':
 			return at
@@ -136,7 +137,7 @@ func lineStart(text string) int {
 	return at
 }
 
-// wrappedEnd returns the end of the lines of base64 from start on, and the end of the last but one if the last is short.
+// wrappedEnd returns the end of the lines of base64 from start on, and that of the full ones among them.
 func wrappedEnd(text string, start int) (end, last int) {
 	end = start
 	width := 0
@@ -164,7 +165,7 @@ func lines(text string) iter.Seq2[int, int] {
 	return func(yield func(from, to int) bool) {
 		for from := 0; ; {
 			to := lineEnd(text, from)
-			if !yield(from, to) || to == len(text) || !strings.Contains("\r\n\\", text[to:to+1]) {
+			if !yield(from, to) || to == len(text) || !strings.ContainsAny(text[to:to+1], "\r\n\\") {
 				return
 			}
 			if from = to + len(lineGap.FindString(text[to:min(len(text), to+64)])); from == to {

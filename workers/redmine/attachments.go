@@ -44,7 +44,7 @@ type file struct {
 
 type attachmentQuery struct {
 	byID
-	Encoding string `json:"encoding,omitempty" jsonschema:"of a text that is not UTF-8, such as windows-1250; base64 for bytes"`
+	Encoding string `json:"encoding,omitempty" jsonschema:"if it is not UTF-8, such as windows-1250; or base64"`
 }
 
 func (t *tracker) getAttachment(ctx context.Context, in attachmentQuery) (file, error) {
