@@ -115,6 +115,9 @@ func readNestedEscape(s string) (string, int) {
 	n := backslashesAt(s, 0)
 	switch byteAt(s, n) {
 	case 'n', 'r', 'f':
+		if rest, ok := strings.CutPrefix(s[n+1:], s[:n]); ok && s[n] == 'r' && byteAt(rest, 0) == 'n' {
+			n += n + 1 // CR LF ends one line
+		}
 		return string(softBreak), n + 1
 	case 't', 'b':
 		return "\t", n + 1

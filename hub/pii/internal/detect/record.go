@@ -36,17 +36,18 @@ const deepestRecord = 64
 // Read proposes the values that a key or a layout marks as personal data, in order. Unlike [Scanner.Scan] it takes a
 // whole text with its tokens, or a whole JSON document, which is the value of key.
 func (r *RecordReader) Read(text, key string) []Span {
-	escapings := append(layers[:], percentEscapes)
-	encoded := make([]string, 0, len(layers)+1)
-	for _, layer := range escapings {
-		encoded, text = append(encoded, text), layer.Decode(text)
+	// In a JSON document, the other layers lie under its escapes.
+	escapings := [...]Escaping{nestedEscapes, wideText, lineEnds, colourCodes, percentEscapes}
+	var encoded [len(escapings)]string
+	for i, layer := range escapings {
+		encoded[i], text = text, layer.Decode(text)
 	}
 	r.text, r.spans = text, nil
 	r.push(noSense, 0)
 	r.read(0, len(text), r.senses.of(key))
 	r.closeTo(0)
 	r.text = ""
-	for i, layer := range slices.Backward(escapings) {
+	for i, layer := range slices.Backward(escapings[:]) {
 		layer.Locate(encoded[i], r.spans)
 	}
 	return Disjoint(r.spans)
@@ -261,14 +262,14 @@ func (r *RecordReader) tag(from, at int) int {
 		r.close('>')
 		return at + 1
 	}
-	end := skip(text, at+1, base64URL|foreign)
+	start, end := at+1, skip(text, at+1, base64URL|foreign)
 	if byteAt(text, end) == ':' { // a namespace
-		end = skip(text, end+1, base64URL|foreign)
+		start, end = end+1, skip(text, end+1, base64URL|foreign)
 	}
 	if c := byteAt(text, end); !is(byteAt(text, at+1), letter) || c != '>' && !is(c, space) {
 		return at + 1
 	}
-	key := r.senses.of(text[at+1 : end])
+	key := r.senses.of(text[start:end])
 	r.top().keys |= 1 << key
 	r.push(r.inherited(key), '>')
 	return end

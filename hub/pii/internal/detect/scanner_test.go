@@ -125,9 +125,9 @@ func TestRowsOfNumbersAreNotIdentifiers(t *testing.T) {
 
 func TestTheHeadingOfAColumnIsALabel(t *testing.T) {
 	expect(t, newEngine(t, pii.Rules{}),
-		"name,Phone number,balance,NIP\r\n\"«PERSON Nowak», «PERSON Jan»\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
+		"name,Phone number,balance,NIP\r\n\"«PERSON Nowak, Jan»\",«PHONE 510070899»,510070899,«NIP 1234563218»\r\nLee,,1,\r\nKim,\"«PHONE 510 070 898»\",1234563218,\r\n",
 		"Export:\ntel;mail;ssn\n«PHONE 510070899»;«EMAIL kim@example.com»;«SSN 536904399»\n\n510070899;536904399",
-		"| Who | Mobile | Calls |\n|---|---|---|\n| Kim | «PHONE 510070899» | 510070899 |",
+		"| Who | Mobile | Calls |\n|---|---|---|\n| «PERSON Kim» | «PHONE 510070899» | 510070899 |",
 		"phone_id\tcount\n510070899\t510070899",
 	)
 }
