@@ -65,6 +65,9 @@ func (s *Scanner) readLines(in cell, lineEnd byte) {
 	var g grid
 	var row []cell
 	for at, gap := in.start, false; at < len(text); at++ {
+		if text[at] == softBreak && byteAt(text, at-1) == softBreak && byteAt(text, at-2) != softBreak {
+			continue // \r\n
+		}
 		line, _, _ := strings.Cut(text[at:], string(lineEnd))
 		start, end := at+len(line)-len(afterGutter(line)), at+len(line)
 		if g.columns != nil && (only(text[start:end], blank) || isRule(text[start:end])) {
