@@ -131,10 +131,15 @@ func TestATokenInALiteralStandsForItsValue(t *testing.T) {
 
 func TestANumberInTheSourceEqualsTheSameInAResultAndCountsAsAGuess(t *testing.T) {
 	p, s := start(t)
-	hubtest.Equal(t, s.Run(`const {pesel} = await crm.echo({pesel: 44051401 * 1000 + 359});
+	hubtest.Equal(t, s.Run(`const {pesel} = await crm.echo({pesel: 440514 * 1e5 + 1359});
 		return [pesel === 44051401359, [44051401359].includes(pesel), 44051401359 - 1 > 0]`).Text, "[true,true,true]")
 	_, log := p.Audit("calls")
 	hubtest.Contains(t, log, `"masks":1`)
+
+	// Nothing in the source says that this is a phone number.
+	hubtest.Equal(t, s.Run(`const wanted = ["601234567"];
+		const row = await crm.echo(JSON.parse('{"pho' + 'ne": "601' + '234567"}'));
+		return [wanted.includes(row["pho" + "ne"]), Object.values(row)[0].length > 0 && Object.values(row)[0]]`).Text[:20], `[true,"[PHONE:TOKEN_`)
 
 	var many []string
 	for n := range 120 {
@@ -159,7 +164,8 @@ func TestASearchThatCannotSeeIntoTokensIsTold(t *testing.T) {
 	_, s, _ := withTickets(t)
 	for test, blind := range map[string]bool{
 		"r.phone.startsWith('+48')": true, `/\d{3}/.test(r.phone)`: true, "r.email.includes('client')": true, "r.note.includes('0@')": true,
-		`r.note.match(/\w+@\w+/)`: true, "r.email.startsWith('c')": true,
+		`r.note.match(/\w+@\w+/)`: true, "r.email.startsWith('c')": true, `r.phone.replace(/\D/g, '')`: true, "r.phone.slice(-3)": true,
+		"r.phone.slice(0, 80)":       false,
 		"r.email.includes('globex')": false, "r.email.endsWith('none.example')": false, "r.note.includes('@none.example')": false,
 		"r.note.includes('invoice')": false, "r.note.includes('2026')": false, "r.phone.includes(':TOKEN_')": false,
 	} {

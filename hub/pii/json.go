@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii/internal/detect"
@@ -97,7 +98,9 @@ func (d *document) recallAll() {
 	for i := 0; i < len(d.plain) && !d.known.Empty(); i++ {
 		e := edit{start: int(d.plain[i][0]), end: int(d.plain[i][1])}
 		e.text, e.number = d.source[e.start:e.end], e.start == 0 || d.source[e.start-1] != '"'
-		if e.spans = d.recall(e.text, nil); len(e.spans) > 0 {
+		e.spans = d.recall(e.text, nil)
+		// A key such as "page" is no trace of a Mr Page.
+		if len(e.spans) > 0 && (!strings.HasPrefix(d.source[e.end:], `":`) || !detect.IsPlainWord(e.text)) {
 			d.edits = append(d.edits, e)
 		}
 	}

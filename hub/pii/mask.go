@@ -70,6 +70,7 @@ func (m *masker) detect(text, key string, placed []detect.Span) []detect.Span {
 			spans = append(spans, detect.Span{Start: t.start, End: t.end, Kind: k})
 		case !authentic && !t.isAlias():
 			continue // it only looks like a token, so it may hold a value and is scanned like any other text
+		case !authentic: // an alias, whose digits are no number
 		case m.audience == forScript:
 			spans = append(spans, detect.Span{Start: t.start, End: t.end, Replacement: m.script.meaning(held)})
 		case m.remembers:
@@ -148,14 +149,14 @@ func lineStartBefore(text string, from, to int) int {
 func (m *masker) applyRules(text string, spans []detect.Span, count bool) []detect.Span {
 	var passed []detect.Span
 	spans = slices.DeleteFunc(spans, func(s detect.Span) bool {
-		c := &m.rules.categories[s.Kind]
+		c, value := &m.rules.categories[s.Kind], text[s.Start:s.End]
 		switch {
-		case m.rules.allows(s.Kind, text[s.Start:s.End]):
+		case m.rules.allows(s.Kind, value):
 			return true
 		case m.audience == forLog:
 			return c.Mode == detect.Off && !c.Secret
-		case c.Readable && c.Mode != detect.Off && m.audience == forScript:
-			m.script.meet(text[s.Start:s.End], s.Kind)
+		case m.audience == forScript && (c.Readable && c.Mode != detect.Off || !c.Secret && m.script.spelled[value]):
+			m.script.meet(value, s.Kind)
 			return true
 		case c.Mode == detect.Log && count:
 			passed = append(passed, s)

@@ -27,7 +27,10 @@ type Script struct {
 	unindexed []readable        // not yet in names
 	inSource  bool              // the source is being read
 	sought    []soughtName
-	names     detect.Known
+	// spelled are the numbers in the source that only their place in a result can show to be values. The script has
+	// them in clear there too, or its literal would not equal them.
+	spelled map[string]bool
+	names   detect.Known
 	// echoes knows the values that were restored. A worker may quote one without the words that identified it.
 	echoes masker
 }
@@ -48,6 +51,8 @@ func (s *Script) lock(to audience, tally *Tally) *masker {
 	s.mu.Lock()
 	if engine := s.current(); engine != s.engine {
 		if s.engine != nil {
+			s.index()
+			s.names.Renumber(s.engine.rules.categories, engine.rules.categories)
 			s.echoes.known.Renumber(s.engine.rules.categories, engine.rules.categories)
 		}
 		s.engine, s.echoes.Engine, s.domains = engine, engine, nil
@@ -57,11 +62,16 @@ func (s *Script) lock(to audience, tally *Tally) *masker {
 		m.known, m.remembers = s.echoes.known, s.echoes.known != nil
 		return m
 	}
+	s.index()
+	m.known = &s.names
+	return m
+}
+
+func (s *Script) index() {
 	for _, r := range s.unindexed {
 		s.names.Add(r.value, r.kind)
 	}
-	s.unindexed, m.known = nil, &s.names
-	return m
+	s.unindexed = nil
 }
 
 // EnterJSON returns a worker's result as the script sees it.
@@ -201,7 +211,7 @@ func (s *Script) mayShow(domain string) bool {
 // meaning returns what a sealed token stands for inside the script.
 func (s *Script) meaning(held sealed) string {
 	k, known := s.engine.rules.kindOf(held.category)
-	if known && held.flags&flagSecret == 0 && s.engine.rules.categories[k].Readable {
+	if known && held.flags&flagSecret == 0 && (s.engine.rules.categories[k].Readable || s.spelled[held.value]) {
 		s.meet(held.value, k)
 		return held.value
 	}

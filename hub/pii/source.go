@@ -39,11 +39,13 @@ type soughtName struct {
 
 var lowerWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[a-z]+\b`) })
 
+var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d(?:[ -]?\d){6,}\b`) })
+
 // ReadSource reads a script's source as its data will be read, but leaves secrets as they are written.
 func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 	m := s.lock(forScript, nil)
 	defer s.mu.Unlock()
-	s.inSource = true
+	s.inSource, s.spelled = true, map[string]bool{}
 	defer func() { s.inSource = false }()
 	// What the script's author has written is no news to them, and is more likely a key or a service than a name.
 	s.names.Spared = sync.OnceValue(func() map[string]bool {
@@ -79,6 +81,12 @@ func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 			if strings.Trim(value, "0123456789") == "" {
 				r.Numbers[value] = s.meaning(sealed{category: c.Name, value: value, flags: flagNumber})
 			}
+		}
+	}
+	for _, number := range longNumber().FindAllString(code, maxGuesses-r.Guesses) {
+		if r.Texts[number] == "" && !s.spelled[number] {
+			r.Guesses++
+			s.spelled[number] = true
 		}
 	}
 	return r

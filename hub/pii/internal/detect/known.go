@@ -49,14 +49,25 @@ func (m *Known) Add(value string, k Kind) {
 		m.addWords(plain, k)
 		m.addExact(plain, k)
 		m.addExact(strings.ToLower(plain), k)
-	case m.Strict && k == BirthDate:
-		if date, err := time.Parse(time.DateOnly, value[:min(len(value), len(time.DateOnly))]); err == nil {
+	case m.Strict && k == BirthDate && len(value) >= len("1.2.1984"):
+		m.addDate(value)
+	}
+	m.addExact(value, k)
+}
+
+// addDate adds the other spellings of a date, and what is left of it when it is cut within its year.
+func (m *Known) addDate(value string) {
+	value, _, _ = strings.Cut(value, "T")
+	for _, given := range dateSpellings {
+		if date, err := time.Parse(given, value); err == nil {
 			for _, layout := range dateSpellings {
-				m.addExact(date.Format(layout), k)
+				m.addExact(date.Format(layout), BirthDate)
 			}
 		}
 	}
-	m.addExact(value, k)
+	for cut := 1; cut <= 2 && cut < len(value); cut++ {
+		m.addExact(value[:len(value)-cut], BirthDate)
+	}
 }
 
 // dateSpellings are what a script commonly makes of a date.

@@ -104,7 +104,7 @@ func (m *Known) recallWords(spans []Span, s string) []Span {
 	var last *nameWord // of the run
 	isName := false
 	for start, end := nextWord(s, 0); ; start, end = nextWord(s, end) {
-		follows := last != nil && start < end && isJoint(s[run.End:start])
+		follows := last != nil && start < end && (isJoint(s[run.End:start]) || last.minor && s[run.End:start] == ". ")
 		var w *nameWord
 		var sure bool
 		if start < end && (follows || m.Strict || !startsLower(s[start:end]) && m.mayKnow(s[start:end])) {
@@ -128,7 +128,7 @@ func (m *Known) recallWords(spans []Span, s string) []Span {
 }
 
 func isJoint(gap string) bool {
-	return gap == ". " || gap == "’" || gap == "\u00a0" || len(gap) == 1 && strings.Contains(" -'._+/", gap)
+	return gap == "’" || gap == "\u00a0" || len(gap) == 1 && strings.Contains(" -'._+/", gap)
 }
 
 // match returns the known word that s[start:end] spells, and whether it stands for a name by itself.
@@ -162,7 +162,9 @@ func (m *Known) match(s string, start, end int) (*nameWord, bool) {
 	case !class.Is(gazetteer.Word | gazetteer.Thing):
 		return w, true
 	case m.Strict && exact:
-		return w, capital || len(word) == len(s)
+		amongWords := byteAt(s, start-1) == ' ' && is(byteAt(s, start-2), letter|foreign) ||
+			byteAt(s, end) == ' ' && is(byteAt(s, end+1), letter|foreign)
+		return w, capital || !amongWords && (len(word) == len(s) || !is(byteAt(s, end), quote) && byteAt(s, end) != ':')
 	default:
 		// An ordinary word has a capital for other reasons too, but not in the middle of a sentence.
 		inSentence := byteAt(s, start-1) == ' ' && (is(byteAt(s, start-2), lower|foreign) || byteAt(s, start-2) == ',')
@@ -170,6 +172,9 @@ func (m *Known) match(s string, start, end int) (*nameWord, bool) {
 		return w, capital && (exact || class.Is(gazetteer.Name)) && (inSentence || isGiven)
 	}
 }
+
+// IsPlainWord reports whether s is an ordinary word in lower case.
+func IsPlainWord(s string) bool { return only(s, lower) && gazetteer.Lookup(s).Is(gazetteer.Word) }
 
 // within returns a known word that lies inside a longer one, as in "jkowalski".
 func (m *Known) within(folded string) *nameWord {

@@ -10,13 +10,14 @@ import (
 	"speedwave/hub/pii"
 )
 
-const noticeOfBlindSearch = "The script searched masked text for what only a hidden value could match, such as digits or the " +
-	"part of an address before its @. It cannot see into tokens, so matches may be missing. Compare whole values, search " +
+const noticeOfBlindSearch = "The script looked in masked text for what only a hidden value has, such as digits or the " +
+	"part of an address before its @. It cannot see into tokens, so its answer may be wrong. Compare whole values, search " +
 	"by an address's domain, or let the service search."
 
 // tokens keeps the methods of strings truthful about text that holds tokens.
 type tokens struct {
 	watched bool
+	cut     bool               // the script has taken a token apart
 	needles map[string]*needle // by their text
 }
 
@@ -36,7 +37,7 @@ func (t *tokens) searchedBlindly() bool {
 			return true
 		}
 	}
-	return false
+	return t.cut
 }
 
 // watchTokens amends the methods that the script names. It is called when the script meets its first token.
@@ -63,6 +64,9 @@ func (w *world) watchTokens() {
 			})
 		})
 	}
+	for _, method := range [...]string{"slice", "substring", "substr", "replace", "replaceAll"} {
+		amend(text, method, w.cutValue)
+	}
 	for _, method := range [...]string{"test", "exec"} {
 		amend(pattern, method, func(call goja.FunctionCall, standard func(goja.FunctionCall) goja.Value) goja.Value {
 			return w.search(method, call.Argument(0), call.This, func(in goja.Value) goja.Value {
@@ -82,6 +86,15 @@ func (w *world) lowerAroundHeads(call goja.FunctionCall, standard func(goja.Func
 		return standard(goja.FunctionCall{This: w.vm.ToValue(part), Arguments: call.Arguments}).String()
 	}
 	return w.vm.ToValue(mapAroundHeads(call.This.String(), lower, func(head string) string { return head }))
+}
+
+// cutValue notes that the script takes a part of a value that is one token, as it would the digits of a phone number.
+func (w *world) cutValue(call goja.FunctionCall, standard func(goja.FunctionCall) goja.Value) goja.Value {
+	result := standard(call)
+	if whole, ok := call.This.(goja.String); ok && whole.Length() <= longestValue && strings.HasSuffix(whole.String(), "]") {
+		w.tokens.cut = w.tokens.cut || !pii.HasToken(result.String()) && needlePattern().wholeToken.MatchString(whole.String())
+	}
+	return result
 }
 
 func mapAroundHeads(text string, around, within func(string) string) string {
