@@ -7,20 +7,26 @@ import (
 	"speedwave/hub/pii/internal/gazetteer"
 )
 
+// The gazetteer's classes.
 const (
+	given, surname, someName, common = gazetteer.Given, gazetteer.Surname, gazetteer.Name, gazetteer.Common
+	english, rare, notPerson, model  = gazetteer.English, gazetteer.Rare, gazetteer.Thing, gazetteer.Model
 	// otherMeaning has the classes that make a name doubtful.
-	otherMeaning = gazetteer.Word | gazetteer.Thing | gazetteer.Model
-	longestRun   = 8 // words
+	otherMeaning = gazetteer.Word | notPerson | model
 )
+
+const longestRun = 8 // words
 
 // surely reports whether the word is a name of the class, and nothing else.
 func (w proseWord) surely(class gazetteer.Class) bool { return w.Is(class) && !w.Is(otherMeaning) }
 
-func (w proseWord) commonly(class gazetteer.Class) bool { return w.Is(class) && w.Is(gazetteer.Common) }
+func (w proseWord) commonly(class gazetteer.Class) bool { return w.Is(class) && w.Is(common) }
+
+func (w proseWord) role(text string) wordRole { return roleOf(text[w.start:w.end]) }
 
 // possibly reports whether the word is a name or unknown. The census has most ordinary words as rare surnames.
 func (w proseWord) possibly() bool {
-	return w.form == titleCase && !w.Is(gazetteer.Model) && (!w.Is(otherMeaning) || w.commonly(gazetteer.Name))
+	return w.form == titleCase && !w.Is(model) && (!w.Is(otherMeaning) || w.commonly(someName))
 }
 
 // surnameEndings are those of Slavic surnames in their cases, and of other families that the gazetteer knows little of.
@@ -32,17 +38,17 @@ func (w *proseWord) lookUp(text string) {
 	if w.form == initial {
 		return
 	}
-	word, all := text[w.start:w.end], gazetteer.Given|gazetteer.Word
+	word, all := text[w.start:w.end], given|gazetteer.Word
 	for part := range strings.SplitSeq(word, "-") {
 		class := gazetteer.Lookup(part)
-		if len(part) < len(word) && (len(part) == 1 || class.Is(gazetteer.English) && !class.Is(gazetteer.Common)) {
-			class |= gazetteer.Thing // Joda-Time
+		if len(part) < len(word) && (len(part) == 1 || class.Is(english) && !class.Is(common)) {
+			class |= notPerson // Joda-Time
 		}
 		w.Class, all = w.Class|class, all&class
 	}
-	w.Class = w.Class&^(gazetteer.Given|gazetteer.Word) | all
+	w.Class = w.Class&^(given|gazetteer.Word) | all
 	if w.Class == 0 && w.form == titleCase && hasSurnameEnding(word) {
-		w.Class = gazetteer.Surname
+		w.Class = surname
 	}
 }
 
@@ -57,19 +63,19 @@ func (s *Scanner) fullNames(w proseWord) int {
 		w.lookUp(text)
 		run = append(run, w)
 		w = wordAfter(text, w)
-		for n := 0; n < 2 && w.form == lowerCase && w.end-w.start <= 5 && roleOf(text[w.start:w.end]) == roleParticle; n++ {
+		for n := 0; n < 2 && w.form == lowerCase && w.end-w.start <= 5 && w.role(text) == roleParticle; n++ {
 			w = wordAfter(text, w)
 		}
 	}
-	end := run[len(run)-1].end
-	isPatron := func(w proseWord) bool { return roleBefore(text, w.start)&rolePatron != 0 }
 	for i := 0; i < len(run); i++ {
-		if n := s.nameLength(run[i:], i > 0); n > 0 && !slices.ContainsFunc(run[:i+1], isPatron) {
-			s.nameEnd = s.foundOf(Person, run[i].start, run[i+n-1].end)
+		if n := s.nameLength(run[i:], i > 0); n > 0 {
+			if roleBefore(text, run[i].start)&rolePatron == 0 {
+				s.nameEnd = s.foundOf(Person, run[i].start, run[i+n-1].end)
+			}
 			i += n - 1
 		}
 	}
-	return end
+	return run[len(run)-1].end
 }
 
 // wordAfter reads the word that one space parts from w, or none if w is an initial.
@@ -88,18 +94,19 @@ func wordAfter(text string, w proseWord) proseWord {
 // uncasedName finds "jan kowalski" and "JAN KOWALSKI". With no capital to go by, both words have to convince.
 func (s *Scanner) uncasedName(first proseWord) int {
 	word := s.text[first.start:first.end]
-	if len(word) < len("JAN") || byteAt(s.text, first.end) != ' ' || first.form == lowerCase && roleOf(word)&roleGiven == 0 {
+	if len(word) < len("JAN") || byteAt(s.text, first.end) != ' ' ||
+		first.form == lowerCase && roleOf(word)&roleGiven == 0 {
 		return first.end
 	}
-	if first.Class = gazetteer.Lookup(word); !first.commonly(gazetteer.Given) {
+	if first.Class = gazetteer.Lookup(word); !first.commonly(given) {
 		return first.end
 	}
 	last := wordAfter(s.text, first)
-	if last.end-last.start <= len("a.") {
+	if last.end-last.start == 1 || last.form == initial {
 		last = wordAfter(s.text, last)
 	}
 	last.lookUp(s.text)
-	if last.form != first.form || !last.surely(gazetteer.Surname) || first.Is(gazetteer.Word) && !last.Is(gazetteer.Common) {
+	if last.form != first.form || !last.surely(surname) || first.Is(gazetteer.Word) && !last.Is(common) {
 		return first.end
 	}
 	return s.foundOf(Person, first.start, last.end)
@@ -108,43 +115,33 @@ func (s *Scanner) uncasedName(first proseWord) int {
 // nameLength returns how many words at the head of run are a name. inRun says that a capitalised word came before.
 func (s *Scanner) nameLength(run []proseWord, inRun bool) int {
 	text, first := s.text, run[0]
-	roleAt := func(w proseWord) wordRole { return roleOf(text[w.start:w.end]) }
-	if first.form != initial && !first.Is(gazetteer.Name) && !first.possibly() {
-		return 0
-	}
-	before := roleBefore(text, first.start)
-	if before&roleTitle == 0 && first.form != initial && !first.Is(gazetteer.Given) && !first.possibly() ||
-		first.form != initial && roleAt(first)&(roleTitle|roleLead|rolePatron) != 0 {
+	if first.form != initial && (!first.Is(someName) && !first.possibly() || first.role(text)&rolesBeforeName != 0) {
 		return 0
 	}
 	n := 1
-	for n < len(run) && continuesName(run[n-1], run[n]) && roleAt(run[n])&roleNamesake == 0 {
-		if n > 1 && !run[n].Is(gazetteer.Name) && run[n-1].form != initial && !run[n-1].Is(gazetteer.Given) {
-			break // the name is whole, and an unknown word after it is its firm or its town
-		}
+	for n < len(run) && continuesName(run[:n], run[n]) && run[n].role(text)&(roleBody|roleEponym) == 0 {
 		n++
 	}
 	for n > 1 && run[n-1].form == initial && text[run[n-1].end-1] != '.' {
 		n--
 	}
-	last := run[n-1]
-	after := roleAt(wordAfter(text, last))
+	last, next := run[n-1], wordAfter(text, run[n-1])
+	before, after := roleBefore(text, first.start), next.role(text)
 	switch {
-	case before&roleTitle != 0 && (first.form != initial || n > 1):
-		if first.possibly() || first.form == initial || first.Is(gazetteer.Surname) && !first.Is(gazetteer.Model) {
-			return n
-		}
-	case after&roleNamesake != 0:
-	case n > 2 && first.form != initial && !first.Is(gazetteer.Given) && run[1].commonly(gazetteer.Given) && !last.Is(gazetteer.Given):
+	case before&roleTitle != 0 && (first.form == initial && n > 1 || first.form != initial && !first.Is(model)):
+		return n
+	case after&roleBody != 0 && next.form != lowerCase, after&(roleBody|roleEponym) != 0 && n == 1:
+	case n > 2 && first.form != initial && !first.Is(given) && run[1].commonly(given) && !last.Is(given):
+		// The name begins with the next word.
 	case n > 1 && isFullName(text, run[:n]):
 		return n
 	case !first.possibly() || n < len(run) || before&roleArticle != 0 || byteAt(text, first.start-1) == '`':
-	case first.Is(gazetteer.Thing) && n == 1 && byteAt(text, last.end) == ' ' && after&roleVerb == 0: // ask Jenkins to
-	case before&roleLead != 0 && (first.Is(gazetteer.Name) || n > 1 && last.Is(gazetteer.Name)),
-		before&roleClosing != 0 && endsLine(text, last.end) && (first.Is(gazetteer.Given) || !first.Is(otherMeaning)),
-		after&roleVerb != 0 && (first.Is(gazetteer.Name) && !first.Is(gazetteer.Thing) || first.commonly(gazetteer.Given)),
-		s.continuesList(first.start) && (first.surely(gazetteer.Given) || first.commonly(gazetteer.Given) || n > 1 && last.Is(gazetteer.Name)),
-		first.surely(gazetteer.Surname) && beforeGivenName(text, last.end),
+	case first.Is(notPerson) && n == 1 && byteAt(text, last.end) == ' ' && after&roleVerb == 0: // ask Jenkins to
+	case before&roleLead != 0 && (first.Is(someName) || last.Is(someName)),
+		before&roleClosing != 0 && endsLine(text, last.end) && (first.Is(given) || !first.Is(otherMeaning)),
+		after&roleVerb != 0 && (first.Is(someName) && !first.Is(notPerson) || first.commonly(given)),
+		s.continuesList(first.start) && (first.surely(given) || first.commonly(given) || n > 1 && last.Is(someName)),
+		first.surely(surname) && beforeGivenName(text, last.end),
 		n == 1 && (!inRun || beginsSentence(text, first.start)) && standsAlone(text, first):
 		return n
 	}
@@ -162,14 +159,15 @@ func standsAlone(text string, w proseWord) bool {
 		return false
 	case !spaced || word == text || is(before, quote) && after == before || w.Is(otherMeaning) || len(word) < len("Ann"):
 		return false
-	case w.Is(gazetteer.Common) && !strings.Contains(word, "-"):
-		return w.Is(gazetteer.Given) || len(word) >= len("Nowak") // many short surnames are jargon, as Mach is
+	case w.Is(common) && !strings.Contains(word, "-"):
+		return w.Is(given) || len(word) >= len("Nowak") // many short surnames are jargon, as Mach is
 	}
-	return !w.Is(gazetteer.Rare) && (w.Is(gazetteer.Given) && len(word) > len("Anna") || hasSurnameEnding(word))
+	return !w.Is(rare) && (w.Is(given) && len(word) > len("Anna") || hasSurnameEnding(word))
 }
 
 func hasSurnameEnding(word string) bool {
-	return len(word) > len("Nowak") && slices.ContainsFunc(surnameEndings, func(e string) bool { return strings.HasSuffix(word, e) })
+	ends := func(ending string) bool { return strings.HasSuffix(word, ending) }
+	return len(word) > len("Nowak") && slices.ContainsFunc(surnameEndings, ends)
 }
 
 // beforeGivenName recognises the comma and the given name of "Brandt, Anna" at at.
@@ -179,7 +177,7 @@ func beforeGivenName(text string, at int) bool {
 	}
 	w := readWord(text, at+len(", "))
 	w.lookUp(text)
-	return w.form == titleCase && w.commonly(gazetteer.Given) && !w.Is(otherMeaning) && wordAfter(text, w).form != titleCase
+	return w.form == titleCase && w.commonly(given) && !w.Is(otherMeaning) && wordAfter(text, w).form != titleCase
 }
 
 // beginsSentence reports whether the word before at is capitalised because it is the first of a sentence.
@@ -187,13 +185,19 @@ func beginsSentence(text string, at int) bool {
 	return !is(byteAt(text, skipBack(text, wordStart(text, at-1), blank)-1), alnum|foreign)
 }
 
-// continuesName reports whether w can follow previous in a name. Polish capitalises no headings, so any of its words can.
-func continuesName(previous, w proseWord) bool {
-	if previous.form == initial || previous.Is(gazetteer.Given) {
-		return w.form == initial || w.possibly() || !w.Is(gazetteer.English|gazetteer.Thing|gazetteer.Model) ||
-			previous.surely(gazetteer.Common) && w.Is(gazetteer.Surname) && !w.Is(gazetteer.Model)
+// continuesName reports whether w can follow the words of a name.
+func continuesName(words []proseWord, w proseWord) bool {
+	switch previous := words[len(words)-1]; {
+	case w.form == initial:
+		return true
+	case previous.form == initial || previous.Is(given):
+		// Polish headings have no capitals, so a Polish word with one is a surname.
+		return w.possibly() || !w.Is(english|notPerson|model) || previous.surely(common) && w.Is(surname) && !w.Is(model)
+	case len(words) > 1 && !w.Is(someName): // the name is whole, and this is its firm or its town
+		return false
+	default:
+		return !w.Is(otherMeaning) || w.commonly(someName) && !previous.Is(otherMeaning)
 	}
-	return w.form == initial || w.form == titleCase && !w.Is(otherMeaning) || w.commonly(gazetteer.Name) && !previous.Is(otherMeaning)
 }
 
 // isFullName reports whether two or more words are a name with nothing around them to say so.
@@ -201,21 +205,21 @@ func isFullName(text string, words []proseWord) bool {
 	first, last := words[0], words[len(words)-1]
 	switch {
 	case last.form == initial: // Anna K.
-		return first.surely(gazetteer.Given) || first.surely(gazetteer.Common)
+		return first.surely(given) || first.surely(common)
 	case first.form == initial: // J. Kowalski
-		return text[first.end-1] == '.' && (last.surely(gazetteer.Surname) || last.commonly(gazetteer.Surname) && !last.Is(gazetteer.English))
+		return text[first.end-1] == '.' && (last.surely(surname) || last.commonly(surname) && !last.Is(english))
 	case words[1].form == initial && first.possibly(): // Ottilie K. Brandt
-		return first.Is(gazetteer.Given) || last.surely(gazetteer.Surname) || text[words[1].end-1] == '.' && !last.Is(otherMeaning)
-	case first.surely(gazetteer.Given):
-		return first.Is(gazetteer.Common) || !last.Is(gazetteer.Thing)
-	case first.commonly(gazetteer.Given) && !first.Is(gazetteer.Model): // Mark Brown
-		return last.Is(gazetteer.Surname) || !last.Is(otherMeaning)
-	case first.Is(gazetteer.Given):
-		return last.surely(gazetteer.Surname)
+		return first.Is(given) || last.surely(surname) || text[words[1].end-1] == '.' && !last.Is(otherMeaning)
+	case first.surely(given):
+		return first.Is(common) || !last.Is(notPerson)
+	case first.commonly(given) && !first.Is(model): // Mark Brown
+		return last.Is(surname) || !last.Is(otherMeaning)
+	case first.Is(given):
+		return last.surely(surname)
 	}
 	// The surname first, or an unknown given name. Two surnames are a firm.
-	return !first.Is(otherMeaning) && last.surely(gazetteer.Given) && (first.Is(gazetteer.Surname) || last.Is(gazetteer.Common)) ||
-		first.Class == 0 && last.surely(gazetteer.Surname) && (last.Is(gazetteer.Common) || !last.Is(gazetteer.Rare))
+	return !first.Is(otherMeaning) && last.surely(given) && (first.Is(surname) || last.Is(common)) ||
+		first.Class == 0 && last.surely(surname) && (last.Is(common) || !last.Is(rare))
 }
 
 // continuesList reports whether only a comma or a word such as "and" stands between the last name found and at.

@@ -19,9 +19,12 @@ const (
 	roleParticle
 	roleJoint
 	rolePatron
-	roleNamesake
+	roleBody
+	roleEponym
 	roleArticle
 	roleGiven
+
+	rolesBeforeName = roleTitle | roleLead | rolePatron
 )
 
 //go:embed prose.txt
@@ -73,7 +76,7 @@ var theLexicon = sync.OnceValue(func() *lexicon {
 		first, second := head>>10&31, head>>5&31
 		l.heads[head] = first == codeAccent || first == codeCapital && second != codeGlue
 	}
-	for i, name := range strings.Fields("title lead closing verb particle joint patron namesake article given") {
+	for i, name := range strings.Fields("title lead closing verb particle joint patron body eponym article given") {
 		for line := range strings.Lines(roleLines) {
 			if words, ok := strings.CutPrefix(line, name+" "); ok {
 				for _, word := range strings.Fields(words) {
@@ -114,13 +117,15 @@ func (l *lexicon) nextHead(text string, at int) int {
 
 // rulesAt returns the rules to try at a word.
 func (l *lexicon) rulesAt(text string, w proseWord) []compiledRule {
-	word := text[w.start:w.end]
+	word, after := text[w.start:w.end], text[w.end:min(len(text), w.end+6)]
 	var buffer [2 * longestLabel]byte
 	rules := l.rules[string(appendLower(buffer[:0], word))]
 	switch {
 	case w.form != lowerCase && byteAt(text, w.start-5) == '-' && is(byteAt(text, w.start-2), digit):
 		return slices.Concat(l.rules[postcodeShape], rules)
-	case len(word) <= 3 && len(word) > 1 && only(word, upper) && skip(text[:min(len(text), w.end+6)], w.end, digit|blank) == w.end+6:
+	case w.form == titleCase && len(after) > 1 && after[0] == ' ' && is(after[1], digit) && isPolishAdjective(word):
+		return slices.Concat(l.rules[streetShape], rules)
+	case (len(word) == 2 || len(word) == 3) && only(word, upper) && len(after) == 6 && only(after, digit|blank):
 		return slices.Concat(l.rules[serialShape], rules)
 	}
 	return rules

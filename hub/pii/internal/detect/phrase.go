@@ -20,6 +20,7 @@ type phraseRule struct {
 // The shapes are leads that no word is.
 const (
 	postcodeShape = "00-000"
+	streetShape   = "Aa0"
 	serialShape   = "AA0"
 	longestPhrase = 160 // bytes
 )
@@ -28,12 +29,19 @@ const (
 const (
 	properNoun = `\p{Lu}[\pL'’-]*`
 	townName   = properNoun + `(?: \p{Lu}\p{Ll}[\pL-]+)?`
-	houseNo    = `\d{1,4}[A-Za-z]?(?:[/-]\d{1,4}[A-Za-z]?){0,2}\b(?:,? (?:m|lok|lokal|mieszkania)\.? ?\d{1,4}[A-Za-z]?\b)?`
+	houseNo    = `\d{1,4}(?:[A-Za-z]| [A-H]\b)?(?:(?: ?/ ?|-)\d{1,4}[A-Za-z]?){0,2}\b(?:,? ` + polishFlat + `){0,3}`
+	polishFlat = `(?i:m|mieszk\pL*|lok|lokal\pL*|kl|klatka|bud|budynek|blok|pok)\.? ?(?:nr )?` +
+		`(?:[A-Z]?\d{1,4}[A-Za-z]?|[A-Z])\b`
 	polishTown = `\d\d-\d{3} ` + townName
-	polishRoad = `(?:(?:\d{1,4}(?:-go)?|\pL{1,4}\.) )*` + properNoun + `(?: (?:` + properNoun + `|\pL{1,4}\.|i)){0,4} (?:nr )?`
-	roadWords  = "ul ulica ulicy ulicę ulicą al aleja alei aleje alejach pl plac placu os osiedle osiedlu rondo rynek skwer"
-	roadTypes  = "street st avenue ave road rd boulevard blvd lane ln drive dr court ct place way terrace square parkway " +
-		"pkwy highway hwy circle crescent close gardens trail plaza ridge grove mews row alley expressway turnpike crossing heights"
+	polishRoad = `(?:(?:\d{1,4}(?:-go)?|\pL{1,4}\.) ?)*` + properNoun +
+		`(?: (?:` + properNoun + `|\pL{1,4}\.|\d{3,4}|i)){0,4},? (?:nr )?`
+	polishEnd = houseNo + `(?:,? ` + polishTown + `)?`
+	roadWords = "ul ulica ulicy ulicę ulicą al aleja alei aleje aleję alejach pl plac placu os osiedle osiedlu rondo " +
+		"rondzie rynek rynku skwer bulwar bulwarze wybrzeże trakt szosa"
+	roadTypes = "street st avenue ave road rd boulevard blvd lane ln drive dr court ct place way terrace square " +
+		"parkway pkwy highway hwy circle crescent close gardens trail plaza ridge grove mews row alley expressway " +
+		"turnpike crossing heights"
+	englishRoad = `\d{1,5}[A-Za-z]?,?(?: (?:` + properNoun + `\.?|\d+(?:st|nd|rd|th))){1,4}`
 	flatNo      = `(?:,? (?i:apt|apartment|suite|ste|unit|flat|floor)\.? #?\w{1,5}\b|,? #\d+)?`
 	englishTown = `(?:, ` + townName + `,? (?:[A-Z]{2},? \d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b)`
 	monthName   = `(?:jan|feb|ma[rjy]|apr|ju[nl]|aug|sep|oct|nov|dec|sty|lut|kwi|cze|lip|sie|wrz|pa[źz]|lis|gru)\pL*\.?`
@@ -51,28 +59,34 @@ const (
 func anyOf(words string) string { return `(?:` + strings.ReplaceAll(words, " ", "|") + `)` }
 
 var phraseRules = []phraseRule{
-	{Address, roadWords, 0, `(?i:(?:ul|al|pl|os)\. ?|(?:ul|\pL{4,}) )` + polishRoad + houseNo + `(?:,? ` + polishTown + `)?`, nil},
-	{Address, "ul", 0, `(?i:ul)\. ?\pL+(?: \pL+)? ` + houseNo, nil},
+	{Address, roadWords, 0, `(?i:(?:ul|al|pl|os)\. ?|(?:ul|\pL{4,}) )` + polishRoad + polishEnd, nil},
+	{Address, "ul", 0, `(?i:ul)\. ?\pL+(?: \pL+){0,2} ` + polishEnd, nil},
+	{Address, "rynek rynku", 0, `R\pL+ \d{1,3}[A-Za-z]?(?:/\d+)?\b`, nil},
 	{Address, postcodeShape, 6, `(` + townName + ` ` + houseNo + `),? *[\n\f]\s*\d\d-\d{3} \p{Lu}`, nil},
-	{Address, postcodeShape, 6, `(?:` + townName + ` ` + houseNo + `,? )?` + polishTown, isNoQuantity},
+	{Address, postcodeShape, 6, `(?:` + townName + ` ` + houseNo + `,? )?` + polishTown, endsInTown},
+	{Address, streetShape, 0, `(\pL+ ` + houseNo + `)(?:, | we? )\p{Lu}\p{Ll}`, beginsWithPlace},
+	{Address, streetShape, 0, `\pL+ \d{1,3}[A-Za-z]?(?:/|,? m\.? ?|,? lok\. ?)\d{1,3}[A-Za-z]?\b`, beginsWithPlace},
 	{Address, "gmina gm poczta powiat", 4, `(` + townName + ` ` + houseNo + `),? \(?(?:gm|poczta|powiat)`, nil},
-	{Address, "wsi wieś miejscowości zam zamieszkały zamieszkała", 0, `\pL+\.? (?:we? )?(` + townName + ` ` + houseNo + `)`, nil},
-	{Address, "lives live living resides residing", 0, `\pL+ at (\d{1,5}[A-Za-z]?,?(?: ` + properNoun + `){1,4}` + flatNo + englishTown + `?)`, nil},
-	{Address, "mieszka mieszkam adresem", 0, `\pL+:? (?:na |przy )?(` + polishRoad + houseNo + `)`, nil},
-	{Address, serialShape, 7, `\d{1,5}[A-Za-z]?(?: ` + properNoun + `\.?){1,4}` + flatNo + englishTown, nil},
-	{Address, "skr skrytka skrytkę skrytki", 0, `(?i:skr\pL*\.? ?poczt\pL*\.? (?:nr )?)\d+(?:,? ` + polishTown + `)?`, nil},
+	{Address, "adres adresem adresu przy mieszka mieszkam zam zamieszkały zamieszkała wsi wieś miejscowości", 0,
+		`\pL+(?: \p{Ll}+){0,2}[.:]? (` + polishRoad + polishEnd + `)`, beginsWithPlace},
+	{Address, "skr skrytka skrytkę skrytki", 0, `(?i:skr\pL*\.? ?poczt\pL*\.? (?:nr )?)` + polishEnd, nil},
+
+	{Address, roadTypes, 5, englishRoad + ` (?i:` + anyOf(roadTypes) + `)\b(?: [NS][EW]\b)?` + flatNo + englishTown + `?`,
+		hasCapitalRoad},
+	{Address, serialShape, 7, englishRoad + flatNo + englishTown, nil}, // at the state before a ZIP code
+	{Address, "lives living resides residing", 0, `\pL+ at (` + englishRoad + flatNo + englishTown + `?)`, nil},
 	{Address, "box", 2, `(?i:p\.? ?o\.? box) \d+` + englishTown + `?`, nil},
-	{Address, roadTypes, 5, `\d{1,5}[A-Za-z]?,? (?:(?:` + properNoun + `\.?|\d+(?:st|nd|rd|th)) ){1,4}` +
-		`(?i:` + anyOf(roadTypes) + `)\b(?: [NS][EW]\b)?` + flatNo + englishTown + `?`, hasCapitalRoad},
 
 	{BirthDate, birthWords, 0, `(?i)\pL+` + fewWords + `(` + anyDate + `)\b`, nil},
 	{BirthDate, "birth", 1, `(?i)(?:of birth|birth date)` + fewWords + `(` + anyDate + `)\b`, nil},
 
 	{nationalID, serialShape, 0, `[A-Z]{3} ?\d{6}\b|[ACEF][A-Z] ?\d{7}\b`, isPolishDocument},
 	{nationalID, serialShape, 0, `[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z] ?\d\d ?\d\d ?\d\d ?[A-D]\b`, isNoOtherCode},
-	{nationalID, "passport paszport paszportu paszportem dowód dowodu dowodem", 0, `\pL+(?: (?i:osobist|tożsamo)\pL+)?` + documentNo, hasSixDigits},
-	{nationalID, "license licence jazdy insurance id identity", 2, `(?i:(?:driver['’]?s?|driving) licen[cs]e|praw\pL+ jazdy|` +
-		`national (?:insurance|id|identity)|identity card)` + documentNo, hasSixDigits},
+	{nationalID, "passport paszport paszportu paszportem dowód dowodu dowodem", 0,
+		`\pL+(?: (?i:osobist|tożsamo)\pL+)?` + documentNo, hasSixDigits},
+	{nationalID, "license licence jazdy insurance id identity", 2,
+		`(?i:(?:driver['’]?s?|driving) licen[cs]e|praw\pL+ jazdy|` +
+			`national (?:insurance|id|identity)|identity card)` + documentNo, hasSixDigits},
 }
 
 // phrase tries the rules at their lead, and returns the end of what it found, or else lead.
@@ -114,17 +128,37 @@ func wordsBack(text string, at, n int) int {
 	return at
 }
 
-// isNoQuantity rules out a range or the tail of a code, as in "10-100 MB" and "2024-01-001 Draft".
-func isNoQuantity(s *Scanner, start, end int) bool {
-	w := readWord(s.text, start+strings.LastIndexByte(s.text[start:end], ' ')+1)
-	w.lookUp(s.text)
-	return byteAt(s.text, start-1) != '-' && w.end-w.start > 2 && w.form != noWord && !w.Is(gazetteer.English)
+// isPolishAdjective recognises the name of a street without "ul.", such as Lipowa, Polnej or Piłsudskiego.
+func isPolishAdjective(word string) bool {
+	stem := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(word, "a"), "ej"), "ego")
+	ends := func(ending string) bool { return strings.HasSuffix(stem, ending) }
+	return stem != word && (ends("ow") && len(stem) > len("Umow") || ends("sk") || ends("ck") || ends("ki") ||
+		ends("n") && !strings.ContainsRune("aeiouy", rune(byteAt(stem, len(stem)-2))))
 }
 
-// hasCapitalRoad rules out "3 Linux drive letters".
+// isPlace reports whether the word at start could be a Polish street or town, which "MB" and "Windows" could not.
+func isPlace(text string, start int) bool {
+	w := readWord(text, start)
+	return w.form != noWord && w.end-w.start > 2 && !gazetteer.Lookup(text[start:w.end]).Is(english|model)
+}
+
+// endsInTown rules out a range or the tail of a code, as in "10-100 Requests" and "2024-01-001 Szkic".
+func endsInTown(s *Scanner, start, end int) bool {
+	return byteAt(s.text, start-1) != '-' && isPlace(s.text, start+strings.LastIndexByte(s.text[start:end], ' ')+1)
+}
+
+// beginsWithPlace rules out "przy Ubuntu 22" and "adres IPv4 10.0.0.1".
+func beginsWithPlace(s *Scanner, start, end int) bool {
+	w := readWord(s.text, start)
+	w.lookUp(s.text)
+	return isPlace(s.text, start) && w.form == titleCase && !is(byteAt(s.text, end+1), digit) &&
+		(!w.Is(notPerson) || isPolishAdjective(s.text[start:w.end]))
+}
+
+// hasCapitalRoad rules out "2 Google drive links".
 func hasCapitalRoad(s *Scanner, start, end int) bool {
 	return !slices.ContainsFunc(strings.Fields(s.text[start:end]), func(word string) bool {
-		return only(word, lower) && len(word) <= 7 && word != "street" && word != "road" && word != "avenue"
+		return only(word, lower) && !isOneOf(word, "street", "road", "avenue", "apt", "suite", "flat", "unit")
 	})
 }
 

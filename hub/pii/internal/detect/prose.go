@@ -83,7 +83,8 @@ func readWord(text string, start int) proseWord {
 	switch next := byteAt(text, w.end); {
 	case letters == 1 && capitals == 1 && next == '.':
 		w.form, w.end = initial, w.end+1
-	case letters == 0 || is(next, wordByte) || next == '(' || next == '=' || next == '@' || strings.HasPrefix(text[w.end:], "'t"),
+	case letters == 0 || is(next, wordByte) || next == '(' || next == '=' || next == '@',
+		strings.HasPrefix(text[w.end:], "'t"), // Don't
 		is(next, dot|plusSlash|hyphen) && is(byteAt(text, w.end+1), wordByte|plusSlash):
 	case capitals == 0:
 		w.form = lowerCase
@@ -115,7 +116,8 @@ func roleBefore(text string, at int) wordRole {
 		return role & roleClosing
 	case mark == ',' && role&roleClosing != 0:
 		return role & roleLead
-	case mark == ',' || mark == '!' || mark == '.' && len(word) > len("prof"), word == "ms" || word == "MS" || word == "miss":
+	case mark == ',' || mark == '!' || mark == '.' && len(word) > len("prof"),
+		word == "ms" || word == "MS" || word == "miss":
 		return 0
 	default:
 		return role &^ roleClosing

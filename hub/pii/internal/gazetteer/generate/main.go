@@ -84,9 +84,10 @@ func main() {
 }
 
 var (
-	comment     = regexp.MustCompile(`(?m)^#.*`)
-	wordsOf     = func(text string) []string { return strings.FieldsFunc(text, isSeparator) }
-	likeSurname = regexp.MustCompile(`^([^n]|n[^i]|ni[^e]|niem).*[sc]k(i|a|iego|iemu|iej|ich|im)$`) // but no negated adjective
+	comment = regexp.MustCompile(`(?m)^#.*`)
+	wordsOf = func(text string) []string { return strings.FieldsFunc(text, isSeparator) }
+	// likeSurname matches the adjectives that end as surnames do, without the many that begin with "nie", for "not".
+	likeSurname = regexp.MustCompile(`^([^n]|n[^i]|ni[^e]|niem).*[sc]k(i|a|iego|iemu|iej|ich|im)$`)
 )
 
 func isSeparator(r rune) bool { return strings.ContainsRune(" \n\",[]", r) }
