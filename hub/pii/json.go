@@ -16,9 +16,9 @@ import (
 type document struct {
 	*masker
 	*mcpwire.Reader
-	source string
-	edits  []edit
-	placed []detect.Span // the values in source that are known by their place
+	source  string
+	outline detect.Outline
+	edits   []edit
 	// plain are the places of the other literals, in which a value may recur that comes later in the document.
 	plain [][2]int32
 }
@@ -35,7 +35,7 @@ type edit struct {
 func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	d := document{masker: m, source: inPlace(doc)}
 	rest, err := mcpwire.Walk(doc, func(r *mcpwire.Reader) {
-		d.Reader, d.placed = r, m.records.Read(d.source, key)
+		d.Reader, d.outline = r, m.reader().Outline(d.source, key)
 		d.value(tail(key))
 	})
 	if err != nil || len(bytes.Trim(rest, space)) > 0 { // err is dropped because it quotes the unmasked input
@@ -81,7 +81,7 @@ func (d *document) literal() edit {
 
 // mask notes an edit if the literal holds values, and reports whether it does.
 func (d *document) mask(literal edit, key string) bool {
-	literal.spans = d.detect(literal.text, key, d.placedIn(literal))
+	literal.spans = d.detect(literal.text, key, d.records.ReadLiteral(literal.text, d.outline, literal.start))
 	if len(literal.spans) > 0 || len(literal.text) != literal.end-literal.start {
 		d.edits = append(d.edits, literal) // its decoded text is worth keeping too
 	} else if len(literal.text) > 1 && (d.audience != forScript || d.remembers) {

@@ -49,7 +49,7 @@ const tokenOverhead = 48
 // find returns the values to replace in text, in order. key is the JSON key
 // that the text belongs to, if any.
 func (m *masker) find(text, key string) []detect.Span {
-	return m.recall(text, m.detect(text, key, m.records.Read(text, key)))
+	return m.recall(text, m.detect(text, key, m.reader().Read(text)))
 }
 
 // detect returns the values that text itself shows to be such, and those already placed, and learns them.

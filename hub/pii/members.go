@@ -58,20 +58,14 @@ func isGenericKey(key string) bool {
 	return false
 }
 
-// placedIn returns the values in a literal that are known by their place, as spans of its text.
-func (d *document) placedIn(literal edit) (spans []detect.Span) {
-	raw, decoded := literal.start, 0
-	for _, s := range within(d.placed, literal.start, literal.end) {
-		start := decoded + len(detect.JSONEscapes.Decode(d.source[raw:s.Start]))
-		raw, decoded = s.End, start+len(detect.JSONEscapes.Decode(d.source[s.Start:s.End]))
-		spans = append(spans, detect.Span{Start: start, End: decoded, Kind: s.Kind})
-	}
-	return spans
-}
-
 // within returns those of the disjoint spans that lie between from and to.
 func within(spans []detect.Span, from, to int) []detect.Span {
 	first, _ := slices.BinarySearchFunc(spans, from, func(s detect.Span, at int) int { return s.Start - at })
 	end, _ := slices.BinarySearchFunc(spans, to+1, func(s detect.Span, at int) int { return s.End - at })
 	return spans[first:max(first, end)]
+}
+
+func (m *masker) reader() *detect.RecordReader {
+	m.records.Categories = m.rules.categories
+	return &m.records
 }

@@ -37,13 +37,7 @@ func (s *Scanner) placed(m member) {
 			s.foundOf(BirthDate, start, start+len(date))
 		}
 	case m.key == document:
-		if number := documentPattern.FindString(value); countDigits(number) >= 5 && !isVersion(value) &&
-			!strings.HasPrefix(strings.Map(func(r rune) rune {
-				if unicode.IsDigit(r) {
-					return 48
-				}
-				return r
-			}, number), "0000-00-00") {
+		if number := documentPattern.FindString(value); hasSixDigits(s, start, start+len(number)) {
 			s.foundOf(nationalID, start, start+len(number))
 		}
 	case m.key == postcode && postcodePattern.MatchString(value), m.key != postcode && isPostal(value, m):
@@ -60,15 +54,6 @@ var (
 	captionPattern     = regexp.MustCompile(`(?i)^(?:street|ulica|n/a|none|null)\b|\badd?res`)
 	networkPattern     = regexp.MustCompile(`\d\.\d+\.\d|\b0x|\w:\w|::|\w\(|%\w|[@=<>{}\[\]\\$_|*"]`)
 )
-
-func countDigits(s string) (n int) {
-	for i := range len(s) {
-		if is(s[i], digit) {
-			n++
-		}
-	}
-	return n
-}
 
 // isPostal tells a postal address, or a line of one, from an address in a network or in memory, and from a caption.
 func isPostal(value string, m member) bool {
@@ -88,8 +73,10 @@ func isPostal(value string, m member) bool {
 
 // names reports the people in a value, which may be a list, with an address or a remark after each.
 func (s *Scanner) names(m member, start int, value string) {
-	if m.key >= somebody && isUsername(value, m) {
-		s.foundOf(Username, start, start+len(value))
+	if only(value, base64URL|dot) && (classesOf(value)&upper == 0 || m.key == account && !gazetteer.Lookup(value).Is(gazetteer.Given)) {
+		if m.key >= somebody && s.Categories[Username].Mode != Off && isUsername(value, m) {
+			s.foundOf(Username, start, start+len(value))
+		}
 		return
 	}
 	if surname, given, ok := strings.Cut(value, ", "); ok && !strings.Contains(surname, " ") && isName(value, m) &&
@@ -117,12 +104,11 @@ func (s *Scanner) names(m member, start int, value string) {
 	}
 }
 
-// isUsername recognises one word in lower case, and under a key such as "login" one in any case.
+// isUsername tells a word in lower case, or one under a key such as "login", from code and from a stand-in.
 func isUsername(value string, m member) bool {
-	has := classesOf(value)
-	return is(value[0], letter) && only(value, base64URL|dot) && (has&upper == 0 || m.key == account && !gazetteer.Lookup(value).Is(gazetteer.Given)) &&
-		!isTypeName(value) && !isPlaceholder("", value) && !isOneOf(value, "me", "self", "this") &&
-		!gazetteer.Lookup(value).Is(gazetteer.Model) && (m.literal || !gazetteer.Lookup(value).Is(gazetteer.Word))
+	class := gazetteer.Lookup(value)
+	return is(value[0], letter) && !isTypeName(value) && !isPlaceholder("", value) && !isOneOf(value, "me", "self") &&
+		!class.Is(gazetteer.Model) && (m.literal || !class.Is(gazetteer.Word))
 }
 
 // isName reports whether a value is a person's name. The less sure its place is, the more its words must say.

@@ -28,37 +28,85 @@ type RecordReader struct {
 	waiting []member // whose sense is known once their record is complete
 	indent  int      // of the current line
 	senses  senses
+
+	outlining bool // the text is a JSON document, whose strings are read later
+	outline   Outline
 }
 
 // deepestRecord bounds the records that are open, as brackets in a text need not match.
 const deepestRecord = 64
 
+// An Outline has the senses of the strings and numbers in a JSON document, in order.
+type Outline []member
+
+// Outline reads the records of a JSON document, which is the value of key.
+func (r *RecordReader) Outline(doc, key string) Outline {
+	r.text, r.spans, r.outline, r.outlining = doc, nil, nil, true
+	r.readAll(r.senses.of(key))
+	r.text, r.outlining = "", false
+	slices.SortFunc(r.outline, func(a, b member) int { return a.start - b.start })
+	return r.outline
+}
+
+// ReadLiteral is Read for the decoded text of the literal that begins at an offset in a document.
+func (r *RecordReader) ReadLiteral(text string, doc Outline, offset int) []Span {
+	if i, found := slices.BinarySearchFunc(doc, offset, func(m member, at int) int { return m.start - at }); found {
+		return r.readUnder(text, doc[i].key)
+	}
+	return r.Read(text)
+}
+
 // Read proposes the values that a key or a layout marks as personal data, in order. Unlike [Scanner.Scan] it takes a
-// whole text with its tokens, or a whole JSON document, which is the value of key.
-func (r *RecordReader) Read(text, key string) []Span {
-	// In a JSON document, the other layers lie under its escapes.
-	escapings := [...]Escaping{nestedEscapes, wideText, lineEnds, colourCodes, percentEscapes}
-	var encoded [len(escapings)]string
+// whole text with its tokens, as a record may reach across them.
+func (r *RecordReader) Read(text string) []Span {
+	if nextMark(text, 0, layoutMark) == len(text) {
+		return nil
+	}
+	return r.readUnder(text, noSense)
+}
+
+func (r *RecordReader) readUnder(text string, key sense) []Span {
+	escapings := append(layers[:], percentEscapes)
+	var encoded [len(layers) + 1]string
 	for i, layer := range escapings {
 		encoded[i], text = text, layer.Decode(text)
 	}
 	r.text, r.spans = text, nil
-	r.push(noSense, 0)
-	r.read(0, len(text), r.senses.of(key))
-	r.closeTo(0)
+	r.placed(member{key, 0, len(text), true})
+	r.readAll(key)
 	r.text = ""
-	for i, layer := range slices.Backward(escapings[:]) {
+	for i, layer := range slices.Backward(escapings) {
 		layer.Locate(encoded[i], r.spans)
 	}
 	return Disjoint(r.spans)
 }
 
-var recordMarks = func() (marks [256]bool) {
-	for _, c := range []byte("{}[]<>:=\"'@\n\f") {
-		marks[c] = true
+func (r *RecordReader) readAll(key sense) {
+	r.push(noSense, 0) // for members that still wait when the text ends
+	r.read(0, len(r.text), key)
+	r.closeTo(0)
+}
+
+const (
+	recordMark = 1 << iota // punctuation that [RecordReader.mark] reads
+	layoutMark             // a byte without which a text has no key and no layout, encoded or not
+)
+
+var marks = func() (marks [256]uint8) {
+	for kind, bytes := range map[uint8]string{recordMark: "{}[]<>:=\"'@\n\f", layoutMark: "<:=@(|\t\n\f\\%"} {
+		for _, c := range []byte(bytes) {
+			marks[c] |= kind
+		}
 	}
 	return marks
 }()
+
+func nextMark(text string, at int, kind uint8) int {
+	for at < len(text) && marks[text[at]]&kind == 0 {
+		at++
+	}
+	return at
+}
 
 // read reads a text, or the inside of a string in it.
 func (r *RecordReader) read(from, to int, key sense) {
@@ -66,13 +114,8 @@ func (r *RecordReader) read(from, to int, key sense) {
 	text := whole[:to]
 	r.text, r.floor = text, len(r.open)
 	r.push(key, 0)
-	for at := r.line(from); at < len(text); {
-		for at < len(text) && !recordMarks[text[at]] {
-			at++
-		}
-		if at < len(text) {
-			at = r.mark(from, at)
-		}
+	for at := nextMark(text, r.line(from), recordMark); at < len(text); at = nextMark(text, at, recordMark) {
+		at = r.mark(from, at)
 	}
 	r.closeTo(r.floor)
 	r.text, r.floor, r.indent = whole, floor, indent
@@ -100,8 +143,7 @@ func (r *RecordReader) mark(from, at int) int {
 	case '}', ']':
 		r.close(c)
 	case '"', '\'':
-		before := skipBack(text, at, space|backslash)
-		if at == 0 || top.closer == ']' && before > from && strings.IndexByte("[,", text[before-1]) >= 0 {
+		if at == 0 || top.closer == ']' && strings.IndexByte("[,", byteAt(text, skipBack(text, at, space|backslash)-1)) >= 0 {
 			return r.quoted(anyValue, at)
 		}
 	case '<':
@@ -159,26 +201,17 @@ func (r *RecordReader) assigned(from, at int) int {
 	case after == ':' || after == '/' || after == '=' && text[at] == '=':
 		return next + 1
 	case text[at] == ':' && is(byteAt(text, at-1), digit) && !is(after, space), // a time, a place in a file, a hash
+		strings.HasPrefix(text[next:], `":`),                  // within a key
 		text[at] == '=' && (after == 0 || is(after, lineEnd)): // the end of base64
 		return next
 	case after == '>' || after == '=':
 		next++
 	}
-	end := skipBack(text, at, blank)
-	end = len(strings.TrimSuffix(text[:end], "**"))
-	inQuotes := end > from && is(text[end-1], quote)
-	if inQuotes {
-		end -= 1 + backslashesBefore(text, end-1)
-	}
-	start := end
-	for start > max(from, end-LongestKey) && (is(text[start-1], base64URL|dot|foreign) ||
-		(inQuotes || text[at] == ':') && (text[start-1] == ' ' || text[start-1] == '\'' && is(text[start], lower) && !inQuotes)) {
-		start--
-	}
-	if start >= end {
+	name, inQuotes := keyBefore(text[max(from, at-LongestKey):at], text[at] == ':')
+	if name == "" {
 		return next
 	}
-	key := r.senses.of(text[skip(text[:end], start, blank):end])
+	key := r.senses.of(name)
 	r.top().keys |= 1 << key
 	if strings.HasPrefix(text[next:], "** ") {
 		next += len("**")
@@ -201,6 +234,20 @@ func (r *RecordReader) assigned(from, at int) int {
 		r.bare(key, next, "};")
 	}
 	return next
+}
+
+// keyBefore returns the key that lead ends with. With spaced, one without quotes may have several words.
+func keyBefore(lead string, spaced bool) (key string, inQuotes bool) {
+	lead = strings.TrimSuffix(lead[:skipBack(lead, len(lead), blank)], "**")
+	if last := len(lead) - 1; is(byteAt(lead, last), quote) {
+		end := skipBack(lead, last, backslash)
+		return lead[strings.LastIndexByte(lead[:end], lead[last])+1 : end], true
+	}
+	set := base64URL | dot | foreign
+	if spaced {
+		set |= blank
+	}
+	return lead[skip(lead, skipBack(lead, len(lead), set), blank):], false
 }
 
 // inherited returns the sense of a record's key, which for one such as "nodes" is that of the record around it.
@@ -229,7 +276,7 @@ func (r *RecordReader) quoted(key sense, at int) int {
 		end, next = at+i, at+i
 	}
 	r.take(member{key, at + 1, end, true})
-	if strings.ContainsAny(text[at:end], ":=<@[\f") && len(r.open) < 2*deepestRecord {
+	if !r.outlining && nextMark(text[:end], at, layoutMark) < end && len(r.open) < 2*deepestRecord {
 		r.read(at+1, end, r.inherited(key))
 	}
 	return next
@@ -283,9 +330,19 @@ func (r *RecordReader) take(m member) {
 		}
 	}
 	if m.key < anyName {
-		r.placed(m)
-	} else if m.end-m.start <= longestPlaced {
+		r.report(m)
+	} else {
 		r.waiting = append(r.waiting, m)
+	}
+}
+
+func (r *RecordReader) report(m member) {
+	switch {
+	case m.key == noSense || m.key > document:
+	case r.outlining:
+		r.outline = append(r.outline, m)
+	default:
+		r.placed(m)
 	}
 }
 
@@ -323,7 +380,7 @@ func (r *RecordReader) settle(complete *record) {
 		if m.key = m.key.within(complete); m.key >= anyName && len(r.open) > 1 {
 			kept = append(kept, m)
 		} else {
-			r.placed(m)
+			r.report(m)
 		}
 	}
 	r.waiting, complete.waiting, complete.keys, complete.subject = kept, len(kept), 0, complete.parent

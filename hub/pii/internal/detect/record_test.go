@@ -1,6 +1,7 @@
 package detect_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -27,6 +28,7 @@ var replies = []string{
 	`{"changes":{"owner":{"from":"«PERSON Brannoch»","to":"«PERSON Ysolde»"},"state":{"from":"Zorblat","to":"In Progress"}}}`,
 	`{"shipping":{"name":"«PERSON Ysolde Varnhagel»","address":{"line1":"«ADDRESS 4 Vexel Row»","line2":"«ADDRESS Flat 2b»","postal_code":"«ADDRESS 00-950»"}}}`,
 	`{"imię":"«PERSON Żywisław»","NAZWISKO_KLIENTA":"«PERSON Grzmotek-Wężyk»","adresZamieszkania":"«ADDRESS Zorbla 4/2, Żnin»","nr_dowodu":"«NATIONAL_ID ABA300000»"}`,
+	`{"imi\u0119":"«PERSON Ysolde»","Date of birth:":"«BIRTH_DATE 3/17/84»","Surname *":"«PERSON Varnhagel»","driver's license":"«NATIONAL_ID V1234567»"}`,
 	`{"type":"user","name":"«PERSON Brannoch»"}`,
 	`{"author_name":"«PERSON 山田 太郎»","committerName":"«PERSON ysolde varnhagel»","user_name":"«PERSON O'Quillfeder, Brannoch»"}`,
 	`{"drivers_license_number":"«NATIONAL_ID VARNH803174Y99AB»","nationalInsuranceNo":"«NATIONAL_ID QQ 12 34 56 C»"}`,
@@ -117,6 +119,14 @@ func TestLookAlikesOfPeopleStay(t *testing.T) {
 		"Co-Authored-By: Claude Opus <«EMAIL noreply@example.com»>\nauthor: Claude Code\n"+`{"user":{"name":"Claude"}}`,
 		"subject=CN=Zorblat Root CA\n4be91c0 Merge Pull Request\nfirst_name: {{ name }}",
 	)
+}
+
+func TestADocumentInBase64LeavesThePlacesAroundItKnown(t *testing.T) {
+	inner := base64.StdEncoding.EncodeToString([]byte(`{"note":"a document inside another one","id":7}`))
+	masked, err := newEngine(t, pii.Rules{}).MaskJSON([]byte(`{"file":"`+inner+`","author":{"name":"Brannoch"}}`), nil)
+	if err != nil || strings.Contains(string(masked), "Brannoch") {
+		t.Errorf("got %s, %v", masked, err)
+	}
 }
 
 func TestUsernamesAreMaskedOnRequest(t *testing.T) {

@@ -187,7 +187,7 @@ func (c *senses) of(key string) sense {
 	key = key[max(0, len(key)-len(c[0].key)):]
 	slot := &c[(len(key)*59+int(key[0])*29+int(key[len(key)/2])*13+int(key[len(key)-2])*5+int(key[len(key)-1]))%len(c)]
 	if string(slot.key[:slot.length]) != key {
-		slot.length, slot.meaning = uint8(copy(slot.key[:], key)), senseOf(key)
+		slot.length, slot.meaning = uint8(copy(slot.key[:], key)), senseOf(nestedEscapes.Decode(key))
 	}
 	return slot.meaning
 }
