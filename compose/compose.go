@@ -62,7 +62,7 @@ func locked(ctx context.Context, p project.Project, say Narrator, do func(*chang
 
 // RotateKey gives the project a new tokenization key. A running hub and proxy read it before their next request.
 func RotateKey(ctx context.Context, p project.Project, say Narrator) error {
-	return locked(ctx, p, say, func(*change) error { return pii.RotateKeys(p.KeyDir()) })
+	return locked(ctx, p, say, func(*change) error { return pii.RotateKeys(p.KeyDir(), project.WriteFile) })
 }
 
 // use goes on with another state, and with the runtime that it names.

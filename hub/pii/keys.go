@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"speedwave/hub/mcpwire"
+
 	"github.com/tink-crypto/tink-go/v2/daead/subtle"
 )
 
@@ -29,7 +31,7 @@ type keyFile struct {
 }
 
 type keyring struct {
-	file    keyFile
+	keys    map[byte][]byte
 	current byte
 	ciphers map[byte]*subtle.AESSIV
 }
@@ -53,45 +55,42 @@ func createKeys(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	// Unlike a rename, a link cannot replace a key that another process has just made.
-	err := writeWithNewKey(dir, keyFile{Version: keyFileVersion, Keys: map[byte][]byte{}}, 1, os.Link)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
-}
-
-// RotateKeys adds a key to the keyring in dir, which seals from then on. Callers have to take turns.
-func RotateKeys(dir string) error {
-	ring, err := readKeys(dir)
-	if err != nil {
-		return err
-	}
-	last := slices.Max(slices.Collect(maps.Keys(ring.file.Keys)))
-	if last == math.MaxUint8 {
-		return fmt.Errorf("the keyring at %s is full, as a token can name only %d keys; it is unchanged. For another "+
-			"key, move the file away and run `speedwave up`, which makes existing tokens unreadable", KeyFile(dir), last)
-	}
-	if err := writeWithNewKey(dir, ring.file, last+1, os.Rename); err != nil {
-		return fmt.Errorf("cannot save the new tokenization key: %w", err)
-	}
-	return nil
-}
-
-// writeWithNewKey writes all of the file before it puts it in place, so that no reader sees a part.
-func writeWithNewKey(dir string, file keyFile, id byte, place func(draft, path string) error) error {
 	draft, err := os.CreateTemp(dir, ".keyring-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
 
-	file.Current, file.Keys[id] = id, make([]byte, subtle.AESSIVKeySize)
-	_, _ = rand.Read(file.Keys[id]) // never fails
-	if err := errors.Join(json.NewEncoder(draft).Encode(file), draft.Sync(), draft.Close()); err != nil {
+	_, err = draft.Write(withNewKey(map[byte][]byte{}, 1))
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return place(draft.Name(), KeyFile(dir))
+	// Unlike a rename, a link cannot replace a key that another process has just made.
+	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// RotateKeys adds a key to the keyring in dir, which seals from then on. Callers have to take turns, and replace has
+// to write the file so that no reader sees a part.
+func RotateKeys(dir string, replace func(path string, content []byte) error) error {
+	ring, err := readKeys(dir)
+	if err != nil {
+		return err
+	}
+	last := slices.Max(slices.Collect(maps.Keys(ring.keys)))
+	if last == math.MaxUint8 {
+		return fmt.Errorf("the keyring at %s is full, as a token can name only %d keys; it is unchanged. For another "+
+			"key, move the file away and run `speedwave up`, which makes existing tokens unreadable", KeyFile(dir), last)
+	}
+	return replace(KeyFile(dir), withNewKey(ring.keys, last+1))
+}
+
+func withNewKey(keys map[byte][]byte, id byte) []byte {
+	keys[id] = make([]byte, subtle.AESSIVKeySize)
+	_, _ = rand.Read(keys[id]) // never fails
+	return append(mcpwire.JSON(keyFile{Version: keyFileVersion, Current: id, Keys: keys}), '\n')
 }
 
 func readKeys(dir string) (*keyring, error) {
@@ -115,7 +114,7 @@ func readKeys(dir string) (*keyring, error) {
 	if err != nil || file.Version != keyFileVersion || file.Keys[file.Current] == nil {
 		return nil, damaged
 	}
-	ring := &keyring{file: file, current: file.Current, ciphers: map[byte]*subtle.AESSIV{}}
+	ring := &keyring{keys: file.Keys, current: file.Current, ciphers: map[byte]*subtle.AESSIV{}}
 	for id, key := range file.Keys {
 		if ring.ciphers[id], err = subtle.NewAESSIV(key); err != nil {
 			return nil, damaged

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -105,7 +106,7 @@ func TestANewKeyIsTakenAtOnceAndAnAliasInThinkingOutlivesIt(t *testing.T) {
 	sent, _ := s.send(`{"system":"` + mail + `"}`)
 	before := aliases.FindString(sent)
 
-	s.must(pii.RotateKeys(s.options.KeyDir))
+	s.must(pii.RotateKeys(s.options.KeyDir, func(path string, content []byte) error { return os.WriteFile(path, content, 0o600) }))
 	sent, _ = s.send(`{"system":"` + mail + " " + old + `"}`)
 	if after := aliases.FindAllString(sent, -1); len(after) != 2 || after[0] != after[1] || after[0] == before {
 		t.Errorf("after %s the provider got %s", before, sent)
