@@ -247,6 +247,11 @@ func asJSON(value any) string {
 	return string(text)
 }
 
+// stopped begins the proxy's answer to a call that it did not let run.
+const stopped = "Speedwave did not run this call"
+
+var changedByProxy = regexp.MustCompile(`.{0,80}(:TOKEN_\w|\[withheld: ).{0,80}`)
+
 // scriptedModel serves the Messages API from a plan, and keeps every request.
 type scriptedModel struct {
 	*testing.T
@@ -277,6 +282,11 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	var preamble struct{ Model, System, Tools json.RawMessage }
+	_ = json.Unmarshal(body, &preamble) // a fault shows below
+	if at := changedByProxy.FindString(asJSON(preamble)); at != "" {
+		m.Errorf("the client's preamble did not reach the provider as it is: %s", at)
+	}
 	var request struct {
 		Tools    []struct{ Name string }
 		Messages []struct{ Content json.RawMessage }
@@ -293,7 +303,7 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		_ = json.Unmarshal(message.Content, &blocks) // plain text has none
 		for _, block := range blocks {
-			if block.IsError {
+			if block.IsError && !strings.Contains(string(block.Content), stopped) {
 				m.Errorf("step %d failed: %s", len(results)+1, block.Content)
 			}
 			if block.Type == "tool_result" {

@@ -33,7 +33,7 @@ func (t *Turn) MaskMember(key string, value []byte) ([]byte, error) {
 	return replacePayloads(masked, t.show), err
 }
 
-// MaskMedia is Conversation.MaskMedia. With own, the provider made the media, or a person chose to show it, and it passes.
+// MaskMedia is Conversation.MaskMedia. With own, a person or the provider itself chose the media, and it passes.
 func (t *Turn) MaskMedia(data, mimeType string, own bool) (out string, withheld bool) {
 	if !own {
 		return t.conversation.MaskMedia(data, mimeType)

@@ -81,6 +81,7 @@ func TestDamagedTokensAreRefused(t *testing.T) {
 		"one bracket":     strings.TrimSuffix(token, "]"),
 		"cut in its head": token[:len("[EMAIL:TOK")] + "…",
 		"cut at a colon":  token[:len("[EMAIL:")],
+		"bare and cut":    token[1:len(token)-30] + "z",
 		"no category":     token[len("[EMAIL:"):],
 		"in lower case":   strings.ToLower(token),
 		"bare and lower":  strings.ToLower(strings.Trim(token, "[]")),
@@ -101,6 +102,7 @@ func TestDamagedTokensAreRefused(t *testing.T) {
 		}
 	}
 	const code = "line[START:TOKEN_END] Kind::TOKEN_EOF [EMAIL:SEEN_abc] [EMAIL] [PHONE: none] [API_KEY:REDACTED] " +
+		"//USERNAME:TOKEN_HERE {address:TOKEN_A1} " +
 		"{email:token_owner} EMAIL_TOKEN_EXPIRES_AFTER_THIS_MANY_SECONDS_V2 a[TOKEN_OF_A_VERY_LONG_NAME_IN_A_LEXER]"
 	if got, err := restoreText(e, code, false, nil); got != code {
 		t.Errorf("got %q, %v", got, err)

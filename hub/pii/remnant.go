@@ -45,7 +45,7 @@ func (set *ruleSet) cutHead(text string) string {
 }
 
 // lookalike judges the word "token" by the text on both sides of it. Source code has the word, and even the mark, by
-// chance: line[START:TOKEN_END], {email:token_owner}.
+// chance: line[START:TOKEN_END], {email:token_owner}, https://USERNAME:TOKEN_HERE@host.
 func (set *ruleSet) lookalike(before, stem, after string) string {
 	const enough = 128 // of a payload; reading all of it at each of many words would take quadratic time
 	if after = strings.TrimLeft(after, `\`); !strings.HasPrefix(after, "_") && !strings.HasPrefix(after, "-") {
@@ -54,13 +54,15 @@ func (set *ruleSet) lookalike(before, stem, after string) string {
 	t := token{payload: run(after[1:min(len(after), enough)], payloadBytes)}
 	head, isUpper := plainHead.Replace(strings.ToUpper(before)), stem+after[:1] == word
 	generated := t.isAlias() || isHandle(t.payload) || looksSealed(t.payload)
+	isName := len(t.payload) > 1 && strings.Trim(t.payload, categoryBytes) == "" && t.payload[0] > '9'
+	marked := isUpper && strings.HasSuffix(head, ":")
 	for _, c := range set.categories {
 		named := strings.HasSuffix(strings.TrimRight(head, ":_- "), c.Name)
-		if named && (generated || strings.HasSuffix(head, "["+c.Name+":") || isUpper && strings.HasSuffix(head, ":")) {
+		if named && (generated || strings.HasSuffix(head, "["+c.Name+":") || marked && !isName) {
 			return c.Name + ":" + stem + after[:1] + t.payload
 		}
 	}
-	if isUpper && (generated || strings.HasSuffix(head, ":") && len(t.payload) >= shortestPayload) {
+	if isUpper && generated || marked && !isName && len(t.payload) >= shortestPayload {
 		return word + t.payload
 	}
 	return ""

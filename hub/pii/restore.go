@@ -130,7 +130,8 @@ func (s *Stream) between(text string) string {
 	}
 	s.damaged = s.engine.rules.remnants(s.damaged, text)
 	return rewriteBase64(text, func(content string) string {
-		inner := Stream{engine: s.engine, turn: s.turn, target: s.target, tally: s.tally, secret: s.secret, damaged: s.damaged}
+		inner := *s
+		inner.pending = nil
 		inner.target.JSON, inner.target.KeepStrings = detect.IsDocument(content), false
 		content = inner.Whole(content)
 		s.secret, s.damaged = inner.secret, inner.damaged
@@ -156,7 +157,7 @@ func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, er
 	return e.NewStream(Target{JSON: true, Secrets: secrets}, tally).all(doc, nil)
 }
 
-// all restores a whole JSON value, or nothing of it. excuse, if set, returns the remnants of tokens that are no mere text.
+// all restores a whole JSON value, or nothing of it. excuse, if set, removes the remnants that are mere text.
 func (s *Stream) all(doc []byte, excuse func(damaged []string) []string) ([]byte, error) {
 	tally := s.tally
 	s.tally = new(Tally) // a refused value counts for nothing

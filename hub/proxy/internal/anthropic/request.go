@@ -136,7 +136,7 @@ func (r *request) explain(content *format.Node, why string) error {
 	return nil
 }
 
-// withholds masks the data of an image, a document or the like, and reports whether a line of text took the block's place.
+// withholds masks the data of an image or the like, and reports whether a line of text took the block's place.
 func (r *request) withholds(block *format.Node, at level) bool {
 	source := block.Get("source")
 	pasted := r.role == "user" && at == levelBlock && block.Text("type") == "image"

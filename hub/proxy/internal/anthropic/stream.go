@@ -48,7 +48,8 @@ func (r *reply) inOrder(events []mcpwire.Event) (due []mcpwire.Event) {
 		call := r.calls[0]
 		input := r.restoreCall(call.event.Get("content_block"), call.input)
 		call.start.Data = call.event.Bytes()
-		due = slices.Concat(due, []mcpwire.Event{call.start}, deltaOf(call.index, inputDelta, inputKey, string(input)), call.after)
+		due = append(append(due, call.start), deltaOf(call.index, inputDelta, inputKey, string(input))...)
+		due = append(due, call.after...)
 	}
 	return due
 }

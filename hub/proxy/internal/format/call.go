@@ -27,7 +27,7 @@ var stops = []stop{
 		"Text that only looks like a token can be written once it has come from the user or a tool"},
 }
 
-// Stopped recognises the name of a call that was stopped. It returns the tool's own name, and what the model is to hear.
+// Stopped recognises the name of a call that was stopped. It returns the tool's own name, and the reason.
 func Stopped(name string) (tool, why string, stopped bool) {
 	for _, s := range stops {
 		if tool, ok := strings.CutPrefix(name, s.prefix); ok {
