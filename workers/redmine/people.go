@@ -14,8 +14,9 @@ import (
 )
 
 // matchPerson takes a full name, or else some words of one in any order, with or without accents.
+// Of people who are equally near, it offers the earlier.
 func (c choices) matchPerson(all []named, ref kit.Ref) (named, error) {
-	all, words := distinct(slices.Clone(all)), wordsOf(string(ref))
+	all, words := slices.Clone(all), wordsOf(string(ref))
 	matches := slices.DeleteFunc(slices.Clone(all), func(n named) bool { return !sameName(n.Name, string(ref)) })
 	if len(matches) == 0 && len(words) > 0 {
 		matches = slices.DeleteFunc(slices.Clone(all), func(n named) bool { return remoteness(n, words) > 0 })
