@@ -201,14 +201,14 @@ func (r *RecordReader) assigned(from, at int) int {
 	case after == ':' || after == '/' || after == '=' && text[at] == '=':
 		return next + 1
 	case text[at] == ':' && is(byteAt(text, at-1), digit) && !is(after, space), // a time, a place in a file, a hash
-		strings.HasPrefix(text[next:], `":`),                  // within a key
+		strings.HasPrefix(text[skip(text, next, backslash):], `":`),                  // within a key
 		text[at] == '=' && (after == 0 || is(after, lineEnd)): // the end of base64
 		return next
 	case after == '>' || after == '=':
 		next++
 	}
 	name, inQuotes := keyBefore(text[max(from, at-LongestKey):at], text[at] == ':')
-	if name == "" {
+	if name == "" || name[len(name)-1] == ']' && !strings.Contains(name, "[") || strings.Contains(name, ":TOKEN_") {
 		return next
 	}
 	key := r.senses.of(name)
