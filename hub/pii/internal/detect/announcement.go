@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // The finders in this file read a secret that follows a word, with no operator between them.
 
@@ -64,30 +67,63 @@ func (s *Scanner) definition(_, end int) {
 	}
 }
 
-// constant reads PHP's define('DB_PASSWORD', '…').
-func (s *Scanner) constant(_, end int) {
-	text := s.text
-	from := skip(text, end, blank|quote)
-	to := skip(text, from, wordByte)
-	f := field{name: text[from:to], start: from, operator: " ", level: sensitivityOf(text[from:to])}
-	if f.level == harmless || !is(byteAt(text, to), quote) || byteAt(text, to+1) != ',' {
+// keywordLine reads a line of config that ends in a keyword and its value, with blanks or a table's bar between them.
+func (s *Scanner) keywordLine(start, end int) {
+	line := strings.TrimRight(s.text[start:end], " \t|;")
+	at := len(line)
+	for at > 0 && !is(line[at-1], blank) {
+		at--
+	}
+	s.kind = SensitiveField
+	s.pgpass(start+at, start+len(line))
+	lead := strings.TrimRight(line[:at], " \t|")
+	if !mayEndName(lead, len(lead)) {
 		return
 	}
-	if value := skip(text, to+len("',"), blank); is(byteAt(text, value), quote) {
-		s.fieldValue(f, value)
+	from := skipBack(lead, len(lead), base64URL|dot)
+	name, literal := lead[from:], s.content(cell{start + at, start + len(line)})
+	value, level := s.text[literal.start:literal.end], sensitivityOf(name)
+	if level == harmless || classesOf(value)&quote != 0 || isPlaceholder(name, value) || isExpression(value) || isTypeName(value) {
+		return
+	}
+	// No sentence or declaration begins with a word such as requirepass, so any value after it counts.
+	isKeyword := level == sensitive && (only(value, base64URL|foreign) || looksRandom(value)) &&
+		(afterGutter(lead) == name && only(name, lower|underscore|hyphen) || name == "--requirepass") &&
+		!isOneOf(name, "password", "secret", "passphrase", "passwd", "pwd")
+	isDeclaration := byteAt(lead, from-1) == '\t' && classesOf(name)&upper != 0
+	isChosen := level == sensitive && looksChosen(value) && !isDeclaration &&
+		(only(afterGutter(lead[:from]), blank) || !isProductName(value) ||
+			classesOf(strings.TrimLeftFunc(value, unicode.IsLetter))&upper != 0)
+	if isKeyword || isChosen || isGenerated(value) && classesOf(value)&(dot|plusSlash) == 0 {
+		s.found(literal.start, literal.end)
 	}
 }
 
-// mysqlPassword reads the password that MySQL's commands take glued to -p.
-func (s *Scanner) mysqlPassword(_, end int) {
-	command, _, _ := strings.Cut(s.text[end:min(len(s.text), end+labelBytes)], "\n")
-	at := strings.Index(command, " -p")
-	if at < 0 || strings.ContainsAny(command[:at], "|;&\f") || !is(byteAt(command, skip(command, 0, lower)), blank) {
+// pgpass reads host:port:database:user:password.
+func (s *Scanner) pgpass(start, end int) {
+	word := s.text[start:end]
+	if len(word) > longestLead || strings.Count(word, ":") != 4 || classesOf(word)&quote != 0 {
 		return
 	}
-	f := field{operator: " "}
-	from := skip(s.text, end+at+len(" -p"), quote)
-	if to := f.bareEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 && !isPlaceholder("", s.text[from:to]) {
-		s.found(from, to)
+	parts := strings.Split(word, ":")
+	isPort := parts[1] == "*" || len(parts[1]) >= 4 && only(parts[1], digit) && strings.Contains(parts[1], "43")
+	if isPort && only(parts[3], base64URL) && classesOf(parts[3])&letter != 0 && !isPlaceholder("", parts[4]) {
+		s.found(end-len(parts[4]), end)
 	}
+}
+
+// command returns the cue of a program that takes a password after a flag of one letter.
+func command(program, flag string) cue {
+	return announcement(program, func(s *Scanner, _, end int) {
+		line, _, _ := strings.Cut(s.text[end:min(len(s.text), end+labelBytes)], "\n")
+		at := strings.Index(line, flag)
+		if at < 0 || strings.ContainsAny(line[:at], "|;&\f") || !is(byteAt(line, skip(line, 0, lower)), blank) {
+			return
+		}
+		f := field{operator: " "}
+		from := skip(s.text, end+at+len(flag), quote)
+		if to := f.bareEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 && !isPlaceholder("", s.text[from:to]) {
+			s.found(from, to)
+		}
+	})
 }

@@ -22,7 +22,8 @@ const (
 	quote
 	backslash
 	bracket
-	foreign // a byte of a character beyond ASCII
+	codeMark // what code, logs and URLs have, and headings do not
+	foreign  // a byte of a character beyond ASCII
 
 	letter    = lower | upper
 	alnum     = letter | digit
@@ -54,6 +55,7 @@ var classes = func() (table [256]class) {
 		{quote, "\"'`"},
 		{backslash, `\`},
 		{bracket, "[]"},
+		{codeMark, ":={}<>@$"},
 	} {
 		for _, c := range []byte(row.bytes) {
 			table[c] |= row.class
@@ -97,6 +99,16 @@ func classesOf(s string) (found class) {
 		found |= classes[s[i]]
 	}
 	return found
+}
+
+// hasAny reports whether a byte of s is in set.
+func hasAny(s string, set class) bool {
+	for i := range len(s) {
+		if is(s[i], set) {
+			return true
+		}
+	}
+	return false
 }
 
 // only reports whether every byte of s is in set.

@@ -22,6 +22,9 @@ func isExpression(value string) bool {
 	case '?': // Ruby's predicates
 		return strings.HasPrefix(rest, "?.") || strings.HasPrefix(rest, "?(") || rest == "?" && strings.Contains(value, "_")
 	case '.':
+		if only(rest[1:], alnum) && isGenerated(rest[1:]) {
+			return false // a key with a prefix
+		}
 		return byteAt(rest, 1) == '<' || is(byteAt(rest, 1), letter|underscore) && (!looksRandom(value) || strings.ContainsAny(rest, "([{") || len(value) < 40 && is(value[len(value)-1], letter))
 	case 0:
 		return false

@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The finders in this file find secrets that syntax other than an assignment marks.
 
@@ -50,20 +53,33 @@ func (s *Scanner) authority(_, start int) int {
 	}
 	if !isPlaceholder("", password) {
 		s.found(start+len(user)+1, start+at)
+	} else if only(user, alnum) && isGenerated(user) { // a key in the user's place, as in Sentry's DSN
+		s.found(start, start+len(user))
 	}
 	return start
 }
 
-// dataSource reads the password in user:password@tcp(host), as Go's MySQL driver spells a URL.
-func (s *Scanner) dataSource(at, _ int) int {
+// dataSource reads the password before the "@" of an address without a scheme: user:password@tcp(host) as Go's MySQL
+// driver spells it, user:password@host:port, and Oracle's user/password@service.
+func (s *Scanner) dataSource(at, end int) int {
 	text, start := s.text, at
 	for start > 0 && at-start < LongestKey && text[start-1] > ' ' && text[start-1] != ':' && !is(text[start-1], quote) {
 		start--
 	}
-	if at >= s.authorityEnd && byteAt(text, start-1) == ':' && !isPlaceholder("", text[start:at]) {
-		s.found(start, at)
+	host := skip(text, end, base64URL|dot)
+	isSource := byteAt(text, start-1) == ':' && (byteAt(text, host) == '(' && isOneOf(text[end:host], "tcp", "unix", "") ||
+		looksChosen(text[start:at]) && (byteAt(text, host) == '/' || byteAt(text, host) == ':' && skip(text, host+1, digit) == skip(text, host+1, alnum) && is(byteAt(text, host+1), digit)))
+	if user, _, ok := strings.Cut(text[start:at], "/"); ok && !isSource && user != "" {
+		lead, _ := lineBefore(text, start)
+		isSource = slices.ContainsFunc([]string{"sqlplus", "oracle:", "expdp", "impdp", "sqlldr", "rman ", "connect ", "conn "},
+			func(word string) bool { return strings.Contains(strings.ToLower(lead), word) })
+		start += len(user) + 1
 	}
-	return at + 1
+	if isSource && at >= s.authorityEnd && !isPlaceholder("", text[start:at]) {
+		s.found(start, at)
+		return end
+	}
+	return at
 }
 
 // dashes reads a private key, or a flag such as --password with its value after a space.
@@ -106,19 +122,6 @@ func (s *Scanner) login(start int) {
 	}
 }
 
-// serviceKey reads the value of a variable such as STRIPE_KEY. Caches and
-// tables have keys too, so it must be one long generated word.
-func (s *Scanner) serviceKey(start int) {
-	const shortest = 20
-	if start = skip(s.text, start+backslashesAt(s.text, start), quote); start < s.valueEnd {
-		return
-	}
-	s.valueEnd = credentialEnd(s.text, start)
-	if value := s.text[start:s.valueEnd]; len(value) >= shortest && skip(value, 0, alnum) >= shortest/2 && classesOf(value)&(digit|dot) == digit && looksRandom(value) {
-		s.found(start, s.valueEnd)
-	}
-}
-
 // element reads <password>…</password>, whose first ">" is at at.
 func (s *Scanner) element(at, _ int) int {
 	text := s.text
@@ -143,12 +146,13 @@ func (s *Scanner) element(at, _ int) int {
 		}
 		return at + 1
 	}
-	end := at + 1
+	from := skip(text, nextLine(text, at+1), blank)
+	end := from
 	for end < len(text) && text[end] != '<' && text[end] != '>' && text[end] != '"' && !is(text[end], lineEnd) {
 		end++
 	}
-	if strings.HasPrefix(text[end:], "</") && isSecretMember(name, text[at+1:end]) {
-		s.found(at+1, end)
+	if strings.HasPrefix(text[nextLine(text, end):], "</") && isSecretMember(name, text[from:end]) {
+		s.found(from, end)
 	}
 	return at + 1
 }

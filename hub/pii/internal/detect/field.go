@@ -5,7 +5,9 @@ import "strings"
 // fieldCues are where a password or another secret without a shape of its own may be.
 var fieldCues = []cue{
 	{text: "://", inWord: true, find: (*Scanner).authority},
-	{text: "@tcp(", inWord: true, find: (*Scanner).dataSource},
+	{text: "@", inWord: true, find: (*Scanner).dataSource},
+	{text: "${", inWord: true, find: (*Scanner).expansion},
+	{text: ",", inWord: true, find: (*Scanner).argument},
 	{text: ":", inWord: true, find: (*Scanner).assignment},
 	{text: "=", inWord: true, find: (*Scanner).assignment},
 	{text: ">", inWord: true, find: (*Scanner).element},
@@ -24,10 +26,17 @@ var fieldCues = []cue{
 	announcement("Password ", (*Scanner).sentence),
 	announcement("hasło ", (*Scanner).sentence),
 	announcement("Hasło ", (*Scanner).sentence),
-	announcement("define(", (*Scanner).constant),
+	announcement("||", (*Scanner).fallback),
+	announcement("??", (*Scanner).fallback),
+	announcement("?:", (*Scanner).fallback),
+	announcement("or ", (*Scanner).fallback),
+	announcement("default(", (*Scanner).fallback),
 	announcement("#define ", (*Scanner).definition),
 	announcement("ENV ", (*Scanner).definition),
-	announcement("mysql", (*Scanner).mysqlPassword),
+	command("mysql", " -p"),
+	command("sshpass", " -p "),
+	command("redis-cli", " -a "),
+	command("sqlcmd", " -P "),
 }
 
 // A field is a name that is given a value in config, source code, a command or a URL.
@@ -42,15 +51,22 @@ type field struct {
 // assignment reads the field whose operator begins at at.
 func (s *Scanner) assignment(at, end int) int {
 	text := s.text
-	for end < at+3 && (byteAt(text, end) == '=' || byteAt(text, end) == ':' || byteAt(text, end) == '>') {
+	for end < at+len(":::=") && (byteAt(text, end) == '=' || byteAt(text, end) == ':' || byteAt(text, end) == '>') {
 		end++
 	}
 	f := field{operator: text[at:end]}
 	if at < s.authorityEnd || f.operator == "::" {
 		return end
 	}
-	nameEnd := skipBack(text, at, blank|quote|digit)
-	if !mayEndName(text, nameEnd) && !is(byteAt(text, nameEnd-1), upper) {
+	if at > 1 && strings.IndexByte("?+.", text[at-1]) >= 0 && text[at] == '=' { // Make's ?=, and appending
+		if at--; text[at] != '?' {
+			f.operator = text[at:end]
+		}
+	}
+	// A name that ends in another word counts only before a long value.
+	value := skip(text, end, blank)
+	if long := skip(text, value, quote|backslash); !mayEndName(text, skipBack(text, at, blank|quote|digit)) &&
+		(long+shortestKey > len(text) || !only(text[long:long+shortestKey], base64URL|base64Std)) {
 		return end
 	}
 	f.readName(text, at)
@@ -64,19 +80,33 @@ func (s *Scanner) assignment(at, end int) int {
 	}
 	if strings.HasPrefix(text[end:], "** ") { // **Password:** …
 		end += len("**")
+		value = skip(text, end, blank)
 	}
-	value := skip(text, end, blank)
 	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) && !f.isTypeTest(text) && !f.isInARN(text) {
-		s.fieldValue(f, value)
+		s.target = target{f.name, value}
+		s.fieldValue(f, afterType(text, value))
 		if f.operator == ":" && f.level == sensitive {
 			s.valueBelow(value)
 		}
-	} else if strings.HasSuffix(f.name, "_KEY") || isQualifiedSecret(f.name) {
-		s.serviceKey(value)
 	} else if isCredentialHeader(f.name) {
 		s.headerValue(f.name, skip(text, value+backslashesAt(text, value), quote))
+	} else {
+		s.namedKey(f.name, value)
 	}
 	return end
+}
+
+// afterType returns where the string begins in `password: Optional[str] = "…"`, given the type's place, and else at.
+func afterType(text string, at int) int {
+	end := at
+	for end-at < LongestKey && (is(byteAt(text, end), wordByte|dot|bracket) || strings.IndexByte(" <>?|&", byteAt(text, end)) >= 0) {
+		end++
+	}
+	if text[skipBack(text, at, blank)-1] == ':' && strings.HasPrefix(text[max(at, end-1):], " = ") && is(byteAt(text, end+2), quote) &&
+		(!strings.Contains(text[at:end-1], " ") || strings.Contains(text[at:end], " | ")) {
+		return end + len("= ")
+	}
+	return at
 }
 
 func (f *field) readName(text string, operator int) {
@@ -88,7 +118,7 @@ func (f *field) readName(text string, operator int) {
 	}
 	f.start = skipBack(text, end, base64URL|dot)
 	if strings.HasSuffix(text[:f.start], "ł") || strings.HasSuffix(text[:f.start], "Ł") { // hasło
-		f.start = wordStart(text, end)
+		f.start = skipBack(text, f.start-len("ł"), base64URL|dot)
 	}
 	// "API key: …"
 	if name := text[f.start:end]; byteAt(text, f.start-1) == ' ' && (name == "key" || name == "Key") {
@@ -123,8 +153,10 @@ func (s *Scanner) fieldValue(f field, start int) {
 		literal = literal && (f.quote == text[start-escapes-1:start] || !continuesCode(text[start:end]))
 	} else if start < s.valueEnd {
 		return
+	} else if value, _, ok := strings.Cut(text[start:min(len(text), start+LongestKey)], "}"); ok && byteAt(value, 0) == '{' && byteAt(text, f.start-1) == ';' {
+		start, end, literal = start+1, start+len(value), looksLikeCredential(value) && classesOf(value)&quote == 0 // ODBC's quotes
 	} else {
-		end = f.bareEnd(text, start)
+		end = f.lineValueEnd(text, f.bareEnd(text, start))
 		s.valueEnd = end
 		literal = end > start && f.isBareLiteral(text, start, end)
 	}
@@ -137,7 +169,7 @@ func (f *field) holdsSecret(literal string) bool {
 	if f.level == sensitive || f.isVariable() {
 		return isSecretMember(f.name, literal)
 	}
-	return looksLikeCredential(literal) && !isPlaceholder(f.name, literal)
+	return (looksLikeCredential(literal) || len(literal) >= shortestKey && only(literal, digit)) && !isPlaceholder(f.name, literal)
 }
 
 // quotedEnd finds the end of the string that starts at start, after a quote with so many backslashes.
@@ -177,11 +209,11 @@ func (f *field) isParameter(text string) bool {
 
 // bareEnd finds the end of a value without quotes.
 func (f *field) bareEnd(text string, start int) int {
-	end, stops := start, "\\"
+	end, stops := start, ""
 	if f.quote != "" {
-		stops = "\\,}]"
+		stops = ",}]"
 	} else if f.isParameter(text) {
-		stops = "\\&;<"
+		stops = "&;<"
 	}
 	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(stops, text[end]) < 0 {
 		if c := text[end]; c == '&' || c == ';' || c == ',' {
@@ -191,13 +223,27 @@ func (f *field) bareEnd(text string, start int) int {
 		}
 		end++
 	}
-	for end > start && strings.IndexByte(",;", text[end-1]) >= 0 {
+	for end > start && strings.IndexByte(`,;\`, text[end-1]) >= 0 {
 		end--
 	}
 	if value := strings.TrimSuffix(text[start:end], "):"); !strings.ContainsAny(value, "([{") {
 		end = start + len(strings.TrimRight(value, ")]}"))
 	}
 	return end
+}
+
+// lineValueEnd extends a value that ends a line of config over a \n or \t, which is no escape there.
+func (f *field) lineValueEnd(text string, end int) int {
+	if c := byteAt(text, end); c != softBreak && c != '\t' {
+		return end
+	}
+	rest, _, _ := strings.Cut(text[end:min(len(text), end+LongestKey)], "\n")
+	lead, line := lineBefore(text, f.start)
+	if len(rest) == LongestKey || !is(byteAt(rest, 1), alnum) || strings.ContainsAny(rest, " =:\"'") ||
+		byteAt(text, line-1) == softBreak || !only(lead, blank) && lead != "export " {
+		return end
+	}
+	return end + len(rest)
 }
 
 // isBareLiteral tells a value without quotes from a type, a variable or an expression.

@@ -33,6 +33,7 @@ type levelWords [sensitive + 1][]string
 
 var secretWords = [...]secretWord{
 	{words: []string{"cvv", "cvc", "hasło", "haslo", "pwd"}, level: sensitive},
+	{words: []string{"requirepass", "masterauth", "rootpw", "bindpw", "dbpass", "authpass", "storepass"}, level: sensitive},
 	{words: []string{"auth", "credential", "credentials", "passwords", "secrets"}, level: ambiguous},
 	{words: []string{"pass", "pw"}, level: ambiguous, after: levelWords{
 		sensitive: {"db", "user", "admin", "root", "smtp", "mail", "ftp", "mysql", "postgres", "pg", "redis", "default",
@@ -49,11 +50,13 @@ var secretWords = [...]secretWord{
 	}},
 	{words: []string{"token"}, level: ambiguous, suffix: true, compound: true, after: levelWords{
 		sensitive: {"access", "refresh", "auth", "oauth", "api", "private", "secret", "bearer", "session", "bot"},
-		// A script has to hand these back.
-		harmless: {"page", "starting", "next", "prev", "previous", "continuation", "pagination", "cursor", "sync",
-			"delta", "resume", "progress", "cancellation", "idempotency"},
+		harmless:  pagingWords,
 	}},
 }
+
+// pagingWords name the tokens that a script has to hand back.
+var pagingWords = []string{"page", "starting", "next", "prev", "previous", "continuation", "pagination", "cursor",
+	"sync", "delta", "resume", "progress", "cancellation", "idempotency"}
 
 // qualifiers may follow a secret's name without changing what it is, as in password_hash and SECRET_KEY_BASE.
 var qualifiers = []string{"hash", "digest", "confirmation", "confirm", "base", "value", "prod", "production", "staging",
@@ -103,19 +106,6 @@ func (w *secretWord) levelAfter(before string) sensitivity {
 	return w.level
 }
 
-// isQualifiedSecret recognises a variable whose last word says which secret it is, as in API_KEY_STRIPE.
-func isQualifiedSecret(name string) bool {
-	at := strings.LastIndexByte(name, '_')
-	if at < 0 || classesOf(name)&lower != 0 {
-		return false
-	}
-	switch name[at+1:] {
-	case "ID", "NAME", "FILE", "PATH", "DIR", "URL", "URI", "ARN", "REF", "SHA", "FINGERPRINT", "ALPHABET", "CHARS":
-		return false
-	}
-	return sensitivityOf(name[:at]) != harmless
-}
-
 // nameEndings marks the last two bytes of every word above. Their low five bits are the same in both letter cases.
 var nameEndings = func() (endings [32][32]bool) {
 	words := slices.Concat(qualifiers, textTypes, []string{authorizationHeader, cookieHeader})
@@ -146,7 +136,8 @@ func isSecretMember(key, value string) bool {
 	if level == harmless || isCaption(key, value) || isPlaceholder(key, value) || only(value, digit) && len(value) < 3 {
 		return false
 	}
-	return level == sensitive || looksLikeCredential(value) || len(value) >= 12 && only(value, letter|hyphen)
+	return level == sensitive || looksLikeCredential(value) || len(value) >= 12 && only(value, letter|hyphen) ||
+		len(value) >= shortestKey && only(value, digit)
 }
 
 func looksLikeCredential(value string) bool {
@@ -168,7 +159,7 @@ func secretColumn(heading string) finder {
 	return func(s *Scanner, start, end int) int {
 		value := s.text[start:end]
 		isWord := isSure && !strings.Contains(value, " ") && !isTypeName(value) && !isOneOf(value, "n/a")
-		if isSecretMember(heading, value) && !is(value[0], quote) && (isWord || looksLikeCredential(value) || isSure && looksRandom(value)) {
+		if isSecretMember(heading, value) && !is(value[0], quote) && len(value) > 2 && (isWord || looksLikeCredential(value) || isSure && looksRandom(value)) {
 			s.found(start, end)
 		}
 		return end

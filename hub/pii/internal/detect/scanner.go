@@ -42,6 +42,7 @@ type Scanner struct {
 	listEnd    int
 	listLabels labels
 
+	target target
 	tables tables
 	column labels // of the cell that is being read
 }
@@ -90,7 +91,7 @@ func (s *Scanner) Scan(whole string, from, to int, key string) []Span {
 	view.locate(s.spans)
 
 	s.text, s.valueEnd = text, 0
-	if isSecretMember(key, text) {
+	if isSecretMember(key, text) || isNamedKey(key, text) {
 		s.foundOf(SensitiveField, 0, len(text))
 	} else if isCredentialHeader(key) {
 		s.headerValue(key, 0)

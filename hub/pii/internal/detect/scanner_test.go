@@ -145,7 +145,7 @@ func TestKeyFormats(t *testing.T) {
 	for prefix, shape := range detect.KeyShapes {
 		expect(t, e,
 			"use «API_KEY "+prefix+noise(shape.Alphabet, shape.Shortest)+"».",
-			"use "+prefix+noise(shape.Alphabet, 8)+" or my"+prefix+noise(shape.Alphabet, shape.Shortest))
+			"use "+prefix+noise(shape.Alphabet, 8)+" or My"+strings.TrimPrefix(prefix, ".")+noise(shape.Alphabet, shape.Shortest))
 	}
 	jwt := "eyJ" + noise(alphanumerics, 17) + ".eyJ" + noise(alphanumerics, 40) + "." + noise(alphanumerics, 43)
 	opaque := noise(alphanumerics, 32)
@@ -239,6 +239,36 @@ func TestPasswordsInSentencesAndLessUsualConfig(t *testing.T) {
 	} {
 		expect(t, e, strings.ReplaceAll(text, "«", "«SENSITIVE_FIELD "))
 	}
+}
+
+func TestDefaultsKeywordsAndDataSources(t *testing.T) {
+	e := newEngine(t, pii.Rules{})
+	for _, text := range []string{
+		"POSTGRES_PASSWORD: ${DB_PASSWORD:-«letmein»}", `password: "${PW1:-«a b»}"`, "spring.datasource.password=${db.pass:«letmein»}", ": ${API_KEY:='«abc»'}",
+		"run ${A_PASSWORD:-${B_PASSWORD-«abc»}}", "PASSWORD=${PASSWORD:?is needed} ${PASSWORD:0:4} ${PASSWORD:+set} ${PASSWORD:-} ${PORT:-8080}", "password: ${env:OTHER}",
+		"connect(os.getenv('DB_PASSWORD', '«abc»'))", `password = ENV.fetch("DB1", "«abc»")`, `env("SECRET_KEY", default="«abc»")`, `h.Set("X-Api-Key", "«a1b2c3d4»")`,
+		"f(process.env.DB_PASSWORD || '«abc»')", `password: env["DB1"] ?? "«abc»",`, `environ.get("PASSWORD") or "«abc»"`, `getenv("PASSWORD") ?: "«abc»"`,
+		"{{ db_password | default('«abc»') }}", `pick("password", "email")`, `password = f(a), env.USER || "root"`, `type the password or "quit"`, `env.PASSWORD || ""`,
+		"requirepass «letmein»", "port 1\nmasterauth \"«a1!»\"\n", "redis-server --requirepass «abc»", "redis-cli -h db -a «letmein» ping", "sshpass -p '«letmein»' ssh db", "  auth_pass «Xk29fmQ7»;", "username kim password «Xk29fmQ7»",
+		"| password | «Xk29fmQ7» |", "db:5432:app:kim:«letmein»\n", "\tpassword string\n\tsecret [32]byte\n\ttoken uint32\npassword reset\nhash the password Argon2id",
+		"https://«" + noise(hexadecimals, 32) + "»@o1.example.com/7", "root:«abc»@unix(/run/db)/app", "kim:«Xk29fmQ7»@db:5432/app", "sqlplus kim/«tiger»@orcl",
+		"jdbc:oracle:thin:kim/«tiger»@//db:1521/app", "DSN=a;PWD={«a;b1c2d»};", "uses: actions/checkout@v4", "image:V1alpine3@sha256:0a1b",
+		`PASSWORD=«a\q1\\z»`, "A=1\nDB_PASSWORD=«ab\\ncd\\tx»\nB=2", `PASSWORD=«abc»\nB=2`, `"PASSWORD=«a\\q»\""`,
+		`hasło_old = "«abc»"`, `password: any = "«abc»"`, `password: Optional[str] = "«abc»"`, `let secret: string | null = '«abc»'`,
+		`TOKEN ?= "«a1b2c3d4»"`, `TOKEN :::= "«a1b2c3d4»"`, "<token>\n  «a1b2c3d4»\n</token>",
+	} {
+		expect(t, e, strings.ReplaceAll(text, "«", "«SENSITIVE_FIELD "))
+	}
+}
+
+func TestKeysOfAnyService(t *testing.T) {
+	mixed, hex := noise(alphanumerics, 32), noise(hexadecimals, 32)
+	expect(t, newEngine(t, pii.Rules{}),
+		`acmeKey = "«SENSITIVE_FIELD `+hex+`»"`, "token_for_ci: «SENSITIVE_FIELD "+mixed+"»", "use «API_KEY acme_"+mixed+"» or «API_KEY acme_live_"+hex+"»",
+		"https://hooks.example.com/«API_KEY catch/1/"+mixed+"»", "https://example.com/api/webhook/«API_KEY "+hex+"»", "«API_KEY abc8Q~"+mixed+"»",
+		"key: "+hex, "cacheKey: "+mixed, "public_key="+mixed, "resp_"+hex, "cus_"+mixed[:24], "acme_"+mixed+".png", "src/hooks/"+mixed,
+		"sortKey = createdAtDescending2026Index", "read_Base64EncodedCertificateChain2",
+	)
 }
 
 func TestVariablesAreNotSecrets(t *testing.T) {

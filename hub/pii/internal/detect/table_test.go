@@ -116,6 +116,7 @@ func TestLessUsualTables(t *testing.T) {
 		"INSERT INTO t (note, password) VALUES ('it''s (a), b', md5('«letmein»')), ('{\"a\":1}', '«it\\'s»'), (1, NULL);",
 		"INSERT INTO t (login, password) VALUES (?, ?), ($1, :password), ('%s', '%s'), ('\" + a + \"', '\" + b + \"')",
 		"f(\n    login, password,\n    host, other,\n)", "type T struct {\n\tPassword  string\n\tLogin     string\n}",
+		"func f() {\n\tpassword\n\treturn\n}", "users.each do |password|\n  all.each do |other|", "the password, if any, is\nasked for, once, today",
 		"| Type | Meaning |\n|---|---|\n| text | Password |\n| int | Timeout |",
 		"NAME   READY   SECRET    AGE\nweb    True    web-tls   3d", "| Token | Meaning |\n|---|---|\n| IDENT | a name |",
 	} {

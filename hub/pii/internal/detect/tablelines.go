@@ -59,62 +59,72 @@ func (s *Scanner) readStrings(in cell, depth int) {
 // readLines reads the tables in a stretch of the text whose lines end in lineEnd.
 func (s *Scanner) readLines(in cell, lineEnd byte) {
 	text := s.text[:in.end]
-	if strings.IndexByte(text[in.start:], lineEnd) < 0 {
-		return
-	}
 	var g grid
 	var row []cell
 	for at, gap := in.start, false; at < len(text); at++ {
 		if text[at] == softBreak && byteAt(text, at-1) == softBreak && byteAt(text, at-2) != softBreak {
 			continue // \r\n
 		}
-		line, _, _ := strings.Cut(text[at:], string(lineEnd))
-		start, end := at+len(line)-len(afterGutter(line)), at+len(line)
-		if g.columns != nil && (only(text[start:end], blank) || isRule(text[start:end])) {
-			if gap = only(text[start:end], blank); !gap {
-				g.rows = headingRows
-			}
-			at = end
-			continue
+		end := len(text)
+		if size := strings.IndexByte(text[at:], lineEnd); size >= 0 {
+			end = at + size
 		}
-		fits := false
+		s.keywordLine(at, end)
+		if g.columns == nil && end == len(text) {
+			return
+		}
+		line := afterGutter(text[at:end])
+		start, fits := end-len(line), false
 		if g.columns != nil {
+			if only(line, blank) || isRule(line) {
+				if at, gap = end, only(line, blank); !gap {
+					g.rows = headingRows
+				}
+				continue
+			}
 			from := at
 			if g.gutter {
 				from = start
 			}
 			row = split(row[:0], text, from, g.row, lineEnd)
-			fits = len(row) == len(g.columns) || len(row) > 1 && g.known && !gap
-			if fits && text[start:end] != g.title {
+			if fits = g.takes(row, gap); fits && line != g.title {
 				s.readLine(&g, row)
 			}
 		}
 		// A row of another width, or after an empty line, may begin the next table.
-		if !fits || gap || g.row != aligned && (len(row) != len(g.columns) || g.rows < headingRows) {
-			if next := s.headingAt(text, cell{start, end}, lineEnd); !fits || next.known && (gap || !g.known) {
+		otherWidth := len(row) != len(g.columns) && g.row != aligned
+		if !fits || gap || otherWidth || g.rows < headingRows {
+			switch next := s.headingAt(text, cell{start, end}, lineEnd); {
+			case !fits, next.known && (gap || otherWidth || !g.known):
 				g, fits = next, false
-				g.gutter = start > at
-			} else if len(next.columns) == len(g.columns) {
+				g.gutter, end = start > at, max(end, start+len(g.title))
+			default:
 				g.addHeading(next.columns)
-			} else if next.known {
-				g, fits = next, false
-				g.gutter = start > at
-			} else {
-				g.rows = headingRows
 			}
 		}
 		if fits {
 			end = max(end, row[len(row)-1].end)
-		} else if g.columns != nil {
-			end = start + len(g.title)
 		}
 		at, gap = end, false
 	}
 }
 
+// takes reports whether a row belongs to the table.
+func (g *grid) takes(row []cell, afterGap bool) bool {
+	if g.row == "\t" && g.title[0] == '\t' && row[0].start == row[0].end {
+		return false // both lines are indented
+	}
+	// Exports may leave out empty cells, but a sentence has any number of commas.
+	mayDiffer := g.row == aligned || strings.Contains(",;\t", g.row) && !strings.Contains(g.title, ", ")
+	return len(row) == len(g.columns) || len(row) > 1 && g.known && mayDiffer && !afterGap
+}
+
 // addHeading takes the meaning of the columns that have none from a further row of the heading.
 func (g *grid) addHeading(columns []heading) {
-	g.rows++
+	if g.rows++; len(columns) != len(g.columns) {
+		g.rows = headingRows
+		return
+	}
 	for i, c := range columns {
 		// A row of data may have the word "Owner" too, so only an empty heading yields to one that names a field.
 		if !g.columns[i].isKnown() && (c.fields == nil || g.columns[i].name == "") {
@@ -130,38 +140,52 @@ func (s *Scanner) headingAt(text string, at cell, lineEnd byte) grid {
 		row := split(nil, text[:at.start+len(names)], at.start+strings.IndexByte(names, '(')+1, ",", lineEnd)
 		return grid{dialect: dialect{row: "\t"}, columns: s.readHeading(row), title: line, known: true, rows: headingRows}
 	}
-	// Most lines are ruled out here, by the punctuation of code, logs and URLs.
-	if byteAt(line, 0) == '\t' && !is(byteAt(line, 1), letter) || strings.ContainsAny(line, ":={}<>@$") {
+	// This rules out most lines.
+	if hasAny(line, codeMark) || len(line) < len("a,b") || strings.Contains(line, "//") || strings.Contains(line, "/*") {
 		return grid{}
 	}
+	trimmed := strings.Trim(line, " ")
 	for _, l := range dialects {
-		if !strings.Contains(strings.Trim(line, " "), l.heading) || l.heading == "||" && !strings.HasPrefix(line, "||") {
+		if !strings.Contains(trimmed, l.heading) || l.heading == "||" && !strings.HasPrefix(line, "||") {
 			continue
 		}
+		if !mayBeHeading(line, l.heading) {
+			break
+		}
 		row := split(nil, text, at.start, l.heading, lineEnd)
-		if len(row) < 2 || isListInCode(line, l) || slices.ContainsFunc(row, s.isData) {
+		if len(row) < 2 || slices.ContainsFunc(row, s.isData) {
 			break
 		}
 		g := grid{dialect: l, columns: s.readHeading(row), title: text[at.start:max(at.end, row[len(row)-1].end)], rows: 1}
 		g.known = slices.ContainsFunc(g.columns, heading.isKnown)
 		if l.row == aligned {
-			g.places = places(text, at.start, row)
+			g.places, g.rows = places(text, at.start, row), headingRows
 		}
 		return g
 	}
 	return grid{}
 }
 
-// isListInCode recognises a line of arguments, declarations or statements.
-func isListInCode(line string, l dialect) bool {
-	switch l.heading {
-	case ",", ";":
-		return is(line[0], blank|bracket) || strings.Contains(line, l.heading+" ") && strings.HasSuffix(line, l.heading) ||
-			strings.Count(line, "(") != strings.Count(line, ")")
-	case aligned:
-		return strings.ContainsAny(line, `"'*`) || slices.ContainsFunc(strings.Fields(line), isTypeName)
+// mayBeHeading rules out a sentence, and a line of arguments, declarations or alternatives.
+func mayBeHeading(line, delimiter string) bool {
+	if open := strings.IndexByte(line, '('); open > 0 && is(line[open-1], wordByte) {
+		return false
 	}
-	return false
+	trimmed := strings.Trim(line, " ")
+	switch delimiter {
+	case ",", ";":
+		isWordy := strings.Count(line, " ") > 2*strings.Count(line, delimiter) || strings.ContainsAny(line, ".`")
+		isSentence := strings.Contains(line, delimiter+" ") && (isWordy || strings.HasSuffix(line, delimiter)) ||
+			strings.Count(line, delimiter) == 1 && strings.HasSuffix(line, delimiter)
+		return !is(line[0], blank|bracket) && !isSentence
+	case "\t":
+		return strings.Contains(strings.Trim(line, "\t"), "\t") && !strings.HasPrefix(line, "\t\t")
+	case "|":
+		return strings.HasPrefix(trimmed, "|") == strings.HasSuffix(trimmed, "|") && !strings.ContainsAny(line, "'\\")
+	case aligned:
+		return !strings.ContainsAny(line, "\"'*\t") && trimmed[0] != '#' && !slices.ContainsFunc(strings.Fields(line), isTypeName)
+	}
+	return true
 }
 
 // isData recognises a cell that no heading has: a number other than a year.

@@ -39,7 +39,7 @@ func (s *Scanner) readStatements() {
 func (s *Scanner) readArrays() {
 	for open, done := range s.eachUnread('[') {
 		first := s.nextWord(open + 1)
-		if byteAt(s.text, first) == '[' && is(byteAt(s.text, skip(s.text, first+1, space|backslash)), quote) {
+		if byteAt(s.text, first) == '[' && byteAt(s.text, skip(s.text, s.nextWord(first+1), backslash)) == '"' {
 			top, end := s.list(nil, first)
 			*done = s.readLists(s.readHeading(top), end, '[')
 		}
@@ -78,7 +78,9 @@ func (s *Scanner) readLists(columns []heading, at int, open byte) int {
 		if at = s.nextWord(at); byteAt(s.text, at) != open {
 			break
 		}
-		row, at = s.list(row[:0], at)
+		if row, at = s.list(row[:0], at); len(row) != len(columns) && open == '[' {
+			break
+		}
 		for i, c := range row {
 			item := s.text[c.start:c.end]
 			// The literal may have a prefix, a cast or a function around it, as in N'…' and md5('…').
