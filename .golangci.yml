@@ -13,6 +13,8 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [adres, autor] # Polish
     # Imports run one way; docs/architecture.md draws them. Tests may import what they like.
     depguard:
       rules:

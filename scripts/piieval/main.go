@@ -6,10 +6,10 @@
 //
 //	{"text": "…", "spans": [{"start": 0, "end": 15, "type": "EMAIL"}]}
 //
-// A value is found if three quarters of its letters and digits are masked. A text's
-// "kind" and a span's "where", if given, are also scored by themselves. A token that
-// overlaps no label is a false alarm. Any other path is a source tree, read without
-// its tests, in which every token counts as a false alarm.
+// A value is found if three quarters of its digits are masked, or of its letters and
+// digits if it is no number. A text's "kind" and a span's "where", if given, are also
+// scored by themselves. A token that overlaps no label is a false alarm. Any other
+// path is a source tree, read without its tests, in which every token counts as one.
 package main
 
 import (
@@ -42,6 +42,9 @@ var categories = map[string]string{
 	"NATIONAL_ID": "NATIONAL_ID", "DOWOD": "NATIONAL_ID", "PASSPORT": "NATIONAL_ID", "US_DRIVER_LICENSE": "NATIONAL_ID",
 	"DRIVING_LICENSE": "NATIONAL_ID", "SECRET": "SECRET",
 }
+
+// lettered are the categories whose letters tell as much as their digits.
+var lettered = []string{"EMAIL", "PERSON", "ADDRESS", "BIRTH_DATE", "SECRET"}
 
 // tokenPattern takes in the quotes around a token, which are not in the text if it stands for a JSON number.
 var tokenPattern = regexp.MustCompile(`(?:\\*")?(` + pii.TokenPattern(`(\w+)`) + `)(?:\\*")?`)
@@ -170,7 +173,7 @@ func (s *score) add(r record) error {
 		}
 		telling, hidden := 0, 0
 		for i := label.Start; i < label.End; i++ {
-			if unicode.IsDigit(text[i]) || unicode.IsLetter(text[i]) {
+			if unicode.IsDigit(text[i]) || unicode.IsLetter(text[i]) && slices.Contains(lettered, category) {
 				telling++
 				if overlaps(masked, span{Start: i, End: i + 1}) {
 					hidden++

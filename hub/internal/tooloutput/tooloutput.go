@@ -35,9 +35,10 @@ func Text(size int) string {
 	var out strings.Builder
 	for n := 0; out.Len() < size; n++ {
 		template := templates[random.IntN(len(templates))]
-		if n%25 == 0 {
+		switch n % 25 {
+		case 0:
 			template = "Author: ^ <~.~@example.com>\n"
-		} else if n%25 == 12 {
+		case 12:
 			template = "Hi all,\n\nThe ~ fails since Monday, and ^ says that the ~ is to blame. Could you ask whether it can wait?\n" +
 				"Zgłoszenie dotyczy ~. Prosimy o odpowiedź do piątku.\n"
 		}

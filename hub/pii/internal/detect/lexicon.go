@@ -90,8 +90,8 @@ var theLexicon = sync.OnceValue(func() *lexicon {
 	for _, rule := range phraseRules {
 		compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + rule.regex + `)`) })
 		for _, lead := range strings.Fields(rule.leads) {
-			l.rules[lead] = append(l.rules[lead], compiledRule{rule, compiled})
-			if isCapitalised(strings.ToUpper(lead)) {
+			key := strings.ToLower(lead)
+			if l.rules[key] = append(l.rules[key], compiledRule{rule, compiled}); is(lead[0], lower) {
 				l.addHead(lead)
 			}
 		}

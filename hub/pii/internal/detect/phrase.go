@@ -11,7 +11,7 @@ import (
 // A phraseRule finds an address, a birth date or a document's number by the words that it is written with.
 type phraseRule struct {
 	kind  Kind
-	leads string // words in lower case, or a shape, at which the rule is tried
+	leads string // words or a shape at which the rule is tried; one with a capital is sought only with it
 	back  int    // how many words before the lead the phrase may begin
 	regex string // for the phrase; a group, if it has one, narrows what is masked
 	valid func(s *Scanner, start, end int) bool
@@ -19,11 +19,12 @@ type phraseRule struct {
 
 // The shapes are leads that no word is.
 const (
-	postcodeShape = "00-000"
-	streetShape   = "Aa0"
-	serialShape   = "AA0"
-	longestPhrase = 160 // bytes
+	postcodeShape = "<postcode>" // the town after 00-950
+	streetShape   = "<street>"   // a Polish adjective before a number
+	serialShape   = "<serial>"   // two or three capitals before digits
 )
+
+const longestPhrase = 160 // bytes
 
 // The parts of phrases.
 const (
@@ -38,9 +39,9 @@ const (
 	polishEnd = houseNo + `(?:,? ` + polishTown + `)?`
 	roadWords = "ul ulica ulicy ulicę ulicą al aleja alei aleje aleję alejach pl plac placu os osiedle osiedlu rondo " +
 		"rondzie rynek rynku skwer bulwar bulwarze wybrzeże trakt szosa"
-	roadTypes = "street st avenue ave road rd boulevard blvd lane ln drive dr court ct place way terrace square " +
-		"parkway pkwy highway hwy circle crescent close gardens trail plaza ridge grove mews row alley expressway " +
-		"turnpike crossing heights"
+	roadTypes = "street St avenue Ave road Rd Boulevard Blvd Lane Ln Drive Dr Court Ct Place Way Terrace Square " +
+		"Parkway Pkwy Highway Hwy Circle Crescent Close Gardens Trail Plaza Ridge Grove Mews Row Alley Expressway " +
+		"Turnpike Crossing Heights"
 	englishRoad = `\d{1,5}[A-Za-z]?,?(?: (?:` + properNoun + `\.?|\d+(?:st|nd|rd|th))){1,4}`
 	flatNo      = `(?:,? (?i:apt|apartment|suite|ste|unit|flat|floor)\.? #?\w{1,5}\b|,? #\d+)?`
 	englishTown = `(?:, ` + townName + `,? (?:[A-Z]{2},? \d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b)`

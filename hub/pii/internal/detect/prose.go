@@ -60,23 +60,25 @@ const (
 func readWord(text string, start int) proseWord {
 	w := proseWord{start: start, end: start}
 	letters, capitals, heads := 0, 0, 0 // heads are the capitals that begin a part
+reading:
 	for part := start; w.end < len(text); {
 		if run := skip(text, w.end, lower); run > w.end {
 			letters, w.end = letters+run-w.end, run
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(text[w.end:])
-		if unicode.IsUpper(r) {
+		switch {
+		case unicode.IsUpper(r):
 			if before := text[part:w.end]; before == "" || before == "Mc" || before == "Mac" || before == "De" {
 				heads++
 			}
 			letters, capitals = letters+1, capitals+1
-		} else if (r == '-' || r == '\'' || r == '’') && capitals > 0 && isCapitalised(text[w.end+size:]) {
+		case (r == '-' || r == '\'' || r == '’') && capitals > 0 && isCapitalised(text[w.end+size:]):
 			part = w.end + size
-		} else if r < utf8.RuneSelf || !unicode.In(r, unicode.Latin, unicode.Mn) {
-			break
-		} else {
+		case r >= utf8.RuneSelf && unicode.In(r, unicode.Latin, unicode.Mn):
 			letters++
+		default:
+			break reading
 		}
 		w.end += size
 	}

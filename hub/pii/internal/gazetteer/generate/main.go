@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"speedwave/hub/pii/internal/gazetteer"
@@ -128,7 +129,7 @@ func families(dictionary classes) (names []string) {
 			names = append(names, strings.ToLower(word))
 		}
 	}
-	return names
+	return slices.Sorted(slices.Values(names)) // the table is the same every time
 }
 
 // declensions give the endings that replace a name's own. The first row that fits applies. A form that does not exist
