@@ -77,8 +77,8 @@ func (s *Stream) restore(text string, last bool) string {
 	var out []byte
 	done, read, hold := 0, 0, len(text)
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
-		mayGoOn := !(t.opened && t.closed) && strings.HasPrefix("%5", strings.TrimLeft(text[t.end:], `\`))
-		if mayGoOn && !last {
+		rest := strings.TrimLeft(text[t.end:], `\`)
+		if mayClose := rest == "" || rest == "%" || rest == "%5"; mayClose && !last && (!t.opened || !t.closed) {
 			hold = t.start
 			break
 		}
