@@ -43,13 +43,14 @@ func Text(size int) string {
 				"Zgłoszenie dotyczy ~. Prosimy o odpowiedź do piątku.\n"
 		}
 		for _, c := range []byte(template) {
-			if i := strings.IndexByte("#$?", c); i >= 0 {
-				out.WriteByte(base64[random.IntN([]int{10, 16, 64}[i])])
-			} else if c == '~' {
+			switch c {
+			case '#', '$', '?':
+				out.WriteByte(base64[random.IntN(map[byte]int{'#': 10, '$': 16, '?': 64}[c])])
+			case '~':
 				out.WriteString(words[random.IntN(len(words))])
-			} else if c == '^' {
+			case '^':
 				out.WriteString(given[random.IntN(len(given))] + " " + surnames[random.IntN(len(surnames))])
-			} else {
+			default:
 				out.WriteByte(c)
 			}
 		}
