@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"strings"
 
 	"speedwave/hub/pii/internal/gazetteer"
@@ -30,15 +31,12 @@ func (r *RecordReader) layout(at int, numbered bool) int {
 	case property == "N" && colon > 0 && strings.Contains(line[colon:], ";") && !is(line[1], alnum|blank|foreign):
 		r.placed(member{ownName, at + colon + 1, at + len(line), true})
 	case colon > 0 && (property == "FN" || property == "ADR" || property == "BDAY"):
-		r.placed(member{senseOf(property), skipAny(text, at+colon+1, ";"), at + len(strings.TrimRight(line, ";")), true})
+		start, end := at+len(line)-len(strings.TrimLeft(line[colon+1:], ";")), at+len(strings.TrimRight(line, ";"))
+		r.placed(member{cmp.Or(senseOf(property), somebody), start, max(start, end), true})
 	case numbered || strings.HasSuffix(line, "):"): // git shortlog, with and without -s
 		r.placed(member{perhapsName, at, at + len(line), false})
 	}
 	return at
-}
-
-func skipAny(text string, at int, bytes string) int {
-	return len(text) - len(strings.TrimLeft(text[at:], bytes))
 }
 
 // commitLine reads what follows a commit's hash. A name fills one of its fields, and git blame puts a date after it.

@@ -8,7 +8,7 @@ import (
 	"speedwave/hub/pii/internal/gazetteer"
 )
 
-// A key only says what its value may be: "owner" is also a team, and "address" a server's. So the value must look the part.
+// A key only says what its value may be: an "owner" can be a team, and an "address" a server's. So values are tested.
 
 // longestPlaced bounds a value that is known by its place.
 const longestPlaced = 200
@@ -46,41 +46,47 @@ func (s *Scanner) placed(m member) {
 }
 
 var (
-	datePattern = regexp.MustCompile(`(?i)^-{0,2}(?:(?:\d+(?:st|nd|rd|th|t|z)?|(?:of|[ivx]+)\b|(?:jan|feb|mar|apr|ma[yj]|` +
-		`ju[nl]|aug|sep|oct|nov|dec|sty|lut|kwi|cze|lip|sie|wrz|pa[zź]|lis|gru|mon|tue|wed|thu|fri|sat|sun)\pL{0,9})[-./,:+ ]*)+`)
-	documentPattern    = regexp.MustCompile(`^(?:[A-Z]{1,5}[ -]?|[a-z]{1,3})?\d[A-Z\d]*(?:[ ./-][A-Z\d]+){0,5}\b`)
-	postcodePattern    = regexp.MustCompile(`^(?:\d{2}-\d{3}|\d{3,6}(?:[ -]\d{2,4}| ?[A-Z]{2})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z][A-Z\d])$`)
+	datePattern = regexp.MustCompile(`(?i)^-{0,2}(?:(?:\d+(?:st|nd|rd|th|t|z)?|(?:of|[ivx]+)\b|` + monthName +
+		`|(?:mon|tue|wed|thu|fri|sat|sun)\pL*)[-./,:+ ]*)+`)
+	documentPattern = regexp.MustCompile(`^(?:[A-Z]{1,5}[ -]?|[a-z]{1,3})?\d[A-Z\d]*(?:[ ./-][A-Z\d]+){0,5}\b`)
+	postcodePattern = regexp.MustCompile(`^(?:\d{2}-\d{3}|\d{3,6}(?:[ -]\d{2,4}| ?[A-Z]{2})?|` +
+		`[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z][A-Z\d])$`)
 	houseNumberPattern = regexp.MustCompile(`\b\d+[A-Za-z]{0,2}\b`)
 	captionPattern     = regexp.MustCompile(`(?i)^(?:street|ulica|n/a|none|null)\b|\badd?res`)
-	networkPattern     = regexp.MustCompile(`\d\.\d+\.\d|\b0x|\w:\w|::|\w\(|%\w|[@=<>{}\[\]\\$_|*"]`)
+	notPostalPattern   = regexp.MustCompile(`(?: [a-z]+){5}|\d\.\d+\.\d|\b0x|\w:\w|::|\w\(|%\w|[@=<>{}\[\]\\$_|*"]`)
 )
 
 // isPostal tells a postal address, or a line of one, from an address in a network or in memory, and from a caption.
 func isPostal(value string, m member) bool {
-	has := classesOf(value)
-	capitals, words := has&(upper|foreign) != 0, strings.ContainsAny(value, " ;")
+	has, last := classesOf(value), value[strings.LastIndexByte(value, ' ')+1:]
+	capitals, spaced := has&(upper|foreign) != 0, strings.ContainsAny(value, " ;")
 	switch {
-	case networkPattern.MatchString(value), is(value[0], plusSlash):
+	case !is(value[0], alnum|foreign) && value[0] != '#', notPostalPattern.MatchString(value):
 		return false
-	case has&digit != 0 && words:
-		return capitals && houseNumberPattern.MatchString(value) || m.literal && has&letter != 0 && (is(value[0], digit) || is(value[len(value)-1], digit))
-	case m.key == postal: // "Rose Cottage, Mill Lane"
-		return isCapitalised(value) && isCapitalised(value[strings.LastIndexByte(value, ' ')+1:]) && strings.Contains(value, ", ")
+	case has&digit != 0 && spaced:
+		numbered := is(value[0], digit) || is(value[len(value)-1], digit)
+		return capitals && houseNumberPattern.MatchString(value) || m.literal && has&letter != 0 && numbered
+	case m.key == postal: // "Rose Cottage, Mill Lane" and "rue Lepic"
+		return spaced && isCapitalised(last) &&
+			(strings.Contains(value, ", ") || !gazetteer.Lookup(last).Is(gazetteer.English))
+	case captionPattern.MatchString(value):
+		return false
 	}
-	caption := captionPattern.MatchString(value)
-	return !caption && (m.literal && (capitals || has&digit != 0) || isCapitalised(value) && !isTypeName(value))
+	return m.literal && (capitals || has&digit != 0) || isCapitalised(last) && !isTypeName(value)
 }
 
 // names reports the people in a value, which may be a list, with an address or a remark after each.
 func (s *Scanner) names(m member, start int, value string) {
-	if only(value, base64URL|dot) && (classesOf(value)&upper == 0 || m.key == account && !gazetteer.Lookup(value).Is(gazetteer.Given)) {
+	if only(value, base64URL|dot) &&
+		(classesOf(value)&upper == 0 || m.key == account && !gazetteer.Lookup(value).Is(gazetteer.Given)) {
 		if m.key >= somebody && s.Categories[Username].Mode != Off && isUsername(value, m) {
 			s.foundOf(Username, start, start+len(value))
 		}
 		return
 	}
-	if surname, given, ok := strings.Cut(value, ", "); ok && !strings.Contains(surname, " ") && isName(value, m) &&
-		!strings.Contains(given, ",") {
+	surname, given, _ := strings.Cut(value, ", ")
+	twoPeople := strings.Contains(surname, " ") && strings.Contains(given, " ")
+	if given != "" && !twoPeople && !strings.Contains(given, ",") && isName(value, m) {
 		s.foundOf(Person, start, start+len(value))
 		return
 	}
@@ -118,7 +124,7 @@ func isName(value string, m member) bool {
 		all, last                 gazetteer.Class
 		small, odd                bool // a word is in lower case; one is an acronym or in camel case
 	)
-	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" ,.-+\u00a0", r) }) {
+	for word := range strings.FieldsFuncSeq(value, partsName) {
 		if strings.ContainsFunc(word, isNotInName) || notPersonal[strings.ToLower(word)] {
 			return false
 		}
@@ -137,23 +143,29 @@ func isName(value string, m member) bool {
 	}
 	given, spaced := all.Is(gazetteer.Given), strings.ContainsAny(value, " +\u00a0")
 	switch {
-	case words == 0, words > 6, strings.Contains(value, "++"), !is(value[0], letter|foreign), !spaced && (small || strings.Contains(value, ".")),
+	case words == 0, words > 6, strings.Contains(value, "++"), !is(value[0], letter|foreign),
+		!spaced && (small || strings.Contains(value, ".")),
 		all.Is(gazetteer.Model) && distinct == 0 && (words == ordinary || !last.Is(gazetteer.Common)):
 		return false
 	case small:
-		return m.key >= likelyName && words > 1 && ordinary == 0 && (distinct == words || given && distinct > 0)
+		return m.key >= likelyName && words > 1 && ordinary == 0 && !odd &&
+			(m.literal && distinct == words && value == strings.ToLower(value) || given && distinct > 0)
 	case m.key == ownName && (words == 1 || !spaced):
-		return senseOf(value) != ownName && senseOf(value) != anyName && (m.literal || !odd && ordinary == 0 && !isTypeName(value))
+		return senseOf(value) != ownName && senseOf(value) != anyName &&
+			(m.literal || !odd && ordinary == 0 && !isTypeName(value))
 	case words == 1 || !spaced:
 		listed := all.Is(gazetteer.Name) && distinct > 0 || all.Is(gazetteer.Common) && !all.Is(gazetteer.Thing)
-		return m.key >= somebody && (listed && (m.literal || given) || distinct > 0 && ordinary == 0 && !odd && (m.literal || spaced))
+		return m.key >= somebody && (listed && (m.literal || given && !isTypeName(strings.ToLower(value))) ||
+			distinct > 0 && ordinary == 0 && !odd && (m.literal || spaced))
 	case m.key == perhapsName:
-		return ordinary == 0 && !odd && (distinct == words || given && distinct > 0)
+		return ordinary == 0 && !odd && (distinct == words || distinct > 0 && (given || last.Is(gazetteer.Common)))
 	case m.key == likelyName && !given:
 		return ordinary == 0 && distinct > 0
 	}
 	return ordinary <= 1 && (distinct > 0 || given && all.Is(gazetteer.Common)) || ordinary == 0 && given
 }
+
+func partsName(r rune) bool { return strings.ContainsRune(" ,.-+\u00a0", r) }
 
 func isNotInName(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsMark(r) && r != '\'' && r != '’'
@@ -161,12 +173,14 @@ func isNotInName(r rune) bool {
 
 var (
 	// particles are the parts of a name that say nothing of whether it is one.
-	particles = setOf("van von der den de del della di da do dos das du la le el al bin ibn ter ten zu vel dr mgr inż prof")
+	particles = setOf(`van von der den de del della di da do dos das du la le el al bin ibn ter ten zu vel
+		dr mgr inż prof`)
 	// notPersonal are the words of a firm's or a team's name, or of an account that is nobody's.
-	notPersonal = setOf(`inc llc ltd limited corp corporation company gmbh plc sp spółka group holdings foundation institute
-		university labs software systems solutions services technologies team zespół dział department support project authors
-		contributors developers maintainers community admin administrator bot ci ca actions system service server user
-		anonymous anonim unknown unassigned nobody none null the`)
+	notPersonal = setOf(`inc llc ltd limited corp corporation company gmbh plc sp spółka group holdings
+		foundation institute university labs software systems solutions services technologies team zespół dział
+		department support project authors contributors developers maintainers community admin administrator bot
+		ci ca actions system service server client agent user anonymous anonim unknown unassigned nobody none null
+		the`)
 )
 
 func setOf(words string) map[string]bool {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A record is an object, a list, an element or an indented block. Its key and its other members say whose "name" it has.
+// A record is an object, a list, an element or an indented block. Its key and its members say whose "name" it has.
 type record struct {
 	parent  sense  // of its key
 	subject sense  // of its "value": the parent, unless a member such as "field" names another
@@ -143,7 +143,7 @@ func (r *RecordReader) mark(from, at int) int {
 	case '}', ']':
 		r.close(c)
 	case '"', '\'':
-		if at == 0 || top.closer == ']' && strings.IndexByte("[,", byteAt(text, skipBack(text, at, space|backslash)-1)) >= 0 {
+		if at == 0 || top.closer == ']' && beginsItem(text, at) {
 			return r.quoted(anyValue, at)
 		}
 	case '<':
@@ -160,6 +160,11 @@ func (r *RecordReader) mark(from, at int) int {
 		}
 	}
 	return at + 1
+}
+
+func beginsItem(text string, at int) bool {
+	before := byteAt(text, skipBack(text, at, space|backslash)-1)
+	return before == '[' || before == ','
 }
 
 // line closes the blocks that end before the line at start, and returns where its content begins.
@@ -201,8 +206,8 @@ func (r *RecordReader) assigned(from, at int) int {
 	case after == ':' || after == '/' || after == '=' && text[at] == '=':
 		return next + 1
 	case text[at] == ':' && is(byteAt(text, at-1), digit) && !is(after, space), // a time, a place in a file, a hash
-		strings.HasPrefix(text[skip(text, next, backslash):], `":`),                  // within a key
-		text[at] == '=' && (after == 0 || is(after, lineEnd)): // the end of base64
+		strings.HasPrefix(text[skip(text, next, backslash):], `":`), // within a key
+		text[at] == '=' && (after == 0 || is(after, lineEnd)):       // the end of base64
 		return next
 	case after == '>' || after == '=':
 		next++
@@ -224,6 +229,9 @@ func (r *RecordReader) assigned(from, at int) int {
 		r.push(r.inherited(key), c+2)
 		return next + 1
 	case text[at] == ':' && (is(c, lineEnd) || c == '|' || c == '>'):
+		if !inQuotes && is(name[0], lower) && strings.Contains(name, " ") {
+			key = noSense // Python's "if users:"
+		}
 		r.push(r.inherited(key), 0)
 	case key == noSense:
 	case text[at] == '=':
@@ -301,10 +309,13 @@ func (r *RecordReader) bare(key sense, start int, stops string) {
 func (r *RecordReader) tag(from, at int) int {
 	text := r.text
 	if byteAt(text, at+1) == '/' {
-		content := text[max(from, at-longestPlaced):at]
-		end := at - len(content) + len(strings.TrimSuffix(content, "]]>"))
-		if i := strings.LastIndexAny(strings.TrimSuffix(content, "]]>"), ">["); i >= 0 && r.top().closer == '>' && (end < at) == (content[i] == '[') {
-			r.take(member{anyValue, at - len(content) + i + 1, end, true})
+		start, opener := max(from, at-longestPlaced), byte('>')
+		content, isCDATA := strings.CutSuffix(text[start:at], "]]>")
+		if isCDATA {
+			opener = '['
+		}
+		if i := strings.LastIndexByte(content, opener); i >= 0 && r.top().closer == '>' {
+			r.take(member{anyValue, start + i + 1, start + len(content), true})
 		}
 		r.close('>')
 		return at + 1
@@ -325,7 +336,9 @@ func (r *RecordReader) tag(from, at int) int {
 // take reports a member, or keeps it until its record is complete.
 func (r *RecordReader) take(m member) {
 	if (m.key == subject || m.key == anyName) && m.end-m.start <= LongestKey {
-		if named := r.senses.of(r.text[m.start:m.end]); named != noSense && named < anyName && (named != thing || m.key == subject) {
+		// A person's surname may be Brand, so only a member such as "type" says that the record is a thing's.
+		named := r.senses.of(r.text[m.start:m.end])
+		if named != noSense && named < anyName && (named != thing || m.key == subject) {
 			r.top().subject = named
 		}
 	}
@@ -352,7 +365,8 @@ func (r *RecordReader) push(key sense, closer byte) {
 	if len(r.open) > r.floor+deepestRecord {
 		r.closeTo(r.floor + 1)
 	}
-	r.open = append(r.open, record{parent: key, subject: key, closer: closer, indent: r.indent, waiting: len(r.waiting)})
+	opened := record{parent: key, subject: key, closer: closer, indent: r.indent, waiting: len(r.waiting)}
+	r.open = append(r.open, opened)
 }
 
 // close ends the last record that closer ends. If there is none, the text began inside it.

@@ -29,6 +29,7 @@ var replies = []string{
 	`{"shipping":{"name":"«PERSON Ysolde Varnhagel»","address":{"line1":"«ADDRESS 4 Vexel Row»","line2":"«ADDRESS Flat 2b»","postal_code":"«ADDRESS 00-950»"}}}`,
 	`{"imię":"«PERSON Żywisław»","NAZWISKO_KLIENTA":"«PERSON Grzmotek-Wężyk»","adresZamieszkania":"«ADDRESS Zorbla 4/2, Żnin»","nr_dowodu":"«NATIONAL_ID ABA300000»"}`,
 	`{"imi\u0119":"«PERSON Ysolde»","Date of birth:":"«BIRTH_DATE 3/17/84»","Surname *":"«PERSON Varnhagel»","driver's license":"«NATIONAL_ID V1234567»"}`,
+	`{"Born (dd/mm)":"«BIRTH_DATE 17/03»","address":"«ADDRESS rue Zorblat»","payer":"«PERSON Van Vexel, Ysolde»"}`,
 	`{"type":"user","name":"«PERSON Brannoch»"}`,
 	`{"author_name":"«PERSON 山田 太郎»","committerName":"«PERSON ysolde varnhagel»","user_name":"«PERSON O'Quillfeder, Brannoch»"}`,
 	`{"drivers_license_number":"«NATIONAL_ID VARNH803174Y99AB»","nationalInsuranceNo":"«NATIONAL_ID QQ 12 34 56 C»"}`,
@@ -117,6 +118,8 @@ func TestLookAlikesOfPeopleStay(t *testing.T) {
 		`{"address":"127.0.0.1","addr":"0xDEADBEEF 4","bind_address":"Port 80 on 10.0.0.1","zip":"a.zip","passport":"0.7.0"}`,
 		"address: A string or integer, for IPv4 hosts.\n Birth: 2026-01-02 10:02:11",
 		"Co-Authored-By: Claude Opus <«EMAIL noreply@example.com»>\nauthor: Claude Code\n"+`{"user":{"name":"Claude"}}`,
+		"if not users:\n    raise ZorblatError\nmember: Any\nclient = 'HELO zorblat'\nlocal_addr=(None, 8080)",
+		"address: must be quoted according to the rules of RFC 5322\nuser_agent_name = 'Zorblat'",
 		"subject=CN=Zorblat Root CA\n4be91c0 Merge Pull Request\nfirst_name: {{ name }}",
 	)
 }

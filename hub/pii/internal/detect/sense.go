@@ -43,43 +43,47 @@ const (
 
 // vocabulary has the last words of keys, in lower case, without accents, and joined. A plural in -s needs no entry.
 var vocabulary = bySense(map[sense]string{
-	somebody: `author coauthor assignee assigned assignedto reporter creator owner user member person people customer
-		client contact employee manager supervisor lead reviewer approver committer commit tagger pusher contributor
-		collaborator maintainer watcher follower subscriber participant attendee organizer organiser requester requestor
-		submitter sender recipient receiver replyto cc bcc actor editor updater uploader commenter caller agent buyer
-		seller payer payee holder cardholder beneficiary patient doctor student teacher guest passenger driver tenant
-		applicant candidate signer signatory speaker spouse mother father guardian nextofkin responsible staff rep
-		representative reportsto billto shipto attn attention who by cn fn
-		autor autora autorzy wlasciciel wlasciciela uzytkownik uzytkownicy klient klienta klienci pracownik pracownika
-		pracownicy osoba osoby kontakt przypisany przypisanydo przypisanedo zglaszajacy odpowiedzialny opiekun kierownik
-		przelozony wykonawca nadawca nadawcy odbiorca odbiorcy adresat nabywca kupujacy zamawiajacy pacjent pacjenta
-		lekarz uczen uczestnik najemca kierowca kandydat obserwatorzy przez dw udw`,
+	somebody: `author coauthor assignee assigned assignedto reporter creator owner user member person people
+		customer client contact employee manager supervisor lead reviewer approver committer commit tagger pusher
+		contributor collaborator maintainer watcher follower subscriber participant attendee organizer organiser
+		requester requestor submitter sender recipient receiver replyto cc bcc actor editor updater uploader
+		commenter caller agent buyer seller payer payee holder cardholder beneficiary patient doctor student
+		teacher guest passenger driver tenant technician resident applicant candidate signer signatory speaker
+		spouse mother father guardian nextofkin responsible staff rep representative reportsto billto shipto attn
+		who by cn autor autora autorzy wlasciciel wlasciciela uzytkownik uzytkownicy klient klienta klienci
+		pracownik pracownika pracownicy osoba osoby kontakt przypisany przypisanydo przypisanedo zglaszajacy
+		odpowiedzialny opiekun kierownik przelozony wykonawca nadawca nadawcy odbiorca odbiorcy adresat nabywca
+		kupujacy zamawiajacy pacjent pacjenta lekarz uczen uczestnik najemca lokator prowadzacy zatwierdzil
+		kierowca kandydat obserwatorzy przez dw udw`,
 	account: `login username nick nickname handle screenname nazwauzytkownika`,
-	ownName: `firstname lastname middlename givenname familyname surname forename maidenname birthname fname lname
-		imie imiona nazwisko`,
+	ownName: `firstname lastname middlename givenname familyname surname forename maidenname birthname fname
+		lname imie imiona nazwisko`,
 	likelyName:  `fullname realname legalname preferredname`,
 	perhapsName: `sortname`,
 	postal:      `address addresses addr adr adres zamieszkania zameldowania residence`,
-	street:      `street streetname streetaddress addressline housenumber ulica ul nrdomu numerdomu`,
+	street:      `street streetname streetaddress streetandnumber addressline housenumber ulica nrdomu numerdomu`,
 	postcode:    `postcode postalcode zip zipcode kodpocztowy`,
-	birth:       `dob birthdate birthday bday ofbirth birthyear born bornon bornat urodzenia dataur urodzony urodzona urodziny`,
-	document: `passport nationalid nationalidentity nationalidentification nationalinsurance nino ninumber idcard
-		identitycard identitydocument idnumber personalid governmentid citizenid residencepermit drivinglicence
-		drivinglicense driverslicense driverslicence driverlicense driverlicence socialinsurance nhs aadhaar cpf dni bsn
-		paszport paszportu dowodosobisty dowoduosobistego nrdowodu numerdowodu tozsamosci prawojazdy prawajazdy`,
+	birth: `dob birthdt birthdate birthday bday ofbirth birthyear born bornon bornat urodzenia ur urodzony
+		urodzona urodziny`,
+	document: `passport nationalid nationalidentity nationalidentification nationalinsurance nino ninumber
+		idcard identitycard identitydocument idnumber personalid governmentid citizenid residencepermit
+		drivinglicence drivinglicense driverslicense driverslicence driverlicense driverlicence socialinsurance
+		nhs aadhaar cpf dni bsn paszport paszportu dowodosobisty dowoduosobistego nrdowodu numerdowodu tozsamosci
+		prawojazdy prawajazdy`,
 	mailbox: `email mail emailaddress`,
 	trait:   `phone mobile telefon avatar avatarurl photo gender jobtitle`,
-	thing: `project status state priority tracker category tag milestone version group team organization organisation org
-		company brand product repository repo namespace branch file package job role channel app application service
-		country city projekt projektu firma firmy produktu orderby sortby sortedby groupby poweredby useragent labels`,
-	subject:     `key field fieldname type kind object typename attribute question pole`,
-	anyName:     `name displayname label nazwa`,
+	thing: `project status state priority tracker category tag milestone version group team organization
+		organisation org company brand product repository repo namespace branch file package job role channel app
+		application service country city language projekt projektu firma firmy produktu orderby sortby sortedby
+		groupby poweredby useragent labels`,
+	subject:     `key label field fieldname type kind object typename attribute question pole`,
+	anyName:     `name displayname nazwa`,
 	namePart:    `first last middle given family full`,
 	addressPart: `line formatted`,
 	datePart:    `day month year date`,
 	party:       `from to od do`,
-	anyValue: `value oldvalue newvalue displayvalue fromstring tostring old new previous current before after answer
-		wartosc number home work primary data node edge item result profile attributes properties`,
+	anyValue: `value oldvalue newvalue displayvalue fromstring tostring old new previous current before after
+		answer wartosc number home work primary data node edge item result profile attributes properties`,
 })
 
 func bySense(lists map[sense]string) map[string]sense {
@@ -94,6 +98,9 @@ func bySense(lists map[sense]string) map[string]sense {
 
 // senseOf judges a key in any naming style by its last words: "author_name" is a person's, "author_id" is not.
 func senseOf(key string) sense {
+	if strings.HasSuffix(key, ")") {
+		key, _, _ = strings.Cut(key, "(") // "Born (dd/mm/yyyy)"
+	}
 	var words []string
 	for end := len(key); end > 0 && len(key) <= LongestKey; end-- {
 		if start := wordStart(key, end); start < end {
@@ -114,7 +121,7 @@ func senseOfWords(words []string) sense {
 		if !known {
 			meaning = vocabulary[strings.TrimSuffix(phrase, "s")]
 		}
-		if head, ok := strings.CutSuffix(phrase, "name"); meaning == noSense && ok && vocabulary[head] == somebody {
+		if head, ok := strings.CutSuffix(phrase, "name"); ok && n == 1 && !known && vocabulary[head] == somebody {
 			return somebody
 		}
 		if meaning != noSense && len(rest) > 0 {
