@@ -65,7 +65,7 @@ func isPostal(value string, m member) bool {
 		return false
 	case has&digit != 0 && spaced:
 		numbered := is(value[0], digit) || is(value[len(value)-1], digit)
-		return capitals && houseNumberPattern.MatchString(value) || m.literal && has&letter != 0 && numbered
+		return houseNumberPattern.MatchString(value) && (capitals || m.literal && has&letter != 0 && numbered)
 	case m.key == postal: // "Rose Cottage, Mill Lane" and "rue Lepic"
 		return spaced && isCapitalised(last) &&
 			(strings.Contains(value, ", ") || !gazetteer.Lookup(last).Is(gazetteer.English))
@@ -134,7 +134,7 @@ func isName(value string, m member) bool {
 		switch last = gazetteer.Lookup(word); {
 		case !last.Is(gazetteer.Word | gazetteer.Thing | gazetteer.Model):
 			distinct++
-		case !last.Is(gazetteer.Name) || last.Is(gazetteer.Model):
+		case !last.Is(gazetteer.Name) && len(word) > len("Ng") || last.Is(gazetteer.Model):
 			ordinary++
 		}
 		words, all = words+1, all|last
@@ -162,7 +162,7 @@ func isName(value string, m member) bool {
 	case m.key == likelyName && !given:
 		return ordinary == 0 && distinct > 0
 	}
-	return ordinary <= 1 && (distinct > 0 || given && all.Is(gazetteer.Common)) || ordinary == 0 && given
+	return ordinary == 0 || ordinary == 1 && (distinct > 0 || given && all.Is(gazetteer.Common))
 }
 
 func partsName(r rune) bool { return strings.ContainsRune(" ,.-+\u00a0", r) }

@@ -30,6 +30,7 @@ var replies = []string{
 	`{"imię":"«PERSON Żywisław»","NAZWISKO_KLIENTA":"«PERSON Grzmotek-Wężyk»","adresZamieszkania":"«ADDRESS Zorbla 4/2, Żnin»","nr_dowodu":"«NATIONAL_ID ABA300000»"}`,
 	`{"imi\u0119":"«PERSON Ysolde»","Date of birth:":"«BIRTH_DATE 3/17/84»","Surname *":"«PERSON Varnhagel»","driver's license":"«NATIONAL_ID V1234567»"}`,
 	`{"Born (dd/mm)":"«BIRTH_DATE 17/03»","address":"«ADDRESS rue Zorblat»","payer":"«PERSON Van Vexel, Ysolde»"}`,
+	`[{"author":{"name":"«PERSON Li Wu»"}},{"owner":"«PERSON Young Park»","person":"«PERSON An Do»","lead":"Data Platform"}]`,
 	`{"type":"user","name":"«PERSON Brannoch»"}`,
 	`{"author_name":"«PERSON 山田 太郎»","committerName":"«PERSON ysolde varnhagel»","user_name":"«PERSON O'Quillfeder, Brannoch»"}`,
 	`{"drivers_license_number":"«NATIONAL_ID VARNH803174Y99AB»","nationalInsuranceNo":"«NATIONAL_ID QQ 12 34 56 C»"}`,
