@@ -29,7 +29,7 @@ patterns:
   - {name: LOGIN, regex: 'CORP\\(?P<value>[a-z]+)'}
   - {name: ROOM, regex: 'room \d+', mode: log}
 keywords: [Falcon, "Żółty  Ptak", C++]
-allow: [" NoReply@example.com", "@example.org", "*@example.net", EMP-000000]
+allow: [" Help@example.com", "@example.org", "*@example.net", EMP-000000]
 secret_workers: [Vault]
 `)
 	expect(t, newEngine(t, rules),
@@ -37,7 +37,7 @@ secret_workers: [Vault]
 		`«EMPLOYEE_ID EMP-123456», EMP-000000, CORP\«LOGIN tom», ?q=«EMPLOYEE_ID EMP-654321»`,
 		"«KEYWORD FALCON»'s «KEYWORD falcon»_db, «KEYWORD żółty\nptak», «KEYWORD c++»17, but not falconry, gyrfalcon or falconę",
 		`a\n«KEYWORD Falcon» ?q=«KEYWORD %C5%BB%C3%B3%C5%82ty%20Ptak»`,
-		"noreply@example.com, kim@EXAMPLE.org, kim@example.net, «EMAIL kim@example.com», «EMAIL kim@notexample.org»",
+		"help@example.com, kim@EXAMPLE.org, kim@example.net, «EMAIL kim@example.com», «EMAIL kim@notexample.org»",
 	)
 	if !rules.MayReceiveSecrets("vault") || rules.MayReceiveSecrets("gitlab") || (Rules{}).MayReceiveSecrets("vault") {
 		t.Error("secrets go to the wrong workers")

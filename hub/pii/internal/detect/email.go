@@ -20,6 +20,9 @@ func (s *Scanner) email(at, _ int) int {
 	if byteAt(s.text, start-1) == '/' && !isMailDomain(s.text[at+1:end]) {
 		return at + 1 // a file, such as po/en@quot.header
 	}
+	if isOneOf(s.text[start:at], "noreply", "no-reply", "donotreply", "do-not-reply") {
+		return end // it is nobody's, and clients have such an address in their fixed text
+	}
 	return s.found(start, end)
 }
 

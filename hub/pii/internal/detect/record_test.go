@@ -118,7 +118,7 @@ func TestLookAlikesOfPeopleStay(t *testing.T) {
 		`{"first_name":"First name","last_name":"Nazwisko","street":"Street address","dob":"YYYY-MM-DD","birthday":"Date of birth"}`,
 		`{"address":"127.0.0.1","addr":"0xDEADBEEF 4","bind_address":"Port 80 on 10.0.0.1","zip":"a.zip","passport":"0.7.0"}`,
 		"address: A string or integer, for IPv4 hosts.\n Birth: 2026-01-02 10:02:11",
-		"Co-Authored-By: Claude Opus <«EMAIL noreply@example.com»>\nauthor: Claude Code\n"+`{"user":{"name":"Claude"}}`,
+		"Co-Authored-By: Claude Opus <noreply@example.com>\nauthor: Claude Code\n"+`{"user":{"name":"Claude"}}`,
 		"if not users:\n    raise ZorblatError\nmember: Any\nclient = 'HELO zorblat'\nlocal_addr=(None, 8080)",
 		"address: must be quoted according to the rules of RFC 5322\nuser_agent_name = 'Zorblat'",
 		"subject=CN=Zorblat Root CA\n4be91c0 Merge Pull Request\nfirst_name: {{ name }}",

@@ -123,6 +123,8 @@ func (m *Known) recallWords(spans []Span, s string) []Span {
 		}
 		if last, isName = w, sure; w != nil {
 			run = Span{Start: start, End: end, Kind: w.kind, recalled: true}
+		} else if !m.Strict {
+			end = m.beforeCapital(s, end)
 		}
 	}
 }
@@ -190,6 +192,16 @@ func (m *Known) within(folded string) *nameWord {
 	return nil
 }
 
+// beforeCapital returns the start of the next word that may be a known one with a capital, and skips all others fast.
+func (m *Known) beforeCapital(s string, from int) int {
+	for at := from; at < len(s); at++ {
+		if is(s[at], upper|foreign) && !is(s[at-1], alnum) && m.mayKnow(s[at:]) {
+			return at
+		}
+	}
+	return len(s)
+}
+
 // mayKnow rules out most words without folding them.
 func (m *Known) mayKnow(word string) bool {
 	head := headOf(word)
@@ -197,8 +209,8 @@ func (m *Known) mayKnow(word string) bool {
 }
 
 func headOf(word string) (head uint) {
-	for i := range shortestStem {
-		head = head<<5 | uint(byteAt(word, i)&31)
+	for i := 0; i < shortestStem && is(byteAt(word, i), alnum|foreign); i++ {
+		head = head<<5 | uint(word[i]&31)
 	}
 	return head
 }
