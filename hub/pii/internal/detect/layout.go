@@ -21,9 +21,8 @@ func (r *RecordReader) layout(at int, numbered bool) int {
 		return at
 	}
 	line := text[at:min(len(text), at+longestPlaced)]
-	if end := strings.IndexAny(line, "\n\f"); end >= 0 {
-		line = line[:end]
-	}
+	line, _, _ = strings.Cut(line, "\n")
+	line, _, _ = strings.Cut(line, string(softBreak))
 	property := line[:skip(line, 0, upper)]
 	switch colon := strings.IndexByte(line, ':'); {
 	case isHash:

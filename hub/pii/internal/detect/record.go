@@ -89,11 +89,14 @@ func (r *RecordReader) readAll(key sense) {
 
 const (
 	recordMark = 1 << iota // punctuation that [RecordReader.mark] reads
+	itemMark               // and what it reads only in a list
 	layoutMark             // a byte without which a text has no key and no layout, encoded or not
 )
 
 var marks = func() (marks [256]uint8) {
-	for kind, bytes := range map[uint8]string{recordMark: "{}[]<>:=\"'@\n\f", layoutMark: "<:=@(|\t\n\f\\%"} {
+	for kind, bytes := range map[uint8]string{
+		recordMark: "{}[]<>:=@\n\f", itemMark: `"'`, layoutMark: "<:=@(|\t\n\f\\%",
+	} {
 		for _, c := range []byte(bytes) {
 			marks[c] |= kind
 		}
@@ -114,7 +117,18 @@ func (r *RecordReader) read(from, to int, key sense) {
 	text := whole[:to]
 	r.text, r.floor = text, len(r.open)
 	r.push(key, 0)
-	for at := nextMark(text, r.line(from), recordMark); at < len(text); at = nextMark(text, at, recordMark) {
+	at := r.line(from)
+	if at == 0 && is(byteAt(text, 0), quote) {
+		at = r.quoted(anyValue, 0)
+	}
+	for {
+		kinds := uint8(recordMark)
+		if r.top().closer == ']' {
+			kinds |= itemMark
+		}
+		if at = nextMark(text, at, kinds); at >= len(text) {
+			break
+		}
 		at = r.mark(from, at)
 	}
 	r.closeTo(r.floor)
@@ -143,7 +157,7 @@ func (r *RecordReader) mark(from, at int) int {
 	case '}', ']':
 		r.close(c)
 	case '"', '\'':
-		if at == 0 || top.closer == ']' && beginsItem(text, at) {
+		if beginsItem(text, at) {
 			return r.quoted(anyValue, at)
 		}
 	case '<':
