@@ -95,3 +95,13 @@ func TestUTF16ThatWasTakenForUTF8(t *testing.T) {
 func TestAKeywordHoweverItWasTyped(t *testing.T) {
 	expect(t, newEngine(t, Rules{Keywords: []string{"Projekt Żuraw"}}), "«KEYWORD projekt\u00a0żuraw», «KEYWORD Projekt\rZ\u0307uraw»")
 }
+
+func TestRowsUnderARowOfHeadingsInJSON(t *testing.T) {
+	e := newEngine(t, Rules{})
+	doc := `{"values":[["login","password","phone"],["app","a\\q1",510070899],["root",null,"none"]]}`
+	want := `{"values":[["login","password","phone"],["app","«SENSITIVE_FIELD a\q1»","«PHONE 510070899»"],["root",null,"none"]]}`
+	if masked, err := e.MaskJSON([]byte(doc), nil); err != nil || marked(e, string(masked)) != want {
+		t.Errorf("got %s (%v)", marked(e, string(masked)), err)
+	}
+	checkLaws(t, e, doc)
+}

@@ -18,6 +18,7 @@ type document struct {
 	*mcpwire.Reader
 	source  string
 	outline detect.Outline
+	cells   []detect.Span // the values under a row of headings
 	edits   []edit
 	// plain are the places of the other literals, in which a value may recur that comes later in the document.
 	plain [][2]int32
@@ -36,6 +37,8 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	d := document{masker: m, source: inPlace(doc)}
 	rest, err := mcpwire.Walk(doc, func(r *mcpwire.Reader) {
 		d.Reader, d.outline = r, m.reader().Outline(d.source, key)
+		m.scanner.Categories = m.rules.categories
+		d.cells = m.scanner.Arrays(d.source)
 		d.value(tail(key))
 	})
 	if err != nil || len(bytes.Trim(rest, space)) > 0 { // err is dropped because it quotes the unmasked input
@@ -81,7 +84,11 @@ func (d *document) literal() edit {
 
 // mask notes an edit if the literal holds values, and reports whether it does.
 func (d *document) mask(literal edit, key string) bool {
-	literal.spans = d.detect(literal.text, key, d.records.ReadLiteral(literal.text, d.outline, literal.start))
+	placed := d.records.ReadLiteral(literal.text, d.outline, literal.start)
+	if cells := within(d.cells, literal.start, literal.end); len(cells) > 0 && literal.text != "" {
+		placed = []detect.Span{{End: len(literal.text), Kind: cells[0].Kind}}
+	}
+	literal.spans = d.detect(literal.text, key, placed)
 	if len(literal.spans) > 0 || len(literal.text) != literal.end-literal.start {
 		d.edits = append(d.edits, literal) // its decoded text is worth keeping too
 	} else if len(literal.text) > 1 && (d.audience != forScript || d.remembers) {

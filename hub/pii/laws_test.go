@@ -15,6 +15,8 @@ var fragments = []string{
 	"(510) 304-1234", "GB82WEST12345698765432", "ghp_" + noise(alphanumerics, 36), "tr0ub4dor", "192.0.2.7", "kim%40example.com",
 	"password", "PASSWORD=", "password: ", "token", "phone", "pesel", "card", "id", "value", "Bearer ", "Cookie: ", "https://kim:", "--password ", "żółć",
 	"hasło to ", "Summer2026!", "\n12\t", "\n7:", "|", "@tcp(", "define('PASSWORD', '", "<pwd><![CDATA[", "]]></", "  secret: myValue", "Kontakt: Jan Nowak, ", " (Jan)",
+	"login,password\n", "pwd|phone\n", "LOGIN  PASSWORD\n", ",", "  ", "INTO t (a, pwd) VALUES (", `[["a","pwd"],[`, "${PASSWORD:-", " || ", "requirepass ",
+	"<tr><td>a<td>pwd</tr><tr><td><td>", "</tr>", `env("PWD1", `, "acme_", "apiKey2=",
 	armour("BEGIN", "PRIVATE") + "\n", noise(alphanumerics, 64), "[EMAIL", ":TOKEN_",
 	" ", " ", " ", ", ", "\n", "\n", `"`, `"`, "'", `\`, `\"`, `\n`, ":", "=", "@", "-", ".", "/", "%", "%20", "&", "[", "]", "{", "}", "(", ")", "+", "7", "x",
 }

@@ -30,7 +30,8 @@ func (s *Scanner) statement(start, end int) {
 	to := max(from, skipBack(text, f.bareEnd(text, from), dot))
 	value := text[from:to]
 	plain := only(value, lower|digit|hyphen) // so it may be a term such as sha256 or base64-encoded
-	if looksLikeCredential(value) && !isExpression(value) && (!plain || len(value) >= 7 && !strings.Contains(value, "-")) {
+	if looksLikeCredential(value) && !isExpression(value) &&
+		(!plain || len(value) >= 7 && !strings.Contains(value, "-")) {
 		s.found(from, to)
 	}
 }
@@ -62,7 +63,8 @@ func (s *Scanner) definition(_, end int) {
 	f := field{name: s.text[end:name], start: end, operator: " ", level: sensitivityOf(s.text[end:name])}
 	value := skip(s.text, name, blank)
 	// A macro with a number or another name for its value is a constant.
-	if f.level != harmless && value > name && !only(s.text[value:skip(s.text, value, wordByte|quote)], upper|digit|underscore) {
+	if f.level != harmless && value > name && !only(s.text[value:skip(s.text, value, wordByte|quote)],
+		upper|digit|underscore) {
 		s.fieldValue(f, value)
 	}
 }
@@ -83,7 +85,8 @@ func (s *Scanner) keywordLine(start, end int) {
 	from := skipBack(lead, len(lead), base64URL|dot)
 	name, literal := lead[from:], s.content(cell{start + at, start + len(line)})
 	value, level := s.text[literal.start:literal.end], sensitivityOf(name)
-	if level == harmless || classesOf(value)&quote != 0 || isPlaceholder(name, value) || isExpression(value) || isTypeName(value) {
+	if level == harmless || classesOf(value)&quote != 0 || isPlaceholder(name, value) || isExpression(value) ||
+		isTypeName(value) {
 		return
 	}
 	// No sentence or declaration begins with a word such as requirepass, so any value after it counts.
@@ -122,7 +125,8 @@ func command(program, flag string) cue {
 		}
 		f := field{operator: " "}
 		from := skip(s.text, end+at+len(flag), quote)
-		if to := f.bareEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 && !isPlaceholder("", s.text[from:to]) {
+		if to := f.bareEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 &&
+			!isPlaceholder("", s.text[from:to]) {
 			s.found(from, to)
 		}
 	})

@@ -14,43 +14,50 @@ type keyFormat struct {
 // Some of the prefixes and lengths are facts from the rules of gitleaks (MIT, by Zachary Rice). A prefix that begins
 // with punctuation follows a generated word.
 var keyFormats = [...]keyFormat{
-	{"AKIA ASIA ABIA ACCA", upper | digit, 16, 16},                                 // AWS
-	{"AIza", base64URL, 35, 35},                                                    // Google
-	{"GOCSPX- ya29.", base64URL | dot, 24, 0},                                      // Google OAuth
-	{"ghp_ gho_ ghu_ ghs_ ghr_", alnum, 30, 0},                                     // GitHub
-	{"github_pat_", wordByte, 36, 0},                                               // GitHub
-	{"glpat- gldt- glrt- glptt- glcbt- gloas-", base64URL | dot, 20, 0},            // GitLab
-	{"glft- glimt- glagent- glsoat- glffct- GR1348941", base64URL | dot, 20, 0},    // GitLab
-	{"sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-", base64URL, 20, 0},            // Anthropic, OpenAI, OpenRouter
-	{"sk- gsk_ xai- pplx- hf_ r8_", alnum, 30, 0},                                  // other model providers
-	{"sk_live_ sk_test_ rk_live_ rk_test_ sk_prod_ rk_prod_ whsec_", alnum, 16, 0}, // Stripe
-	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxo- xapp-", alnum | hyphen, 16, 0},     // Slack
-	{"hooks.slack.com/services/", base64Std, 30, 0},                                // Slack
-	{"discord.com/api/webhooks/", base64URL | base64Std, 60, 0},                    // Discord
-	{"SG.", base64URL | dot, 60, 70},                                               // SendGrid
-	{"SK key-", hexDigit, 32, 32},                                                  // Twilio, Mailgun
-	{"npm_", alnum, 36, 36},                                                        // npm
-	{"pypi-", base64URL, 50, 0},                                                    // PyPI
-	{"dckr_pat_", base64URL, 24, 0},                                                // Docker Hub
-	{"dop_v1_ doo_v1_ dor_v1_ dapi sbp_", hexDigit, 32, 0},                         // DigitalOcean, Databricks, Supabase
-	{"shpat_ shpss_ shpca_ shppa_", hexDigit, 32, 0},                               // Shopify
-	{"sq0atp- sq0csp- PMAK- figd_ tskey-", base64URL, 22, 0},                       // Square, Postman, Figma, Tailscale
-	{"ATATT3 hvs. hvb. glsa_ sntrys_ sntryu_", base64URL, 24, 0},                   // Atlassian, Vault, Grafana, Sentry
-	{"lin_api_ ntn_", alnum, 40, 0},                                                // Linear, Notion
-	{"AGE-SECRET-KEY-1", upper | digit, 58, 58},                                    // age
-	{"LTAI AKCp cmVmd EZAK EZTK AQVN", alnum, 20, 0},                               // Alibaba, Artifactory, EasyPost, Yandex
-	{"ABSK ops_eyJ eyJrIjoi glc_ fm1a_ fm1r_ fm2_", base64Std, 32, 0},              // Bedrock, 1Password, Grafana, Fly
-	{"fo1_ HRKU- tk-us- fio-u- dnkey- EAAA", base64URL, 40, 0},                     // Fly, Heroku, Scalingo, Frame.io, Defined, Square
-	{"pscale_ duffel_ tfp_ dp.pt. dp.st. dt0c01.", base64URL | dot, 36, 0},         // PlanetScale, Duffel, Typeform, Doppler, Dynatrace
-	{"pat. sat. .atlasv1. v1.0- sl.", base64URL | dot, 60, 0},                      // Harness, Terraform, Cloudflare, Dropbox
-	{"p8e- ico- CLOJARS_ api_org_ EAAM EAAC", alnum, 32, 0},                        // Adobe, Infracost, Clojars, Hugging Face, Meta
-	{"pul- rubygems_ shippo_live_ shippo_test_", hexDigit, 40, 0},                  // Pulumi, RubyGems, Shippo
-	{"s-s4t2ud- s-s4t2af- xkeysib- sgp_ squ_ sqp_ sqa_", base64URL, 40, 0},         // 42, Brevo, Sourcegraph, Sonar
-	{"FLWSECK- FLWSECK_TEST- NRAK- NRII- bedrock-api-key-", base64URL, 12, 0},      // Flutterwave, New Relic, Bedrock
-	{"sm_pat_ sm_aat_ sm_sat_", alnum, 16, 16},                                     // SettleMint
-	{"API-", upper | digit, 26, 32},                                                // Octopus
-	{"A3-", upper | digit | hyphen, 36, 37},                                        // 1Password
-	{"sha256~", base64URL, 43, 43},                                                 // OpenShift
+	{"AKIA ASIA ABIA ACCA", upper | digit, 16, 16},                        // AWS
+	{"AIza", base64URL, 35, 35},                                           // Google
+	{"GOCSPX- ya29.", base64URL | dot, 24, 0},                             // Google OAuth
+	{"ghp_ gho_ ghu_ ghs_ ghr_", alnum, 30, 0},                            // GitHub
+	{"github_pat_", wordByte, 36, 0},                                      // GitHub
+	{"glpat- gldt- glrt- glptt- glcbt- gloas-", base64URL | dot, 20, 0},   // GitLab
+	{"glft- glimt- glagent- glsoat- GR1348941", base64URL | dot, 20, 0},   // GitLab
+	{"sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-", base64URL, 20, 0},   // Anthropic, OpenAI, OpenRouter
+	{"sk- gsk_ xai- pplx- hf_ r8_", alnum, 30, 0},                         // other model providers
+	{"sk_live_ sk_test_ rk_live_ rk_test_ sk_prod_ whsec_", alnum, 16, 0}, // Stripe
+	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", alnum | hyphen, 16, 0},  // Slack
+	{"hooks.slack.com/services/", base64Std, 30, 0},                       // Slack
+	{"discord.com/api/webhooks/", base64URL | base64Std, 60, 0},           // Discord
+	{"glffct- xoxo- rk_prod_", base64URL, 20, 0},                          // GitLab, Slack, Stripe
+	{"SG.", base64URL | dot, 60, 70},                                      // SendGrid
+	{"SK key-", hexDigit, 32, 32},                                         // Twilio, Mailgun
+	{"npm_", alnum, 36, 36},                                               // npm
+	{"pypi-", base64URL, 50, 0},                                           // PyPI
+	{"dckr_pat_", base64URL, 24, 0},                                       // Docker Hub
+	{"dop_v1_ doo_v1_ dor_v1_ dapi sbp_", hexDigit, 32, 0},                // DigitalOcean, Databricks, Supabase
+	{"shpat_ shpss_ shpca_ shppa_", hexDigit, 32, 0},                      // Shopify
+	{"sq0atp- sq0csp- PMAK- figd_ tskey-", base64URL, 22, 0},              // Square, Postman, Figma, Tailscale
+	{"ATATT3 hvs. hvb. glsa_ sntrys_ sntryu_", base64URL, 24, 0},          // Atlassian, Vault, Grafana, Sentry
+	{"lin_api_ ntn_", alnum, 40, 0},                                       // Linear, Notion
+	{"AGE-SECRET-KEY-1", upper | digit, 58, 58},                           // age
+
+	{"LTAI AKCp cmVmd AQVN", alnum, 20, 0},                        // Alibaba, Artifactory, Yandex
+	{"EZAK EZTK EAAM EAAC CLOJARS_", alnum, 50, 0},                // EasyPost, Meta, Clojars
+	{"p8e- ico- api_org_", alnum, 32, 0},                          // Adobe, Infracost, Hugging Face
+	{"ABSK ops_eyJ eyJrIjoi glc_", base64Std, 32, 0},              // Bedrock, 1Password, Grafana
+	{"fm1a_ fm1r_ fm2_", base64Std, 100, 0},                       // Fly
+	{"fo1_ HRKU- tk-us- fio-u-", base64URL, 40, 0},                // Fly, Heroku, Scalingo, Frame.io
+	{"dnkey- EAAA xkeysib-", base64URL, 40, 0},                    // Defined, Square, Brevo
+	{"s-s4t2ud- s-s4t2af- sgp_ squ_ sqp_ sqa_", base64URL, 40, 0}, // 42, Sourcegraph, Sonar
+	{"pscale_ duffel_ tfp_", base64URL | dot, 36, 0},              // PlanetScale, Duffel, Typeform
+	{"dp.pt. dp.st. dt0c01.", base64URL | dot, 36, 0},             // Doppler, Dynatrace
+	{"pat. sat. .atlasv1. v1.0- sl.", base64URL | dot, 60, 0},     // Harness, Terraform, Cloudflare, Dropbox
+	{"pul- rubygems_ shippo_live_ shippo_test_", hexDigit, 40, 0}, // Pulumi, RubyGems, Shippo
+	{"FLWSECK- FLWSECK_TEST-", base64URL, 12, 0},                  // Flutterwave
+	{"NRAK- NRII- NRJS- bedrock-api-key-", base64URL, 19, 0},      // New Relic, Bedrock
+	{"sm_pat_ sm_aat_ sm_sat_", alnum, 16, 16},                    // SettleMint
+	{"API-", upper | digit, 26, 32},                               // Octopus
+	{"A3-", upper | digit | hyphen, 36, 37},                       // 1Password
+	{"sha256~", base64URL, 43, 43},                                // OpenShift
 }
 
 // keyCues returns a cue for each prefix of keyFormats, and those of the keys that have another shape.
@@ -80,7 +87,8 @@ func (f keyFormat) find(s *Scanner, start, body int) int {
 		return start
 	}
 	run := skip(text, body, f.body)
-	for f.longest == 0 && f.body&(hyphen|plusSlash) != 0 && byteAt(text, run) == '=' { // padding, or a checksum after it
+	// Padding may have a checksum after it.
+	for f.longest == 0 && f.body&(hyphen|plusSlash) != 0 && byteAt(text, run) == '=' {
 		run = skip(text, run+1, f.body)
 	}
 	stop := skipBack(text, run, dot)

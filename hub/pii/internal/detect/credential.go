@@ -19,7 +19,8 @@ func (s *Scanner) headerValue(name string, start int) {
 			end++
 		}
 		s.valueEnd = end
-		if pair := skip(text, start, base64URL|dot); byteAt(text, pair) == '=' && looksLikeCredential(text[pair+1:credentialEnd(text, pair+1)]) {
+		if pair := skip(text, start, base64URL|dot); byteAt(text, pair) == '=' &&
+			looksLikeCredential(text[pair+1:credentialEnd(text, pair+1)]) {
 			s.foundOf(SensitiveField, start, end)
 		}
 		return
@@ -28,7 +29,8 @@ func (s *Scanner) headerValue(name string, start int) {
 		start = skip(text, scheme, blank)
 	}
 	end = credentialEnd(text, start)
-	if value := text[start:end]; len(value) >= 8 && !isExpression(value) && (looksRandom(value) || value[len(value)-1] == '=') {
+	if value := text[start:end]; len(value) >= 8 && !isExpression(value) &&
+		(looksRandom(value) || value[len(value)-1] == '=') {
 		s.foundOf(apiKey, start, end)
 	}
 }
@@ -44,7 +46,8 @@ func (s *Scanner) authority(_, start int) int {
 		return start
 	}
 	user, password, _ := strings.Cut(text[start:start+at], ":")
-	if strings.ContainsAny(user, "?#") || is(byteAt(password, 0), digit) && byteAt(password, skip(password, 0, digit)) == '?' {
+	if strings.ContainsAny(user, "?#") || is(byteAt(password, 0), digit) &&
+		byteAt(password, skip(password, 0, digit)) == '?' {
 		return start // the "@" is in the query
 	}
 	s.authorityEnd = start + at + 1
@@ -59,6 +62,8 @@ func (s *Scanner) authority(_, start int) int {
 	return start
 }
 
+var oracleWords = []string{"sqlplus", "oracle:", "expdp", "impdp", "sqlldr", "rman ", "connect ", "conn "}
+
 // dataSource reads the password before the "@" of an address without a scheme: user:password@tcp(host) as Go's MySQL
 // driver spells it, user:password@host:port, and Oracle's user/password@service.
 func (s *Scanner) dataSource(at, end int) int {
@@ -67,12 +72,15 @@ func (s *Scanner) dataSource(at, end int) int {
 		start--
 	}
 	host := skip(text, end, base64URL|dot)
-	isSource := byteAt(text, start-1) == ':' && (byteAt(text, host) == '(' && isOneOf(text[end:host], "tcp", "unix", "") ||
-		looksChosen(text[start:at]) && (byteAt(text, host) == '/' || byteAt(text, host) == ':' && skip(text, host+1, digit) == skip(text, host+1, alnum) && is(byteAt(text, host+1), digit)))
+	after := byteAt(text, host)
+	port := text[min(len(text), host+1):skip(text, min(len(text), host+1), alnum)]
+	isDriver := after == '(' && isOneOf(text[end:host], "tcp", "unix", "")
+	isServer := after == '/' || after == ':' && port != "" && only(port, digit)
+	isSource := byteAt(text, start-1) == ':' && (isDriver || isServer && looksChosen(text[start:at]))
 	if user, _, ok := strings.Cut(text[start:at], "/"); ok && !isSource && user != "" {
 		lead, _ := lineBefore(text, start)
-		isSource = slices.ContainsFunc([]string{"sqlplus", "oracle:", "expdp", "impdp", "sqlldr", "rman ", "connect ", "conn "},
-			func(word string) bool { return strings.Contains(strings.ToLower(lead), word) })
+		lead = strings.ToLower(lead)
+		isSource = slices.ContainsFunc(oracleWords, func(word string) bool { return strings.Contains(lead, word) })
 		start += len(user) + 1
 	}
 	if isSource && at >= s.authorityEnd && !isPlaceholder("", text[start:at]) {
@@ -141,7 +149,8 @@ func (s *Scanner) element(at, _ int) int {
 	}
 	if content, ok := strings.CutPrefix(text[at+1:], "<![CDATA["); ok {
 		from := len(text) - len(content)
-		if value, _, closed := strings.Cut(content[:min(len(content), longestLead)], "]]></"); closed && classesOf(value)&(quote|lineEnd) == 0 && isSecretMember(name, value) {
+		if value, _, closed := strings.Cut(content[:min(len(content), longestLead)], "]]></"); closed &&
+			classesOf(value)&(quote|lineEnd) == 0 && isSecretMember(name, value) {
 			s.found(from, from+len(value))
 		}
 		return at + 1

@@ -46,7 +46,8 @@ func (s *Scanner) expansion(_, start int) int {
 	literal := s.content(cell{from, from + len(value)})
 	value = text[literal.start:literal.end]
 	isSlice := strings.Trim(value, "0123456789:- ") == "" && (len(value) < 4 || !only(value, digit))
-	if f := s.secretAt(start, end); f.level != harmless && !isSlice && classesOf(value)&quote == 0 && f.holdsSecret(value) {
+	if f := s.secretAt(start, end); f.level != harmless && !isSlice && classesOf(value)&quote == 0 &&
+		!continuesCode(value) && f.holdsSecret(value) {
 		return s.found(literal.start, literal.end)
 	}
 	return from
@@ -63,12 +64,13 @@ func (s *Scanner) fallback(start, end int) {
 	nameEnd := max(0, start-LongestKey) + len(before)
 	name := skipBack(text, nameEnd, wordByte)
 	// "or" is also a word of prose, so it must follow a look-up.
-	if f := s.secretAt(name, nameEnd); f.level != harmless && (text[start] != 'o' || strings.ContainsAny(text[nameEnd:start], ")]")) {
+	if f := s.secretAt(name, nameEnd); f.level != harmless &&
+		(text[start] != 'o' || strings.ContainsAny(text[nameEnd:start], ")]")) {
 		s.fieldValue(f, value)
 	}
 }
 
-// argument reads the second argument in getenv('PASSWORD', '…'), define(…) and setProperty(…). The comma is at at.
+// argument reads the second argument in getenv('PASSWORD', '…') and its like, from the comma at at.
 func (s *Scanner) argument(at, _ int) int {
 	text := s.text
 	if !is(byteAt(text, at-1), quote) {
@@ -86,7 +88,8 @@ func (s *Scanner) argument(at, _ int) int {
 	}
 	// Other functions take lists of names, or a caption.
 	callee := strings.ToLower(text[skipBack(text, open, wordByte):open])
-	if !strings.Contains(callee, "env") && !isOneOf(callee, "get", "fetch", "define", "config", "setdefault", "getproperty", "setproperty") {
+	if !strings.Contains(callee, "env") && !isOneOf(callee, "get", "fetch", "define", "config", "setdefault",
+		"getproperty", "setproperty") {
 		f.level = ambiguous
 	}
 	value := skip(text, at+1, blank)

@@ -82,7 +82,8 @@ func (s *Scanner) assignment(at, end int) int {
 		end += len("**")
 		value = skip(text, end, blank)
 	}
-	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) && !f.isTypeTest(text) && !f.isInARN(text) {
+	if f.level = sensitivityOf(f.name); f.level != harmless && !f.isTernaryBranch(text) && !f.isTypeTest(text) &&
+		!f.isInARN(text) {
 		s.target = target{f.name, value}
 		s.fieldValue(f, afterType(text, value))
 		if f.operator == ":" && f.level == sensitive {
@@ -99,10 +100,12 @@ func (s *Scanner) assignment(at, end int) int {
 // afterType returns where the string begins in `password: Optional[str] = "…"`, given the type's place, and else at.
 func afterType(text string, at int) int {
 	end := at
-	for end-at < LongestKey && (is(byteAt(text, end), wordByte|dot|bracket) || strings.IndexByte(" <>?|&", byteAt(text, end)) >= 0) {
+	for end-at < LongestKey && (is(byteAt(text, end), wordByte|dot|bracket) ||
+		strings.IndexByte(" <>?|&", byteAt(text, end)) >= 0) {
 		end++
 	}
-	if text[skipBack(text, at, blank)-1] == ':' && strings.HasPrefix(text[max(at, end-1):], " = ") && is(byteAt(text, end+2), quote) &&
+	if text[skipBack(text, at, blank)-1] == ':' && strings.HasPrefix(text[max(at, end-1):], " = ") &&
+		is(byteAt(text, end+2), quote) &&
 		(!strings.Contains(text[at:end-1], " ") || strings.Contains(text[at:end], " | ")) {
 		return end + len("= ")
 	}
@@ -137,12 +140,14 @@ func (f *field) isTypeTest(text string) bool { return strings.HasSuffix(text[:f.
 
 // isInARN recognises arn:aws:secretsmanager:region:account:secret:name.
 func (f *field) isInARN(text string) bool {
-	return byteAt(text, f.start-1) == ':' && strings.Contains(text[max(0, f.start-LongestKey):f.start], ":secretsmanager:") && f.name == "secret"
+	return byteAt(text, f.start-1) == ':' && strings.Contains(text[max(0, f.start-LongestKey):f.start],
+		":secretsmanager:") && f.name == "secret"
 }
 
 func (s *Scanner) fieldValue(f field, start int) {
 	text := s.text
-	if prefix := byteAt(text, start); (prefix == 'b' || prefix == 'r' || prefix == 'u' || prefix == '@') && is(byteAt(text, start+1), quote) {
+	if prefix := byteAt(text, start); (prefix == 'b' || prefix == 'r' || prefix == 'u' || prefix == '@') &&
+		is(byteAt(text, start+1), quote) {
 		start++
 	}
 	var end int
@@ -153,8 +158,10 @@ func (s *Scanner) fieldValue(f field, start int) {
 		literal = literal && (f.quote == text[start-escapes-1:start] || !continuesCode(text[start:end]))
 	} else if start < s.valueEnd {
 		return
-	} else if value, _, ok := strings.Cut(text[start:min(len(text), start+LongestKey)], "}"); ok && byteAt(value, 0) == '{' && byteAt(text, f.start-1) == ';' {
-		start, end, literal = start+1, start+len(value), looksLikeCredential(value) && classesOf(value)&quote == 0 // ODBC's quotes
+	} else if byteAt(text, start) == '{' && byteAt(text, f.start-1) == ';' { // ODBC's quotes
+		value, _, closed := strings.Cut(text[start+1:min(len(text), start+LongestKey)], "}")
+		start, end = start+1, start+1+len(value)
+		literal = closed && looksLikeCredential(value) && classesOf(value)&quote == 0
 	} else {
 		end = f.lineValueEnd(text, f.bareEnd(text, start))
 		s.valueEnd = end
@@ -169,7 +176,8 @@ func (f *field) holdsSecret(literal string) bool {
 	if f.level == sensitive || f.isVariable() {
 		return isSecretMember(f.name, literal)
 	}
-	return (looksLikeCredential(literal) || len(literal) >= shortestKey && only(literal, digit)) && !isPlaceholder(f.name, literal)
+	return (looksLikeCredential(literal) || len(literal) >= shortestKey && only(literal, digit)) &&
+		!isPlaceholder(f.name, literal)
 }
 
 // quotedEnd finds the end of the string that starts at start, after a quote with so many backslashes.
@@ -195,7 +203,8 @@ func (s *Scanner) quotedEnd(start, escapes int) (end int, closed bool) {
 
 // continuesCode recognises the code between two strings, as in "password: " + p + "\n".
 func continuesCode(s string) bool {
-	return s == "" || strings.IndexByte(" ,:);}]\f", s[0]) >= 0 || (s[0] == '+' || s[0] == '.') && strings.ContainsAny(s[len(s)-1:], "+. ")
+	return s == "" || strings.IndexByte(" ,:);}]\f", s[0]) >= 0 || (s[0] == '+' || s[0] == '.') &&
+		strings.ContainsAny(s[len(s)-1:], "+. ")
 }
 
 // isVariable reports whether the field is set the way a shell sets a variable.
@@ -276,10 +285,12 @@ func (f *field) isWordLiteral(text string, start, end int) bool {
 	switch {
 	case f.operator == ":" && classesOf(f.name)&lower == 0: // POSTGRES_PASSWORD: password
 		return isLine
-	case strings.HasSuffix(strings.ToLower(f.name), strings.ToLower(value)), strings.HasPrefix(f.name, "self."), strings.HasPrefix(f.name, "this."):
+	case strings.HasSuffix(strings.ToLower(f.name), strings.ToLower(value)), strings.HasPrefix(f.name, "self."),
+		strings.HasPrefix(f.name, "this."):
 		return false
 	case f.operator == ":":
-		return isLine && (!strings.Contains(value, "_") || value[0] != '_' && classesOf(value)&upper == 0 && !isMember(text, f.start, end))
+		return isLine && (!strings.Contains(value, "_") || value[0] != '_' && classesOf(value)&upper == 0 &&
+			!isMember(text, f.start, end))
 	case text[start-1] == '=' && isLine && !isIndented(text, f.start): // a properties file
 		return true
 	case classesOf(value)&(upper|underscore) != 0:

@@ -33,7 +33,8 @@ type levelWords [sensitive + 1][]string
 
 var secretWords = [...]secretWord{
 	{words: []string{"cvv", "cvc", "hasło", "haslo", "pwd"}, level: sensitive},
-	{words: []string{"requirepass", "masterauth", "rootpw", "bindpw", "dbpass", "authpass", "storepass"}, level: sensitive},
+	{words: []string{"requirepass", "masterauth", "rootpw", "bindpw", "dbpass", "authpass", "storepass"},
+		level: sensitive},
 	{words: []string{"auth", "credential", "credentials", "passwords", "secrets"}, level: ambiguous},
 	{words: []string{"pass", "pw"}, level: ambiguous, after: levelWords{
 		sensitive: {"db", "user", "admin", "root", "smtp", "mail", "ftp", "mysql", "postgres", "pg", "redis", "default",
@@ -159,7 +160,8 @@ func secretColumn(heading string) finder {
 	return func(s *Scanner, start, end int) int {
 		value := s.text[start:end]
 		isWord := isSure && !strings.Contains(value, " ") && !isTypeName(value) && !isOneOf(value, "n/a")
-		if isSecretMember(heading, value) && !is(value[0], quote) && len(value) > 2 && (isWord || looksLikeCredential(value) || isSure && looksRandom(value)) {
+		if isSecretMember(heading, value) && !is(value[0], quote) && len(value) > 2 &&
+			(isWord || looksLikeCredential(value) || isSure && looksRandom(value)) {
 			s.found(start, end)
 		}
 		return end

@@ -15,7 +15,8 @@ func isGenerated(value string) bool {
 	return len(value) >= shortestKey && only(strings.TrimRight(value, "="), base64URL|base64Std|dot) &&
 		!strings.Contains(value, "ABCDEFGH") &&
 		slices.ContainsFunc(runs, func(run string) bool {
-			return len(run) >= shortestKey/2 && classesOf(run)&digit != 0 && (looksRandom(run) || len(value) == uuidLength) &&
+			return len(run) >= shortestKey/2 && classesOf(run)&digit != 0 &&
+				(looksRandom(run) || len(value) == uuidLength) &&
 				(only(run, hexDigit) || wordsOfName(run) == nil)
 		})
 }
@@ -34,8 +35,10 @@ func isNamedKey(name, value string) bool {
 		switch word := appendLower(buffer[:0], name[start:end]); string(word) {
 		case "key", "apikey", "token", "secret", "credential", "credentials", "password":
 			named = true
-		case "id", "ids", "name", "file", "path", "dir", "url", "uri", "arn", "ref", "sha", "hash", "digest", "fingerprint",
-			"alphabet", "chars", "public", "pub", "publishable", "cache", "primary", "foreign", "partition", "row", "sort",
+		case "id", "ids", "name", "file", "path", "dir", "url", "uri", "arn", "ref", "sha", "hash", "digest",
+			"fingerprint",
+			"alphabet", "chars", "public", "pub", "publishable", "cache", "primary", "foreign", "partition", "row",
+			"sort",
 			"object", "idempotency", "dedup", "routing", "issue", "project", "gpg", "host", "address", "hex":
 			return false
 		default:
@@ -71,7 +74,8 @@ func (s *Scanner) prefixedKey(at, body int) int {
 		return at
 	}
 	start := skipBack(text[:at], at, lower|digit|underscore)
-	if at-start < 2 || at-start > longestPrefix || !is(text[start], lower) || is(byteAt(text, start-1), base64Std|base64URL|dot) {
+	if at-start < 2 || at-start > longestPrefix || !is(text[start], lower) ||
+		is(byteAt(text, start-1), base64Std|base64URL|dot) {
 		return at
 	}
 	isKey := end-body >= longerThanIDs && !only(text[body:end], hexDigit) && at-start <= longestPrefix/2
@@ -83,7 +87,8 @@ func (s *Scanner) prefixedKey(at, body int) int {
 			isKey = true
 		}
 	}
-	if after := byteAt(text, end); !isKey || !isGenerated(text[body:end]) || after == '(' || after == '.' && is(byteAt(text, end+1), letter) {
+	if after := byteAt(text, end); !isKey || !isGenerated(text[body:end]) || after == '(' || after == '.' &&
+		is(byteAt(text, end+1), letter) {
 		return at
 	}
 	return s.found(start, skip(text, end, base64URL))
@@ -101,7 +106,8 @@ func (s *Scanner) webhook(start, end int) int {
 	}
 	s.keyEnd = to
 	isURL := strings.Contains(s.text[skipBack(s.text, start, base64URL|dot|plusSlash):start], "//")
-	if isURL && !is(byteAt(s.text, to+1), letter) && slices.ContainsFunc(strings.Split(s.text[from:to], "/"), isGenerated) {
+	if isURL && !is(byteAt(s.text, to+1), letter) &&
+		slices.ContainsFunc(strings.Split(s.text[from:to], "/"), isGenerated) {
 		return s.found(from+1, to)
 	}
 	return start

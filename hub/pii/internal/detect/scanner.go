@@ -42,9 +42,10 @@ type Scanner struct {
 	listEnd    int
 	listLabels labels
 
-	target target
-	tables tables
-	column labels // of the cell that is being read
+	target     target
+	tables     tables
+	arrayDepth int    // in how many strings the array of rows lies that is being read
+	column     labels // of the cell that is being read
 }
 
 // maxPercentDepth allows for a URL in the query of another.

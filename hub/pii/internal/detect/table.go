@@ -83,6 +83,8 @@ func (s *Scanner) readHeading(row []cell) []heading {
 	return columns
 }
 
+var stringEnds = []string{`",`, `":`, `"]`, `"}`}
+
 // readRow offers each cell to the finders of its column.
 func (s *Scanner) readRow(columns []heading, row []cell) {
 	for i, c := range row[:min(len(row), len(columns))] {
@@ -91,8 +93,9 @@ func (s *Scanner) readRow(columns []heading, row []cell) {
 		}
 		c = s.content(c)
 		value := s.text[c.start:c.end]
+		contains := func(part string) bool { return strings.Contains(value, part) }
 		// A cell that takes in the end of a JSON string was misread, and masking it would break the JSON.
-		if value == "" || value == `\N` || strings.Contains(value, `",`) || strings.Contains(value, `":`) {
+		if value == "" || value == `\N` || slices.ContainsFunc(stringEnds, contains) {
 			continue
 		}
 		s.key, s.column = columns[i].name, columns[i].labels
@@ -101,7 +104,8 @@ func (s *Scanner) readRow(columns []heading, row []cell) {
 			field.find(s, c.start, c.end)
 		}
 		// Spreadsheets keep a number as text by writing '123 or ="123".
-		if number := strings.TrimLeft(value, `'="`); s.column != 0 && strings.IndexByte("+(0123456789", byteAt(number, 0)) >= 0 {
+		if number := strings.TrimLeft(value, `'="`); s.column != 0 &&
+			strings.IndexByte("+(0123456789", byteAt(number, 0)) >= 0 {
 			s.tables.numbers = true
 			before := len(s.spans)
 			if s.readNumber(c.end - len(number)); len(s.spans) > before {

@@ -15,7 +15,8 @@ const aligned = "  "
 
 // dialects are tried in order. The first two are Jira's and MediaWiki's.
 var dialects = [...]dialect{
-	{"||", "|"}, {"!!", "||"}, {"|", "|"}, {"│", "│"}, {"┃", "│"}, {"\t", "\t"}, {";", ";"}, {",", ","}, {aligned, aligned},
+	{"||", "|"}, {"!!", "||"}, {"|", "|"}, {"│", "│"}, {"┃", "│"}, {"\t", "\t"}, {";", ";"}, {",", ","},
+	{aligned, aligned},
 }
 
 // A grid is a table of lines that is being read.
@@ -61,7 +62,7 @@ func (s *Scanner) readLines(in cell, lineEnd byte) {
 	text := s.text[:in.end]
 	var g grid
 	var row []cell
-	for at, gap := in.start, false; at < len(text); at++ {
+	for at, joined, gap := in.start, 0, false; at < len(text); at++ {
 		if text[at] == softBreak && byteAt(text, at-1) == softBreak && byteAt(text, at-2) != softBreak {
 			continue // \r\n
 		}
@@ -86,7 +87,13 @@ func (s *Scanner) readLines(in cell, lineEnd byte) {
 			if g.gutter {
 				from = start
 			}
-			row = split(row[:0], text, from, g.row, lineEnd)
+			// Lines that were taken for one row in vain are not joined again.
+			if at < joined {
+				row = split(row[:0], text[:end], from, g.row, lineEnd)
+			} else {
+				row = split(row[:0], text, from, g.row, lineEnd)
+				joined = row[len(row)-1].end
+			}
 			if fits = g.takes(row, gap); fits && line != g.title {
 				s.readLine(&g, row)
 			}
@@ -138,10 +145,12 @@ func (s *Scanner) headingAt(text string, at cell, lineEnd byte) grid {
 	line := text[at.start:at.end]
 	if names, ok := strings.CutSuffix(line, ") FROM stdin;"); ok && strings.HasPrefix(line, "COPY ") {
 		row := split(nil, text[:at.start+len(names)], at.start+strings.IndexByte(names, '(')+1, ",", lineEnd)
-		return grid{dialect: dialect{row: "\t"}, columns: s.readHeading(row), title: line, known: true, rows: headingRows}
+		return grid{dialect: dialect{row: "\t"}, columns: s.readHeading(row), title: line, known: true,
+			rows: headingRows}
 	}
 	// This rules out most lines.
-	if hasAny(line, codeMark) || len(line) < len("a,b") || strings.Contains(line, "//") || strings.Contains(line, "/*") {
+	if hasAny(line, codeMark) || len(line) < len("a,b") || strings.Contains(line, "//") ||
+		strings.Contains(line, "/*") {
 		return grid{}
 	}
 	trimmed := strings.Trim(line, " ")
@@ -152,11 +161,12 @@ func (s *Scanner) headingAt(text string, at cell, lineEnd byte) grid {
 		if !mayBeHeading(line, l.heading) {
 			break
 		}
-		row := split(nil, text, at.start, l.heading, lineEnd)
+		row := split(nil, text[:min(len(text), at.end+longestLead)], at.start, l.heading, lineEnd)
 		if len(row) < 2 || slices.ContainsFunc(row, s.isData) {
 			break
 		}
-		g := grid{dialect: l, columns: s.readHeading(row), title: text[at.start:max(at.end, row[len(row)-1].end)], rows: 1}
+		g := grid{dialect: l, columns: s.readHeading(row), title: text[at.start:max(at.end, row[len(row)-1].end)],
+			rows: 1}
 		g.known = slices.ContainsFunc(g.columns, heading.isKnown)
 		if l.row == aligned {
 			g.places, g.rows = places(text, at.start, row), headingRows
@@ -183,7 +193,8 @@ func mayBeHeading(line, delimiter string) bool {
 	case "|":
 		return strings.HasPrefix(trimmed, "|") == strings.HasSuffix(trimmed, "|") && !strings.ContainsAny(line, "'\\")
 	case aligned:
-		return !strings.ContainsAny(line, "\"'*\t") && trimmed[0] != '#' && !slices.ContainsFunc(strings.Fields(line), isTypeName)
+		return !strings.ContainsAny(line, "\"'*\t") && trimmed[0] != '#' &&
+			!slices.ContainsFunc(strings.Fields(line), isTypeName)
 	}
 	return true
 }
@@ -246,7 +257,8 @@ func split(row []cell, text string, start int, delimiter string, lineEnd byte) [
 			end = quotedCellEnd(text, start, delimiter[0])
 		}
 		for end < len(text) && text[end] != lineEnd &&
-			(text[end] != delimiter[0] || !strings.HasPrefix(text[end:], delimiter) || text[end] == '|' && byteAt(text, end-1) == '\\') {
+			(text[end] != delimiter[0] || !strings.HasPrefix(text[end:], delimiter) || text[end] == '|' &&
+				byteAt(text, end-1) == '\\') {
 			end++
 		}
 		if row = append(row, cell{start, end}); end == len(text) || text[end] == lineEnd {

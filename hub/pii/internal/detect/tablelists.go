@@ -39,11 +39,24 @@ func (s *Scanner) readStatements() {
 func (s *Scanner) readArrays() {
 	for open, done := range s.eachUnread('[') {
 		first := s.nextWord(open + 1)
-		if byteAt(s.text, first) == '[' && byteAt(s.text, skip(s.text, s.nextWord(first+1), backslash)) == '"' {
+		if byteAt(s.text, first) != '[' {
+			continue
+		}
+		if mark := skip(s.text, s.nextWord(first+1), backslash); byteAt(s.text, mark) == '"' {
+			s.arrayDepth = quoteDepth(backslashesBefore(s.text, mark))
 			top, end := s.list(nil, first)
-			*done = s.readLists(s.readHeading(top), end, '[')
+			if *done = end; !holdsToken(s.text[first:end]) { // a row with a token is data
+				*done = s.readLists(s.readHeading(top), end, '[')
+			}
 		}
 	}
+}
+
+// Arrays proposes the values in the arrays of arrays of a JSON document, whose literals are then scanned one by one.
+func (s *Scanner) Arrays(doc string) []Span {
+	inner := Scanner{Categories: s.Categories, text: doc}
+	inner.readArrays()
+	return Disjoint(inner.spans)
 }
 
 // eachUnread yields each place of a byte, with a mark that the loop moves past what it reads.
@@ -87,6 +100,9 @@ func (s *Scanner) readLists(columns []heading, at int, open byte) int {
 			if first := strings.IndexAny(item, `'"`); first >= 0 {
 				end := stringEnd(item, first)
 				row[i] = cell{c.start + first - backslashesBefore(item, first), c.start + end}
+				if s.content(row[i]) == row[i] {
+					return at // the string around the list has ended
+				}
 			} else if !only(item, digit|space) {
 				row[i] = cell{}
 			}
@@ -102,6 +118,9 @@ func (s *Scanner) list(row []cell, open int) ([]cell, int) {
 	for at := start; at < len(s.text); at++ {
 		switch c := s.text[at]; c {
 		case '\'', '"':
+			if c == '"' && s.endsOuterString(at, open) {
+				return nil, at
+			}
 			at = stringEnd(s.text, at) - 1
 		case '(', '[', '{':
 			depth++
@@ -119,6 +138,14 @@ func (s *Scanner) list(row []cell, open int) ([]cell, int) {
 		}
 	}
 	return nil, len(s.text)
+}
+
+// endsOuterString reports whether a quote in the list at open closes the JSON string that the list stands in.
+func (s *Scanner) endsOuterString(at, open int) bool {
+	if s.text[open] == '[' {
+		return quoteDepth(backslashesBefore(s.text, at)) < s.arrayDepth
+	}
+	return strings.IndexByte(",:]}\x00", byteAt(s.text, skip(s.text, at+1, blank))) >= 0
 }
 
 // stringEnd returns the end of the string whose quote is at open. A quote inside it is escaped or doubled.
