@@ -78,6 +78,9 @@ func (s *Scanner) keywordLine(start, end int) {
 	}
 	s.kind = SensitiveField
 	s.pgpass(start+at, start+len(line))
+	if at == 0 && isOneOf(line, "password", "hasło") { // the heading of a single column
+		s.valueBelow(end)
+	}
 	lead := strings.TrimRight(line[:at], " \t|")
 	if !mayEndName(lead, len(lead)) {
 		return

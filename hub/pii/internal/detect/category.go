@@ -50,7 +50,7 @@ type Category struct {
 	// Readable values are in clear inside a script, which can then sort and search them. They are masked as they leave.
 	Readable bool
 
-	// field is asked once about the name of a key or column. If that denotes the category, it returns the finder for the
+	// field is asked once about the heading of a column. If that denotes the category, it returns the finder for the
 	// values under it, which is called with all of a value.
 	field func(name string) finder
 	// number validates a run of 7 to 26 digits, which may be in groups. The first row that accepts it gets it.

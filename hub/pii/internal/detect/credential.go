@@ -38,7 +38,7 @@ func (s *Scanner) headerValue(name string, start int) {
 // authority reads the password in the URL whose "//" ends at start.
 func (s *Scanner) authority(_, start int) int {
 	text, end := s.text, start
-	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(`/\<>,`, text[end]) < 0 {
+	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(`/<>,`, text[end]) < 0 {
 		end++
 	}
 	at := strings.LastIndexByte(text[start:end], '@')

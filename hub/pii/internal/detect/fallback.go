@@ -60,7 +60,7 @@ func (s *Scanner) fallback(start, end int) {
 	if !is(byteAt(text, value+backslashesAt(text, value)), quote) {
 		return
 	}
-	before := strings.TrimRight(text[max(0, start-LongestKey):start], " |)]\"'\\")
+	before := strings.TrimRight(text[max(0, start-LongestKey):start], " .|)]\"'\\")
 	nameEnd := max(0, start-LongestKey) + len(before)
 	name := skipBack(text, nameEnd, wordByte)
 	// "or" is also a word of prose, so it must follow a look-up.

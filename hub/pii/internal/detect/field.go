@@ -31,6 +31,8 @@ var fieldCues = []cue{
 	announcement("?:", (*Scanner).fallback),
 	announcement("or ", (*Scanner).fallback),
 	announcement("default(", (*Scanner).fallback),
+	announcement("unwrap_or(", (*Scanner).fallback),
+	announcement("orElse(", (*Scanner).fallback),
 	announcement("#define ", (*Scanner).definition),
 	announcement("ENV ", (*Scanner).definition),
 	command("mysql", " -p"),
@@ -152,17 +154,18 @@ func (s *Scanner) fieldValue(f field, start int) {
 	}
 	var end int
 	var literal bool
-	if escapes := backslashesAt(text, start); is(byteAt(text, start+escapes), quote) {
+	switch escapes := backslashesAt(text, start); {
+	case is(byteAt(text, start+escapes), quote):
 		start += escapes + 1
 		end, literal = s.quotedEnd(start, escapes)
 		literal = literal && (f.quote == text[start-escapes-1:start] || !continuesCode(text[start:end]))
-	} else if start < s.valueEnd {
+	case start < s.valueEnd:
 		return
-	} else if byteAt(text, start) == '{' && byteAt(text, f.start-1) == ';' { // ODBC's quotes
+	case byteAt(text, start) == '{' && byteAt(text, f.start-1) == ';': // ODBC's quotes
 		value, _, closed := strings.Cut(text[start+1:min(len(text), start+LongestKey)], "}")
 		start, end = start+1, start+1+len(value)
 		literal = closed && looksLikeCredential(value) && classesOf(value)&quote == 0
-	} else {
+	default:
 		end = f.lineValueEnd(text, f.bareEnd(text, start))
 		s.valueEnd = end
 		literal = end > start && f.isBareLiteral(text, start, end)

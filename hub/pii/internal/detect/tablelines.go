@@ -45,9 +45,11 @@ func (s *Scanner) readStrings(in cell, depth int) {
 			return
 		}
 		start := at + next
-		for at = start; at < len(text) && !isEdge(at); at++ {
+		for at = start; at < len(text) && !isEdge(at); {
+			at++
 		}
-		for ; start > in.start && !isEdge(start-1); start-- {
+		for start > in.start && !isEdge(start-1) {
+			start--
 		}
 		if first := text[start]; (first == '{' || first == '[') && depth < 3 {
 			s.readStrings(cell{start, at}, depth+1)
@@ -122,7 +124,7 @@ func (g *grid) takes(row []cell, afterGap bool) bool {
 		return false // both lines are indented
 	}
 	// Exports may leave out empty cells, but a sentence has any number of commas.
-	mayDiffer := g.row == aligned || strings.Contains(",;\t", g.row) && !strings.Contains(g.title, ", ")
+	mayDiffer := g.row == aligned || isOneOf(g.row, ",", ";", "\t") && !strings.Contains(g.title, ", ")
 	return len(row) == len(g.columns) || len(row) > 1 && g.known && mayDiffer && !afterGap
 }
 
