@@ -46,9 +46,9 @@ func (s *Scanner) authority(_, start int) int {
 		return start
 	}
 	user, password, _ := strings.Cut(text[start:start+at], ":")
-	if strings.ContainsAny(user, "?#") || is(byteAt(password, 0), digit) &&
+	if strings.ContainsAny(user, `?#\`) || is(byteAt(password, 0), digit) &&
 		byteAt(password, skip(password, 0, digit)) == '?' {
-		return start // the "@" is in the query
+		return start // the "@" is in the query, or in a regular expression
 	}
 	s.authorityEnd = start + at + 1
 	if mail := strings.IndexByte(user, '@'); mail > 0 && domainEnd(user, mail+1) > mail+1 {

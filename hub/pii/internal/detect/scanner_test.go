@@ -248,7 +248,7 @@ func TestDefaultsKeywordsAndDataSources(t *testing.T) {
 		"run ${A_PASSWORD:-${B_PASSWORD-«abc»}}", "PASSWORD=${PASSWORD:?is needed} ${PASSWORD:0:4} ${PASSWORD:+set} ${PASSWORD:-} ${PORT:-8080}", "password: ${env:OTHER}",
 		"connect(os.getenv('DB_PASSWORD', '«abc»'))", `password = ENV.fetch("DB1", "«abc»")`, `env("SECRET_KEY", default="«abc»")`, `h.Set("X-Api-Key", "«a1b2c3d4»")`,
 		"f(process.env.DB_PASSWORD || '«abc»')", `password: env["DB1"] ?? "«abc»",`, `environ.get("PASSWORD") or "«abc»"`, `getenv("PASSWORD") ?: "«abc»"`,
-		`var("PASSWORD").unwrap_or("«abc»")`, `postgres://app:«a\x1»@db/app`, "password\n«Xk29fmQ7»\n",
+		`var("PASSWORD").unwrap_or("«abc»")`, `postgres://app:«a\x1»@db/app`, `^db://(\w+:\w+@)?`, "password\n«Xk29fmQ7»\n",
 		"{{ db_password | default('«abc»') }}", `pick("password", "email")`, `password = f(a), env.USER || "root"`, `type the password or "quit"`, `env.PASSWORD || ""`,
 		"requirepass «letmein»", "port 1\nmasterauth \"«a1!»\"\n", "redis-server --requirepass «abc»", "redis-cli -h db -a «letmein» ping", "sshpass -p '«letmein»' ssh db", "  auth_pass «Xk29fmQ7»;", "username kim password «Xk29fmQ7»",
 		"| password | «Xk29fmQ7» |", "db:5432:app:kim:«letmein»\n", "\tpassword string\n\tsecret [32]byte\n\ttoken uint32\npassword reset\nhash the password Argon2id",
