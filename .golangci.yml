@@ -24,7 +24,7 @@ linters:
             - "**/compose/{project,source,plan}/**"
             - "**/compose/runtime/*.go"
             - "**/compose/internal/{jsonfile,route,secret,yamlfile}/**"
-            - "**/hub/{control,mcpwire,pii,policy,text}/**"
+            - "**/hub/{budget,control,mcpwire,pii,policy,text}/**"
             - "**/workers/{internal,kit,remote,wrapper}/**"
             - "!$test"
           allow:
@@ -35,6 +35,7 @@ linters:
             - speedwave/compose/internal/route
             - speedwave/compose/internal/secret
             - speedwave/compose/internal/yamlfile
+            - speedwave/hub/budget
             - speedwave/hub/control
             - speedwave/hub/mcpwire
             - speedwave/hub/pii
