@@ -71,7 +71,10 @@ func (s *Scanner) definition(_, end int) {
 
 // keywordLine reads a line of config that ends in a keyword and its value, with blanks or a table's bar between them.
 func (s *Scanner) keywordLine(start, end int) {
-	line := strings.TrimRight(s.text[start:end], " \t|;")
+	line := trimBar(strings.TrimSuffix(s.text[start:end], ";"))
+	if last := byteAt(line, len(line)-1); last == ',' || last == '{' {
+		return
+	}
 	at := len(line)
 	for at > 0 && !is(line[at-1], blank) {
 		at--
@@ -81,7 +84,7 @@ func (s *Scanner) keywordLine(start, end int) {
 	if at == 0 && isOneOf(line, "password", "hasło") { // the heading of a single column
 		s.valueBelow(end)
 	}
-	lead := strings.TrimRight(line[:at], " \t|")
+	lead := trimBar(line[:at])
 	if !mayEndName(lead, len(lead)) {
 		return
 	}
@@ -103,6 +106,12 @@ func (s *Scanner) keywordLine(start, end int) {
 	if isKeyword || isChosen || isGenerated(value) && classesOf(value)&(dot|plusSlash) == 0 {
 		s.found(literal.start, literal.end)
 	}
+}
+
+// trimBar cuts the blanks and the bar that end a table's cell.
+func trimBar(text string) string {
+	text = strings.TrimSuffix(text[:skipBack(text, len(text), blank)], "|")
+	return text[:skipBack(text, len(text), blank)]
 }
 
 // pgpass reads host:port:database:user:password.
