@@ -39,8 +39,7 @@ type execution struct {
 	writes  writes
 	script  *pii.Script
 	notices notices
-
-	largeResult chan struct{} // full while one is in the hub
+	memory  scriptMemory
 
 	results, arguments, output pii.Tally
 
@@ -54,7 +53,9 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	if err != nil {
 		return refusal(err)
 	}
-	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now(), largeResult: make(chan struct{}, 1)}
+	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now()}
+	x.memory.Share, x.memory.turn = h.memory.Open(), make(chan struct{}, 1)
+	defer x.memory.Close()
 	x.script = pii.NewScript(x.engine)
 	meanings := x.readSource(code)
 	opening := audit.Record{
@@ -105,7 +106,7 @@ func (x *execution) run(ctx context.Context, script sandbox.Script, limit time.D
 	defer time.AfterFunc(progressEvery, func() { x.reportProgress(ctx) }).Stop()
 
 	x.clock.start(limit, func() { cancel(errOutOfTime) })
-	script.Surface, script.Host, script.Panicked = x.hub.current().surface(), x, x.logPanic
+	script.Surface, script.Host, script.Panicked, script.Memory = x.hub.current().surface(), x, x.logPanic, x.memory.Share
 	output, err := x.hub.pool.Run(ctx, script)
 	limit = x.clock.stop()
 	if err == nil || err.Code != fault.Timeout || ctx.Err() == nil {

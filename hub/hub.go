@@ -29,6 +29,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"speedwave/audit"
+	"speedwave/hub/budget"
 	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/internal/endpoint"
@@ -58,6 +59,7 @@ type Hub struct {
 	endpoint  *endpoint.Endpoint
 	catalog   *catalog.Catalog
 	pool      *sandbox.Pool
+	memory    *budget.Budget
 	calls     *audit.Writer
 	counters  *audit.Writer
 	approvals approvals
@@ -86,7 +88,7 @@ func New(options Options) (*Hub, error) {
 	if err != nil {
 		return nil, fmt.Errorf("hub configuration: %w", err)
 	}
-	h := &Hub{options: options, config: config, stale: upstream.NewSignal()}
+	h := &Hub{options: options, config: config, stale: upstream.NewSignal(), memory: budget.New(memoryPool)}
 	if h.calls, err = audit.Open(options.AuditDir, audit.Calls); err != nil {
 		return nil, err
 	}

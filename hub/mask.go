@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -15,12 +16,12 @@ const (
 )
 
 // mask replaces the values in a worker's result before the script sees it.
-func (x *execution) mask(c *call, value []byte) ([]byte, *fault.Error) {
+func (x *execution) mask(ctx context.Context, c *call, value []byte) ([]byte, *fault.Error) {
 	masked, err := x.script.EnterJSON(value, &x.results)
 	if err != nil {
 		return nil, fault.New(fault.ToolError, "%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
 	}
-	return masked, nil
+	return masked, x.memory.keep(ctx, x.script.Size())
 }
 
 // Mask implements sandbox.Host. It lets a script test guesses against tokens,

@@ -71,7 +71,7 @@ func (x *execution) pipeline(ctx context.Context, object, method string, argumen
 	if err != nil {
 		return nil, err
 	}
-	return x.mask(c, value)
+	return x.mask(ctx, c, value)
 }
 
 // engine has the masking rules of this moment, which may be stricter than those under which a call began.

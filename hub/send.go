@@ -18,7 +18,7 @@ const maxListedWrites = 100
 
 // send gives a call to its worker, once, and notes how that ended.
 func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
-	limited := upstream.OnLargeReply(ctx, func(waiting context.Context) error { return x.takeTurn(waiting, ctx) })
+	limited := upstream.WithAdmission(ctx, x.memory.admission(ctx))
 	if limit := c.tool.Timeout; limit > 0 {
 		x.clock.makeRoom(limit)
 		var cancel context.CancelFunc
@@ -62,18 +62,6 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 	}
 	x.recordResult(c, outcome, len(result.Value), err)
 	return result.Value, err
-}
-
-// takeTurn lets one large result of a script into the hub at a time, until its
-// call has ended. All of a batch at once could be more than the hub's memory.
-func (x *execution) takeTurn(waiting, call context.Context) error {
-	select {
-	case x.largeResult <- struct{}{}:
-		context.AfterFunc(call, func() { <-x.largeResult })
-		return nil
-	case <-waiting.Done():
-		return waiting.Err()
-	}
 }
 
 // writes are the WRITE and DELETE calls that a script has sent.

@@ -22,6 +22,7 @@ type handles struct {
 	base    uint32
 	numbers map[sealed]uint32 // by the value in lower case
 	entries []handleEntry
+	bytes   int // of their values
 }
 
 type handleEntry struct {
@@ -40,6 +41,7 @@ func (h *handles) appendToken(dst []byte, held sealed) []byte {
 	// The search of mixed stays short, as a value with very many spellings starts a new entry.
 	if !known || len(h.entries[number].mixed) == 1<<10 {
 		held.value, number = strings.Clone(held.value), uint32(len(h.entries))
+		h.bytes += len(held.value)
 		h.numbers[held], h.entries = number, append(h.entries, handleEntry{sealed: held})
 	}
 	capitals := h.entries[number].capitalsFor(spelled)

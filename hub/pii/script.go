@@ -74,6 +74,14 @@ func (s *Script) index() {
 	s.unindexed = nil
 }
 
+// Size returns about how many bytes the script's names and tokens take, with the index that is made of them.
+func (s *Script) Size() int {
+	const perHandle, perName = 200, 600
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.handles.bytes + perHandle*len(s.handles.entries) + perName*len(s.met)
+}
+
 // EnterJSON returns a worker's result as the script sees it.
 func (s *Script) EnterJSON(doc []byte, tally *Tally) ([]byte, error) {
 	m := s.lock(forScript, tally)

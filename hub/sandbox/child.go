@@ -125,7 +125,7 @@ func causeOfDeath(stderr string) *fault.Error {
 	case says("out of memory", "cannot allocate memory", "pthread_create failed"):
 		return engine.OutOfMemory()
 	case stderr == "":
-		return fault.New(fault.LimitExceeded, "The script's process was killed, most likely for lack of memory. Keep less data at once.")
+		return fault.New(fault.Busy, "The script's process was killed, most likely because all running scripts together had too little memory. Try again shortly, or keep less data at once.")
 	}
 	firstLine, _, _ := strings.Cut(stderr, "\n")
 	return fault.New(fault.ScriptError, "The script's process ended unexpectedly: %s", firstLine)

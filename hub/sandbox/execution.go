@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/wire"
@@ -18,6 +19,9 @@ import (
 // are cancelled, so that most writes end with a known outcome.
 const failureGrace = 750 * time.Millisecond
 
+// frameCopies is how often a host holds what a script sends: as it came, sealed, restored, decoded, masked and encoded.
+const frameCopies = 6
+
 const noticeOfLateCalls = "The script had returned, but calls in flight are always awaited, also one that lost a Promise.race. Leave the slow call out, or raise timeout_ms."
 
 // execution is the hub's side of one script's conversation with a child.
@@ -25,6 +29,7 @@ type execution struct {
 	child    *child
 	host     Host
 	panicked func(cause any)
+	memory   *budget.Share
 
 	output    Output
 	delivered bool // the child may have seen the script
@@ -58,7 +63,9 @@ func (e *execution) perform(ctx context.Context, script Script) *fault.Error {
 	if err != nil {
 		e.child.kill()
 		failure = fault.New(fault.ScriptError, "The script's process was stopped: %v.", err)
-		if !errors.Is(err, wire.ErrProtocol) && ctx.Err() == nil {
+		if errors.Is(err, budget.ErrBusy) {
+			failure = fault.New(fault.Busy, "The script was stopped: %v.", err)
+		} else if !errors.Is(err, wire.ErrProtocol) && ctx.Err() == nil {
 			failure = causeOfDeath(e.child.lastWords())
 		}
 		if ctx.Err() != nil {
@@ -100,9 +107,10 @@ func (e *execution) converse(ctx context.Context, script Script) (*fault.Error, 
 		return nil, err
 	}
 	e.delivered = true
+	admit := func(size int) error { return e.memory.Grow(ctx, frameCopies*size) }
 
 	for {
-		frame, err := e.child.in.Read()
+		frame, err := e.child.in.Read(admit)
 		if err != nil {
 			return nil, err
 		}
@@ -183,6 +191,7 @@ func (e *execution) answer(ctx context.Context, request wire.Frame, work func(co
 			reply.Kind, reply.Body = wire.Failure, wire.FailureBody(failure)
 		}
 		e.bytesInFlight.Add(-size)
+		e.memory.Shrink(frameCopies * len(request.Body))
 		others := e.inFlight.Add(-1)
 		if !e.ended.Load() && ctx.Err() == nil {
 			_ = e.child.out.Send(reply, others > 0) // the reader notices a lost child

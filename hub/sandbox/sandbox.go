@@ -15,6 +15,7 @@ import (
 	"context"
 	"sync"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/engine"
@@ -50,6 +51,8 @@ type Script struct {
 	Meanings Meanings
 	Surface  *Surface // nil for no objects
 	Host     Host
+	// Memory grows by what the script sends before that is read. Its output stays counted.
+	Memory *budget.Share
 	// Panicked, if set, is told of a panic in the Host, on its goroutine. The script learns nothing of the cause, which
 	// may hold data that is not masked.
 	Panicked func(cause any)

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 )
@@ -55,6 +56,8 @@ func (c *Client) broken(ctx context.Context, delivery Delivery, err error) *Erro
 	switch {
 	case errors.Is(err, mcpwire.ErrTooLarge):
 		return failure(fault.LimitExceeded, delivery, "the worker's reply is larger than %d MB; ask for less at a time", c.maxReply>>20)
+	case errors.Is(err, budget.ErrBusy):
+		return failure(fault.Busy, delivery, "the worker answered, but its reply was not read: %v", err)
 	case errors.Is(ctx.Err(), context.Canceled):
 		return failure(fault.Timeout, delivery, "the request was cancelled before the worker answered")
 	case ctx.Err() != nil:

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 )
 
@@ -80,7 +81,8 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 		if at.lastID != seen {
 			fruitless = 0
 		}
-		if at.lastID == "" || fruitless == maxFruitless || errors.Is(err, mcpwire.ErrTooLarge) || !pause(ctx, at.retry) {
+		if at.lastID == "" || fruitless == maxFruitless || errors.Is(err, mcpwire.ErrTooLarge) ||
+			errors.Is(err, budget.ErrBusy) || !pause(ctx, at.retry) {
 			return nil, c.broken(ctx, Unknown, err)
 		}
 		header := maps.Clone(s.header)
@@ -89,7 +91,7 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 		if resp, f = c.send(ctx, http.MethodGet, header, nil); f != nil {
 			return nil, c.broken(ctx, Unknown, err)
 		}
-		if resp.StatusCode != http.StatusOK {
+		if resp.StatusCode != http.StatusOK || c.pace(ctx, resp) != nil {
 			resp.Body.Close()
 			return nil, c.broken(ctx, Unknown, err)
 		}

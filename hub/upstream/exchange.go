@@ -95,7 +95,7 @@ func (c *Client) post(ctx context.Context, s *session, r *request, id int64) (*m
 		return nil, f
 	}
 	defer resp.Body.Close()
-	if err := pace(ctx, resp); err != nil {
+	if err := c.pace(ctx, resp); err != nil {
 		return nil, c.broken(ctx, Unknown, err)
 	}
 	var reply *message

@@ -2,49 +2,28 @@ package upstream
 
 import (
 	"context"
-	"io"
 	"net/http"
+
+	"speedwave/hub/budget"
 )
 
-// largeReply is the size from which a reply counts as large.
-const largeReply = 1 << 20
+type admitKey struct{}
 
-type largeReplyKey struct{}
-
-// OnLargeReply returns a context in which a call runs wait before it reads more
-// than a megabyte of its reply, and fails if that does. Until then the rest
-// stays with the worker, so a caller can bound the memory of parallel calls.
-func OnLargeReply(ctx context.Context, wait func(context.Context) error) context.Context {
-	return context.WithValue(ctx, largeReplyKey{}, wait)
+// WithAdmission returns a context in which a call asks admit for the bytes of its reply, before or as it reads them,
+// and fails if that does. Until then the rest stays with the worker, so a caller can bound the memory of parallel calls.
+func WithAdmission(ctx context.Context, admit func(ctx context.Context, n int) error) context.Context {
+	return context.WithValue(ctx, admitKey{}, admit)
 }
 
-// pace applies [OnLargeReply] to a response.
-func pace(ctx context.Context, resp *http.Response) error {
-	wait, _ := ctx.Value(largeReplyKey{}).(func(context.Context) error)
+// pace applies [WithAdmission] to a response.
+func (c *Client) pace(ctx context.Context, resp *http.Response) error {
+	admit, _ := ctx.Value(admitKey{}).(func(context.Context, int) error)
 	switch {
-	case wait == nil:
-	case resp.ContentLength > largeReply:
-		return wait(ctx)
-	case resp.ContentLength < 0:
-		resp.Body = &pacedBody{ReadCloser: resp.Body, wait: func() error { return wait(ctx) }}
+	case admit == nil || resp.ContentLength > int64(c.maxReply): // it is refused unread
+	case resp.ContentLength >= 0:
+		return admit(ctx, int(resp.ContentLength))
+	default:
+		resp.Body = budget.Reader(resp.Body, func(n int) error { return admit(ctx, n) })
 	}
 	return nil
-}
-
-type pacedBody struct {
-	io.ReadCloser
-	read int
-	wait func() error
-}
-
-func (b *pacedBody) Read(p []byte) (int, error) {
-	if b.read > largeReply && b.wait != nil {
-		if err := b.wait(); err != nil {
-			return 0, err
-		}
-		b.wait = nil
-	}
-	n, err := b.ReadCloser.Read(p)
-	b.read += n
-	return n, err
 }

@@ -23,8 +23,8 @@ import (
 )
 
 type options struct {
-	runtime          string
-	clients, scripts int
+	runtime                   string
+	clients, scripts, largeMB int
 	// pause is the time from a recovery to the next kill, and rest the idle time before a measurement.
 	pause, rest time.Duration
 	// spareMB is how much memory a service may gain, since Go gives it back in its own time.
@@ -37,6 +37,7 @@ func main() {
 	flag.StringVar(&o.runtime, "runtime", local.Name, "local or docker")
 	flag.IntVar(&o.clients, "clients", 16, "how many clients run scripts at once")
 	flag.IntVar(&o.scripts, "scripts", 100_000, "how many scripts they run at least")
+	flag.IntVar(&o.largeMB, "large-mb", 20, "the size of the large arguments and results that all clients send at once")
 	flag.DurationVar(&o.pause, "pause", 2*time.Second, "the time from a recovery to the next kill")
 	flag.DurationVar(&o.rest, "rest", 65*time.Second, "the idle time before each measurement; the default outlasts idle connections")
 	flag.Float64Var(&o.spareMB, "spare-mb", 8, "how many MB of memory a service may gain")

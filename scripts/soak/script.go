@@ -79,6 +79,20 @@ var kinds = []kind{
 	{name: "client hangs up", weight: 1, code: `for (let i = 0; ; i++) await $w.record({ref: $ref + "_" + i, ms: 5})`, patience: short},
 }
 
+// surges are run by all clients at once. $m is a size in megabytes. The hub may be too busy for them, but nothing may die.
+var surges = []kind{
+	{name: "large result", code: `return (await $w.rows({n: 4000 * $m})).at(-1).mail`, value: token},
+	{name: "large arguments", code: `return (await $w.getItem({id: $n, pad: "some text ".repeat(1e5 * $m)})).title`, value: `Item $n`},
+	{name: "many results", code: `return (await Promise.all(Array.from({length: 4 * $m}, () => $w.rows({n: 1000}).then((r) => r.length)))).at(-1)`, value: `1000`},
+}
+
+// newSurge returns the script of a number in which each of the surges meets each worker in turn.
+func newSurge(number, megabytes int) script {
+	k := surges[number%len(surges)]
+	k.code, k.failures = strings.ReplaceAll(k.code, "$m", strconv.Itoa(megabytes)), []string{"BUSY"}
+	return fill(k, number, mocks[number%len(mocks)])
+}
+
 // deck has each kind as often as its weight says, in an order that is the same in every run.
 var deck = func() []*kind {
 	var deck []*kind
@@ -100,7 +114,11 @@ type script struct {
 
 func newScript(number int) script {
 	// The workers move on by one with each pass through the deck, so that every kind meets them all.
-	s := script{kind: *deck[number%len(deck)], number: number, worker: mocks[(number+number/len(deck))%len(mocks)]}
+	return fill(*deck[number%len(deck)], number, mocks[(number+number/len(deck))%len(mocks)])
+}
+
+func fill(k kind, number int, worker string) script {
+	s := script{kind: k, number: number, worker: worker}
 	blanks := strings.NewReplacer("$w", s.worker, "$n", strconv.Itoa(number))
 	s.code, s.value = blanks.Replace(s.code), blanks.Replace(s.value)
 	for strings.Contains(s.code, "$ref") {

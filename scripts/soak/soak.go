@@ -73,6 +73,7 @@ func (s *soak) endure(ctx context.Context) (err error) {
 	if err := s.phase(ctx, "warming up", 10, nil); err != nil {
 		return err
 	}
+	s.surge(ctx)
 	if s.before, err = s.atRest(ctx, nil); err != nil {
 		return err
 	}
@@ -92,6 +93,23 @@ func (s *soak) endure(ctx context.Context) (err error) {
 	}
 	s.after, err = s.atRest(ctx, &s.before)
 	return err
+}
+
+// surge has each client run a script with large values, all at once, and then another.
+func (s *soak) surge(ctx context.Context) {
+	began := time.Now()
+	var clients sync.WaitGroup
+	for range s.clients {
+		clients.Go(func() {
+			client := s.stack.Client()
+			defer client.Close()
+			for range 2 {
+				s.play(ctx, client, newSurge(int(s.numbered.Add(1)), s.largeMB))
+			}
+		})
+	}
+	clients.Wait()
+	fmt.Fprintf(s.progress, "large values took %v\n", time.Since(began).Round(time.Second))
 }
 
 // phase runs the clients until the given percentage of the scripts is answered and each victim has had its turn.

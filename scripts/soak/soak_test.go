@@ -26,7 +26,7 @@ func TestShortRun(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { must(t, r.Close()) })
 	// With no rest, the services still hold their garbage, which takes more room.
-	s, err := start(ctx, r, options{runtime: local.Name, clients: 16, scripts: 2 * len(deck), pause: 100 * time.Millisecond, spareMB: 24, progress: t.Output()})
+	s, err := start(ctx, r, options{runtime: local.Name, clients: 16, largeMB: 1, scripts: 2 * len(deck), pause: 100 * time.Millisecond, spareMB: 24, progress: t.Output()})
 	must(t, err)
 	must(t, s.endure(ctx))
 	must(t, report(t.Output(), s.judge(ctx)))

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -113,9 +114,21 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// requestMemory is apart from that of scripts, as a request holds its share while its script waits for one.
+var requestMemory = budget.New(256 << 20)
+
+const requestCopies = 3
+
 func (e *Endpoint) servePost(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	share := requestMemory.Open()
+	defer share.Close()
+	body, err := io.ReadAll(budget.Reader(http.MaxBytesReader(w, r.Body, maxRequest), func(n int) error {
+		return share.Grow(r.Context(), requestCopies*n)
+	}))
+	if errors.Is(err, budget.ErrBusy) {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	} else if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, fmt.Sprintf("the request is larger than %d MB", maxRequest>>20), http.StatusRequestEntityTooLarge)
 		return
 	} else if err != nil {

@@ -42,26 +42,48 @@ type Node struct {
 	text  string
 	names []string
 	items []*Node
+	// partial says that an array or object has further items, which were not read.
+	partial bool
 }
+
+// maxNodes bounds the memory of a parsed value, in which two bytes of JSON can take a hundred.
+const maxNodes = 300_000
 
 // Parse returns nil if data does not start with JSON.
 func Parse(data []byte) (root *Node) {
-	if _, err := mcpwire.Walk(data, func(r *mcpwire.Reader) { root = parse(r) }); err != nil {
+	p := parser{room: maxNodes}
+	if _, err := mcpwire.Walk(data, func(r *mcpwire.Reader) { root = p.parse(r, 0) }); err != nil {
 		return nil
 	}
 	return root
 }
 
+type parser struct{ room int }
+
 // parse recurses no deeper than the reader's own limit on nesting.
-func parse(r *mcpwire.Reader) *Node {
+func (p *parser) parse(r *mcpwire.Reader, depth int) *Node {
 	n := &Node{}
+	p.room--
+	add := func() bool {
+		// The members of the root get room of their own, so that a long list cannot hide the arguments after it.
+		if n.partial = p.room <= 0 && (depth > 0 || p.room <= -maxNodes); n.partial {
+			r.Value()
+		} else {
+			n.items = append(n.items, p.parse(r, depth+1))
+		}
+		return !n.partial
+	}
 	switch r.Peek() {
 	case '{':
 		n.kind = Object
-		r.Members(func(name []byte) { n.names, n.items = append(n.names, string(name)), append(n.items, parse(r)) })
+		r.Members(func(name []byte) {
+			if key := string(name); add() {
+				n.names = append(n.names, key)
+			}
+		})
 	case '[':
 		n.kind = Array
-		r.Items(func() { n.items = append(n.items, parse(r)) })
+		r.Items(func() { add() })
 	case '"':
 		n.kind, n.text = String, mcpwire.Text(r.Value())
 	case 't', 'f':

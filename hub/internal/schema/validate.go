@@ -160,6 +160,9 @@ func (c *check) typed(s, value *Node) bool {
 		c.mismatch("must be of type %s, not %s", strings.Join(types, " or "), value.kind)
 		return false
 	}
+	if value.partial {
+		return false // it is left to the worker
+	}
 	if constant := s.Get("const"); constant != nil && !equal(constant, value) {
 		c.mismatch("must be %s", constant.JSON())
 		c.problems[len(c.problems)-1].choices = []*Node{constant}

@@ -162,3 +162,17 @@ func TestAgreesWithAFullValidatorAndQuotesNoValue(t *testing.T) {
 		}
 	})
 }
+
+func TestAHugeValueIsCheckedAsFarAsItIsRead(t *testing.T) {
+	v := NewValidator([]byte(`{"properties":{"rows":{"type":"array","minItems":900000},"id":{"type":"integer"}},"required":["id"]}`))
+	rows := `"rows":[` + strings.Repeat("0,", 3*maxNodes) + `0]`
+	if _, err := v.Validate([]byte(`{` + rows + `,"id":1}`)); err != nil {
+		t.Errorf("valid arguments: %v", err)
+	}
+	if _, err := v.Validate([]byte(`{` + rows + `,"id":"1"}`)); err == nil || !strings.Contains(err.Error(), "id must be") {
+		t.Errorf("a wrong argument after the list: %v", err)
+	}
+	if n := len(Parse([]byte(`{` + rows + `}`)).Get("rows").Items()); n > maxNodes {
+		t.Errorf("%d items were kept", n)
+	}
+}

@@ -45,7 +45,7 @@ func (l *link) receive() (wire.Frame, error) {
 			return wire.Frame{}, err
 		}
 	}
-	return l.in.Read()
+	return l.in.Read(nil)
 }
 
 // pipes are two blocking descriptors.

@@ -58,7 +58,7 @@ func (h *testHub) start(code string) { h.send(wire.Script, 0, code) }
 
 func (h *testHub) next() wire.Frame {
 	h.t.Helper()
-	frame, err := h.in.Read()
+	frame, err := h.in.Read(nil)
 	if err != nil {
 		h.t.Fatal(err)
 	}

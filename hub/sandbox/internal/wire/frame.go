@@ -75,14 +75,19 @@ func NewReader(r io.Reader) *Reader { return &Reader{r: bufio.NewReaderSize(r, b
 // Buffered reports whether the next frame has begun to arrive.
 func (r *Reader) Buffered() bool { return r.r.Buffered() > 0 }
 
-// Read returns the next frame, whose body is the caller's to keep.
-func (r *Reader) Read() (Frame, error) {
+// Read returns the next frame, whose body is the caller's to keep. admit, if set, is asked about its size first.
+func (r *Reader) Read(admit func(size int) error) (Frame, error) {
 	if _, err := io.ReadFull(r.r, r.header[:]); err != nil {
 		return Frame{}, err
 	}
 	size := binary.LittleEndian.Uint32(r.header[5:])
 	if size > MaxValueBytes {
 		return Frame{}, fmt.Errorf("%w: frame of %d bytes", ErrProtocol, size)
+	}
+	if admit != nil {
+		if err := admit(int(size)); err != nil {
+			return Frame{}, err
+		}
 	}
 	frame := Frame{Kind: Kind(r.header[0]), ID: binary.LittleEndian.Uint32(r.header[1:]), Body: make([]byte, size)}
 	_, err := io.ReadFull(r.r, frame.Body)

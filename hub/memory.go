@@ -1,0 +1,77 @@
+package hub
+
+import (
+	"context"
+	"sync"
+
+	"speedwave/hub/budget"
+	"speedwave/hub/internal/fault"
+)
+
+// The hub shares its container with the scripts' processes. Its pool and one largest script fit there with room to spare.
+const (
+	memoryPool = 512 << 20
+	// A result is held as it came, unescaped, decoded and masked.
+	resultCopies = 4
+	// The script's process keeps a result as text and as values, perhaps until it ends.
+	scriptCopies = 2
+	// smallResult is not worth counting, and largeResult has the results of a script take turns.
+	smallResult, largeResult = 32 << 10, 1 << 20
+	// maxNoted bounds the names and tokens that the hub keeps for a script.
+	maxNoted = 256 << 20
+)
+
+// scriptMemory is the part of the hub's memory that one script uses.
+type scriptMemory struct {
+	*budget.Share
+	turn chan struct{} // full while a large result is in the hub
+
+	mu             sync.Mutex
+	largest, noted int
+}
+
+// admission returns what admits the bytes of one call's reply. They count until the call has ended.
+func (m *scriptMemory) admission(call context.Context) func(context.Context, int) error {
+	received, counted, hasTurn := 0, 0, false
+	return func(ctx context.Context, n int) error {
+		if received += n; received-counted <= smallResult {
+			return nil
+		}
+		if received > largeResult && !hasTurn {
+			select {
+			case m.turn <- struct{}{}:
+				hasTurn = true
+				context.AfterFunc(call, func() { <-m.turn })
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		step := received - counted
+		if err := m.Grow(ctx, resultCopies*step+scriptCopies*m.raise(&m.largest, received)); err != nil {
+			return err
+		}
+		counted = received
+		context.AfterFunc(call, func() { m.Shrink(resultCopies * step) })
+		return nil
+	}
+}
+
+// keep counts what the hub has noted for the script so far.
+func (m *scriptMemory) keep(ctx context.Context, noted int) *fault.Error {
+	if noted > maxNoted {
+		return fault.New(fault.LimitExceeded, "The script has met more than %d MB of distinct personal data. Split the work between scripts.", maxNoted>>20)
+	}
+	if noted > smallResult && m.Grow(ctx, m.raise(&m.noted, noted)) != nil {
+		return fault.New(fault.Busy, "The call was made, but its result is held back: %v.", budget.ErrBusy)
+	}
+	return nil
+}
+
+// raise lifts a high-water mark, and returns by how much.
+func (m *scriptMemory) raise(mark *int, to int) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	by := max(0, to-*mark)
+	*mark += by
+	return by
+}
