@@ -52,6 +52,9 @@ func Awaited(call context.Context) context.Context {
 }
 
 func (e *execution) perform(ctx context.Context, script Script) *fault.Error {
+	if e.memory = script.Memory; e.memory == nil {
+		e.memory = budget.New(0).Open() // alone, it never waits
+	}
 	spare := context.AfterFunc(ctx, e.child.kill)
 	awaited, abandon := context.WithCancel(ctx)
 	callCtx, cancelCalls := context.WithCancel(context.WithValue(ctx, awaitedKey{}, awaited))

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"speedwave/hub/budget"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
 )
@@ -77,16 +76,13 @@ func (p *Pool) Run(ctx context.Context, script Script) (Output, *fault.Error) {
 		return Output{}, err
 	}
 	defer func() { <-p.places }()
-	if script.Memory == nil {
-		script.Memory = budget.New(0).Open() // alone, it never waits
-	}
 
 	for {
 		c, reused, err := p.take()
 		if err != nil {
 			return Output{}, err
 		}
-		run := execution{child: c, host: script.Host, panicked: script.Panicked, memory: script.Memory}
+		run := execution{child: c, host: script.Host, panicked: script.Panicked}
 		err = run.perform(ctx, script)
 		if run.reusable {
 			p.put(c)

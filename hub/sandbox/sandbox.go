@@ -51,7 +51,7 @@ type Script struct {
 	Meanings Meanings
 	Surface  *Surface // nil for no objects
 	Host     Host
-	// Memory grows by what the script sends before that is read. Its output stays counted.
+	// Memory, if set, grows by what the script sends before that is read. Its output stays counted.
 	Memory *budget.Share
 	// Panicked, if set, is told of a panic in the Host, on its goroutine. The script learns nothing of the cause, which
 	// may hold data that is not masked.
