@@ -135,11 +135,7 @@ func (m *masker) maskContent(r base64Run, key string) string {
 			return string(masked)
 		}
 	}
-	spans := m.find(r.content, key)
-	if len(spans) == 0 {
-		return r.content
-	}
-	return string(m.appendMasked(nil, r.content, r.content, spans))
+	return m.text(r.content, key)
 }
 
 // gravest returns the category of a secret's token in masked, or else that of its last token.

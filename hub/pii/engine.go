@@ -42,7 +42,7 @@ func Load(keyDir string, rules Rules) (*Engine, error) {
 // MaskText replaces the values in text with tokens. JSON in it stays valid.
 func (e *Engine) MaskText(text string, tally *Tally) string {
 	m := masker{Engine: e, tally: tally}
-	return m.text(text)
+	return m.text(text, "")
 }
 
 // MaskJSON masks the keys, strings and numbers of a JSON value and keeps every
@@ -56,7 +56,7 @@ func (e *Engine) MaskJSON(doc []byte, tally *Tally) ([]byte, error) {
 // and secrets, whatever their mode, are redacted along with their tokens.
 func (e *Engine) AuditText(text string) string {
 	m := masker{Engine: e, audience: forLog}
-	return m.text(text)
+	return m.text(text, "")
 }
 
 // AuditJSON is AuditText for a JSON value.
@@ -68,7 +68,8 @@ func (e *Engine) AuditJSON(doc []byte) ([]byte, error) {
 // HoldsSecret reports whether masking would find a secret in a value that stands under a name. The name may be empty.
 func HoldsSecret(name, value string) bool {
 	scanner := detect.Scanner{Categories: builtin()}
-	return slices.ContainsFunc(scanner.Scan(value, 0, len(value), name), func(s detect.Span) bool {
+	scanner.Read(detect.Peel(value), detect.Place{})
+	return slices.ContainsFunc(scanner.Scan(0, len(value), name), func(s detect.Span) bool {
 		return scanner.Categories[s.Kind].Secret
 	})
 }

@@ -18,7 +18,7 @@ type masker struct {
 	remembers bool
 	tally     *Tally
 	scanner   detect.Scanner
-	records   detect.RecordReader
+	proposals int // how many values the scanner has proposed, whatever the rules made of them
 }
 
 // An audience is whom a text is masked for.
@@ -34,30 +34,25 @@ const (
 // them. So the text beside each value is scanned again, this many times at most.
 const maxRounds = 8
 
-func (m *masker) text(text string) string {
-	spans := m.find(text, "")
+// text masks a text, which is the value of a JSON key unless key is empty.
+func (m *masker) text(text, key string) string {
+	peeled := detect.Peel(text)
+	spans := m.recall(peeled, m.detect(peeled, key, detect.Place{}))
 	if len(spans) == 0 {
 		return text
 	}
-	out := m.appendMasked(make([]byte, 0, len(text)+len(spans)*tokenOverhead), text, text, spans)
+	out := m.appendMasked(make([]byte, 0, len(text)+len(spans)*tokenOverhead), detect.Verbatim(text), spans)
 	return unsafe.String(unsafe.SliceData(out), len(out)) // nothing else refers to out, so it needs no copy
 }
 
 // tokenOverhead is roughly how much longer a token is than its value.
 const tokenOverhead = 48
 
-// find returns the values to replace in text, in order. key is the JSON key
-// that the text belongs to, if any.
-func (m *masker) find(text, key string) []detect.Span {
-	return m.recall(text, m.detect(text, key, m.reader().Read(text)))
-}
-
-// detect returns the values that text itself shows to be such, and those already placed, and learns them.
-func (m *masker) detect(text, key string, placed []detect.Span) []detect.Span {
-	var spans []detect.Span
+// detect returns the values that a text itself or its place shows to be such, in order, and learns them.
+func (m *masker) detect(peeled detect.Text, key string, place detect.Place) (spans []detect.Span) {
 	m.scanner.Categories = m.rules.categories
-	pieces := make([][2]int, 0, 1) // the text between tokens
-	from := 0
+	m.scanner.Read(peeled, place)
+	text, from := peeled.Written, 0
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
 		held, authentic := m.keys.open(t)
 		switch {
@@ -76,13 +71,10 @@ func (m *masker) detect(text, key string, placed []detect.Span) []detect.Span {
 		case m.remembers:
 			m.remember(held)
 		}
-		pieces, from = append(pieces, [2]int{from, t.start}), t.end
 		key = "" // it describes the whole text, not a piece
+		spans, from = m.settle(spans, text, from, t.start, key, 0), t.end
 	}
-	pieces = append(pieces, [2]int{from, len(text)})
-	for _, piece := range pieces {
-		spans = append(spans, m.settle(text, piece[0], piece[1], key, within(placed, piece[0], piece[1]), 0)...)
-	}
+	spans = m.settle(spans, text, from, len(text), key, 0)
 	for _, s := range spans {
 		if s.Replacement == "" && !strings.Contains(text[s.Start:s.End], mark) {
 			m.learn(text[s.Start:s.End], s.Kind)
@@ -91,23 +83,24 @@ func (m *masker) detect(text, key string, placed []detect.Span) []detect.Span {
 	return m.encoded(text, key, detect.Disjoint(spans))
 }
 
-// settle returns the values in text[from:to], including those that a second
-// masking would find.
-func (m *masker) settle(text string, from, to int, key string, placed []detect.Span, round int) []detect.Span {
+// settle appends the values in text[from:to], including those that a second masking would find.
+func (m *masker) settle(spans []detect.Span, text string, from, to int, key string, round int) []detect.Span {
 	if from == to || round == maxRounds {
-		return nil
+		return spans
 	}
-	spans := append(m.scanner.Scan(text, from, to, key), placed...)
-	if len(spans) == 0 {
-		return nil
+	found := m.scanner.Scan(from, to, key)
+	if len(found) == 0 {
+		return spans
 	}
-	spans = slices.Clone(m.applyRules(text, spans, round == 0))
-
+	m.proposals += len(found)
+	first := len(spans)
+	spans = append(spans, m.applyRules(text, found, round == 0)...)
+	found = spans[first:]
 	gap := from
-	for i, n := 0, len(spans); n > 0 && i <= n; i++ {
+	for i, n := 0, len(found); n > 0 && i <= n; i++ {
 		end := to
 		if i < n {
-			end = spans[i].Start
+			end = found[i].Start
 		}
 		// A value affects only its own line and those beside it, so text[head:tail] needs no second scan.
 		head, tail := gap, end
@@ -120,10 +113,10 @@ func (m *masker) settle(text string, from, to int, key string, placed []detect.S
 		if tail <= head {
 			head, tail = end, end
 		}
-		spans = append(spans, m.settle(text, gap, head, "", nil, round+1)...)
-		spans = append(spans, m.settle(text, tail, end, "", nil, round+1)...)
+		spans = m.settle(spans, text, gap, head, "", round+1)
+		spans = m.settle(spans, text, tail, end, "", round+1)
 		if i < n {
-			gap = spans[i].End
+			gap = found[i].End
 		}
 	}
 	return spans
@@ -169,30 +162,25 @@ func (m *masker) applyRules(text string, spans []detect.Span, count bool) []dete
 	return detect.Disjoint(spans)
 }
 
-// appendMasked appends raw with tokens in place of the spans, which lie in
-// text. raw is either text, or the inside of the JSON string that spells it.
-func (m *masker) appendMasked(dst []byte, raw, text string, spans []detect.Span) []byte {
-	places := spans
-	if len(raw) != len(text) {
-		places = slices.Clone(spans)
-		detect.JSONEscapes.Locate(raw, places)
-	}
-	nested := detect.Nesting{Text: text}
+// appendMasked appends a text as it was written, with tokens in place of the spans of its plain form. The two differ
+// only for the inside of a JSON string with escapes.
+func (m *masker) appendMasked(dst []byte, text detect.Text, spans []detect.Span) []byte {
+	nested := detect.Nesting{Text: text.Plain}
 	done := 0
-	for i, s := range spans {
-		dst = append(dst, raw[done:places[i].Start]...)
-		done = places[i].End
+	for _, s := range spans {
+		dst = append(dst, text.Written[done:text.Locate(s.Start)]...)
+		done = text.Locate(s.End)
 		if s.Replacement != "" {
 			dst = append(dst, s.Replacement...)
 			continue
 		}
 		quotes := nested.QuotesFor(s)
-		if quotes != "" && len(raw) != len(text) {
+		if quotes != "" && len(text.Written) != len(text.Plain) {
 			quotes = strings.Repeat(`\`, 2*len(quotes)-1) + `"`
 		}
-		dst = m.appendValue(dst, s.Kind, text[s.Start:s.End], quotes)
+		dst = m.appendValue(dst, s.Kind, text.Plain[s.Start:s.End], quotes)
 	}
-	return append(dst, raw[done:]...)
+	return append(dst, text.Written[done:]...)
 }
 
 // appendValue appends the token of a value. A JSON number comes with the quotes that its token needs.

@@ -1,7 +1,6 @@
 package pii
 
 import (
-	"slices"
 	"strings"
 
 	"speedwave/hub/pii/internal/detect"
@@ -15,18 +14,15 @@ func (d *document) value(key string) {
 	case '[':
 		d.Items(func() { d.value(key) })
 	default:
-		d.mask(d.literal(), key)
+		start, end := d.literal()
+		d.mask(start, end, key)
 	}
 }
 
 func (d *document) object(parent string) {
 	subject := parent // what a member such as "value" is the value of
 	d.Pairs(func() {
-		name := d.literal()
-		key := tail(name.text)
-		if d.mask(name, "") || strings.Contains(name.text, mark) {
-			key = "" // the category in a token says nothing about the member
-		}
+		key := d.key()
 		label := key
 		if isGenericKey(key) {
 			label = subject
@@ -35,15 +31,37 @@ func (d *document) object(parent string) {
 			d.value(label)
 			return
 		}
-		member := d.literal()
-		changed := d.mask(member, label)
+		start, end := d.literal()
+		member, changed := d.mask(start, end, label)
 		switch key {
 		case "name", "key", "label", "field", "Name", "Key":
-			if !changed && len(member.text) <= detect.LongestKey && !strings.Contains(member.text, mark) {
-				subject = member.text
+			if !changed && len(member) <= detect.LongestKey && !strings.Contains(member, mark) {
+				subject = member
 			}
 		}
 	})
+}
+
+// key masks the next key, and returns what it says about its member.
+func (d *document) key() string {
+	start, end := d.literal()
+	if start == end {
+		return ""
+	}
+	clean := &d.cleanKeys[((end-start)*31+int(d.source[start])*7+int(d.source[end-1]))%len(d.cleanKeys)]
+	if *clean == d.source[start:end] {
+		d.notePlain(start, end)
+		return tail(*clean)
+	}
+	before := d.proposals
+	name, changed := d.mask(start, end, "")
+	if changed || strings.Contains(name, mark) {
+		return "" // the category in a token says nothing about the member
+	}
+	if len(name) == end-start && d.proposals == before {
+		*clean = name
+	}
+	return tail(name)
 }
 
 func tail(key string) string { return key[max(0, len(key)-detect.LongestKey):] }
@@ -56,16 +74,4 @@ func isGenericKey(key string) bool {
 		return true
 	}
 	return false
-}
-
-// within returns those of the disjoint spans that lie between from and to.
-func within(spans []detect.Span, from, to int) []detect.Span {
-	first, _ := slices.BinarySearchFunc(spans, from, func(s detect.Span, at int) int { return s.Start - at })
-	end, _ := slices.BinarySearchFunc(spans, to+1, func(s detect.Span, at int) int { return s.End - at })
-	return spans[first:max(first, end)]
-}
-
-func (m *masker) reader() *detect.RecordReader {
-	m.records.Categories = m.rules.categories
-	return &m.records
 }

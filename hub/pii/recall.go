@@ -35,9 +35,10 @@ func (m *masker) observe(text string) {
 
 // recall adds the known values in text to the spans that were detected there. It drops the spans that change nothing,
 // which only keep it out of their text.
-func (m *masker) recall(text string, spans []detect.Span) []detect.Span {
+func (m *masker) recall(peeled detect.Text, spans []detect.Span) []detect.Span {
+	text := peeled.Written
 	if !m.known.Empty() {
-		if recalled := m.applyRules(text, m.known.Recall(text), false); len(recalled) > 0 {
+		if recalled := m.applyRules(text, m.known.Recall(peeled), false); len(recalled) > 0 {
 			spans = detect.Disjoint(append(spans, outside(recalled, m.untouchable(text, spans))...))
 		}
 	}

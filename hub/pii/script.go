@@ -94,7 +94,7 @@ func (s *Script) EnterJSON(doc []byte, tally *Tally) ([]byte, error) {
 func (s *Script) EnterText(text string, tally *Tally) string {
 	m := s.lock(forScript, tally)
 	defer s.mu.Unlock()
-	return m.text(s.seal(text))
+	return m.text(s.seal(text), "")
 }
 
 // LeaveJSON returns what the script has made as the model sees it.
@@ -122,7 +122,7 @@ func (s *Script) leaveJSON(to audience, doc []byte, tally *Tally) ([]byte, error
 func (s *Script) leaveText(to audience, text string, tally *Tally) string {
 	m := s.lock(to, tally)
 	defer s.mu.Unlock()
-	return m.text(s.seal(text))
+	return m.text(s.seal(text), "")
 }
 
 // Seal returns a call's arguments with sealed tokens in place of the script's own. From then on, their values are

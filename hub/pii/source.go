@@ -69,7 +69,7 @@ func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 			s.sought = append(s.sought, soughtName{held: held})
 		}
 	}
-	for _, span := range m.detect(code, "", m.reader().Read(code)) {
+	for _, span := range m.detect(detect.Peel(code), "", detect.Place{}) {
 		c, value := &s.engine.rules.categories[span.Kind], code[span.Start:span.End]
 		switch {
 		case span.Replacement != "" || c.Secret || r.Texts[value] != "":

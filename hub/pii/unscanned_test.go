@@ -39,7 +39,7 @@ func TestBytesAreWithheldFromAModelAndTheLogButNotFromAScript(t *testing.T) {
 				t.Errorf("%.60q is masked as %.300q", text, masked)
 			}
 			script := masker{Engine: e, audience: forScript, script: &Script{engine: e}}
-			if script.text(text) != text || lenient.MaskText(text, &tally) != text {
+			if script.text(text, "") != text || lenient.MaskText(text, &tally) != text {
 				t.Errorf("%.60q does not pass", text)
 			}
 			if name := strings.ToUpper(c.kind); !slices.Equal(tally.Counts(), []Count{{name, Unscanned, 1}, {name, Withheld, 1}}) {
@@ -59,7 +59,7 @@ func TestAValueInALegacyEncodingReachesNobody(t *testing.T) {
 		if masked := e.MaskText(encoded(content), nil); CheckWithheld(masked) == nil {
 			t.Errorf("a model gets %q as %q", content, masked)
 		}
-		if masked := insides(script.text(encoded(content))); !strings.Contains(masked, "[EMAIL:") {
+		if masked := insides(script.text(encoded(content), "")); !strings.Contains(masked, "[EMAIL:") {
 			t.Errorf("a script gets %q as %q", content, masked)
 		}
 	}

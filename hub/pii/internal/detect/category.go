@@ -28,7 +28,7 @@ func Builtin() []Category {
 }
 
 // A Kind is the index of a category: in [Builtin], and after those among the project's own.
-type Kind int
+type Kind int32
 
 // A row needs a name here only if code other than its own finders refers to it.
 const (

@@ -33,7 +33,7 @@ func TestEverySecretWordIsFoundInEverySpelling(t *testing.T) {
 	s := Scanner{Categories: Builtin()}
 	for _, name := range names {
 		for _, line := range []string{name + ` = "tr0ub4dor"`, strings.ToUpper(name) + "=tr0ub4dor"} {
-			if len(s.Scan(line, 0, len(line), "")) != 1 {
+			if s.Read(Peel(line), Place{}); len(s.Scan(0, len(line), "")) != 1 {
 				t.Errorf("nothing is found in %s", line)
 			}
 		}

@@ -77,6 +77,14 @@ func byteAt(s string, i int) byte {
 	return 0
 }
 
+// indexFrom returns the place of the first c in s from i on, or else the end of s.
+func indexFrom(s string, i int, c byte) int {
+	if next := strings.IndexByte(s[i:], c); next >= 0 {
+		return i + next
+	}
+	return len(s)
+}
+
 // skip returns the end of the run of bytes in set that starts at i.
 func skip(s string, i int, set class) int {
 	for i < len(s) && is(s[i], set) {

@@ -1,8 +1,7 @@
 package detect
 
 import (
-	"iter"
-	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -28,83 +27,116 @@ var (
 	wideText       = Escaping{0, readWideCharacter}
 )
 
-type escape struct {
-	start, end int
-	text       string
+// Decode returns raw with its escapes decoded.
+func (e Escaping) Decode(raw string) string { return Verbatim(raw).Without(e).Plain }
+
+// A Text is a text with layers of escapes taken off, and the way back to how it was written.
+type Text struct {
+	Written, Plain string
+	last           *layer
 }
 
-func (e Escaping) all(raw string) iter.Seq[escape] {
-	return func(yield func(escape) bool) {
-		for at := 0; ; {
-			next := strings.IndexByte(raw[at:], e.lead)
-			if next < 0 {
-				return
-			}
-			at += next
-			text, size := e.read(raw[at:])
-			if text != "" && !yield(escape{at, at + size, text}) {
-				return
-			}
-			at += size
-		}
-	}
+// A layer is an escaping that was taken off raw.
+type layer struct {
+	Escaping
+	raw   string
+	stops []stop // from which decoding can be repeated; every escape begins within stopGap of one
+	under *layer
 }
 
-// Decode returns raw with its escapes decoded. Each of JSON's gets shorter, so
-// there a result of the same length is raw itself.
-func (e Escaping) Decode(raw string) string {
-	if strings.IndexByte(raw, e.lead) < 0 {
-		return raw
+// A stop is one place before and after decoding.
+type stop struct{ raw, plain int }
+
+const stopGap = 128
+
+// Verbatim returns a text with nothing taken off.
+func Verbatim(written string) Text { return Text{Written: written, Plain: written} }
+
+// Peel takes off what comes of saving or showing a text, so that no finder need know of it.
+func Peel(written string) Text {
+	if nextMark(written[:min(len(written), shortText)], 0, layerMark) == len(written) {
+		return Verbatim(written)
 	}
+	return Verbatim(written).Without(wideText).Without(lineEnds).Without(colourCodes).Without(nestedEscapes)
+}
+
+// shortText is the length up to which one look at each byte is quicker than a search for each layer.
+const shortText = 24
+
+// Without returns the text with one more layer taken off.
+func (t Text) Without(e Escaping) Text {
 	var plain strings.Builder
-	done := 0
-	for esc := range e.all(raw) {
-		if done == 0 {
-			plain.Grow(len(raw))
+	var stops []stop
+	raw, done, stopped := t.Plain, 0, 0
+	stopAt := func(at int) {
+		if at-stopped >= stopGap {
+			stops, stopped = append(stops, stop{at, plain.Len() + at - done}), at
 		}
-		plain.WriteString(raw[done:esc.start])
-		plain.WriteString(esc.text)
-		done = esc.end
+	}
+	for at := indexFrom(raw, 0, e.lead); at < len(raw); at = indexFrom(raw, at, e.lead) {
+		stopAt(at)
+		text, size := e.read(raw[at:])
+		if text != "" {
+			if done == 0 {
+				plain.Grow(len(raw))
+			}
+			plain.WriteString(raw[done:at])
+			plain.WriteString(text)
+			done = at + size
+		}
+		at += size
+		stopAt(at)
 	}
 	if done == 0 {
-		return raw
+		return t
 	}
 	plain.WriteString(raw[done:])
-	return plain.String()
+	return Text{t.Written, plain.String(), &layer{e, raw, stops, t.last}}
 }
 
-// Locate moves spans that were found in Decode(raw) to their places in raw.
-func (e Escaping) Locate(raw string, spans []Span) {
-	if len(spans) == 0 || strings.IndexByte(raw, e.lead) < 0 {
-		return
+// Locate returns where a place of the plain text was written.
+func (t Text) Locate(at int) int {
+	for l := t.last; l != nil; l = l.under {
+		at = l.locate(at)
 	}
-	offsets := make([]*int, 0, 2*len(spans))
-	for i := range spans {
-		offsets = append(offsets, &spans[i].Start, &spans[i].End)
+	return at
+}
+
+// locateAll moves spans from the plain text to the written one.
+func (t Text) locateAll(spans []Span) {
+	for i, s := range spans {
+		spans[i].Start, spans[i].End = t.Locate(s.Start), t.Locate(s.End)
 	}
-	slices.SortFunc(offsets, func(a, b *int) int { return *a - *b })
-	shift := 0 // how much longer raw is up to here
-	for esc := range e.all(raw) {
-		for ; len(offsets) > 0 && *offsets[0]+shift < esc.start+len(esc.text); offsets = offsets[1:] {
-			*offsets[0] = min(*offsets[0]+shift, esc.start)
+}
+
+func (l *layer) locate(place int) int {
+	var from stop
+	if i := sort.Search(len(l.stops), func(i int) bool { return l.stops[i].plain > place }); i > 0 {
+		from = l.stops[i-1]
+	}
+	place += from.raw - from.plain
+	near := l.raw[:min(len(l.raw), from.raw+stopGap)]
+	for at := indexFrom(near, from.raw, l.lead); at < min(place, len(near)); at = indexFrom(near, at, l.lead) {
+		text, size := l.read(l.raw[at:])
+		if place < at+len(text) {
+			return at // a character is not split
+		} else if text != "" {
+			place += size - len(text)
 		}
-		if len(offsets) == 0 {
-			return
-		}
-		shift += esc.end - esc.start - len(esc.text)
+		at = min(at+size, len(near))
 	}
-	for _, offset := range offsets {
-		*offset += shift
-	}
+	return place
 }
 
 // readJSONEscape reads an escape in a valid JSON string.
 func readJSONEscape(s string) (string, int) {
-	if s[1] == 'u' {
+	switch s[1] {
+	case 'u':
 		return readUnicodeEscape(s, 1)
-	}
-	if i := strings.IndexByte("nrtbf", s[1]); i >= 0 {
-		return "\n\r\t\b\f"[i : i+1], 2
+	case 'n':
+		return "\n", 2
+	case 'r', 't', 'b', 'f':
+		return "\r\t\b\f"[strings.IndexByte("rtbf", s[1]):][:1], 2
 	}
 	return s[1:2], 2
 }

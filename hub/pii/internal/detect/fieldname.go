@@ -9,7 +9,7 @@ import (
 const LongestKey = 64
 
 // sensitivity is how surely a field's name says that its value is a secret.
-type sensitivity int
+type sensitivity uint8
 
 const (
 	harmless  sensitivity = iota
@@ -71,10 +71,17 @@ const authorizationHeader, cookieHeader = "authorization", "cookie"
 // sensitivityOf judges a name in any of the usual spellings by its last words:
 // db_password and PGPASSWORD hold a secret, password_hint and token_count do not.
 func sensitivityOf(name string) sensitivity {
-	end := skipBack(name, len(name), digit|underscore)
-	if !mayEndName(name, end) {
+	name = name[:skipBack(name, len(name), digit|underscore)]
+	if !mayEndName(name, len(name)) {
 		return harmless
 	}
+	return sensitivities.of(name, sensitivityOfWords)
+}
+
+var sensitivities memo[sensitivity]
+
+func sensitivityOfWords(name string) sensitivity {
+	end := len(name)
 	var lastBuffer, beforeBuffer [2 * longestLabel]byte
 	start := wordStart(name, end)
 	last := string(appendLower(lastBuffer[:0], name[start:end]))

@@ -25,37 +25,59 @@ const uuidLength = 36
 
 // isNamedKey recognises a generated value whose name has a word such as "key" anywhere, as in stripeKey and TOKEN_CI.
 func isNamedKey(name, value string) bool {
-	if len(value) < shortestKey || len(name) > LongestKey {
+	if len(value) < shortestKey {
 		return false
 	}
-	words, named := 0, false
+	level := keyMentionOf(name)
+	if level == harmless {
+		return false
+	}
+	has := classesOf(value)
+	mayBeHashOrPath := has&(upper|lower) != upper|lower || has&plusSlash != 0
+	return (level == sensitive || !mayBeHashOrPath) && has&dot == 0 && isGenerated(value)
+}
+
+// keyMentionOf says whether a name mentions a key. That word alone is ambiguous, as maps and caches have keys too.
+func keyMentionOf(name string) sensitivity {
+	if len(name) > LongestKey {
+		return harmless
+	}
+	return keyMentions.of(name, keyMentionOfWords)
+}
+
+var keyMentions memo[sensitivity]
+
+func keyMentionOfWords(name string) sensitivity {
+	words, level := 0, harmless
 	for end := len(name); end > 0; words++ {
 		start := wordStart(name, end)
 		var buffer [2 * longestLabel]byte
 		switch word := appendLower(buffer[:0], name[start:end]); string(word) {
 		case "key", "apikey", "token", "secret", "credential", "credentials", "password":
-			named = true
+			level = sensitive
 		case "id", "ids", "name", "file", "path", "dir", "url", "uri", "arn", "ref", "sha", "hash", "digest",
 			"fingerprint",
 			"alphabet", "chars", "public", "pub", "publishable", "cache", "primary", "foreign", "partition", "row",
 			"sort",
 			"object", "idempotency", "dedup", "routing", "issue", "project", "gpg", "host", "address", "hex":
-			return false
+			return harmless
 		default:
 			if slices.Contains(pagingWords, string(word)) {
-				return false
+				return harmless
 			}
 		}
 		end = skipBack(name, min(start, end-1), digit|underscore|hyphen|dot|blank)
 	}
-	// Maps and caches have a plain "key" too, which is a hash or a path.
-	isPlain := words == 1 && (classesOf(value)&(upper|lower) != upper|lower || classesOf(value)&plusSlash != 0)
-	return named && !isPlain && classesOf(value)&dot == 0 && isGenerated(value)
+	if words == 1 {
+		return min(level, ambiguous)
+	}
+	return level
 }
 
 // namedKey reads the value at start if it is such a key.
 func (s *Scanner) namedKey(name string, start int) {
-	if start = skip(s.text, start+backslashesAt(s.text, start), quote); start >= s.valueEnd {
+	if start = skip(s.text, start+backslashesAt(s.text, start), quote); start >= s.valueEnd &&
+		keyMentionOf(name) != harmless {
 		if end := credentialEnd(s.text, start); isNamedKey(name, s.text[start:end]) && byteAt(s.text, end) != '(' {
 			s.valueEnd = s.found(start, end)
 		} else if end-start > longestLead {

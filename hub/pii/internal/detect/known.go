@@ -2,6 +2,8 @@ package detect
 
 import (
 	"cmp"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -11,11 +13,13 @@ import (
 
 const (
 	shortestRecalled = 6
-	filterBits       = 16
+	filterBits       = 15
+	// Each known value has a window of four bytes at each of its first stride places, so a search may skip the others.
+	stride = shortestRecalled - 4 + 1
 )
 
 // Known finds values that were seen before, in one pass however many there are:
-// a bit filter on each position's first bytes rules out nearly all of them.
+// a bit filter rules out nearly all places.
 type Known struct {
 	// Strict is for the output of a script, which may have made anything of a name or an address. Their words are then
 	// found in any letter case, cut short and run together. It must be set before the first value is added.
@@ -25,8 +29,8 @@ type Known struct {
 
 	nameWords
 	kinds    map[string]Kind
-	outlines map[string][]outline // of the values with these first bytes, longest first
-	filter   [1 << filterBits / 64]uint64
+	outlines map[string][]outline         // of the values with these first bytes, longest first
+	filter   [1 << filterBits / 16]uint64 // four bits a window, one for each place that it may have in a value
 }
 
 // An outline is enough of a value to rule it out without a look-up.
@@ -42,10 +46,7 @@ func (m *Known) Add(value string, k Kind) {
 	}
 	switch {
 	case k == Person, m.Strict && (k == Address || k == Username):
-		plain := value
-		for _, layer := range recallLayers {
-			plain = layer.Decode(plain)
-		}
+		plain := Peel(value).Without(percentEscapes).Plain
 		m.addWords(plain, k)
 		m.addExact(plain, k)
 		m.addExact(strings.ToLower(plain), k)
@@ -75,9 +76,6 @@ var dateSpellings = [...]string{
 	time.DateOnly, "2006-01", "20060102", "2006/01/02", "1/2/2006", "01/02/2006", "02/01/2006", "2.01.2006", "02.01.2006",
 	"2.1.2006", "02-01-2006", "January 2, 2006", "Jan 2, 2006", "Jan 02 2006", "2 January 2006", "2 Jan 2006", "02 Jan 2006",
 }
-
-// recallLayers are taken off a text before its words are looked up.
-var recallLayers = append(layers[:len(layers):len(layers)], percentEscapes)
 
 // Renumber moves the values to their categories' places in a new table. One whose category has gone is a secret.
 func (m *Known) Renumber(from, to []Category) {
@@ -110,52 +108,52 @@ func (m *Known) addExact(value string, k Kind) {
 	if at, found := slices.BinarySearchFunc(m.outlines[head], own, order); !found {
 		m.outlines[head] = slices.Insert(m.outlines[head], at, own)
 	}
-	var window uint64
-	for _, c := range []byte(head) {
-		window = window<<8 | uint64(c)
+	for at := range stride {
+		window := hashWindow(value[at:])
+		m.filter[window/16] |= 1 << (window%16*4 + uint32(at))
 	}
-	bit := filterBit(window)
-	m.filter[bit/64] |= 1 << (bit % 64)
 }
 
-// filterBit hashes the last shortestRecalled bytes of a window.
-func filterBit(window uint64) uint64 {
-	return (window << (64 - 8*shortestRecalled)) * 0x9e3779b97f4a7c15 >> (64 - filterBits)
+// hashWindow hashes the first four bytes of s.
+func hashWindow(s string) uint32 {
+	return binary.LittleEndian.Uint32([]byte(s[:4])) * 0x9e3779b1 >> (32 - filterBits)
 }
 
-// Recall returns the places of known values in text. They may overlap.
-func (m *Known) Recall(text string) (spans []Span) {
+// Recall returns the places of known values in a text as it was written. They may overlap.
+func (m *Known) Recall(t Text) (spans []Span) {
 	if m.words != nil {
-		encoded := make([]string, 0, 8)
-		plain := text
-		for _, layer := range recallLayers {
-			encoded, plain = append(encoded, plain), layer.Decode(plain)
-		}
-		spans = m.recallWords(nil, plain)
-		for i := len(recallLayers) - 1; i >= 0 && len(spans) > 0; i-- {
-			recallLayers[i].Locate(encoded[i], spans)
-		}
+		t = t.Without(percentEscapes)
+		spans = m.recallWords(t.Plain)
+		t.locateAll(spans)
 	}
-	var window uint64
-	for i, from := 0, 0; i < len(text) && m.kinds != nil; i++ {
-		window = window<<8 | uint64(text[i])
-		bit := filterBit(window)
-		start := i + 1 - shortestRecalled
-		if m.filter[bit/64]&(1<<(bit%64)) == 0 || start < from {
-			continue
-		}
-		for _, o := range m.outlines[text[start:i+1]] {
-			if start+o.length > len(text) || text[start+o.length-1] != o.last {
-				continue
-			}
-			if k, known := m.kinds[text[start:start+o.length]]; known && !isInWord(text, start, start+o.length, k) {
-				from = start + o.length
-				spans = append(spans, Span{Start: start, End: from, Kind: k, recalled: true})
-				break
+	if m.kinds == nil {
+		return spans
+	}
+	text, done := t.Written, 0
+	for at := 0; at+4 <= len(text); at += stride {
+		window := hashWindow(text[at:])
+		for places := m.filter[window/16] >> (window % 16 * 4) & 15; places != 0; {
+			place := bits.Len64(places) - 1
+			if places &^= 1 << place; at-place >= done {
+				if span, found := m.valueAt(text, at-place); found {
+					spans, done = append(spans, span), span.End
+				}
 			}
 		}
 	}
 	return spans
+}
+
+// valueAt returns the longest known value that begins at start.
+func (m *Known) valueAt(text string, start int) (Span, bool) {
+	for _, o := range m.outlines[text[start:min(len(text), start+shortestRecalled)]] {
+		if end := start + o.length; end <= len(text) && text[end-1] == o.last {
+			if k, known := m.kinds[text[start:end]]; known && !isInWord(text, start, end, k) {
+				return Span{Start: start, End: end, Kind: k, preferred: true}, true
+			}
+		}
+	}
+	return Span{}, false
 }
 
 // isInWord reports whether a name, an address or a date is only a part of a longer word or number.

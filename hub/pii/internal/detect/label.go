@@ -106,7 +106,7 @@ func (s *Scanner) labelsAt(start int) labels {
 	if s.column != 0 {
 		return s.column
 	}
-	if s.listEnd > 0 && !s.tables.numbers && start-s.listEnd <= longestSeparator && isListSeparator(s.text[s.listEnd:start]) {
+	if s.listEnd > 0 && !s.numberColumns && start-s.listEnd <= longestSeparator && isListSeparator(s.text[s.listEnd:start]) {
 		return s.listLabels
 	}
 	if endsWithCode(s.text[:start]) {

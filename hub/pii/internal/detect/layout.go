@@ -10,7 +10,7 @@ import (
 // Some formats have no keys, and a name is known by what stands beside it.
 
 // layout reads a line of git's output or of a vCard that begins at at, and returns where to go on.
-func (r *RecordReader) layout(at int, numbered bool) int {
+func (r *recordReader) layout(at int, numbered bool) int {
 	text := r.text
 	if byteAt(text, at) == '^' { // git blame marks the first commit
 		at++
@@ -39,7 +39,7 @@ func (r *RecordReader) layout(at int, numbered bool) int {
 }
 
 // commitLine reads what follows a commit's hash. A name fills one of its fields, and git blame puts a date after it.
-func (r *RecordReader) commitLine(start, end int) {
+func (r *recordReader) commitLine(start, end int) {
 	for at := start; at <= end; at++ {
 		c := byteAt(r.text[:end], at)
 		if is(c, letter|foreign|dot) || c == ' ' || c == '\'' || c == '-' && is(r.text[at-1], letter|foreign) {
@@ -57,7 +57,7 @@ func (r *RecordReader) commitLine(start, end int) {
 }
 
 // nameBefore reads the name before the e-mail address at at: Name <address>, "Name" <address>, or Name|address.
-func (r *RecordReader) nameBefore(from, at int) {
+func (r *recordReader) nameBefore(from, at int) {
 	text := r.text
 	end := max(from, skipBack(text, len(strings.TrimSuffix(text[:at], "mailto:")), blank))
 	place := perhapsName

@@ -12,90 +12,56 @@ type record struct {
 	keys    uint32 // the senses of its members, as bits
 	closer  byte   // that ends it: '}', ']', or '>' for an element; 0 for a block
 	indent  int    // of the line that begins a block, doubled, and one more for an item of a list
-	waiting int    // where its members begin in [RecordReader.waiting]
+	waiting int    // where its members begin in [recordReader.waiting]
 }
 
 func (r *record) has(keys ...sense) bool {
 	return slices.ContainsFunc(keys, func(k sense) bool { return r.keys&(1<<k) != 0 })
 }
 
-// A RecordReader follows the records of JSON, YAML, XML, headers and source code at once, in one pass. It refuses
+// A recordReader follows the records of JSON, YAML, XML, headers and source code at once, in one pass. It refuses
 // nothing, as a text may be cut off, numbered, or hold several of them.
-type RecordReader struct {
-	Scanner
+type recordReader struct {
+	*Scanner
 	open    []record
 	floor   int      // the record of the string being read, which nothing inside that string closes
 	waiting []member // whose sense is known once their record is complete
 	indent  int      // of the current line
-	senses  senses
 
 	outlining bool // the text is a JSON document, whose strings are read later
-	outline   Outline
+	outline   []member
 }
 
 // deepestRecord bounds the records that are open, as brackets in a text need not match.
 const deepestRecord = 64
 
-// An Outline has the senses of the strings and numbers in a JSON document, in order.
-type Outline []member
-
-// Outline reads the records of a JSON document, which is the value of key.
-func (r *RecordReader) Outline(doc, key string) Outline {
-	r.text, r.spans, r.outline, r.outlining = doc, nil, nil, true
-	r.readAll(r.senses.of(key))
-	r.text, r.outlining = "", false
+// outlineOf returns the strings and numbers of a JSON document that have a sense, in order.
+func (r *recordReader) outlineOf(s *Scanner, key sense) []member {
+	r.outline, r.outlining = nil, true
+	r.readAll(s, key)
+	r.outlining = false
 	slices.SortFunc(r.outline, func(a, b member) int { return a.start - b.start })
 	return r.outline
 }
 
-// ReadLiteral is Read for the decoded text of the literal that begins at an offset in a document.
-func (r *RecordReader) ReadLiteral(text string, doc Outline, offset int) []Span {
-	if i, found := slices.BinarySearchFunc(doc, offset, func(m member, at int) int { return m.start - at }); found {
-		return r.readUnder(text, doc[i].key)
-	}
-	return r.Read(text)
-}
-
-// Read proposes the values that a key or a layout marks as personal data, in order. Unlike [Scanner.Scan] it takes a
-// whole text with its tokens, as a record may reach across them.
-func (r *RecordReader) Read(text string) []Span {
-	if nextMark(text, 0, layoutMark) == len(text) {
-		return nil
-	}
-	return r.readUnder(text, noSense)
-}
-
-func (r *RecordReader) readUnder(text string, key sense) []Span {
-	escapings := append(layers[:], percentEscapes)
-	var encoded [len(layers) + 1]string
-	for i, layer := range escapings {
-		encoded[i], text = text, layer.Decode(text)
-	}
-	r.text, r.spans = text, nil
-	r.placed(member{key, 0, len(text), true})
-	r.readAll(key)
-	r.text = ""
-	for i, layer := range slices.Backward(escapings) {
-		layer.Locate(encoded[i], r.spans)
-	}
-	return Disjoint(r.spans)
-}
-
-func (r *RecordReader) readAll(key sense) {
+// readAll reads the scanner's text, which is the value of a key.
+func (r *recordReader) readAll(s *Scanner, key sense) {
+	r.Scanner = s
 	r.push(noSense, 0) // for members that still wait when the text ends
 	r.read(0, len(r.text), key)
 	r.closeTo(0)
 }
 
 const (
-	recordMark = 1 << iota // punctuation that [RecordReader.mark] reads
+	recordMark = 1 << iota // punctuation that [recordReader.mark] reads
 	itemMark               // and what it reads only in a list
 	layoutMark             // a byte without which a text has no key and no layout, encoded or not
+	layerMark              // the first byte of what [Peel] takes off
 )
 
 var marks = func() (marks [256]uint8) {
 	for kind, bytes := range map[uint8]string{
-		recordMark: "{}[]<>:=@\n\f", itemMark: `"'`, layoutMark: "<:=@(|\t\n\f\\%",
+		recordMark: "{}[]<>:=@\n\f", itemMark: `"'`, layoutMark: "<:=@(|\t\n\f\\%", layerMark: "\x00\r\x1b\\",
 	} {
 		for _, c := range []byte(bytes) {
 			marks[c] |= kind
@@ -111,8 +77,25 @@ func nextMark(text string, at int, kind uint8) int {
 	return at
 }
 
+// hasLayout reports whether a text may hold a key or a layout. A URL, a time or an e-mail address alone does not.
+func hasLayout(text string) bool {
+	for at := nextMark(text, 0, layoutMark); at < len(text); at = nextMark(text, at+1, layoutMark) {
+		isPlain := text[at] == ':' && (byteAt(text, at+1) == '/' || isTimeColon(text, at)) ||
+			text[at] == '@' && at > 0 && only(text[:at], base64URL|dot)
+		if !isPlain {
+			return true
+		}
+	}
+	return false
+}
+
+// isTimeColon recognises the colon in a time, in a place in a file, and before a hash.
+func isTimeColon(text string, at int) bool {
+	return is(byteAt(text, at-1), digit) && !is(byteAt(text, at+1), space)
+}
+
 // read reads a text, or the inside of a string in it.
-func (r *RecordReader) read(from, to int, key sense) {
+func (r *recordReader) read(from, to int, key sense) {
 	whole, floor, indent := r.text, r.floor, r.indent
 	text := whole[:to]
 	r.text, r.floor = text, len(r.open)
@@ -136,7 +119,7 @@ func (r *RecordReader) read(from, to int, key sense) {
 }
 
 // mark reads the punctuation at at, and returns where to go on.
-func (r *RecordReader) mark(from, at int) int {
+func (r *recordReader) mark(from, at int) int {
 	text, top := r.text, r.top()
 	switch c := text[at]; c {
 	case '\n', softBreak:
@@ -146,7 +129,7 @@ func (r *RecordReader) mark(from, at int) int {
 	case '{', '[':
 		key := noSense
 		if c == '{' {
-			key = r.senses.of(text[max(from, skipBack(text, at, letter)):at]) // User{Name: …}
+			key = senseOf(text[max(from, skipBack(text, at, letter)):at]) // User{Name: …}
 		}
 		if strings.HasPrefix(text[at:], "[EMAIL:") {
 			r.nameBefore(from, at)
@@ -182,7 +165,7 @@ func beginsItem(text string, at int) bool {
 }
 
 // line closes the blocks that end before the line at start, and returns where its content begins.
-func (r *RecordReader) line(start int) int {
+func (r *recordReader) line(start int) int {
 	text := r.text
 	content := len(text) - len(afterGutter(text[start:]))
 	at := skip(text, content, blank)
@@ -214,12 +197,12 @@ func (r *RecordReader) line(start int) int {
 }
 
 // assigned reads the member whose ":" or "=" is at at.
-func (r *RecordReader) assigned(from, at int) int {
+func (r *recordReader) assigned(from, at int) int {
 	text, next := r.text, at+1
 	switch after := byteAt(text, next); {
 	case after == ':' || after == '/' || after == '=' && text[at] == '=':
 		return next + 1
-	case text[at] == ':' && is(byteAt(text, at-1), digit) && !is(after, space), // a time, a place in a file, a hash
+	case text[at] == ':' && isTimeColon(text, at),
 		strings.HasPrefix(text[skip(text, next, backslash):], `":`), // within a key
 		text[at] == '=' && (after == 0 || is(after, lineEnd)):       // the end of base64
 		return next
@@ -230,7 +213,7 @@ func (r *RecordReader) assigned(from, at int) int {
 	if name == "" || name[len(name)-1] == ']' && !strings.Contains(name, "[") || strings.Contains(name, ":TOKEN_") {
 		return next
 	}
-	key := r.senses.of(name)
+	key := senseOf(name)
 	r.top().keys |= 1 << key
 	if strings.HasPrefix(text[next:], "** ") {
 		next += len("**")
@@ -273,7 +256,7 @@ func keyBefore(lead string, spaced bool) (key string, inQuotes bool) {
 }
 
 // inherited returns the sense of a record's key, which for one such as "nodes" is that of the record around it.
-func (r *RecordReader) inherited(key sense) sense {
+func (r *recordReader) inherited(key sense) sense {
 	if subject := r.top().subject; key == anyValue || key == party && subject != noSense {
 		return subject
 	}
@@ -281,7 +264,7 @@ func (r *RecordReader) inherited(key sense) sense {
 }
 
 // quoted reads the string whose opening quote is at at, which may hold records of its own.
-func (r *RecordReader) quoted(key sense, at int) int {
+func (r *recordReader) quoted(key sense, at int) int {
 	text, escapes := r.text, backslashesBefore(r.text, at)
 	end, next := len(text), len(text)
 	for from := at + 1; ; {
@@ -298,14 +281,14 @@ func (r *RecordReader) quoted(key sense, at int) int {
 		end, next = at+i, at+i
 	}
 	r.take(member{key, at + 1, end, true})
-	if !r.outlining && nextMark(text[:end], at, layoutMark) < end && len(r.open) < 2*deepestRecord {
+	if !r.outlining && hasLayout(text[at+1:end]) && len(r.open) < 2*deepestRecord {
 		r.read(at+1, end, r.inherited(key))
 	}
 	return next
 }
 
 // bare reads a value without quotes, which ends with its line, at one of stops, at a comment or before the next key.
-func (r *RecordReader) bare(key sense, start int, stops string) {
+func (r *recordReader) bare(key sense, start int, stops string) {
 	text, end := r.text, start
 	for ; end < len(text) && !is(text[end], lineEnd) && strings.IndexByte(stops, text[end]) < 0; end++ {
 		if end-start > longestPlaced || text[end] == '=' || text[end] == ':' && byteAt(text, end+1) == ' ' {
@@ -320,7 +303,7 @@ func (r *RecordReader) bare(key sense, start int, stops string) {
 }
 
 // tag reads the tag of XML that may begin at at.
-func (r *RecordReader) tag(from, at int) int {
+func (r *recordReader) tag(from, at int) int {
 	text := r.text
 	if byteAt(text, at+1) == '/' {
 		start, opener := max(from, at-longestPlaced), byte('>')
@@ -341,17 +324,17 @@ func (r *RecordReader) tag(from, at int) int {
 	if c := byteAt(text, end); !is(byteAt(text, at+1), letter) || c != '>' && !is(c, space) {
 		return at + 1
 	}
-	key := r.senses.of(text[start:end])
+	key := senseOf(text[start:end])
 	r.top().keys |= 1 << key
 	r.push(r.inherited(key), '>')
 	return end
 }
 
 // take reports a member, or keeps it until its record is complete.
-func (r *RecordReader) take(m member) {
+func (r *recordReader) take(m member) {
 	if (m.key == subject || m.key == anyName) && m.end-m.start <= LongestKey {
 		// A person's surname may be Brand, so only a member such as "type" says that the record is a thing's.
-		named := r.senses.of(r.text[m.start:m.end])
+		named := senseOf(r.text[m.start:m.end])
 		if named != noSense && named < anyName && (named != thing || m.key == subject) {
 			r.top().subject = named
 		}
@@ -363,7 +346,7 @@ func (r *RecordReader) take(m member) {
 	}
 }
 
-func (r *RecordReader) report(m member) {
+func (r *recordReader) report(m member) {
 	switch {
 	case m.key == noSense || m.key > document:
 	case r.outlining:
@@ -373,9 +356,9 @@ func (r *RecordReader) report(m member) {
 	}
 }
 
-func (r *RecordReader) top() *record { return &r.open[len(r.open)-1] }
+func (r *recordReader) top() *record { return &r.open[len(r.open)-1] }
 
-func (r *RecordReader) push(key sense, closer byte) {
+func (r *recordReader) push(key sense, closer byte) {
 	if len(r.open) > r.floor+deepestRecord {
 		r.closeTo(r.floor + 1)
 	}
@@ -384,7 +367,7 @@ func (r *RecordReader) push(key sense, closer byte) {
 }
 
 // close ends the last record that closer ends. If there is none, the text began inside it.
-func (r *RecordReader) close(closer byte) {
+func (r *recordReader) close(closer byte) {
 	for i := len(r.open) - 1; i > r.floor; i-- {
 		if r.open[i].closer == closer {
 			r.closeTo(i)
@@ -394,7 +377,7 @@ func (r *RecordReader) close(closer byte) {
 	r.settle(r.top())
 }
 
-func (r *RecordReader) closeTo(depth int) {
+func (r *recordReader) closeTo(depth int) {
 	for len(r.open) > depth {
 		r.settle(r.top())
 		r.open = r.open[:len(r.open)-1]
@@ -402,7 +385,7 @@ func (r *RecordReader) closeTo(depth int) {
 }
 
 // settle reports the members that waited for a record. The "value" of a "name" waits on, for the record around that.
-func (r *RecordReader) settle(complete *record) {
+func (r *recordReader) settle(complete *record) {
 	kept := r.waiting[:complete.waiting]
 	for _, m := range r.waiting[complete.waiting:] {
 		if m.key = m.key.within(complete); m.key >= anyName && len(r.open) > 1 {

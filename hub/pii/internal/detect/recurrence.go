@@ -1,6 +1,8 @@
 package detect
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -97,9 +99,9 @@ func stemsOf(folded string) []string {
 	return stems
 }
 
-// recallWords appends the places of known words. Those that follow each other as they did in a name become one span,
+// recallWords returns the places of known words. Those that follow each other as they did in a name become one span,
 // which needs a word that is sure by itself, or two words and some length.
-func (m *Known) recallWords(spans []Span, s string) []Span {
+func (m *Known) recallWords(s string) (spans []Span) {
 	var run Span
 	var last *nameWord // of the run
 	isName := false
@@ -122,7 +124,7 @@ func (m *Known) recallWords(spans []Span, s string) []Span {
 			return spans
 		}
 		if last, isName = w, sure; w != nil {
-			run = Span{Start: start, End: end, Kind: w.kind, recalled: true}
+			run = Span{Start: start, End: end, Kind: w.kind, preferred: true}
 		} else if !m.Strict {
 			end = m.beforeCapital(s, end)
 		}
@@ -194,7 +196,22 @@ func (m *Known) within(folded string) *nameWord {
 
 // beforeCapital returns the start of the next word that may be a known one with a capital, and skips all others fast.
 func (m *Known) beforeCapital(s string, from int) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	// between sets the high bit of each of eight bytes that lies in a range of ASCII.
+	between := func(x, first, last uint64) uint64 {
+		low := x &^ highBits
+		return (low + (0x80-first)*ones) &^ (low + (0x7f-last)*ones) &^ x
+	}
 	for at := from; at < len(s); at++ {
+		// Eight places are tested at once, as a branch for each would be unpredictable in base64.
+		for ; at+8 < len(s); at += 8 {
+			before, x := binary.LittleEndian.Uint64([]byte(s[at-1:at+7])), binary.LittleEndian.Uint64([]byte(s[at:at+8]))
+			inWord := between(before|0x20*ones, 'a', 'z') | between(before, '0', '9')
+			if starts := (x | between(x, 'A', 'Z')) &^ inWord & highBits; starts != 0 {
+				at += bits.TrailingZeros64(starts) / 8
+				break
+			}
+		}
 		if is(s[at], upper|foreign) && !is(s[at-1], alnum) && m.mayKnow(s[at:]) {
 			return at
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 func recalled(known *Known, text string) (values []string) {
-	for _, s := range Disjoint(known.Recall(text)) {
+	for _, s := range Disjoint(known.Recall(Peel(text))) {
 		values = append(values, text[s.Start:s.End])
 	}
 	return values

@@ -3,17 +3,19 @@ package detect
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 )
 
 // A Span is a value in a text.
 type Span struct {
 	Start, End int
-	Kind       Kind
 	// Replacement, if set, is the text to put in the span's place, and Kind means nothing.
 	Replacement string
-	recalled    bool // by [Known]
-	headed      bool // a number that the heading of its column names
+	Kind        Kind
+	// preferred wins over another span of the same text. A known value keeps the token that the model has for it, and
+	// the heading of a number's column says more than the words before it, which belong to other columns.
+	preferred bool
 }
 
 // A Scanner proposes the values in a text. It keeps its buffers from one text to the next, so it is not safe for
@@ -21,17 +23,27 @@ type Span struct {
 type Scanner struct {
 	// Categories are those of [Builtin], perhaps in other modes, and then the project's own.
 	Categories []Category
+	pass
 
+	// What [Scanner.Read] has learnt of the whole text.
+	whole         Text
+	byPlace       []Span // in order
+	numberColumns bool   // a table has a column of identifiers
+
+	records recordReader
+	// number is the one being read. Its storage serves all the numbers of all texts.
+	number *number
+	// firstSearch skips the leading categories that have no pass to run, which spares short texts the look at them.
+	firstSearch int
+}
+
+// A pass is the state of one reading of a text.
+type pass struct {
 	text  string
 	key   string // the JSON key that the text belongs to
 	kind  Kind   // of the row whose finder is running
 	spans []Span
 	depth int // of percent-decoding
-
-	// number is the one being read. Its storage serves all the numbers of all texts.
-	number *number
-	// firstSearch skips the leading categories that have no pass to run, which spares short texts the look at them.
-	firstSearch int
 
 	// What has been read already, so that no finder reads a long run twice.
 	authorityEnd, encodedEnd, keyEnd, valueEnd int
@@ -43,7 +55,6 @@ type Scanner struct {
 	listLabels labels
 
 	target     target
-	tables     tables
 	arrayDepth int    // in how many strings the array of rows lies that is being read
 	column     labels // of the cell that is being read
 }
@@ -51,49 +62,87 @@ type Scanner struct {
 // maxPercentDepth allows for a URL in the query of another.
 const maxPercentDepth = 2
 
-// layers are taken off a text before it is scanned, so that no finder need know how it was saved or shown.
-var layers = [...]Escaping{wideText, lineEnds, colourCodes, nestedEscapes}
-
-// A peeled text is one with its layers taken off.
-type peeled struct {
-	encoded [len(layers)]string // the text before each
-	plain   string
+func (s *Scanner) begin(text, key string) {
+	spans := s.spans[:0]
+	s.pass = pass{}
+	s.text, s.key, s.spans = text, key, spans
 }
 
-func (p *peeled) peel(text string) {
-	for i, layer := range layers {
-		p.encoded[i], text = text, layer.Decode(text)
-	}
-	p.plain = text
+// An Outline has what the structure of a JSON document says about its strings and numbers, in their order.
+type Outline struct {
+	members []member
+	cells   []Span // under a row of headings
 }
 
-// locate moves spans from the plain text to the text as it was written.
-func (p *peeled) locate(spans []Span) {
-	for i := len(layers) - 1; i >= 0 && len(spans) > 0; i-- {
-		layers[i].Locate(p.encoded[i], spans)
+// Outline reads the records and the arrays of arrays of a JSON document, which is the value of key.
+func (s *Scanner) Outline(doc, key string) Outline {
+	s.begin(doc, "")
+	members := s.records.outlineOf(s, senseOf(key))
+	s.readArrays()
+	return Outline{members, slices.Clone(Disjoint(s.spans))}
+}
+
+// A Place is what a document says about one of its literals. The zero value says nothing.
+type Place struct {
+	key    sense
+	inCell bool
+	kind   Kind // of the cell
+}
+
+// Next returns the place of the document's next literal, which lies between start and end.
+func (o *Outline) Next(start, end int) (p Place) {
+	for ; len(o.members) > 0 && o.members[0].start <= start; o.members = o.members[1:] {
+		if o.members[0].start == start {
+			p.key = o.members[0].key
+		}
+	}
+	for ; len(o.cells) > 0 && o.cells[0].End <= end; o.cells = o.cells[1:] {
+		if o.cells[0].Start >= start && !p.inCell {
+			p.inCell, p.kind = true, o.cells[0].Kind
+		}
+	}
+	return p
+}
+
+// Read begins a text, and finds the values that a key, a heading or a layout marks. It takes all of the text with its
+// tokens, as records and tables reach across them.
+func (s *Scanner) Read(text Text, at Place) {
+	s.whole, s.byPlace, s.numberColumns = text, s.byPlace[:0], false
+	if at.inCell {
+		s.byPlace = append(s.byPlace, Span{End: len(text.Written), Kind: at.kind})
+	} else if at.key != noSense || hasLayout(text.Plain) {
+		decoded := text.Without(percentEscapes)
+		s.begin(decoded.Plain, "")
+		s.placed(member{at.key, 0, len(s.text), true})
+		s.records.readAll(s, at.key)
+		decoded.locateAll(s.spans)
+		s.byPlace = append(s.byPlace, Disjoint(s.spans)...)
+	}
+	s.begin(text.Plain, "")
+	if s.readTables(); len(s.spans) > 0 {
+		text.locateAll(s.spans)
+		s.byPlace = append(s.byPlace, s.spans...)
+		slices.SortFunc(s.byPlace, func(a, b Span) int { return a.Start - b.Start })
 	}
 }
 
-// Scan proposes the values in whole[from:to], which is the value of a JSON key unless key is empty. The spans may
-// overlap, may be of a category that is off, and are valid until the next call.
-func (s *Scanner) Scan(whole string, from, to int, key string) []Span {
-	var view peeled
-	text := whole[from:to]
-	if len(text) == len(whole) || whole != s.tables.whole {
-		view.peel(whole)
-		s.readTables(whole, &view)
+// Resume goes back to a text that was read before, for a second look at pieces of it.
+func (s *Scanner) Resume(text Text) { s.whole, s.byPlace = text, s.byPlace[:0] }
+
+// Scan proposes the values in a piece of the text as it was written, which is the value of a JSON key unless key is
+// empty. The spans may overlap, may be of a category that is off, and are valid until the next call.
+func (s *Scanner) Scan(from, to int, key string) []Span {
+	piece := s.whole
+	if to-from < len(piece.Written) {
+		piece = Peel(piece.Written[from:to])
 	}
-	if len(text) < len(whole) {
-		view.peel(text)
-	}
-	*s = Scanner{Categories: s.Categories, spans: s.spans[:0], number: s.number, firstSearch: s.firstSearch, tables: s.tables}
-	s.text, s.key = view.plain, key
+	s.begin(piece.Plain, key)
 	s.run()
-	view.locate(s.spans)
+	piece.locateAll(s.spans)
 
-	s.text, s.valueEnd = text, 0
-	if isSecretMember(key, text) || isNamedKey(key, text) {
-		s.foundOf(SensitiveField, 0, len(text))
+	s.text, s.valueEnd = piece.Written, 0
+	if isSecretMember(key, s.text) || isNamedKey(key, s.text) {
+		s.foundOf(SensitiveField, 0, len(s.text))
 	} else if isCredentialHeader(key) {
 		s.headerValue(key, 0)
 	}
@@ -102,7 +151,12 @@ func (s *Scanner) Scan(whole string, from, to int, key string) []Span {
 		s.spans[i].Start += from
 		s.spans[i].End += from
 	}
-	s.spans = s.tables.appendWithin(s.spans, from, to)
+	first := sort.Search(len(s.byPlace), func(i int) bool { return s.byPlace[i].Start >= from })
+	for i := first; i < len(s.byPlace) && s.byPlace[i].Start < to; i++ {
+		if s.byPlace[i].End <= to {
+			s.spans = append(s.spans, s.byPlace[i])
+		}
+	}
 	return s.spans
 }
 
@@ -138,7 +192,7 @@ func (s *Scanner) inspect(at int, patterns uint8, sieve *sieve) int {
 			}
 		}
 	}
-	cues := sieve.cues[s.text[at]]
+	cues := sieve.cues[s.text[at]][byteAt(s.text, at+1)%cueBuckets]
 	for i := range cues {
 		c := &cues[i]
 		if end := at + len(c.text); byteAt(s.text, end-1) == c.text[len(c.text)-1] && s.text[at:end] == c.text {
@@ -196,13 +250,13 @@ func (s *Scanner) percent(at int) int {
 			end++
 		}
 		s.encodedEnd = end
-		encoded := s.text[start:end]
-		inner := Scanner{Categories: s.Categories, key: s.key, number: s.number, depth: s.depth + 1}
-		inner.text = percentEscapes.Decode(encoded)
-		inner.run()
-		percentEscapes.Locate(encoded, inner.spans)
-		for _, found := range inner.spans {
-			s.foundOf(found.Kind, start+found.Start, start+found.End)
+		decoded, outer := Verbatim(s.text[start:end]).Without(percentEscapes), s.pass
+		s.pass = pass{text: decoded.Plain, key: s.key, depth: s.depth + 1}
+		s.run()
+		inner := s.spans
+		s.pass = outer
+		for _, found := range inner {
+			s.foundOf(found.Kind, start+decoded.Locate(found.Start), start+decoded.Locate(found.End))
 		}
 	}
 	return at + 3
@@ -214,16 +268,17 @@ func Disjoint(spans []Span) []Span {
 	if len(spans) < 2 {
 		return spans
 	}
-	rank := func(s Span) Kind {
-		if s.recalled {
-			return -1 // a value keeps the token that the model already knows
-		} else if s.headed {
-			return 0 // the words before a cell belong to other columns
+	rank := func(s Span) int {
+		if s.preferred {
+			return -1
 		}
-		return s.Kind
+		return int(s.Kind)
 	}
 	slices.SortFunc(spans, func(a, b Span) int {
-		return cmp.Or(a.Start-b.Start, b.End-a.End, int(rank(a)-rank(b)))
+		if a.Start != b.Start {
+			return a.Start - b.Start
+		}
+		return cmp.Or(b.End-a.End, rank(a)-rank(b))
 	})
 	kept := spans[:1]
 	for _, s := range spans[1:] {

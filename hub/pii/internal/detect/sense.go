@@ -98,11 +98,21 @@ func bySense(lists map[sense]string) map[string]sense {
 
 // senseOf judges a key in any naming style by its last words: "author_name" is a person's, "author_id" is not.
 func senseOf(key string) sense {
+	if len(key) < len("by") {
+		return noSense
+	}
+	return senses.of(key[max(0, len(key)-LongestKey):], senseOfKey)
+}
+
+var senses memo[sense]
+
+func senseOfKey(key string) sense {
+	key = nestedEscapes.Decode(key)
 	if strings.HasSuffix(key, ")") {
 		key, _, _ = strings.Cut(key, "(") // "Born (dd/mm/yyyy)"
 	}
 	var words []string
-	for end := len(key); end > 0 && len(key) <= LongestKey; end-- {
+	for end := len(key); end > 0; end-- {
 		if start := wordStart(key, end); start < end {
 			words, end = append(words, text.Fold(key[start:end])), start+1
 		}
@@ -178,25 +188,6 @@ func (k sense) within(r *record) sense {
 		return birth
 	}
 	return noSense
-}
-
-// senses remembers the keys judged last, as the rows of a list repeat them. It holds on to no text.
-type senses [256]struct {
-	key     [38]byte
-	length  uint8
-	meaning sense
-}
-
-func (c *senses) of(key string) sense {
-	if len(key) < len("by") {
-		return noSense
-	}
-	key = key[max(0, len(key)-len(c[0].key)):]
-	slot := &c[(len(key)*59+int(key[0])*29+int(key[len(key)/2])*13+int(key[len(key)-2])*5+int(key[len(key)-1]))%len(c)]
-	if string(slot.key[:slot.length]) != key {
-		slot.length, slot.meaning = uint8(copy(slot.key[:], key)), senseOf(nestedEscapes.Decode(key))
-	}
-	return slot.meaning
 }
 
 // column returns the field hook of a category, whose values stand under headings of the senses from first to last.

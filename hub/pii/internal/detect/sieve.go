@@ -15,7 +15,7 @@ import (
 // entry's character there.
 type sieve struct {
 	entries [256]uint64
-	cues    [256][]rowCue // by their first byte, in the order of the table
+	cues    [256][cueBuckets][]rowCue // by their first byte and a few bits of the next, in the order of the table
 }
 
 // A rowCue is a cue with the category that it belongs to.
@@ -33,6 +33,7 @@ const (
 	sieveLongWords // and the three bits above it, among which the words are shared out
 
 	sieveWidth = 8
+	cueBuckets = 8
 )
 
 var theSieve = sync.OnceValue(func() *sieve {
@@ -48,7 +49,11 @@ var theSieve = sync.OnceValue(func() *sieve {
 	for k, category := range Builtin() {
 		for _, c := range category.cues {
 			s.addCue(c)
-			s.cues[c.text[0]] = append(s.cues[c.text[0]], rowCue{c, Kind(k)})
+			for next, cues := range s.cues[c.text[0]] {
+				if len(c.text) == 1 || int(c.text[1])%cueBuckets == next {
+					s.cues[c.text[0]][next] = append(cues, rowCue{c, Kind(k)})
+				}
+			}
 		}
 	}
 	return s

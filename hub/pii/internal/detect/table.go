@@ -8,13 +8,6 @@ import (
 // A heading says what the cells under it are. The tables of a text are read once, and from all of it, because a row
 // may lie in another piece than its heading. Each format only cuts rows into cells; what follows is common to them.
 
-// tables are what was found in the tables of a text.
-type tables struct {
-	whole   string
-	spans   []Span // in order
-	numbers bool   // one of them has a column of identifiers
-}
-
 // A cell is a stretch of the text.
 type cell struct{ start, end int }
 
@@ -28,34 +21,15 @@ type heading struct {
 func (c heading) isKnown() bool { return c.labels != 0 || c.fields != nil }
 
 // readTables finds the values in the tables of a text.
-func (s *Scanner) readTables(whole string, text *peeled) {
-	s.tables = tables{whole: whole}
-	if len(whole) < len("pw,a\nb,c") {
+func (s *Scanner) readTables() {
+	if len(s.text) < len("pw,a\nb,c") {
 		return
 	}
-	inner := Scanner{Categories: s.Categories, number: s.number, text: text.plain}
-	inner.readLines(cell{0, len(inner.text)}, '\n')
-	inner.readStrings(cell{0, len(inner.text)}, 0)
-	inner.readStatements()
-	inner.readArrays()
-	inner.readHTML()
-	text.locate(inner.spans)
-	slices.SortFunc(inner.spans, func(a, b Span) int { return a.Start - b.Start })
-	s.tables.spans, s.tables.numbers = inner.spans, inner.tables.numbers
-}
-
-// appendWithin appends the values that lie in whole[from:to].
-func (t *tables) appendWithin(spans []Span, from, to int) []Span {
-	first, _ := slices.BinarySearchFunc(t.spans, from, func(s Span, at int) int { return s.Start - at })
-	for _, span := range t.spans[first:] {
-		if span.Start >= to {
-			break
-		}
-		if span.End <= to {
-			spans = append(spans, span)
-		}
-	}
-	return spans
+	s.readLines(cell{0, len(s.text)}, '\n')
+	s.readStrings(cell{0, len(s.text)}, 0)
+	s.readStatements()
+	s.readArrays()
+	s.readHTML()
 }
 
 // readHeading asks the categories about each cell of a heading.
@@ -106,10 +80,10 @@ func (s *Scanner) readRow(columns []heading, row []cell) {
 		// Spreadsheets keep a number as text by writing '123 or ="123".
 		if number := strings.TrimLeft(value, `'="`); s.column != 0 &&
 			strings.IndexByte("+(0123456789", byteAt(number, 0)) >= 0 {
-			s.tables.numbers = true
+			s.numberColumns = true
 			before := len(s.spans)
 			if s.readNumber(c.end - len(number)); len(s.spans) > before {
-				s.spans[before].headed = true
+				s.spans[before].preferred = true
 			}
 		}
 	}

@@ -52,13 +52,6 @@ func (s *Scanner) readArrays() {
 	}
 }
 
-// Arrays proposes the values in the arrays of arrays of a JSON document, whose literals are then scanned one by one.
-func (s *Scanner) Arrays(doc string) []Span {
-	inner := Scanner{Categories: s.Categories, text: doc}
-	inner.readArrays()
-	return Disjoint(inner.spans)
-}
-
 // eachUnread yields each place of a byte, with a mark that the loop moves past what it reads.
 func (s *Scanner) eachUnread(c byte) iter.Seq2[int, *int] {
 	return func(yield func(int, *int) bool) {
