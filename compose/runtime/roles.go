@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"speedwave/compose/plan"
 	"speedwave/compose/project"
 	"speedwave/compose/source"
+	"speedwave/workers/kit"
 )
 
 // Where an isolated role finds its own files and its credentials.
@@ -159,7 +159,7 @@ func (r *Role) carryFiles() (err error) {
 	adapter := *r.Adapter.Builtin
 	adapter.Settings, r.Spec.Adapter.Builtin = maps.Clone(adapter.Settings), &adapter
 	for _, setting := range adapter.Files {
-		if r.files[setting], err = os.ReadFile(adapter.Settings[setting]); err != nil {
+		if r.files[setting], err = kit.ReadSetting(adapter.Settings[setting]); err != nil {
 			return fmt.Errorf("settings.%s: %w", setting, err)
 		}
 		if r.Isolated {

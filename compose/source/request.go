@@ -205,6 +205,11 @@ func (d *draft) set(setting kit.Setting, value string) (err error) {
 		d.store(setting.Name, value)
 		return nil
 	}
+	if address, login := kit.SplitLogin(value); setting.Kind == kit.URL && login != "" {
+		d.note("had a user and password in %s; they are in tokens/ now, as the secret %s", setting.Name, kit.Authorization.Name)
+		d.store(kit.Authorization.Name, login)
+		value, d.given = address, append(d.given, kit.Authorization.Name)
+	}
 	if setting.Kind == kit.File && value != "" {
 		value, err = project.Abs(value)
 	}

@@ -14,6 +14,7 @@ import (
 	"speedwave/compose/internal/yamlfile"
 	"speedwave/compose/project"
 	"speedwave/compose/source/plugin"
+	"speedwave/workers/kit"
 	"speedwave/workers/wrapper"
 )
 
@@ -155,7 +156,7 @@ func (w Worker) CheckFiles() error {
 	}
 	if adapter := w.Role().Adapter.Builtin; adapter != nil {
 		for _, setting := range adapter.Files {
-			if _, err := os.ReadFile(adapter.Settings[setting]); err != nil {
+			if _, err := kit.ReadSetting(adapter.Settings[setting]); err != nil {
 				return fmt.Errorf("settings.%s: %w", setting, err)
 			}
 		}

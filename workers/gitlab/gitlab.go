@@ -36,7 +36,10 @@ func Definition() kit.Definition {
 			{Name: "host_url", Kind: kit.URL, Required: true, Help: "address of the instance, such as https://gitlab.com"},
 			kit.CAFile,
 		},
-		Secrets: []kit.Secret{{Name: "token", Required: true, Help: "access token with the scope api, or read_api for reading only"}},
+		Secrets: []kit.Secret{
+			{Name: "token", Required: true, Help: "access token with the scope api, or read_api for reading only"},
+			kit.Authorization,
+		},
 		Tools: func() []kit.Tool {
 			return slices.Concat(projectTools(), mergeRequestTools(), reviewTools(), pipelineTools(), jobTools(),
 				issueTools(), repositoryTools(), fileTools(), releaseTools())

@@ -35,7 +35,10 @@ func Definition() kit.Definition {
 			{Name: "timezone", Help: "IANA zone of times that name none, such as Europe/Warsaw; by default the host's"},
 			kit.CAFile,
 		},
-		Secrets: []kit.Secret{{Name: "caldav_password", Help: "password, or app password, of caldav_user"}},
+		Secrets: []kit.Secret{
+			{Name: "caldav_password", Help: "password, or app password, of caldav_user"},
+			kit.Authorization,
+		},
 		Tools: func() []kit.Tool {
 			return slices.Concat(eventTools(), reminderTools(), noteTools(), notificationTools())
 		},

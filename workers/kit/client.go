@@ -11,14 +11,13 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"speedwave/hub/mcpwire"
-
 	"speedwave/hub/text"
 )
 
@@ -58,6 +57,9 @@ type Client struct {
 
 	remote        Remote
 	worker        string
+	hasSecret     bool
+	authorization string
+	wantsDigest   atomic.Bool
 	slots         chan struct{}
 	reads, writes *http.Transport
 }
@@ -73,6 +75,8 @@ func (e Env) Connect(remote Remote) (*Client, error) {
 		return nil, fmt.Errorf("%s: %w", CAFile.Name, err)
 	}
 	c := &Client{Base: base, remote: remote, worker: e.Name, slots: make(chan struct{}, maxInFlight)}
+	c.hasSecret = e.Secrets[remote.Secret] != ""
+	c.authorization, _ = authorizationHeader(e.Secrets[Authorization.Name])
 	c.reads = &http.Transport{
 		DialContext: e.Dial, TLSClientConfig: &tls.Config{RootCAs: roots},
 		TLSHandshakeTimeout: 20 * time.Second, ResponseHeaderTimeout: headerTimeout,
@@ -92,7 +96,7 @@ func trustedRoots(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}
-	certificates, err := os.ReadFile(path)
+	certificates, err := ReadSetting(path)
 	if err != nil {
 		return nil, err
 	}
@@ -118,9 +122,34 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
-// roundTrip keeps its slot while it waits to retry, so that a service which
-// asks for a pause gets one from the queued requests too.
+// roundTrip waits for memory without a slot or a connection, so that small calls go on and the service is not held up.
+// A read whose answer does not fit yet is therefore dropped, and made again once there is room.
 func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	// Any header may be the credential; net/http knows only the standard ones.
+	if !sameService(c.Base, request.URL) {
+		request = request.WithContext(ctx)
+		request.Header = http.Header{"Accept": request.Header["Accept"]}
+	}
+	response, failure := c.sendInTurn(request)
+	for failure != nil && failure.wanted > 0 {
+		if err := memoryOf(ctx).take(ctx, 0, failure.wanted); err != nil {
+			return nil, err
+		}
+		response, failure = c.sendInTurn(rewound(request))
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	if err := Hold(ctx, swelling(Body(response))); err != nil {
+		return nil, c.connectionError(request, true, err)
+	}
+	return response, nil
+}
+
+// sendInTurn keeps its slot while it waits to retry, so that a service which
+// asks for a pause gets one from the queued requests too.
+func (c *Client) sendInTurn(request *http.Request) (*http.Response, *Error) {
 	select {
 	case c.slots <- struct{}{}:
 	case <-request.Context().Done():
@@ -130,31 +159,21 @@ func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
 		return nil, &Error{Message: "the call ended while it waited for its turn at " + c.remote.Name, Retryable: true}
 	}
 	release := sync.OnceFunc(func() { <-c.slots })
-	// Any header may be the credential; net/http knows only the standard ones.
-	if !sameService(c.Base, request.URL) {
-		request = request.WithContext(request.Context())
-		request.Header = http.Header{"Accept": request.Header["Accept"]}
-	}
 	response, failure := c.sendWithRetries(request)
-	if failure != nil {
-		release()
-		return nil, failure
-	}
-	if isStreamed(request, response) {
+	if failure == nil && isStreamed(request, response) {
 		response.Body = releasingBody{response.Body, release}
 	} else {
 		release()
 	}
-	return response, nil
+	return response, failure
 }
 
 func (c *Client) sendWithRetries(request *http.Request) (*http.Response, *Error) {
 	ctx := request.Context()
-	repeatable := isRead(request.Method) && (request.Body == nil || request.GetBody != nil)
 	for attempt := 1; ; attempt++ {
 		response, connected, failure := c.send(request)
-		passing := failure == nil && isPassing(response.StatusCode) || failure != nil && failure.Retryable && connected
-		if !repeatable || !passing || attempt == maxAttempts {
+		passing := failure == nil && isPassing(response) || failure != nil && failure.Retryable && connected
+		if !isRepeatable(request) || !passing || attempt == maxAttempts {
 			return response, failure
 		}
 		wait, asked := retryAfter(response)
@@ -169,15 +188,17 @@ func (c *Client) sendWithRetries(request *http.Request) (*http.Response, *Error)
 		case <-ctx.Done():
 			return response, failure
 		}
-		if request.GetBody != nil {
-			body, err := request.GetBody()
-			if err != nil {
-				return response, failure
-			}
-			request = request.Clone(ctx)
-			request.Body = body
-		}
+		request = rewound(request)
 	}
+}
+
+// rewound returns a copy of a request that was sent, to send again.
+func rewound(request *http.Request) *http.Request {
+	request = request.Clone(request.Context())
+	if request.GetBody != nil {
+		request.Body, _ = request.GetBody() // one in memory, which cannot fail
+	}
+	return request
 }
 
 // send makes one attempt. It reads the body, so that an answer which breaks off
@@ -187,28 +208,47 @@ func (c *Client) send(request *http.Request) (response *http.Response, connected
 	if isRead(request.Method) {
 		transport = c.reads
 	}
-	response, connected, err := mcpwire.Send(transport.RoundTrip, request)
+	response, connected, err := mcpwire.Send(c.signed(transport), request)
 	if err != nil {
 		return nil, connected, c.connectionError(request, connected, err)
 	}
-	if isStrayPage(request, response) {
-		response.Body.Close()
-		return nil, true, c.FormatError(response)
-	}
-	if isStreamed(request, response) {
+	if isStreamed(request, response) && !isStrayPage(request, response) {
 		return response, true, nil
 	}
 	defer response.Body.Close()
-	body, err := mcpwire.ReadBody(response, MaxResponse)
-	if errors.Is(err, mcpwire.ErrTooLarge) {
+	patience, giveUp := context.WithCancel(request.Context())
+	defer giveUp()
+	if isRepeatable(request) {
+		giveUp() // so it takes only the room that is free
+	}
+	body, wanted, err := memoryOf(patience).read(patience, *response, MaxResponse)
+	response.Body = wholeBody{bytes.NewReader(body), body}
+	switch {
+	case wanted > 0 && isRepeatable(request):
+		return nil, true, &Error{wanted: wanted}
+	case errors.Is(err, mcpwire.ErrTooLarge):
 		message := fmt.Sprintf("the answer from %s is larger than %d MiB; ask for less", c.remote.Name, MaxResponse>>20)
 		return nil, true, &Error{Message: message, Uncertain: !isRead(request.Method)}
-	} else if err != nil {
+	case err != nil:
 		return nil, true, c.connectionError(request, true, err)
+	case isStrayPage(request, response):
+		return nil, true, c.FormatError(response)
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, true, nil
 }
+
+// Body returns the body of a response that a [Client] has read, without a copy, and nil for a streamed one.
+func Body(response *http.Response) []byte {
+	body, _ := response.Body.(wholeBody)
+	return body.data
+}
+
+type wholeBody struct {
+	*bytes.Reader
+	data []byte
+}
+
+func (wholeBody) Close() error { return nil }
 
 func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
@@ -223,11 +263,8 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	}
 	// After a 301 or 302, net/http would turn a PROPFIND or REPORT into a bare GET.
 	if next.Method != first.Method && first.GetBody != nil {
-		body, err := first.GetBody()
-		if err != nil {
-			return err
-		}
-		next.Header, next.Body, next.GetBody, next.ContentLength = first.Header.Clone(), body, first.GetBody, first.ContentLength
+		again := rewound(first)
+		next.Header, next.Body, next.GetBody, next.ContentLength = again.Header, again.Body, again.GetBody, again.ContentLength
 	}
 	next.Method = first.Method
 	return nil
@@ -246,9 +283,21 @@ func isRead(method string) bool {
 	return false
 }
 
-// isPassing reports whether a status stands for trouble that tends to pass.
-func isPassing(status int) bool {
-	return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
+func isRepeatable(request *http.Request) bool {
+	return isRead(request.Method) && (request.Body == nil || request.GetBody != nil)
+}
+
+// isPassing reports whether a response stands for trouble that tends to pass.
+func isPassing(response *http.Response) bool {
+	status := response.StatusCode
+	return asksForPause(response) || status == http.StatusBadGateway || status == http.StatusGatewayTimeout
+}
+
+// asksForPause reports a request that was turned away for now. Some rate limiters say so with a 403.
+func asksForPause(response *http.Response) bool {
+	_, saysWhen := retryAfter(response)
+	status := response.StatusCode
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || saysWhen && status/100 == 4
 }
 
 func isStreamed(request *http.Request, response *http.Response) bool {

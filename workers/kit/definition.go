@@ -9,16 +9,19 @@
 //     stands for them is never written ([Scrubber]);
 //   - the service sees a bounded number of requests at once, reads are retried,
 //     and a write is sent at most once, and not after its call has ended ([Client]);
-//   - a list is complete, or cut where the caller asked, or an error ([Collect]).
+//   - a list is complete, or cut where the caller asked, or an error ([Collect]);
+//   - all calls together stay within the memory of the worker's container ([Hold]).
 package kit
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,6 +83,21 @@ type Secret struct {
 // CAFile is among the settings of every built-in; [Env.Connect] applies it.
 var CAFile = Setting{Name: "ca_file", Kind: File, Help: "PEM file with the certificate of a private CA to trust"}
 
+// ReadSetting reads the file that a setting of kind File names. It need not be UTF-8, as a CA bundle's comments show.
+func ReadSetting(path string) ([]byte, error) {
+	const limit = 8 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s: %w of %d MiB", path, text.ErrTooLarge, limit>>20)
+	}
+	return data, err
+}
+
 // Env is what one running worker is given.
 type Env struct {
 	// Name is the name under which the worker was added, and is empty while it is tried before that.
@@ -131,7 +149,8 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 		}
 	}
 	env.Secrets = secrets
-	scrubber := NewScrubber(slices.Collect(maps.Values(secrets))...)
+	header, password := authorizationHeader(secrets[Authorization.Name])
+	scrubber := NewScrubber(append(slices.Collect(maps.Values(secrets)), header, password)...)
 	service, err := d.Open(env)
 	if err != nil {
 		return nil, nil, describe(err, scrubber)
@@ -178,7 +197,7 @@ func ParseURL(value string) (*url.URL, error) {
 		return nil, errors.New("must be a full http:// or https:// address, such as https://example.com")
 	}
 	if address.User != nil {
-		return nil, errors.New("must not hold a user name or password; give credentials with --secret-file or --secret-env")
+		return nil, errors.New("must not hold a user name or password; give USER:PASSWORD with --secret-file Authorization=PATH")
 	}
 	if address.RawQuery != "" || address.ForceQuery || address.Fragment != "" {
 		return nil, errors.New("must be the address of the service alone; remove the part from ? or #")

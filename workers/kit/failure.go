@@ -1,18 +1,22 @@
 package kit
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"html"
 	"io/fs"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/text"
 	"speedwave/workers/internal/tokens"
 )
 
@@ -20,7 +24,7 @@ import (
 // return any error; one that wraps no Error is final.
 type Error struct {
 	Message string
-	// Status is the service's HTTP status, if it answered.
+	// Status is the service's HTTP status. It is 0 if the answer names another cause than its status stands for.
 	Status int
 	// Retryable says that the same call is safe, and may work, later.
 	Retryable bool
@@ -28,6 +32,9 @@ type Error struct {
 	Uncertain bool
 	// Applied says that a write was carried out, though not wholly as asked.
 	Applied bool
+
+	// wanted is the memory that an answer needs and did not get.
+	wanted int
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -55,29 +62,31 @@ func describe(err error, scrubber *Scrubber) *Error {
 
 const checkBeforeRepeating = "the change may have been made, so look before repeating it"
 
-// StatusError explains a response that is no success. detail is the service's
-// own reason, taken from the body, or empty.
+// StatusError explains a response that is no success. detail is the service's own reason; if it is empty, the body's
+// message or title stands in.
 func (c *Client) StatusError(response *http.Response, detail string) *Error {
 	status := response.StatusCode
 	read := response.Request == nil || isRead(response.Request.Method)
-	failure := &Error{Status: status}
-	var advice string
-	switch {
+	detail = cmp.Or(detail, messageOf(response))
+	failure, advice := &Error{Status: status}, ""
+	switch cause := c.otherCause(response); {
+	case asksForPause(response) || read && isPassing(response):
+		failure.Status, failure.Retryable, advice = 0, true, "try again later"
+		if wait, ok := retryAfter(response); ok {
+			advice = "try again in " + wait.Round(time.Second).String()
+		}
+	case cause != "":
+		failure.Status, advice = 0, cause
 	case status == http.StatusUnauthorized:
 		advice = fmt.Sprintf("it does not accept the %s; %s", c.remote.Secret, tokens.Replace(c.worker, c.remote.Secret))
-	case status == http.StatusForbidden:
+	case status == http.StatusForbidden && (detail == "" || strings.HasSuffix(detail, "Forbidden")):
 		advice = fmt.Sprintf("the account behind the %s lacks this permission, or the feature is turned off", c.remote.Secret)
 	case status == http.StatusNotFound && isHTML(response):
 		advice = "it sent a web page, so " + c.checkAddress()
 	case status == http.StatusNotFound:
 		advice = "it does not exist, or this account cannot see it"
-	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
-		failure.Retryable, advice = true, "try again later"
-		if wait, ok := retryAfter(response); ok {
-			advice = "try again in " + wait.Round(time.Second).String()
-		}
-	case read && isPassing(status):
-		failure.Retryable, advice = true, "try again later"
+	case status == http.StatusRequestEntityTooLarge:
+		advice = "send less, or have the limit raised there or in the web server in front of it"
 	case !read && status >= 500 && status != http.StatusNotImplemented:
 		failure.Uncertain, advice = true, checkBeforeRepeating
 	}
@@ -91,11 +100,76 @@ func (c *Client) StatusError(response *http.Response, detail string) *Error {
 	return failure
 }
 
+var (
+	wantedScope = regexp.MustCompile(`\bscope"?\s*[=:]\s*"([^"]{1,200})"`)
+	// bodyMessage finds the reason in JSON, a WebDAV error, a web page or a short plain text.
+	bodyMessage = regexp.MustCompile(`(?i)"(?:message|error_description|detail)"\s*:\s*"((?:[^"\\]|\\.)+)"|` +
+		`<(?:\w+:)?(?:message|title)>([^<]+)<|^([^<{\[]{1,300})$`)
+)
+
+func messageOf(response *http.Response) string {
+	found := bodyMessage.FindStringSubmatch(bodyStart(response))
+	if found == nil {
+		return ""
+	}
+	return text.Head(strings.Join(strings.Fields(html.UnescapeString(strings.Join(found[1:], ""))), " "), 300)
+}
+
+func bodyStart(response *http.Response) string {
+	body := Body(response)
+	return string(body[:min(len(body), 16<<10)])
+}
+
+// otherCause explains a refusal that neither a wrong credential nor a missing permission has caused.
+func (c *Client) otherCause(response *http.Response) string {
+	status, request := response.StatusCode, cmp.Or(response.Request, &http.Request{})
+	if status != http.StatusUnauthorized && status != http.StatusForbidden {
+		return ""
+	}
+	challenges := strings.Join(response.Header.Values("WWW-Authenticate"), ", ")
+	said := challenges + bodyStart(response)
+	asks := func(scheme string) bool { return strings.Contains(strings.ToLower(challenges), scheme) }
+	sent, _, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	// The worker's own credential is a password if it travels in that header. Redmine names its realm "Redmine API".
+	byPassword := sent != "" && c.authorization == ""
+	forOurKey := !byPassword && (asks("bearer") || asks(strings.ToLower(c.remote.Name)+` api"`))
+	switch {
+	case strings.Contains(said, "insufficient_scope"):
+		scope := "a scope"
+		if found := wantedScope.FindStringSubmatch(said); found != nil {
+			scope = fmt.Sprintf("the scope %q", found[1])
+		}
+		return fmt.Sprintf("the %s lacks %s; make one that has it, and %s",
+			c.remote.Secret, scope, tokens.Replace(c.worker, c.remote.Secret))
+	case challenges == "" && isHTML(response) && request.Header.Get("Accept") == "application/json":
+		return "it sent a web page, so a firewall or sign-in service in front of it may have refused; " +
+			"ask its administrator to let API requests through"
+	case status == http.StatusForbidden || challenges == "" || forOurKey:
+		return ""
+	case !asks("basic") && !asks("digest") || !asks("basic") && sent == "Basic":
+		return fmt.Sprintf("it asks for a sign-in that Speedwave cannot make (%s); ask its administrator to allow "+
+			"basic authentication", text.Head(challenges, 80))
+	case byPassword:
+		return ""
+	case c.authorization != "":
+		return "it does not accept the user and password in the secret Authorization; " +
+			tokens.Replace(c.worker, Authorization.Name)
+	case !c.hasSecret:
+		return fmt.Sprintf("it wants a user and password, and the worker has no %s; %s",
+			c.remote.Secret, tokens.Replace(c.worker, c.remote.Secret))
+	}
+	return "a web server in front of it wants a user and password; put USER:PASSWORD into a file, and " +
+		tokens.Replace(c.worker, Authorization.Name)
+}
+
 // FormatError explains a successful response whose body is not what the API sends.
 func (c *Client) FormatError(response *http.Response) *Error {
 	what := "something other than its API's JSON"
 	if isHTML(response) {
 		what = "a web page instead of JSON, perhaps a sign-in page"
+		if title := messageOf(response); title != "" {
+			what += fmt.Sprintf(" (%q)", title)
+		}
 	}
 	return &Error{
 		Message:   fmt.Sprintf("%s answered with %s; %s", c.remote.Name, what, c.checkAddress()),
@@ -126,6 +200,9 @@ func (c *Client) connectionError(request *http.Request, connected bool, err erro
 		return &Error{Message: fmt.Sprintf("%s does not speak TLS; check whether %s should start with http://", where, c.remote.Setting)}
 	}
 	switch {
+	case errors.Is(err, fs.ErrPermission) && request.Response != nil:
+		return &Error{Message: fmt.Sprintf("%s redirects to %s, perhaps to sign in; %s, or if it has its files there: %v",
+			c.remote.Name, request.URL.Host, c.checkAddress(), err)}
 	case errors.Is(err, fs.ErrPermission):
 		return &Error{Message: fmt.Sprintf("cannot reach %s: %v", where, err)}
 	case !connected:

@@ -3,6 +3,8 @@ package kit
 import (
 	"context"
 	"fmt"
+
+	"speedwave/hub/mcpwire"
 )
 
 const (
@@ -13,6 +15,8 @@ const (
 	pageSize = 100
 	// Pages can be empty when a service filters after paging, but not for ever.
 	maxEmptyPages = 20
+	// maxListSize is the largest reply that the hub takes from a worker.
+	maxListSize = 96 << 20
 )
 
 // Paging is embedded in the input of every tool that returns a list.
@@ -40,6 +44,7 @@ func Collect[T any](ctx context.Context, paging Paging, fetch func(ctx context.C
 		size = paging.Offset + paging.Limit
 	}
 	items, skip, empty, total := []T{}, paging.Offset%size, 0, 0
+	bytes := 0
 	for number := paging.Offset/size + 1; ; number++ {
 		page, err := fetch(ctx, number, size)
 		if err != nil {
@@ -47,6 +52,10 @@ func Collect[T any](ctx context.Context, paging Paging, fetch func(ctx context.C
 		}
 		if 0 < page.Total && page.Total < total {
 			Notice(ctx, "the list shrank while its pages were read, so an item may be missing; ask again")
+		}
+		encoded, _ := mcpwire.AppendJSON(nil, page.Items) // only to measure them
+		if bytes += len(encoded); bytes > maxListSize {
+			return nil, fmt.Errorf("the list is larger than %d MiB; read it in parts, with limit and offset", maxListSize>>20)
 		}
 		total = page.Total
 		items = append(items, page.Items[min(skip, len(page.Items)):]...)

@@ -165,11 +165,12 @@ func (s *Scrubber) JSON(document []byte) []byte {
 	if !s.mayOccur(document) {
 		return document
 	}
-	out := make([]byte, 0, len(document))
-	var key []byte
+	var out, key []byte
+	copied := 0
 	for rest := document; len(rest) > 0; {
-		token := rest[:tokenLength(rest)]
+		start, token := len(document)-len(rest), rest[:tokenLength(rest)]
 		rest = rest[len(token):]
+		end := start + len(token)
 		switch {
 		case token[0] == '"':
 			isKey := bytes.HasPrefix(bytes.TrimLeft(rest, " \t\r\n"), []byte(":"))
@@ -186,9 +187,14 @@ func (s *Scrubber) JSON(document []byte) []byte {
 		case token[0] == '}':
 			key = nil
 		}
-		out = append(out, token...)
+		if !bytes.Equal(token, document[start:end]) {
+			out, copied = append(append(out, document[copied:start]...), token...), end
+		}
 	}
-	return out
+	if out == nil {
+		return document
+	}
+	return append(out, document[copied:]...)
 }
 
 // mayOccur spares most documents the walk. Only \u and \/ give a string other

@@ -1,14 +1,22 @@
 package kit
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
+	"os"
+	"reflect"
 	"runtime/debug"
+	"strconv"
+	"sync/atomic"
 	"time"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -18,38 +26,33 @@ import (
 // maxArguments leaves room for an upload in base64.
 const maxArguments = 32 << 20
 
-// callerKey carries the context of the HTTP request to the tool. The SDK ties
-// the two together only for the newest revision of the protocol.
-type callerKey struct{}
-
 // Handler opens the worker and serves its tools over MCP at /mcp.
 func (d Definition) Handler(env Env) (http.Handler, error) {
 	service, scrubber, err := d.open(env)
 	if err != nil {
 		return nil, err
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "speedwave-" + d.Type, Version: "1"},
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	s := &server{service: service, scrubber: scrubber, log: env.Log, tools: map[string]Tool{}, budget: budget.New(memoryPool)}
+	sdk := mcp.NewServer(&mcp.Implementation{Name: "speedwave-" + d.Type, Version: "1"},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	for _, tool := range d.Tools() {
 		listing, err := tool.listing()
 		if err != nil {
 			return nil, fmt.Errorf("%s.%s: %w", d.Type, tool.Name, err)
 		}
-		server.AddTool(listing, binding{tool, service, scrubber, env.Log}.serve)
+		sdk.AddTool(listing, nil) // it only lists them
+		s.tools[tool.Name] = tool
 	}
-	streamable := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxArguments,
-		// Over the bridge the Host is a service's name. Browsers are kept out below.
+	s.sdk = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return sdk }, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true,
+		// Over the bridge the Host is a service's name. Browsers are kept out by their Origin.
 		DisableLocalhostProtection: true,
 	})
 	mux := http.NewServeMux()
-	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Origin") != "" {
-			http.Error(w, "a worker takes no requests from web pages", http.StatusForbidden)
-			return
-		}
-		streamable.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, r.Context())))
-	})
+	mux.Handle("/mcp", s)
 	return mux, nil
 }
 
@@ -75,39 +78,91 @@ func (t Tool) listing() (*mcp.Tool, error) {
 	return listing, err
 }
 
-// binding is a tool of an opened worker.
-type binding struct {
-	tool     Tool
+// server is an opened worker. It answers calls itself, as the SDK would copy large arguments and results many times,
+// and leaves the rest of the protocol to the SDK.
+type server struct {
 	service  Service
 	scrubber *Scrubber
 	log      zerolog.Logger
+	tools    map[string]Tool
+	sdk      http.Handler
+	budget   *budget.Budget
+	calls    atomic.Int32
 }
 
-func (b binding) serve(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if caller, ok := ctx.Value(callerKey{}).(context.Context); ok {
-		defer context.AfterFunc(caller, cancel)()
-		if caller.Err() != nil { // AfterFunc would cancel only once the tool has begun
-			cancel()
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Origin") != "" {
+		http.Error(w, "a worker takes no requests from web pages", http.StatusForbidden)
+		return
+	}
+	defer s.calls.Add(-1)
+	memory := &callMemory{share: s.budget.Open()}
+	defer memory.share.Close()
+	body, err := s.admit(r, memory)
+	if errors.Is(err, mcpwire.ErrTooLarge) {
+		http.Error(w, fmt.Sprintf("the arguments are larger than %d MiB", maxArguments>>20), http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		_, _ = io.Copy(io.Discard, r.Body) // or the hub would see a broken connection in place of the answer
+		mcpwire.NewReply(w).Fail(err)
+		return
+	}
+	params := map[string][]byte{}
+	request, err := mcpwire.DecodeWith(body, "params", func(r *mcpwire.Reader, name []byte) { params[string(name)] = r.Value() })
+	tool, known := s.tools[mcpwire.Text(params["name"])]
+	if err != nil || request.Method != "tools/call" || request.ID == nil || !known {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		s.sdk.ServeHTTP(w, r)
+		return
+	}
+	reply := net.Buffers{append(mcpwire.Message{ID: request.ID}.Open(nil, "result"), `{"resultType":"complete",`...)}
+	reply = append(reply, s.call(context.WithValue(r.Context(), memoryKey{}, memory), tool, params["arguments"])...)
+	reply = append(reply, []byte("}}"))
+	size := 0
+	for _, part := range reply {
+		size += len(part)
+	}
+	memory.share.Shrink(max(memory.reserved*copies-size, 0)) // the hub may take its time to read
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(size))
+	_, _ = reply.WriteTo(w)
+}
+
+// admit reads a request once there is room for it. It also takes room to read as much twice over, as a write does before
+// and after, because by then the call may hold a lock that others wait for.
+func (s *server) admit(r *http.Request, memory *callMemory) ([]byte, error) {
+	if s.calls.Add(1) > maxCalls {
+		return nil, &Error{Message: fmt.Sprintf("the worker is busy with %d calls; try again shortly", maxCalls)}
+	}
+	if r.ContentLength <= maxArguments {
+		if err := memory.take(r.Context(), 0, 3*int(r.ContentLength)); err != nil {
+			return nil, err
 		}
 	}
-	if b.tool.Timeout > 0 {
-		ctx, cancel = context.WithTimeout(ctx, b.tool.Timeout)
+	body, _, err := memory.read(r.Context(), http.Response{Body: r.Body, ContentLength: r.ContentLength}, maxArguments)
+	return body, err
+}
+
+// call returns the members of a tool's result.
+func (s *server) call(ctx context.Context, tool Tool, args []byte) net.Buffers {
+	if tool.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, tool.Timeout)
 		defer cancel()
 	}
 	start := time.Now()
 	var told notices
-	result, err := b.run(context.WithValue(ctx, noticesKey{}, &told), request.Params.Arguments)
+	members, err := s.run(context.WithValue(ctx, noticesKey{}, &told), tool, args)
 	if err == nil {
 		if len(told.texts) > 0 {
-			result.Meta = mcp.Meta{"speedwave/notices": Each(told.texts, b.scrubber.Text)}
+			texts := mcpwire.JSON(Each(told.texts, s.scrubber.Text))
+			members = append(members, fmt.Appendf(nil, `,"_meta":{"speedwave/notices":%s}`, texts))
 		}
-		return result, nil
+		return members
 	}
-	failure := describe(err, b.scrubber)
+	failure := describe(err, s.scrubber)
 	// The message may quote an argument, so it stays out of the log.
-	b.log.Warn().Str("tool", b.tool.Name).Dur("ms", time.Since(start)).Bool("retryable", failure.Retryable).Msg("call failed")
+	s.log.Warn().Str("tool", tool.Name).Dur("ms", time.Since(start)).Bool("retryable", failure.Retryable).Msg("call failed")
 	meta := mcp.Meta{"retryable": failure.Retryable}
 	switch {
 	case failure.Applied:
@@ -115,31 +170,38 @@ func (b binding) serve(ctx context.Context, request *mcp.CallToolRequest) (*mcp.
 	case failure.Uncertain:
 		meta["outcome"] = "unknown"
 	}
-	return &mcp.CallToolResult{IsError: true, Meta: meta, Content: []mcp.Content{&mcp.TextContent{Text: failure.Message}}}, nil
+	content := mcpwire.JSON(&mcp.TextContent{Text: failure.Message})
+	return net.Buffers{fmt.Appendf(nil, `"isError":true,"content":[%s],"_meta":%s`, content, mcpwire.JSON(meta))}
 }
 
-func (b binding) run(ctx context.Context, args []byte) (result *mcp.CallToolResult, err error) {
+func (s *server) run(ctx context.Context, tool Tool, args []byte) (members net.Buffers, err error) {
 	defer func() {
 		if recover() != nil {
-			b.log.Error().Str("tool", b.tool.Name).Bytes("stack", debug.Stack()).Msg("tool panicked")
-			err = &Error{Message: b.tool.Name + " met a bug in Speedwave; `speedwave logs` has the details to report", Uncertain: b.tool.Access != mcpwire.Read}
+			s.log.Error().Str("tool", tool.Name).Bytes("stack", debug.Stack()).Msg("tool panicked")
+			err = &Error{Message: tool.Name + " met a bug in Speedwave; `speedwave logs` has the details to report", Uncertain: tool.Access != mcpwire.Read}
 		}
 	}()
 	if err := cmp.Or(ctx.Err(), RefuseRedacted(args)); err != nil {
 		return nil, err
 	}
-	out, err := b.tool.call(ctx, b.service, args)
+	out, err := tool.call(ctx, s.service, args)
 	if err != nil {
 		return nil, err
 	}
 	if image, ok := out.(Image); ok {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data}}}, nil
+		content := mcpwire.JSON(&mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
+		return net.Buffers{[]byte(`"content":[`), content, []byte("]")}, nil
 	}
-	encoded, err := mcpwire.AppendJSON(nil, out)
-	if err != nil {
-		return nil, err
+	// The hub is the only client and reads structuredContent, so no second copy goes along as text.
+	members = net.Buffers{[]byte(`"content":[],"structuredContent":`)}
+	list := reflect.ValueOf(out)
+	if list.Kind() != reflect.Slice || list.Len() == 0 || list.Type().Elem().Kind() == reflect.Uint8 {
+		return append(members, s.scrubber.JSON(mcpwire.JSON(out))), nil
 	}
-	// Raw bytes keep large integers and key order. The hub is the only client and
-	// reads structuredContent, so no second copy goes along as text.
-	return &mcp.CallToolResult{StructuredContent: json.RawMessage(b.scrubber.JSON(encoded))}, nil
+	// A list goes item by item, as one buffer for all of it would grow to three times its size.
+	before, comma := []byte("["), []byte(",")
+	for _, item := range list.Seq2() {
+		members, before = append(members, before, s.scrubber.JSON(mcpwire.JSON(item.Addr().Interface()))), comma
+	}
+	return append(members, []byte("]")), nil
 }

@@ -97,11 +97,20 @@ func declare[S Service, In, Out any](access mcpwire.ToolType, name, description 
 	return tool
 }
 
+// maxValues bounds the generic form of the arguments, in which a value of two bytes takes fifty.
+const maxValues = 500_000
+
 // decodeArguments reads the bytes twice, because the generic form that the
 // validator needs rounds integers beyond 2^53.
 func decodeArguments(schema *jsonschema.Resolved, args []byte, into any) error {
 	if len(args) == 0 || string(args) == "null" {
 		args = []byte("{}")
+	}
+	marks := 0
+	for rest := args; len(rest) > 0; rest = rest[tokenLength(rest):] {
+		if marks++; marks > 2*maxValues {
+			return fmt.Errorf("they have more than %d values; split the call", maxValues)
+		}
 	}
 	var generic any
 	if err := json.Unmarshal(args, &generic); err != nil {

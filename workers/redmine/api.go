@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -98,10 +97,7 @@ func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) 
 		return answer{}, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return answer{}, err
-	}
+	body := kit.Body(response)
 	if response.StatusCode/100 != 2 {
 		var refusal struct{ Errors []string }
 		_ = json.Unmarshal(body, &refusal) // Only some refusals give reasons.

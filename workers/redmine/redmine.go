@@ -23,9 +23,12 @@ func Definition() kit.Definition {
 			{Name: "default_project", Help: "the project meant when a call names none"},
 			kit.CAFile,
 		},
-		Secrets: []kit.Secret{{Name: "api_key", Required: true, Help: "the API access key from Redmine's My account page"}},
-		Tools:   tools,
-		Open:    open,
+		Secrets: []kit.Secret{
+			{Name: "api_key", Required: true, Help: "the API access key from Redmine's My account page"},
+			kit.Authorization,
+		},
+		Tools: tools,
+		Open:  open,
 	}
 }
 

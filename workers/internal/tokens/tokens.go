@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"speedwave/hub/text"
 )
+
+const maxSecret = 1 << 20
 
 // Read returns the credential of worker called name, without the byte order mark and
 // line end that an editor may have saved with it.
@@ -18,14 +19,14 @@ func Read(dir, worker, name string) (string, error) {
 	if !filepath.IsLocal(name) {
 		return "", fmt.Errorf("%q is not the name of a secret", name)
 	}
-	content, err := os.ReadFile(filepath.Join(dir, name))
+	content, err := text.ReadFile(filepath.Join(dir, name), maxSecret)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("the secret %s is not set; %s", name, Replace(worker, name))
 	}
 	if err != nil {
 		return "", fmt.Errorf("read the secret %s: %w", name, err)
 	}
-	return strings.TrimSpace(string(text.Decode(content))), nil
+	return strings.TrimSpace(string(content)), nil
 }
 
 // Replace tells the user how to give a worker another value for a secret.

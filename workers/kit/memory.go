@@ -1,0 +1,97 @@
+package kit
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+
+	"speedwave/hub/budget"
+	"speedwave/hub/mcpwire"
+)
+
+// A worker's container has 512 MB, for the pool and for the one call that may outgrow it.
+const (
+	memoryPool      = 96 << 20
+	softMemoryLimit = 352 << 20
+	// maxCalls bounds the calls that are too small for the budget to count.
+	maxCalls = 2048
+	// copies is how often a call holds what it has read: as it came, decoded, and encoded again in a growing buffer.
+	copies = 5
+)
+
+var errBusy = &Error{Message: "the worker is busy: " + budget.ErrBusy.Error(), Retryable: true}
+
+// callMemory is one call's share of the budget. It counts bytes of input, which stay counted until the call has its
+// result. A nil one counts nothing.
+type callMemory struct {
+	share *budget.Share
+
+	mu             sync.Mutex
+	used, reserved int
+}
+
+type memoryKey struct{}
+
+func memoryOf(ctx context.Context) *callMemory {
+	memory, _ := ctx.Value(memoryKey{}).(*callMemory)
+	return memory
+}
+
+// Hold waits until the running call may read n more bytes and work on them. A [Client] does this itself; a tool calls
+// it before it reads a file, and if it can, before it takes a lock. The error is retryable.
+func Hold(ctx context.Context, n int) error { return memoryOf(ctx).take(ctx, n, 0) }
+
+// take counts n more bytes as used, once there is room for them and for spare more.
+func (m *callMemory) take(ctx context.Context, n, spare int) error {
+	if m == nil {
+		return nil
+	}
+	m.mu.Lock()
+	lacking := m.used + n + spare - m.reserved
+	m.mu.Unlock()
+	if lacking > 0 && m.share.Grow(ctx, lacking*copies) != nil {
+		return errBusy
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.used, m.reserved = m.used+n, m.reserved+max(lacking, 0)
+	return nil
+}
+
+// read returns a body of up to limit bytes, for which it takes room before it allocates. If it fails with errBusy,
+// wanted is the room to wait for before the next try.
+func (m *callMemory) read(ctx context.Context, message http.Response, limit int) (body []byte, wanted int, err error) {
+	switch length := message.ContentLength; {
+	case length < 0:
+		arrived := 0
+		message.Body = budget.Reader(message.Body, func(n int) error {
+			arrived += n
+			wanted = min(4*arrived+1<<20, limit) // a guess, which a longer body raises
+			return m.take(ctx, n, 0)
+		})
+	case length <= int64(limit) && message.Body != http.NoBody:
+		wanted, err = int(length), m.take(ctx, int(length), 0)
+	}
+	if err == nil {
+		body, err = mcpwire.ReadBody(&message, limit)
+	}
+	if !errors.Is(err, errBusy) {
+		wanted = 0
+	}
+	return body, wanted, err
+}
+
+// swelling is what data takes beyond its length: a control character is six bytes in JSON, and the smallest object
+// becomes a whole struct.
+func swelling(data []byte) (extra int) {
+	for _, b := range data {
+		switch {
+		case b == '{':
+			extra += 64
+		case b < ' ' && b != '\n' && b != '\r' && b != '\t':
+			extra += 5
+		}
+	}
+	return extra
+}
