@@ -133,7 +133,7 @@ func (p *printer) describe(e *audit.Entry) (label, color string, parts []string)
 		return "lost", red, []string{p.paint(red, lostNote(int64(e.Count)))}
 	case audit.EventRequest:
 		_, color = outcomeLabel(e.Outcome, "", "")
-		return "model", color, []string{p.paint(plain, e.Path), strconv.Itoa(e.Status), took}
+		return "model", color, []string{p.paint(plain, e.Path), strconv.Itoa(e.Status), took, p.paint(plain, e.Message)}
 	case audit.EventRecovered:
 		return "recovered", yellow, []string{"dropped an unfinished line after a crash", p.paint(faint, cutNote(e.Cut))}
 	case audit.EventUnreadable:

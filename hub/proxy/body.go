@@ -1,10 +1,11 @@
 package proxy
 
 import (
-	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"net/http"
+	"speedwave/hub/budget"
 	"strings"
 	"time"
 )
@@ -12,12 +13,11 @@ import (
 const (
 	// maxBody is twice what Anthropic's API accepts.
 	maxBody = 64 << 20
-	// maskingRoom bounds the bodies that are read and masked at once, since each
-	// is in memory several times meanwhile. Further requests wait for their turn.
-	maskingRoom = maxBody + 16<<20
-	// sendingRoom bounds the masked bodies, which are kept until their replies end.
-	sendingRoom = 256 << 20
-	// softMemoryLimit has the collector keep up with both, well within the container's limit.
+	// memoryPool leaves room in the container for one largest request beside it.
+	memoryPool = 192 << 20
+	// A body is held as it is read, decoded, masked and with aliases. Afterwards it is held once, with its values.
+	maskingCopies, sendingCopies = 5, 2
+	// softMemoryLimit has the collector keep up, well within the container's limit.
 	softMemoryLimit = 640 << 20
 	// uploadTime keeps a client that stalls from holding its room for ever.
 	uploadTime = time.Minute
@@ -26,18 +26,11 @@ const (
 var errTooLarge = refusal(http.StatusRequestEntityTooLarge,
 	"the body is larger than %d MiB, so it was not sent", maxBody>>20)
 
-// roomFor returns the most that a request's body can come to.
-func roomFor(r *http.Request) (int64, error) {
-	switch {
-	case r.ContentLength > maxBody:
-		return 0, errTooLarge
-	case r.ContentLength < 0 || r.Header.Get("Content-Encoding") != "":
-		return maxBody, nil
+// readBody has the share grow as the body arrives, so that an upload that stalls holds up no other.
+func readBody(w http.ResponseWriter, r *http.Request, share *budget.Share) ([]byte, error) {
+	if r.ContentLength > maxBody {
+		return nil, errTooLarge
 	}
-	return r.ContentLength, nil
-}
-
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	// The server lifts the deadline when the body ends, so it does not bound the reply.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTime)) // fails only without a connection
 	var source io.Reader = r.Body
@@ -50,15 +43,19 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, refusal(http.StatusUnsupportedMediaType,
 			"the body cannot be scanned, so it was not sent; send it uncompressed or with gzip")
 	}
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	var body []byte
 	if err == nil {
-		_, err = body.ReadFrom(io.LimitReader(source, maxBody+1))
+		body, err = io.ReadAll(budget.Reader(io.NopCloser(io.LimitReader(source, maxBody+1)), func(n int) error {
+			return share.Grow(r.Context(), maskingCopies*n)
+		}))
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, budget.ErrBusy):
+		return nil, refusal(http.StatusServiceUnavailable, "nothing was sent: %v", err)
+	case err != nil:
 		return nil, refusal(http.StatusBadRequest, "the body cannot be read, so it was not sent: %v", err)
-	}
-	if body.Len() > maxBody {
+	case len(body) > maxBody:
 		return nil, errTooLarge
 	}
-	return body.Bytes(), nil
+	return body, nil
 }

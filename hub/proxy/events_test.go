@@ -46,3 +46,5 @@ func FuzzEventStream(f *testing.F) {
 		}
 	})
 }
+
+func (*delayingReply) Failure() string { return "" }

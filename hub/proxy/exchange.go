@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"speedwave/audit"
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 	"speedwave/hub/proxy/internal/format"
@@ -25,16 +26,23 @@ type exchange struct {
 	body     []byte // masked
 	status   int
 	reply    format.Reply
+	streamed bool
+	share    *budget.Share
 
 	masked, restored pii.Tally
 }
 
 func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
+	x.share = x.memory.Open()
+	defer x.share.Close()
 	defer func() { // also when a broken stream aborts the handler
 		end := audit.Record{Event: audit.EventRequest, Path: x.path, Status: x.status, DurationMS: audit.Millis(time.Since(began))}
 		end.Outcome = audit.Succeeded
-		if x.status >= http.StatusBadRequest {
+		if x.streamed {
+			end.Message = x.settings.engine.AuditText(x.reply.Failure())
+		}
+		if x.status >= http.StatusBadRequest || end.Message != "" {
 			end.Outcome = audit.Failed
 		}
 		if err := x.audit.Note(append(counters(audit.ModelResponse, &x.restored), end)...); err != nil {
@@ -47,7 +55,6 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 			x.fail(w, r, err)
 			return
 		}
-		defer x.sending.Release(int64(len(x.body)))
 	}
 	records := append(counters(audit.ModelRequest, &x.masked), audit.Record{Event: audit.EventForward, Path: x.path})
 	if err := x.audit.Append(records...); err != nil {
@@ -66,21 +73,13 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	forwarder.ServeHTTP(w, r)
 }
 
-// mask reads and masks the request's body, once there is room for it. If it
-// succeeds, the body has taken its size from x.sending.
+// mask reads and masks the request's body.
 func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
-	size, err := roomFor(r)
+	body, err := readBody(w, r, x.share)
 	if err != nil {
 		return err
 	}
-	if err := x.masking.Acquire(r.Context(), size); err != nil {
-		return err
-	}
-	defer x.masking.Release(size)
-	body, err := readBody(w, r)
-	if err != nil {
-		return err
-	}
+	defer x.share.Shrink((maskingCopies - sendingCopies) * len(body))
 	turn := x.settings.engine.NewTurn(&x.aliases, &x.masked, &x.restored)
 	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{Turn: turn, Rules: x.settings.rules})
 	switch {
@@ -91,7 +90,7 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 	case len(x.body) > maxBody:
 		return refusal(http.StatusRequestEntityTooLarge, "with its tokens %v", errTooLarge)
 	}
-	return x.sending.Acquire(r.Context(), int64(len(x.body)))
+	return nil
 }
 
 func (x *exchange) address(pr *httputil.ProxyRequest) {
@@ -123,10 +122,13 @@ func (x *exchange) restore(response *http.Response) error {
 		return nil
 	}
 	if mcpwire.MediaType(response) == mcpwire.EventStream {
-		response.Body = newEventStream(response.Body, x.reply)
+		response.Body, x.streamed = newEventStream(response.Body, x.reply), true
 		return nil
 	}
 	defer response.Body.Close()
+	response.Body = budget.Reader(response.Body, func(n int) error {
+		return x.share.Grow(response.Request.Context(), maskingCopies*n)
+	})
 	body, err := mcpwire.ReadBody(response, maxBody)
 	if errors.Is(err, mcpwire.ErrTooLarge) {
 		return refusal(http.StatusBadGateway, "the provider's reply is larger than %d MiB", maxBody>>20)

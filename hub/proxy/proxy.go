@@ -22,9 +22,9 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/sync/semaphore"
 
 	"speedwave/audit"
+	"speedwave/hub/budget"
 	"speedwave/hub/control"
 	"speedwave/hub/pii"
 	"speedwave/hub/proxy/internal/anthropic"
@@ -47,8 +47,7 @@ type Proxy struct {
 	config    *control.Reloader[settings]
 	transport *http.Transport
 	audit     *audit.Writer
-	masking   *semaphore.Weighted // see maskingRoom
-	sending   *semaphore.Weighted // see sendingRoom
+	memory    *budget.Budget
 	aliases   pii.RecentAliases
 	log       zerolog.Logger
 }
@@ -65,9 +64,8 @@ func New(opts Options) (*Proxy, error) {
 			IdleConnTimeout:     time.Minute,
 			MaxIdleConnsPerHost: 16,
 		},
-		masking: semaphore.NewWeighted(maskingRoom),
-		sending: semaphore.NewWeighted(sendingRoom),
-		log:     opts.Log,
+		memory: budget.New(memoryPool),
+		log:    opts.Log,
 	}
 	_, err := p.config.Current()
 	if err != nil {

@@ -76,7 +76,7 @@ func TestChildKilledAtWorkIsNotRetried(t *testing.T) {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // the script's failure shows that it worked
 	}()
 	_, failure := run(t, pool, host, "await fx.record({}); await fx.slow(); await sleep(1e9)")
-	if failure == nil || failure.Code != fault.LimitExceeded || len(host.recorded) != 1 {
+	if failure == nil || failure.Code != fault.Busy || len(host.recorded) != 1 {
 		t.Errorf("got %v after %d writes", failure, len(host.recorded))
 	}
 	mustReturn(t, pool, nil, "1", "1")

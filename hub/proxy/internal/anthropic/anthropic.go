@@ -35,9 +35,16 @@ func (Messages) Serves() string {
 
 // Mask implements [format.Format].
 func (Messages) Mask(body []byte, c format.Checkpoint) ([]byte, format.Reply, error) {
-	r := request{turn: c.Turn, stopped: map[string]string{}}
-	masked, err := r.mask(body)
-	return masked, &reply{Checkpoint: c, tools: r.tools, request: masked}, err
+	root, err := members.Parse(body)
+	if err != nil {
+		return nil, nil, err
+	}
+	r := request{Masker: format.Masker{Turn: c.Turn}, stopped: map[string]string{}}
+	masked, err := r.mask(root)
+	return masked, &reply{
+		Checkpoint: c, request: masked, tools: r.tools, signs: root.Get("compaction").Text("type") != "",
+		inJSON: root.Get("output_config").Get("format").Text("type") != "" || root.Get("output_format").Text("type") != "",
+	}, err
 }
 
 type errorBody struct {

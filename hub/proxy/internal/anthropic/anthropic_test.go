@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,12 +15,14 @@ import (
 
 const mail = "kim@example.com"
 
-func newEngine(t testing.TB) *pii.Engine {
+var anyToken = regexp.MustCompile(pii.TokenPattern(`\w+`))
+
+func newEngine(t testing.TB, keywords ...string) *pii.Engine {
 	dir := t.TempDir()
 	if err := pii.CreateKeys(dir); err != nil {
 		t.Fatal(err)
 	}
-	e, err := pii.Load(dir, pii.Rules{})
+	e, err := pii.Load(dir, pii.Rules{Keywords: keywords})
 	if err != nil {
 		t.Fatal(err)
 	}

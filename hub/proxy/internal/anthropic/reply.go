@@ -9,25 +9,77 @@ import (
 // A reply decides where the tokens in the provider's answer are restored.
 type reply struct {
 	format.Checkpoint
-	request []byte       // masked
-	tools   []string     // the names that the request defined
-	blocks  []*openBlock // of a stream
-	calls   []*heldCall  // of a stream, in order
+	request []byte   // masked
+	tools   []string // the names that the request defined
+	inJSON  bool     // the request asked for text that follows a JSON schema
+	signs   bool     // it asked for a compaction, which is signed
+
+	// Of a stream:
+	blocks  []*openBlock
+	calls   []*heldCall // in order
+	stopped bool
+	failure string
 }
 
 func (r *reply) Whole(body []byte) []byte {
-	message, err := format.Parse(body, structure...)
-	if err != nil || message.Get("content") == nil {
+	message, err := members.Parse(body)
+	if err != nil {
 		return body
 	}
-	for _, block := range message.Get("content").Children {
-		if r.isClientsCall(block) {
-			r.restoreCall(block, nil)
-		} else if target, ok := targetOf(block); ok {
-			r.restoreMembers(block, target, "text", "citations", "input")
+	r.restoreParts(message, 0)
+	return message.Bytes()
+}
+
+// restoreParts restores an object, or a list of them, by the table of members. depth counts the members "content" above it.
+func (r *reply) restoreParts(n *format.Node, depth int) {
+	if r.keepsAliases(n) {
+		return
+	} else if r.isClientsCall(n) {
+		r.restoreCall(n, nil)
+		return
+	}
+	for _, child := range n.Children {
+		sort := members.Of(child.Key, n.Text("type"))
+		switch {
+		case child.Opened && child.Key == "content":
+			r.restoreParts(child, depth+1)
+		case child.Opened:
+			r.restoreParts(child, depth)
+		case child.Key == "input":
+			child.Set([]byte(r.NewStream(r.inputTarget(n)).End(string(child.Raw()))))
+		case sort == format.Input && child.Raw()[0] == '"':
+			restoreText(child, r.NewStream(r.inputTarget(n)).End)
+		case child.Key == "text" && depth <= 1 && child.Raw()[0] == '"':
+			restoreText(child, r.NewStream(r.textTarget()).End)
+		case sort&format.Text != 0:
+			child.Set([]byte(r.NewStream(pii.Target{JSON: true, KeepStrings: true, Secrets: true}).End(string(child.Raw()))))
 		}
 	}
-	return message.Bytes()
+}
+
+// keepsAliases reports whether a block is signed, or will be once its stream has ended.
+func (r *reply) keepsAliases(block *format.Node) bool {
+	return isSigned(block) || r.signs && block.Text("type") == "compaction"
+}
+
+// textTarget is that of the model's own text.
+func (r *reply) textTarget() pii.Target {
+	return pii.Target{Secrets: true, JSON: r.inJSON, KeepStrings: r.inJSON}
+}
+
+// inputTarget is that of a tool's input that the client does not run as it is: the hub's, the provider's, or one that is
+// not complete.
+func (r *reply) inputTarget(block *format.Node) pii.Target {
+	isClients := block.Text("type") == "tool_use" || block.Text("type") == "incomplete_tool_use"
+	return pii.Target{JSON: true, Sealed: isClients && (block.Text("name") == "" || format.IsHubTool(block.Text("name"), r.tools))}
+}
+
+// restoreText passes the text of a string through restore.
+func restoreText(member *format.Node, restore func(string) string) {
+	text := mcpwire.Text(member.Raw())
+	if restored := restore(text); restored != text {
+		member.Set(mcpwire.AppendQuoted(nil, restored))
+	}
 }
 
 // isClientsCall reports whether a block calls a tool that knows nothing of tokens, and has not run yet.
@@ -54,7 +106,7 @@ func (r *reply) restoreCall(block *format.Node, streamed []byte) []byte {
 
 // given yields the parts of the request that the model did not write. The tools' definitions only describe tokens.
 func (r *reply) given(yield func([]byte) bool) {
-	root, err := format.Parse(r.request, "messages")
+	root, err := format.Parse(r.request, func(key string) bool { return key == "messages" })
 	if err != nil || !yield(root.Get("system").Raw()) || root.Get("messages") == nil {
 		return
 	}
@@ -63,29 +115,4 @@ func (r *reply) given(yield func([]byte) bool) {
 			return
 		}
 	}
-}
-
-// restoreMembers restores whole members of a content block or delta.
-func (r *reply) restoreMembers(block *format.Node, target pii.Target, keys ...string) {
-	if !target.JSON {
-		target.JSON, target.KeepStrings = true, true
-	}
-	for _, key := range keys {
-		if m := block.Get(key); m != nil {
-			m.Set([]byte(r.NewStream(target).End(string(m.Raw()))))
-		}
-	}
-}
-
-// targetOf says how the text or input of a block other than a client's call is restored, if at all.
-func targetOf(block *format.Node) (pii.Target, bool) {
-	switch block.Text("type") {
-	case "text":
-		return pii.Target{Secrets: true}, true
-	case "tool_use":
-		return pii.Target{JSON: true, Sealed: true}, true
-	case "server_tool_use", "mcp_tool_use":
-		return pii.Target{JSON: true}, true
-	}
-	return pii.Target{}, false
 }

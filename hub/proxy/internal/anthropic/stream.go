@@ -24,7 +24,9 @@ type heldCall struct {
 	event *format.Node // the data of start
 	input []byte
 	ended bool
-	after []mcpwire.Event // wait too, as clients count on the order of blocks
+	// incomplete says that the provider has cut it short, and told the client not to run it.
+	incomplete bool
+	after      []mcpwire.Event // wait too, as clients count on the order of blocks
 }
 
 // ping keeps a client waiting while a long call is held back.
@@ -33,6 +35,13 @@ var ping = mcpwire.Event{Fields: []byte("event: ping\n"), Data: []byte(`{"type":
 func (r *reply) Event(e mcpwire.Event) []mcpwire.Event { return r.inOrder(r.restore(e)) }
 
 func (r *reply) End() []mcpwire.Event { return r.inOrder(r.endBlocks()) }
+
+func (r *reply) Failure() string {
+	if r.failure == "" && !r.stopped {
+		return "the reply broke off"
+	}
+	return r.failure
+}
 
 // inOrder puts events behind the calls that are held, and returns all that need not wait any longer.
 func (r *reply) inOrder(events []mcpwire.Event) (due []mcpwire.Event) {
@@ -46,7 +55,12 @@ func (r *reply) inOrder(events []mcpwire.Event) (due []mcpwire.Event) {
 	}
 	for ; len(r.calls) > 0 && r.calls[0].ended; r.calls = r.calls[1:] {
 		call := r.calls[0]
-		input := r.restoreCall(call.event.Get("content_block"), call.input)
+		block, input := call.event.Get("content_block"), call.input
+		if call.incomplete {
+			input = []byte(r.NewStream(r.inputTarget(block)).End(string(input)))
+		} else {
+			input = r.restoreCall(block, input)
+		}
 		call.start.Data = call.event.Bytes()
 		due = append(append(due, call.start), deltaOf(call.index, inputDelta, inputKey, string(input))...)
 		due = append(due, call.after...)
@@ -57,7 +71,7 @@ func (r *reply) inOrder(events []mcpwire.Event) (due []mcpwire.Event) {
 const inputDelta, inputKey = "input_json_delta", "partial_json"
 
 func (r *reply) restore(e mcpwire.Event) (events []mcpwire.Event) {
-	event, err := format.Parse(e.Data, structure...)
+	event, err := members.Parse(e.Data)
 	if err != nil {
 		return []mcpwire.Event{e}
 	}
@@ -76,12 +90,18 @@ func (r *reply) restore(e mcpwire.Event) (events []mcpwire.Event) {
 	case kind == "content_block_delta" && at >= 0:
 		r.restoreDelta(event.Get("delta"), r.blocks[at])
 	case kind == "content_block_stop" && call >= 0:
-		r.calls[call].ended = true
+		r.calls[call].ended, r.calls[call].incomplete = true, string(event.Get("incomplete").Raw()) == "true"
 	case kind == "content_block_stop" && at >= 0:
 		events = r.blocks[at].release()
 		r.blocks = slices.Delete(r.blocks, at, at+1)
-	case kind == "message_delta", kind == "message_stop", kind == "error":
-		events = r.endBlocks()
+	case kind == "message_start":
+		r.restoreParts(event, 0)
+	case kind == "message_delta", kind == "message_stop":
+		events, r.stopped = r.endBlocks(), true
+		r.restoreParts(event, 0)
+	case kind == "error":
+		failure, _ := format.Parse(event.Get("error").Raw(), func(string) bool { return false }) // nil if it is no object
+		events, r.failure = r.endBlocks(), "the provider ended its reply with an error: "+failure.Text("type")
 	}
 	e.Data = event.Bytes()
 	return append(events, e)
@@ -99,36 +119,32 @@ func (r *reply) endBlocks() (events []mcpwire.Event) {
 }
 
 func (r *reply) startBlock(content *format.Node, index string) {
-	target, ok := targetOf(content)
-	if !ok {
+	if content == nil || r.keepsAliases(content) {
 		return
 	}
-	block := &openBlock{index: index, delta: "text_delta", key: "text", restoration: r.NewStream(target)}
-	if target.JSON {
-		block.delta, block.key = inputDelta, inputKey
-	}
+	block := &openBlock{index: index, delta: inputDelta, key: inputKey, restoration: r.NewStream(r.inputTarget(content))}
 	r.blocks = append(r.blocks, block)
-	// Some servers put the first text, or the whole input, in this event.
-	block.take(content)
-	r.restoreMembers(content, target, "input")
+	if content.Text("type") != "text" {
+		r.restoreParts(content, 1) // a result is whole here, and so is the input with some servers
+		return
+	}
+	block.delta, block.key, block.restoration = "text_delta", "text", r.NewStream(r.textTarget())
+	block.take(content) // some servers put the first text here
 }
 
 func (r *reply) restoreDelta(delta *format.Node, block *openBlock) {
 	switch delta.Text("type") {
 	case block.delta:
 		block.take(delta)
-	case "citations_delta":
-		r.restoreMembers(delta, pii.Target{Secrets: true}, "citation")
+	case "citations_delta", "compaction_delta": // each is whole
+		r.restoreParts(delta, 1)
 	}
 }
 
 // take restores the block's next piece, which is a member of object.
 func (b *openBlock) take(object *format.Node) {
 	if m := object.Get(b.key); m != nil {
-		piece := mcpwire.Text(m.Raw())
-		if restored := b.restoration.Next(piece); restored != piece {
-			m.Set(mcpwire.AppendQuoted(nil, restored))
-		}
+		restoreText(m, b.restoration.Next)
 	}
 }
 

@@ -39,6 +39,8 @@ type Reply interface {
 	Event(mcpwire.Event) []mcpwire.Event
 	// End returns events with the text that is still held back when the stream ends.
 	End() []mcpwire.Event
+	// Failure says why a stream that has ended is no whole answer, or is empty.
+	Failure() string
 }
 
 // A Refusal is an answer of the proxy's own.

@@ -3,11 +3,8 @@ package format
 import (
 	"bytes"
 	"errors"
-	"slices"
-	"strings"
 
 	"speedwave/hub/mcpwire"
-	"speedwave/hub/pii"
 )
 
 // A Node is a JSON value in a body. Bodies are edited through their nodes
@@ -26,8 +23,8 @@ type Node struct {
 	from   int
 }
 
-// maxDepth reaches the source of an image in a document in a tool's result in a message.
-const maxDepth = 11
+// maxDepth reaches the deepest of any API's own objects.
+const maxDepth = 16
 
 // MaxNodes is ten for each of the 100,000 messages that Anthropic's API accepts.
 const MaxNodes = 1_000_000
@@ -41,14 +38,14 @@ var (
 // A parser reads the nodes of one body.
 type parser struct {
 	*mcpwire.Reader
-	structure []string
-	nodes     int
+	opens func(key string) bool
+	nodes int
 }
 
-// Parse reads a JSON object in one pass. It opens the members whose keys are in structure, and the objects in their
+// Parse reads a JSON object in one pass. It opens the members that opens accepts, and the objects in their
 // arrays. Every other value is one node without children.
-func Parse(body []byte, structure ...string) (*Node, error) {
-	root, p := &Node{body: body}, parser{structure: structure, nodes: 1}
+func Parse(body []byte, opens func(key string) bool) (*Node, error) {
+	root, p := &Node{body: body}, parser{opens: opens, nodes: 1}
 	rest, err := mcpwire.Walk(body, func(r *mcpwire.Reader) {
 		p.Reader = r
 		p.read(root, 0, true)
@@ -74,7 +71,7 @@ func (p *parser) read(n *Node, depth int, open bool) {
 		value = p.Pairs(func() {
 			key, member := p.Value(), p.newChild(n)
 			member.Key, member.start = mcpwire.Text(key), p.Offset()-len(key)
-			p.read(member, depth+1, slices.Contains(p.structure, member.Key))
+			p.read(member, depth+1, p.opens(member.Key))
 		})
 	}
 	n.value, n.end = p.Offset()-len(value), p.Offset()
@@ -137,21 +134,4 @@ func (n *Node) Bytes() []byte {
 		return n.body
 	}
 	return bytes.Join(append(pieces, n.body[done:]), nil)
-}
-
-// Mask masks all of the node. A key that is spelled like an API's own stays, even if it is a keyword of the project.
-func (n *Node) Mask(c *pii.Turn) error {
-	value, err := c.MaskMember(n.Key, n.Raw())
-	if err != nil {
-		return err
-	}
-	n.Set(value)
-	if strings.Trim(n.Key, "abcdefghijklmnopqrstuvwxyz_") == "" {
-		return nil
-	}
-	key, err := c.MaskMember("", mcpwire.AppendQuoted(nil, n.Key))
-	if err == nil && mcpwire.Text(key) != n.Key {
-		n.from, n.edited = n.start, slices.Concat(key, []byte(":"), value)
-	}
-	return err
 }

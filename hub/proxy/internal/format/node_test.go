@@ -21,7 +21,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		root, err := Parse(body, "a")
+		root, err := Parse(body, only("a"))
 		if isObject := json.Valid(body) && bytes.TrimSpace(body)[0] == '{'; isObject != (err == nil) {
 			t.Fatalf("%q gives %v", body, err)
 		} else if !isObject {
@@ -65,14 +65,16 @@ func decode(t *testing.T, data []byte) (value any) {
 }
 
 func TestOnlyTheStructureIsOpened(t *testing.T) {
-	root, err := Parse([]byte(`{"list":[{"type":"x"}],"input":{"type":"y"}}`), "list")
+	root, err := Parse([]byte(`{"list":[{"type":"x"}],"input":{"type":"y"}}`), only("list"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	if root.Get("list").Children[0].Text("type") != "x" || root.Get("input").Opened || root.Get("a").Text("b") != "" {
 		t.Errorf("got %s", mcpwire.JSON(root))
 	}
-	if _, err := Parse([]byte(`{"a":[`+strings.Repeat("0,", MaxNodes)+`0]}`), "a"); !errors.Is(err, errTooManyNodes) {
+	if _, err := Parse([]byte(`{"a":[`+strings.Repeat("0,", MaxNodes)+`0]}`), only("a")); !errors.Is(err, errTooManyNodes) {
 		t.Errorf("too many nodes give %v", err)
 	}
 }
+
+func only(key string) func(string) bool { return func(k string) bool { return k == key } }
