@@ -2,10 +2,8 @@ package detect
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -29,53 +27,71 @@ func Pattern(name string, regex *regexp.Regexp) Category {
 
 // Keywords returns the category KEYWORD, for whole words and phrases in any letter case. No phrase may be blank.
 func Keywords(phrases []string) Category {
-	category, all := Category{Name: "KEYWORD"}, keywords{}
+	category, all := Category{Name: "KEYWORD"}, new(keywords)
 	for _, phrase := range phrases {
-		all.add(phrase)
+		// An accented letter may be one character or two, which is how macOS and PDF readers give it.
+		for _, spelling := range []string{phrase, norm.NFC.String(phrase), norm.NFD.String(phrase)} {
+			all.add(strings.Join(strings.Fields(spelling), " "))
+		}
 		category.search = all.search
 	}
 	return category
 }
 
-// keywords are the project's words and phrases, as lists of words, by their first letter in lower case.
-type keywords map[rune][][]string
-
-// add takes an accented letter as one character and as two, which is how macOS and PDF readers give it.
-func (k keywords) add(phrase string) {
-	for _, spelling := range slices.Compact([]string{norm.NFC.String(phrase), phrase, norm.NFD.String(phrase)}) {
-		words := strings.Fields(spelling)
-		first, _ := utf8.DecodeRuneInString(words[0])
-		k[unicode.ToLower(first)] = append(k[unicode.ToLower(first)], words)
-	}
+// keywords is a tree of the project's phrases by their characters in lower case, so their number costs no time.
+type keywords struct {
+	next map[rune]*keywords
+	ends bool
 }
 
-func (k keywords) search(s *Scanner) {
+func (k *keywords) add(phrase string) {
+	for _, r := range phrase {
+		if r = foldCase(r); k.next[r] == nil {
+			if k.next == nil {
+				k.next = map[rune]*keywords{}
+			}
+			k.next[r] = new(keywords)
+		}
+		k = k.next[r]
+	}
+	k.ends = true
+}
+
+func (k *keywords) search(s *Scanner) {
 	var previous rune
 	for start, r := range s.text {
 		if !joins(previous, r) {
-			for _, words := range k[unicode.ToLower(r)] {
-				if end, ok := phraseEnd(s.text, start, words); ok {
-					s.found(start, end)
-				}
+			if length := k.longest(s.text[start:]); length > 0 {
+				s.found(start, start+length)
 			}
 		}
 		previous = r
 	}
 }
 
-// phraseEnd reports whether the words stand at at, in any case and with any white space between them.
-func phraseEnd(text string, at int, words []string) (int, bool) {
-	for i, word := range words {
-		start := len(text) - len(strings.TrimLeftFunc(text[at:], unicode.IsSpace))
-		if i > 0 && start == at || !hasPrefixFold(text[start:], word) {
-			return 0, false
+// longest returns the length of the longest phrase with which text begins, with any white space between its words.
+func (k *keywords) longest(text string) (length int) {
+	var last rune
+	for at, r := range text {
+		if k.ends && !joins(last, r) {
+			length = at
 		}
-		at = start + len(word)
+		if unicode.IsSpace(r) {
+			if r = ' '; last == ' ' {
+				continue
+			}
+		}
+		if k, last = k.next[foldCase(r)], r; k == nil {
+			return length
+		}
 	}
-	last, _ := utf8.DecodeLastRuneInString(text[:at])
-	next, _ := utf8.DecodeRuneInString(text[at:])
-	return at, !joins(last, next)
+	if k.ends {
+		return len(text)
+	}
+	return length
 }
+
+func foldCase(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
 
 // joins reports whether two neighbouring characters are parts of one word.
 func joins(a, b rune) bool {
