@@ -2,6 +2,7 @@ package hub_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -68,6 +69,7 @@ func randomScript(r *rand.Rand) string {
 				"r.assignee.name.startsWith('Y')", "r.assignee.name.length > 17", "/ch/i.test(r.assignee.name)", "r.assignee.birth_date < '1982'",
 				"r.email.endsWith('@globex.example')", "/@initech\\./i.test(r.note)", "r.note.includes(r.email)", "r.note.includes(rows[1].assignee.name)",
 				"r.email === 'client0@globex.example'", "r.email.toLowerCase() !== 'client3@globex.example'", "r.phone === '+48 510 070 891'",
+				"!r.note.toUpperCase().includes('TOKEN')", "!/EMAIL/.test(r.note)",
 				"r.note.toLowerCase().includes('token')", "!/token/i.test(r.note)", "r.note.toLowerCase().includes(r.email.toLowerCase())")+")",
 			".map((r) => [r, "+ordered()+"]).sort((a, b) => "+pick("a[1].localeCompare(b[1])", "a[1] < b[1] ? -1 : a[1] > b[1] ? 1 : 0")+").map(([r]) => r)",
 			".filter(((key) => (a, i, all) => all.findIndex((b) => key(b) === key(a)) === i)((r) => "+key()+"))",
@@ -119,6 +121,9 @@ func TestATokenInALiteralStandsForItsValue(t *testing.T) {
 		"/" + regexp.QuoteMeta(name) + "/.test(r.note)":                        "2",
 		"new RegExp('" + name + "', 'i').test(r.note.toUpperCase())":           "2",
 		"({'" + name + "': true} as Record<string, boolean>)[r.assignee.name]": "2",
+		`/client0@globex\.example/.test(r.note)`:                               "1",
+		`new RegExp('client0@globex\\.example').test(r.note)`:                  "1",
+		`/\+48 510 070 891/.test(r.phone)`:                                     "4",
 		"r.email === '" + email + "'":                                          "1",
 		"r.email.split('@')[1] === '" + email + "'.split('@')[1]":              "4",
 	} {
@@ -165,7 +170,9 @@ func TestASearchThatCannotSeeIntoTokensIsTold(t *testing.T) {
 	for test, blind := range map[string]bool{
 		"r.phone.startsWith('+48')": true, `/\d{3}/.test(r.phone)`: true, "r.email.includes('client')": true, "r.note.includes('0@')": true,
 		`r.note.match(/\w+@\w+/)`: true, "r.email.startsWith('c')": true, `r.phone.replace(/\D/g, '')`: true, "r.phone.slice(-3)": true,
-		"r.phone.slice(0, 80)":       false,
+		"r.note.includes('client3')": true, "r.note.includes('anna.nowak')": true, "r.email.slice(0, 5)": true,
+		`(r.phone + " 77").match(/\d+/g)`: true, `(r.phone + " 77").match(/\d+/)`: false,
+		"r.phone.slice(0, 80)": false, "r.email.replace(/.*@/, '')": false, "r.note.includes('config.yaml')": false,
 		"r.email.includes('globex')": false, "r.email.endsWith('none.example')": false, "r.note.includes('@none.example')": false,
 		"r.note.includes('invoice')": false, "r.note.includes('2026')": false, "r.phone.includes(':TOKEN_')": false,
 	} {
@@ -191,6 +198,62 @@ func TestAChangedTokenReachesAWorkerAsItsValueOrNotAtAll(t *testing.T) {
 			hubtest.Equal(t, p.Worker.Received()[before:], []string{`save_note {"text":"` + want + `"}`})
 		}
 	}
+}
+
+func TestADamagedTokenThatIsOnlyComparedGetsANotice(t *testing.T) {
+	t.Parallel()
+	_, s, _ := withTickets(t)
+	name := s.Run(tickets + "return rows[0].assignee.name").Text
+	for literal, damaged := range map[string]bool{
+		"[PERSON:TOKEN_123456789012]": true, name[:len(name)-5] + "]": true, strings.ToLower(name): true,
+		name: false, "[PERSON:TOKEN_": false, "line[START:TOKEN_END]": false,
+	} {
+		got := s.Run(tickets + "return rows.filter((r) => r.assignee.name === '" + literal + "').length")
+		hubtest.Equal(t, fmt.Sprint(literal, strings.Contains(got.Aside, "damaged")), fmt.Sprint(literal, damaged))
+	}
+}
+
+// serving starts a hub whose worker has a tool, read, that returns the JSON.
+func serving(t *testing.T, result string) (*hubtest.Project, hubtest.Session) {
+	p := hubtest.Start(t)
+	p.Worker.Add(&mcp.Tool{Name: "read", InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result}}}, nil
+		})
+	_, err := p.Client.Refresh(t.Context(), "crm")
+	hubtest.Must(t, err)
+	return p, p.Connect(hubtest.Route{}, nil)
+}
+
+func TestALookalikeThatAResultHeldCanBeWrittenBack(t *testing.T) {
+	t.Parallel()
+	const quote = "As in [EMAIL:TOKEN_…], [card:token_abc] or [PHONE:TOKEN_123456789012]"
+	file := base64.StdEncoding.EncodeToString([]byte("The manual shows [IBAN:TOKEN_xyz]."))
+	p, s := serving(t, `{"text":"`+quote+`","file":"`+file+`"}`)
+	got := s.Run(`const r = await crm.read(); await crm.saveNote({text: r.text}); await crm.saveNote({text: r.file});
+		return r.text.includes("[card:token_abc]")`)
+	hubtest.Equal(t, got.Text+got.Aside, "true")
+	for _, code := range []string{`await crm.read(); await crm.saveNote({text: "[PHONE:TOKEN_123456789013]"})`, `await crm.saveNote({text: "` + quote + `"})`} {
+		hubtest.Contains(t, s.Run(code).Error.Message, "damaged")
+	}
+	hubtest.Equal(t, p.Worker.Received(), []string{`save_note {"text":"` + quote + `"}`, `save_note {"text":"` + file + `"}`})
+}
+
+func TestANameStaysMaskedAsAtobSpellsIt(t *testing.T) {
+	t.Parallel()
+	file := base64.StdEncoding.EncodeToString([]byte("name,email\nŁucja Zielińska,a@globex.example\nJózef Żelichowski,b@globex.example\n"))
+	_, s := serving(t, `{"content":"`+file+`"}`)
+	got := s.Run(`const names = atob((await crm.read()).content).trim().split("\n").slice(1).map((line) => line.split(",")[0]);
+		return [...names, ...names.flatMap((name) => name.split(" "))].join(";")`)
+	hubtest.Equal(t, anyToken.ReplaceAllString(got.Text, "_"), "_;_;_;_;_;_")
+}
+
+func TestAnAddressInAURLLeavesAsOneToken(t *testing.T) {
+	t.Parallel()
+	_, s, reveal := withTickets(t)
+	got := s.Run(tickets + "return '?to=' + encodeURIComponent(rows[0].email)").Text
+	hubtest.Lacks(t, got, "globex")
+	hubtest.Equal(t, reveal(got), "?to=client0%40globex.example")
 }
 
 func TestAnAnswerThatFitsInClearIsNotCutForItsTokens(t *testing.T) {

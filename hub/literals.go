@@ -23,8 +23,12 @@ func (x *execution) readSource(code string) sandbox.Meanings {
 }
 
 // noteStrangers tells of the names in the source that no result holds. The model cannot see that a name from a prompt
-// is inflected or misspelt, and would take an empty answer for the truth.
+// is inflected or misspelt, or that a token is damaged, and would take an empty answer for the truth.
 func (x *execution) noteStrangers() {
+	for _, token := range x.script.Damaged() {
+		x.notices.add("The token " + token + " in the script is damaged or not known any more, so it equals no value " +
+			"and the answer may be wrong. Copy it whole, or read its source again.")
+	}
 	for _, name := range x.script.Strangers() {
 		notice := "The name " + name.Token + " occurs in none of the results."
 		if len(name.Nearest) > 0 {

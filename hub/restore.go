@@ -14,9 +14,9 @@ func (x *execution) restore(c *call) *fault.Error {
 		tally = nil // they were counted before the call had to wait
 	}
 	var err error
-	c.restored, err = c.view.pii.RestoreJSON(c.written, c.view.PII.MayReceiveSecrets(c.tool.Service), tally)
+	c.restored, err = x.script.Restore(c.written, c.view.PII.MayReceiveSecrets(c.tool.Service), tally)
 	if c.withSecret = errors.Is(err, pii.ErrSecret); c.withSecret { // for approve to ask about
-		c.restored, err = c.view.pii.RestoreJSON(c.written, true, tally)
+		c.restored, err = x.script.Restore(c.written, true, tally)
 	}
 	if err != nil {
 		return fault.New(fault.InvalidArguments, "%s was not called: %v.", c.tool.Path, err)

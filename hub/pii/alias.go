@@ -111,7 +111,7 @@ func (t *Turn) NewStream(target Target) *Stream {
 	return &Stream{engine: t.engine, turn: t, target: target, tally: t.restored}
 }
 
-// RestoreInput restores the whole input of a tool, and fails as Engine.RestoreJSON does. But text that only looks like
+// RestoreInput restores the whole input of a tool, and fails as Script.Restore does. But text that only looks like
 // a token may be written if it is in one of the given parts of the masked request, so that such a file can be edited.
 func (t *Turn) RestoreInput(input []byte, target Target, given iter.Seq[[]byte]) ([]byte, error) {
 	return t.NewStream(target).all(input, func(damaged []string) []string {

@@ -130,6 +130,9 @@ func (m *masker) maskContent(r base64Run, key string) string {
 	if !r.sort.isText() {
 		return r.content
 	}
+	if m.audience == forScript && !m.script.inSource {
+		m.script.noteQuoted(r.content)
+	}
 	if r.sort == plainText && detect.IsDocument(r.content) {
 		if masked, err := m.json([]byte(r.content), key); err == nil {
 			return string(masked)

@@ -102,3 +102,8 @@ func noise(alphabet string, length int) string {
 func armour(side, kind string) string { return "-----" + side + " " + kind + " KEY-----" }
 
 func scriptOf(e *Engine) *Script { return NewScript(func() *Engine { return e }) }
+
+// RestoreJSON restores as a script does that has read nothing.
+func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
+	return NewScript(func() *Engine { return e }).Restore(doc, secrets, tally)
+}

@@ -14,7 +14,7 @@ import (
 var (
 	// ErrDamaged is for a token that was altered, cut short, encoded or made under another key.
 	ErrDamaged = errors.New("a token is damaged (cut, altered or encoded) or belongs to another project; " +
-		"pass tokens on exactly as they came, brackets included")
+		"pass tokens on exactly as they came, brackets included; a look-alike passes in the script that has read it")
 	// ErrSecret is for the token of a secret where secrets are not restored.
 	ErrSecret = errors.New("the token of a secret is restored only for workers " +
 		"that are listed under pii.secret_workers in speedwave.yml")
@@ -150,19 +150,13 @@ func (s *Stream) refusal() error {
 	return nil
 }
 
-// RestoreJSON replaces the tokens in a JSON value with their values. A token that replaced a number and still fills its
-// string becomes that number again, and JSON inside a string stays valid. It fails with ErrDamaged for what is left of
-// a token that does not open, with ErrSecret for the token of a secret unless secrets is true, and with ErrWithheld.
-func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
-	return e.NewStream(Target{JSON: true, Secrets: secrets}, tally).all(doc, nil)
-}
-
-// all restores a whole JSON value, or nothing of it. excuse, if set, removes the remnants that are mere text.
+// all restores a whole JSON value, or nothing of it. A token that replaced a number and still fills its string becomes
+// that number again, and JSON inside a string stays valid. excuse removes the remnants that are mere text.
 func (s *Stream) all(doc []byte, excuse func(damaged []string) []string) ([]byte, error) {
 	tally := s.tally
 	s.tally = new(Tally) // a refused value counts for nothing
 	restored := s.Whole(string(doc))
-	if len(s.damaged) > 0 && excuse != nil {
+	if len(s.damaged) > 0 {
 		s.damaged = excuse(s.damaged)
 	}
 	if err := cmp.Or(s.refusal(), CheckWithheld(s.whole.Text)); err != nil {

@@ -1,9 +1,13 @@
 package pii
 
 import (
+	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 	"unsafe"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"speedwave/hub/pii/internal/detect"
 )
@@ -30,6 +34,9 @@ type Script struct {
 	// spelled are the numbers in the source that only their place in a result can show to be values. The script has
 	// them in clear there too, or its literal would not equal them.
 	spelled map[string]bool
+	// damaged are the look-alikes of tokens in the source, and quoted those in results, where they are mere text.
+	damaged []string
+	quoted  map[string]bool
 	names   detect.Known
 	// echoes knows the values that were restored. A worker may quote one without the words that identified it.
 	echoes masker
@@ -43,7 +50,7 @@ type readable struct {
 
 // NewScript returns the boundary of a script that has met nothing yet. current gives the rules of each moment.
 func NewScript(current func() *Engine) *Script {
-	return &Script{current: current, names: detect.Known{Strict: true}}
+	return &Script{current: current, quoted: map[string]bool{}, names: detect.Known{Strict: true}}
 }
 
 // lock returns a masker under the rules of this moment. The caller unlocks s.mu.
@@ -70,6 +77,12 @@ func (s *Script) lock(to audience, tally *Tally) *masker {
 func (s *Script) index() {
 	for _, r := range s.unindexed {
 		s.names.Add(r.value, r.kind)
+		for _, part := range append(strings.Fields(r.value), r.value) {
+			if utf8.RuneCountInString(part) < len(part) {
+				decoded, _ := charmap.ISO8859_1.NewDecoder().String(part)
+				s.names.Add(decoded, r.kind) // as atob spells it, with a character for each byte
+			}
+		}
 	}
 	s.unindexed = nil
 }
@@ -87,6 +100,7 @@ func (s *Script) EnterJSON(doc []byte, tally *Tally) ([]byte, error) {
 	m := s.lock(forScript, tally)
 	defer s.mu.Unlock()
 	s.lookForSought(inPlace(doc))
+	s.noteQuoted(inPlace(doc))
 	return m.json(doc, "")
 }
 
@@ -136,6 +150,25 @@ func (s *Script) Seal(arguments []byte) []byte {
 	return arguments
 }
 
+// Restore replaces the tokens in sealed arguments with their values. It fails with ErrSecret for the token of a secret
+// unless secrets is true, with ErrWithheld, and with ErrDamaged for what is left of a token, unless a result held that.
+func (s *Script) Restore(arguments []byte, secrets bool, tally *Tally) ([]byte, error) {
+	return s.current().NewStream(Target{JSON: true, Secrets: secrets}, tally).all(arguments, s.unquoted)
+}
+
+func (s *Script) noteQuoted(result string) {
+	for _, remnant := range s.engine.rules.remnants(nil, result) {
+		s.quoted[remnant] = true
+	}
+}
+
+// unquoted removes the remnants that a result held as they are.
+func (s *Script) unquoted(remnants []string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(remnants, func(remnant string) bool { return s.quoted[remnant] })
+}
+
 func (s *Script) sealJSON(doc []byte) []byte {
 	if sealed := s.seal(inPlace(doc)); sealed != inPlace(doc) {
 		return []byte(sealed)
@@ -156,19 +189,14 @@ func (s *Script) seal(text string) string {
 		if !isOurs {
 			continue
 		}
-		start, end := t.start, t.end
-		if text[start] == '[' && text[end-1] == ']' {
-			if held.category == emailCategory {
-				domain := domainAfter(held.value, text[end:])
-				held.value, end = held.value+domain, end+len(domain)
-			}
-			out = s.engine.keys.appendToken(append(out, text[done:start]...), held)
-		} else { // it was encoded or has lost a bracket, and stays so
-			start, end = t.payloadAt, t.payloadAt+len(t.payload)
-			sealed, _ := nextToken(string(s.engine.keys.appendToken(nil, held)), 0)
-			out = append(append(out, text[done:start]...), sealed.payload...)
+		domain := domainAfter(t, held, text[t.end:])
+		if held.value += domain; t.urlEncoded { // restoring encodes the value again
+			held.value = strings.Replace(held.value, "%40", "@", 1)
 		}
-		done = end
+		// Only the payload changes, so a token that was encoded or has lost a bracket stays so.
+		whole := s.engine.keys.appendToken(nil, held)
+		out = append(append(out, text[done:t.payloadAt]...), whole[len("["+held.category+mark):len(whole)-len("]")]...)
+		out, done = append(out, text[t.payloadAt+len(t.payload):t.end]...), t.end+len(domain)
 	}
 	if done == 0 {
 		return text
@@ -179,10 +207,13 @@ func (s *Script) seal(text string) string {
 // atSigns are the spellings of "@" at which an address is divided.
 var atSigns = [...]string{"@", "%40"}
 
-// domainAfter returns the "@" and the domain with which rest begins, unless the value has its own.
-func domainAfter(value, rest string) string {
+// domainAfter returns the "@" and the domain that follow the token of an address, unless its value has its own.
+func domainAfter(t token, held sealed, rest string) string {
+	if held.category != emailCategory || !t.opened || !t.closed || t.urlEncoded && strings.HasPrefix(rest, "@") {
+		return ""
+	}
 	for _, at := range atSigns {
-		if after, found := strings.CutPrefix(rest, at); found && !strings.Contains(value, at) {
+		if after, found := strings.CutPrefix(rest, at); found && !strings.Contains(held.value, at) {
 			if domain := detect.DomainAt(after); domain != "" {
 				return at + domain
 			}

@@ -41,6 +41,9 @@ var lowerWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d(?:[ -]?\d){6,}\b`) })
 
+// plainPattern undoes the escapes that an address or a phone number needs in a regular expression.
+var plainPattern = strings.NewReplacer(`\\.`, ".", `\\+`, "+", `\.`, ".", `\+`, "+")
+
 // ReadSource reads a script's source as its data will be read, but leaves secrets as they are written.
 func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 	m := s.lock(forScript, nil)
@@ -69,6 +72,14 @@ func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 			s.sought = append(s.sought, soughtName{held: held})
 		}
 	}
+	tokens := s.engine.NewStream(Target{Sealed: true}, nil)
+	tokens.Whole(code)
+	s.damaged = slices.DeleteFunc(tokens.damaged, func(remnant string) bool {
+		_, payload, _ := strings.Cut(strings.ToUpper(remnant), word)
+		return payload == "" // the script looks for any token
+	})
+
+	code = plainPattern.Replace(code)
 	for _, span := range m.detect(detect.Peel(code), "", detect.Place{}) {
 		c, value := &s.engine.rules.categories[span.Kind], code[span.Start:span.End]
 		switch {
@@ -91,6 +102,9 @@ func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 	}
 	return r
 }
+
+// Damaged returns the tokens in the source that stand for nothing, and that no result so far has quoted.
+func (s *Script) Damaged() []string { return s.unquoted(slices.Clone(s.damaged)) }
 
 func (s *Script) lookForSought(result string) {
 	for i := range s.sought {

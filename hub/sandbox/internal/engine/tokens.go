@@ -23,8 +23,8 @@ type tokens struct {
 
 // A needle is a text or a regular expression that the script has searched for.
 type needle struct {
-	digits, beforeAt bool // what it looks for
-	aware            bool // it spells a token's mark, so the script knows what it does
+	digits, beforeAt, capitals bool // what it looks for
+	aware                      bool // it spells a token's mark, so the script knows what it does
 	// missed says that it failed where a token could hide a match, and hit that it has matched beside a token.
 	missed, hit bool
 }
@@ -91,8 +91,11 @@ func (w *world) lowerAroundHeads(call goja.FunctionCall, standard func(goja.Func
 // cutValue notes that the script takes a part of a value that is one token, as it would the digits of a phone number.
 func (w *world) cutValue(call goja.FunctionCall, standard func(goja.FunctionCall) goja.Value) goja.Value {
 	result := standard(call)
-	if whole, ok := call.This.(goja.String); ok && whole.Length() <= longestValue && strings.HasSuffix(whole.String(), "]") {
-		w.tokens.cut = w.tokens.cut || !pii.HasToken(result.String()) && needlePattern().wholeToken.MatchString(whole.String())
+	whole, ok := call.This.(goja.String)
+	if ok && whole.Length() <= longestValue && strings.HasPrefix(whole.String(), "[") && !pii.HasToken(result.String()) {
+		_, domain, isAddress := strings.Cut(whole.String(), "]@")
+		isDomain := isAddress && strings.Contains("@"+domain, result.String()) // which is in clear
+		w.tokens.cut = w.tokens.cut || !isDomain && needlePattern().wholeToken.MatchString(whole.String())
 	}
 	return result
 }
@@ -112,8 +115,9 @@ type needlePatterns struct{ digits, beforeAt, wholeToken *regexp.Regexp }
 var needlePattern = sync.OnceValue(func() needlePatterns {
 	return needlePatterns{
 		// Digits with the signs of a phone number or of a regular expression, and no words.
-		digits:     regexp.MustCompile(`^(?:[^\pL#]|\\[sb])*(?:\d\d|\\d|0-9)(?:[^\pL]|\\[dsb])*$`),
-		beforeAt:   regexp.MustCompile(`[\w\]+*}]@`),
+		digits: regexp.MustCompile(`^(?:[^\pL#]|\\[sb])*(?:\d\d|\\d|0-9)(?:[^\pL]|\\[dsb])*$`),
+		// Text before an "@", or what looks like it, such as anna.nowak or client7.
+		beforeAt:   regexp.MustCompile(`[\w\]+*}]@|^\pL+(?:\\?\.\pL{5,}|\d+)$`),
 		wholeToken: regexp.MustCompile(`^` + pii.TokenPattern(`\w+`) + `(?:@\S+)?$`),
 	}
 })
@@ -135,13 +139,16 @@ func (w *world) search(method string, haystack, sought goja.Value, run func(in g
 	if n.aware {
 		return run(haystack)
 	}
-	if isRegex && (method == "test" || method == "search") && regex.Get("ignoreCase").ToBoolean() {
-		// Without regard to case, "email" or "card" would be found in a token's head.
+	returnsText := method == "exec" || strings.HasPrefix(method, "match")
+	if !returnsText && (n.capitals || isRegex && regex.Get("ignoreCase").ToBoolean()) {
+		// In capitals or without regard to case, "email" or "card" would be found in a token's head.
 		blank := func(head string) string { return strings.Repeat("_", len(head)) }
 		haystack = w.vm.ToValue(mapAroundHeads(in.String(), func(s string) string { return s }, blank))
 	}
 	result := run(haystack)
-	found := result.ToBoolean() && method != "matchAll" // whose result says nothing yet
+	// The result of matchAll says nothing yet, and a list of all digits may lack some.
+	lists := method == "matchAll" || n.digits && isRegex && method == "match" && regex.Get("global").ToBoolean()
+	found := result.ToBoolean() && !lists
 	if goja.IsNumber(result) {
 		found = result.ToInteger() >= 0
 	}
@@ -150,9 +157,10 @@ func (w *world) search(method string, haystack, sought goja.Value, run func(in g
 		n.hit = true
 	case !n.missed && (n.digits || n.beforeAt || in.Length() <= longestValue):
 		forDomain := method == "endsWith" || strings.HasPrefix(sought.String(), "@") || strings.HasSuffix(sought.String(), "$")
+		mayBeLocal := n.beforeAt && (!forDomain || strings.Contains(sought.String(), "@"))
 		for _, head := range pii.Heads(in.String()) {
-			n.missed = n.missed || head.Email && n.beforeAt || !head.Email && n.digits ||
-				head.Start == 1 && !(head.Email && forDomain) && needlePattern().wholeToken.MatchString(in.String())
+			n.missed = n.missed || head.Email && mayBeLocal || !head.Email && n.digits ||
+				head.Start == 1 && (!head.Email || !forDomain) && needlePattern().wholeToken.MatchString(in.String())
 		}
 	}
 	return result
@@ -162,7 +170,8 @@ func (t *tokens) needle(text string) *needle {
 	if t.needles[text] == nil {
 		t.needles[text] = &needle{
 			digits: needlePattern().digits.MatchString(text), beforeAt: needlePattern().beforeAt.MatchString(text),
-			aware: strings.Contains(strings.ToUpper(text), "TOKEN_"),
+			aware:    strings.Contains(strings.ToUpper(text), "TOKEN_"),
+			capitals: len(text) > 2 && strings.Trim(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "",
 		}
 	}
 	return t.needles[text]
