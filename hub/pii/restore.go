@@ -15,6 +15,9 @@ var (
 	// ErrDamaged is for a token that was altered, cut short, encoded or made under another key.
 	ErrDamaged = errors.New("a token is damaged (cut, altered or encoded) or belongs to another project; " +
 		"pass tokens on exactly as they came, brackets included; a look-alike passes in the script that has read it")
+	// ErrSyntax is for a value that a shell would not take for mere text.
+	ErrSyntax = errors.New("the value of a token has an apostrophe inside single quotes, or another sign that a shell " +
+		"would act on; use double quotes, or else write the token to a file with an edit tool and have the command read that")
 	// ErrSecret is for the token of a secret where secrets are not restored.
 	ErrSecret = errors.New("the token of a secret is restored only for workers " +
 		"that are listed under pii.secret_workers in speedwave.yml")
@@ -28,6 +31,8 @@ type Target struct {
 	KeepStrings bool
 	// Secrets has secrets restored too.
 	Secrets bool
+	// Command says that the text is run, so that a value must not end the quotes around it.
+	Command bool
 	// Sealed restores nothing, and only turns aliases into their tokens.
 	Sealed bool
 }
@@ -46,6 +51,7 @@ type Stream struct {
 	// What stayed in whole texts:
 	secret  string   // the category of a secret
 	damaged []string // see [ruleSet.remnants]
+	syntax  bool     // see ErrSyntax
 }
 
 // NewStream returns a stream that counts what it restores in tally.
@@ -103,6 +109,7 @@ func (s *Stream) restore(text string, last bool) string {
 				t.start, t.end = t.start-width, t.end+width
 			}
 			value = s.spell(t.spell(held.value), t.start)
+			s.syntax = s.syntax || s.target.Command && isSyntax(t.spell(held.value), text[:t.start])
 			s.tally.add(held.category, Restored, 1)
 		}
 		if s.whole != nil && t.opened != t.closed { // the other bracket may have been cut off, or this one may be text
@@ -121,6 +128,16 @@ func (s *Stream) restore(text string, last bool) string {
 		return s.between(text[:hold])
 	}
 	return string(append(out, s.between(text[done:hold])...))
+}
+
+// isSyntax reports whether a shell could act on a value that follows the start of a command.
+func isSyntax(value, command string) (open bool) {
+	for i := 1; i < len(command) && strings.Contains(value, "'"); i++ {
+		if command[i] == '\'' { // the apostrophe in a word opens no quote
+			open = !open && !strings.ContainsRune(payloadBytes+"]", rune(command[i-1]))
+		}
+	}
+	return open || strings.ContainsAny(value, "`$;&|<>\"\n")
 }
 
 // between takes what lies between the tokens of a whole text. It notes what is left of tokens, and restores base64.
@@ -146,6 +163,8 @@ func (s *Stream) refusal() error {
 		return ErrDamaged
 	case s.secret != "":
 		return fmt.Errorf("%s: %w", s.secret, ErrSecret)
+	case s.syntax:
+		return ErrSyntax
 	}
 	return nil
 }

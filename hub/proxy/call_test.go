@@ -71,6 +71,21 @@ func TestACallThatWouldDoHarmIsStoppedAndTheModelHearsWhy(t *testing.T) {
 	}
 }
 
+func TestANameDoesNotEndTheQuotesOfACommand(t *testing.T) {
+	s := newStack(t, pii.Rules{})
+	const person = "Sean O'Brien"
+	for command, runs := range map[string]bool{
+		`git log --author='%s'`: false, `grep 'a' f | grep 'by %s'`: false, `python -c "print('%s')"`: false,
+		`git log --format='x' --author="%s"`: true, "git commit -F- <<'END'\nIt's from %s\nEND": true,
+	} {
+		input := func(value string) string { return `{"command":` + encode(fmt.Sprintf(command, value)) + `}` }
+		name, got := s.call(says("user", "author: "+person), "Bash", input(s.alias("author: ", person)))
+		if runs && got != input(person) || !runs && !strings.Contains(name, "value_is_syntax") {
+			t.Errorf("%s goes on as %s %s", command, name, got)
+		}
+	}
+}
+
 func TestAFileThatLooksAsIfItHeldTokensCanBeEdited(t *testing.T) {
 	s := newStack(t, pii.Rules{})
 	foreign := newStack(t, pii.Rules{}).token("", mail)

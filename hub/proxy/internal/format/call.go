@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"iter"
 	"slices"
@@ -22,6 +23,7 @@ var stops = []stop{
 		"in place of the secret. Secrets are restored only in your edit tools, so change the file with one of those. " +
 		"Have a command read a secret from its file or variable, and elsewhere leave the token out"},
 	{pii.ErrWithheld, "not_run_withheld_bytes__", pii.ErrWithheld.Error()},
+	{pii.ErrSyntax, "not_run_value_is_syntax__", pii.ErrSyntax.Error()},
 	{pii.ErrDamaged, "not_run_damaged_token__", "it held a token that is cut, altered, encoded or not known any more, " +
 		"so its value could not be put back. Copy each token whole, and read its source again if that is gone. " +
 		"Text that only looks like a token can be written once it has come from the user or a tool"},
@@ -43,7 +45,8 @@ func Stopped(name string) (tool, why string, stopped bool) {
 func (c Checkpoint) Call(name string, input []byte, given iter.Seq[[]byte]) (string, []byte) {
 	// An editing tool takes file content, which is text even where it is a number.
 	edits := c.Rules.EditsFiles(name)
-	input, err := c.RestoreInput(input, pii.Target{JSON: true, Secrets: edits, KeepStrings: edits}, given)
+	runs := !edits && bytes.Contains(input, []byte(`"command"`))
+	input, err := c.RestoreInput(input, pii.Target{JSON: true, Secrets: edits, KeepStrings: edits, Command: runs}, given)
 	if i := slices.IndexFunc(stops, func(s stop) bool { return errors.Is(err, s.cause) }); i >= 0 {
 		return stops[i].prefix + name, nil
 	}
