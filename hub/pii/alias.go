@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -79,8 +79,8 @@ func (t *Turn) show(tok token) string {
 // keyed hash of the category and the value.
 func aliasOf(payload string) (id byte, alias string) {
 	var head [9]byte
-	_, _ = payloadEncoding.Decode(head[:], []byte(payload[:min(len(payload), 12)])) // a false payload does not open
-	return head[0], fmt.Sprintf("%0*d", aliasDigits, binary.BigEndian.Uint64(head[1:])%1e12)
+	_, _ = payloadEncoding.Decode(head[:], []byte(payload[:min(len(payload), 12)]))         // a false payload does not open
+	return head[0], strconv.FormatUint(1e12+binary.BigEndian.Uint64(head[1:])%1e12, 10)[1:] // with its leading zeros
 }
 
 // explain returns the sealed payload of an alias, or else the payload as it is.
@@ -98,7 +98,7 @@ func replacePayloads(part []byte, replace func(token) string) []byte {
 	if !bytes.Contains(part, []byte(word)) {
 		return part
 	}
-	text, out, done := string(part), make([]byte, 0, len(part)), 0
+	text, out, done := inPlace(part), make([]byte, 0, len(part)), 0
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
 		out = append(append(out, text[done:t.payloadAt]...), replace(t)...)
 		done = t.payloadAt + len(t.payload)

@@ -48,8 +48,11 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 		return doc, nil
 	}
 	slices.SortFunc(d.edits, func(a, b edit) int { return a.start - b.start })
-	out := make([]byte, 0, len(doc)+len(d.edits)*tokenOverhead)
-	done := 0
+	size := len(doc)
+	for _, e := range d.edits {
+		size += len(e.spans) * tokenOverhead
+	}
+	out, done := make([]byte, 0, size), 0
 	for _, e := range d.edits {
 		out = append(out, doc[done:e.start]...)
 		if isNumber := e.start == 0 || doc[e.start-1] != '"'; isNumber {

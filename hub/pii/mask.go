@@ -46,7 +46,7 @@ func (m *masker) text(text, key string) string {
 }
 
 // tokenOverhead is roughly how much longer a token is than its value.
-const tokenOverhead = 48
+const tokenOverhead = 56
 
 // detect returns the values that a text itself or its place shows to be such, in order, and learns them.
 func (m *masker) detect(peeled detect.Text, key string, place detect.Place) (spans []detect.Span) {
@@ -55,6 +55,7 @@ func (m *masker) detect(peeled detect.Text, key string, place detect.Place) (spa
 	text, from := peeled.Written, 0
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
 		held, authentic := m.keys.open(t)
+		span := detect.Span{Start: t.start, End: t.end, Replacement: text[t.start:t.end]} // which keeps later passes out
 		switch {
 		case m.audience == forLog && (held.flags&flagSecret != 0 || m.rules.isSecret(t.category)):
 			// The log keeps no token of a secret, not even a damaged one, which somebody might repair.
@@ -62,17 +63,16 @@ func (m *masker) detect(peeled detect.Text, key string, place detect.Place) (spa
 			if !known || !m.rules.categories[k].Secret {
 				k = detect.SensitiveField
 			}
-			spans = append(spans, detect.Span{Start: t.start, End: t.end, Kind: k})
+			span.Kind, span.Replacement = k, ""
 		case !authentic && !t.isAlias():
 			continue // it only looks like a token, so it may hold a value and is scanned like any other text
-		case !authentic: // an alias, whose digits are no number
-		case m.audience == forScript:
-			spans = append(spans, detect.Span{Start: t.start, End: t.end, Replacement: m.script.meaning(held)})
-		case m.remembers:
+		case authentic && m.audience == forScript:
+			span.Replacement = m.script.meaning(held)
+		case authentic && m.remembers:
 			m.remember(held)
 		}
 		key = "" // it describes the whole text, not a piece
-		spans, from = m.settle(spans, text, from, t.start, key, 0), t.end
+		spans, from = append(m.settle(spans, text, from, t.start, key, 0), span), t.end
 	}
 	spans = m.settle(spans, text, from, len(text), key, 0)
 	for _, s := range spans {
@@ -95,48 +95,32 @@ func (m *masker) settle(spans []detect.Span, text string, from, to int, key stri
 	m.proposals += len(found)
 	first := len(spans)
 	spans = append(spans, m.applyRules(text, found, round == 0)...)
-	found = spans[first:]
-	gap := from
-	for i, n := 0, len(found); n > 0 && i <= n; i++ {
-		end := to
-		if i < n {
-			end = found[i].Start
-		}
-		// A value affects only its own line and those beside it, so text[head:tail] needs no second scan.
-		head, tail := gap, end
-		if i > 0 {
-			head = lineEndAfter(text[:end], lineEndAfter(text[:end], gap))
-		}
-		if i < n && head < end {
-			tail = lineStartBefore(text, head, lineStartBefore(text, head, end))
-		}
-		if tail <= head {
-			head, tail = end, end
-		}
-		spans = m.settle(spans, text, gap, head, "", round+1)
-		spans = m.settle(spans, text, tail, end, "", round+1)
-		if i < n {
-			gap = found[i].End
-		}
+	if len(spans) == first {
+		return spans
 	}
-	return spans
+	gap, follows := from, false
+	for _, s := range spans[first:] {
+		spans, gap, follows = m.settleGap(spans, text[:s.Start], gap, follows, true, round), s.End, true
+	}
+	return m.settleGap(spans, text[:to], gap, true, false, round)
+}
+
+// settleGap scans text[from:] again where it follows a value, and where it precedes one.
+func (m *masker) settleGap(spans []detect.Span, text string, from int, follows, precedes bool, round int) []detect.Span {
+	head, tail := from, len(text)
+	if follows {
+		head = detect.ReachAfter(text, from)
+	}
+	if precedes && head < tail {
+		tail = head + detect.ReachBefore(text[head:])
+	}
+	if tail <= head {
+		head, tail = len(text), len(text)
+	}
+	return m.settle(m.settle(spans, text, from, head, "", round+1), text, tail, len(text), "", round+1)
 }
 
 const space = " \t\r\n\f"
-
-// lineEndAfter returns the end of the first line from at on that is not empty.
-func lineEndAfter(text string, at int) int {
-	at = len(text) - len(strings.TrimLeft(text[at:], space))
-	if i := strings.IndexAny(text[at:], "\r\n"); i >= 0 {
-		return at + i + 1
-	}
-	return len(text)
-}
-
-// lineStartBefore returns the start of the last line in text[from:to] that is not empty.
-func lineStartBefore(text string, from, to int) int {
-	return from + strings.LastIndexAny(strings.TrimRight(text[from:to], " \t\r\n"), "\r\n") + 1
-}
 
 // applyRules returns the spans that are to be replaced. With count, it tallies those that pass in log mode.
 func (m *masker) applyRules(text string, spans []detect.Span, count bool) []detect.Span {

@@ -38,34 +38,27 @@ func (m *masker) observe(text string) {
 func (m *masker) recall(peeled detect.Text, spans []detect.Span) []detect.Span {
 	text := peeled.Written
 	if !m.known.Empty() {
-		if recalled := m.applyRules(text, m.known.Recall(peeled), false); len(recalled) > 0 {
-			spans = detect.Disjoint(append(spans, outside(recalled, m.untouchable(text, spans))...))
+		if recalled := news(m.applyRules(text, m.known.Recall(peeled), false), spans); len(recalled) > 0 {
+			spans = detect.Disjoint(append(spans, recalled...))
 		}
 	}
 	return slices.DeleteFunc(spans, func(s detect.Span) bool { return s.Replacement == text[s.Start:s.End] })
 }
 
-// untouchable returns the places of the tokens in text, and of the spans that have their replacement already.
-func (m *masker) untouchable(text string, spans []detect.Span) (places []detect.Span) {
-	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
-		if _, authentic := m.keys.open(t); authentic {
-			places = append(places, detect.Span{Start: t.start, End: t.end})
+// news returns the recalled spans less those that were detected alike, or overlap a span that has its replacement
+// already. Both lists are in order.
+func news(recalled, detected []detect.Span) []detect.Span {
+	return slices.DeleteFunc(recalled, func(r detect.Span) bool {
+		for len(detected) > 0 && detected[0].End <= r.Start {
+			detected = detected[1:]
 		}
-	}
-	for _, s := range spans {
-		if s.Replacement != "" {
-			places = append(places, s)
+		for _, d := range detected {
+			if d.Start >= r.End {
+				break
+			} else if d.Replacement != "" || d.Start <= r.Start && r.End <= d.End && d.Kind == r.Kind {
+				return true
+			}
 		}
-	}
-	return detect.Disjoint(places)
-}
-
-// outside returns the spans that overlap none of the places. Both are in order.
-func outside(spans, places []detect.Span) []detect.Span {
-	return slices.DeleteFunc(spans, func(s detect.Span) bool {
-		for len(places) > 0 && places[0].End <= s.Start {
-			places = places[1:]
-		}
-		return len(places) > 0 && places[0].Start < s.End
+		return false
 	})
 }

@@ -11,8 +11,7 @@ type keyFormat struct {
 	shortest, longest int // of the body; 0 for no upper bound
 }
 
-// Some of the prefixes and lengths are facts from the rules of gitleaks (MIT, by Zachary Rice). A prefix that begins
-// with punctuation follows a generated word.
+// Some of the prefixes and lengths are facts from the rules of gitleaks (MIT, by Zachary Rice).
 var keyFormats = [...]keyFormat{
 	{"AKIA ASIA ABIA ACCA", upper | digit, 16, 16},                        // AWS
 	{"AIza", base64URL, 35, 35},                                           // Google
@@ -50,7 +49,7 @@ var keyFormats = [...]keyFormat{
 	{"s-s4t2ud- s-s4t2af- sgp_ squ_ sqp_ sqa_", base64URL, 40, 0}, // 42, Sourcegraph, Sonar
 	{"pscale_ duffel_ tfp_", base64URL | dot, 36, 0},              // PlanetScale, Duffel, Typeform
 	{"dp.pt. dp.st. dt0c01.", base64URL | dot, 36, 0},             // Doppler, Dynatrace
-	{"pat. sat. .atlasv1. v1.0- sl.", base64URL | dot, 60, 0},     // Harness, Terraform, Cloudflare, Dropbox
+	{"pat. sat. atlasv1. v1.0- sl.", base64URL | dot, 60, 0},      // Harness, Terraform, Cloudflare, Dropbox
 	{"pul- rubygems_ shippo_live_ shippo_test_", hexDigit, 40, 0}, // Pulumi, RubyGems, Shippo
 	{"FLWSECK- FLWSECK_TEST-", base64URL, 12, 0},                  // Flutterwave
 	{"NRAK- NRII- NRJS- bedrock-api-key-", base64URL, 19, 0},      // New Relic, Bedrock
@@ -65,7 +64,7 @@ func keyCues() []cue {
 	var cues []cue
 	for _, format := range keyFormats {
 		for prefix := range strings.FieldsSeq(format.prefixes) {
-			cues = append(cues, cue{text: prefix, then: format.body, inWord: prefix[0] == '.', find: format.find})
+			cues = append(cues, cue{text: prefix, then: format.body, find: format.find})
 		}
 	}
 	return append(cues, []cue{
@@ -97,7 +96,10 @@ func (f keyFormat) find(s *Scanner, start, body int) int {
 	byChance := only(text[start:body], alnum) && is(byteAt(text, start-1), plusSlash) && start >= shortestKey &&
 		only(text[start-shortestKey:start], base64Std|lineEnd)
 	if fits && !is(byteAt(text, stop), alnum) && !isPhrase(text[body:stop]) && !byChance {
-		return s.found(skipBack(text, start, alnum), stop)
+		if text[start:body] == "atlasv1." && byteAt(text, start-1) == '.' { // the key has a generated word before it
+			start = skipBack(text, start-1, alnum)
+		}
+		return s.found(start, stop)
 	}
 	if run-body > LongestKey {
 		s.keyEnd = run

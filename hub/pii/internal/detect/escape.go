@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // An Escaping is a way of writing characters that would hide a value from the scanner.
@@ -65,24 +66,29 @@ const shortText = 24
 
 // Without returns the text with one more layer taken off.
 func (t Text) Without(e Escaping) Text {
-	var plain strings.Builder
+	raw := t.Plain
+	if strings.IndexByte(raw, e.lead) < 0 {
+		return t
+	}
+	var plain []byte
 	var stops []stop
-	raw, done, stopped := t.Plain, 0, 0
+	done, stopped := 0, 0
 	stopAt := func(at int) {
 		if at-stopped >= stopGap {
-			stops, stopped = append(stops, stop{at, plain.Len() + at - done}), at
+			stops, stopped = append(stops, stop{at, len(plain) + at - done}), at
 		}
 	}
 	for at := indexFrom(raw, 0, e.lead); at < len(raw); at = indexFrom(raw, at, e.lead) {
 		stopAt(at)
 		text, size := e.read(raw[at:])
 		if text != "" {
-			if done == 0 {
-				plain.Grow(len(raw))
+			if plain == nil {
+				plain = make([]byte, 0, len(raw))
 			}
-			plain.WriteString(raw[done:at])
-			plain.WriteString(text)
-			done = at + size
+			plain = append(append(plain, raw[done:at]...), text[0])
+			if done = at + size; len(text) > 1 { // most are one byte, for which a copy is slow
+				plain = append(plain, text[1:]...)
+			}
 		}
 		at += size
 		stopAt(at)
@@ -90,8 +96,8 @@ func (t Text) Without(e Escaping) Text {
 	if done == 0 {
 		return t
 	}
-	plain.WriteString(raw[done:])
-	return Text{t.Written, plain.String(), &layer{e, raw, stops, t.last}}
+	plain = append(plain, raw[done:]...)
+	return Text{t.Written, unsafe.String(unsafe.SliceData(plain), len(plain)), &layer{e, raw, stops, t.last}}
 }
 
 // Locate returns where a place of the plain text was written.

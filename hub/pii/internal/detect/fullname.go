@@ -38,18 +38,24 @@ func (w *proseWord) lookUp(text string) {
 	if w.form == initial {
 		return
 	}
-	word, all := text[w.start:w.end], given|gazetteer.Word
+	w.Class = wordClasses.of(text[w.start:w.end], classOfParts)
+	if w.Class == 0 && w.form == titleCase && hasSurnameEnding(text[w.start:w.end]) {
+		w.Class = surname
+	}
+}
+
+var wordClasses memo[gazetteer.Class]
+
+func classOfParts(word string) (some gazetteer.Class) {
+	all := given | gazetteer.Word
 	for part := range strings.SplitSeq(word, "-") {
 		class := gazetteer.Lookup(part)
 		if len(part) < len(word) && (len(part) == 1 || class.Is(english) && !class.Is(common)) {
 			class |= notPerson // Joda-Time
 		}
-		w.Class, all = w.Class|class, all&class
+		some, all = some|class, all&class
 	}
-	w.Class = w.Class&^(given|gazetteer.Word) | all
-	if w.Class == 0 && w.form == titleCase && hasSurnameEnding(word) {
-		w.Class = surname
-	}
+	return some&^(given|gazetteer.Word) | all
 }
 
 // fullNames finds the people in the run of words that begins with w and has its letter case, and returns its end.
@@ -63,7 +69,7 @@ func (s *Scanner) fullNames(w proseWord) int {
 		w.lookUp(text)
 		run = append(run, w)
 		w = wordAfter(text, w)
-		for n := 0; n < 2 && w.form == lowerCase && w.end-w.start <= 5 && w.role(text) == roleParticle; n++ {
+		for n := 0; n < 2 && w.form == lowerCase && w.end-w.start <= 5 && w.role(text)&^roleRule == roleParticle; n++ {
 			w = wordAfter(text, w)
 		}
 	}
@@ -94,8 +100,7 @@ func wordAfter(text string, w proseWord) proseWord {
 // uncasedName finds "jan kowalski" and "JAN KOWALSKI". With no capital to go by, both words have to convince.
 func (s *Scanner) uncasedName(first proseWord) int {
 	word := s.text[first.start:first.end]
-	if len(word) < len("JAN") || byteAt(s.text, first.end) != ' ' ||
-		first.form == lowerCase && roleOf(word)&roleGiven == 0 {
+	if len(word) < len("JAN") || byteAt(s.text, first.end) != ' ' {
 		return first.end
 	}
 	if first.Class = gazetteer.Lookup(word); !first.commonly(given) {
@@ -117,6 +122,12 @@ func (s *Scanner) nameLength(run []proseWord, inRun bool) int {
 	text, first := s.text, run[0]
 	if first.form != initial && (!first.Is(someName) && !first.possibly() || first.role(text)&rolesBeforeName != 0) {
 		return 0
+	}
+	if len(run) == 1 && !first.possibly() { // as the first word of most sentences is
+		if first.form == initial || first.Is(model) || roleBefore(text, first.start)&roleTitle == 0 {
+			return 0
+		}
+		return 1
 	}
 	n := 1
 	for n < len(run) && continuesName(run[:n], run[n]) && run[n].role(text)&(roleBody|roleEponym) == 0 {

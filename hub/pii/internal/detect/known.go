@@ -3,7 +3,6 @@ package detect
 import (
 	"cmp"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,7 @@ import (
 
 const (
 	shortestRecalled = 6
-	filterBits       = 15
+	filterBits       = 16
 	// Each known value has a window of four bytes at each of its first stride places, so a search may skip the others.
 	stride = shortestRecalled - 4 + 1
 )
@@ -29,8 +28,9 @@ type Known struct {
 
 	nameWords
 	kinds    map[string]Kind
-	outlines map[string][]outline         // of the values with these first bytes, longest first
-	filter   [1 << filterBits / 16]uint64 // four bits a window, one for each place that it may have in a value
+	outlines map[string][]outline // of the values with these first bytes, longest first
+	// filter has, for the hash of a window, a bit for each place that it has in some value.
+	filter *[1 << filterBits]uint8
 }
 
 // An outline is enough of a value to rule it out without a look-up.
@@ -98,7 +98,7 @@ func (m *Known) addExact(value string, k Kind) {
 		return
 	}
 	if m.kinds == nil {
-		m.kinds, m.outlines = map[string]Kind{}, map[string][]outline{}
+		m.kinds, m.outlines, m.filter = map[string]Kind{}, map[string][]outline{}, new([1 << filterBits]uint8)
 	}
 	value = strings.Clone(value) // or it would hold on to all of its text
 	m.kinds[value] = k
@@ -109,8 +109,7 @@ func (m *Known) addExact(value string, k Kind) {
 		m.outlines[head] = slices.Insert(m.outlines[head], at, own)
 	}
 	for at := range stride {
-		window := hashWindow(value[at:])
-		m.filter[window/16] |= 1 << (window%16*4 + uint32(at))
+		m.filter[hashWindow(value[at:])] |= 1 << at
 	}
 }
 
@@ -129,24 +128,39 @@ func (m *Known) Recall(t Text) (spans []Span) {
 	if m.kinds == nil {
 		return spans
 	}
-	text, done := t.Written, 0
-	for at := 0; at+4 <= len(text); at += stride {
-		window := hashWindow(text[at:])
-		for places := m.filter[window/16] >> (window % 16 * 4) & 15; places != 0; {
-			place := bits.Len64(places) - 1
-			if places &^= 1 << place; at-place >= done {
-				if span, found := m.valueAt(text, at-place); found {
-					spans, done = append(spans, span), span.End
-				}
+	text, filter, done := t.Written, m.filter, 0
+	for at := nextWindow(filter, text, 0); at >= 0; at = nextWindow(filter, text, at+stride) {
+		places := filter[hashWindow(text[at:])]
+		for place := min(at, stride-1); place >= 0; place-- {
+			if places>>place&1 == 0 || at-place < done {
+				continue
+			}
+			if span, found := m.valueAt(text, at-place); found {
+				spans, done = append(spans, span), span.End
 			}
 		}
 	}
 	return spans
 }
 
+// nextWindow returns the next place in steps of stride that passes the filter, or -1.
+func nextWindow(filter *[1 << filterBits]uint8, text string, at int) int {
+	for ; at <= len(text)-4; at += stride {
+		if filter[hashWindow(text[at:at+4])] != 0 {
+			return at
+		}
+	}
+	return -1
+}
+
 // valueAt returns the longest known value that begins at start.
 func (m *Known) valueAt(text string, start int) (Span, bool) {
-	for _, o := range m.outlines[text[start:min(len(text), start+shortestRecalled)]] {
+	head := text[start:min(len(text), start+shortestRecalled)]
+	if len(head) < shortestRecalled || m.filter[hashWindow(head)]&1 == 0 ||
+		m.filter[hashWindow(head[stride-1:])]>>(stride-1) == 0 {
+		return Span{}, false
+	}
+	for _, o := range m.outlines[head] {
 		if end := start + o.length; end <= len(text) && text[end-1] == o.last {
 			if k, known := m.kinds[text[start:end]]; known && !isInWord(text, start, end, k) {
 				return Span{Start: start, End: end, Kind: k, preferred: true}, true

@@ -23,6 +23,7 @@ const (
 	roleEponym
 	roleArticle
 	roleGiven
+	roleRule // it leads a [phraseRule]
 
 	rolesBeforeName = roleTitle | roleLead | rolePatron
 )
@@ -91,6 +92,7 @@ var theLexicon = sync.OnceValue(func() *lexicon {
 		compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + rule.regex + `)`) })
 		for _, lead := range strings.Fields(rule.leads) {
 			key := strings.ToLower(lead)
+			l.roles[key] |= roleRule
 			if l.rules[key] = append(l.rules[key], compiledRule{rule, compiled}); is(lead[0], lower) {
 				l.addHead(lead)
 			}
@@ -107,19 +109,21 @@ func (l *lexicon) addHead(word string) {
 func (l *lexicon) nextHead(text string, at int) int {
 	const last = uint32(len(l.heads) - 1)
 	head := uint32(codeGlue<<10|codeGlue<<5|codeGlue)<<5 | uint32(l.codes[byteAt(text, at-1)])
-	for i := at; i < len(text); i++ {
-		if head = head<<5 | uint32(l.codes[text[i]]); l.heads[min(head&(1<<20-1), last)] {
-			return i - 2
+	for i, c := range []byte(text[min(at, len(text)):]) {
+		if head = head<<5 + uint32(l.codes[c]); l.heads[min(head&(1<<20-1), last)] {
+			return at + i - 2
 		}
 	}
 	return -1
 }
 
 // rulesAt returns the rules to try at a word.
-func (l *lexicon) rulesAt(text string, w proseWord) []compiledRule {
+func (l *lexicon) rulesAt(text string, w proseWord, role wordRole) []compiledRule {
 	word, after := text[w.start:w.end], text[w.end:min(len(text), w.end+6)]
-	var buffer [2 * longestLabel]byte
-	rules := l.rules[string(appendLower(buffer[:0], word))]
+	var rules []compiledRule
+	if role&roleRule != 0 {
+		rules = l.rules[strings.ToLower(word)]
+	}
 	switch {
 	case w.form != lowerCase && byteAt(text, w.start-5) == '-' && is(byteAt(text, w.start-2), digit):
 		return slices.Concat(l.rules[postcodeShape], rules)
@@ -131,7 +135,8 @@ func (l *lexicon) rulesAt(text string, w proseWord) []compiledRule {
 	return rules
 }
 
+var roles memo[wordRole]
+
 func roleOf(word string) wordRole {
-	var buffer [2 * longestLabel]byte
-	return theLexicon().roles[string(appendLower(buffer[:0], word))]
+	return roles.of(word, func(word string) wordRole { return theLexicon().roles[strings.ToLower(word)] })
 }

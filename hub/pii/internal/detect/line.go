@@ -15,10 +15,10 @@ func afterGutter(line string) string {
 		number++
 	}
 	end := skip(line, number, digit)
-	for _, mark := range [...]string{"\t", "→", ":"} {
-		if end > number && strings.HasPrefix(line[end:], mark) {
-			return line[end+len(mark):]
-		}
+	if c := byteAt(line, end); end > number && (c == '\t' || c == ':') {
+		return line[end+1:]
+	} else if end > number && strings.HasPrefix(line[end:], "→") {
+		return line[end+len("→"):]
 	}
 	if path := skip(line, 0, base64URL|plusSlash|dot); path > 0 && byteAt(line, path) == ':' {
 		if end = skip(line, path+1, digit); end > path+1 && byteAt(line, end) == ':' {
@@ -80,4 +80,24 @@ func aboveGutter(text string, at int) int {
 		return at // the number is a table's first column
 	}
 	return end
+}
+
+// ReachAfter returns how far the reading of a text can depend on a value that ends at at: to the end of its line, and
+// of the next if that may begin with a number, which takes its label from the line above.
+func ReachAfter(text string, at int) int {
+	lineEnd := func(at int) int {
+		for at = skip(text, at, space); at < len(text) && text[at] != '\n' && text[at] != '\r'; at++ {
+		}
+		return min(at+1, len(text))
+	}
+	end := lineEnd(at)
+	if first := skip(text, end, ^alnum); is(byteAt(text, first), digit) {
+		return lineEnd(end)
+	}
+	return end
+}
+
+// ReachBefore is [ReachAfter] for a value that follows the text. It returns the start of the last line with content.
+func ReachBefore(text string) int {
+	return strings.LastIndexAny(text[:skipBack(text, len(text), space)], "\r\n") + 1
 }

@@ -85,7 +85,7 @@ var phraseRules = []phraseRule{
 	{nationalID, serialShape, 0, `[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z] ?\d\d ?\d\d ?\d\d ?[A-D]\b`, isNoOtherCode},
 	{nationalID, "passport paszport paszportu paszportem dowód dowodu dowodem", 0,
 		`\pL+(?: (?i:osobist|tożsamo)\pL+)?` + documentNo, hasSixDigits},
-	{nationalID, "license licence jazdy insurance id identity", 2,
+	{nationalID, "driver drivers driving prawo prawa prawem prawie prawu national identity", 0,
 		`(?i:(?:driver['’]?s?|driving) licen[cs]e|praw\pL+ jazdy|` +
 			`national (?:insurance|id|identity)|identity card)` + documentNo, hasSixDigits},
 }

@@ -15,12 +15,14 @@ func (s *Scanner) prose() {
 	done, runEnd := 0, 0
 	s.listEnd = 0 // this pass starts over, before the last list of numbers
 	for at := lexicon.nextHead(text, 0); at >= 0; at = lexicon.nextHead(text, max(done, at+1)) {
-		if isGlued(text, at) {
+		if end := skip(text, at, lower); end > at && !is(byteAt(text, end), foreign) && roleOf(text[at:end]) == 0 ||
+			isGlued(text, at) {
 			continue
 		}
 		w := readWord(text, at)
-		done = s.phrase(lexicon.rulesAt(text, w), at)
-		if done == at && w.form != noWord && at >= runEnd {
+		role := w.role(text)
+		done = s.phrase(lexicon.rulesAt(text, w, role), at)
+		if done == at && w.form != noWord && at >= runEnd && (w.form != lowerCase || role&roleGiven != 0) {
 			runEnd = s.fullNames(w)
 		}
 		done = max(done, w.end)
@@ -34,6 +36,8 @@ func isGlued(text string, start int) bool {
 		return true
 	case '-', '+':
 		return is(byteAt(text, start-2), base64Std|base64URL)
+	case ' ':
+		return false
 	}
 	previous, _ := utf8.DecodeLastRuneInString(text[:start])
 	return previous >= utf8.RuneSelf && unicode.In(previous, unicode.Latin, unicode.Mn)
@@ -110,10 +114,10 @@ func roleBefore(text string, at int) wordRole {
 	}
 	word := text[wordStart(text, end):end]
 	switch role := roleOf(word); {
-	case isGlued(text, end-len(word)):
-		return 0
 	case strings.HasSuffix(text[:end], "name is") || strings.HasSuffix(text[:end], "azywam się"):
 		return roleLead
+	case role == 0 || isGlued(text, end-len(word)):
+		return 0
 	case broken:
 		return role & roleClosing
 	case mark == ',' && role&roleClosing != 0:

@@ -76,9 +76,12 @@ type Outline struct {
 
 // Outline reads the records and the arrays of arrays of a JSON document, which is the value of key.
 func (s *Scanner) Outline(doc, key string) Outline {
+	if byteAt(doc, 0) == '"' && senseOf(key) == noSense {
+		return Outline{}
+	}
 	s.begin(doc, "")
 	members := s.records.outlineOf(s, senseOf(key))
-	s.readArrays()
+	s.readArrays(0) // those inside a string are read with that string
 	return Outline{members, slices.Clone(Disjoint(s.spans))}
 }
 
@@ -195,7 +198,7 @@ func (s *Scanner) inspect(at int, patterns uint8, sieve *sieve) int {
 	cues := sieve.cues[s.text[at]][byteAt(s.text, at+1)%cueBuckets]
 	for i := range cues {
 		c := &cues[i]
-		if end := at + len(c.text); byteAt(s.text, end-1) == c.text[len(c.text)-1] && s.text[at:end] == c.text {
+		if end := at + len(c.text); end == at+1 || byteAt(s.text, end-1) == c.text[len(c.text)-1] && s.text[at:end] == c.text {
 			s.kind = c.kind
 			if next := c.find(s, at, end); next > at {
 				return next

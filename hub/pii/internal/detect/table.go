@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -28,7 +29,7 @@ func (s *Scanner) readTables() {
 	s.readLines(cell{0, len(s.text)}, '\n')
 	s.readStrings(cell{0, len(s.text)}, 0)
 	s.readStatements()
-	s.readArrays()
+	s.readArrays(math.MaxInt)
 	s.readHTML()
 }
 

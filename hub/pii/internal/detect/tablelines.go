@@ -68,10 +68,7 @@ func (s *Scanner) readLines(in cell, lineEnd byte) {
 		if text[at] == softBreak && byteAt(text, at-1) == softBreak && byteAt(text, at-2) != softBreak {
 			continue // \r\n
 		}
-		end := len(text)
-		if size := strings.IndexByte(text[at:], lineEnd); size >= 0 {
-			end = at + size
-		}
+		end := indexFrom(text, at, lineEnd)
 		s.keywordLine(at, end)
 		if g.columns == nil && end == len(text) {
 			return

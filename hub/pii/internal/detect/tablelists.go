@@ -35,15 +35,17 @@ func (s *Scanner) readStatements() {
 	}
 }
 
-// readArrays reads an array of arrays, whose first holds the headings.
-func (s *Scanner) readArrays() {
+// readArrays reads an array of arrays, whose first holds the headings. It lies in at most deepest strings.
+func (s *Scanner) readArrays(deepest int) {
 	for open, done := range s.eachUnread('[') {
 		first := s.nextWord(open + 1)
 		if byteAt(s.text, first) != '[' {
 			continue
 		}
 		if mark := skip(s.text, s.nextWord(first+1), backslash); byteAt(s.text, mark) == '"' {
-			s.arrayDepth = quoteDepth(backslashesBefore(s.text, mark))
+			if s.arrayDepth = quoteDepth(backslashesBefore(s.text, mark)); s.arrayDepth > deepest {
+				continue
+			}
 			top, end := s.list(nil, first)
 			if *done = end; !holdsToken(s.text[first:end]) { // a row with a token is data
 				*done = s.readLists(s.readHeading(top), end, '[')
