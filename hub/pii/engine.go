@@ -4,8 +4,9 @@
 // A token is the value itself, sealed with AES-SIV under the project's key.
 // Equal values of a category therefore give equal tokens in every process that
 // holds the key, and no table of values exists. Restoring inverts masking byte
-// for byte, masking twice changes nothing, and both take time linear in the
-// input.
+// for byte, except for bytes that were withheld, and both take time linear in
+// the input. Masking twice keeps every token. It finds more only in the rare
+// text whose table or record reads differently once a value is gone.
 //
 // Masking cuts a text at the tokens that it already holds, has internal/detect
 // propose the values in each piece, applies the project's rules to them and

@@ -17,6 +17,8 @@ var fragments = []string{
 	"hasło to ", "Summer2026!", "\n12\t", "\n7:", "|", "@tcp(", "define('PASSWORD', '", "<pwd><![CDATA[", "]]></", "  secret: myValue", "Kontakt: Jan Nowak, ", " (Jan)",
 	"login,password\n", "pwd|phone\n", "LOGIN  PASSWORD\n", ",", "  ", "INTO t (a, pwd) VALUES (", `[["a","pwd"],[`, "${PASSWORD:-", " || ", "requirepass ",
 	"<tr><td>a<td>pwd</tr><tr><td><td>", "</tr>", `env("PWD1", `, "acme_", "apiKey2=",
+	"Anna", "Nowak", "Mark ", "Dr ", "J. ", " said", "Regards,\n", "ul. Polna 3", "00-950 Warszawa", "born ", "3 May 1984", "passport ", "ABA300000",
+	"author: ", "name", "first_name=", "Ysolde Varnhagel", "address: ", "4 Vexel Row", "dob", "1984-03-17", "passport", "<", ">", "\n- ",
 	armour("BEGIN", "PRIVATE") + "\n", noise(alphanumerics, 64), "[EMAIL", ":TOKEN_",
 	" ", " ", " ", ", ", "\n", "\n", `"`, `"`, "'", `\`, `\"`, `\n`, ":", "=", "@", "-", ".", "/", "%", "%20", "&", "[", "]", "{", "}", "(", ")", "+", "7", "x",
 }

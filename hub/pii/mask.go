@@ -95,14 +95,22 @@ func (m *masker) settle(spans []detect.Span, text string, from, to int, key stri
 	m.proposals += len(found)
 	first := len(spans)
 	spans = append(spans, m.applyRules(text, found, round == 0)...)
-	if len(spans) == first {
-		return spans
+	return m.settleBeside(spans, text[:to], from, spans[first:], spans[first:], round)
+}
+
+// settleBeside appends the values that show in text[from:] beside the fresh ones among all its values.
+func (m *masker) settleBeside(spans []detect.Span, text string, from int, all, fresh []detect.Span, round int,
+) []detect.Span {
+	follows := false
+	for _, s := range all {
+		for len(fresh) > 0 && fresh[0].End <= s.Start {
+			fresh = fresh[1:]
+		}
+		isFresh := len(fresh) > 0 && fresh[0].Start < s.End
+		spans = m.settleGap(spans, text[:s.Start], from, follows, isFresh, round)
+		from, follows = s.End, isFresh
 	}
-	gap, follows := from, false
-	for _, s := range spans[first:] {
-		spans, gap, follows = m.settleGap(spans, text[:s.Start], gap, follows, true, round), s.End, true
-	}
-	return m.settleGap(spans, text[:to], gap, true, false, round)
+	return m.settleGap(spans, text, from, follows, false, round)
 }
 
 // settleGap scans text[from:] again where it follows a value, and where it precedes one.

@@ -40,6 +40,8 @@ func (m *masker) recall(peeled detect.Text, spans []detect.Span) []detect.Span {
 	if !m.known.Empty() {
 		if recalled := news(m.applyRules(text, m.known.Recall(peeled), false), spans); len(recalled) > 0 {
 			spans = detect.Disjoint(append(spans, recalled...))
+			m.scanner.Resume(peeled)
+			spans = detect.Disjoint(m.settleBeside(spans, text, 0, spans, recalled, 0))
 		}
 	}
 	return slices.DeleteFunc(spans, func(s detect.Span) bool { return s.Replacement == text[s.Start:s.End] })

@@ -166,7 +166,7 @@ func (s *Scanner) fieldValue(f field, start int) {
 		start, end = start+1, start+1+len(value)
 		literal = closed && looksLikeCredential(value) && classesOf(value)&quote == 0
 	default:
-		end = f.lineValueEnd(text, f.bareEnd(text, start))
+		end = f.lineValueEnd(text, start, f.bareEnd(text, start))
 		s.valueEnd = end
 		literal = end > start && f.isBareLiteral(text, start, end)
 	}
@@ -244,14 +244,15 @@ func (f *field) bareEnd(text string, start int) int {
 	return end
 }
 
-// lineValueEnd extends a value that ends a line of config over a \n or \t, which is no escape there.
-func (f *field) lineValueEnd(text string, end int) int {
-	if c := byteAt(text, end); c != softBreak && c != '\t' {
+// lineValueEnd extends a value that ends a line of config over a quote, or over a \n or \t, which is no escape there.
+func (f *field) lineValueEnd(text string, start, end int) int {
+	c := byteAt(text, end)
+	if c != softBreak && c != '\t' && (!is(c, quote) || end == start || !f.isVariable()) {
 		return end
 	}
 	rest, _, _ := strings.Cut(text[end:min(len(text), end+LongestKey)], "\n")
 	lead, line := lineBefore(text, f.start)
-	if len(rest) == LongestKey || !is(byteAt(rest, 1), alnum) || strings.ContainsAny(rest, " =:\"'") ||
+	if len(rest) == LongestKey || !is(byteAt(rest, 1), alnum) || strings.ContainsAny(rest[1:], " =:\"'") ||
 		byteAt(text, line-1) == softBreak || !only(lead, blank) && lead != "export " {
 		return end
 	}

@@ -97,7 +97,11 @@ func ReachAfter(text string, at int) int {
 	return end
 }
 
-// ReachBefore is [ReachAfter] for a value that follows the text. It returns the start of the last line with content.
+// ReachBefore is [ReachAfter] for a value that follows the text. It returns the start of the last two lines with
+// content, as the first may hold a label for the second.
 func ReachBefore(text string) int {
-	return strings.LastIndexAny(text[:skipBack(text, len(text), space)], "\r\n") + 1
+	for range 2 {
+		text = text[:strings.LastIndexAny(text[:skipBack(text, len(text), space)], "\r\n")+1]
+	}
+	return len(text)
 }

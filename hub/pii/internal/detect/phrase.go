@@ -60,7 +60,7 @@ const (
 func anyOf(words string) string { return `(?:` + strings.ReplaceAll(words, " ", "|") + `)` }
 
 var phraseRules = []phraseRule{
-	{Address, roadWords, 0, `(?i:(?:ul|al|pl|os)\. ?|(?:ul|\pL{4,}) )` + polishRoad + polishEnd, nil},
+	{Address, roadWords, 0, `(?i:(?:ul|al|pl|os)\. ?|(?:ul|\pL{4,}) )` + polishRoad + polishEnd, isNoSelector},
 	{Address, "ul", 0, `(?i:ul)\. ?\pL+(?: \pL+){0,2} ` + polishEnd, nil},
 	{Address, "rynek rynku", 0, `R\pL+ \d{1,3}[A-Za-z]?(?:/\d+)?\b`, nil},
 	{Address, postcodeShape, 6, `(` + townName + ` ` + houseNo + `),? *[\n\f]\s*\d\d-\d{3} \p{Lu}`, nil},
@@ -141,6 +141,16 @@ func isPolishAdjective(word string) bool {
 func isPlace(text string, start int) bool {
 	w := readWord(text, start)
 	return w.form != noWord && w.end-w.start > 2 && !gazetteer.Lookup(text[start:w.end]).Is(english|model)
+}
+
+// isNoSelector rules out code such as "os.Signal, 1", where the abbreviation is the name of a package.
+func isNoSelector(s *Scanner, start, _ int) bool {
+	name := start + len("os.")
+	if s.text[name-1] != '.' || s.text[name] == ' ' || isOneOf(s.text[start:name], "ul.") {
+		return true
+	}
+	w := readWord(s.text, name)
+	return w.form == initial || w.form == titleCase && isPlace(s.text, name) && byteAt(s.text, w.end) != ','
 }
 
 // endsInTown rules out a range or the tail of a code, as in "10-100 Requests" and "2024-01-001 Szkic".

@@ -46,6 +46,7 @@ func TestWhatLooksLikeANameStays(t *testing.T) {
 func TestAddressesInSentences(t *testing.T) {
 	expect(t, newEngine(t, pii.Rules{}),
 		"Wyślij na «ADDRESS ul. Lipowa 4/12, 62-800 Kalisz», albo «ADDRESS al. gen. Józefa Hallera 118A m. 3».",
+		"make(chan os.Signal, 1); io.CopyN(w, os.Stdin, 10); «ADDRESS os.Tysiąclecia 14»",
 		"Biuro przy «ADDRESS ulicy 11 Listopada 9 lok. 2» i na «ADDRESS os. Tysiąclecia 14»; «ADDRESS ul.polna 3».",
 		"«ADDRESS Plac Wolności 2»\n«ADDRESS 43-300 Bielsko-Biała»",
 		"Dostawa: «ADDRESS Zalesie Górne 41, 05-540 Piaseczno» lub «ADDRESS Kąty 7», gm. Sośnie.",

@@ -138,10 +138,13 @@ func isJoint(gap string) bool {
 // match returns the known word that s[start:end] spells, and whether it stands for a name by itself.
 func (m *Known) match(s string, start, end int) (*nameWord, bool) {
 	word := s[start:end]
-	folded, capital := text.Fold(word), !startsLower(word)
+	if bare := strings.Trim(word, "0123456789"); m.Strict && bare != "" && m.words[text.Fold(word)] == nil {
+		word = bare // a script has joined it to a number
+	}
+	folded, capital, class := text.Fold(word), !startsLower(word), gazetteer.Lookup(word)
 	w := m.words[folded]
 	exact := w != nil
-	if w == nil && capital {
+	if w == nil && capital && !class.Is(english) { // "Make" is no form of "Mach"
 		for _, stem := range stemsOf(folded) {
 			if w = m.stems[stem]; w != nil {
 				break
@@ -158,7 +161,7 @@ func (m *Known) match(s string, start, end int) (*nameWord, bool) {
 	if w == nil {
 		return nil, false
 	}
-	switch class := gazetteer.Lookup(word); {
+	switch {
 	case w.minor, class.Is(gazetteer.Model), !capital && (!m.Strict || m.Spared != nil && m.Spared()[word]):
 		return w, false
 	case !m.Strict && (byteAt(s, start-1) == '_' || byteAt(s, end) == '_' || byteAt(s, end) == '('):
@@ -170,12 +173,38 @@ func (m *Known) match(s string, start, end int) (*nameWord, bool) {
 			byteAt(s, end) == ' ' && is(byteAt(s, end+1), letter|foreign)
 		return w, capital || !amongWords && (len(word) == len(s) || !is(byteAt(s, end), quote) && byteAt(s, end) != ':')
 	default:
-		// An ordinary word has a capital for other reasons too, but not in the middle of a sentence.
-		inSentence := byteAt(s, start-1) == ' ' && (is(byteAt(s, start-2), lower|foreign) || byteAt(s, start-2) == ',')
-		isGiven := class.Is(gazetteer.Given) && class.Is(gazetteer.Common)
-		return w, capital && (exact || class.Is(gazetteer.Name)) && (inSentence || isGiven)
+		return w, capital && (exact || class.Is(gazetteer.Name)) && !isInCode(s, start, end) &&
+			isCapitalOfName(s, start, end, class)
 	}
 }
+
+// isCapitalOfName reports whether an ordinary word has its capital for being a name. It has in the middle of a
+// sentence. At the start it may be a given name, unless what follows makes it a verb, as in "Mark each task".
+func isCapitalOfName(s string, start, end int, class gazetteer.Class) bool {
+	if byteAt(s, start-1) == ' ' && (is(byteAt(s, start-2), lower|foreign) || byteAt(s, start-2) == ',') {
+		return true
+	}
+	next := skip(s, end, blank)
+	return class.Is(given) && class.Is(common) && !objectWords[s[next:skip(s, next, letter)]]
+}
+
+// isInCode reports whether a word is spelt as code spells a type or a function.
+func isInCode(s string, start, end int) bool {
+	before, after, lead := byteAt(s, start-1), byteAt(s, end), skipBack(s, start, blank)
+	if before == '(' && after == ')' {
+		return false
+	}
+	isOperand := strings.IndexByte("*&.</([{", before) >= 0 && before != after // *Mark* is emphasis
+	isQualified := after == '[' || after == '<' && before != '>' || after == '.' && is(byteAt(s, end+1), letter)
+	isBraced := byteAt(s, lead-1) == '{' || strings.IndexByte("{}=", byteAt(s, skip(s, end, blank))) >= 0
+	return isOperand || isQualified || isBraced || codeWords[s[skipBack(s, lead, letter):lead]]
+}
+
+var (
+	objectWords = setOf(`the a an each every all any this that these those it them him her me us you we they I he she
+		my your his its our their as`)
+	codeWords = setOf(`class type struct interface enum func function def return new import extends implements const`)
+)
 
 // IsPlainWord reports whether s is an ordinary word in lower case.
 func IsPlainWord(s string) bool { return only(s, lower) && gazetteer.Lookup(s).Is(gazetteer.Word) }

@@ -17,7 +17,7 @@ func recalled(known *Known, text string) (values []string) {
 
 func knowing(strict bool) *Known {
 	known := &Known{Strict: strict}
-	for _, name := range []string{"Agnieszka Żurawiecka", "Marek Trzebuchowski", "Will Field", "Ludwig van Zweerde", "Claude Brisebois"} {
+	for _, name := range []string{"Agnieszka Żurawiecka", "Marek Trzebuchowski", "Will Field", "Frank Brown", "Ludwig van Zweerde", "Claude Brisebois"} {
 		known.Add(name, Person)
 	}
 	known.Add("12 Harbour Lane", Address)
@@ -27,13 +27,16 @@ func knowing(strict bool) *Known {
 
 func TestANameIsFoundAgainInPartAndInflected(t *testing.T) {
 	for text, want := range map[string][]string{
-		"Zgłoszenie od Marka Trzebuchowskiego dla Agnieszce.":     {"Marka Trzebuchowskiego", "Agnieszce"},
-		`Done.\nZURAWIECKA, \u017burawiecka, q=%C5%BBurawieckiej`: {"ZURAWIECKA", `\u017burawiecka`, "%C5%BBurawieckiej"},
-		"ask ludwig van zweerde, or Zweerde's team":               {"ludwig van zweerde", "Zweerde"},
-		"Field 2 will load; we told Field. func Field() {}":       {"Field"},
-		"Claude wrote to Claude Brisebois by van":                 {"Claude Brisebois"},
-		"/home/trzebuchowski/Zweerde_test, Harbour Lane":          nil,
-		"12 Harbour Lane, 17.03.1984, 117.03.19845":               {"12 Harbour Lane", "17.03.1984"},
+		"Zgłoszenie od Marka Trzebuchowskiego dla Agnieszce.":           {"Marka Trzebuchowskiego", "Agnieszce"},
+		`Done.\nZURAWIECKA, \u017burawiecka, q=%C5%BBurawieckiej`:       {"ZURAWIECKA", `\u017burawiecka`, "%C5%BBurawieckiej"},
+		"ask ludwig van zweerde, or Zweerde's team":                     {"ludwig van zweerde", "Zweerde"},
+		"Field 2 will load; we told Field. func Field() {}":             {"Field"},
+		"Frank each letter. Frank said no (Frank). Ask for Fields":      {"Frank", "Frank"},
+		"func f(p *Field) (Field, error) { return Field{} }":            nil,
+		"import { Frank, Field } from './Field'; class Field extends X": nil,
+		"Claude wrote to Claude Brisebois by van":                       {"Claude Brisebois"},
+		"/home/trzebuchowski/Zweerde_test, Harbour Lane":                nil,
+		"12 Harbour Lane, 17.03.1984, 117.03.19845":                     {"12 Harbour Lane", "17.03.1984"},
 	} {
 		if got := recalled(knowing(false), text); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", text, got, want)
@@ -45,6 +48,7 @@ func TestAScriptsOutputIsSearchedForAllThatItCanMakeOfAName(t *testing.T) {
 	for text, want := range map[string][]string{
 		"agnieszka-zurawiecka, mtrzebuchowski": {"agnieszka-zurawiecka", "mtrzebuchowski"},
 		"Marek Trz… and Trzeb…":                {"Marek Trz", "Trzeb"},
+		"2Will, Marek7":                        {"2Will", "Marek7"},
 		"field":                                {"field"},
 		"this field will load in Nov":          {"field will"},
 		"HARBOUR, 12, 1984-03-17T00:00, 03-17": {"HARBOUR", "1984-03-17"},

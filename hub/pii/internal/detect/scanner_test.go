@@ -254,7 +254,7 @@ func TestDefaultsKeywordsAndDataSources(t *testing.T) {
 		"| password | «Xk29fmQ7» |", "db:5432:app:kim:«letmein»\n", "\tpassword string\n\tsecret [32]byte\n\ttoken uint32\npassword reset\nhash the password Argon2id",
 		"https://«" + noise(hexadecimals, 32) + "»@o1.example.com/7", "root:«abc»@unix(/run/db)/app", "kim:«Xk29fmQ7»@db:5432/app", "sqlplus kim/«tiger»@orcl",
 		"jdbc:oracle:thin:kim/«tiger»@//db:1521/app", "DSN=a;PWD={«a;b1c2d»};", "uses: actions/checkout@v4", "image:V1alpine3@sha256:0a1b",
-		`PASSWORD=«a\q1\\z»`, "A=1\nDB_PASSWORD=«ab\\ncd\\tx»\nB=2", `PASSWORD=«abc»\nB=2`, `"PASSWORD=«a\\q»\""`,
+		`PASSWORD=«a\q1\\z»`, `DB_PASSWORD=«k"iwi\la$mp-4471»`, "A=1\nDB_PASSWORD=«ab\\ncd\\tx»\nB=2", `PASSWORD=«abc»\nB=2`, `"PASSWORD=«a\\q»\""`,
 		`hasło_old = "«abc»"`, `password: any = "«abc»"`, `password: Optional[str] = "«abc»"`, `let secret: string | null = '«abc»'`,
 		`TOKEN ?= "«a1b2c3d4»"`, `TOKEN :::= "«a1b2c3d4»"`, "<token>\n  «a1b2c3d4»\n</token>",
 	} {
