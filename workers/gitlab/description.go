@@ -22,28 +22,16 @@ func describedAs(text string) described {
 	return described{text, strings.ToLower(base32.StdEncoding.EncodeToString(sum[:5]))}
 }
 
-// replaceDescription calls write unless the new description would take away text
-// that the caller has not read with the tool getter. GitLab has no such check,
-// and shows former descriptions on its paid tiers only.
-func replaceDescription[T any](ctx context.Context, g *instance, text *string, version, getter string, read func() (string, error), write func() (T, error)) (none T, err error) {
-	if err := refuseQuickActions("description", text); err != nil {
-		return none, err
-	}
-	if text == nil {
-		return write()
-	}
-	if err := g.descriptionTurn.Acquire(ctx, 1); err != nil {
-		return none, err
-	}
-	defer g.descriptionTurn.Release(1)
-	current, err := read()
-	switch {
+// checkDescription fails if a new description would take away text that the caller has not read. GitLab has no such
+// check, and shows former descriptions on its paid tiers only.
+func (g *instance) checkDescription(ctx context.Context, to target, text, version string) error {
+	switch current, err := get[described](ctx, g, to.path, nil); {
 	case err != nil:
-		return none, err
-	case version != "" && version != describedAs(current).Version:
-		return none, fmt.Errorf("description_version: nothing was saved, as the description has been edited since; read it again with %s and merge", getter)
-	case version == "" && !kit.Keeps(*text, current):
-		return none, fmt.Errorf("description: nothing was saved, as the present one has text that yours lacks; read it with %s and pass its description_version", getter)
+		return err
+	case version != "" && version != describedAs(current.Description).Version:
+		return fmt.Errorf("description_version: nothing was saved, as the description has been edited since; read it again with %s and merge", to.getter)
+	case version == "" && !kit.Keeps(text, current.Description):
+		return fmt.Errorf("description: nothing was saved, as the present one has text that yours lacks; read it with %s and pass its description_version", to.getter)
 	}
-	return write()
+	return nil
 }

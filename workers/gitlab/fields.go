@@ -1,6 +1,8 @@
 package gitlab
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -42,9 +44,8 @@ func timeArgument(field, value string) (*time.Time, error) {
 
 var quickAction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/\w+(\s|$)`) })
 
-// refuseQuickActions keeps a comment or description from acting as a command.
-// It makes no exception for code blocks: to differ from GitLab on where one
-// ends would let a command through.
+// refuseQuickActions keeps a comment or description from acting as a command. It makes no exception for code blocks:
+// to differ from GitLab on where one ends would let a command through.
 func refuseQuickActions(field string, text *string) error {
 	if text == nil {
 		return nil
@@ -59,33 +60,27 @@ func refuseQuickActions(field string, text *string) error {
 	return nil
 }
 
-// one converts the answer to a call: one(projectOf)(api.GetProject(…)).
-func one[A, T any](convert func(A) T) func(A, *gl.Response, error) (T, error) {
-	return func(answer A, _ *gl.Response, err error) (converted T, _ error) {
-		if err != nil {
-			return converted, err
-		}
-		return convert(answer), nil
+// A moment is a time without GitLab's milliseconds.
+type moment string
+
+func (m *moment) UnmarshalText(text []byte) error {
+	*m = moment(text)
+	if t, err := time.Parse(time.RFC3339, string(text)); err == nil {
+		*m = moment(t.Format(time.RFC3339))
 	}
+	return nil
 }
 
-func stamp(t *time.Time) string {
-	if t == nil {
-		return ""
-	}
-	return t.Format(time.RFC3339)
-}
+// A name stands for the object that GitLab sends for a user, a milestone, an approval or a kind of artifact.
+type name string
 
-func username(user *gl.BasicUser) string {
-	if user == nil {
-		return ""
+func (n *name) UnmarshalJSON(data []byte) error {
+	var object struct {
+		Username, Title string
+		User            name
+		FileType        string `json:"file_type"`
 	}
-	return user.Username
-}
-
-func milestoneTitle(milestone *gl.Milestone) string {
-	if milestone == nil {
-		return ""
-	}
-	return milestone.Title
+	err := json.Unmarshal(data, &object)
+	*n = cmp.Or(object.User, name(cmp.Or(object.Username, object.Title, object.FileType)))
+	return err
 }

@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,7 +30,7 @@ type atRef struct {
 	Ref string `json:"ref,omitempty" jsonschema:"branch, tag or commit; default: the default branch"`
 }
 
-func repositoryPath(path string) string { return strings.Trim(strings.TrimPrefix(path, "./"), "/") }
+func repositoryPath(path string) string { return strings.Trim(strings.TrimPrefix(path+"/", "./"), "/") }
 
 type treeEntry struct {
 	Path string `json:"path"`
@@ -52,10 +49,12 @@ func (g *instance) listTree(ctx context.Context, in treeQuery) ([]treeEntry, err
 		ListOptions: gl.ListOptions{Pagination: "keyset", PerPage: 100}, // this endpoint ignores page numbers
 		Ref:         given(in.Ref), Path: given(repositoryPath(in.Path)), Recursive: given(in.Recursive),
 	}
-	convert := func(n *gl.TreeNode) treeEntry { return treeEntry{n.Path, n.Type} }
-	return follow(ctx, in.Paging, convert, func(next gl.RequestOptionFunc) ([]*gl.TreeNode, *gl.Response, error) {
-		return g.api.Repositories.ListTree(g.project(in.Project), options, gl.WithContext(ctx), next)
-	})
+	entries, err := follow[treeEntry](ctx, g, g.at(in.inProject, "/repository/tree"), options, in.Paging)
+	// Git has no empty folders, but before 17.7 GitLab lists a missing one as empty.
+	if err == nil && len(entries) == 0 && in.Offset == 0 && options.Path != nil {
+		err = fmt.Errorf("path: %q is no folder of the repository; getFile reads a file", in.Path)
+	}
+	return entries, err
 }
 
 // An excerpt names a file, or a range of its lines.
@@ -115,13 +114,20 @@ type textQuery struct {
 }
 
 func (g *instance) getFile(ctx context.Context, in textQuery) (file, error) {
-	stored, _, err := g.api.RepositoryFiles.GetFile(g.project(in.Project), in.path(), &gl.GetFileOptions{Ref: new(cmp.Or(in.Ref, "HEAD"))}, gl.WithContext(ctx))
+	path, query := g.at(in.inProject, "/repository/files/%s", in.path()), filters{Ref: cmp.Or(in.Ref, "HEAD")}
+	stored, err := get[struct {
+		Size    int
+		Content []byte
+	}](ctx, g, path, query)
+	data := stored.Content
+	// GitLab guesses the encoding of a file that is not UTF-8, and converts it. Only the size shows that.
+	if stored.Size > 0 && stored.Size != len(data) {
+		var raw bytes.Buffer
+		err = g.download(ctx, path+"/raw", query, &raw)
+		data = raw.Bytes()
+	}
 	if err != nil {
 		return file{}, err
-	}
-	data, err := base64.StdEncoding.DecodeString(stored.Content)
-	if err != nil {
-		return file{}, fmt.Errorf("GitLab sent %s in a form other than base64: %w", in.path(), err)
 	}
 	size := len(data)
 	if in.Encoding != "" {
@@ -147,20 +153,20 @@ func (g *instance) getBlame(ctx context.Context, in fileQuery) ([]blameRange, er
 	if err != nil {
 		return nil, err
 	}
-	options := &gl.GetFileBlameOptions{Ref: new(cmp.Or(in.Ref, "HEAD"))}
+	blamed, err := get[[]struct {
+		Commit commit
+		Lines  []string
+	}](ctx, g, g.at(in.inProject, "/repository/files/%s/blame", in.path()), filters{Ref: cmp.Or(in.Ref, "HEAD")})
+	var ranges []blameRange
 	line := 1
-	if in.ToLine > 0 { // GitLab takes a range only with both ends
-		options.RangeStart, options.RangeEnd, line = new(int64(from)), new(int64(to)), from
-	}
-	blamed, _, err := g.api.RepositoryFiles.GetFileBlame(g.project(in.Project), in.path(), options, gl.WithContext(ctx))
-	ranges := kit.Each(blamed, func(r *gl.FileBlameRange) blameRange {
-		title, _, _ := strings.Cut(r.Commit.Message, "\n")
-		before := min(max(from-line, 0), len(r.Lines))
-		converted := blameRange{line + before, commitSummary{r.Commit.ID, title, r.Commit.AuthorName, stamp(r.Commit.AuthoredDate)}, r.Lines[before:]}
+	for _, r := range blamed {
+		if first, end := max(from-line, 0), min(to-line+1, len(r.Lines)); first < end {
+			r.Commit.Title, _, _ = strings.Cut(r.Commit.Message, "\n")
+			ranges = append(ranges, blameRange{line + first, r.Commit.commitSummary, r.Lines[first:end]})
+		}
 		line += len(r.Lines)
-		return converted
-	})
-	return slices.DeleteFunc(ranges, func(r blameRange) bool { return len(r.Lines) == 0 }), err
+	}
+	return ranges, err
 }
 
 type codeMatch struct {
@@ -175,24 +181,11 @@ type codeQuery struct {
 	kit.Paging
 }
 
-type blobSearch struct {
-	gl.ListOptions
-	Scope  string `url:"scope"`
-	Search string `url:"search"`
-	Ref    string `url:"ref,omitempty"`
-}
-
 func (g *instance) searchCode(ctx context.Context, in codeQuery) ([]codeMatch, error) {
-	convert := func(b *gl.Blob) codeMatch { return codeMatch{b.Path, b.Startline, b.Data} }
-	return collect(ctx, in.Paging, convert, func(page gl.ListOptions) ([]*gl.Blob, *gl.Response, error) {
-		// The library's method uses the undocumented path /-/search.
-		request, err := g.api.NewRequest(http.MethodGet, "projects/"+gl.PathEscape(g.project(in.Project))+"/search",
-			blobSearch{page, "blobs", in.Query, in.Ref}, []gl.RequestOptionFunc{gl.WithContext(ctx)})
-		if err != nil {
-			return nil, nil, err
-		}
-		var blobs []*gl.Blob
-		response, err := g.api.Do(request, &blobs)
-		return blobs, response, err
-	})
+	query := filters{Scope: "blobs", Search: in.Query, Ref: in.Ref}
+	matches, err := list[gl.Blob](ctx, g, g.at(in.inProject, "/search"), query, in.Paging)
+	if err == nil && len(matches) == 0 {
+		err = g.checkRef(ctx, in.inProject, in.Ref)
+	}
+	return kit.Each(matches, func(b gl.Blob) codeMatch { return codeMatch{b.Path, b.Startline, b.Data} }), err
 }

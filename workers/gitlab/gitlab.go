@@ -1,29 +1,26 @@
 // Package gitlab is the built-in worker for GitLab's REST API, version 4.
 //
-// It drives GitLab's own Go client over the kit's HTTP client, which alone
-// decides about retries, so no write is ever repeated. Results keep GitLab's
-// field names but only the fields that a reader needs: people are usernames,
-// and an object has at most one link.
+// It drives GitLab's own Go client over the kit's HTTP client, which alone decides about retries, so no write is ever
+// repeated. Results keep GitLab's field names, so most are decoded straight from its answers. They have only the fields
+// that a reader needs: people are usernames, and an object has at most one link.
 //
-// A tool does no more than its annotation says. For that reason text that
-// GitLab would run as a quick action, such as a comment "/merge", is refused.
+// A tool does no more than its annotation says. For that reason text that GitLab would run as a quick action,
+// such as a comment "/merge", is refused.
 package gitlab
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 	"golang.org/x/sync/semaphore"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -61,15 +58,16 @@ func open(env kit.Env) (kit.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	api, err := gl.NewClient(env.Secrets["token"],
+	g := &instance{http: client, descriptionTurn: semaphore.NewWeighted(1)}
+	g.api, err = gl.NewClient(env.Secrets["token"],
 		gl.WithBaseURL(client.Base.String()),
 		gl.WithHTTPClient(client.Client),
 		gl.WithoutRetries(),
 		// The kit bounds the load; the library would also pace itself by the first answer's headers.
 		gl.WithCustomLimiter(unpaced{}),
-		gl.WithInterceptor(func(next http.RoundTripper) http.RoundTripper { return explainer{next, client} }),
+		gl.WithInterceptor(func(next http.RoundTripper) http.RoundTripper { return explainer{next, g} }),
 	)
-	return &instance{api: api, http: client, descriptionTurn: semaphore.NewWeighted(1)}, err
+	return g, err
 }
 
 type unpaced struct{}
@@ -85,58 +83,6 @@ func (g *instance) Check(ctx context.Context) error {
 	return err
 }
 
-// An explainer turns failures into the kit's errors before the library sees
-// them, since the library drops the reason for a 404.
-type explainer struct {
-	next   http.RoundTripper
-	client *kit.Client
-}
-
-func (e explainer) RoundTrip(request *http.Request) (*http.Response, error) {
-	// An empty segment would address the collection in place of one of its members.
-	if request.Response == nil && strings.Contains(request.URL.EscapedPath()+"/", "//") {
-		return nil, errors.New("a project, name or path in the arguments is empty")
-	}
-	response, err := e.next.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	failed := response.StatusCode >= http.StatusBadRequest
-	wantsJSON := response.StatusCode/100 == 2 && request.Method != http.MethodDelete && request.Header.Get("Accept") == "application/json"
-	if !failed && !wantsJSON {
-		return response, nil
-	}
-	body, err := io.ReadAll(response.Body)
-	response.Body.Close()
-	switch {
-	case failed:
-		return nil, e.client.StatusError(response, reason(body))
-	case err != nil || !json.Valid(body):
-		return nil, e.client.FormatError(response)
-	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	return response, nil
-}
-
-// reason returns what an error body says. GitLab's message is a string, a list,
-// or lists by field name.
-func reason(body []byte) string {
-	var problem struct {
-		Message     json.RawMessage `json:"message"`
-		Error       string          `json:"error"`
-		Description string          `json:"error_description"`
-	}
-	if json.Unmarshal(body, &problem) != nil {
-		return ""
-	}
-	var message string
-	if json.Unmarshal(problem.Message, &message) != nil {
-		message = string(problem.Message)
-	}
-	parts := []string{message, problem.Error, problem.Description}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
-}
-
 // inProject is embedded in the input of every tool that works in a project.
 type inProject struct {
 	Project kit.Ref `json:"project" jsonschema:"id or group/subgroup/app"`
@@ -148,8 +94,7 @@ type numbered struct {
 	IID int64 `json:"iid"`
 }
 
-// project returns the id or path to hand to the library, which escapes it. It
-// also takes a path that is escaped already, and a project's web address.
+// project returns an id or a path. It also takes a path that is escaped already, and a project's web address.
 func (g *instance) project(ref kit.Ref) string {
 	path := string(ref)
 	if plain, err := url.PathUnescape(path); err == nil {
@@ -157,13 +102,8 @@ func (g *instance) project(ref kit.Ref) string {
 	}
 	path = strings.TrimPrefix(path, strings.TrimSuffix(g.http.Base.String(), "/api/v4")+"/")
 	path, _, _ = strings.Cut(path, "/-/")
-	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
-}
-
-// explain adds to a failure what its status means for one endpoint.
-func explain(err error, meanings map[int]string) error {
-	if failure, ok := errors.AsType[*kit.Error](err); ok && meanings[failure.Status] != "" {
-		return fmt.Errorf("%s (%w)", meanings[failure.Status], failure)
+	if utf8.RuneCountInString(path) < len(path) { // a path has no accents, though the project's name may
+		path = text.Fold(path)
 	}
-	return err
+	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 }

@@ -90,14 +90,13 @@ func numberedRecords(count int) []gitlabtest.Record {
 func TestPaging(t *testing.T) {
 	for _, test := range []struct {
 		records, first, count int
-		hideTotals            bool
 		args, failure         string
 	}{
-		{records: 130, first: 1, count: 130, hideTotals: true},
-		{records: 1000, first: 1, count: 1000, hideTotals: true},
+		{records: 130, first: 1, count: 130},
+		{records: 1000, first: 1, count: 1000},
 		{records: 1001, failure: "has 1001 items"},
-		{records: 1001, hideTotals: true, failure: "more than 1000"},
-		{records: 1200, args: `,"limit":1100`, first: 1, count: 1100, hideTotals: true},
+		{records: 10_001, failure: "more than 1000"},
+		{records: 10_001, args: `,"limit":1100`, first: 1, count: 1100},
 		{records: 1200, args: `,"offset":1150`, first: 1151, count: 50},
 		{records: 130, args: `,"offset":95,"limit":10`, first: 96, count: 10},
 		{records: 130, args: `,"offset":500`},
@@ -105,9 +104,6 @@ func TestPaging(t *testing.T) {
 		standIn, records := gitlabtest.New(), numberedRecords(test.records)
 		standIn.Set("merge_requests", records)
 		standIn.Set("merge_requests/1/diffs", records)
-		if test.hideTotals {
-			standIn.HideTotals()
-		}
 		worker := start(t, standIn)
 		if test.failure != "" {
 			for _, message := range []string{worker.Fail("listMrIds", `{"project":7}`), worker.Fail("listMrDiffs", `{"project":7,"iid":1}`)} {
@@ -170,11 +166,11 @@ func TestRefusals(t *testing.T) {
 		{"listCommits", `{"project":7,"since":"03/04/2027"}`, "since: \"03/04/2027\" is not a date", 0},
 		{"deleteBranch", `{"project":7,"branch":""}`, "is empty", 0},
 		{"deleteBranch", `{"project":7,"branch":"../../../7?x"}`, "404 Branch Not Found", 1},
-		{"updateMr", `{"project":7,"iid":1,"reviewers":["nobody"]}`, `reviewers: no user has the username "nobody"`, 0},
-		{"listMrIds", `{"project":7,"author":"Sample author"}`, `author: no user has the username "Sample author"`, 0},
+		{"updateMr", `{"project":7,"iid":1,"reviewers":["nobody"]}`, `reviewers: no user is called "nobody"`, 0},
+		{"listMrIds", `{"project":7,"author":"Sample"}`, `author: no user is called "Sample"`, 0},
 		{"listMrs", `{"project":7,"reviewer":"nobody"}`, "reviewer: no user", 0},
-		{"listIssues", `{"project":7,"author":"nobody","assignee":"nobody"}`, "author: no user has the username \"nobody\"; listMembers shows those of a project\nassignee: no user", 0},
-		{"updateIssue", `{"project":7,"iid":1,"milestone":"v9"}`, `the active ones are ["v1.1"]`, 0},
+		{"listIssues", `{"project":7,"author":"nobody","assignee":"nobody"}`, "author: no user is called \"nobody\"; listMembers shows those of a project\nassignee: no user", 0},
+		{"updateIssue", `{"project":7,"iid":1,"milestone":"v9"}`, `the active ones are ["v1.1" "Jesień"]`, 0},
 		{"createIssue", `{"project":7,"title":"t","due_date":"tomorrow"}`, "due_date", 0},
 		{"createIssue", `{"project":7,"title":""}`, "title is missing", 1},
 		{"createLabel", `{"project":7,"name":"bug","color":"red"}`, "has already been taken", 1},

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -27,26 +26,29 @@ func jobTools() []kit.Tool {
 }
 
 type job struct {
-	ID            int64    `json:"id"`
-	Name          string   `json:"name"`
-	Stage         string   `json:"stage"`
-	Status        string   `json:"status"`
-	FailureReason string   `json:"failure_reason,omitempty"`
-	AllowFailure  bool     `json:"allow_failure"`
-	PipelineID    int64    `json:"pipeline_id"`
-	Ref           string   `json:"ref"`
-	FinishedAt    string   `json:"finished_at,omitempty"`
-	Duration      float64  `json:"duration,omitempty" jsonschema:"seconds"`
-	Artifacts     []string `json:"artifacts,omitempty" jsonschema:"their types, such as archive or junit"`
-	WebURL        string   `json:"web_url"`
+	ID            int64   `json:"id"`
+	Name          string  `json:"name"`
+	Stage         string  `json:"stage"`
+	Status        string  `json:"status"`
+	FailureReason string  `json:"failure_reason,omitempty"`
+	AllowFailure  bool    `json:"allow_failure"`
+	PipelineID    int64   `json:"pipeline_id"`
+	Ref           string  `json:"ref"`
+	FinishedAt    moment  `json:"finished_at,omitempty"`
+	Duration      float64 `json:"duration,omitempty" jsonschema:"seconds"`
+	Artifacts     []name  `json:"artifacts,omitempty" jsonschema:"their types, such as archive or junit"`
+	WebURL        string  `json:"web_url"`
 }
 
-func jobOf(j *gl.Job) job {
-	return job{
-		ID: j.ID, Name: j.Name, Stage: j.Stage, Status: j.Status, FailureReason: j.FailureReason, AllowFailure: j.AllowFailure,
-		PipelineID: j.Pipeline.ID, Ref: j.Ref, FinishedAt: stamp(j.FinishedAt), Duration: j.Duration, WebURL: j.WebURL,
-		Artifacts: kit.Each(j.Artifacts, func(a gl.JobArtifact) string { return a.FileType }),
-	}
+// A jobRecord is a job as GitLab sends it.
+type jobRecord struct {
+	job
+	Pipeline pipelineSummary
+}
+
+func (j jobRecord) result() job {
+	j.PipelineID = j.Pipeline.ID
+	return j.job
 }
 
 type jobQuery struct {
@@ -54,18 +56,10 @@ type jobQuery struct {
 	statusFilter
 }
 
-func (q jobQuery) options(page gl.ListOptions) *gl.ListJobsOptions {
-	options := &gl.ListJobsOptions{ListOptions: page}
-	if q.Status != "" {
-		options.Scope = &[]gl.BuildStateValue{gl.BuildStateValue(q.Status)}
-	}
-	return options
-}
-
 func (g *instance) listJobs(ctx context.Context, in jobQuery) ([]job, error) {
-	return collect(ctx, in.Paging, jobOf, func(page gl.ListOptions) ([]*gl.Job, *gl.Response, error) {
-		return g.api.Jobs.ListPipelineJobs(g.project(in.Project), in.PipelineID, in.options(page), gl.WithContext(ctx))
-	})
+	path := g.at(in.inProject, "/pipelines/%d/jobs", in.PipelineID)
+	jobs, err := list[jobRecord](ctx, g, path, filters{Status: in.Status}, in.Paging)
+	return kit.Each(jobs, jobRecord.result), err
 }
 
 type inJob struct {
@@ -74,22 +68,13 @@ type inJob struct {
 }
 
 func (g *instance) getJob(ctx context.Context, in inJob) (job, error) {
-	return one(jobOf)(g.api.Jobs.GetJob(g.project(in.Project), in.JobID, gl.WithContext(ctx)))
+	found, err := get[jobRecord](ctx, g, g.at(in.inProject, "/jobs/%d", in.JobID), nil)
+	return found.result(), err
 }
 
 func (g *instance) retryJob(ctx context.Context, in inJob) (job, error) {
-	return one(jobOf)(g.api.Jobs.RetryJob(g.project(in.Project), in.JobID, gl.WithContext(ctx)))
-}
-
-// download copies a job's raw resource to w. The library's own methods would
-// hold all of a log in memory.
-func (g *instance) download(ctx context.Context, in inJob, resource string, w io.Writer) error {
-	path := fmt.Sprintf("projects/%s/jobs/%d/%s", gl.PathEscape(g.project(in.Project)), in.JobID, resource)
-	request, err := g.api.NewRequest(http.MethodGet, path, nil, []gl.RequestOptionFunc{gl.WithContext(ctx), gl.WithHeader("Accept", "*/*")})
-	if err == nil {
-		_, err = g.api.Do(request, w)
-	}
-	return err
+	started, err := send[jobRecord](ctx, g, http.MethodPost, g.at(in.inProject, "/jobs/%d/retry", in.JobID), nil)
+	return started.result(), err
 }
 
 type logQuery struct {
@@ -99,7 +84,7 @@ type logQuery struct {
 
 func (g *instance) getJobLog(ctx context.Context, in logQuery) (jobLog, error) {
 	var end tail
-	if err := g.download(kit.Streamed(ctx), in.inJob, "trace", &end); err != nil {
+	if err := g.download(kit.Streamed(ctx), g.at(in.inProject, "/jobs/%d/trace", in.JobID), nil, &end); err != nil {
 		return jobLog{}, err
 	}
 	return end.log(cmp.Or(in.Lines, 200)), nil
@@ -115,12 +100,10 @@ type artifactQuery struct {
 	kit.Paging
 }
 
-var artifactsGone = map[int]string{http.StatusNotFound: "the artifacts may have expired, or hold only reports"}
-
 func (g *instance) listArtifacts(ctx context.Context, in artifactQuery) ([]artifact, error) {
 	var data bytes.Buffer
-	if err := g.download(ctx, in.inJob, "artifacts", &data); err != nil {
-		return nil, explain(err, artifactsGone)
+	if err := g.download(ctx, g.at(in.inProject, "/jobs/%d/artifacts", in.JobID), nil, &data); err != nil {
+		return nil, err
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data.Bytes()), int64(data.Len()))
 	if err != nil {
@@ -146,8 +129,8 @@ func (g *instance) getArtifactFile(ctx context.Context, in artifactFile) (file, 
 		return file{}, fmt.Errorf("path: %w", err)
 	}
 	var data bytes.Buffer
-	if err := g.download(ctx, in.inJob, "artifacts/"+path, &data); err != nil {
-		return file{}, explain(err, artifactsGone)
+	if err := g.download(ctx, g.at(in.inProject, "/jobs/%d/artifacts/", in.JobID)+path, nil, &data); err != nil {
+		return file{}, err
 	}
 	return in.of(data.Bytes())
 }

@@ -44,8 +44,7 @@ var decoration = sync.OnceValue(func() *regexp.Regexp {
 	}, "|"))
 })
 
-// lineHead matches a runner's timestamp, the stream, and a + if the line goes on
-// from that stream's last one.
+// lineHead matches a runner's timestamp, the stream, and a + if the line goes on from that stream's last one.
 var lineHead = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]+Z ([0-9a-f]{2}[OE])([ +])`)
 })

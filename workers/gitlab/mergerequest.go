@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -27,24 +28,13 @@ func mergeRequestTools() []kit.Tool {
 
 type mrSummary struct {
 	tracked
-	ProjectID    int64    `json:"project_id"`
-	Draft        bool     `json:"draft"`
-	Reviewers    []string `json:"reviewers"`
-	SourceBranch string   `json:"source_branch"`
-	TargetBranch string   `json:"target_branch"`
-	MergeStatus  string   `json:"detailed_merge_status"`
-	MergedAt     string   `json:"merged_at,omitempty"`
-}
-
-func mrSummaryOf(m *gl.BasicMergeRequest) mrSummary {
-	return mrSummary{
-		tracked: tracked{
-			IID: m.IID, Title: m.Title, State: m.State, Author: username(m.Author), Assignees: kit.Each(m.Assignees, username), Labels: m.Labels,
-			Milestone: milestoneTitle(m.Milestone), CreatedAt: stamp(m.CreatedAt), UpdatedAt: stamp(m.UpdatedAt), WebURL: m.WebURL,
-		},
-		ProjectID: m.ProjectID, Draft: m.Draft, Reviewers: kit.Each(m.Reviewers, username), SourceBranch: m.SourceBranch,
-		TargetBranch: m.TargetBranch, MergeStatus: m.DetailedMergeStatus, MergedAt: stamp(m.MergedAt),
-	}
+	ProjectID    int64  `json:"project_id"`
+	Draft        bool   `json:"draft"`
+	Reviewers    []name `json:"reviewers"`
+	SourceBranch string `json:"source_branch"`
+	TargetBranch string `json:"target_branch"`
+	MergeStatus  string `json:"detailed_merge_status"`
+	MergedAt     moment `json:"merged_at,omitempty"`
 }
 
 type mergeRequest struct {
@@ -58,51 +48,53 @@ type mergeRequest struct {
 	MergeError     string `json:"merge_error,omitempty"`
 }
 
-func mergeRequestOf(m *gl.MergeRequest) mergeRequest {
-	return mergeRequest{
-		mrSummary: mrSummaryOf(&m.BasicMergeRequest), described: describedAs(m.Description), SHA: m.SHA, HasConflicts: m.HasConflicts, ChangesCount: m.ChangesCount,
-		AutoMerge: m.MergeWhenPipelineSucceeds, MergeCommitSHA: cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA), MergeError: m.MergeError,
-	}
+// An mrRecord is a merge request as GitLab sends it.
+type mrRecord struct {
+	mergeRequest
+	// OldStatus is the only one before 15.6. It tells of conflicts alone.
+	OldStatus       string                  `json:"merge_status"`
+	Scheduled       bool                    `json:"merge_when_pipeline_succeeds"`
+	Squash          bool                    `json:"squash"`
+	SquashOnMerge   bool                    `json:"squash_on_merge"`
+	SquashCommitSHA string                  `json:"squash_commit_sha"`
+	Pipeline        *pipeline               `json:"pipeline"`
+	HeadPipeline    *pipeline               `json:"head_pipeline"`
+	DiffRefs        gl.MergeRequestDiffRefs `json:"diff_refs"`
+}
+
+func (m mrRecord) result() mergeRequest {
+	m.MergeStatus, m.MergeCommitSHA = cmp.Or(m.MergeStatus, m.OldStatus), cmp.Or(m.MergeCommitSHA, m.SquashCommitSHA)
+	m.described, m.AutoMerge = describedAs(m.Description), m.Scheduled
+	return m.mergeRequest
+}
+
+func (m mrRecord) summary() mrSummary { return m.result().mrSummary }
+
+func (g *instance) atMr(in numbered, format string, args ...any) string {
+	return g.at(in.inProject, fmt.Sprint("/merge_requests/", in.IID)+format, args...)
 }
 
 type mrQuery struct {
 	inProject
 	State        string `json:"state,omitempty" enum:"opened,merged,closed,all" jsonschema:"default all"`
-	Reviewer     string `json:"reviewer,omitempty" jsonschema:"username, or me"`
+	Reviewer     string `json:"reviewer,omitempty" jsonschema:"username, me, None or Any"`
 	SourceBranch string `json:"source_branch,omitempty"`
 	TargetBranch string `json:"target_branch,omitempty"`
 	listFilter
 }
 
 func (g *instance) listMrIDs(ctx context.Context, in mrQuery) ([]int64, error) {
-	return findMrs(ctx, g, in, "simple", func(m *gl.BasicMergeRequest) int64 { return m.IID })
+	return findMrs(ctx, g, in, "simple", func(m mrRecord) int64 { return m.IID })
 }
 
 func (g *instance) listMrs(ctx context.Context, in mrQuery) ([]mrSummary, error) {
-	return findMrs(ctx, g, in, "", mrSummaryOf)
+	return findMrs(ctx, g, in, "", mrRecord.summary)
 }
 
-func findMrs[T any](ctx context.Context, g *instance, in mrQuery, view string, convert func(*gl.BasicMergeRequest) T) ([]T, error) {
-	updatedAfter, err := timeArgument("updated_after", in.UpdatedAfter)
-	if err := errors.Join(err, g.filterUser(ctx, "author", &in.Author), g.filterUser(ctx, "reviewer", &in.Reviewer)); err != nil {
-		return nil, err
-	}
-	options := gl.ListProjectMergeRequestsOptions{
-		View: given(view), State: given(in.State), AuthorUsername: given(in.Author), ReviewerUsername: given(in.Reviewer),
-		Labels: labelList(in.Labels), Milestone: given(in.Milestone), Search: given(in.Search), UpdatedAfter: updatedAfter,
-		SourceBranch: given(in.SourceBranch), TargetBranch: given(in.TargetBranch),
-	}
-	if in.Assignee != "" {
-		assignee, err := g.people(ctx, "assignee", []string{in.Assignee})
-		if err != nil {
-			return nil, err
-		}
-		options.AssigneeID = gl.AssigneeID((*assignee.ids)[0])
-	}
-	return collect(ctx, in.Paging, convert, func(page gl.ListOptions) ([]*gl.BasicMergeRequest, *gl.Response, error) {
-		options.ListOptions = page
-		return g.api.MergeRequests.ListProjectMergeRequests(g.project(in.Project), &options, gl.WithContext(ctx))
-	})
+func findMrs[T any](ctx context.Context, g *instance, in mrQuery, view string, convert func(mrRecord) T) ([]T, error) {
+	query := filters{View: view, State: in.State, Reviewer: in.Reviewer, Source: in.SourceBranch, Target: in.TargetBranch}
+	found, err := find[mrRecord](ctx, g, in.inProject, g.at(in.inProject, "/merge_requests"), in.listFilter, query)
+	return kit.Each(found, convert), err
 }
 
 type myMrQuery struct {
@@ -112,18 +104,12 @@ type myMrQuery struct {
 
 func (g *instance) listMyMrs(ctx context.Context, in myMrQuery) ([]mrSummary, error) {
 	scopes := map[string]string{"reviewer": "all", "assignee": "assigned_to_me", "author": "created_by_me"}
-	options := gl.ListMergeRequestsOptions{State: new("opened"), Scope: new(scopes[in.Role])}
+	query := filters{State: "opened", Scope: scopes[in.Role]}
 	if in.Role == "reviewer" {
-		me, err := g.getCurrentUser(ctx, struct{}{})
-		if err != nil {
-			return nil, err
-		}
-		options.ReviewerUsername = &me.Username
+		query.Reviewer = "me"
 	}
-	return collect(ctx, in.Paging, mrSummaryOf, func(page gl.ListOptions) ([]*gl.BasicMergeRequest, *gl.Response, error) {
-		options.ListOptions = page
-		return g.api.MergeRequests.ListMergeRequests(&options, gl.WithContext(ctx))
-	})
+	found, err := find[mrRecord](ctx, g, inProject{}, "merge_requests", listFilter{Paging: in.Paging}, query)
+	return kit.Each(found, mrRecord.summary), err
 }
 
 type fullMr struct {
@@ -137,7 +123,7 @@ func (g *instance) getMrFull(ctx context.Context, in numbered) (fullMr, error) {
 	var full fullMr
 	var group errgroup.Group
 	group.Go(func() error {
-		state, err := one(approvalsOf)(g.api.MergeRequestApprovals.GetConfiguration(g.project(in.Project), in.IID, gl.WithContext(ctx)))
+		state, err := get[approvals](ctx, g, g.atMr(in, "/approvals"), nil)
 		if kit.HasStatus(err, http.StatusNotFound) || kit.HasStatus(err, http.StatusForbidden) {
 			return nil
 		}
@@ -145,7 +131,7 @@ func (g *instance) getMrFull(ctx context.Context, in numbered) (fullMr, error) {
 		return err
 	})
 	group.Go(func() error {
-		threads, err := g.listMrDiscussions(ctx, numberedList{in, everyNote})
+		threads, err := g.listMrDiscussions(ctx, numberedList{in, whole})
 		for _, thread := range threads {
 			if len(thread.Notes) != 1 || !thread.Notes[0].System {
 				full.Discussions = append(full.Discussions, thread)
@@ -153,16 +139,11 @@ func (g *instance) getMrFull(ctx context.Context, in numbered) (fullMr, error) {
 		}
 		return err
 	})
-	m, _, err := g.api.MergeRequests.GetMergeRequest(g.project(in.Project), in.IID, nil, gl.WithContext(ctx))
+	m, err := get[mrRecord](ctx, g, g.atMr(in, ""), nil)
 	if err := cmp.Or(err, group.Wait()); err != nil {
 		return fullMr{}, err
 	}
-	full.mergeRequest = mergeRequestOf(m)
-	if m.HeadPipeline != nil {
-		full.Pipeline = new(pipelineOf(m.HeadPipeline))
-	} else if m.Pipeline != nil {
-		full.Pipeline = &pipeline{pipelineSummary: pipelineSummaryOf(m.Pipeline)}
-	}
+	full.mergeRequest, full.Pipeline = m.result(), cmp.Or(m.HeadPipeline, m.Pipeline)
 	return full, nil
 }
 
@@ -181,23 +162,21 @@ type changedMr struct {
 }
 
 // writeMr looks the names in fields up, sends the change, and reports what did not take.
-func (g *instance) writeMr(ctx context.Context, project string, fields mrFields, a amendment, send func(p plan, reviewers *[]int64) (*gl.MergeRequest, *gl.Response, error)) (changedMr, error) {
-	p, err := g.plan(ctx, project, fields.triage)
+func (g *instance) writeMr(ctx context.Context, to target, e edit, fields mrFields, a amendment) (changedMr, error) {
+	reviewers, err := g.users(ctx, to.inProject, "reviewers", fields.Reviewers)
 	if err != nil {
 		return changedMr{}, err
 	}
-	reviewers, err := g.people(ctx, "reviewers", fields.Reviewers)
+	e.ReviewerIDs, e.TargetBranch = reviewers, given(fields.TargetBranch)
+	e.RemoveSourceBranch, e.Squash = fields.RemoveSourceBranch, fields.Squash
+	m, err := save[mrRecord](ctx, g, to, e, &fields.triage, &a)
 	if err != nil {
 		return changedMr{}, err
 	}
-	m, err := one(mergeRequestOf)(send(p, reviewers.ids))
-	if err != nil {
-		return changedMr{}, err
-	}
-	result := p.compare(a, m.tracked)
-	result.expect("reviewers", reviewers.match(m.Reviewers))
-	result.report(ctx)
-	return changedMr{m, result}, nil
+	return changedMr{m.result(), fields.compare(ctx, a, m.tracked, map[string]bool{
+		"reviewers":     sameSet(fields.Reviewers, m.Reviewers),
+		"target_branch": fields.TargetBranch == "" || fields.TargetBranch == m.TargetBranch,
+	})}, nil
 }
 
 type newMr struct {
@@ -215,13 +194,8 @@ func (g *instance) createMr(ctx context.Context, in newMr) (changedMr, error) {
 		}
 		in.TargetBranch = home.DefaultBranch
 	}
-	project := g.project(in.Project)
-	return g.writeMr(ctx, project, in.mrFields, amendment{}, func(p plan, reviewers *[]int64) (*gl.MergeRequest, *gl.Response, error) {
-		return g.api.MergeRequests.CreateMergeRequest(project, &gl.CreateMergeRequestOptions{
-			Title: &in.Title, SourceBranch: &in.SourceBranch, TargetBranch: &in.TargetBranch, Description: in.Description, Labels: labelList(in.Labels),
-			AssigneeIDs: p.assignees.ids, ReviewerIDs: reviewers, MilestoneID: p.milestone, RemoveSourceBranch: in.RemoveSourceBranch, Squash: in.Squash,
-		}, gl.WithContext(ctx))
-	})
+	to := target{inProject: in.inProject, path: g.at(in.inProject, "/merge_requests")}
+	return g.writeMr(ctx, to, edit{SourceBranch: in.SourceBranch}, in.mrFields, amendment{Title: in.Title})
 }
 
 type mrChange struct {
@@ -231,22 +205,7 @@ type mrChange struct {
 }
 
 func (g *instance) updateMr(ctx context.Context, in mrChange) (changedMr, error) {
-	project := g.project(in.Project)
-	send := func(p plan, reviewers *[]int64) (*gl.MergeRequest, *gl.Response, error) {
-		return g.api.MergeRequests.UpdateMergeRequest(project, in.IID, &gl.UpdateMergeRequestOptions{
-			Title: given(in.Title), TargetBranch: given(in.TargetBranch), Description: in.Description, StateEvent: in.stateEvent(),
-			Labels: labelList(in.Labels), AddLabels: labelList(in.AddLabels), RemoveLabels: labelList(in.RemoveLabels),
-			AssigneeIDs: p.assignees.ids, ReviewerIDs: reviewers, MilestoneID: p.milestone, RemoveSourceBranch: in.RemoveSourceBranch, Squash: in.Squash,
-		}, gl.WithContext(ctx))
-	}
-	return replaceDescription(ctx, g, in.Description, in.DescriptionVersion, "getMrFull", func() (string, error) {
-		m, err := g.mr(ctx, in.numbered)
-		return m.Description, err
-	}, func() (changedMr, error) { return g.writeMr(ctx, project, in.mrFields, in.amendment, send) })
-}
-
-func (g *instance) mr(ctx context.Context, in numbered) (mergeRequest, error) {
-	return one(mergeRequestOf)(g.api.MergeRequests.GetMergeRequest(g.project(in.Project), in.IID, nil, gl.WithContext(ctx)))
+	return g.writeMr(ctx, target{in.inProject, g.atMr(in.numbered, ""), "getMrFull"}, edit{}, in.mrFields, in.amendment)
 }
 
 // reviewed names a merge request in the state in which it was read.
@@ -263,8 +222,6 @@ func (r reviewed) check() error {
 	return nil
 }
 
-const headMoved = "the source branch has moved on from sha; read the merge request again"
-
 type merge struct {
 	reviewed
 	AutoMerge          bool   `json:"auto_merge,omitempty" jsonschema:"wait for the pipeline to succeed"`
@@ -274,18 +231,46 @@ type merge struct {
 }
 
 func (g *instance) mergeMr(ctx context.Context, in merge) (mergeRequest, error) {
-	if err := in.check(); err != nil {
+	if err := cmp.Or(in.check(), g.settleSquash(ctx, in)); err != nil {
 		return mergeRequest{}, err
 	}
-	m, err := one(mergeRequestOf)(g.api.MergeRequests.AcceptMergeRequest(g.project(in.Project), in.IID, &gl.AcceptMergeRequestOptions{
+	m, err := send[mrRecord](ctx, g, http.MethodPut, g.atMr(in.numbered, "/merge"), gl.AcceptMergeRequestOptions{
 		SHA: &in.SHA, Squash: in.Squash, ShouldRemoveSourceBranch: in.RemoveSourceBranch,
 		MergeCommitMessage: given(in.Message), SquashCommitMessage: given(in.Message), AutoMerge: given(in.AutoMerge),
 		// Before 17.11 GitLab ignores auto_merge, and would merge at once.
 		MergeWhenPipelineSucceeds: given(in.AutoMerge),
-	}, gl.WithContext(ctx)))
-	return m, explain(err, map[int]string{
-		http.StatusUnauthorized:     "this account may not merge it, unless the token itself is wrong",
-		http.StatusMethodNotAllowed: "it cannot be merged now; detailed_merge_status in getMrFull says why",
-		http.StatusConflict:         headMoved,
 	})
+	// A success does not prove that the merge was made or scheduled.
+	if err == nil && m.State == "opened" && (!in.AutoMerge || !m.Scheduled) {
+		err = fmt.Errorf("GitLab did not merge it: %s", cmp.Or(m.MergeError, m.summary().MergeStatus))
+	}
+	return m.result(), err
+}
+
+// settleSquash sees to it that the merge is squashed, or not, as asked. GitLab ignores squash: false on a merge, and
+// lets the project's setting overrule either value.
+func (g *instance) settleSquash(ctx context.Context, in merge) error {
+	if in.Squash == nil {
+		return nil
+	}
+	overruling := map[bool]gl.SquashOptionValue{true: gl.SquashOptionNever, false: gl.SquashOptionAlways}[*in.Squash]
+	overruled := fmt.Errorf("squash: nothing was merged, as the project %s squashes; leave squash out", overruling)
+	if home, err := get[gl.Project](ctx, g, g.at(in.inProject, ""), nil); err == nil && home.SquashOption == overruling {
+		return overruled
+	} else if *in.Squash {
+		return nil
+	}
+	m, err := get[mrRecord](ctx, g, g.atMr(in.numbered, ""), nil)
+	if err != nil || m.State != "opened" { // GitLab refuses to merge one that is not open
+		return err
+	} else if m.SHA != in.SHA {
+		return errors.New(headMoved)
+	}
+	if m.Squash {
+		m, err = send[mrRecord](ctx, g, http.MethodPut, g.atMr(in.numbered, ""), map[string]bool{"squash": false})
+	}
+	if m.Squash || m.SquashOnMerge { // a branch rule can require it too
+		return overruled
+	}
+	return err
 }

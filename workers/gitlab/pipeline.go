@@ -2,6 +2,7 @@ package gitlab
 
 import (
 	"context"
+	"net/http"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -24,28 +25,17 @@ type pipelineSummary struct {
 	Ref       string `json:"ref"`
 	SHA       string `json:"sha"`
 	Source    string `json:"source,omitempty"`
-	CreatedAt string `json:"created_at,omitempty"`
+	CreatedAt moment `json:"created_at,omitempty"`
 	WebURL    string `json:"web_url"`
-}
-
-func pipelineSummaryOf(p *gl.PipelineInfo) pipelineSummary {
-	return pipelineSummary{ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: p.Ref, SHA: p.SHA, Source: p.Source, CreatedAt: stamp(p.CreatedAt), WebURL: p.WebURL}
 }
 
 type pipeline struct {
 	pipelineSummary
-	User       string `json:"user,omitempty"`
-	FinishedAt string `json:"finished_at,omitempty"`
+	User       name   `json:"user,omitempty"`
+	FinishedAt moment `json:"finished_at,omitempty"`
 	Duration   int64  `json:"duration,omitempty" jsonschema:"seconds"`
 	Coverage   string `json:"coverage,omitempty"`
 	YAMLErrors string `json:"yaml_errors,omitempty"`
-}
-
-func pipelineOf(p *gl.Pipeline) pipeline {
-	return pipeline{
-		pipelineSummary: pipelineSummary{ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: p.Ref, SHA: p.SHA, Source: string(p.Source), CreatedAt: stamp(p.CreatedAt), WebURL: p.WebURL},
-		User:            username(p.User), FinishedAt: stamp(p.FinishedAt), Duration: p.Duration, Coverage: p.Coverage, YAMLErrors: p.YamlErrors,
-	}
 }
 
 // statusFilter is what pipelines and jobs share when they are listed.
@@ -56,7 +46,7 @@ type statusFilter struct {
 
 type pipelineQuery struct {
 	inProject
-	Ref          string `json:"ref,omitempty" jsonschema:"branch or tag"`
+	Ref          string `json:"ref,omitempty" jsonschema:"branch or tag; getMrFull has a merge request's pipeline"`
 	SHA          string `json:"sha,omitempty"`
 	UpdatedAfter string `json:"updated_after,omitempty" jsonschema:"ISO 8601"`
 	statusFilter
@@ -67,11 +57,16 @@ func (g *instance) listPipelines(ctx context.Context, in pipelineQuery) ([]pipel
 	if err != nil {
 		return nil, err
 	}
-	return collect(ctx, in.Paging, pipelineSummaryOf, func(page gl.ListOptions) ([]*gl.PipelineInfo, *gl.Response, error) {
-		return g.api.Pipelines.ListProjectPipelines(g.project(in.Project), &gl.ListProjectPipelinesOptions{
-			ListOptions: page, Ref: given(in.Ref), SHA: given(in.SHA), Status: given(gl.BuildStateValue(in.Status)), UpdatedAfter: updatedAfter,
-		}, gl.WithContext(ctx))
-	})
+	if in.SHA != "" && len(in.SHA) < 40 { // GitLab finds nothing by a short one
+		full, err := g.getCommit(ctx, inCommit{in.inProject, in.SHA})
+		if err != nil {
+			return nil, err
+		}
+		in.SHA = full.ID
+	}
+	return list[pipelineSummary](ctx, g, g.at(in.inProject, "/pipelines"), gl.ListProjectPipelinesOptions{
+		Ref: given(in.Ref), SHA: given(in.SHA), Status: given(gl.BuildStateValue(in.Status)), UpdatedAfter: updatedAfter,
+	}, in.Paging)
 }
 
 type inPipeline struct {
@@ -80,11 +75,11 @@ type inPipeline struct {
 }
 
 func (g *instance) getPipeline(ctx context.Context, in inPipeline) (pipeline, error) {
-	return one(pipelineOf)(g.api.Pipelines.GetPipeline(g.project(in.Project), in.PipelineID, gl.WithContext(ctx)))
+	return get[pipeline](ctx, g, g.at(in.inProject, "/pipelines/%d", in.PipelineID), nil)
 }
 
 func (g *instance) retryPipeline(ctx context.Context, in inPipeline) (pipeline, error) {
-	return one(pipelineOf)(g.api.Pipelines.RetryPipelineBuild(g.project(in.Project), in.PipelineID, gl.WithContext(ctx)))
+	return send[pipeline](ctx, g, http.MethodPost, g.at(in.inProject, "/pipelines/%d/retry", in.PipelineID), nil)
 }
 
 type triggerJob struct {
@@ -95,15 +90,6 @@ type triggerJob struct {
 }
 
 func (g *instance) listTriggerJobs(ctx context.Context, in jobQuery) ([]triggerJob, error) {
-	convert := func(b *gl.Bridge) triggerJob {
-		trigger := triggerJob{ID: b.ID, Name: b.Name, Status: b.Status}
-		if b.DownstreamPipeline != nil {
-			trigger.Downstream = new(pipelineSummaryOf(b.DownstreamPipeline))
-		}
-		return trigger
-	}
-	return collect(ctx, in.Paging, convert, func(page gl.ListOptions) ([]*gl.Bridge, *gl.Response, error) {
-		//nolint:staticcheck // Deprecated in GitLab 19.2, but older releases have only this route.
-		return g.api.Jobs.ListPipelineBridges(g.project(in.Project), in.PipelineID, in.options(page), gl.WithContext(ctx))
-	})
+	path := g.at(in.inProject, "/pipelines/%d/bridges", in.PipelineID) // deprecated in 19.2, but the only one before
+	return list[triggerJob](ctx, g, path, filters{Status: in.Status}, in.Paging)
 }

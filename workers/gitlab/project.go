@@ -24,7 +24,7 @@ type user struct {
 }
 
 func (g *instance) getCurrentUser(ctx context.Context, _ struct{}) (user, error) {
-	return one(func(u *gl.User) user { return user{u.ID, u.Username, u.Name} })(g.api.Users.CurrentUser(gl.WithContext(ctx)))
+	return get[user](ctx, g, "user", nil)
 }
 
 type project struct {
@@ -36,15 +36,8 @@ type project struct {
 	Visibility     string   `json:"visibility,omitempty"`
 	Archived       bool     `json:"archived,omitempty"`
 	Topics         []string `json:"topics,omitempty"`
-	LastActivityAt string   `json:"last_activity_at"`
+	LastActivityAt moment   `json:"last_activity_at"`
 	WebURL         string   `json:"web_url"`
-}
-
-func projectOf(p *gl.Project) project {
-	return project{
-		ID: p.ID, Path: p.PathWithNamespace, Name: p.Name, Description: p.Description, DefaultBranch: p.DefaultBranch,
-		Visibility: string(p.Visibility), Archived: p.Archived, Topics: p.Topics, LastActivityAt: stamp(p.LastActivityAt), WebURL: p.WebURL,
-	}
 }
 
 type projectQuery struct {
@@ -54,16 +47,19 @@ type projectQuery struct {
 }
 
 func (g *instance) listProjects(ctx context.Context, in projectQuery) ([]project, error) {
-	return collect(ctx, in.Paging, projectOf, func(page gl.ListOptions) ([]*gl.Project, *gl.Response, error) {
-		return g.api.Projects.ListProjects(&gl.ListProjectsOptions{
-			ListOptions: page, Membership: given(!in.AllVisible), OrderBy: new("last_activity_at"),
-			Search: given(in.Search), SearchNamespaces: given(in.Search != ""),
-		}, gl.WithContext(ctx))
-	})
+	all := gl.ListProjectsOptions{Membership: given(!in.AllVisible), OrderBy: new("last_activity_at")}
+	query := all
+	query.Search, query.SearchNamespaces = given(in.Search), given(in.Search != "")
+	found, err := list[project](ctx, g, "projects", query, in.Paging)
+	if err != nil || len(found) > 0 || in.AllVisible || in.Search == "" {
+		return found, err
+	}
+	// GitLab heeds accents, and takes under three letters for a whole name. Reading all is slow, so it comes last.
+	return search(ctx, g, "projects", all, in.Search, in.Paging, func(p project) string { return p.Name + " " + p.Path })
 }
 
 func (g *instance) getProject(ctx context.Context, in inProject) (project, error) {
-	return one(projectOf)(g.api.Projects.GetProject(g.project(in.Project), nil, gl.WithContext(ctx)))
+	return get[project](ctx, g, g.at(in, ""), nil)
 }
 
 // nameQuery is the input of the lists that can be searched by name.
@@ -74,8 +70,6 @@ type nameQuery struct {
 }
 
 func (g *instance) listMembers(ctx context.Context, in nameQuery) ([]user, error) {
-	memberOf := func(m *gl.ProjectMember) user { return user{m.ID, m.Username, m.Name} }
-	return collect(ctx, in.Paging, memberOf, func(page gl.ListOptions) ([]*gl.ProjectMember, *gl.Response, error) {
-		return g.api.ProjectMembers.ListAllProjectMembers(g.project(in.Project), &gl.ListProjectMembersOptions{ListOptions: page, Query: given(in.Search)}, gl.WithContext(ctx))
-	})
+	textOf := func(u user) string { return u.Name + " @" + u.Username }
+	return search(ctx, g, g.at(in.inProject, "/members/all"), nil, in.Search, in.Paging, textOf)
 }

@@ -1,7 +1,10 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"net/http"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -24,12 +27,8 @@ type tag struct {
 	Commit    commitSummary `json:"commit"`
 }
 
-func tagOf(t *gl.Tag) tag { return tag{t.Name, t.Message, t.Protected, commitSummaryOf(t.Commit)} }
-
 func (g *instance) listTags(ctx context.Context, in nameQuery) ([]tag, error) {
-	return collect(ctx, in.Paging, tagOf, func(page gl.ListOptions) ([]*gl.Tag, *gl.Response, error) {
-		return g.api.Tags.ListTags(g.project(in.Project), &gl.ListTagsOptions{ListOptions: page, Search: given(in.Search)}, gl.WithContext(ctx))
-	})
+	return list[tag](ctx, g, g.at(in.inProject, "/repository/tags"), filters{Search: in.Search}, in.Paging)
 }
 
 type newTag struct {
@@ -41,16 +40,16 @@ type newTag struct {
 
 func (g *instance) createTag(ctx context.Context, in newTag) (tag, error) {
 	options := &gl.CreateTagOptions{TagName: &in.TagName, Ref: &in.Ref, Message: given(in.Message)}
-	return one(tagOf)(g.api.Tags.CreateTag(g.project(in.Project), options, gl.WithContext(ctx)))
+	return send[tag](ctx, g, http.MethodPost, g.at(in.inProject, "/repository/tags"), options)
 }
 
 type release struct {
 	TagName     string  `json:"tag_name"`
 	Name        string  `json:"name"`
 	Description string  `json:"description"`
-	Author      string  `json:"author"`
+	Author      name    `json:"author"`
 	SHA         string  `json:"sha"`
-	ReleasedAt  string  `json:"released_at"`
+	ReleasedAt  moment  `json:"released_at"`
 	Assets      []asset `json:"assets,omitempty"`
 }
 
@@ -59,11 +58,16 @@ type asset struct {
 	URL  string `json:"url"`
 }
 
-func releaseOf(r *gl.Release) release {
-	return release{
-		TagName: r.TagName, Name: r.Name, Description: r.Description, Author: r.Author.Username, SHA: r.Commit.ID, ReleasedAt: stamp(r.ReleasedAt),
-		Assets: kit.Each(r.Assets.Links, func(link *gl.ReleaseLink) asset { return asset{link.Name, link.URL} }),
-	}
+// A releaseRecord is a release as GitLab sends it.
+type releaseRecord struct {
+	release
+	Commit commitSummary
+	Assets struct{ Links []asset } `json:"assets"`
+}
+
+func (r releaseRecord) result() release {
+	r.SHA, r.release.Assets = r.Commit.ID, r.Assets.Links
+	return r.release
 }
 
 type releaseQuery struct {
@@ -72,9 +76,8 @@ type releaseQuery struct {
 }
 
 func (g *instance) listReleases(ctx context.Context, in releaseQuery) ([]release, error) {
-	return collect(ctx, in.Paging, releaseOf, func(page gl.ListOptions) ([]*gl.Release, *gl.Response, error) {
-		return g.api.Releases.ListReleases(g.project(in.Project), &gl.ListReleasesOptions{ListOptions: page}, gl.WithContext(ctx))
-	})
+	releases, err := list[releaseRecord](ctx, g, g.at(in.inProject, "/releases"), nil, in.Paging)
+	return kit.Each(releases, releaseRecord.result), err
 }
 
 type newRelease struct {
@@ -86,6 +89,13 @@ type newRelease struct {
 }
 
 func (g *instance) createRelease(ctx context.Context, in newRelease) (release, error) {
+	// GitLab ignores ref if the tag exists, and would release another commit.
+	if t, err := get[tag](ctx, g, g.at(in.inProject, "/repository/tags/%s", in.TagName), nil); err == nil && in.Ref != "" {
+		if meant, err := g.getCommit(ctx, inCommit{in.inProject, in.Ref}); err != nil || meant.ID != t.Commit.ID {
+			return release{}, cmp.Or(err, errors.New("ref: the tag exists on another commit; leave ref out to release that"))
+		}
+	}
 	options := &gl.CreateReleaseOptions{TagName: &in.TagName, Ref: given(in.Ref), Name: given(in.Name), Description: given(in.Description)}
-	return one(releaseOf)(g.api.Releases.CreateRelease(g.project(in.Project), options, gl.WithContext(ctx)))
+	created, err := send[releaseRecord](ctx, g, http.MethodPost, g.at(in.inProject, "/releases"), options)
+	return created.result(), err
 }

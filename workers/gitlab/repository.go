@@ -1,9 +1,11 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math"
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -33,14 +35,8 @@ type branch struct {
 	Commit    commitSummary `json:"commit"`
 }
 
-func branchOf(b *gl.Branch) branch {
-	return branch{Name: b.Name, Default: b.Default, Protected: b.Protected, Merged: b.Merged, Commit: commitSummaryOf(b.Commit)}
-}
-
 func (g *instance) listBranches(ctx context.Context, in nameQuery) ([]branch, error) {
-	return collect(ctx, in.Paging, branchOf, func(page gl.ListOptions) ([]*gl.Branch, *gl.Response, error) {
-		return g.api.Branches.ListBranches(g.project(in.Project), &gl.ListBranchesOptions{ListOptions: page, Search: given(in.Search)}, gl.WithContext(ctx))
-	})
+	return list[branch](ctx, g, g.at(in.inProject, "/repository/branches"), filters{Search: in.Search}, in.Paging)
 }
 
 type inBranch struct {
@@ -54,7 +50,8 @@ type newBranch struct {
 }
 
 func (g *instance) createBranch(ctx context.Context, in newBranch) (branch, error) {
-	return one(branchOf)(g.api.Branches.CreateBranch(g.project(in.Project), &gl.CreateBranchOptions{Branch: &in.Branch, Ref: &in.Ref}, gl.WithContext(ctx)))
+	options := gl.CreateBranchOptions{Branch: &in.Branch, Ref: &in.Ref}
+	return send[branch](ctx, g, http.MethodPost, g.at(in.inProject, "/repository/branches"), options)
 }
 
 type deletion struct {
@@ -70,14 +67,7 @@ type commitSummary struct {
 	ID           string `json:"id"`
 	Title        string `json:"title"`
 	AuthorName   string `json:"author_name"`
-	AuthoredDate string `json:"authored_date"`
-}
-
-func commitSummaryOf(c *gl.Commit) commitSummary {
-	if c == nil {
-		return commitSummary{}
-	}
-	return commitSummary{ID: c.ID, Title: c.Title, AuthorName: c.AuthorName, AuthoredDate: stamp(c.AuthoredDate)}
+	AuthoredDate moment `json:"authored_date"`
 }
 
 type commitQuery struct {
@@ -98,10 +88,22 @@ func (g *instance) listCommits(ctx context.Context, in commitQuery) ([]commitSum
 	if len(strings.TrimSpace(in.Until)) == len(time.DateOnly) {
 		*until = until.AddDate(0, 0, 1).Add(-time.Second)
 	}
-	return collect(ctx, in.Paging, commitSummaryOf, func(page gl.ListOptions) ([]*gl.Commit, *gl.Response, error) {
-		options := &gl.ListCommitsOptions{ListOptions: page, RefName: given(in.Ref), Path: given(repositoryPath(in.Path)), Since: since, Until: until}
-		return g.api.Commits.ListCommits(g.project(in.Project), options, gl.WithContext(ctx))
-	})
+	q := gl.ListCommitsOptions{RefName: given(in.Ref), Path: given(repositoryPath(in.Path)), Since: since, Until: until}
+	commits, err := list[commitSummary](ctx, g, g.at(in.inProject, "/repository/commits"), q, in.Paging)
+	if err == nil && len(commits) == 0 {
+		err = g.checkRef(ctx, in.inProject, in.Ref)
+	}
+	return commits, err
+}
+
+// checkRef fails if a ref, or an end of a range, does not exist. GitLab answers that with an empty list.
+func (g *instance) checkRef(ctx context.Context, in inProject, ref string) error {
+	for end := range strings.FieldsSeq(strings.NewReplacer("...", " ", "..", " ").Replace(ref)) {
+		if _, err := g.getCommit(ctx, inCommit{in, end}); kit.HasStatus(err, http.StatusNotFound) {
+			return fmt.Errorf("ref: no branch, tag or commit is called %q; listBranches and listTags show them", end)
+		}
+	}
+	return nil
 }
 
 type commit struct {
@@ -114,21 +116,18 @@ type commit struct {
 	WebURL      string   `json:"web_url"`
 }
 
-func commitOf(c *gl.Commit) commit {
-	converted := commit{commitSummary: commitSummaryOf(c), AuthorEmail: c.AuthorEmail, Message: c.Message, ParentIDs: c.ParentIDs, WebURL: c.WebURL}
-	if c.Stats != nil {
-		converted.Additions, converted.Deletions = c.Stats.Additions, c.Stats.Deletions
-	}
-	return converted
-}
-
 type inCommit struct {
 	inProject
 	SHA string `json:"sha" jsonschema:"or a branch or tag"`
 }
 
 func (g *instance) getCommit(ctx context.Context, in inCommit) (commit, error) {
-	return one(commitOf)(g.api.Commits.GetCommit(g.project(in.Project), in.SHA, nil, gl.WithContext(ctx)))
+	found, err := get[struct {
+		commit
+		Stats gl.CommitStats
+	}](ctx, g, g.at(in.inProject, "/repository/commits/%s", in.SHA), nil)
+	found.Additions, found.Deletions = found.Stats.Additions, found.Stats.Deletions
+	return found.commit, err
 }
 
 type diff struct {
@@ -139,8 +138,8 @@ type diff struct {
 	Omitted bool   `json:"omitted,omitempty" jsonschema:"GitLab withheld the diff for its size; getFile reads the file"`
 }
 
-func diffOf(d *gl.Diff) diff {
-	converted := diff{Path: d.NewPath, Change: "modified", Diff: d.Diff}
+func diffOf(d gl.MergeRequestDiff) diff {
+	converted := diff{Path: d.NewPath, Change: "modified", Diff: d.Diff, Omitted: d.Collapsed || d.TooLarge}
 	switch {
 	case d.NewFile:
 		converted.Change = "added"
@@ -149,7 +148,7 @@ func diffOf(d *gl.Diff) diff {
 	case d.RenamedFile:
 		converted.Change, converted.OldPath = "renamed", d.OldPath
 	default:
-		converted.Omitted = d.Diff == "" && d.AMode == d.BMode
+		converted.Omitted = converted.Omitted || d.Diff == "" && d.AMode == d.BMode
 	}
 	return converted
 }
@@ -164,19 +163,18 @@ func reportWithheld(ctx context.Context, diffs []diff) {
 	if slices.ContainsFunc(diffs, func(d diff) bool { return d.Omitted }) {
 		kit.Notice(ctx, "GitLab withheld the diffs that are marked omitted, for their size; getFile reads those files")
 	}
+	bare := func(d diff) bool { return d.Diff == "" && !d.Omitted && (d.Change == "added" || d.Change == "deleted") }
+	if slices.ContainsFunc(diffs, bare) {
+		kit.Notice(ctx, "an added or deleted file without a diff is empty or too large for GitLab; getFile tells which")
+	}
 }
 
 // listCommitDiffs reads every page, to compare the lines with the commit's own count. GitLab gives no other sign that
 // it has cut a large diff.
 func (g *instance) listCommitDiffs(ctx context.Context, in commitDiffQuery) ([]diff, error) {
-	c, err := g.getCommit(ctx, in.inCommit)
-	if err != nil {
-		return nil, err
-	}
-	diffs, err := collect(ctx, kit.Paging{Limit: math.MaxInt32}, diffOf, func(page gl.ListOptions) ([]*gl.Diff, *gl.Response, error) {
-		return g.api.Commits.GetCommitDiff(g.project(in.Project), in.SHA, &gl.GetCommitDiffOptions{ListOptions: page}, gl.WithContext(ctx))
-	})
-	if err != nil {
+	c, errCommit := g.getCommit(ctx, in.inCommit)
+	diffs, err := list[gl.MergeRequestDiff](ctx, g, g.at(in.inProject, "/repository/commits/%s/diff", in.SHA), nil, whole)
+	if err := cmp.Or(errCommit, err); err != nil {
 		return nil, err
 	}
 	var lines int64
@@ -186,7 +184,7 @@ func (g *instance) listCommitDiffs(ctx context.Context, in commitDiffQuery) ([]d
 	if changed := c.Additions + c.Deletions; lines < changed {
 		kit.Notice(ctx, "the diffs hold %d of the commit's %d changed lines; GitLab may have left out diffs or files for their size", lines, changed)
 	}
-	return kit.Cut(in.Paging, diffs)
+	return kit.Cut(in.Paging, kit.Each(diffs, diffOf))
 }
 
 type refPair struct {
@@ -203,17 +201,16 @@ type comparison struct {
 }
 
 func (g *instance) compareRefs(ctx context.Context, in refPair) (comparison, error) {
-	convert := func(c *gl.Compare) comparison {
-		return comparison{kit.Each(c.Commits, commitSummaryOf), kit.Each(c.Diffs, diffOf), c.CompareTimeout}
-	}
-	options := &gl.CompareOptions{From: &in.From, To: &in.To, Straight: given(in.Straight)}
-	compared, err := one(convert)(g.api.Repositories.Compare(g.project(in.Project), options, gl.WithContext(ctx)))
+	query := gl.CompareOptions{From: &in.From, To: &in.To, Straight: given(in.Straight)}
+	found, err := get[struct {
+		Commits []commitSummary
+		Diffs   []gl.MergeRequestDiff
+		Cut     bool `json:"compare_timeout"`
+	}](ctx, g, g.at(in.inProject, "/repository/compare"), query)
+	compared := comparison{found.Commits, kit.Each(found.Diffs, diffOf), found.Cut}
 	reportWithheld(ctx, compared.Diffs)
 	if compared.Incomplete {
 		kit.Notice(ctx, "GitLab hit a limit, so files are missing from diffs; compare closer refs")
-	}
-	if slices.ContainsFunc(compared.Diffs, func(d diff) bool { return d.Diff == "" && (d.Change == "added" || d.Change == "deleted") }) {
-		kit.Notice(ctx, "an added or deleted file without a diff is either empty or too large for GitLab; getFile tells which")
 	}
 	return compared, err
 }

@@ -3,7 +3,6 @@ package gitlab
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -31,20 +30,11 @@ type numberedList struct {
 	kit.Paging
 }
 
-// everyNote is well above the 5,000 comments that GitLab allows on a merge request or issue.
-var everyNote = kit.Paging{Limit: 50_000}
-
-// diffsPerPage is low because some releases of GitLab answer 500 to more than 30.
-const diffsPerPage = 30
-
 func (g *instance) listMrDiffs(ctx context.Context, in numberedList) ([]diff, error) {
 	// The pages of a diff that GitLab has cut end like any others. The only sign is a plus after changes_count.
-	m, err := g.mr(ctx, in.numbered)
+	m, err := get[mrRecord](ctx, g, g.atMr(in.numbered, ""), nil)
 	if err != nil {
 		return nil, err
-	}
-	if m.MergeStatus == "preparing" && m.ChangesCount == "" {
-		return nil, &kit.Error{Message: "GitLab is still working out the diff; try again in a few seconds", Retryable: true}
 	}
 	if kept, cut := strings.CutSuffix(m.ChangesCount, "+"); cut {
 		if in.Limit == 0 {
@@ -52,37 +42,69 @@ func (g *instance) listMrDiffs(ctx context.Context, in numberedList) ([]diff, er
 		}
 		kit.Notice(ctx, "GitLab has only the first %s files of this diff; more have changed", kept)
 	}
-	convert := func(d *gl.MergeRequestDiff) diff {
-		converted := diffOf(&gl.Diff{Diff: d.Diff, NewPath: d.NewPath, OldPath: d.OldPath, AMode: d.AMode, BMode: d.BMode,
-			NewFile: d.NewFile, RenamedFile: d.RenamedFile, DeletedFile: d.DeletedFile})
-		converted.Omitted = converted.Omitted || d.Collapsed || d.TooLarge
-		return converted
-	}
-	diffs, err := follow(ctx, in.Paging, convert, func(next gl.RequestOptionFunc) ([]*gl.MergeRequestDiff, *gl.Response, error) {
-		options := &gl.ListMergeRequestDiffsOptions{ListOptions: gl.ListOptions{PerPage: diffsPerPage}}
-		return g.api.MergeRequests.ListMergeRequestDiffs(g.project(in.Project), in.IID, options, gl.WithContext(ctx), next)
-	})
+	diffs, err := g.diffs(ctx, in, m)
 	reportWithheld(ctx, diffs)
 	return diffs, err
 }
 
+func (g *instance) diffs(ctx context.Context, in numberedList, m mrRecord) ([]diff, error) {
+	if m.MergeStatus == "preparing" && m.ChangesCount == "" {
+		return nil, &kit.Error{Message: "GitLab is still working out the diff; try again in a few seconds", Retryable: true}
+	}
+	query := gl.ListOptions{PerPage: 30} // the most that GitLab sends, and some releases answer 500 to more
+	diffs, err := follow[gl.MergeRequestDiff](ctx, g, g.atMr(in.numbered, "/diffs"), query, in.Paging)
+	if !kit.HasStatus(err, http.StatusNotFound) {
+		return kit.Each(diffs, diffOf), err
+	}
+	// Before 15.7 the diffs come in one answer. Unless they are raw, that has lower limits.
+	all, err := get[struct {
+		Changes  []gl.MergeRequestDiff
+		Overflow bool
+	}](ctx, g, g.atMr(in.numbered, "/changes"), gl.GetMergeRequestChangesOptions{AccessRawDiffs: new(true)})
+	if err != nil {
+		return nil, err
+	} else if all.Overflow {
+		kit.Notice(ctx, "GitLab hit a limit, so files or their diffs are missing")
+	}
+	return kit.Cut(in.Paging, kit.Each(all.Changes, diffOf))
+}
+
 func (g *instance) listMrCommits(ctx context.Context, in numberedList) ([]commitSummary, error) {
-	return collect(ctx, in.Paging, commitSummaryOf, func(page gl.ListOptions) ([]*gl.Commit, *gl.Response, error) {
-		return g.api.MergeRequests.GetMergeRequestCommits(g.project(in.Project), in.IID, &gl.GetMergeRequestCommitsOptions{ListOptions: page}, gl.WithContext(ctx))
-	})
+	return list[commitSummary](ctx, g, g.atMr(in.numbered, "/commits"), nil, in.Paging)
 }
 
 type note struct {
 	ID        int64  `json:"id"`
-	Author    string `json:"author"`
+	Author    name   `json:"author"`
 	Body      string `json:"body"`
-	CreatedAt string `json:"created_at"`
+	CreatedAt moment `json:"created_at"`
 	System    bool   `json:"system,omitempty"`
 	Internal  bool   `json:"internal,omitempty"`
 }
 
-func noteOf(n *gl.Note) note {
-	return note{ID: n.ID, Author: n.Author.Username, Body: n.Body, CreatedAt: stamp(n.CreatedAt), System: n.System, Internal: n.Internal}
+// A noteRecord is a note as GitLab sends it. Early releases of 15 say confidential for internal.
+type noteRecord struct {
+	note
+	Confidential, Resolvable, Resolved bool
+	Position                           *gl.NotePosition
+}
+
+func (n noteRecord) result() note {
+	n.Internal = n.Internal || n.Confidential
+	return n.note
+}
+
+func (g *instance) notes(ctx context.Context, path string, paging kit.Paging) ([]note, error) {
+	notes, err := list[noteRecord](ctx, g, path, gl.ListOptions{Sort: "asc"}, paging)
+	return kit.Each(notes, noteRecord.result), err
+}
+
+func (g *instance) comment(ctx context.Context, path, body string) (note, error) {
+	if err := refuseQuickActions("body", &body); err != nil {
+		return note{}, err
+	}
+	added, err := send[noteRecord](ctx, g, http.MethodPost, path, gl.CreateIssueNoteOptions{Body: &body})
+	return added.result(), err
 }
 
 type discussion struct {
@@ -94,8 +116,13 @@ type discussion struct {
 	Notes    []note `json:"notes"`
 }
 
-func discussionOf(d *gl.Discussion) discussion {
-	thread := discussion{ID: d.ID, Notes: kit.Each(d.Notes, noteOf)}
+type discussionRecord struct {
+	ID    string
+	Notes []noteRecord
+}
+
+func (d discussionRecord) result() discussion {
+	thread := discussion{ID: d.ID, Notes: kit.Each(d.Notes, noteRecord.result)}
 	for _, n := range d.Notes {
 		if n.Resolvable {
 			thread.Resolved = new(n.Resolved && (thread.Resolved == nil || *thread.Resolved))
@@ -108,15 +135,12 @@ func discussionOf(d *gl.Discussion) discussion {
 }
 
 func (g *instance) listMrDiscussions(ctx context.Context, in numberedList) ([]discussion, error) {
-	return collect(ctx, in.Paging, discussionOf, func(page gl.ListOptions) ([]*gl.Discussion, *gl.Response, error) {
-		return g.api.Discussions.ListMergeRequestDiscussions(g.project(in.Project), in.IID, &gl.ListMergeRequestDiscussionsOptions{ListOptions: page}, gl.WithContext(ctx))
-	})
+	threads, err := list[discussionRecord](ctx, g, g.atMr(in.numbered, "/discussions"), nil, in.Paging)
+	return kit.Each(threads, discussionRecord.result), err
 }
 
 func (g *instance) listMrNotes(ctx context.Context, in numberedList) ([]note, error) {
-	return collect(ctx, in.Paging, noteOf, func(page gl.ListOptions) ([]*gl.Note, *gl.Response, error) {
-		return g.api.Notes.ListMergeRequestNotes(g.project(in.Project), in.IID, &gl.ListMergeRequestNotesOptions{ListOptions: page, Sort: new("asc")}, gl.WithContext(ctx))
-	})
+	return g.notes(ctx, g.atMr(in.numbered, "/notes"), in.Paging)
 }
 
 type comment struct {
@@ -130,43 +154,28 @@ type mrComment struct {
 }
 
 func (g *instance) createMrNote(ctx context.Context, in mrComment) (note, error) {
-	if err := refuseQuickActions("body", &in.Body); err != nil {
-		return note{}, err
-	}
 	if in.DiscussionID != "" {
-		options := &gl.AddMergeRequestDiscussionNoteOptions{Body: &in.Body}
-		return one(noteOf)(g.api.Discussions.AddMergeRequestDiscussionNote(g.project(in.Project), in.IID, in.DiscussionID, options, gl.WithContext(ctx)))
+		return g.comment(ctx, g.atMr(in.numbered, "/discussions/%s/notes", in.DiscussionID), in.Body)
 	}
-	return one(noteOf)(g.api.Notes.CreateMergeRequestNote(g.project(in.Project), in.IID, &gl.CreateMergeRequestNoteOptions{Body: &in.Body}, gl.WithContext(ctx)))
+	return g.comment(ctx, g.atMr(in.numbered, "/notes"), in.Body)
 }
 
 type newDiscussion struct {
 	comment
 	Path    string `json:"path,omitempty"`
-	OldPath string `json:"old_path,omitempty" jsonschema:"if the file was renamed"`
-	NewLine int64  `json:"new_line,omitempty" minimum:"1" jsonschema:"alone for an added line; with old_line for an unchanged one"`
-	OldLine int64  `json:"old_line,omitempty" minimum:"1" jsonschema:"alone for a removed line"`
+	OldPath string `json:"old_path,omitempty" jsonschema:"default: as in the diff"`
+	NewLine int64  `json:"new_line,omitempty" minimum:"1" jsonschema:"for an added or unchanged line"`
+	OldLine int64  `json:"old_line,omitempty" minimum:"1" jsonschema:"for a removed line"`
 }
 
 func (g *instance) createMrDiscussion(ctx context.Context, in newDiscussion) (discussion, error) {
-	if err := refuseQuickActions("body", &in.Body); err != nil {
+	position, err := g.position(ctx, in)
+	if err := cmp.Or(refuseQuickActions("body", &in.Body), err); err != nil {
 		return discussion{}, err
 	}
-	if (in.Path == "") != (in.NewLine == 0 && in.OldLine == 0) {
-		return discussion{}, errors.New("an inline comment needs path together with new_line or old_line")
-	}
-	options := &gl.CreateMergeRequestDiscussionOptions{Body: &in.Body}
-	if in.Path != "" {
-		m, _, err := g.api.MergeRequests.GetMergeRequest(g.project(in.Project), in.IID, nil, gl.WithContext(ctx))
-		if err != nil {
-			return discussion{}, err
-		}
-		options.Position = &gl.PositionOptions{
-			PositionType: new("text"), BaseSHA: &m.DiffRefs.BaseSha, StartSHA: &m.DiffRefs.StartSha, HeadSHA: &m.DiffRefs.HeadSha,
-			NewPath: &in.Path, OldPath: new(cmp.Or(in.OldPath, in.Path)), NewLine: given(in.NewLine), OldLine: given(in.OldLine),
-		}
-	}
-	return one(discussionOf)(g.api.Discussions.CreateMergeRequestDiscussion(g.project(in.Project), in.IID, options, gl.WithContext(ctx)))
+	options := gl.CreateMergeRequestDiscussionOptions{Body: &in.Body, Position: position}
+	thread, err := send[discussionRecord](ctx, g, http.MethodPost, g.atMr(in.numbered, "/discussions"), options)
+	return thread.result(), err
 }
 
 type resolution struct {
@@ -177,28 +186,20 @@ type resolution struct {
 
 func (g *instance) resolveMrDiscussion(ctx context.Context, in resolution) (discussion, error) {
 	options := &gl.ResolveMergeRequestDiscussionOptions{Resolved: cmp.Or(in.Resolved, new(true))}
-	return one(discussionOf)(g.api.Discussions.ResolveMergeRequestDiscussion(g.project(in.Project), in.IID, in.DiscussionID, options, gl.WithContext(ctx)))
+	path := g.atMr(in.numbered, "/discussions/%s", in.DiscussionID)
+	thread, err := send[discussionRecord](ctx, g, http.MethodPut, path, options)
+	return thread.result(), err
 }
 
 type approvals struct {
-	ApprovedBy []string `json:"approved_by"`
-	Required   int64    `json:"approvals_required"`
-	Left       int64    `json:"approvals_left"`
-}
-
-func approvalsOf(a *gl.MergeRequestApprovals) approvals {
-	approver := func(by *gl.MergeRequestApproverUser) string { return username(by.User) }
-	return approvals{kit.Each(a.ApprovedBy, approver), a.ApprovalsRequired, a.ApprovalsLeft}
+	ApprovedBy []name `json:"approved_by"`
+	Required   int64  `json:"approvals_required"`
+	Left       int64  `json:"approvals_left"`
 }
 
 func (g *instance) approveMr(ctx context.Context, in reviewed) (approvals, error) {
 	if err := in.check(); err != nil {
 		return approvals{}, err
 	}
-	options := &gl.ApproveMergeRequestOptions{SHA: &in.SHA}
-	state, err := one(approvalsOf)(g.api.MergeRequestApprovals.ApproveMergeRequest(g.project(in.Project), in.IID, options, gl.WithContext(ctx)))
-	return state, explain(err, map[int]string{
-		http.StatusUnauthorized: "this account has approved it already or may not, unless the token itself is wrong",
-		http.StatusConflict:     headMoved,
-	})
+	return send[approvals](ctx, g, http.MethodPost, g.atMr(in.numbered, "/approve"), map[string]string{"sha": in.SHA})
 }

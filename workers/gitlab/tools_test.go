@@ -36,15 +36,15 @@ var steps = []step{
 	{"listProjects", `"search":"sub/app"`, `[{"id":7,"path_with_namespace":"group/sub/app"}]`, `{"membership":"true","search":"sub/app","search_namespaces":"true"}`},
 	{"listProjects", `"all_visible":true`, `[{"id":7}]`, `{"membership":null}`},
 	{"getProject", ``, `{"default_branch":"main","visibility":"private"}`, ``},
-	{"listMembers", `"search":"Sample"`, `[{"username":"agent"},{"username":"author"},{"username":"reviewer"}]`, `{"query":"Sample"}`},
+	{"listMembers", `"search":"Sample"`, `[{"username":"agent"},{"username":"author"},{"username":"reviewer"}]`, ``},
 
 	{"listMrIds", ``, `[1]`, `{"view":"simple","state":null}`},
 	{"listMrIds", `"state":"merged"`, `[]`, ``},
-	{"listMrs", `"author":"@author","assignee":"me","reviewer":"me","labels":["bug","ui"],"updated_after":"2027-03-01T09:00:00+02:00"`,
+	{"listMrs", `"author":"@author","assignee":"author","reviewer":"reviewer","labels":["bug"],"updated_after":"2027-03-01T09:00:00+02:00"`,
 		`[{"iid":1,"author":"author","reviewers":["reviewer"],"labels":["bug"],"milestone":"v1.1","description":null}]`,
-		`{"author_username":"author","assignee_id":"1","reviewer_username":"agent","labels":"bug,ui","updated_after":"2027-03-01T09:00:00+02:00"}`},
-	{"listMyMrs", `"role":"reviewer"`, `[{"iid":1,"project_id":7}]`, `{"scope":"all","state":"opened","reviewer_username":"agent"}`},
-	{"listMyMrs", `"role":"assignee"`, `[{"iid":1}]`, `{"scope":"assigned_to_me"}`},
+		`{"author_id":"2","assignee_id":"2","reviewer_id":"3","labels":"bug","updated_after":"2027-03-01T09:00:00+02:00"}`},
+	{"listMyMrs", `"role":"reviewer"`, `[]`, `{"scope":"all","state":"opened","reviewer_id":"1"}`},
+	{"listMyMrs", `"role":"assignee"`, `[{"iid":1,"project_id":7}]`, `{"scope":"assigned_to_me"}`},
 	{"getMrFull", `"iid":1`, `{"title":"` + gitlabtest.Title + `","detailed_merge_status":"ci_must_pass",
 		"approvals":{"approved_by":["reviewer"],"approvals_left":1},"pipeline":{"id":90,"status":"failed"},
 		"discussions":[{"id":"d1","resolved":false,"path":"src/upload.go","new_line":3,"notes":[{"author":"reviewer","body":"Cap the wait, please."}]}]}`, ``},
@@ -66,7 +66,7 @@ var steps = []step{
 		`{"state":"closed","labels":[],"reviewers":[],"milestone":null,"assignees":["agent"],"ignored":null}`, `{"labels":"","milestone_id":0,"description":"","title":null}`},
 	{"updateMr", `"iid":2,"assignees":["author","reviewer"]`, `{"assignees":["author"],"ignored":["assignees"]}`, ``},
 	{"mergeMr", `"iid":1,"sha":"5d1f0c7a","auto_merge":true`, `{"state":"opened","auto_merge":true}`, `{"auto_merge":true,"merge_when_pipeline_succeeds":true}`},
-	{"mergeMr", `"iid":1,"sha":"5d1f0c7a","squash":false`, `{"state":"merged","merge_commit_sha":"c0ffee"}`, `{"squash":false,"auto_merge":null}`},
+	{"mergeMr", `"iid":1,"sha":"5d1f0c7a","squash":true`, `{"state":"merged","merge_commit_sha":"c0ffee"}`, `{"squash":true,"auto_merge":null}`},
 
 	{"listPipelines", `"ref":"fix/retry","status":"failed"`, `[{"id":90,"sha":"5d1f0c7a"}]`, `{"ref":"fix/retry","status":"failed"}`},
 	{"getPipeline", `"pipeline_id":90`, `{"duration":95,"coverage":"81.5","user":"author"}`, ``},
@@ -80,7 +80,7 @@ var steps = []step{
 	{"listArtifacts", `"job_id":501`, `[{"path":"reports/unit #1.html","size":22}]`, ``},
 	{"getArtifactFile", `"job_id":501,"path":"reports/unit #1.html"`, `{"content":"<html>1 failed</html>\n"}`, ``},
 
-	{"listIssues", `"assignee":"me","state":"opened"`, `[{"iid":1,"due_date":"2027-04-01","assignees":["author"]}]`, `{"assignee_username":"agent"}`},
+	{"listIssues", `"assignee":"author","state":"opened"`, `[{"iid":1,"due_date":"2027-04-01","assignees":["author"]}]`, `{"assignee_id":"2"}`},
 	{"createIssueNote", `"iid":1,"body":"Fixed in !1."`, `{"body":"Fixed in !1."}`, ``},
 	{"getIssue", `"iid":1`, `{"description":"Above 1 GB.","author":"reviewer","notes":[{"body":"Reproduced."},{"body":"Fixed in !1."}]}`, ``},
 	{"createIssue", `"title":"Cap the wait","due_date":"2027-05-01","confidential":true`, `{"iid":2,"due_date":"2027-05-01","confidential":true,"ignored":null}`, ``},
@@ -99,7 +99,7 @@ var steps = []step{
 	{"listTree", `"recursive":true`, `[{"path":"src","type":"tree"}]`, `{"recursive":"true"}`},
 	{"getFile", `"path":"/src/upload.go","from_line":3`, `{"content":"const tries = 3\n// zażółć\n","total_lines":4}`, `{"ref":"HEAD"}`},
 	{"getFile", `"path":"logo.png","ref":"v1.0"`, `{"content":"","size":4,"notice":"a binary file, whose content is left out"}`, `{"ref":"v1.0"}`},
-	{"getBlame", `"path":"src/upload.go","from_line":2,"to_line":3`, `[{"from_line":2,"lines":["","const tries = 3"],"commit":{"title":"Retry on timeout"}}]`, ``},
+	{"getBlame", `"path":"src/upload.go","from_line":2,"to_line":3`, `[{"from_line":2,"lines":[""],"commit":{"title":"Retry on timeout"}},{"from_line":3,"lines":["const tries = 3"]}]`, ``},
 	{"getBlame", `"path":"src/upload.go","from_line":4`, `[{"from_line":4,"lines":["// zażółć"]}]`, ``},
 	{"searchCode", `"query":"tries extension:go"`, `[{"path":"src/upload.go","from_line":3}]`, `{"scope":"blobs","search":"tries extension:go"}`},
 
@@ -145,12 +145,17 @@ func narrow(got, want any) any {
 	return got
 }
 
+func decode(t *testing.T, data []byte, into any) {
+	t.Helper()
+	if err := json.Unmarshal(data, into); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func differences(t *testing.T, got any, wantJSON string) string {
 	t.Helper()
 	var want any
-	if err := json.Unmarshal([]byte(wantJSON), &want); err != nil {
-		t.Fatal(err)
-	}
+	decode(t, []byte(wantJSON), &want)
 	return cmp.Diff(want, narrow(got, want))
 }
 

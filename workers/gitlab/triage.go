@@ -1,9 +1,13 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"maps"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
@@ -28,86 +32,49 @@ type amendment struct {
 	DescriptionVersion string   `json:"description_version,omitempty" jsonschema:"as it was read; needed to replace a description"`
 }
 
-func (a amendment) stateEvent() *string {
-	return given(map[string]string{"opened": "reopen", "closed": "close"}[a.State])
+// An edit is the body that creates or changes a merge request or issue, which take the same names for what they share.
+type edit struct {
+	gl.UpdateMergeRequestOptions
+	SourceBranch string  `json:"source_branch,omitempty"`
+	DueDate      *string `json:"due_date,omitempty"`
+	Confidential *bool   `json:"confidential,omitempty"`
 }
 
-// people are users that were looked up by name. Both are nil if none were asked for.
-type people struct {
-	ids   *[]int64
-	names []string
+// A target is where an edit goes. One that exists has a getter, the tool that reads it; any other is a list to add to.
+type target struct {
+	inProject
+	path, getter string
 }
 
-// A plan is a triage with its names turned into the ids that GitLab wants.
-type plan struct {
-	triage
-	assignees people
-	milestone *int64
-}
-
-func (g *instance) plan(ctx context.Context, project string, t triage) (p plan, err error) {
-	p.triage = t
-	if err := refuseQuickActions("description", t.Description); err != nil {
-		return p, err
-	}
-	if p.assignees, err = g.people(ctx, "assignees", t.Assignees); err != nil {
-		return p, err
-	}
+// save adds the shared arguments to an edit and sends it. It respells their names as GitLab has them, for compare.
+func save[T any](ctx context.Context, g *instance, to target, e edit, t *triage, a *amendment) (none T, _ error) {
+	errs := [6]error{refuseQuickActions("description", t.Description)}
+	e.AssigneeIDs, errs[1] = g.users(ctx, to.inProject, "assignees", t.Assignees)
+	t.Labels, errs[2] = g.labels(ctx, to.inProject, "labels", t.Labels, true)
+	a.AddLabels, errs[3] = g.labels(ctx, to.inProject, "add_labels", a.AddLabels, true)
+	a.RemoveLabels, errs[4] = g.labels(ctx, to.inProject, "remove_labels", a.RemoveLabels, false)
 	if t.Milestone != nil {
-		p.milestone, err = g.milestoneID(ctx, project, strings.TrimSpace(*t.Milestone))
+		found, err := g.milestone(ctx, to.inProject, *t.Milestone)
+		e.MilestoneID, t.Milestone, errs[5] = &found.ID, &found.Title, err
 	}
-	return p, err
-}
-
-// people looks up users that are given as name, @name or me.
-func (g *instance) people(ctx context.Context, field string, names []string) (people, error) {
-	if names == nil {
-		return people{}, nil
-	}
-	found := people{&[]int64{}, []string{}}
-	for _, name := range names {
-		if name = strings.TrimSpace(name); strings.EqualFold(name, "me") {
-			me, err := g.getCurrentUser(ctx, struct{}{})
-			if err != nil {
-				return found, err
-			}
-			name = me.Username
+	e.Title, e.Description = given(a.Title), t.Description
+	e.StateEvent = given(map[string]string{"opened": "reopen", "closed": "close"}[a.State])
+	e.Labels, e.AddLabels, e.RemoveLabels = labelList(t.Labels), labelList(a.AddLabels), labelList(a.RemoveLabels)
+	switch err := cmp.Or(errs[:]...); {
+	case err != nil:
+		return none, err
+	case to.getter == "":
+		return send[T](ctx, g, http.MethodPost, to.path, e)
+	case t.Description != nil:
+		if err := g.descriptionTurn.Acquire(ctx, 1); err != nil {
+			return none, err
 		}
-		name = strings.TrimPrefix(name, "@")
-		users, _, err := g.api.Users.ListUsers(&gl.ListUsersOptions{Username: &name}, gl.WithContext(ctx))
-		if err != nil {
-			return found, err
-		}
-		if len(users) != 1 || !strings.EqualFold(users[0].Username, name) {
-			return found, fmt.Errorf("%s: no user has the username %q; listMembers shows those of a project", field, name)
-		}
-		*found.ids, found.names = append(*found.ids, users[0].ID), append(found.names, users[0].Username)
-	}
-	return found, nil
-}
-
-// milestoneID returns 0, which removes the milestone, for an empty title.
-func (g *instance) milestoneID(ctx context.Context, project, title string) (*int64, error) {
-	if title == "" {
-		return new(int64(0)), nil
-	}
-	all, err := collect(ctx, kit.Paging{Limit: 10 * kit.DefaultCap}, func(m *gl.Milestone) *gl.Milestone { return m },
-		func(page gl.ListOptions) ([]*gl.Milestone, *gl.Response, error) {
-			return g.api.Milestones.ListMilestones(project, &gl.ListMilestonesOptions{ListOptions: page, IncludeAncestors: new(true)}, gl.WithContext(ctx))
-		})
-	if err != nil {
-		return nil, err
-	}
-	var active []string
-	for _, milestone := range all {
-		if strings.EqualFold(milestone.Title, title) {
-			return &milestone.ID, nil
-		}
-		if milestone.State == "active" {
-			active = append(active, milestone.Title)
+		defer g.descriptionTurn.Release(1)
+		if err := g.checkDescription(ctx, to, *t.Description, a.DescriptionVersion); err != nil {
+			return none, err
 		}
 	}
-	return nil, fmt.Errorf("milestone: none is called %q; the active ones are %q", title, active)
+	return send[T](ctx, g, http.MethodPut, to.path, e)
 }
 
 // tracked is what merge requests and issues share as results.
@@ -115,12 +82,12 @@ type tracked struct {
 	IID       int64    `json:"iid"`
 	Title     string   `json:"title"`
 	State     string   `json:"state"`
-	Author    string   `json:"author"`
-	Assignees []string `json:"assignees"`
+	Author    name     `json:"author"`
+	Assignees []name   `json:"assignees"`
 	Labels    []string `json:"labels"`
-	Milestone string   `json:"milestone,omitempty"`
-	CreatedAt string   `json:"created_at"`
-	UpdatedAt string   `json:"updated_at"`
+	Milestone name     `json:"milestone,omitempty"`
+	CreatedAt moment   `json:"created_at"`
+	UpdatedAt moment   `json:"updated_at"`
 	WebURL    string   `json:"web_url"`
 }
 
@@ -129,45 +96,36 @@ type outcome struct {
 	Ignored []string `json:"ignored,omitempty" jsonschema:"arguments that GitLab accepted but did not apply, for lack of permission or licence"`
 }
 
-// expect notes an argument that was not applied. GitLab answers with success also when it drops a field.
-func (o *outcome) expect(argument string, applied bool) {
-	if !applied {
-		o.Ignored = append(o.Ignored, argument)
-	}
-}
-
-// report names the ignored arguments in a notice, which the model sees even if the script drops the result.
-func (o *outcome) report(ctx context.Context) {
-	if len(o.Ignored) > 0 {
+// compare adds the shared arguments to applied, and reports those that GitLab dropped while it answered with success.
+// The model sees the notice even if the script drops the result.
+func (t triage) compare(ctx context.Context, a amendment, got tracked, applied map[string]bool) (o outcome) {
+	has := func(label string) bool { return slices.Contains(got.Labels, label) }
+	applied["state"] = a.State == "" || a.State == got.State
+	applied["assignees"] = sameSet(t.Assignees, got.Assignees)
+	applied["milestone"] = t.Milestone == nil || *t.Milestone == string(got.Milestone)
+	applied["labels"] = a.AddLabels != nil || a.RemoveLabels != nil || sameSet(t.Labels, got.Labels)
+	applied["add_labels"] = includes(got.Labels, a.AddLabels)
+	applied["remove_labels"] = !slices.ContainsFunc(a.RemoveLabels, has)
+	maps.DeleteFunc(applied, func(_ string, done bool) bool { return done })
+	if o.Ignored = slices.Sorted(maps.Keys(applied)); o.Ignored != nil {
 		kit.Notice(ctx, "GitLab ignored %s, for lack of permission or licence; the rest was saved", strings.Join(o.Ignored, ", "))
 	}
+	return o
 }
 
-// compare notes what was asked for and did not happen.
-func (p plan) compare(a amendment, got tracked) (result outcome) {
-	result.expect("state", a.State == "" || a.State == got.State)
-	result.expect("assignees", p.assignees.match(got.Assignees))
-	result.expect("milestone", p.Milestone == nil || strings.EqualFold(strings.TrimSpace(*p.Milestone), got.Milestone))
-	result.expect("labels", p.Labels == nil || a.AddLabels != nil || a.RemoveLabels != nil || includes(got.Labels, p.Labels) && includes(p.Labels, got.Labels))
-	result.expect("add_labels", includes(got.Labels, a.AddLabels))
-	result.expect("remove_labels", !slices.ContainsFunc(a.RemoveLabels, func(name string) bool { return includes(got.Labels, []string{name}) }))
-	return result
+// sameSet also holds if nothing was asked for.
+func sameSet[T ~string](asked []string, got []T) bool {
+	return asked == nil || includes(got, asked) && includes(asked, got)
 }
 
-func (p people) match(got []string) bool {
-	return p.names == nil || includes(got, p.names) && includes(p.names, got)
-}
-
-func includes(all, wanted []string) bool {
-	return !slices.ContainsFunc(wanted, func(name string) bool {
-		return !slices.ContainsFunc(all, func(other string) bool { return strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(other)) })
-	})
+func includes[A, B ~string](all []A, wanted []B) bool {
+	return !slices.ContainsFunc(wanted, func(one B) bool { return !slices.Contains(all, A(one)) })
 }
 
 // listFilter is what merge requests and issues share when they are listed.
 type listFilter struct {
 	Author       string   `json:"author,omitempty" jsonschema:"username, or me"`
-	Assignee     string   `json:"assignee,omitempty" jsonschema:"username, or me"`
+	Assignee     string   `json:"assignee,omitempty" jsonschema:"username, me, None or Any"`
 	Labels       []string `json:"labels,omitempty"`
 	Milestone    string   `json:"milestone,omitempty"`
 	Search       string   `json:"search,omitempty" jsonschema:"text in the title or description"`
@@ -175,15 +133,37 @@ type listFilter struct {
 	kit.Paging
 }
 
-// filterUser turns a filter's value into a username that exists. GitLab would
-// answer a full name or a misspelling with an empty list.
-func (g *instance) filterUser(ctx context.Context, field string, name *string) error {
-	if *name == "" || *name == "None" || *name == "Any" {
-		return nil
+// wildcard returns None or Any, or nothing if value is neither.
+func wildcard(value string) string {
+	return map[string]string{"none": "None", "any": "Any"}[strings.ToLower(strings.TrimSpace(value))]
+}
+
+// find lists merge requests or issues. It looks every name up, as GitLab answers a misspelt one with an empty list.
+func find[T any](ctx context.Context, g *instance, in inProject, path string, f listFilter, q filters) ([]T, error) {
+	errs := make([]error, 3)
+	idOf := func(field, name string) string {
+		if name == "" || wildcard(name) != "" && field != "author" {
+			return wildcard(name)
+		}
+		found, err := g.user(ctx, in, field, name)
+		errs = append(errs, err)
+		return strconv.FormatInt(found.ID, 10)
 	}
-	found, err := g.people(ctx, field, []string{*name})
-	if err == nil {
-		*name = found.names[0]
+	if wildcard(f.Author) != "Any" { // everything has an author
+		q.Author = idOf("author", f.Author)
 	}
-	return err
+	q.Assignee, q.Reviewer = idOf("assignee", f.Assignee), idOf("reviewer", q.Reviewer)
+	if q.Labels = f.Labels; len(f.Labels) != 1 || wildcard(f.Labels[0]) == "" {
+		q.Labels, errs[0] = g.labels(ctx, in, "labels", f.Labels, false)
+	}
+	if q.Milestone = wildcard(f.Milestone); q.Milestone == "" {
+		found, err := g.milestone(ctx, in, f.Milestone)
+		q.Milestone, errs[1] = found.Title, err
+	}
+	q.UpdatedAfter, errs[2] = timeArgument("updated_after", f.UpdatedAfter)
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	q.Search = f.Search
+	return list[T](ctx, g, path, q, f.Paging)
 }

@@ -3,7 +3,6 @@ package gitlabtest
 import (
 	"archive/zip"
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"maps"
@@ -18,21 +17,23 @@ func endpoints() []endpoint {
 		mr      = project + "/merge_requests/{iid}"
 		issue   = project + "/issues/{iid}"
 		repo    = project + "/repository"
-		filters = " state author_username labels milestone search updated_after"
+		filters = " state author_id assignee_id labels milestone search updated_after"
 		triage  = " description labels assignee_ids milestone_id"
 		amend   = " title state_event add_labels remove_labels"
 		mrOnly  = " reviewer_ids remove_source_branch squash"
 	)
+	tracked := list("state", "source_branch", "author_id", "assignee_id", "reviewer_id", "labels", "milestone")
 	return []endpoint{
 		{"GET /user", "", first("users")},
 		{"GET /users", "username", list("username")},
-		{"GET /projects", "membership order_by search search_namespaces", list()},
+		{"GET /projects", "membership order_by search search_namespaces", list("search")},
 		{"GET " + project, "", first("projects")},
-		{"GET " + project + "/members/all", "query", func(c *call) { c.paginate(c.lists["users"]) }},
-		{"GET " + project + "/milestones", "include_ancestors", list()},
+		{"GET " + project + "/members/all", "", func(c *call) { c.paginate(c.lists["users"]) }},
+		// GitLab does not require this one, but leaves out the milestones of groups without it.
+		{"GET " + project + "/milestones", "include_parent_milestones!", list()},
 
-		{"GET /merge_requests", "state scope reviewer_username", list("state")},
-		{"GET " + project + "/merge_requests", "view assignee_id reviewer_username source_branch target_branch" + filters, list("state", "source_branch")},
+		{"GET /merge_requests", "state scope reviewer_id", list("state", "reviewer_id")},
+		{"GET " + project + "/merge_requests", "view reviewer_id source_branch target_branch" + filters, tracked},
 		{"POST " + project + "/merge_requests", "title! source_branch! target_branch!" + triage + mrOnly, (*call).open},
 		{"GET " + mr, "", func(c *call) { c.reply(http.StatusOK, c.parent()) }},
 		{"PUT " + mr, "target_branch" + triage + amend + mrOnly, func(c *call) { c.reply(http.StatusOK, c.edit(c.parent())) }},
@@ -40,6 +41,7 @@ func endpoints() []endpoint {
 		{"GET " + mr + "/approvals", "", func(c *call) { c.found(http.StatusOK, c.find("approvals", "iid", c.r.PathValue("iid"))) }},
 		{"POST " + mr + "/approve", "sha", (*call).approve},
 		{"GET " + mr + "/diffs", "", (*call).diffs},
+		{"GET " + mr + "/changes", "access_raw_diffs", first("changes")},
 		{"GET " + mr + "/commits", "", func(c *call) { c.paginate(c.lists["repository/commits"]) }},
 		{"GET " + mr + "/notes", "sort", list()},
 		{"POST " + mr + "/notes", "body!", func(c *call) { c.add(c.note()) }},
@@ -48,38 +50,40 @@ func endpoints() []endpoint {
 		{"PUT " + mr + "/discussions/{key}", "resolved!", (*call).resolve},
 		{"POST " + mr + "/discussions/{key}/notes", "body!", (*call).answer},
 
-		{"GET " + project + "/pipelines", "ref sha status updated_after", list("ref", "status")},
+		{"GET " + project + "/pipelines", "ref sha status updated_after", list("ref", "sha", "status")},
 		{"GET " + project + "/pipelines/{key}", "", item("pipelines", "id")},
-		{"POST " + project + "/pipelines/{key}/retry", "", retry("pipelines", Record{"status": "running"})},
-		{"GET " + project + "/pipelines/{key}/jobs", "scope", (*call).jobs},
+		{"POST " + project + "/pipelines/{key}/retry", "", item("retried", "of")},
+		{"GET " + project + "/pipelines/{key}/jobs", "scope", list("scope")},
 		{"GET " + project + "/pipelines/{key}/bridges", "scope", list()},
-		{"GET " + project + "/jobs/{key}", "", item("jobs", "id")},
-		{"POST " + project + "/jobs/{key}/retry", "", retry("jobs", Record{"id": 503, "status": "pending", "failure_reason": nil})},
+		{"GET " + project + "/jobs/{key}", "", item("pipelines/90/jobs", "id")},
+		{"POST " + project + "/jobs/{key}/retry", "", item("retried", "of")},
 		{"GET " + project + "/jobs/{key}/trace", "", raw("traces", "job", "key")},
 		{"GET " + project + "/jobs/{key}/artifacts", "", (*call).archive},
 		{"GET " + project + "/jobs/{key}/artifacts/{path...}", "", raw("artifacts", "path", "path")},
 
-		{"GET " + project + "/issues", "assignee_username" + filters, list("state")},
+		{"GET " + project + "/issues", filters, tracked},
 		{"POST " + project + "/issues", "title! due_date confidential" + triage, (*call).open},
 		{"GET " + issue, "", func(c *call) { c.reply(http.StatusOK, c.parent()) }},
 		{"PUT " + issue, "due_date confidential" + triage + amend, func(c *call) { c.reply(http.StatusOK, c.edit(c.parent())) }},
 		{"GET " + issue + "/notes", "sort", list()},
 		{"POST " + issue + "/notes", "body!", func(c *call) { c.add(c.note()) }},
-		{"GET " + project + "/labels", "search", list()},
+		{"GET " + project + "/labels", "", list()},
 		{"POST " + project + "/labels", "name! color! description", create("name")},
 
 		{"GET " + repo + "/branches", "search", list()},
 		{"POST " + repo + "/branches", "branch! ref!", create("branch")},
 		{"DELETE " + repo + "/branches/{key}", "", (*call).deleteBranch},
-		{"GET " + repo + "/commits", "ref_name path since until", list()},
-		{"GET " + repo + "/commits/{key}", "", item("repository/commits", "id")},
+		{"GET " + repo + "/commits", "ref_name path since until", list("ref_name")},
+		{"GET " + repo + "/commits/{key}", "", item("revisions", "name")},
 		{"GET " + repo + "/commits/{key}/diff", "", func(c *call) { c.paginate(c.lists["merge_requests/1/diffs"]) }},
-		{"GET " + repo + "/compare", "from! to! straight", (*call).compare},
+		{"GET " + repo + "/compare", "from! to! straight", first("comparisons")},
 		{"GET " + repo + "/tree", "path ref recursive pagination page_token", (*call).tree},
 		{"GET " + repo + "/files/{key}", "ref!", (*call).file},
-		{"GET " + repo + "/files/{key}/blame", "ref! range[start] range[end]", (*call).blame},
-		{"GET " + project + "/search", "scope! search! ref", list()},
+		{"GET " + repo + "/files/{key}/raw", "ref", raw("files", "path", "key")},
+		{"GET " + repo + "/files/{key}/blame", "ref!", list()},
+		{"GET " + project + "/search", "scope! search! ref", list("ref")},
 		{"GET " + repo + "/tags", "search", list()},
+		{"GET " + repo + "/tags/{key}", "", item("repository/tags", "name")},
 		{"POST " + repo + "/tags", "tag_name! ref! message", create("tag_name")},
 		{"GET " + project + "/releases", "", list()},
 		{"POST " + project + "/releases", "tag_name! ref name description", create("tag_name")},
@@ -89,13 +93,24 @@ func endpoints() []endpoint {
 // list serves the records of the path, filtered by the given parameters.
 func list(filters ...string) func(*call) {
 	return func(c *call) {
-		c.paginate(slices.DeleteFunc(slices.Clone(c.lists[c.path]), func(record Record) bool {
-			return slices.ContainsFunc(filters, func(name string) bool {
+		c.paginate(c.where(func(record Record) bool {
+			return !slices.ContainsFunc(filters, func(name string) bool {
 				wanted, filtered := c.params[name].(string)
-				return filtered && wanted != "all" && !strings.EqualFold(wanted, fmt.Sprint(record[name]))
+				return filtered && wanted != "all" && !matches(record, name, wanted)
 			})
 		}))
 	}
+}
+
+// matches compares as GitLab's finders do: exactly, but for usernames and the words None and Any. A record has the
+// values for filters that are not among its plain fields in "found_by".
+func matches(record Record, filter, wanted string) bool {
+	foundBy, _ := record["found_by"].(Record)
+	held, _ := cmp.Or(foundBy[filter], record[filter]).(string)
+	if word := strings.ToLower(wanted); word == "none" || word == "any" {
+		return (held != "") == (word == "any")
+	}
+	return held == wanted || filter == "username" && held == strings.ToLower(wanted)
 }
 
 func first(list string) func(*call) {
@@ -108,22 +123,11 @@ func item(list, key string) func(*call) {
 
 func raw(list, key, wildcard string) func(*call) {
 	return func(c *call) {
-		record := c.find(list, key, c.r.PathValue(wildcard))
-		if record == nil {
+		if content, ok := c.find(list, key, c.r.PathValue(wildcard))["content"].(string); ok {
+			_, _ = io.WriteString(c.w, content)
+		} else {
 			c.found(http.StatusOK, nil)
-			return
 		}
-		_, _ = io.WriteString(c.w, record["content"].(string))
-	}
-}
-
-func retry(list string, changes Record) func(*call) {
-	return func(c *call) {
-		record := maps.Clone(c.find(list, "id", c.r.PathValue("key")))
-		if record != nil {
-			maps.Copy(record, changes)
-		}
-		c.found(http.StatusCreated, record)
 	}
 }
 
@@ -205,11 +209,12 @@ func (c *call) merge() {
 	case c.headMoved():
 	case mr["state"] != "opened":
 		c.fail(http.StatusMethodNotAllowed, "405 Method Not Allowed")
-	case c.params["auto_merge"] == true:
+	case c.params["merge_when_pipeline_succeeds"] == true || c.params["auto_merge"] == true && !c.old:
 		mr["merge_when_pipeline_succeeds"] = true
 		c.reply(http.StatusOK, mr)
 	default:
 		mr["state"], mr["merge_commit_sha"] = "merged", "c0ffee"
+		mr["squash"] = mr["squash"] == true || c.params["squash"] == true // false is ignored
 		c.reply(http.StatusOK, mr)
 	}
 }
@@ -225,23 +230,28 @@ func (c *call) approve() {
 	c.found(http.StatusCreated, state)
 }
 
-// diffs fails for long pages, as users of some releases have reported.
+// diffs came with GitLab 15.7. It fails for long pages, as users of some releases have reported.
 func (c *call) diffs() {
-	if c.number("per_page", 20) > 30 {
+	switch {
+	case c.old:
+		c.reply(http.StatusNotFound, Record{"error": "404 Not Found"})
+	case c.number("per_page", 20) > 30:
 		c.fail(http.StatusInternalServerError, "500 Internal Server Error")
-		return
+	default:
+		list()(c)
 	}
-	list()(c)
 }
 
 func (c *call) note() Record {
 	return Record{"id": 1000 + len(c.requests), "body": c.params["body"], "author": c.me(), "created_at": "2027-03-02T10:00:00.000Z", "position": c.params["position"]}
 }
 
+// discuss takes a position only if it names a line in full: both paths, and both numbers of an unchanged line.
 func (c *call) discuss() {
-	if position, inline := c.params["position"].(Record); inline {
-		if problem := (endpoint{params: "position_type! base_sha! start_sha! head_sha! new_path! old_path! new_line old_line"}).check(position); problem != "" {
-			c.reply(http.StatusBadRequest, Record{"error": problem})
+	if at, inline := c.params["position"].(Record); inline {
+		line := fmt.Sprintf("%v:%v %v:%v", at["old_path"], at["old_line"], at["new_path"], at["new_line"])
+		if c.find("positions", "line", line) == nil {
+			c.fail(http.StatusBadRequest, `400 Bad request - Note {:line_code=>["must be a valid line code"]}`)
 			return
 		}
 	}
@@ -272,11 +282,6 @@ func (c *call) answer() {
 	c.found(http.StatusCreated, note)
 }
 
-func (c *call) jobs() {
-	c.path, c.params["status"] = "jobs", c.params["scope"]
-	list("status")(c)
-}
-
 func (c *call) archive() {
 	archive := zip.NewWriter(c.w)
 	defer archive.Close()
@@ -288,22 +293,18 @@ func (c *call) archive() {
 }
 
 func (c *call) deleteBranch() {
-	const list = "repository/branches"
-	if c.find(list, "name", c.r.PathValue("key")) == nil {
+	c.path = "repository/branches"
+	if c.find(c.path, "name", c.r.PathValue("key")) == nil {
 		c.fail(http.StatusNotFound, "404 Branch Not Found")
 		return
 	}
-	c.lists[list] = slices.DeleteFunc(c.lists[list], func(branch Record) bool { return branch["name"] == c.r.PathValue("key") })
+	c.lists[c.path] = c.where(func(branch Record) bool { return branch["name"] != c.r.PathValue("key") })
 	c.w.WriteHeader(http.StatusNoContent)
 }
 
-func (c *call) compare() {
-	c.reply(http.StatusOK, Record{"commits": c.lists["repository/commits"], "diffs": c.lists["merge_requests/1/diffs"], "compare_timeout": false})
-}
-
-// tree knows keyset pagination only.
+// tree knows keyset pagination only. As before GitLab 17.7, a folder that does not exist is empty.
 func (c *call) tree() {
-	all := c.lists[c.path]
+	all := c.where(func(entry Record) bool { return c.params["path"] == nil || entry["path"] == c.params["path"] })
 	rest := all[1+slices.IndexFunc(all, func(entry Record) bool { return entry["id"] == cmp.Or(c.params["page_token"], "") }):]
 	page := rest[:min(c.number("per_page", 20), len(rest))]
 	if len(page) < len(rest) && c.params["pagination"] == "keyset" {
@@ -312,30 +313,11 @@ func (c *call) tree() {
 	c.reply(http.StatusOK, page)
 }
 
-func (c *call) source() (content string, ok bool) {
-	if content, ok = c.find("files", "path", c.r.PathValue("key"))["content"].(string); !ok {
+// file sends UTF-8 whatever is stored, with the stored size.
+func (c *call) file() {
+	if content, ok := c.find("files", "path", c.r.PathValue("key"))["content"].(string); ok {
+		c.reply(http.StatusOK, Record{"size": len(content), "content": []byte(string([]rune(content)))})
+	} else {
 		c.fail(http.StatusNotFound, "404 File Not Found")
 	}
-	return content, ok
-}
-
-func (c *call) file() {
-	if content, ok := c.source(); ok {
-		c.reply(http.StatusOK, Record{"file_path": c.r.PathValue("key"), "size": len(content), "encoding": "base64", "content": base64.StdEncoding.EncodeToString([]byte(content))})
-	}
-}
-
-// blame gives every two lines to the same commit.
-func (c *call) blame() {
-	content, ok := c.source()
-	if !ok {
-		return
-	}
-	lines := strings.Split(strings.TrimSuffix(content, "\n"), "\n")
-	lines = lines[min(c.number("range[start]", 1)-1, len(lines)):min(c.number("range[end]", len(lines)), len(lines))]
-	ranges := []Record{}
-	for pair := range slices.Chunk(lines, 2) {
-		ranges = append(ranges, Record{"commit": c.lists["repository/commits"][0], "lines": pair})
-	}
-	c.reply(http.StatusOK, ranges)
 }

@@ -1,17 +1,14 @@
-// Package gitlabtest is a stand-in for GitLab's REST API, for tests. It is
-// written from the published API documentation and has never been compared with
-// a running GitLab.
+// Package gitlabtest is a stand-in for GitLab's REST API, for tests. It follows GitLab's source and documentation, and
+// has never been compared with a running GitLab.
 //
-// It serves one project in a subgroup, under a sub-path, and remembers changes.
-// It is stricter than GitLab in one way: a parameter that the documentation
-// does not list for an endpoint is an error, where GitLab would ignore it.
+// It serves one project in a subgroup, under a sub-path, and remembers changes. It is stricter than GitLab in one way:
+// a parameter that it does not know for an endpoint is an error, where GitLab would ignore it.
 package gitlabtest
 
 import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -28,10 +25,7 @@ const (
 	Token = "stand-in-token"
 	// Project has the id 7.
 	Project = "group/sub/app"
-	// MergeRequest is the iid of an open merge request with an approval, a failed
-	// pipeline and an unresolved thread.
-	MergeRequest = 1
-	// Title is that of the merge request.
+	// Title is that of merge request 1, which has an approval, a failed pipeline and an unresolved thread.
 	Title = "Retry uploads that time out"
 )
 
@@ -44,37 +38,41 @@ type Record = map[string]any
 // A Request is one that the stand-in has received.
 type Request struct {
 	Method string
-	// Path is as it was sent, from after /api/v4.
-	Path string
 	// Params are those of the query and the JSON body together.
 	Params Record
 }
 
 // Server is the stand-in, as an http.Handler.
 type Server struct {
-	mux *http.ServeMux
+	*http.ServeMux
 
 	mu sync.Mutex
 	// lists holds the records under the path that lists them, from after the project.
-	lists      map[string][]Record
-	requests   []Request
-	hideTotals bool
+	lists    map[string][]Record
+	requests []Request
+	old      bool
 }
 
 // New returns a stand-in with its sample project.
 func New() *Server {
-	s := &Server{mux: http.NewServeMux()}
+	s := &Server{ServeMux: http.NewServeMux()}
 	if err := json.Unmarshal(sample, &s.lists); err != nil {
 		panic(err)
 	}
 	for _, e := range endpoints() {
 		method, path, _ := strings.Cut(e.route, " ")
-		s.mux.HandleFunc(method+" "+SubPath+"/api/v4"+path, func(w http.ResponseWriter, r *http.Request) { s.serve(e, w, r) })
+		s.HandleFunc(method+" "+SubPath+"/api/v4"+path, func(w http.ResponseWriter, r *http.Request) { s.serve(e, w, r) })
 	}
 	return s
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+// NewOld returns a stand-in that plays GitLab 15.0.
+func NewOld() *Server {
+	s := New()
+	s.old = true
+	delete(s.lists["merge_requests"][0], "detailed_merge_status")
+	return s
+}
 
 // Requests returns the authorised requests so far.
 func (s *Server) Requests() []Request {
@@ -90,17 +88,10 @@ func (s *Server) Set(list string, records []Record) {
 	s.lists[list] = records
 }
 
-// HideTotals leaves X-Total out, as GitLab does for lists of over 10,000.
-func (s *Server) HideTotals() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.hideTotals = true
-}
-
-// An endpoint is one entry of the documentation.
+// An endpoint is one route of the API.
 type endpoint struct {
 	route string
-	// params are the documented parameters that the stand-in knows; ! marks a required one.
+	// params are the parameters that the stand-in knows; ! marks a required one.
 	params string
 	handle func(*call)
 }
@@ -123,17 +114,13 @@ func (s *Server) serve(e endpoint, w http.ResponseWriter, r *http.Request) {
 		c.fail(http.StatusUnauthorized, "401 Unauthorized")
 		return
 	}
-	if body, _ := io.ReadAll(r.Body); len(body) > 0 && json.Unmarshal(body, &c.params) != nil {
-		c.fail(http.StatusBadRequest, "the body is not a JSON object")
-		return
-	}
-	if c.params == nil {
-		c.params = Record{}
-	}
+	var body Record
+	_ = json.NewDecoder(r.Body).Decode(&body) // a request may have none
+	maps.Copy(c.params, body)
 	for name, values := range r.URL.Query() {
 		c.params[strings.TrimSuffix(name, "[]")] = strings.Join(values, ",")
 	}
-	s.requests = append(s.requests, Request{r.Method, strings.TrimPrefix(r.URL.EscapedPath(), SubPath+"/api/v4"), maps.Clone(c.params)})
+	s.requests = append(s.requests, Request{r.Method, maps.Clone(c.params)})
 
 	project := r.PathValue("id")
 	c.path = strings.TrimPrefix(r.URL.Path, SubPath+"/api/v4/")
@@ -161,7 +148,7 @@ func (e endpoint) check(params Record) string {
 	}
 	for name := range params {
 		if !slices.Contains(known, name) {
-			return name + " is not documented"
+			return name + " is unknown"
 		}
 	}
 	return ""
@@ -191,6 +178,11 @@ func (c *call) find(list, key string, value any) Record {
 	return nil
 }
 
+// where returns the records of the path that pass a test.
+func (c *call) where(passes func(Record) bool) []Record {
+	return slices.DeleteFunc(slices.Clone(c.lists[c.path]), func(record Record) bool { return !passes(record) })
+}
+
 // parent returns the merge request or issue in the path.
 func (c *call) parent() Record {
 	list, _, _ := strings.Cut(c.path, "/")
@@ -210,13 +202,11 @@ func (c *call) found(status int, record Record) {
 func (c *call) paginate(all []Record) {
 	page, size := c.number("page", 1), min(c.number("per_page", 20), 100)
 	header := c.w.Header()
-	header.Set("X-Page", strconv.Itoa(page))
-	header.Set("X-Next-Page", "")
 	if page*size < len(all) {
 		header.Set("X-Next-Page", strconv.Itoa(page+1))
 		c.linkNext("page", strconv.Itoa(page+1))
 	}
-	if !c.hideTotals {
+	if len(all) <= 10_000 {
 		header.Set("X-Total", strconv.Itoa(len(all)))
 	}
 	c.reply(http.StatusOK, append([]Record{}, all[min((page-1)*size, len(all)):min(page*size, len(all))]...))

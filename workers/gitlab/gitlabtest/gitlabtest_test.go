@@ -16,8 +16,8 @@ func ask(s *Server, token, route, body string) *httptest.ResponseRecorder {
 	return answer
 }
 
-// The worker's tests prove something only while the stand-in refuses what the documentation does not allow.
-func TestWhatIsNotDocumentedIsRefused(t *testing.T) {
+// The worker's tests prove something only while the stand-in refuses what GitLab would not act on.
+func TestWhatIsUnknownIsRefused(t *testing.T) {
 	for _, c := range []struct {
 		token, route, body string
 		status             int
@@ -27,7 +27,7 @@ func TestWhatIsNotDocumentedIsRefused(t *testing.T) {
 		{"other", "GET /user", "", http.StatusUnauthorized, "Unauthorized"},
 		{Token, "GET /projects/8", "", http.StatusNotFound, "Project Not Found"},
 		{Token, "GET /projects/7/merge_requests/99", "", http.StatusNotFound, "Not found"},
-		{Token, "GET /projects/7/merge_requests?colour=red", "", http.StatusBadRequest, "colour is not documented"},
+		{Token, "GET /projects/7/merge_requests?colour=red", "", http.StatusBadRequest, "colour is unknown"},
 		{Token, "POST /projects/7/merge_requests/1/notes", "{}", http.StatusBadRequest, "body is missing"},
 	} {
 		if got := ask(New(), c.token, c.route, c.body); got.Code != c.status || !strings.Contains(got.Body.String(), c.says) {
