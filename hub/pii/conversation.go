@@ -16,7 +16,7 @@ func (c *Conversation) MaskJSON(part []byte) ([]byte, error) { return c.MaskMemb
 
 // MaskMember is MaskJSON for the value of a key, which may say what the value is.
 func (c *Conversation) MaskMember(key string, value []byte) ([]byte, error) {
-	return c.masker.json(value, key)
+	return c.masker.boundedJSON(value, key)
 }
 
 // Observe remembers the values of the tokens in a part that must stay as it is.

@@ -33,6 +33,9 @@ type edit struct {
 	spans   []detect.Span
 }
 
+// worthKeeping is the length from which a literal is kept decoded until the known values have been sought in it.
+const worthKeeping = 1 << 10
+
 // json masks doc, which is the value of key if there is one.
 func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	d := document{masker: m, source: inPlace(doc)}
@@ -92,8 +95,8 @@ func (d *document) mask(start, end int, key string) (text string, changed bool) 
 	}
 	e.peeled = detect.Peel(text)
 	e.spans = d.detect(e.peeled, key, d.outline.Next(start, end))
-	if len(e.spans) > 0 || len(text) != end-start {
-		d.edits = append(d.edits, e) // its decoded text is worth keeping too
+	if len(e.spans) > 0 || len(text) >= worthKeeping {
+		d.edits = append(d.edits, e)
 	} else {
 		d.notePlain(start, end)
 	}
@@ -113,11 +116,11 @@ func (d *document) recallAll() {
 	}
 	for i := 0; i < len(d.plain) && !d.known.Empty(); i++ {
 		start, end := d.plain[i][0], d.plain[i][1]
-		text := d.source[start:end]
-		spans := d.recall(detect.Peel(text), nil)
+		literal := detect.Verbatim(d.source[start:end]).Without(detect.JSONEscapes)
+		spans := d.recall(detect.Peel(literal.Plain), nil)
 		// A key such as "page" is no trace of a Mr Page.
-		if len(spans) > 0 && (!strings.HasPrefix(d.source[end:], `":`) || !detect.IsPlainWord(text)) {
-			d.edits = append(d.edits, edit{start: int(start), literal: detect.Verbatim(text), spans: spans})
+		if len(spans) > 0 && (!strings.HasPrefix(d.source[end:], `":`) || !detect.IsPlainWord(literal.Plain)) {
+			d.edits = append(d.edits, edit{start: int(start), literal: literal, spans: spans})
 		}
 	}
 	d.edits = slices.DeleteFunc(d.edits, func(e edit) bool { return len(e.spans) == 0 })

@@ -18,6 +18,7 @@ type masker struct {
 	remembers bool
 	tally     *Tally
 	scanner   detect.Scanner
+	values    int // how many it has found that are to be replaced
 	proposals int // how many values the scanner has proposed, whatever the rules made of them
 }
 
@@ -95,6 +96,7 @@ func (m *masker) settle(spans []detect.Span, text string, from, to int, key stri
 	m.proposals += len(found)
 	first := len(spans)
 	spans = append(spans, m.applyRules(text, found, round == 0)...)
+	m.count(len(spans) - first)
 	return m.settleBeside(spans, text[:to], from, spans[first:], spans[first:], round)
 }
 

@@ -2,6 +2,7 @@ package pii
 
 import (
 	"slices"
+	"strings"
 
 	"speedwave/hub/pii/internal/detect"
 )
@@ -15,6 +16,9 @@ func (m *masker) learn(value string, k detect.Kind) {
 		m.known = new(detect.Known)
 	}
 	m.known.Add(value, k)
+	if strings.ContainsAny(value, "\"\\") { // a reply under a JSON schema comes back so
+		m.known.Add(escapeJSON(value), k)
+	}
 }
 
 // remember learns the value of a token, unless the rules now let it pass.
@@ -38,7 +42,9 @@ func (m *masker) observe(text string) {
 func (m *masker) recall(peeled detect.Text, spans []detect.Span) []detect.Span {
 	text := peeled.Written
 	if !m.known.Empty() {
-		if recalled := news(m.applyRules(text, m.known.Recall(peeled), false), spans); len(recalled) > 0 {
+		recalled := m.applyRules(text, m.known.Recall(peeled, m.scanner.Limit), false)
+		if recalled = news(recalled, spans); len(recalled) > 0 {
+			m.count(len(recalled))
 			spans = detect.Disjoint(append(spans, recalled...))
 			m.scanner.Resume(peeled)
 			spans = detect.Disjoint(m.settleBeside(spans, text, 0, spans, recalled, 0))

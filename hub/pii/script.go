@@ -101,14 +101,14 @@ func (s *Script) EnterJSON(doc []byte, tally *Tally) ([]byte, error) {
 	defer s.mu.Unlock()
 	s.lookForSought(inPlace(doc))
 	s.noteQuoted(inPlace(doc))
-	return m.json(doc, "")
+	return m.boundedJSON(doc, "")
 }
 
 // EnterText is EnterJSON for text, which may have been in the script before.
 func (s *Script) EnterText(text string, tally *Tally) string {
 	m := s.lock(forScript, tally)
 	defer s.mu.Unlock()
-	return m.text(s.seal(text), "")
+	return m.boundedText(s.seal(text))
 }
 
 // LeaveJSON returns what the script has made as the model sees it.
@@ -130,13 +130,13 @@ func (s *Script) AuditText(text string) string { return s.leaveText(forLog, text
 func (s *Script) leaveJSON(to audience, doc []byte, tally *Tally) ([]byte, error) {
 	m := s.lock(to, tally)
 	defer s.mu.Unlock()
-	return m.json(s.sealJSON(doc), "")
+	return m.boundedJSON(s.sealJSON(doc), "")
 }
 
 func (s *Script) leaveText(to audience, text string, tally *Tally) string {
 	m := s.lock(to, tally)
 	defer s.mu.Unlock()
-	return m.text(s.seal(text), "")
+	return m.boundedText(s.seal(text))
 }
 
 // Seal returns a call's arguments with sealed tokens in place of the script's own. From then on, their values are

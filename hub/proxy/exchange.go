@@ -85,6 +85,8 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case errors.As(err, new(format.Refusal)):
 		return err
+	case errors.Is(err, pii.ErrTooMany):
+		return refusal(http.StatusRequestEntityTooLarge, "the body was not sent, as %v", err)
 	case err != nil:
 		return refusal(http.StatusBadRequest, "the body cannot be scanned, so it was not sent: %v", err)
 	case len(x.body) > maxBody:

@@ -119,10 +119,10 @@ func hashWindow(s string) uint32 {
 }
 
 // Recall returns the places of known values in a text as it was written. They may overlap.
-func (m *Known) Recall(t Text) (spans []Span) {
+func (m *Known) Recall(t Text, limit Limit) (spans []Span) {
 	if m.words != nil {
 		t = t.Without(percentEscapes)
-		spans = m.recallWords(t.Plain)
+		spans = m.recallWords(t.Plain, limit)
 		t.locateAll(spans)
 	}
 	if m.kinds == nil {
@@ -137,6 +137,7 @@ func (m *Known) Recall(t Text) (spans []Span) {
 			}
 			if span, found := m.valueAt(text, at-place); found {
 				spans, done = append(spans, span), span.End
+				limit.Check(len(spans) / 2) // a name is found in both ways
 			}
 		}
 	}

@@ -101,7 +101,7 @@ func stemsOf(folded string) []string {
 
 // recallWords returns the places of known words. Those that follow each other as they did in a name become one span,
 // which needs a word that is sure by itself, or two words and some length.
-func (m *Known) recallWords(s string) (spans []Span) {
+func (m *Known) recallWords(s string, limit Limit) (spans []Span) {
 	var run Span
 	var last *nameWord // of the run
 	isName := false
@@ -119,6 +119,7 @@ func (m *Known) recallWords(s string) (spans []Span) {
 		}
 		if isName {
 			spans = append(spans, run)
+			limit.Check(len(spans))
 		}
 		if start == end {
 			return spans

@@ -9,7 +9,7 @@ import (
 )
 
 func recalled(known *Known, text string) (values []string) {
-	for _, s := range Disjoint(known.Recall(Peel(text))) {
+	for _, s := range Disjoint(known.Recall(Peel(text), 0)) {
 		values = append(values, text[s.Start:s.End])
 	}
 	return values

@@ -2,6 +2,7 @@ package detect
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sort"
 	"strings"
@@ -23,6 +24,7 @@ type Span struct {
 type Scanner struct {
 	// Categories are those of [Builtin], perhaps in other modes, and then the project's own.
 	Categories []Category
+	Limit      Limit
 	pass
 
 	// What [Scanner.Read] has learnt of the whole text.
@@ -35,6 +37,19 @@ type Scanner struct {
 	number *number
 	// firstSearch skips the leading categories that have no pass to run, which spares short texts the look at them.
 	firstSearch int
+}
+
+// A Limit is the most values that a text may have, or 0 for any number.
+type Limit int
+
+// ErrTooMany is what [Limit.Check] panics with, as a finder has no other way to stop all that called it.
+var ErrTooMany = errors.New("it holds too many values to mask; send or ask for a smaller part")
+
+// Check panics if there are more values than the limit allows.
+func (l Limit) Check(values int) {
+	if l > 0 && values > int(l) {
+		panic(ErrTooMany)
+	}
 }
 
 // A pass is the state of one reading of a text.
@@ -227,6 +242,7 @@ func (s *Scanner) found(start, end int) int { return s.foundOf(s.kind, start, en
 
 func (s *Scanner) foundOf(k Kind, start, end int) int {
 	s.spans = append(s.spans, Span{Start: start, End: end, Kind: k})
+	s.Limit.Check(len(s.spans))
 	return end
 }
 

@@ -53,6 +53,7 @@ var formats = map[string]format{
 	"mysqldump":     headed(joined("CREATE TABLE `t` (\n  `", "` char(9) DEFAULT 'a',\n  `", "` text\n);\n"), "", joined("INSERT INTO `t` VALUES ('", "',N'", "');\n"), ""),
 	"COPY":          headed(joined("COPY public.t (", ", ", ") FROM stdin;\n"), "", joined("", "\t", "\n"), `\.`),
 	"arrays":        headed(joined(`[["`, `","`, `"]`), "", joined(",\n [\"", `", "`, `"]`), "]"),
+	"columns, rows": headed(joined(`{"columns": ["`, `","`, `"],`), "\n \"rows\": [", joined(`["`, `", "`, "\"],\n"), "[]]}"),
 	"HTML":          headed(joined("<table><tr><th>", "</th><th>", "</th></tr>\n"), "", joined("<tr>\n<td><b>", "</b></td>\n<td class=\"a\"><b>", "</b></td></tr>\n"), "</table>"),
 	"CSV in JSON":   headed(joined(`{"file":"`, ",", `\r\n`), "", joined(`\"`, `\",\"`, `\"\r\n`), `"}`),
 	"in JSON twice": headed(joined(`["{\"file\":\"`, `\\t`, ""), "", joined(`\\n`, `\\t`, ""), `\"}"]`),
@@ -121,5 +122,14 @@ func TestLessUsualTables(t *testing.T) {
 		"NAME   READY   SECRET    AGE\nweb    True    web-tls   3d", "| Token | Meaning |\n|---|---|\n| IDENT | a name |",
 	} {
 		expect(t, e, strings.ReplaceAll(text, "«", "«SENSITIVE_FIELD "))
+	}
+}
+
+func TestRowsUnderAListOfColumnsInADocument(t *testing.T) {
+	doc := `{"columns":["id","full_name"],"rows":[[1,"Ysolde Varnhagel"]],"note":"see [[\"pwd\"],[\"Xk29fmQ7\"]]"}`
+	masked, err := newEngine(t, pii.Rules{}).MaskJSON([]byte(doc), nil)
+	want := `{"columns":["id","full_name"],"rows":[[1,"PERSON"]],"note":"see [[\"pwd\"],[\"SENSITIVE_FIELD\"]]"}`
+	if got := tokenPattern.ReplaceAllString(string(masked), "$1"); err != nil || got != want {
+		t.Errorf("got %s (%v)", got, err)
 	}
 }

@@ -35,23 +35,49 @@ func (s *Scanner) readStatements() {
 	}
 }
 
-// readArrays reads an array of arrays, whose first holds the headings. It lies in at most deepest strings.
+// readArrays reads an array of arrays that lies in at most deepest strings. Its headings are its first row, or the
+// member before it, as in {"columns": […], "rows": [[…]]}.
 func (s *Scanner) readArrays(deepest int) {
 	for open, done := range s.eachUnread('[') {
 		first := s.nextWord(open + 1)
 		if byteAt(s.text, first) != '[' {
 			continue
 		}
-		if mark := skip(s.text, s.nextWord(first+1), backslash); byteAt(s.text, mark) == '"' {
-			if s.arrayDepth = quoteDepth(backslashesBefore(s.text, mark)); s.arrayDepth > deepest {
-				continue
-			}
-			top, end := s.list(nil, first)
-			if *done = end; !holdsToken(s.text[first:end]) { // a row with a token is data
-				*done = s.readLists(s.readHeading(top), end, '[')
-			}
+		var columns []heading
+		if list := listBefore(s.text, open); list >= 0 {
+			before := Scanner{Categories: s.Categories, pass: pass{text: s.text[:open]}}
+			columns, _ = before.headingList(list, deepest)
+			s.arrayDepth = before.arrayDepth
 		}
+		if !slices.ContainsFunc(columns, heading.isKnown) {
+			columns, first = s.headingList(first, deepest)
+		}
+		*done = max(*done, s.readLists(columns, first, '['))
 	}
+}
+
+// headingList reads the list of strings at open as headings, and returns its end, or else open.
+func (s *Scanner) headingList(open, deepest int) ([]heading, int) {
+	mark := skip(s.text, s.nextWord(open+1), backslash)
+	s.arrayDepth = quoteDepth(backslashesBefore(s.text, mark))
+	if byteAt(s.text, mark) != '"' || s.arrayDepth > deepest {
+		return nil, open
+	}
+	top, end := s.list(nil, open)
+	if holdsToken(s.text[open:end]) { // a row with a token is data
+		return nil, end
+	}
+	return s.readHeading(top), end
+}
+
+// listBefore returns the start of the list that is the member before the one whose value begins at at, or -1.
+func listBefore(text string, at int) int {
+	colon := skipBack(text, at, space) - 1
+	comma := skipBack(text, max(colon, 0), wordByte|quote|backslash|space) - 1
+	if byteAt(text, colon) != ':' || byteAt(text, comma) != ',' || byteAt(text, comma-1) != ']' {
+		return -1
+	}
+	return strings.LastIndexByte(text[:comma], '[')
 }
 
 // eachUnread yields each place of a byte, with a mark that the loop moves past what it reads.
