@@ -66,7 +66,7 @@ func TestSingleEvent(t *testing.T) {
 	inBothStores(t, func(t *testing.T, d desk) {
 		summary := "Przegląd, część 1; a\\n\nEND:VEVENT " + strings.Repeat("ż", 90)
 		created := d.event("createEvent", `{"summary":%q,"start":"2027-03-28T07:00:00.000Z","end":"2027-03-28 10:30","location":"Room 4","alerts":[10,0]}`, summary)
-		want := calendar.Event{ID: created.ID, Summary: summary, Start: "2027-03-28T09:00:00+02:00", End: "2027-03-28T10:30:00+02:00", Location: "Room 4", Alerts: []int{10, 0}}
+		want := calendar.Event{ID: created.ID, Busy: true, Summary: summary, Start: "2027-03-28T09:00:00+02:00", End: "2027-03-28T10:30:00+02:00", Location: "Room 4", Alerts: []int{10, 0}}
 		if got := d.event("getEvent", `{"id":%q}`, created.ID); !cmp.Equal(got, want) || !cmp.Equal(created, want) {
 			t.Errorf("created %+v and read %+v, want %+v", created, got, want)
 		}

@@ -74,18 +74,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestBrokenFileIsNamed(t *testing.T) {
 	event := func(lines ...string) string { return ics("BEGIN:VEVENT", strings.Join(lines, "\r\n"), "END:VEVENT") }
 	for want, content := range map[string]string{
-		"holds no calendar":        "",
-		"cut short":                outlookSeries[:len(outlookSeries)-20],
-		"missing colon":            "not a calendar",
-		"malformed parameter":      event("UID:a", "SUMMARY;A=b"),
-		"not UTF-8":                event("UID:a", "SUMMARY:caf\xe9"),
-		"has no UID":               event("DTSTART:20270301"),
-		"needs one DTSTART":        event("UID:a"),
-		`DTSTART: "3/1/27" is not`: event("UID:a", "DTSTART:3/1/27"),
-		"ends before it starts":    event("UID:a", "DTSTART:20270302", "DTEND:20270301"),
-		"has no VTIMEZONE":         event("UID:a", "DTSTART;TZID=Pacific Standard Time:20270301T090000"),
-		"RANGE is not supported":   event("UID:a", "DTSTART:20270301", "RECURRENCE-ID;RANGE=THISANDFUTURE:20270301"),
-		"nest deeper":              strings.Repeat("BEGIN:VCALENDAR\n", 100),
+		"holds no calendar":                     "",
+		"cut short":                             outlookSeries[:len(outlookSeries)-20],
+		"no calendar":                           "not a calendar",
+		"line 6 or the next is not of the form": event("UID:a", "SUMMARY;A=b"),
+		"not UTF-8":                             event("UID:a", "SUMMARY:caf\xe9"),
+		"has no UID":                            event("DTSTART:20270301"),
+		"needs one DTSTART":                     event("UID:a"),
+		`DTSTART: "3/1/27" is not`:              event("UID:a", "DTSTART:3/1/27"),
+		"ends before it starts":                 event("UID:a", "DTSTART:20270302", "DTEND:20270301"),
+		"has no VTIMEZONE":                      event("UID:a", "DTSTART;TZID=Pacific Standard Time:20270301T090000"),
+		"RANGE is not supported":                event("UID:a", "DTSTART:20270301", "RECURRENCE-ID;RANGE=THISANDFUTURE:20270301"),
+		"BEGIN has no END":                      strings.Repeat("BEGIN:VCALENDAR\n", 100),
 	} {
 		d := fileDesk(t)
 		d.put("calendar", "bad", content)

@@ -1,9 +1,8 @@
 // Package hostos is the built-in worker "os": the person's calendar, reminders,
 // notes and desktop notifications. It runs on the host, behind the bridge.
 //
-// Unlike other workers it has no container around it, so it limits itself: a
-// call can name only files below its data folder, through [os.Root], and it starts
-// one fixed program, without a shell.
+// Unlike other workers it has no container around it, so it limits itself: a call can name only files below its data
+// folder, through [os.Root], and it starts one fixed program, without a shell.
 package hostos
 
 import (
@@ -11,9 +10,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-
-	"golang.org/x/sync/semaphore"
+	"strings"
+	"sync"
+	"time"
 
 	"speedwave/hub/timezone"
 	"speedwave/workers/hostos/internal/calendar"
@@ -32,6 +31,7 @@ func Definition() kit.Definition {
 			{Name: "caldav_user", Help: "user name at the CalDAV server"},
 			{Name: "calendar", Help: "name of the calendar to use, if the account has several"},
 			{Name: "reminder_list", Help: "name of the calendar for reminders, if it is another"},
+			{Name: "email", Help: "your addresses, with commas between them, to tell which invitations you declined"},
 			{Name: "timezone", Help: "IANA zone of times that name none, such as Europe/Warsaw; by default the host's"},
 			kit.CAFile,
 		},
@@ -39,10 +39,29 @@ func Definition() kit.Definition {
 			{Name: "caldav_password", Help: "password, or app password, of caldav_user"},
 			kit.Authorization,
 		},
-		Tools: func() []kit.Tool {
-			return slices.Concat(eventTools(), reminderTools(), noteTools(), notificationTools())
-		},
-		Open: open,
+		Tools: tools,
+		Open:  open,
+	}
+}
+
+func tools() []kit.Tool {
+	return []kit.Tool{
+		kit.Write("createEvent", "Create a calendar event (schedule a meeting or appointment): timed, all-day or recurring.", (*host).CreateEvent),
+		kit.Read("listEvents", "List the calendar events (agenda, schedule) that overlap a period, by start, to see when the user is busy or free: only those with busy take up time. A recurring event appears once for each occurrence.", (*host).Events),
+		kit.Read("getEvent", "Get a calendar event, one occurrence or a whole recurring series.", (*host).Event),
+		kit.Write("updateEvent", "Change or move (reschedule) a calendar event, one occurrence or a whole series. An empty text removes a field.", (*host).UpdateEvent),
+		kit.Delete("deleteEvent", "Delete (cancel) a calendar event. An occurrence's id deletes only that one; its series_id deletes them all.", (*host).DeleteEvent),
+		kit.Write("createReminder", "Create a reminder (to-do, task), optionally with a due date.", (*host).CreateReminder),
+		kit.Read("listReminders", "List the open reminders (to-dos, tasks), those due first at the top.", (*host).Reminders),
+		kit.Read("getReminder", "Get a reminder.", (*host).Reminder),
+		kit.Write("updateReminder", "Change a reminder, or complete it (mark it as done). Completing one that repeats moves it to its next date.", (*host).UpdateReminder),
+		kit.Delete("deleteReminder", "Delete a reminder.", (*host).DeleteReminder),
+		kit.Write("createNote", "Write a new personal note, as a Markdown file. Fails if the title is taken.", withNotes(notebook.create, true)),
+		kit.Read("listNotes", "List the personal notes by title, or search their titles and text.", withNotes(notebook.list, false)),
+		kit.Read("getNote", "Read a personal note.", withNotes(notebook.get, false)),
+		kit.Write("updateNote", "Append to a personal note, replace its text or rename it.", withNotes(notebook.update, true)),
+		kit.Delete("deleteNote", "Delete a personal note.", withNotes(notebook.remove, true)),
+		kit.Write("notify", "Show a desktop notification (alert, pop-up), to tell the user at the computer something.", (*host).notify).WithTimeout(15 * time.Second),
 	}
 }
 
@@ -51,29 +70,28 @@ type host struct {
 	*calendar.Calendar
 	notesDir string
 	history  textfile.History
-	// noteTurn keeps parallel changes of a note from losing one another.
-	noteTurn *semaphore.Weighted
+	noteTurn sync.Mutex
 }
 
 func open(env kit.Env) (kit.Service, error) {
 	if env.DataDir == "" {
 		return nil, errors.New("the worker was given no folder for its files")
 	}
-	zone := timezone.Load(timezone.Host(os.Environ()))
-	if name := env.Settings["timezone"]; name != "" {
-		var err error
-		if zone, err = calendar.LoadZone(name); err != nil {
-			return nil, fmt.Errorf("timezone: %w", err)
-		}
-	}
 	store, err := openStore(env)
 	if err != nil {
 		return nil, err
 	}
+	zone := timezone.Load(timezone.Host(os.Environ()))
+	if name := env.Settings["timezone"]; name != "" {
+		if zone, err = calendar.LoadZone(name); err != nil {
+			return nil, fmt.Errorf("timezone: %w", err)
+		}
+	}
+	addresses := strings.Fields(strings.ReplaceAll(env.Settings["email"], ",", " "))
 	history := textfile.History(filepath.Join(env.DataDir, "history"))
 	return &host{
-		Calendar: calendar.New(store, zone, history),
-		notesDir: filepath.Join(env.DataDir, "notes"), history: history, noteTurn: semaphore.NewWeighted(1),
+		Calendar: calendar.New(store, zone, history, addresses...),
+		notesDir: filepath.Join(env.DataDir, "notes"), history: history,
 	}, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"speedwave/hub/text"
 	"speedwave/workers/hostos/internal/textfile"
 	"speedwave/workers/kit"
 )
@@ -26,16 +27,6 @@ const (
 	excerptRunes = 500
 )
 
-func noteTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Write("createNote", "Write a new personal note, as a Markdown file. Fails if the title is taken.", withNotes(notebook.create)),
-		kit.Read("listNotes", "List the personal notes by title, or search their titles and text.", withNotes(notebook.list)),
-		kit.Read("getNote", "Read a personal note.", withNotes(notebook.get)),
-		kit.Write("updateNote", "Append to a personal note, replace its text or rename it.", withNotes(notebook.update)),
-		kit.Delete("deleteNote", "Delete a personal note.", withNotes(notebook.remove)),
-	}
-}
-
 // A notebook is a folder of Markdown files. A note's title is its path without
 // the suffix. The root refuses a path or symbolic link that leads outside.
 type notebook struct {
@@ -43,12 +34,16 @@ type notebook struct {
 	history textfile.History
 }
 
-func withNotes[In, Out any](method func(notebook, context.Context, In) (Out, error)) func(*host, context.Context, In) (Out, error) {
+// withNotes makes a tool of a method. Edits take turns, so that parallel changes of a note do not lose one another.
+// That bounds their memory too, so they read outside the budget: waiting for it in their turn would stall the others.
+func withNotes[In, Out any](
+	method func(notebook, context.Context, In) (Out, error), edits bool,
+) func(*host, context.Context, In) (Out, error) {
 	return func(h *host, ctx context.Context, in In) (out Out, err error) {
-		if err := h.noteTurn.Acquire(ctx, 1); err != nil {
-			return out, err
+		if edits {
+			h.noteTurn.Lock()
+			defer h.noteTurn.Unlock()
 		}
-		defer h.noteTurn.Release(1)
 		root, err := textfile.OpenDir(h.notesDir)
 		if err != nil {
 			return out, err
@@ -76,9 +71,9 @@ func titleOf(name string) string {
 	return name
 }
 
-// walk visits the notes in order. It returns the symbolic links that are no notes, without following them, and skips
-// hidden files and folders, which belong to other programs.
-func (n notebook) walk(visit func(name string)) (links []string, err error) {
+// walk returns the notes in order, and the symbolic links that are no notes, without following them. It skips hidden
+// files and folders, which belong to other programs.
+func (n notebook) walk() (notes, links []string, err error) {
 	err = fs.WalkDir(n.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || name == ".":
@@ -86,13 +81,13 @@ func (n notebook) walk(visit func(name string)) (links []string, err error) {
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
 		case isNote(name):
-			visit(name)
+			notes = append(notes, name)
 		case entry.Type() == fs.ModeSymlink:
 			links = append(links, name)
 		}
 		return err
 	})
-	return links, err
+	return notes, links, err
 }
 
 var errOutside = errors.New("it is a link that leads out of the notes folder; move its target there, or make the notes folder itself the link")
@@ -110,59 +105,63 @@ func (n notebook) target(name string) (string, error) {
 	return "", errOutside
 }
 
-// locate returns the file of a title, and whether it exists. Letter case does
-// not count, as on the file systems that ignore it.
-func (n notebook) locate(field, title string) (name string, exists bool, err error) {
+// locate returns the file that a title names, and the existing notes that it comes closest to.
+func (n notebook) locate(field, title string) (name string, near []string, err error) {
 	title = titleOf(strings.TrimSpace(title))
 	if !fs.ValidPath(title) || len(title) > maxTitle || strings.Contains("/"+title, "/.") ||
 		strings.ContainsFunc(title, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) {
-		return "", false, fmt.Errorf("%s: must be a name inside the notes folder, such as \"meetings/Q1 review\": at most %d bytes, with no backslash, and no part that is empty or starts with a dot", field, maxTitle)
+		return "", nil, fmt.Errorf("%s: must be a name inside the notes folder, such as \"meetings/Q1 review\": at most %d bytes, with no backslash, and no part that is empty or starts with a dot", field, maxTitle)
 	}
 	name = title + noteSuffix
 	if _, err := n.root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
-		return name, err == nil, err
+		return name, []string{name}, err
 	}
-	_, err = n.walk(func(other string) {
-		if !exists && strings.EqualFold(strings.TrimSpace(titleOf(other)), title) {
-			name, exists = other, true
-		}
-	})
-	return name, exists, err
+	notes, _, err := n.walk()
+	return name, textfile.Closest(notes, title, titleOf), err
 }
 
 func (n notebook) existing(title string) (string, error) {
-	name, exists, err := n.locate("title", title)
-	if err == nil && !exists {
-		err = fmt.Errorf("title: no note is called %q; listNotes shows them", title)
+	_, near, err := n.locate("title", title)
+	switch {
+	case err != nil:
+		return "", err
+	case len(near) == 0:
+		return "", fmt.Errorf("title: no note is called %q; listNotes shows them", title)
+	case len(near) > 1:
+		return "", fmt.Errorf("title: %q could mean any of %q; give one exactly", title, kit.Each(near, titleOf))
+	}
+	return near[0], nil
+}
+
+// vacant returns the file for a new title, which no note but own may have. Other accents make another word.
+func (n notebook) vacant(field, title, own string) (string, error) {
+	name, near, err := n.locate(field, title)
+	for _, other := range near {
+		if err == nil && textfile.Caseless(other) == textfile.Caseless(name) && !n.same(own, other) {
+			err = fmt.Errorf("%s: the note %q exists; use updateNote on it, or another title", field, titleOf(other))
+		}
 	}
 	return name, err
 }
 
-// A noteFile is a note as it was read.
-type noteFile struct {
-	name string // after any links
-	data []byte
-	text string
-}
-
-func (n notebook) read(name string) (f noteFile, err error) {
-	if f.name, err = n.target(name); err == nil {
-		f.data, err = textfile.Read(n.root, f.name, maxNoteMiB)
+// read returns the file behind any links, its bytes and its text.
+func (n notebook) read(ctx context.Context, name string) (file string, data []byte, body string, err error) {
+	if file, err = n.target(name); err == nil {
+		data, err = textfile.Read(ctx, n.root.FS(), file, maxNoteMiB)
 	}
-	if f.text = textfile.Decode(f.data); err == nil && (!utf8.ValidString(f.text) || strings.ContainsRune(f.text, 0)) {
-		err = textfile.ErrEncoding
+	if body = text.UnixLines(string(text.Decode(data))); !utf8.ValidString(body) || strings.ContainsRune(body, 0) {
+		err = errors.New("it is not UTF-8 text; save it as UTF-8")
 	}
 	if err != nil {
-		return noteFile{}, fmt.Errorf("the note %q cannot be read: %w", titleOf(name), err)
+		return "", nil, "", fmt.Errorf("the note %q cannot be read: %w", titleOf(name), err)
 	}
-	return f, nil
+	return file, data, body, nil
 }
 
 func checkBody(text string) error {
 	if len(text) > maxNoteMiB<<20 {
 		return fmt.Errorf("body: a note holds at most %d MiB; split it", maxNoteMiB)
-	}
-	if strings.ContainsRune(text, 0) {
+	} else if strings.ContainsRune(text, 0) {
 		return errors.New("body: a note cannot hold the character U+0000; remove it")
 	}
 	return nil
@@ -187,10 +186,7 @@ type newNote struct {
 }
 
 func (n notebook) create(ctx context.Context, in newNote) (noteInfo, error) {
-	name, exists, err := n.locate("title", in.Title)
-	if exists {
-		err = fmt.Errorf("title: the note %q exists; change it with updateNote, or choose another title", titleOf(name))
-	}
+	name, err := n.vacant("title", in.Title, "")
 	if err = cmp.Or(err, checkBody(in.Body)); err == nil {
 		err = textfile.Create(ctx, n.root, name, []byte(in.Body))
 	}
@@ -205,17 +201,14 @@ type note struct {
 	Body string `json:"body"`
 }
 
-func (n notebook) get(_ context.Context, in noteTitle) (note, error) {
+func (n notebook) get(ctx context.Context, in noteTitle) (note, error) {
 	name, err := n.existing(in.Title)
 	if err != nil {
 		return note{}, err
 	}
-	f, err := n.read(name)
-	if err != nil {
-		return note{}, err
-	}
+	_, _, body, errRead := n.read(ctx, name)
 	info, err := n.info(name)
-	return note{info, f.text}, err
+	return note{info, body}, cmp.Or(errRead, err)
 }
 
 type noteQuery struct {
@@ -230,25 +223,28 @@ type noteMatch struct {
 }
 
 func (n notebook) list(ctx context.Context, in noteQuery) ([]noteMatch, error) {
-	search := strings.ToLower(strings.TrimSpace(in.Search))
+	search := text.Fold(strings.TrimSpace(in.Search))
+	notes, links, err := n.walk()
+	if err != nil {
+		return nil, err
+	}
 	var matches []noteMatch
-	links, err := n.walk(func(name string) {
+	for _, name := range notes {
 		info, err := n.info(name)
 		match := noteMatch{noteInfo: info}
 		if err == nil && search != "" {
-			var f noteFile
-			f, err = n.read(name)
-			match.Excerpt = excerpt(f.text, search)
+			var body string
+			_, _, body, err = n.read(ctx, name)
+			match.Excerpt = excerpt(body, search)
 		}
-		if err != nil {
+		if _, busy := errors.AsType[*kit.Error](err); busy || ctx.Err() != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		} else if err != nil {
 			match.Error = err.Error()
 		}
-		if err != nil || match.Excerpt != "" || strings.Contains(strings.ToLower(info.Title), search) {
+		if err != nil || match.Excerpt != "" || strings.Contains(text.Fold(info.Title), search) {
 			matches = append(matches, match)
 		}
-	})
-	if err != nil {
-		return nil, err
 	}
 	// The notes behind a link that stays inside are listed under their own folder.
 	for _, link := range links {
@@ -266,13 +262,11 @@ func (n notebook) list(ctx context.Context, in noteQuery) ([]noteMatch, error) {
 // excerpt returns the first line that matches, whole or not at all: masking would miss half an e-mail address.
 func excerpt(body, search string) string {
 	for line := range strings.Lines(body) {
-		if !strings.Contains(strings.ToLower(line), search) {
-			continue
-		}
-		if line = strings.TrimSpace(line); utf8.RuneCountInString(line) > excerptRunes {
+		if found := strings.Contains(text.Fold(line), search); found && utf8.RuneCountInString(line) > excerptRunes {
 			return "(in a long line; getNote reads it)"
+		} else if found {
+			return strings.Clone(strings.TrimSpace(line)) // or it would keep the whole note in memory
 		}
-		return line
 	}
 	return ""
 }
@@ -289,19 +283,14 @@ func (n notebook) update(ctx context.Context, in noteChange) (noteInfo, error) {
 		return noteInfo{}, errors.New("there is nothing to change: pass body, append or new_title")
 	}
 	name, err := n.existing(in.Title)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return noteInfo{}, err
 	}
 	target := name
 	if in.NewTitle != "" {
-		other, taken, err := n.locate("new_title", in.NewTitle)
-		if taken && !n.same(name, other) {
-			err = fmt.Errorf("new_title: the note %q exists; choose another title", titleOf(other))
-		}
-		if err != nil {
+		if target, err = n.vacant("new_title", in.NewTitle, name); err != nil {
 			return noteInfo{}, err
 		}
-		target = titleOf(strings.TrimSpace(in.NewTitle)) + noteSuffix
 		if to, err := n.root.Readlink(name); err == nil && !path.IsAbs(to) && path.Dir(target) != path.Dir(name) {
 			return noteInfo{}, fmt.Errorf("new_title: the note is a link to %q, which would break in another folder; keep its folder", titleOf(to))
 		}
@@ -327,11 +316,11 @@ func (n notebook) same(a, b string) bool {
 
 // rewrite appends in place where it can, and keeps any text that it takes away.
 func (n notebook) rewrite(ctx context.Context, name string, in noteChange) error {
-	f, err := n.read(name)
+	file, data, former, err := n.read(context.Background(), name)
 	if err != nil {
 		return err
 	}
-	text := f.text
+	text := former
 	if in.Body != nil {
 		text = *in.Body
 	}
@@ -342,15 +331,15 @@ func (n notebook) rewrite(ctx context.Context, name string, in noteChange) error
 	if err := checkBody(text); err != nil {
 		return err
 	}
-	if added, ok := strings.CutPrefix(text, string(f.data)); ok {
-		return textfile.Append(ctx, n.root, f.name, []byte(added))
+	if added, ok := strings.CutPrefix(text, string(data)); ok {
+		return textfile.Append(ctx, n.root, file, []byte(added))
 	}
-	if !kit.Keeps(text, f.text) {
-		if err := n.keep(ctx, name, f.data); err != nil {
+	if !kit.Keeps(text, former) {
+		if err := n.keep(ctx, name, data); err != nil {
 			return err
 		}
 	}
-	return textfile.Replace(ctx, n.root, f.name, f.data, []byte(text))
+	return textfile.Replace(ctx, n.root, file, data, []byte(text))
 }
 
 func (n notebook) keep(ctx context.Context, name string, data []byte) error {
@@ -364,11 +353,11 @@ func (n notebook) remove(ctx context.Context, in noteTitle) (noteInfo, error) {
 		return noteInfo{}, err
 	}
 	stat, err := n.root.Lstat(name)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return noteInfo{}, err
 	}
 	if stat.Mode().Type() != fs.ModeSymlink {
-		data, err := textfile.Read(n.root, name, maxNoteMiB)
+		data, err := textfile.Read(context.Background(), n.root.FS(), name, maxNoteMiB)
 		if err == nil {
 			err = n.keep(ctx, name, data)
 		}

@@ -9,17 +9,9 @@ import (
 	"strings"
 	"time"
 	"unicode"
-
-	"speedwave/workers/kit"
 )
 
 const maxNotification = 4096 // bytes; desktops show a few lines
-
-func notificationTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Write("notify", "Show a desktop notification (alert, pop-up), to tell the user at the computer something.", (*host).notify).WithTimeout(15 * time.Second),
-	}
-}
 
 type notification struct {
 	Title string `json:"title"`

@@ -159,7 +159,7 @@ func TestAnEndedCallWritesNothing(t *testing.T) {
 	h := service.(*host)
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, errNote := withNotes(notebook.create)(h, ended, newNote{noteTitle: noteTitle{"n"}})
+	_, errNote := withNotes(notebook.create, true)(h, ended, newNote{noteTitle: noteTitle{"n"}})
 	_, errEvent := h.CreateEvent(ended, calendar.NewEvent{Summary: "s", Start: "2027-03-01"})
 	if files, _ := filepath.Glob(filepath.Join(dir, "*", "*")); errNote == nil || errEvent == nil || len(files) > 0 {
 		t.Errorf("got %v and %v, and the files %v", errNote, errEvent, files)

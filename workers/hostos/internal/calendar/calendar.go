@@ -1,15 +1,12 @@
-// Package calendar keeps events and reminders as iCalendar objects (RFC 5545),
-// in a folder of files or on a CalDAV server.
+// Package calendar keeps events and reminders as iCalendar objects (RFC 5545), in files or on a CalDAV server.
 //
 // The data belongs to a person who also edits it with other programs, so:
 //
 //   - An edit changes the properties that it names and writes back all others.
-//   - A write fails if the object has changed since it was read, and the entry
-//     as it was goes to the history first.
+//   - A write fails if the object has changed since it was read, and the old entry goes to the history first.
 //   - An entry that is marked private shows its times only.
-//   - An object that cannot be read is named in an error, never passed over.
-//   - A series repeats by the clock of its zone, so a 09:00 meeting stays at
-//     09:00 when daylight saving begins.
+//   - An entry that cannot be read is named in an error, and hides no other.
+//   - A series repeats by the clock of its zone, so a 09:00 meeting stays at 09:00 when daylight saving begins.
 //   - Each occurrence has an id of its own. Changing or deleting a listed event
 //     therefore never touches the rest of its series, or a copy with its UID.
 package calendar
@@ -22,32 +19,35 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/emersion/go-ical"
-	"golang.org/x/sync/semaphore"
 
 	"speedwave/workers/hostos/internal/textfile"
 	"speedwave/workers/kit"
 )
 
+// maxNamed is how many unreadable entries an error names.
+const maxNamed = 20
+
 // A Calendar holds events and reminders. It is safe for concurrent use.
 type Calendar struct {
-	store Store
+	Store
 	// zone is that of times which name none.
 	zone *time.Location
-	// edits lets one call edit at a time, so that parallel edits of one object do not conflict.
-	edits   *semaphore.Weighted
+	// addresses are the person's own, among the attendees of an event.
+	addresses []string
+	// edits lets one call edit at a time in each kind, so that parallel edits of one object do not conflict.
+	edits   map[kind]*sync.Mutex
 	history textfile.History
 }
 
 // New returns the calendar that is kept in store.
-func New(store Store, zone *time.Location, history textfile.History) *Calendar {
-	return &Calendar{store: store, zone: zone, history: history, edits: semaphore.NewWeighted(1)}
+func New(store Store, zone *time.Location, history textfile.History, addresses ...string) *Calendar {
+	edits := map[kind]*sync.Mutex{events: {}, reminders: {}}
+	return &Calendar{Store: store, zone: zone, addresses: addresses, history: history, edits: edits}
 }
-
-// Check tries the place where events are kept.
-func (c *Calendar) Check(ctx context.Context) error { return c.store.Check(ctx) }
 
 // A Store is a [Folder] or a [Server].
 type Store interface {
@@ -84,13 +84,14 @@ type query struct {
 
 // search returns the series that may match, and why other objects cannot be read.
 func (c *Calendar) search(ctx context.Context, q query) (all []*series, broken []error, err error) {
-	objects, err := c.store.find(ctx, q)
+	objects, err := c.find(ctx, q)
 	for _, o := range objects {
 		if o.err != nil {
 			broken = append(broken, o.unreadable(o.err))
-		} else {
-			all = append(all, o.series(q.kind, c.zone)...)
 		}
+		// Google names the export of a person's main calendar by their address.
+		o.owners = slices.Concat(o.owners, c.addresses, []string{value(&o.calendar, "X-WR-CALNAME")})
+		all = append(all, o.series(q.kind, c.zone)...)
 	}
 	uses, private := map[string]int{}, map[string]bool{}
 	for _, s := range all {
@@ -113,19 +114,18 @@ func (c *Calendar) each(ctx context.Context, q query, skipBroken bool, visit fun
 	for _, s := range all {
 		if err := ctx.Err(); err != nil {
 			return err
-		}
-		if s.uid == "" {
+		} else if s.uid == "" {
 			broken = append(broken, s.object.unreadable(fmt.Errorf("a %s has no UID", q.kind.component)))
-		} else if err := visit(s); errors.Is(err, errTooMany) {
+		} else if err := visit(s); isFinal(err) {
 			return err
 		} else if err != nil {
 			broken = append(broken, s.object.unreadable(fmt.Errorf("%s %s: %w", q.kind.noun, s.uid, err)))
 		}
 	}
 	if len(broken) > 0 && !skipBroken {
-		return fmt.Errorf("%d of the entries cannot be read; repair or remove them, or pass skip_broken: true to list the rest: %w", len(broken), errors.Join(broken...))
-	}
-	if len(broken) > 0 {
+		return fmt.Errorf("%d of the entries cannot be read; repair or remove them, or pass skip_broken: true "+
+			"to list the rest: %w", len(broken), errors.Join(broken[:min(len(broken), maxNamed)]...))
+	} else if len(broken) > 0 {
 		kit.Notice(ctx, "left out %d files or entries that cannot be read; without skip_broken, the error names them", len(broken))
 	}
 	return nil
@@ -152,7 +152,7 @@ func (c *Calendar) lookup(ctx context.Context, k kind, id string) (*series, erro
 		return nil, fmt.Errorf("id: %d %ss have it; pass the id of one: %s", len(found), k.noun, strings.Join(copies, ", "))
 	}
 	problems := []error{fmt.Errorf("no %s has the id %q; list the %ss for their ids", k.noun, id, k.noun)}
-	for _, problem := range broken {
+	for _, problem := range broken[:min(len(broken), maxNamed)] {
 		problems = append(problems, fmt.Errorf("it may be in %w", problem))
 	}
 	return nil, errors.Join(problems...)
@@ -160,15 +160,16 @@ func (c *Calendar) lookup(ctx context.Context, k kind, id string) (*series, erro
 
 // edit looks a series up, lets change work on it, and stores the outcome.
 func (c *Calendar) edit(ctx context.Context, k kind, id string, change func(*series) error) error {
-	if err := c.edits.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer c.edits.Release(1)
+	c.edits[k].Lock()
+	defer c.edits[k].Unlock()
 	s, err := c.lookup(ctx, k, id)
 	if err != nil {
 		return err
 	}
-	former := encode(s.alone())
+	former := s.alone()
+	for _, c := range s.components() {
+		c.source = ""
+	}
 	if err := change(s); err != nil {
 		return err
 	}
@@ -178,7 +179,7 @@ func (c *Calendar) edit(ctx context.Context, k kind, id string, change func(*ser
 		return err
 	}
 	if s.object.empty() {
-		return c.store.replace(ctx, s.object, nil)
+		return c.replace(ctx, s.object, nil)
 	}
-	return c.store.replace(ctx, s.object, encode(s.object.root))
+	return c.replace(ctx, s.object, encode(s.object.parts...))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/emersion/go-ical"
@@ -39,7 +40,7 @@ func (ch EventChange) texts() []textChange {
 }
 
 // describe applies all of the change that is not about time.
-func (ch EventChange) describe(c *ical.Component) error {
+func (ch EventChange) describe(c *component) error {
 	return errors.Join(setTexts(c, ch.texts()), setAlerts(c, ch.Alerts))
 }
 
@@ -66,7 +67,7 @@ func (c *Calendar) CreateEvent(ctx context.Context, in NewEvent) (Event, error) 
 	if err != nil {
 		return Event{}, err
 	}
-	return created, c.store.create(ctx, events, s.uid, encode(s.object.root))
+	return created, c.create(ctx, events, s.uid, encode(s.object.parts...))
 }
 
 // UpdateEvent changes an event, one occurrence or a whole series.
@@ -107,11 +108,10 @@ func (s *series) changeOccurrence(o occurrence, ch EventChange) error {
 	c := o.component
 	if c == s.master {
 		c = clone(s.master)
-		for _, name := range []string{ical.PropRecurrenceRule, ical.PropRecurrenceDates, ical.PropExceptionDates} {
-			c.Props.Del(name)
-		}
+		c.del(ical.PropRecurrenceRule, ical.PropRecurrenceDates, ical.PropExceptionDates)
 		s.setMoment(c, ical.PropRecurrenceID, *o.slot)
-		s.overrides, s.object.root.Children = append(s.overrides, c), append(s.object.root.Children, c)
+		s.overrides = append(s.overrides, c)
+		s.object.parts = slices.Insert(s.object.parts, slices.Index(s.object.parts, s.master)+1, c)
 	}
 	if c != o.component || ch.retimes() {
 		s.setSpan(c, start, end)
@@ -196,11 +196,14 @@ func parseEnd(input string, start moment, zone *time.Location) (moment, error) {
 	return end, nil
 }
 
-func (s *series) setSpan(c *ical.Component, start, end moment) {
-	c.Props.Del(ical.PropDuration)
+func (s *series) setSpan(c *component, start, end moment) {
+	if old, err := s.moment(c, ical.PropDateTimeStart); err == nil {
+		s.moveAlarms(c, old, start)
+	}
+	c.del(ical.PropDuration)
 	s.setMoment(c, ical.PropDateTimeStart, start)
 	if end.stamp() == start.stamp() { // DTEND has to be later than DTSTART
-		c.Props.Del(ical.PropDateTimeEnd)
+		c.del(ical.PropDateTimeEnd)
 	} else {
 		s.setMoment(c, ical.PropDateTimeEnd, end)
 	}

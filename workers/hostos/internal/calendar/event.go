@@ -21,6 +21,8 @@ type Event struct {
 	Start       string   `json:"start"`
 	End         string   `json:"end" jsonschema:"exclusive; for an all-day event, the day after its last"`
 	AllDay      bool     `json:"all_day"`
+	Busy        bool     `json:"busy" jsonschema:"false if it is transparent, cancelled, or declined by the user"`
+	Transparent bool     `json:"transparent,omitempty"`
 	Private     bool     `json:"private,omitempty" jsonschema:"its texts and people are withheld"`
 	Timezone    string   `json:"timezone,omitempty"`
 	Recurrence  string   `json:"recurrence,omitempty"`
@@ -31,6 +33,7 @@ type Event struct {
 	Alerts      []int    `json:"alerts,omitempty"`
 	Organizer   string   `json:"organizer,omitempty"`
 	Attendees   []string `json:"attendees,omitempty"`
+	Declined    []string `json:"declined,omitempty" jsonschema:"the attendees who declined"`
 }
 
 func (o occurrence) event() Event {
@@ -41,6 +44,7 @@ func (o occurrence) event() Event {
 		Location: textOf(c, ical.PropLocation), Description: textOf(c, ical.PropDescription),
 		URL: value(c, ical.PropURL), Status: strings.ToLower(value(o.component, ical.PropStatus)),
 		Alerts: alerts(o.component), Organizer: address(value(c, ical.PropOrganizer)),
+		Transparent: o.component.is(ical.PropTransparency, "TRANSPARENT"),
 	}
 	if o.slot != nil {
 		e.SeriesID = o.series.id()
@@ -51,8 +55,16 @@ func (o occurrence) event() Event {
 	if o.series.master != nil {
 		e.Recurrence = strings.Join(ruleParts(value(o.series.master, ical.PropRecurrenceRule)), ";")
 	}
-	for _, attendee := range c.Props[ical.PropAttendee] {
-		e.Attendees = append(e.Attendees, address(strings.TrimSpace(attendee.Value)))
+	e.Busy = !e.Transparent && e.Status != "cancelled"
+	for _, attendee := range o.component.all(ical.PropAttendee) {
+		who := address(attendee.value())
+		if e.Attendees = append(e.Attendees, who); strings.EqualFold(attendee.param("PARTSTAT"), "DECLINED") {
+			isOwn := func(own string) bool { return strings.EqualFold(address(own), who) }
+			e.Declined, e.Busy = append(e.Declined, who), e.Busy && !slices.ContainsFunc(o.series.object.owners, isOwn)
+		}
+	}
+	if e.Private {
+		e.Attendees, e.Declined = nil, nil
 	}
 	return e
 }
@@ -73,9 +85,9 @@ type EventQuery struct {
 	kit.Paging
 }
 
-const maxOccurrences = 50_000
+const maxOccurrences, maxListMiB = 50_000, 96
 
-var errTooMany = fmt.Errorf("the period holds more than %d events; ask for a shorter one", maxOccurrences)
+var errTooMany = &kit.Error{Message: "the period holds more than 50,000 events; ask for a shorter one"}
 
 // Events returns the matching events by start, each series as its occurrences.
 func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
@@ -93,29 +105,35 @@ func (c *Calendar) Events(ctx context.Context, q EventQuery) ([]Event, error) {
 	}
 
 	var found []occurrence
-	search := textSearch{text: q.Search}
 	err := c.each(ctx, query{kind: events, from: from, to: to}, q.SkipBroken, func(s *series) error {
 		sc, err := s.schedule()
 		if err != nil {
 			return err
 		}
 		during, err := sc.during(from, to)
-		found = append(found, slices.DeleteFunc(during, func(o occurrence) bool { return !search.matches(s, o.component) })...)
-		if len(found) > maxOccurrences {
+		unwanted := func(o occurrence) bool { return !s.mentions(ctx, o.component, q.Search) }
+		if found = append(found, slices.DeleteFunc(during, unwanted)...); len(found) > maxOccurrences {
 			return errTooMany
 		}
-		return err
+		return cmp.Or(kit.Hold(ctx, 64*len(during)), err)
 	})
 	if err != nil {
 		return nil, err
 	}
-	search.report(ctx)
 	summary := func(o occurrence) string { return value(o.series.shown(o.component), ical.PropSummary) }
 	slices.SortStableFunc(found, func(a, b occurrence) int {
 		return cmp.Or(a.start.instant().Compare(b.start.instant()), cmp.Compare(summary(a), summary(b)), cmp.Compare(a.series.uid, b.series.uid))
 	})
 	found, err = kit.Cut(q.Paging, found)
-	return kit.Each(found, occurrence.event), err
+	list, size := []Event{}, 0
+	for i := 0; i < len(found) && err == nil; i++ { // a short file can make a long list, as a series repeats its texts
+		list = append(list, found[i].event())
+		n := len(fmt.Sprint(list[i]))
+		if size, err = size+n, kit.Hold(ctx, n); size > maxListMiB<<20 {
+			err = fmt.Errorf("the list is larger than %d MiB; read it in parts, with limit and offset", maxListMiB)
+		}
+	}
+	return list, err
 }
 
 // Event returns the event, occurrence or series with the given id.
@@ -136,8 +154,7 @@ func (s *series) event(slot *moment) (Event, error) {
 	return o.event(), nil
 }
 
-// DeleteEvent deletes an event, one occurrence, or a series with all its
-// occurrences. It returns what was deleted.
+// DeleteEvent deletes an event, one occurrence, or a series with all its occurrences. It returns what was deleted.
 func (c *Calendar) DeleteEvent(ctx context.Context, in Ref) (deleted Event, err error) {
 	uid, slot := splitID(in.ID, c.zone)
 	err = c.edit(ctx, events, uid, func(s *series) error {
@@ -157,7 +174,7 @@ func (c *Calendar) DeleteEvent(ctx context.Context, in Ref) (deleted Event, err 
 			s.remove(o.component)
 		}
 		if s.master != nil {
-			s.master.Props.Add(o.slot.prop(ical.PropExceptionDates))
+			s.master.add(o.slot.prop(ical.PropExceptionDates))
 			revise(s.master)
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,15 +41,18 @@ func FuzzFile(f *testing.F) {
 		return total
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		root, err := decode([]byte(content))
-		if err != nil {
-			return
+		first := decode(content)
+		written := string(encode(first.parts...))
+		if strings.Contains(content, "\r\n") && written != content {
+			t.Fatalf("wrote back %q", written)
 		}
-		first := &object{root: root}
-		if root, err = decode(encode(first.root)); err != nil {
-			t.Fatalf("cannot read back %q: %v", encode(first.root), err)
+		before := count(first)
+		for _, part := range first.parts {
+			if part.name != "" && part.err == nil {
+				part.source = "" // as an edit does
+			}
 		}
-		if before, after := count(first), count(&object{root: root}); before != after {
+		if after := count(decode(string(encode(first.parts...)))); before != after {
 			t.Errorf("%d occurrences became %d", before, after)
 		}
 	})

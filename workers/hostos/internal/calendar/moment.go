@@ -71,7 +71,7 @@ func (m moment) midnight() time.Time { return m.wall.Truncate(day) }
 func (m moment) clock() time.Duration { return m.wall.Sub(m.midnight()) }
 
 // named reports whether m is written with a TZID.
-func (m moment) named() bool { return m.form == zoned && m.zone != time.UTC }
+func (m moment) named() bool { return m.form == zoned && m.zone != nil && m.zone != time.UTC }
 
 // zoneOr returns the zone that m names, or else fallback.
 func (m moment) zoneOr(fallback *time.Location) *time.Location {
@@ -97,24 +97,21 @@ func (m moment) format(zone *time.Location) string {
 	return m.instant().In(zone).Format(time.RFC3339)
 }
 
-func (m moment) prop(name string) *ical.Prop {
-	prop := ical.NewProp(name)
+func (m moment) prop(name string) property {
 	switch {
 	case m.form == date:
-		prop.SetDate(m.wall)
+		return newProperty(name, ";VALUE=DATE", m.wall.Format(dateLayout))
 	case m.form == floating:
-		prop.Value = m.wall.Format(clockLayout)
+		return newProperty(name, "", m.wall.Format(clockLayout))
+	case m.named() && strings.ContainsAny(m.zone.String(), ";:,"):
+		return newProperty(name, `;TZID="`+m.zone.String()+`"`, m.wall.Format(clockLayout))
 	case m.named():
-		prop.Params.Set(ical.ParamTimezoneID, m.zone.String())
-		prop.Value = m.wall.Format(clockLayout)
-	default:
-		prop.Value = m.wall.Format(utcLayout)
+		return newProperty(name, ";TZID="+m.zone.String(), m.wall.Format(clockLayout))
 	}
-	return prop
+	return newProperty(name, "", m.wall.Format(utcLayout))
 }
 
-// parseStored reads a value as iCalendar writes it. Unless it says UTC, it is
-// a reading in zone.
+// parseStored reads a value as iCalendar writes it. Unless it says UTC, it is a reading in zone.
 func parseStored(value string, zone *time.Location) (moment, error) {
 	value = strings.ToUpper(strings.TrimSpace(value))
 	if wall, err := time.Parse(utcLayout, value); err == nil {
@@ -129,9 +126,8 @@ func parseStored(value string, zone *time.Location) (moment, error) {
 	return moment{}, fmt.Errorf("%q is not a date such as 20270328 or a time such as 20270328T090000", value)
 }
 
-// parseInput reads an ISO 8601 argument. Without an offset it is a reading in
-// zone. With one it is that instant, also expressed in zone; offset is then the
-// one that was written, in seconds.
+// parseInput reads an ISO 8601 argument. Without an offset it is a reading in zone. With one it is that instant, also
+// expressed in zone; offset is then the one that was written, in seconds.
 func parseInput(field, input string, zone *time.Location) (m moment, offset *int, err error) {
 	clean := strings.Replace(strings.ToUpper(strings.TrimSpace(input)), " ", "T", 1)
 	if wall, err := time.Parse(time.DateOnly, clean); err == nil {

@@ -13,7 +13,7 @@ import (
 type occurrence struct {
 	series *series
 	// component is an override, or else the master.
-	component  *ical.Component
+	component  *component
 	start, end moment
 	// slot is the start that the rule gives it; nil for a single event or a series as a whole.
 	slot *moment
@@ -43,11 +43,11 @@ func (o occurrence) overlaps(from, to time.Time) bool {
 }
 
 // span returns the start and length that an event component states.
-func (s *series) span(c *ical.Component) (start moment, l length, err error) {
+func (s *series) span(c *component) (start moment, l length, err error) {
 	if start, err = s.moment(c, ical.PropDateTimeStart); err != nil {
 		return start, l, err
 	}
-	if c.Props.Get(ical.PropDateTimeEnd) != nil {
+	if c.has(ical.PropDateTimeEnd) {
 		var end moment
 		if end, err = s.moment(c, ical.PropDateTimeEnd); err == nil {
 			l = between(start, end)
@@ -73,6 +73,9 @@ type schedule struct {
 }
 
 func (s *series) schedule() (*schedule, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
 	sc := &schedule{series: s}
 	var err error
 	if s.master != nil {
@@ -84,7 +87,7 @@ func (s *series) schedule() (*schedule, error) {
 		}
 	}
 	for _, c := range s.overrides {
-		if c.Props.Get(ical.PropRecurrenceID).Params.Get(ical.ParamRange) != "" {
+		if c.get(ical.PropRecurrenceID).param(ical.ParamRange) != "" {
 			return nil, errors.New("RECURRENCE-ID with a RANGE is not supported")
 		}
 		slot, err := s.moment(c, ical.PropRecurrenceID)
@@ -114,7 +117,7 @@ func (sc *schedule) during(from, to time.Time) ([]occurrence, error) {
 	replaced := map[string]bool{}
 	for _, o := range sc.moved {
 		replaced[o.slot.stamp()] = true
-		if o.overlaps(from, to) && !strings.EqualFold(value(o.component, ical.PropStatus), "CANCELLED") {
+		if o.overlaps(from, to) && !o.component.is(ical.PropStatus, "CANCELLED") {
 			found = append(found, o)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/emersion/go-ical"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -16,30 +17,30 @@ const privateSummary = "Private"
 
 // private reports whether c, its series or its calendar is marked as other than
 // public. RFC 5545 has a class that is not known count as private.
-func (s *series) private(c *ical.Component) bool {
-	marks := slices.Concat(c.Props[ical.PropClass], s.object.root.Props["X-CALENDARSERVER-ACCESS"])
+func (s *series) private(c *component) bool {
+	marks := slices.Concat(c.all(ical.PropClass), s.object.calendar.all("X-CALENDARSERVER-ACCESS"))
 	if s.master != nil {
-		marks = append(marks, s.master.Props[ical.PropClass]...)
+		marks = append(marks, s.master.all(ical.PropClass)...)
 	}
-	return s.privateCopy || slices.ContainsFunc(marks, func(mark ical.Prop) bool {
-		class := strings.ToUpper(strings.TrimSpace(mark.Value))
+	return s.privateCopy || slices.ContainsFunc(marks, func(mark property) bool {
+		class := strings.ToUpper(mark.value())
 		return class != "" && class != "PUBLIC"
 	})
 }
 
 // shown returns the component to take texts and people from. Showing, searching
 // and sorting all go through it, so that none of them gives a private text away.
-func (s *series) shown(c *ical.Component) *ical.Component {
+func (s *series) shown(c *component) *component {
 	if !s.private(c) {
 		return c
 	}
-	blank := ical.NewComponent(c.Name)
+	blank := &component{name: c.name}
 	setValue(blank, ical.PropSummary, privateSummary)
 	return blank
 }
 
 // refusePrivate keeps a call from replacing texts that it cannot have read.
-func (s *series) refusePrivate(c *ical.Component, changes []textChange) error {
+func (s *series) refusePrivate(c *component, changes []textChange) error {
 	for _, change := range changes {
 		if change.text != nil && s.private(c) {
 			return fmt.Errorf("%s: the entry is private, so its texts can be changed only in a calendar program; leave this argument out", strings.ToLower(change.name))
@@ -48,22 +49,11 @@ func (s *series) refusePrivate(c *ical.Component, changes []textChange) error {
 	return nil
 }
 
-// A textSearch looks for text in the entries, and remembers whether it could not.
-type textSearch struct {
-	text       string
-	metPrivate bool
-}
-
-func (t *textSearch) matches(s *series, c *ical.Component) bool {
-	wanted := strings.ToLower(strings.TrimSpace(t.text))
-	t.metPrivate = t.metPrivate || wanted != "" && s.private(c)
-	return wanted == "" || slices.ContainsFunc([]string{ical.PropSummary, ical.PropLocation, ical.PropDescription}, func(name string) bool {
-		return strings.Contains(strings.ToLower(textOf(s.shown(c), name)), wanted)
-	})
-}
-
-func (t *textSearch) report(ctx context.Context) {
-	if t.metPrivate {
+// mentions reports whether c has the words in one of the texts that may be shown.
+func (s *series) mentions(ctx context.Context, c *component, words string) bool {
+	if words = text.Fold(strings.TrimSpace(words)); words != "" && s.private(c) {
 		kit.Notice(ctx, "search does not look into private entries; without search, their times are listed")
 	}
+	holds := func(name string) bool { return strings.Contains(text.Fold(textOf(s.shown(c), name)), words) }
+	return words == "" || holds(ical.PropSummary) || holds(ical.PropLocation) || holds(ical.PropDescription)
 }

@@ -28,11 +28,11 @@ type pattern struct {
 }
 
 // pattern reads the recurrence of c, which counts from its property anchor.
-func (r reader) pattern(c *ical.Component, anchor string) (p pattern, err error) {
+func (r reader) pattern(c *component, anchor string) (p pattern, err error) {
 	if p.start, err = r.moment(c, anchor); err != nil {
 		return p, err
 	}
-	if len(c.Props[ical.PropRecurrenceRule]) > 1 || c.Props.Get("EXRULE") != nil {
+	if len(c.all(ical.PropRecurrenceRule)) > 1 || c.has("EXRULE") {
 		return p, errors.New("EXRULE and a second RRULE are not supported")
 	}
 	if rule := value(c, ical.PropRecurrenceRule); rule != "" {
@@ -108,7 +108,7 @@ func formatRule(rule string, until time.Time, start moment) string {
 		if last.form == zoned {
 			last = momentOf(last.instant().UTC())
 		}
-		parts = append(parts, "UNTIL="+last.prop(ical.PropDateTimeEnd).Value)
+		parts = append(parts, "UNTIL="+last.prop(ical.PropDateTimeEnd).value())
 	}
 	frequency := slices.IndexFunc(parts, func(part string) bool { return strings.HasPrefix(part, "FREQ=") })
 	parts[0], parts[frequency] = parts[frequency], parts[0] // old readers need it first

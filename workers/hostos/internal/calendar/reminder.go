@@ -60,36 +60,43 @@ type ReminderQuery struct {
 }
 
 // task returns the component that stands for a reminder.
-func (s *series) task() *ical.Component { return s.components()[0] }
+func (s *series) task() *component { return s.components()[0] }
 
 func (s *series) reminder() (Reminder, error) {
+	if s.err != nil { // the line that cannot be read may be the one that makes it private
+		return Reminder{ID: s.id()}, s.err
+	}
 	c := s.task()
 	status := strings.ToUpper(value(c, ical.PropStatus))
 	r := Reminder{
 		ID: s.id(), Summary: textOf(s.shown(c), ical.PropSummary), Description: textOf(s.shown(c), ical.PropDescription), Private: s.private(c),
 		Recurrence: strings.Join(ruleParts(value(c, ical.PropRecurrenceRule)), ";"),
-		Completed:  status == "COMPLETED" || status == "CANCELLED" || status == "" && c.Props.Get(ical.PropCompleted) != nil,
+		Completed:  status == "COMPLETED" || status == "CANCELLED" || status == "" && c.has(ical.PropCompleted),
 	}
 	var err error
 	if r.Priority, err = strconv.Atoi(cmp.Or(value(c, ical.PropPriority), "0")); err != nil {
 		return r, fmt.Errorf("PRIORITY: %q is not a number", value(c, ical.PropPriority))
 	}
-	var due moment
-	switch {
-	case c.Props.Get(ical.PropDue) != nil:
-		due, err = s.moment(c, ical.PropDue)
-	case c.Props.Get(ical.PropDuration) != nil:
-		var l length
-		if due, l, err = s.span(c); err == nil {
-			due = due.add(l)
-		}
-	default:
-		return r, nil
-	}
-	if err == nil {
+	due, err := s.due()
+	if err == nil && due.zone != nil {
 		r.Due, r.due = due.format(due.zoneOr(s.zone)), due.instant()
 	}
 	return r, err
+}
+
+// due returns the zero moment for a reminder that has no due time.
+func (s *series) due() (moment, error) {
+	c := s.task()
+	if c.has(ical.PropDue) {
+		return s.moment(c, ical.PropDue)
+	}
+	start, l, err := s.span(c)
+	if !c.has(ical.PropDuration) {
+		return moment{}, nil
+	} else if err != nil {
+		return moment{}, err
+	}
+	return start.add(l), nil
 }
 
 // Reminders returns the matching reminders, those due first at the top.
@@ -102,11 +109,11 @@ func (c *Calendar) Reminders(ctx context.Context, q ReminderQuery) ([]Reminder, 
 		}
 		before = m.instant()
 	}
-	list, search := []Reminder{}, textSearch{text: q.Search}
+	list := []Reminder{}
 	err := c.each(ctx, query{kind: reminders}, q.SkipBroken, func(s *series) error {
 		r, err := s.reminder()
 		if err == nil && (q.IncludeCompleted || !r.Completed) && (q.DueBefore == "" || r.Due != "" && r.due.Before(before)) &&
-			search.matches(s, s.task()) {
+			s.mentions(ctx, s.task(), q.Search) {
 			list = append(list, r)
 		}
 		return err
@@ -114,7 +121,6 @@ func (c *Calendar) Reminders(ctx context.Context, q ReminderQuery) ([]Reminder, 
 	if err != nil {
 		return nil, err
 	}
-	search.report(ctx)
 	never := newYear(10000)
 	slices.SortFunc(list, func(a, b Reminder) int {
 		return cmp.Or(cmp.Or(a.due, never).Compare(cmp.Or(b.due, never)), cmp.Compare(a.Summary, b.Summary), cmp.Compare(a.ID, b.ID))
@@ -138,11 +144,10 @@ func (c *Calendar) CreateReminder(ctx context.Context, in NewReminder) (Reminder
 	if err != nil {
 		return Reminder{}, err
 	}
-	return created, c.store.create(ctx, reminders, s.uid, encode(s.object.root))
+	return created, c.create(ctx, reminders, s.uid, encode(s.object.parts...))
 }
 
-// UpdateReminder changes a reminder. Completing one that repeats moves it to
-// its next date.
+// UpdateReminder changes a reminder. Completing one that repeats moves it to its next date.
 func (c *Calendar) UpdateReminder(ctx context.Context, ch ReminderChange) (updated Reminder, err error) {
 	if ch == (ReminderChange{ID: ch.ID}) {
 		return Reminder{}, errors.New("there is nothing to change: pass a field besides id")
@@ -169,10 +174,9 @@ func (s *series) changeReminder(ch ReminderChange) (Reminder, error) {
 	c := s.task()
 	texts := []textChange{{ical.PropSummary, ch.Summary}, {ical.PropDescription, ch.Description}}
 	err := cmp.Or(s.refusePrivate(c, texts), setTexts(c, texts))
-	if err == nil && ch.Priority != nil {
-		if *ch.Priority < 0 || *ch.Priority > 9 {
-			return Reminder{}, errors.New("priority: use 1 (highest) to 9 (lowest), or 0 for none")
-		}
+	if ch.Priority != nil && (*ch.Priority < 0 || *ch.Priority > 9) {
+		return Reminder{}, errors.New("priority: use 1 (highest) to 9 (lowest), or 0 for none")
+	} else if ch.Priority != nil {
 		setValue(c, ical.PropPriority, strconv.Itoa(*ch.Priority))
 	}
 	if err == nil && ch.Due != nil {
@@ -189,24 +193,24 @@ func (s *series) changeReminder(ch ReminderChange) (Reminder, error) {
 
 func (s *series) setDue(input string) error {
 	c := s.task()
-	c.Props.Del(ical.PropDuration)
+	old, _ := s.due() // one that cannot be read is replaced
+	c.del(ical.PropDuration, ical.PropDue)
 	if input == "" {
-		c.Props.Del(ical.PropDue)
-		c.Children = slices.DeleteFunc(c.Children, ringsAtEnd)
+		c.children = slices.DeleteFunc(c.children, func(alarm *component) bool {
+			at, fixed := s.fixedTime(alarm)
+			return ringsAtEnd(alarm) || fixed && old.zone != nil && at.stamp() == old.stamp()
+		})
 		return nil
 	}
-	old, _ := s.moment(c, ical.PropDue) // zero if there was none
-	zone := s.zone
-	if old.zone != nil {
-		zone = old.zoneOr(zone)
-	}
-	due, _, err := parseInput("due", input, zone)
+	due, _, err := parseInput("due", input, old.zoneOr(s.zone))
 	if err != nil {
 		return err
 	}
 	s.setMoment(c, ical.PropDue, due)
-	if due.form != date && old.zone == nil { // so that the person's devices ring when it is due
-		addAlarm(c, ical.Prop{Value: "PT0S", Params: ical.Params{ical.ParamRelated: {"END"}}})
+	if old.zone != nil {
+		s.moveAlarms(c, old, due)
+	} else if due.form != date { // so that the person's devices ring when it is due
+		addAlarm(c, ";RELATED=END", "PT0S")
 	}
 	// A start has to be of the same form, and no later. Some programs keep both equal.
 	start, err := s.moment(c, ical.PropDateTimeStart)
@@ -218,7 +222,7 @@ func (s *series) setDue(input string) error {
 
 func (s *series) setCompleted(completed bool) error {
 	c := s.task()
-	if completed && c.Props.Get(ical.PropRecurrenceRule) != nil {
+	if completed && c.has(ical.PropRecurrenceRule) {
 		advanced, err := s.advance()
 		if err != nil {
 			return s.object.unreadable(err)
@@ -232,15 +236,14 @@ func (s *series) setCompleted(completed bool) error {
 		return nil
 	}
 	setValue(c, ical.PropStatus, "NEEDS-ACTION")
-	c.Props.Del(ical.PropCompleted)
-	c.Props.Del(ical.PropPercentComplete)
+	c.del(ical.PropCompleted, ical.PropPercentComplete)
 	return nil
 }
 
 // advance moves a repeating reminder to its next date, if it has one.
 func (s *series) advance() (bool, error) {
 	c, anchor := s.task(), ical.PropDateTimeStart
-	if c.Props.Get(anchor) == nil {
+	if !c.has(anchor) {
 		anchor = ical.PropDue
 	}
 	p, err := s.pattern(c, anchor)
@@ -260,10 +263,13 @@ func (s *series) advance() (bool, error) {
 		count := func(n int) string { return "COUNT=" + strconv.Itoa(n) }
 		setValue(c, ical.PropRecurrenceRule, strings.Replace(rule, count(p.rule.Count), count(max(1, p.rule.Count-len(used))), 1))
 	}
+	var from, to moment // the due time, or else the start
 	for _, name := range []string{ical.PropDateTimeStart, ical.PropDue} {
 		if m, err := s.moment(c, name); err == nil {
-			s.setMoment(c, name, m.withWall(m.wall.Add(next.wall.Sub(p.start.wall))))
+			from, to = m, m.withWall(m.wall.Add(next.wall.Sub(p.start.wall)))
+			s.setMoment(c, name, to)
 		}
 	}
+	s.moveAlarms(c, from, to)
 	return true, nil
 }

@@ -45,9 +45,9 @@ func (sc *schedule) changeSeries(whole occurrence, ch EventChange) error {
 	sc.setSpan(sc.master, start, end)
 	switch {
 	case rule == "":
-		sc.master.Props.Del(ical.PropRecurrenceRule)
+		sc.master.del(ical.PropRecurrenceRule)
 		if ch.Recurrence != nil {
-			sc.master.Props.Del(ical.PropRecurrenceDates)
+			sc.master.del(ical.PropRecurrenceDates)
 		}
 	case ch.Recurrence != nil:
 		err = sc.setRule(rule, start)
@@ -70,21 +70,20 @@ func (sc *schedule) lastDay() time.Time {
 	return until.Add(-sc.pattern.start.clock()).Truncate(day).Add(day - time.Second)
 }
 
-// carryExceptions keeps added, deleted and changed occurrences attached to the
-// series, which now has the given start and length. They are stored by their
-// time, so they would otherwise come back or appear twice.
+// carryExceptions keeps added, deleted and changed occurrences attached to the series, which now has the given start
+// and length. They are stored by their time, so they would otherwise come back or appear twice.
 func (sc *schedule) carryExceptions(start moment, l length) error {
 	old, master := sc.pattern, sc.master
 	moved := func(slot moment) moment { return start.withWall(slot.wall.Add(start.wall.Sub(old.start.wall))) }
 	sameDay := func(slot moment) moment { return start.withWall(slot.wall.Add(start.clock() - old.start.clock())) }
 
-	if master.Props.Get(ical.PropRecurrenceDates) != nil {
-		master.Props.Del(ical.PropRecurrenceDates)
+	if master.has(ical.PropRecurrenceDates) {
+		master.del(ical.PropRecurrenceDates)
 		for _, added := range old.added {
-			master.Props.Add(sameDay(old.align(added)).prop(ical.PropRecurrenceDates))
+			master.add(sameDay(old.align(added)).prop(ical.PropRecurrenceDates))
 		}
 	}
-	master.Props.Del(ical.PropExceptionDates)
+	master.del(ical.PropExceptionDates)
 	current, err := sc.series.pattern(master, ical.PropDateTimeStart)
 	if err != nil {
 		return err
@@ -105,7 +104,7 @@ func (sc *schedule) carryExceptions(start moment, l length) error {
 
 	for _, excluded := range old.excluded {
 		if slot, ok := carry(old.align(excluded)); ok {
-			master.Props.Add(slot.prop(ical.PropExceptionDates))
+			master.add(slot.prop(ical.PropExceptionDates))
 		}
 	}
 	taken := map[string]bool{}

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
@@ -19,12 +20,12 @@ type reader struct {
 	zone   *time.Location // of times that name none
 }
 
-func (r reader) moments(c *ical.Component, name string) ([]moment, error) {
-	var all []moment
-	for _, prop := range c.Props[name] {
-		for item := range strings.SplitSeq(prop.Value, ",") {
+func (r reader) moments(c *component, name string) (all []moment, err error) {
+	for _, prop := range c.all(name) {
+		tzid := prop.param(ical.ParamTimezoneID)
+		for item := range strings.SplitSeq(prop.value(), ",") {
 			m, err := parseStored(item, r.zone)
-			if tzid := strings.TrimSpace(prop.Params.Get(ical.ParamTimezoneID)); err == nil && m.form == floating && tzid != "" && r.object != nil {
+			if err == nil && m.form == floating && tzid != "" && r.object != nil {
 				m.form = zoned
 				m.zone, err = r.object.zone(tzid)
 			}
@@ -37,13 +38,10 @@ func (r reader) moments(c *ical.Component, name string) ([]moment, error) {
 	return all, nil
 }
 
-func (r reader) moment(c *ical.Component, name string) (moment, error) {
+func (r reader) moment(c *component, name string) (moment, error) {
 	all, err := r.moments(c, name)
-	if err != nil {
-		return moment{}, err
-	}
 	if len(all) != 1 {
-		return moment{}, fmt.Errorf("it needs one %s and has %d", name, len(all))
+		return moment{}, cmp.Or(err, fmt.Errorf("it needs one %s and has %d", name, len(all)))
 	}
 	return all[0], nil
 }
@@ -58,19 +56,20 @@ type series struct {
 	// privateCopy says that a series with this UID is private, whose texts this one may repeat.
 	privateCopy bool
 	// master is nil for a person who was invited to single occurrences only.
-	master *ical.Component
+	master *component
 	// overrides each replace the occurrence that their RECURRENCE-ID names.
-	overrides []*ical.Component
+	overrides []*component
+	// err says why one of the components cannot be read.
+	err error
 }
 
-func (o *object) series(k kind, zone *time.Location) []*series {
-	var all []*series
+func (o *object) series(k kind, zone *time.Location) (all []*series) {
 	byUID := map[string]*series{}
-	for _, c := range o.root.Children {
-		if c.Name != k.component {
+	for _, c := range o.parts {
+		if c.name != k.component {
 			continue
 		}
-		uid, isMaster := value(c, ical.PropUID), c.Props.Get(ical.PropRecurrenceID) == nil
+		uid, isMaster := value(c, ical.PropUID), !c.has(ical.PropRecurrenceID)
 		s := byUID[uid]
 		if s == nil || isMaster && s.master != nil { // a reused UID must not hide an entry
 			if s != nil {
@@ -79,6 +78,7 @@ func (o *object) series(k kind, zone *time.Location) []*series {
 			s = &series{reader: reader{o, zone}, uid: uid, twin: s != nil}
 			byUID[uid], all = s, append(all, s)
 		}
+		s.err = cmp.Or(s.err, c.err)
 		if isMaster {
 			s.master = c
 		} else {
@@ -90,14 +90,13 @@ func (o *object) series(k kind, zone *time.Location) []*series {
 
 // newSeries returns a blank entry in an object of its own.
 func newSeries(k kind, zone *time.Location) *series {
-	root, master, uid := ical.NewComponent(ical.CompCalendar), ical.NewComponent(k.component), strings.ToLower(rand.Text())
-	setValue(root, ical.PropVersion, "2.0")
-	setValue(root, ical.PropProductID, "-//Speedwave//os worker//EN")
-	root.Children = append(root.Children, master)
+	master, uid := &component{name: k.component}, strings.ToLower(rand.Text())
 	setValue(master, ical.PropUID, uid)
 	setValue(master, ical.PropCreated, now())
 	setValue(master, ical.PropDateTimeStamp, now())
-	return &series{reader: reader{&object{root: root}, zone}, uid: uid, master: master}
+	head := "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//Speedwave//os worker//EN\r\n"
+	o := &object{parts: []*component{{source: head}, master, {source: "END:VCALENDAR\r\n"}}}
+	return &series{reader: reader{o, zone}, uid: uid, master: master}
 }
 
 // copyMark stands in an id between a UID that several series share and the hash that tells them apart.
@@ -117,7 +116,7 @@ func (s *series) copyID(byContent bool) string {
 	place := sha256.New()
 	place.Write([]byte(s.object.name))
 	if byContent {
-		place.Write(encode(s.alone()))
+		place.Write(encode(s.components()...))
 	}
 	return s.uid + copyMark + strings.ToLower(base32.StdEncoding.EncodeToString(place.Sum(nil)[:5]))
 }
@@ -128,36 +127,35 @@ func (s *series) answersTo(id string) bool {
 }
 
 // alone returns a calendar with only this series, and the zones that it may need.
-func (s *series) alone() *ical.Component {
-	root := *s.object.root
-	root.Children = slices.DeleteFunc(slices.Clone(root.Children), func(c *ical.Component) bool { return c.Name != ical.CompTimezone })
-	root.Children = append(root.Children, s.components()...)
-	return &root
+func (s *series) alone() []byte {
+	own := s.components()
+	foreign := func(c *component) bool { return c.isEntry() && !slices.Contains(own, c) }
+	return encode(slices.DeleteFunc(slices.Clone(s.object.parts), foreign)...)
 }
 
 // components returns the master, if there is one, and the overrides.
-func (s *series) components() []*ical.Component {
+func (s *series) components() []*component {
 	if s.master == nil {
 		return s.overrides
 	}
-	return append([]*ical.Component{s.master}, s.overrides...)
+	return append([]*component{s.master}, s.overrides...)
 }
 
-func (s *series) remove(components ...*ical.Component) {
-	listed := func(c *ical.Component) bool { return slices.Contains(components, c) }
-	s.object.root.Children = slices.DeleteFunc(s.object.root.Children, listed)
+func (s *series) remove(components ...*component) {
+	listed := func(c *component) bool { return slices.Contains(components, c) }
+	s.object.parts = slices.DeleteFunc(s.object.parts, listed)
 	s.overrides = slices.DeleteFunc(slices.Clone(s.overrides), listed)
 }
 
-func (s *series) setMoment(c *ical.Component, name string, m moment) {
+func (s *series) setMoment(c *component, name string, m moment) {
 	s.object.define(m)
-	c.Props.Set(m.prop(name))
+	c.set(m.prop(name))
 }
 
 func now() string { return time.Now().UTC().Format(utcLayout) }
 
 // revise marks c as newer than the copies that other programs hold.
-func revise(c *ical.Component) {
+func revise(c *component) {
 	sequence, _ := strconv.Atoi(value(c, ical.PropSequence)) // 0 if absent
 	setValue(c, ical.PropSequence, strconv.Itoa(sequence+1))
 	setValue(c, ical.PropDateTimeStamp, now())

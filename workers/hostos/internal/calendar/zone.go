@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,30 +14,29 @@ import (
 	"github.com/emersion/go-ical"
 )
 
-// zones caches locations by name, and by the text of their VTIMEZONE: every
-// object of a calendar repeats the same few.
+// zones caches locations and errors by name, and by the text of their VTIMEZONE: every entry repeats the same few.
 var zones sync.Map
+
+func cachedZone(key string, load func() (*time.Location, error)) (*time.Location, error) {
+	once, _ := zones.LoadOrStore(key, sync.OnceValues(load))
+	return once.(func() (*time.Location, error))()
+}
 
 // LoadZone returns the IANA zone of that name.
 func LoadZone(name string) (*time.Location, error) {
-	name = strings.TrimSpace(name)
-	if known, ok := zones.Load(name); ok {
-		return known.(*time.Location), nil
-	}
-	if slices.Contains([]string{"UTC", "ETC/UTC", "Z"}, strings.ToUpper(name)) {
+	if name = strings.TrimSpace(name); slices.Contains([]string{"UTC", "ETC/UTC", "Z"}, strings.ToUpper(name)) {
 		return time.UTC, nil
 	}
-	zone, err := time.LoadLocation(name)
+	name = strings.Clone(name) // or the cache would keep the whole file in memory
+	zone, err := cachedZone(name, func() (*time.Location, error) { return time.LoadLocation(name) })
 	if err != nil || name == "" || name == "Local" {
 		return nil, fmt.Errorf("%q is not a time zone; use an IANA name such as Europe/Warsaw or America/New_York", name)
 	}
-	zones.Store(name, zone)
 	return zone, nil
 }
 
-// zone resolves a TZID. An IANA name wins, as its rules are the more current.
-// Any other, such as Outlook's "W. Europe Standard Time", means what the
-// object's own VTIMEZONE says.
+// zone resolves a TZID. An IANA name wins, as its rules are the more current. Any other, such as Outlook's
+// "W. Europe Standard Time", means what the object's own VTIMEZONE says.
 func (o *object) zone(tzid string) (*time.Location, error) {
 	if zone, err := LoadZone(tzid); err == nil {
 		return zone, nil
@@ -45,21 +45,17 @@ func (o *object) zone(tzid string) (*time.Location, error) {
 	if definition == nil {
 		return nil, fmt.Errorf("the time zone %q has no VTIMEZONE and is not an IANA name such as Europe/Warsaw", tzid)
 	}
-	key := string(encode(definition))
-	if known, ok := zones.Load(key); ok {
-		return known.(*time.Location), nil
-	}
-	zone, err := readZone(tzid, definition)
-	if err != nil {
+	read := func() (*time.Location, error) { return readZone(tzid, definition) }
+	zone, err := cachedZone(string(encode(definition)), read)
+	if err = cmp.Or(definition.err, err); err != nil {
 		return nil, fmt.Errorf("VTIMEZONE %q: %w", tzid, err)
 	}
-	zones.Store(key, zone)
 	return zone, nil
 }
 
-func (o *object) definition(tzid string) *ical.Component {
-	for _, c := range o.root.Children {
-		if c.Name == ical.CompTimezone && strings.TrimSpace(textOf(c, ical.PropTimezoneID)) == tzid {
+func (o *object) definition(tzid string) *component {
+	for _, c := range o.parts {
+		if c.name == ical.CompTimezone && strings.TrimSpace(textOf(c, ical.PropTimezoneID)) == tzid {
 			return c
 		}
 	}
@@ -69,7 +65,8 @@ func (o *object) definition(tzid string) *ical.Component {
 // define adds the VTIMEZONE that the standard demands for the TZID of m.
 func (o *object) define(m moment) {
 	if m.named() && o.definition(m.zone.String()) == nil {
-		o.root.Children = slices.Insert(o.root.Children, 0, writeZone(m.zone, m.wall.Year()))
+		first := slices.IndexFunc(o.parts, (*component).isEntry)
+		o.parts = slices.Insert(o.parts, first, writeZone(m.zone, m.wall.Year()))
 	}
 }
 
@@ -80,16 +77,14 @@ type transition struct {
 }
 
 // reading returns what the clock shows as the change begins.
-func (t transition) reading() time.Time {
-	return t.at.UTC().Add(time.Duration(t.from) * time.Second)
-}
+func (t transition) reading() time.Time { return t.at.UTC().Add(time.Duration(t.from) * time.Second) }
 
 func newYear(year int) time.Time { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC) }
 
 // readZone expands the rules of a VTIMEZONE until the year 2200.
-func readZone(tzid string, definition *ical.Component) (*time.Location, error) {
+func readZone(tzid string, definition *component) (*time.Location, error) {
 	var changes []transition
-	for _, observance := range definition.Children {
+	for _, observance := range definition.children {
 		from, errFrom := parseOffset(value(observance, ical.PropTimezoneOffsetFrom))
 		to, errTo := parseOffset(value(observance, ical.PropTimezoneOffsetTo))
 		if err := errors.Join(errFrom, errTo); err != nil {
@@ -140,92 +135,61 @@ func tzif(changes []transition) []byte {
 	for _, offset := range offsets {
 		types = append(binary.BigEndian.AppendUint32(types, uint32(offset)), 0, 0)
 	}
-	header := func(counts ...int) []byte {
-		out := append([]byte("TZif2"), make([]byte, 15+3*4)...) // reserved, and three unused counts
-		for _, count := range counts {
-			out = binary.BigEndian.AppendUint32(out, uint32(count))
-		}
-		return out
-	}
-	emptyName := []byte{0}
-	return slices.Concat(header(0, 0, 0), header(len(changes), len(offsets), len(emptyName)), times, indexes, types, emptyName)
+	// The block for version 1 comes first, and is empty. So is the one name, which all offsets share.
+	magic, emptyBlock, emptyName := append([]byte("TZif2"), make([]byte, 15)...), make([]byte, 6*4), []byte{0}
+	counts, _ := binary.Append(nil, binary.BigEndian, []int32{0, 0, 0, int32(len(changes)), int32(len(offsets)), 1})
+	return slices.Concat(magic, emptyBlock, magic, counts, times, indexes, types, emptyName)
 }
 
 // writeZone describes a zone for an entry that begins in the given year.
 // Changes that fall on the same weekday each year become one rule.
-func writeZone(zone *time.Location, year int) *ical.Component {
+func writeZone(zone *time.Location, year int) *component {
 	// The margin before the entry leaves room to move it.
 	first, horizon := newYear(min(year, time.Now().Year())-5), newYear(max(year, time.Now().Year())+15)
-	definition := ical.NewComponent(ical.CompTimezone)
-	definition.Props.SetText(ical.PropTimezoneID, zone.String())
+	definition := &component{name: ical.CompTimezone}
+	setValue(definition, ical.PropTimezoneID, escaper.Replace(zone.String()))
 
 	_, offset := first.In(zone).Zone()
-	changes := transitions(zone, first, horizon)
-	definition.Children = append(definition.Children, observance(zone, transition{first, offset, offset}, ""))
-	for len(changes) > 0 {
-		rule, run := yearlyRun(changes)
-		switch last := run[len(run)-1]; {
-		case len(run) == 1:
-			rule = ""
-		case last.at.AddDate(1, 0, 0).Before(horizon):
-			rule += ";UNTIL=" + last.at.UTC().Format(utcLayout)
+	definition.children = []*component{observance(zone, transition{first, offset, offset})}
+	runs := map[string]*component{} // by a year, and how the clock changes in it
+	for _, change := range transitions(zone, first, horizon) {
+		r := change.reading()
+		week := 1 + (r.Day()-1)/7
+		if r.AddDate(0, 0, 7).Month() != r.Month() {
+			week = -1
 		}
-		definition.Children = append(definition.Children, observance(zone, run[0], rule))
-		changes = slices.DeleteFunc(changes, func(t transition) bool { return slices.Contains(run, t) })
+		rule := fmt.Sprintf("FREQ=YEARLY;BYMONTH=%d;BYDAY=%d%s", r.Month(), week, strings.ToUpper(r.Format("Mon")[:2]))
+		how := fmt.Sprintln(rule, r.Format(time.TimeOnly), change.from, change.to)
+		if change.at.AddDate(1, 0, 0).Before(horizon) {
+			rule += ";UNTIL=" + change.at.UTC().Format(utcLayout)
+		}
+		run := runs[fmt.Sprint(r.Year()-1, how)]
+		if run == nil {
+			run = observance(zone, change)
+			definition.children = append(definition.children, run)
+		} else {
+			setValue(run, ical.PropRecurrenceRule, rule)
+		}
+		runs[fmt.Sprint(r.Year(), how)] = run
 	}
 	return definition
 }
 
-func transitions(zone *time.Location, from, to time.Time) []transition {
-	var changes []transition
-	for t := from.In(zone); t.Before(to); {
-		_, end := t.ZoneBounds()
-		if end.IsZero() {
-			break
-		}
-		if !end.After(t) { // ZoneBounds stalls on the last day of a leap year
-			end = t.Add(day)
-		}
+func transitions(zone *time.Location, from, to time.Time) (changes []transition) {
+	for t := from.In(zone); t.Before(to); t = t.Add(day) { // no zone changes twice in a day
 		_, before := t.Zone()
-		if _, after := end.Zone(); after != before && end.Before(to) {
-			changes = append(changes, transition{end, before, after})
+		if _, after := t.Add(day).Zone(); after != before {
+			at, _ := t.Add(day).ZoneBounds()
+			changes = append(changes, transition{at, before, after})
 		}
-		t = end
 	}
 	return changes
 }
 
-// yearlyRun returns the rule under which the first change recurs for the most
-// years in a row, and those changes.
-func yearlyRun(changes []transition) (rule string, run []transition) {
-	lastWeek := func(t time.Time) int {
-		return -1 - (time.Date(t.Year(), t.Month()+1, 0, 0, 0, 0, 0, time.UTC).Day()-t.Day())/7
-	}
-	nthWeek := func(t time.Time) int { return 1 + (t.Day()-1)/7 }
-	first := changes[0]
-	for _, week := range []func(time.Time) int{lastWeek, nthWeek} {
-		ruleOf := func(t transition) string {
-			r := t.reading()
-			return fmt.Sprintf("FREQ=YEARLY;BYMONTH=%d;BYDAY=%d%s", r.Month(), week(r), strings.ToUpper(r.Weekday().String()[:2]))
-		}
-		var alike []transition
-		for _, t := range changes {
-			if t.reading().Year() == first.reading().Year()+len(alike) && t.from == first.from && t.to == first.to &&
-				ruleOf(t) == ruleOf(first) && t.reading().Sub(first.reading())%day == 0 {
-				alike = append(alike, t)
-			}
-		}
-		if len(alike) > len(run) {
-			rule, run = ruleOf(first), alike
-		}
-	}
-	return rule, run
-}
-
-func observance(zone *time.Location, change transition, rule string) *ical.Component {
-	c := ical.NewComponent(ical.CompTimezoneStandard)
+func observance(zone *time.Location, change transition) *component {
+	c := &component{name: ical.CompTimezoneStandard}
 	if change.at.In(zone).IsDST() {
-		c.Name = ical.CompTimezoneDaylight
+		c.name = ical.CompTimezoneDaylight
 	}
 	offset := func(seconds int) string { return change.at.In(time.FixedZone("", seconds)).Format("-0700") }
 	name, _ := change.at.In(zone).Zone()
@@ -233,8 +197,5 @@ func observance(zone *time.Location, change transition, rule string) *ical.Compo
 	setValue(c, ical.PropTimezoneOffsetFrom, offset(change.from))
 	setValue(c, ical.PropTimezoneOffsetTo, offset(change.to))
 	setValue(c, ical.PropTimezoneName, name)
-	if rule != "" {
-		setValue(c, ical.PropRecurrenceRule, rule)
-	}
 	return c
 }

@@ -3,8 +3,6 @@ package calendar
 import (
 	"testing"
 	"time"
-
-	"github.com/emersion/go-ical"
 )
 
 // The zone database is the reference for both the writer and the reader of VTIMEZONE.
@@ -19,12 +17,7 @@ func TestZoneSurvivesVTIMEZONE(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		written := &object{root: &ical.Component{Name: ical.CompCalendar, Children: []*ical.Component{writeZone(zone, 2005)}}}
-		root, err := decode(encode(written.root))
-		if err != nil {
-			t.Fatal(err)
-		}
-		read, err := readZone(name, root.Children[0])
+		read, err := readZone(name, decode(string(encode(writeZone(zone, 2005)))).parts[0])
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -16,7 +16,7 @@ func TestWritesNeverUndoAnother(t *testing.T) {
 	const name = "plans/a.md"
 	step := func(err, wantErr error, want string) {
 		t.Helper()
-		if got, _ := Read(root, name, 1); !errors.Is(err, wantErr) || string(got) != want {
+		if got, _ := Read(t.Context(), root.FS(), name, 1); !errors.Is(err, wantErr) || string(got) != want {
 			t.Fatalf("got %v and %q, want %v and %q", err, got, wantErr, want)
 		}
 		if left, _ := fs.ReadDir(root.FS(), "plans"); len(left) != 1 {
