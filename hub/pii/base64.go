@@ -46,27 +46,19 @@ func (f form) encode(content string) string {
 func rewriteBase64(text string, rewrite func(inner string) string) string {
 	var out strings.Builder
 	done := 0
-	for _, s := range base64Edits(text, rewrite) {
-		out.WriteString(text[done:s.Start] + s.Replacement)
-		done = s.End
-	}
-	if done == 0 {
-		return text
-	}
-	return out.String() + text[done:]
-}
-
-// base64Edits returns the changes that rewriteBase64 makes.
-func base64Edits(text string, rewrite func(inner string) string) (edits []detect.Span) {
 	for _, r := range runs(text) {
 		if !r.sort.isText() {
 			continue
 		}
 		if inner := rewrite(r.content); inner != r.content {
-			edits = append(edits, detect.Span{Start: r.start, End: r.end, Replacement: r.form.encode(inner)})
+			out.WriteString(text[done:r.start] + r.form.encode(inner))
+			done = r.end
 		}
 	}
-	return edits
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
 }
 
 // encoded returns the spans of text, which are in order, with those for its runs of base64.

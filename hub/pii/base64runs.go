@@ -89,7 +89,7 @@ func isOpaque(spelled string) bool {
 // appendRuns appends text[start:end]. If that holds nothing, it tries the parts between separators, as base64 may be
 // an item of a list, a segment of a path, or have a prefix.
 func appendRuns(found []base64Run, text string, start, end int) []base64Run {
-	if !hasClass(text[start:end], capital) || !hasClass(text[start:end], small) {
+	if classesIn(text[start:end])&(capital|small) != capital|small {
 		return found // it is a word, a path or a hexadecimal number
 	}
 	r, ok := decodeRun(text, start, end)
@@ -199,22 +199,18 @@ func lineEnd(text string, at int) int {
 	}
 }
 
-func hasClass(text string, class uint8) bool {
-	for i := range len(text) {
-		if base64Classes[text[i]]&class != 0 {
-			return true
-		}
+// classesIn returns the classes of all characters of a text.
+func classesIn(text string) (seen uint8) {
+	for _, c := range []byte(text) {
+		seen |= base64Classes[c]
 	}
-	return false
+	return seen
 }
 
 // decodeRun decodes text[start:end].
 func decodeRun(text string, start, end int) (r base64Run, ok bool) {
 	digits := text[start:end]
-	var seen uint8
-	for i := range len(digits) {
-		seen |= base64Classes[digits[i]]
-	}
+	seen := classesIn(digits)
 	if seen&(standardOnly|urlOnly) == standardOnly|urlOnly {
 		return r, false
 	}

@@ -130,9 +130,9 @@ func (s *Scanner) pgpass(start, end int) {
 // command returns the cue of a program that takes a password after a flag of one letter.
 func command(program, flag string) cue {
 	return announcement(program, func(s *Scanner, _, end int) {
-		line, _, _ := strings.Cut(s.text[end:min(len(s.text), end+labelBytes)], "\n")
+		line := restOfLine(s.text, end, labelBytes)
 		at := strings.Index(line, flag)
-		if at < 0 || strings.ContainsAny(line[:at], "|;&\f") || !is(byteAt(line, skip(line, 0, lower)), blank) {
+		if at < 0 || strings.ContainsAny(line[:at], "|;&") || !is(byteAt(line, skip(line, 0, lower)), blank) {
 			return
 		}
 		f := field{operator: " "}

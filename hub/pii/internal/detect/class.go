@@ -134,3 +134,26 @@ func isOneOf(word string, others ...string) bool {
 		return len(word) == len(other) && strings.EqualFold(word, other)
 	})
 }
+
+type wordSet map[string]bool
+
+func setOf(words string) wordSet {
+	set := wordSet{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+func (set wordSet) has(word string) bool { return set[word] }
+
+// byMeaning returns the meaning of each word, from a list of words for each meaning.
+func byMeaning[Meaning comparable](lists map[Meaning]string) map[string]Meaning {
+	meanings := map[string]Meaning{}
+	for meaning, list := range lists {
+		for word := range strings.FieldsSeq(list) {
+			meanings[word] = meaning
+		}
+	}
+	return meanings
+}

@@ -39,8 +39,8 @@ func (s *Scanner) expansion(_, start int) int {
 		only(text[start:end], lower) && text[start:end] != "password": // a source, as in ${env:NAME}
 		return from
 	}
-	value, _, closed := strings.Cut(text[from:min(len(text), from+longestLead)], "}")
-	if strings.Contains(value, "${") || !closed || strings.ContainsAny(value, "\n\f") {
+	value, _, closed := strings.Cut(restOfLine(text, from, longestLead), "}")
+	if strings.Contains(value, "${") || !closed {
 		return from
 	}
 	literal := s.content(cell{from, from + len(value)})

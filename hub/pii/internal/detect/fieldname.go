@@ -3,6 +3,8 @@ package detect
 import (
 	"slices"
 	"strings"
+
+	"speedwave/hub/text"
 )
 
 // LongestKey bounds the text that is read as the name of a value.
@@ -81,37 +83,28 @@ func sensitivityOf(name string) sensitivity {
 var sensitivities memo[sensitivity]
 
 func sensitivityOfWords(name string) sensitivity {
-	end := len(name)
-	var lastBuffer, beforeBuffer [2 * longestLabel]byte
-	start := wordStart(name, end)
-	last := string(appendLower(lastBuffer[:0], name[start:end]))
-	rest := name[:skipBack(name, start, underscore|hyphen|dot|blank)]
-	if slices.Contains(qualifiers, last) && len(name) <= LongestKey {
-		return sensitivityOf(rest)
+	words := append([]string{"", ""}, wordsOfKey(name)...) // so that the last always has one before it
+	for slices.Contains(qualifiers, words[len(words)-1]) {
+		words = words[:len(words)-1]
 	}
-	for i := range secretWords {
-		row := &secretWords[i]
+	for _, row := range secretWords {
 		for _, word := range row.words {
-			before, ends := strings.CutSuffix(last, word)
+			before, ends := strings.CutSuffix(words[len(words)-1], word)
 			if !ends || before != "" && !row.suffix {
 				continue
 			}
 			if before == "" || !row.compound {
-				return row.levelAfter(string(appendLower(beforeBuffer[:0], rest[wordStart(rest, len(rest)):])))
+				before = words[len(words)-2]
 			}
-			return row.levelAfter(before)
+			for level, others := range row.after {
+				if slices.Contains(others, before) {
+					return sensitivity(level)
+				}
+			}
+			return row.level
 		}
 	}
 	return harmless
-}
-
-func (w *secretWord) levelAfter(before string) sensitivity {
-	for level, words := range w.after {
-		if slices.Contains(words, before) {
-			return sensitivity(level)
-		}
-	}
-	return w.level
 }
 
 // nameEndings marks the last two bytes of every word above. Their low five bits are the same in both letter cases.
@@ -173,4 +166,15 @@ func secretColumn(heading string) finder {
 		}
 		return end
 	}
+}
+
+// wordsOfKey returns the last words of a name in any naming style, in lower case and without accents.
+func wordsOfKey(key string) (words []string) {
+	for end := len(key); end > max(0, len(key)-LongestKey); end-- {
+		if start := wordStart(key, end); start < end {
+			words, end = append(words, text.Fold(key[start:end])), start+1
+		}
+	}
+	slices.Reverse(words)
+	return words
 }

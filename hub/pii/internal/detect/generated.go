@@ -37,41 +37,27 @@ func isNamedKey(name, value string) bool {
 	return (level == sensitive || !mayBeHashOrPath) && has&dot == 0 && isGenerated(value)
 }
 
+var (
+	keyWords = setOf(`key apikey token secret credential credentials password`)
+	// otherKeyWords say that the value only names a key, or is a key of another kind.
+	otherKeyWords = setOf(`id ids name file path dir url uri arn ref sha hash digest fingerprint alphabet chars public
+		pub publishable cache primary foreign partition row sort object idempotency dedup routing issue project gpg
+		host address hex ` + strings.Join(pagingWords, " "))
+	keyMentions memo[sensitivity]
+)
+
 // keyMentionOf says whether a name mentions a key. That word alone is ambiguous, as maps and caches have keys too.
 func keyMentionOf(name string) sensitivity {
-	if len(name) > LongestKey {
-		return harmless
-	}
-	return keyMentions.of(name, keyMentionOfWords)
-}
-
-var keyMentions memo[sensitivity]
-
-func keyMentionOfWords(name string) sensitivity {
-	words, level := 0, harmless
-	for end := len(name); end > 0; words++ {
-		start := wordStart(name, end)
-		var buffer [2 * longestLabel]byte
-		switch word := appendLower(buffer[:0], name[start:end]); string(word) {
-		case "key", "apikey", "token", "secret", "credential", "credentials", "password":
-			level = sensitive
-		case "id", "ids", "name", "file", "path", "dir", "url", "uri", "arn", "ref", "sha", "hash", "digest",
-			"fingerprint",
-			"alphabet", "chars", "public", "pub", "publishable", "cache", "primary", "foreign", "partition", "row",
-			"sort",
-			"object", "idempotency", "dedup", "routing", "issue", "project", "gpg", "host", "address", "hex":
+	return keyMentions.of(name, func(name string) sensitivity {
+		switch words := wordsOfKey(name); {
+		case len(name) > LongestKey, !slices.ContainsFunc(words, keyWords.has),
+			slices.ContainsFunc(words, otherKeyWords.has):
 			return harmless
-		default:
-			if slices.Contains(pagingWords, string(word)) {
-				return harmless
-			}
+		case len(words) == 1:
+			return ambiguous
 		}
-		end = skipBack(name, min(start, end-1), digit|underscore|hyphen|dot|blank)
-	}
-	if words == 1 {
-		return min(level, ambiguous)
-	}
-	return level
+		return sensitive
+	})
 }
 
 // namedKey reads the value at start if it is such a key.

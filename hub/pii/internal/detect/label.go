@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -29,6 +28,8 @@ const (
 	labelPerson   // "national" in "national id"
 	labelCallback // a function, except in "callback number"
 
+	onlyClose // the word has its meaning only close to the number
+
 	pairedLabels = labelLink | labelNumber | labelMine | labelThing | labelPerson | labelCallback
 )
 
@@ -42,63 +43,50 @@ const (
 	closeWords = 2
 )
 
-// labelOf returns the meaning of a word in lower case, and whether it has it only close to the number.
-func labelOf(word string) (meaning labels, mustBeClose bool) {
-	switch word {
-	case "card", "cards", "cardnumber", "creditcard", "cc", "ccn", "visa", "mastercard", "amex", "maestro", "jcb", "credit", "debit",
-		"karta", "karty", "karcie", "kartę", "kartą", "kart":
-		return labelCard, false
-	case "pan":
-		return labelCard, true
-	case "pesel", "peselu", "peselem", "pesele", "pesela":
-		return labelPESEL, false
-	case "nip", "nipu", "nipem", "vat", "vatin", "tax", "taxid", "tin", "podatkowy", "podatkowej", "podatnika":
-		return labelNIP, false
-	case "ssn", "ssns", "itin", "social":
-		return labelSSN, false
-	case "ss":
-		return labelSSN, true
-	case "phone", "phones", "telephone", "phonenumber", "cellphone", "tel", "fax", "faks", "faksu", "msisdn", "whatsapp", "landline", "hotline",
-		"telefon", "telefonu", "telefony", "telefonem", "telefonicznie", "telefoniczny", "komórka", "komórki", "komórkę", "komórkowy", "komórkowego", "infolinia",
-		"komorka", "komorki", "komorke", "komorkowy", "komórce", "telefonów":
-		return labelPhone, false
-	case "mobile", "mob", "cell", "kom", "ph", "kontaktowy":
-		return labelPhone, true
-	case "zadzwoń", "zadzwon", "zadzwonić", "zadzwonic", "dzwoń", "dzwonić", "dzwonic", "dzwonił", "dzwoniła",
-		"oddzwoń", "oddzwonić", "oddzwonienie":
-		return labelContact | labelRecipient, false // unlike "call", these have no other meaning
-	case "call", "called", "calling", "dial", "ring", "reach", "reached", "contact", "answering", "sms", "messages", "voicemail",
-		"kontakt", "kontaktu", "skontaktować", "skontaktuj", "kontaktować":
-		return labelContact, false
-	case "desk", "office", "home", "text", "biuro":
-		return labelContact, true
-	case "callback":
-		return labelCallback, false
-	case "me", "you", "us", "him", "her", "them", "mnie", "nas", "pod":
-		return labelRecipient, false
-	case "to", "with", "using", "via", "for", "na", "przez", "dla":
-		return labelLink, true
-	case "number", "numer", "nr", "numerze", "numerem":
-		return labelNumber, false
-	case "my", "his", "mój", "moj", "jego", "jej":
-		return labelMine, false
-	case "sprawy", "zgłoszenia", "zlecenia", "protokołu", "umowy", "polisy", "transakcji", "urządzenia", "licznika", "partii":
-		return labelThing, true
-	case "national", "personal":
-		return labelPerson, true
-	case "id", "ids", "uid", "uuid", "iid":
-		return labelID, true
-	case "build", "version", "commit", "sha", "hash", "run", "job", "pid", "port", "seed", "nonce", "offset", "size", "bytes", "count", "total",
-		"time", "timestamp", "ts", "date", "created", "updated", "verified", "expires", "duration", "serial", "order", "invoice", "ticket", "issue",
-		"tracking", "parcel", "shipment", "waybill", "isbn", "ean", "gtin", "upc", "sku", "imei", "sn", "part", "batch", "lot", "product",
-		"transaction", "contract", "policy", "amount", "price",
-		"regon", "krs", "bdo", "faktura", "faktury", "fv", "paragon", "paragonu", "zamówienie", "zamówienia", "zlecenie", "kwota", "suma",
-		"sygn", "sygnatura", "zgłoszenie", "protokół", "polisa", "przesyłka", "przesyłki", "paczka", "paczki",
-		"seryjny", "fabryczny", "katalogowy", "inwentarzowy", "referencyjny", "produktu", "towaru", "partia", "indeks", "wersja", "wersji":
-		return labelOther, true
-	}
-	return 0, false
+// labelsByWord has the meanings of words in lower case.
+var labelsByWord = byMeaning(map[labels]string{
+	labelCard: `card cards cardnumber creditcard cc ccn visa mastercard amex maestro jcb credit debit karta
+		karty karcie kartę kartą kart`,
+	labelCard | onlyClose: `pan`,
+	labelPESEL:            `pesel peselu peselem pesele pesela`,
+	labelNIP:              `nip nipu nipem vat vatin tax taxid tin podatkowy podatkowej podatnika`,
+	labelSSN:              `ssn ssns itin social`,
+	labelSSN | onlyClose:  `ss`,
+	labelPhone: `phone phones telephone phonenumber cellphone tel fax faks faksu msisdn whatsapp landline
+		hotline telefon telefonu telefony telefonem telefonicznie telefoniczny komórka komórki komórkę komórkowy
+		komórkowego infolinia komorka komorki komorke komorkowy komórce telefonów`,
+	labelPhone | onlyClose: `mobile mob cell kom ph kontaktowy`,
+	// Unlike "call", these have no other meaning.
+	labelContact | labelRecipient: `zadzwoń zadzwon zadzwonić zadzwonic dzwoń dzwonić dzwonic dzwonił
+		dzwoniła oddzwoń oddzwonić oddzwonienie`,
+	labelContact: `call called calling dial ring reach reached contact answering sms messages voicemail
+		kontakt kontaktu skontaktować skontaktuj kontaktować`,
+	labelContact | onlyClose: `desk office home text biuro`,
+	labelCallback:            `callback`,
+	labelRecipient:           `me you us him her them mnie nas pod`,
+	labelLink | onlyClose:    `to with using via for na przez dla`,
+	labelNumber:              `number numer nr numerze numerem`,
+	labelMine:                `my his mój moj jego jej`,
+	labelThing | onlyClose: `sprawy zgłoszenia zlecenia protokołu umowy polisy transakcji urządzenia
+		licznika partii`,
+	labelPerson | onlyClose: `national personal`,
+	labelID | onlyClose:     `id ids uid uuid iid`,
+	labelOther | onlyClose: `build version commit sha hash run job pid port seed nonce offset size bytes
+		count total time timestamp ts date created updated verified expires duration serial order invoice ticket
+		issue tracking parcel shipment waybill isbn ean gtin upc sku imei sn part batch lot product transaction
+		contract policy amount price regon krs bdo faktura faktury fv paragon paragonu zamówienie zamówienia
+		zlecenie kwota suma sygn sygnatura zgłoszenie protokół polisa przesyłka przesyłki paczka paczki seryjny
+		fabryczny katalogowy inwentarzowy referencyjny produktu towaru partia indeks wersja wersji`,
+})
+
+var wordLabels memo[labels]
+
+// labelOf returns the meaning of a word or of an abbreviation such as N.I.P.
+func labelOf(word string) labels {
+	return wordLabels.of(word, func(word string) labels { return labelsByWord[withoutDots.Replace(strings.ToLower(word))] })
 }
+
+var withoutDots = strings.NewReplacer(".", "", "/", "")
 
 // labelsAt reads the words before the number at start: on its line, or on the
 // one above if it begins its own, and then in the text's JSON key.
@@ -144,9 +132,7 @@ func endsWithCode(text string) bool {
 	if len(code) < 2 || !only(code, upper) || code == "PL" {
 		return false
 	}
-	var buffer [longestLabel]byte
-	meaning, _ := labelOf(string(appendLower(buffer[:0], code)))
-	return meaning == 0
+	return labelOf(code) == 0
 }
 
 // isListSeparator recognises what stands between two numbers of one list, a note in parentheses included.
@@ -213,17 +199,15 @@ func (r *labelReader) read(text string) bool {
 }
 
 func (r *labelReader) word(word string) {
-	var meaning labels
-	var mustBeClose bool
-	var buffer [2 * longestLabel]byte
-	folded := slices.DeleteFunc(appendLower(buffer[:0], word), func(c byte) bool { return c == '.' || c == '/' })
-	if r.value = string(folded) == "value"; r.value {
+	if r.value = isOneOf(word, "value"); r.value {
 		return
 	}
 	r.words++
-	if meaning, mustBeClose = labelOf(string(folded)); mustBeClose && (r.words > closeWords || r.fenced) {
+	meaning := labelOf(word)
+	if meaning&onlyClose != 0 && (r.words > closeWords || r.fenced) {
 		meaning = 0
 	}
+	meaning &^= onlyClose
 	next := r.last
 	meaning, r.last = inPhrase(meaning, next), meaning
 	if next == labelID && meaning&(labelNIP|labelPESEL|labelSSN) != 0 {
@@ -299,18 +283,4 @@ func abbreviationStart(text string, start, end int) int {
 		start, end = start-2, start-1
 	}
 	return start
-}
-
-// appendLower appends word in lower case, if it fits in dst without growing it.
-func appendLower(dst []byte, word string) []byte {
-	if len(dst)+len(word) > cap(dst) {
-		return dst
-	}
-	for i := range len(word) {
-		if word[i] >= utf8.RuneSelf {
-			return append(dst, strings.ToLower(word[i:])...)
-		}
-		dst = append(dst, word[i]|0x20)
-	}
-	return dst
 }

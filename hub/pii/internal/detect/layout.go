@@ -20,9 +20,7 @@ func (r *recordReader) layout(at int, numbered bool) int {
 	if !isHash && !is(byteAt(text, at), upper|foreign) {
 		return at
 	}
-	line := text[at:min(len(text), at+longestPlaced)]
-	line, _, _ = strings.Cut(line, "\n")
-	line, _, _ = strings.Cut(line, string(softBreak))
+	line := restOfLine(text, at, longestPlaced)
 	property := line[:skip(line, 0, upper)]
 	switch colon := strings.IndexByte(line, ':'); {
 	case isHash:
@@ -80,7 +78,7 @@ func (r *recordReader) nameBefore(from, at int) {
 	}
 	// The name is the run of capitalised words, less those at its start that are part of a sentence.
 	start := end
-	for at := end; end-at < LongestKey; at = skipAnyBack(text, at, " .-'") {
+	for at := end; end-at < LongestKey; at = len(strings.TrimRight(text[:at], " .-'")) {
 		word := text[max(from, skipBack(text, at, letter|foreign)):max(from, at)]
 		if word == "" || !isCapitalised(word) && !particles[word] {
 			break
@@ -90,10 +88,6 @@ func (r *recordReader) nameBefore(from, at int) {
 		}
 	}
 	r.placed(member{place, start, end, false})
-}
-
-func skipAnyBack(text string, at int, bytes string) int {
-	return len(strings.TrimRight(text[:at], bytes))
 }
 
 func isSentenceWord(word string) bool {

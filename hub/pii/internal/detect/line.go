@@ -38,6 +38,13 @@ func lineBefore(text string, at int) (lead string, start int) {
 	return afterGutter(text[start:at]), start
 }
 
+// restOfLine returns what stands from at to the end of its line, but at most so many bytes.
+func restOfLine(text string, at, most int) string {
+	line := text[at:min(len(text), at+most)]
+	line = line[:indexFrom(line, 0, '\n')]
+	return line[:indexFrom(line, 0, softBreak)]
+}
+
 // nextLine returns where the content of the line after at starts, or at if more than blanks follow it.
 func nextLine(text string, at int) int {
 	end := skip(text, at, blank)

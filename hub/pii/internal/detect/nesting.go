@@ -108,3 +108,13 @@ func IsDocument(s string) bool {
 	first := byteAt(s, skip(s, 0, space))
 	return (first == '{' || first == '[') && mcpwire.IsJSON([]byte(s))
 }
+
+// closingQuote returns the place of the next quote from at on that ends a string, or a string around it, or else the
+// end of the text. open is the place of the string's first quote.
+func closingQuote(text string, open, at int) int {
+	depth := quoteDepth(backslashesBefore(text, open))
+	for at = indexFrom(text, at, text[open]); at < len(text) && quoteDepth(backslashesBefore(text, at)) > depth; {
+		at = indexFrom(text, at+1, text[open])
+	}
+	return at
+}

@@ -182,11 +182,3 @@ var (
 		ci ca actions system service server client agent user anonymous anonim unknown unassigned nobody none null
 		the`)
 )
-
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}

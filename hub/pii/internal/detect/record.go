@@ -210,7 +210,8 @@ func (r *recordReader) assigned(from, at int) int {
 		next++
 	}
 	name, inQuotes := keyBefore(text[max(from, at-LongestKey):at], text[at] == ':')
-	if name == "" || name[len(name)-1] == ']' && !strings.Contains(name, "[") || strings.Contains(name, ":TOKEN_") {
+	if name == "" || name[len(name)-1] == ']' && !strings.Contains(name, "[") ||
+		inQuotes && len(name) > len("A:TOKEN_123456789012") && holdsToken(name) {
 		return next
 	}
 	key := senseOf(name)
@@ -265,17 +266,10 @@ func (r *recordReader) inherited(key sense) sense {
 
 // quoted reads the string whose opening quote is at at, which may hold records of its own.
 func (r *recordReader) quoted(key sense, at int) int {
-	text, escapes := r.text, backslashesBefore(r.text, at)
-	end, next := len(text), len(text)
-	for from := at + 1; ; {
-		i := strings.IndexByte(text[from:], text[at])
-		if i < 0 {
-			break
-		}
-		if from += i + 1; quoteDepth(backslashesBefore(text, from-1)) <= quoteDepth(escapes) {
-			end, next = max(at+1, from-1-escapes), from
-			break
-		}
+	text, end := r.text, closingQuote(r.text, at, at+1)
+	next := min(end+1, len(text))
+	if end < len(text) {
+		end = max(at+1, end-backslashesBefore(text, at))
 	}
 	if i := strings.IndexByte(text[at:end], '\n'); i >= 0 {
 		end, next = at+i, at+i

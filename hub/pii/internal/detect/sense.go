@@ -1,10 +1,7 @@
 package detect
 
 import (
-	"slices"
 	"strings"
-
-	"speedwave/hub/text"
 )
 
 // A sense is what a key or a heading says about the value under it.
@@ -42,7 +39,7 @@ const (
 )
 
 // vocabulary has the last words of keys, in lower case, without accents, and joined. A plural in -s needs no entry.
-var vocabulary = bySense(map[sense]string{
+var vocabulary = byMeaning(map[sense]string{
 	somebody: `author coauthor assignee assigned assignedto reporter creator owner user member person people
 		customer client contact employee manager supervisor lead reviewer approver committer commit tagger pusher
 		contributor collaborator maintainer watcher follower subscriber participant attendee organizer organiser
@@ -86,16 +83,6 @@ var vocabulary = bySense(map[sense]string{
 		answer wartosc number home work primary data node edge item result profile attributes properties`,
 })
 
-func bySense(lists map[sense]string) map[string]sense {
-	senses := map[string]sense{}
-	for meaning, list := range lists {
-		for word := range strings.FieldsSeq(list) {
-			senses[word] = meaning
-		}
-	}
-	return senses
-}
-
 // senseOf judges a key in any naming style by its last words: "author_name" is a person's, "author_id" is not.
 func senseOf(key string) sense {
 	if len(key) < len("by") {
@@ -111,14 +98,7 @@ func senseOfKey(key string) sense {
 	if strings.HasSuffix(key, ")") {
 		key, _, _ = strings.Cut(key, "(") // "Born (dd/mm/yyyy)"
 	}
-	var words []string
-	for end := len(key); end > 0; end-- {
-		if start := wordStart(key, end); start < end {
-			words, end = append(words, text.Fold(key[start:end])), start+1
-		}
-	}
-	slices.Reverse(words)
-	return senseOfWords(words)
+	return senseOfWords(wordsOfKey(key))
 }
 
 func senseOfWords(words []string) sense {

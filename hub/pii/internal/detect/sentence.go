@@ -8,10 +8,7 @@ import "strings"
 // sentence reads the password that follows the word at text[start:end], a few words on.
 func (s *Scanner) sentence(_, end int) {
 	const mostWords = 5
-	line := s.text[end:min(len(s.text), end+2*labelBytes)]
-	if cut := strings.IndexAny(line, "\r\n\f"); cut >= 0 {
-		line = line[:cut]
-	}
+	line := restOfLine(s.text, end, 2*labelBytes)
 	at, introduced, colon := 0, false, false
 	for range mostWords + 1 {
 		word, _, _ := strings.Cut(line[at:], " ")

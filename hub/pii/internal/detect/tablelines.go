@@ -40,11 +40,10 @@ func (s *Scanner) readStrings(in cell, depth int) {
 		return text[at] == '\n' || text[at] == '"' && quoteDepth(backslashesBefore(text, at)) <= depth
 	}
 	for at := in.start; ; {
-		next := strings.IndexByte(text[at:], softBreak)
-		if next < 0 {
+		start := indexFrom(text, at, softBreak)
+		if start == len(text) {
 			return
 		}
-		start := at + next
 		for at = start; at < len(text) && !isEdge(at); {
 			at++
 		}
@@ -65,9 +64,6 @@ func (s *Scanner) readLines(in cell, lineEnd byte) {
 	var g grid
 	var row []cell
 	for at, joined, gap := in.start, 0, false; at < len(text); at++ {
-		if text[at] == softBreak && byteAt(text, at-1) == softBreak && byteAt(text, at-2) != softBreak {
-			continue // \r\n
-		}
 		end := indexFrom(text, at, lineEnd)
 		s.keywordLine(at, end)
 		if g.columns == nil && end == len(text) {

@@ -10,7 +10,7 @@ import (
 
 // readStatements reads the rows of INSERT, under its own list of columns or that of an earlier CREATE TABLE.
 func (s *Scanner) readStatements() {
-	var created map[string][]heading
+	created := map[string][]heading{}
 	for open, done := range s.eachUnread('(') {
 		name, at := wordBefore(s.text, open)
 		verb, at := wordBefore(s.text, at)
@@ -24,8 +24,6 @@ func (s *Scanner) readStatements() {
 			values := s.nextWord(*done)
 			if end := skip(s.text, values, letter); isOneOf(s.text[values:end], "values") {
 				*done = s.readLists(s.readHeading(row), end, '(')
-			} else if created == nil {
-				created = map[string][]heading{name: s.readHeading(row)}
 			} else {
 				created[name] = s.readHeading(row)
 			}
@@ -83,11 +81,8 @@ func listBefore(text string, at int) int {
 // eachUnread yields each place of a byte, with a mark that the loop moves past what it reads.
 func (s *Scanner) eachUnread(c byte) iter.Seq2[int, *int] {
 	return func(yield func(int, *int) bool) {
-		for done := 0; done < len(s.text); {
-			next := strings.IndexByte(s.text[done:], c)
-			if done += next + 1; next < 0 || !yield(done-1, &done) {
-				return
-			}
+		for done := indexFrom(s.text, 0, c) + 1; done <= len(s.text) && yield(done-1, &done); {
+			done = indexFrom(s.text, done, c) + 1
 		}
 	}
 }
@@ -171,15 +166,11 @@ func (s *Scanner) endsOuterString(at, open int) bool {
 
 // stringEnd returns the end of the string whose quote is at open. A quote inside it is escaped or doubled.
 func stringEnd(text string, open int) int {
-	depth := quoteDepth(backslashesBefore(text, open))
-	for at := open + 1; at < len(text); at++ {
-		if text[at] == text[open] && quoteDepth(backslashesBefore(text, at)) <= depth {
-			if at++; byteAt(text, at) != text[open] {
-				return at
-			}
-		}
+	end := closingQuote(text, open, open+1)
+	for byteAt(text, end+1) == text[open] {
+		end = closingQuote(text, open, end+2)
 	}
-	return len(text)
+	return min(end+1, len(text))
 }
 
 // readHTML reads the first text in each cell of a table, under the table's first row.
