@@ -43,26 +43,28 @@ type journal struct {
 // link is a field that refers to one of a list of records.
 type link struct {
 	field    *named
-	choices  []named
+	list     string
 	optional bool
 }
 
 func (i *issue) links() map[string]link {
 	return map[string]link{
-		"project_id":       {&i.Project, []named{project}, false},
-		"tracker_id":       {&i.Tracker, trackers, false},
-		"status_id":        {&i.Status, statuses, false},
-		"priority_id":      {&i.Priority, priorities, false},
-		"author_id":        {&i.Author, people, false},
-		"assigned_to_id":   {&i.AssignedTo, people, true},
-		"category_id":      {&i.Category, categories, true},
-		"fixed_version_id": {&i.FixedVersion, versions, true},
+		"project_id":       {&i.Project, "projects", false},
+		"tracker_id":       {&i.Tracker, "trackers", false},
+		"status_id":        {&i.Status, "issue_statuses", false},
+		"priority_id":      {&i.Priority, "issue_priorities", false},
+		"author_id":        {&i.Author, "people", false},
+		"assigned_to_id":   {&i.AssignedTo, "people", true},
+		"category_id":      {&i.Category, "issue_categories", true},
+		"fixed_version_id": {&i.FixedVersion, "versions", true},
 	}
 }
 
 func (l link) UnmarshalJSON(id []byte) error {
-	*l.field = find(l.choices, number(string(id)))
-	if l.field.ID == 0 && (!l.optional || string(id) != `""`) {
+	choices := names()[l.list]
+	if at := slices.IndexFunc(choices, func(n named) bool { return n.ID == number(string(id)) }); at >= 0 {
+		*l.field = choices[at]
+	} else if *l.field = (named{}); !l.optional || string(id) != `""` {
 		return errors.New("no such record")
 	}
 	return nil
@@ -89,8 +91,8 @@ func (t *tracker) getIssue(r *http.Request) (envelope, *refusal) {
 
 func (t *tracker) createIssue(r *http.Request) (envelope, *refusal) {
 	created := &issue{
-		ID: int64(len(t.issues) + 1), Project: project, Author: people[0],
-		Tracker: trackers[0], Status: statuses[0], Priority: priorities[1], CreatedOn: stamp(time.Now()),
+		ID: int64(len(t.issues) + 1), Project: names()["projects"][0], Author: me(), CreatedOn: stamp(time.Now()),
+		Tracker: names()["trackers"][0], Status: names()["issue_statuses"][0], Priority: names()["issue_priorities"][1],
 	}
 	if refused := t.edit(created, r); refused != nil {
 		return nil, refused
@@ -115,7 +117,7 @@ func (t *tracker) edit(target *issue, r *http.Request) *refusal {
 	}
 	draft := *target
 	draft.UpdatedOn = stamp(time.Now())
-	note := journal{ID: t.lastJournal + 1, User: people[0], CreatedOn: draft.UpdatedOn}
+	note := journal{ID: t.lastJournal + 1, User: me(), CreatedOn: draft.UpdatedOn}
 	fields := map[string]any{
 		"subject": &draft.Subject, "description": &draft.Description, "start_date": &draft.StartDate, "due_date": &draft.DueDate,
 		"done_ratio": &draft.DoneRatio, "estimated_hours": &draft.EstimatedHours, "is_private": &draft.IsPrivate,

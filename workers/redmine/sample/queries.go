@@ -51,7 +51,7 @@ func (i *issue) matches(field, operator string, values []string) (bool, *refusal
 	}
 	l, isLink := i.links()[field]
 	if isLink && first == "me" {
-		return l.field.ID == people[0].ID, nil
+		return l.field.ID == me().ID, nil
 	}
 	date := i.date(field)
 	switch {

@@ -47,7 +47,8 @@ type tracker struct {
 // Handler returns a tracker with one project, "speedwave", and a dozen issues.
 // It accepts only apiKey, and forgets every change when the process ends.
 func Handler(apiKey string) http.Handler {
-	t := &tracker{key: apiKey, issues: seedIssues(time.Now()), lastJournal: int64(len(seeds))}
+	t := &tracker{key: apiKey, issues: seedIssues(time.Now())}
+	t.lastJournal = int64(len(t.issues))
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]endpoint{
 		"GET /issues.json":             t.listIssues,
@@ -57,18 +58,18 @@ func Handler(apiKey string) http.Handler {
 		"GET /search.json":             t.search,
 		"GET /projects/1/search.json":  t.search,
 
-		"GET /projects.json":               fixed("projects", []projectRecord{describeProject()}),
-		"GET /projects/{id}":               getProject,
-		"GET /projects/1/memberships.json": fixed("memberships", describeMembers()),
-		"GET /projects/1/versions.json":    fixed("versions", describeVersions()),
-		"GET /users.json":                  listUsers,
-		"GET /users/{id}":                  getUser,
+		"GET /projects.json":               fixed("projects"),
+		"GET /projects/{id}":               one("project", "speedwave"),
+		"GET /projects/1/memberships.json": fixed("memberships"),
+		"GET /projects/1/versions.json":    fixed("versions"),
+		"GET /users.json":                  fixed("users"),
+		"GET /users/{id}":                  one("user", "current"),
 
-		"GET /issue_statuses.json":                     fixed("issue_statuses", describeStatuses()),
-		"GET /trackers.json":                           fixed("trackers", trackers),
-		"GET /enumerations/issue_priorities.json":      fixed("issue_priorities", describeOptions(priorities)),
-		"GET /enumerations/time_entry_activities.json": fixed("time_entry_activities", describeOptions(activities)),
-		"GET /custom_fields.json":                      fixed("custom_fields", []named{}),
+		"GET /issue_statuses.json":                     fixed("issue_statuses"),
+		"GET /trackers.json":                           fixed("trackers"),
+		"GET /enumerations/issue_priorities.json":      fixed("issue_priorities"),
+		"GET /enumerations/time_entry_activities.json": fixed("time_entry_activities"),
+		"GET /custom_fields.json":                      fixed("custom_fields"),
 
 		"/": func(*http.Request) (envelope, *refusal) {
 			return nil, lacks("time entries, wiki, attachments, relations or editable versions")
@@ -101,10 +102,6 @@ func (t *tracker) serve(handle endpoint) http.HandlerFunc {
 		}
 		_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 	}
-}
-
-func fixed[T any](key string, all []T) endpoint {
-	return func(r *http.Request) (envelope, *refusal) { return page(r, key, all), nil }
 }
 
 // page cuts a list as Redmine does: 25 items by default and 100 at most.
