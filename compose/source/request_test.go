@@ -47,6 +47,19 @@ func TestAFlagSetsTheFieldOfItsName(t *testing.T) {
 	}
 }
 
+func TestALoginInABuiltInsURLMovesToTheSecrets(t *testing.T) {
+	outcome := apply(t, nil, Request{
+		Fields: texts{"type": "redmine"}, Secrets: texts{"api_key": "made-up"},
+		Grants: Grants{Settings: texts{"host_url": "https://kim:plum@redmine.example/a"}},
+	})
+	if entry := written(outcome.Worker); !strings.Contains(entry, "host_url: https://redmine.example/a\n") {
+		t.Errorf("the entry is %s", entry)
+	}
+	if got := outcome.Secrets["Authorization"]; got != "Basic a2ltOnBsdW0=" || !slices.Contains(outcome.Given, "Authorization") {
+		t.Errorf("the secret is %q, and %v were given", got, outcome.Given)
+	}
+}
+
 func TestMountsAreReadAsPeopleTypeThem(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)

@@ -19,6 +19,9 @@ import (
 	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rs/zerolog"
 )
@@ -196,12 +199,21 @@ func (s *server) run(ctx context.Context, tool Tool, args []byte) (members net.B
 	members = net.Buffers{[]byte(`"content":[],"structuredContent":`)}
 	list := reflect.ValueOf(out)
 	if list.Kind() != reflect.Slice || list.Len() == 0 || list.Type().Elem().Kind() == reflect.Uint8 {
-		return append(members, s.scrubber.JSON(mcpwire.JSON(out))), nil
+		return append(members, s.encode(out)), nil
 	}
 	// A list goes item by item, as one buffer for all of it would grow to three times its size.
 	before, comma := []byte("["), []byte(",")
 	for _, item := range list.Seq2() {
-		members, before = append(members, before, s.scrubber.JSON(mcpwire.JSON(item.Addr().Interface()))), comma
+		members, before = append(members, before, s.encode(item.Interface())), comma
 	}
 	return append(members, []byte("]")), nil
+}
+
+// encode writes a nil slice as [], so that a script can map over every list that the schema promises.
+func (s *server) encode(value any) []byte {
+	encoded, err := json.Marshal(value, jsonv1.DefaultOptionsV1(), json.FormatNilSliceAsNull(false), jsontext.EscapeForHTML(false))
+	if err != nil {
+		panic(err) // a tool's result always encodes
+	}
+	return s.scrubber.JSON(encoded)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"strings"
 	"sync"
 	"time"
 
@@ -90,9 +89,7 @@ func declare[S Service, In, Out any](access mcpwire.ToolType, name, description 
 		if err := decodeArguments(schema, args, &in); err != nil {
 			return nil, fmt.Errorf("invalid arguments for %s: %w", name, err)
 		}
-		out, err := handler(service.(S), ctx, in)
-		fillLists(reflect.ValueOf(&out))
-		return out, err
+		return handler(service.(S), ctx, in)
 	}
 	return tool
 }
@@ -120,29 +117,4 @@ func decodeArguments(schema *jsonschema.Resolved, args []byte, into any) error {
 		return err
 	}
 	return json.Unmarshal(args, into)
-}
-
-// fillLists replaces nil slices by empty ones, so that a script can map over
-// every list that the schema promises.
-func fillLists(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		fillLists(v.Elem())
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if field := v.Field(i); !field.IsZero() || !strings.HasSuffix(v.Type().Field(i).Tag.Get("json"), ",omitzero") {
-				fillLists(field)
-			}
-		}
-	case reflect.Slice:
-		if v.Type().Elem().Kind() == reflect.Uint8 {
-			return
-		}
-		if v.IsNil() && v.CanSet() {
-			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
-		}
-		for i := range v.Len() {
-			fillLists(v.Index(i))
-		}
-	}
 }

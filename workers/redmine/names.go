@@ -50,20 +50,14 @@ func (t *tracker) listed(ctx context.Context, c choices, since time.Time) ([]nam
 	return cached(ctx, &t.lookups, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load)
 }
 
-// match takes an id, "#id" or a name in any letter case, and never guesses.
+// match takes an id, "#id" or a name: as it is spelt, or else in any letter case, or else with any accents.
+// It never guesses between two that fit equally well.
 func (c choices) match(all []named, ref kit.Ref) (named, error) {
 	id, isID := idOf(ref)
-	var exact, loose []named
-	for _, candidate := range all {
-		if isID && candidate.ID == id || candidate.Name == string(ref) {
-			exact = append(exact, candidate)
-		} else if sameName(candidate.Name, string(ref)) {
-			loose = append(loose, candidate)
-		}
-	}
-	if len(exact) == 0 {
-		exact = loose
-	}
+	exact := firstFitting(all,
+		func(n named) bool { return isID && n.ID == id || n.Name == string(ref) },
+		func(n named) bool { return sameName(n.Name, string(ref)) },
+		func(n named) bool { return sameName(text.Fold(n.Name), text.Fold(string(ref))) })
 	switch len(exact) {
 	case 1:
 		return exact[0], nil
@@ -72,6 +66,16 @@ func (c choices) match(all []named, ref kit.Ref) (named, error) {
 	}
 	return named{}, fmt.Errorf("%s: %q is ambiguous; pass one of: %s; %s tells them apart", c.argument, abridge(string(ref)),
 		c.enumerate(exact, func(n named) string { return fmt.Sprintf(`"#%d" for %s`, n.ID, n.Name) }), c.tool)
+}
+
+// firstFitting returns the records that pass the first test that any of them passes.
+func firstFitting(all []named, tests ...func(named) bool) (fitting []named) {
+	for _, fits := range tests {
+		if fitting = slices.DeleteFunc(slices.Clone(all), func(n named) bool { return !fits(n) }); len(fitting) > 0 {
+			break
+		}
+	}
+	return fitting
 }
 
 // idOf reads an id, with or without "#".

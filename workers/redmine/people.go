@@ -17,10 +17,10 @@ import (
 // Of people who are equally near, it offers the earlier.
 func (c choices) matchPerson(all []named, ref kit.Ref) (named, error) {
 	all, words := slices.Clone(all), wordsOf(string(ref))
-	matches := slices.DeleteFunc(slices.Clone(all), func(n named) bool { return !sameName(n.Name, string(ref)) })
-	if len(matches) == 0 && len(words) > 0 {
-		matches = slices.DeleteFunc(slices.Clone(all), func(n named) bool { return remoteness(n, words) > 0 })
-	}
+	matches := firstFitting(all,
+		func(n named) bool { return sameName(n.Name, string(ref)) },
+		func(n named) bool { return sameName(text.Fold(n.Name), text.Fold(string(ref))) },
+		func(n named) bool { return len(words) > 0 && remoteness(n, words) == 0 })
 	switch len(matches) {
 	case 1:
 		return matches[0], nil
@@ -56,13 +56,4 @@ func remoteness(person named, words []string) (sum int) {
 		sum += least
 	}
 	return sum
-}
-
-// stems cuts off what may be the endings of an inflected name, so that "Jana Nowaka" finds Jan Nowak.
-func stems(ref kit.Ref) string {
-	words := strings.Fields(string(ref))
-	for i, word := range words {
-		words[i] = text.Head(word, max(3, len([]rune(word))-3))
-	}
-	return strings.Join(words, " ")
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/big"
+	"strings"
 
 	"speedwave/workers/kit"
 )
@@ -14,10 +16,23 @@ type timeEntry struct {
 	Issue        reference     `json:"issue,omitzero"`
 	User         named         `json:"user"`
 	Activity     named         `json:"activity"`
-	Hours        float64       `json:"hours"`
+	Hours        hours         `json:"hours"`
 	SpentOn      string        `json:"spent_on"`
 	Comments     string        `json:"comments"`
 	CustomFields []customValue `json:"custom_fields,omitempty"`
+}
+
+// hours is a number, which Redmine 6.0.0 and 6.0.1 send as a fraction: "3/2".
+type hours float64
+
+func (h *hours) UnmarshalJSON(data []byte) error {
+	number, ok := new(big.Rat).SetString(strings.Trim(string(data), `"`))
+	if !ok {
+		return fmt.Errorf("hours: %.20s is no number", data)
+	}
+	value, _ := number.Float64()
+	*h = hours(value)
+	return nil
 }
 
 type timeFilter struct {
@@ -70,7 +85,7 @@ type timeFields struct {
 
 func (t *tracker) timeChanges(ctx context.Context, project int64, hours *float64, in timeFields) *changes[timeEntry] {
 	c := newChanges[timeEntry]()
-	c.number("hours", hours, func(e timeEntry) float64 { return e.Hours })
+	c.number("hours", hours, func(e timeEntry) float64 { return float64(e.Hours) })
 	c.date("spent_on", in.SpentOn, func(e timeEntry) string { return e.SpentOn })
 	c.text("comments", in.Comments, func(e timeEntry) string { return e.Comments })
 	c.link("activity", "activity_id", in.Activity, t.among(ctx, t.projectActivities(project)), func(e timeEntry) named { return e.Activity })

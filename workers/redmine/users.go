@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -64,12 +66,44 @@ type userFilter struct {
 	kit.Paging
 }
 
-func (t *tracker) listUsers(ctx context.Context, in userFilter) ([]user, error) {
-	users, err := list[user](ctx, t, "/users.json", url.Values{"name": {in.Name}}, "users", in.Paging)
+func (t *tracker) listUsers(ctx context.Context, in userFilter) (users []user, err error) {
+	if strings.TrimSpace(in.Name) == "" {
+		users, err = list[user](ctx, t, "/users.json", nil, "users", in.Paging)
+	} else if users, err = t.accounts(ctx, in.Name, url.Values{}, func(user) bool { return false }); err == nil {
+		users, err = kit.Cut(in.Paging, slices.DeleteFunc(users, func(u user) bool { return !u.has(in.Name) }))
+	}
 	if kit.HasStatus(err, http.StatusForbidden) {
 		return nil, errors.New("only an administrator may list all users; listMembers shows those of a project")
 	}
 	return users, err
+}
+
+// has reports whether each word is a part of the user's login, name or address.
+func (u user) has(words string) bool {
+	own := text.Fold(strings.Join([]string{u.Login, u.Firstname, u.Lastname, u.Mail}, " "))
+	return !slices.ContainsFunc(wordsOf(words), func(word string) bool { return !strings.Contains(own, word) })
+}
+
+// accounts returns those of the query's accounts that name may mean, and others. Redmine's own search is not enough,
+// unless it finds one that settles the matter: most databases tell "Łukasz" from "Lukasz". It gets one word, as from
+// 5.1 it wants all words in one field.
+func (t *tracker) accounts(ctx context.Context, name string, query url.Values, settles func(user) bool) ([]user, error) {
+	const maxRead = 2000
+	search := maps.Clone(query)
+	search.Set("name", slices.MaxFunc(strings.Fields(name), func(a, b string) int { return len(a) - len(b) }))
+	found, err := list[user](ctx, t, "/users.json", search, "users", everything)
+	if err != nil || slices.ContainsFunc(found, settles) {
+		return found, err
+	}
+	all, err := cached(ctx, &t.lookups, "accounts?"+query.Encode(), time.Now(), func(ctx context.Context) ([]user, error) {
+		return list[user](ctx, t, "/users.json", query, "users", kit.Paging{Limit: maxRead})
+	})
+	if len(all) == maxRead {
+		kit.Notice(ctx, "beyond the first %d accounts, a name may be found only with its exact accents", maxRead)
+	}
+	return slices.Concat(all, slices.DeleteFunc(found, func(u user) bool {
+		return slices.ContainsFunc(all, func(read user) bool { return read.ID == u.ID })
+	})), err
 }
 
 // person finds a user or group by "me", id, name or a part of it, login or e-mail address.
@@ -154,14 +188,10 @@ func (t *tracker) colleagues(ctx context.Context, me user, project int64) ([]nam
 func (t *tracker) candidates(ctx context.Context, me user, members choices, ref kit.Ref) ([]user, error) {
 	const maxOpened = 200
 	if me.Admin {
-		// An empty status includes locked accounts, whose issues and hours remain.
-		find := func(name string) ([]user, error) {
-			return list[user](ctx, t, "/users.json", url.Values{"name": {name}, "status": {""}}, "users", everything)
-		}
-		if found, err := find(string(ref)); err != nil || len(found) > 0 {
-			return found, err
-		}
-		return find(stems(ref))
+		// Locked accounts count, as their issues and hours remain. Up to 5.0 Redmine reads the empty status, and from
+		// 5.1 the filter.
+		anyStatus := url.Values{"status": {""}, "f[]": {"status"}, "op[status]": {"*"}}
+		return t.accounts(ctx, string(ref), anyStatus, func(u user) bool { return u.answersTo(ref) })
 	}
 	if me.answersTo(ref) || strings.Contains(string(ref), " ") {
 		return []user{me}, nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -97,6 +98,16 @@ type wikiRead struct {
 }
 
 func (t *tracker) getWikiPage(ctx context.Context, in wikiRead) (wikiPage, error) {
+	page, err := t.wikiPage(ctx, in)
+	if kit.HasStatus(err, http.StatusNotFound) {
+		if in.Title, err = t.titleMeant(ctx, in.wikiAddress, err); err == nil {
+			return t.wikiPage(ctx, in)
+		}
+	}
+	return page, err
+}
+
+func (t *tracker) wikiPage(ctx context.Context, in wikiRead) (wikiPage, error) {
 	path, err := t.wikiPath(ctx, in.wikiAddress)
 	if err != nil {
 		return wikiPage{}, err
@@ -108,6 +119,24 @@ func (t *tracker) getWikiPage(ctx context.Context, in wikiRead) (wikiPage, error
 	return page, about(in.label(), err)
 }
 
+// titleMeant finds the one title that differs only in accents from one that Redmine does not know, or returns notFound.
+func (t *tracker) titleMeant(ctx context.Context, address wikiAddress, notFound error) (string, error) {
+	address.Project = cmp.Or(address.Project, t.defaultProject)
+	pages, err := t.listWikiPages(ctx, projectList{address.inProject, everything})
+	titles := slices.DeleteFunc(kit.Each(pages, func(p wikiEntry) string { return p.Title }), func(title string) bool {
+		return text.Fold(title) != text.Fold(storedTitle(address.Title))
+	})
+	switch {
+	case err != nil && !kit.HasStatus(err, http.StatusNotFound):
+		return "", err
+	case len(titles) == 0:
+		return "", notFound
+	case len(titles) > 1:
+		return "", fmt.Errorf("title: %q is ambiguous; pass one of %q", abridge(address.Title), titles)
+	}
+	return titles[0], nil
+}
+
 type wikiEdit struct {
 	wikiAddress
 	Text     string  `json:"text"`
@@ -117,17 +146,17 @@ type wikiEdit struct {
 }
 
 func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, error) {
-	path, err := t.wikiPath(ctx, in.wikiAddress)
-	if err != nil {
-		return wikiPage{}, err
-	}
 	if err := t.textTurn.Acquire(ctx, 1); err != nil {
 		return wikiPage{}, err
 	}
 	defer t.textTurn.Release(1)
 	// Under a former title Redmine would overwrite the renamed page, and given a
 	// version it would bring back a deleted one.
-	current, err := t.getWikiPage(ctx, wikiRead{wikiAddress: in.wikiAddress})
+	read := t.getWikiPage
+	if in.Version == 0 && text.Fold(in.Title) != strings.ToLower(in.Title) {
+		read = t.wikiPage // a new page, spelt with care, may differ from another in its accents alone
+	}
+	current, err := read(ctx, wikiRead{wikiAddress: in.wikiAddress})
 	if err != nil && (in.Version != 0 || !kit.HasStatus(err, http.StatusNotFound)) {
 		return wikiPage{}, fmt.Errorf("nothing was saved: %w", err)
 	}
@@ -135,7 +164,11 @@ func (t *tracker) saveWikiPage(ctx context.Context, in wikiEdit) (wikiPage, erro
 		return wikiPage{}, fmt.Errorf("nothing was saved: the wiki page %q exists, and has text that yours lacks; "+
 			"read it with getWikiPage and pass its version, or choose another title", current.Title)
 	}
-	in.Version = cmp.Or(in.Version, current.Version)
+	in.Title, in.Version = cmp.Or(current.Title, in.Title), cmp.Or(in.Version, current.Version)
+	path, err := t.wikiPath(ctx, in.wikiAddress)
+	if err != nil {
+		return wikiPage{}, err
+	}
 	if in.Version > current.Version {
 		return wikiPage{}, fmt.Errorf("version: %s has no version %d, and nothing was saved; pass the one that getWikiPage gave", in.label(), in.Version)
 	}
@@ -170,5 +203,12 @@ func (t *tracker) deleteWikiPage(ctx context.Context, in wikiAddress) (deletion,
 	if err != nil {
 		return deletion{}, err
 	}
-	return t.delete(ctx, in.label(), path+".json")
+	deleted, err := t.delete(ctx, in.label(), path+".json")
+	// Only the exact title deletes, or a repeated call could take a second page.
+	if kit.HasStatus(err, http.StatusNotFound) {
+		if in.Title, err = t.titleMeant(ctx, in, err); err == nil {
+			err = fmt.Errorf("title: nothing was deleted, as that takes the exact title; the nearest is %q", in.Title)
+		}
+	}
+	return deleted, err
 }
