@@ -200,6 +200,8 @@ func (c *Client) connectionError(request *http.Request, connected bool, err erro
 		return &Error{Message: fmt.Sprintf("%s does not speak TLS; check whether %s should start with http://", where, c.remote.Setting)}
 	}
 	switch {
+	case errors.Is(err, errBusy) && isRead(request.Method):
+		return errBusy
 	case errors.Is(err, fs.ErrPermission) && request.Response != nil:
 		return &Error{Message: fmt.Sprintf("%s redirects to %s, perhaps to sign in; %s, or if it has its files there: %v",
 			c.remote.Name, request.URL.Host, c.checkAddress(), err)}

@@ -62,29 +62,20 @@ type request struct {
 
 // send makes a request once the key is known to work. With a wrong one, Redmine
 // would answer as it does to the public, and private issues would just be missing.
-func (t *tracker) send(ctx context.Context, r request) (answer, error) {
+func (t *tracker) send(ctx context.Context, r request) (*http.Response, error) {
 	if _, err := t.account(ctx); err != nil {
-		return answer{}, err
+		return nil, err
 	}
 	return t.sendUnchecked(ctx, r)
 }
 
-// answer is a successful response.
-type answer struct {
-	body []byte
-	// malformed is the error to give if the body is not the API's.
-	malformed error
-}
-
-func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) {
-	address := t.client.Base.String() + r.path
-	if len(r.query) > 0 {
-		address += "?" + r.query.Encode()
-	}
-	outgoing, err := http.NewRequestWithContext(ctx, r.method, address, bytes.NewReader(r.body))
+// sendUnchecked returns a successful response, whose body has been read.
+func (t *tracker) sendUnchecked(ctx context.Context, r request) (*http.Response, error) {
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, t.client.Base.String()+r.path, bytes.NewReader(r.body))
 	if err != nil {
-		return answer{}, err
+		return nil, err
 	}
+	outgoing.URL.RawQuery = r.query.Encode()
 	outgoing.Header.Set("X-Redmine-API-Key", t.key)
 	if strings.HasSuffix(r.path, ".json") {
 		outgoing.Header.Set("Accept", "application/json")
@@ -93,27 +84,25 @@ func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) 
 		outgoing.Header.Set("Content-Type", r.contentType)
 	}
 	response, err := t.client.Do(outgoing)
-	if err != nil {
-		return answer{}, err
+	if err != nil || response.StatusCode/100 == 2 {
+		return response, err
 	}
-	defer response.Body.Close()
-	body := kit.Body(response)
-	if response.StatusCode/100 != 2 {
-		var refusal struct{ Errors []string }
-		_ = json.Unmarshal(body, &refusal) // Only some refusals give reasons.
-		return answer{}, t.client.StatusError(response, strings.Join(refusal.Errors, "; "))
-	}
-	return answer{body, t.client.FormatError(response)}, nil
+	var refusal struct{ Errors []string }
+	_ = json.Unmarshal(kit.Body(response), &refusal) // Only some refusals give reasons.
+	return nil, t.client.StatusError(response, strings.Join(refusal.Errors, "; "))
 }
 
 // unwrap takes the member key, and any total, from Redmine's envelope.
-func unwrap[T any](a answer, key string) (value T, total int, err error) {
-	var envelope map[string]json.RawMessage
-	if json.Unmarshal(a.body, &envelope) != nil || envelope[key] == nil {
-		return value, 0, a.malformed
+func unwrap[T any](t *tracker, response *http.Response, key string) (value T, total int, err error) {
+	envelope := map[string][]byte{} // its members point into the body, which may be large
+	_, err = mcpwire.Walk(kit.Body(response), func(r *mcpwire.Reader) {
+		r.Members(func(name []byte) { envelope[string(name)] = r.Value() })
+	})
+	if err != nil || envelope[key] == nil {
+		return value, 0, t.client.FormatError(response)
 	}
 	if err := json.Unmarshal(envelope[key], &value); err != nil {
-		return value, 0, fmt.Errorf("%w (%w)", a.malformed, err)
+		return value, 0, fmt.Errorf("%w (%w)", t.client.FormatError(response), err)
 	}
 	total, _ = strconv.Atoi(string(envelope["total_count"]))
 	return value, total, nil
@@ -121,9 +110,9 @@ func unwrap[T any](a answer, key string) (value T, total int, err error) {
 
 // call makes a request and returns the member key of the answer.
 func call[T any](ctx context.Context, t *tracker, r request, key string) (value T, err error) {
-	a, err := t.send(ctx, r)
+	response, err := t.send(ctx, r)
 	if err == nil {
-		value, _, err = unwrap[T](a, key)
+		value, _, err = unwrap[T](t, response, key)
 	}
 	return value, err
 }
@@ -136,11 +125,11 @@ func get[T any](ctx context.Context, t *tracker, path string, query url.Values, 
 func getPage[T any](ctx context.Context, t *tracker, path string, query url.Values, key string, offset, limit int) ([]T, int, error) {
 	paged := url.Values{"offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(limit)}}
 	maps.Copy(paged, query)
-	a, err := t.send(ctx, request{method: http.MethodGet, path: path, query: paged})
+	response, err := t.send(ctx, request{method: http.MethodGet, path: path, query: paged})
 	if err != nil {
 		return nil, 0, err
 	}
-	return unwrap[[]T](a, key)
+	return unwrap[[]T](t, response, key)
 }
 
 // reference names a record by its id alone. Every item of a paged list embeds it.
@@ -206,7 +195,7 @@ func (t *tracker) account(ctx context.Context) (user, error) {
 }
 
 func (t *tracker) fetchAccount(ctx context.Context) (me user, err error) {
-	a, err := t.sendUnchecked(ctx, request{method: http.MethodGet, path: "/users/current.json", query: url.Values{"include": {"memberships"}}})
+	response, err := t.sendUnchecked(ctx, request{method: http.MethodGet, path: "/users/current.json", query: url.Values{"include": {"memberships"}}})
 	switch {
 	case kit.HasStatus(err, http.StatusNotFound):
 		return me, fmt.Errorf("there is no Redmine API at %s; set host_url to the address of Redmine's home page, not that of a project or issue", t.client.Base)
@@ -215,7 +204,7 @@ func (t *tracker) fetchAccount(ctx context.Context) (me user, err error) {
 	case err != nil:
 		return me, err
 	}
-	me, _, err = unwrap[user](a, "user")
+	me, _, err = unwrap[user](t, response, "user")
 	return me, err
 }
 

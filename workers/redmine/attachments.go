@@ -91,11 +91,15 @@ func (t *tracker) download(ctx context.Context, id int64) (attachment, []byte, e
 	if found.Filesize > maxDownload {
 		return found, nil, fmt.Errorf("%s has %d bytes, past the limit of %d MiB; open it in Redmine", found.Filename, found.Filesize, maxDownload>>20)
 	}
-	a, err := t.send(ctx, request{method: http.MethodGet, path: fmt.Sprintf("/attachments/download/%d", id)})
-	if err == nil && int64(len(a.body)) != found.Filesize {
-		err = fmt.Errorf("%s has %d bytes, but %d arrived; something in front of Redmine may have sent a sign-in page", found.Filename, found.Filesize, len(a.body))
+	response, err := t.send(ctx, request{method: http.MethodGet, path: fmt.Sprintf("/attachments/download/%d", id)})
+	if err != nil {
+		return found, nil, about(label, err)
 	}
-	return found, a.body, about(label, err)
+	content := kit.Body(response)
+	if int64(len(content)) != found.Filesize {
+		err = fmt.Errorf("%s has %d bytes, but %d arrived; something in front of Redmine may have sent a sign-in page", found.Filename, found.Filesize, len(content))
+	}
+	return found, content, err
 }
 
 type newAttachment struct {
