@@ -206,7 +206,7 @@ func (d *draft) set(setting kit.Setting, value string) (err error) {
 		return nil
 	}
 	if address, login := kit.SplitLogin(value); setting.Kind == kit.URL && login != "" {
-		d.note("had a user and password in %s; they are in tokens/ now, as the secret %s", setting.Name, kit.Authorization.Name)
+		d.note("had a user and password in %s; they are in tokens/ now, as the secret Authorization", setting.Name)
 		d.store(kit.Authorization.Name, login)
 		value, d.given = address, append(d.given, kit.Authorization.Name)
 	}

@@ -133,7 +133,7 @@ func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, failure := c.sendInTurn(request)
 	for failure != nil && failure.wanted > 0 {
-		if err := memoryOf(ctx).take(ctx, 0, failure.wanted); err != nil {
+		if err := stateOf(ctx).take(ctx, 0, failure.wanted); err != nil {
 			return nil, err
 		}
 		response, failure = c.sendInTurn(rewound(request))
@@ -161,7 +161,8 @@ func (c *Client) sendInTurn(request *http.Request) (*http.Response, *Error) {
 	release := sync.OnceFunc(func() { <-c.slots })
 	response, failure := c.sendWithRetries(request)
 	if failure == nil && isStreamed(request, response) {
-		response.Body = releasingBody{response.Body, release}
+		stream := response.Body
+		response.Body = responseBody{Reader: stream, close: func() error { defer release(); return stream.Close() }}
 	} else {
 		release()
 	}
@@ -221,8 +222,8 @@ func (c *Client) send(request *http.Request) (response *http.Response, connected
 	if isRepeatable(request) {
 		giveUp() // so it takes only the room that is free
 	}
-	body, wanted, err := memoryOf(patience).read(patience, *response, MaxResponse)
-	response.Body = wholeBody{bytes.NewReader(body), body}
+	body, wanted, err := stateOf(patience).read(patience, *response, MaxResponse)
+	response.Body = responseBody{bytes.NewReader(body), body, http.NoBody.Close}
 	switch {
 	case wanted > 0 && isRepeatable(request):
 		return nil, true, &Error{wanted: wanted}
@@ -239,16 +240,17 @@ func (c *Client) send(request *http.Request) (response *http.Response, connected
 
 // Body returns the body of a response that a [Client] has read, without a copy, and nil for a streamed one.
 func Body(response *http.Response) []byte {
-	body, _ := response.Body.(wholeBody)
+	body, _ := response.Body.(responseBody)
 	return body.data
 }
 
-type wholeBody struct {
-	*bytes.Reader
-	data []byte
+type responseBody struct {
+	io.Reader
+	data  []byte
+	close func() error
 }
 
-func (wholeBody) Close() error { return nil }
+func (b responseBody) Close() error { return b.close() }
 
 func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
@@ -264,7 +266,8 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	// After a 301 or 302, net/http would turn a PROPFIND or REPORT into a bare GET.
 	if next.Method != first.Method && first.GetBody != nil {
 		again := rewound(first)
-		next.Header, next.Body, next.GetBody, next.ContentLength = again.Header, again.Body, again.GetBody, again.ContentLength
+		next.Header, next.Body, next.GetBody = again.Header, again.Body, again.GetBody
+		next.ContentLength = again.ContentLength
 	}
 	next.Method = first.Method
 	return nil
@@ -321,14 +324,4 @@ func retryAfter(response *http.Response) (time.Duration, bool) {
 	}
 	when, err := http.ParseTime(value)
 	return max(time.Until(when), 0), err == nil
-}
-
-type releasingBody struct {
-	io.ReadCloser
-	release func()
-}
-
-func (b releasingBody) Close() error {
-	defer b.release()
-	return b.ReadCloser.Close()
 }

@@ -197,7 +197,7 @@ func ParseURL(value string) (*url.URL, error) {
 		return nil, errors.New("must be a full http:// or https:// address, such as https://example.com")
 	}
 	if address.User != nil {
-		return nil, errors.New("must not hold a user name or password; give USER:PASSWORD with --secret-file Authorization=PATH")
+		return nil, errors.New("must not hold a user name or password; give them with --secret-file Authorization=PATH")
 	}
 	if address.RawQuery != "" || address.ForceQuery || address.Fragment != "" {
 		return nil, errors.New("must be the address of the service alone; remove the part from ? or #")

@@ -203,7 +203,7 @@ func (c *Client) connectionError(request *http.Request, connected bool, err erro
 	case errors.Is(err, errBusy) && isRead(request.Method):
 		return errBusy
 	case errors.Is(err, fs.ErrPermission) && request.Response != nil:
-		return &Error{Message: fmt.Sprintf("%s redirects to %s, perhaps to sign in; %s, or if it has its files there: %v",
+		return &Error{Message: fmt.Sprintf("%s redirects to %s, perhaps to sign in; %s, or for its files: %v",
 			c.remote.Name, request.URL.Host, c.checkAddress(), err)}
 	case errors.Is(err, fs.ErrPermission):
 		return &Error{Message: fmt.Sprintf("cannot reach %s: %v", where, err)}

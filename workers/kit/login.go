@@ -57,7 +57,8 @@ func (c *Client) signed(transport *http.Transport) roundTripper {
 		response.Body.Close()
 		// Each request gets a challenge of its own, as servers refuse the counts of a shared one out of order.
 		answer, err := digest.Digest(challenge, digest.Options{
-			Method: request.Method, URI: request.URL.RequestURI(), GetBody: request.GetBody, Username: user, Password: password,
+			Method: request.Method, URI: request.URL.RequestURI(), GetBody: request.GetBody,
+			Username: user, Password: password,
 		})
 		if err != nil {
 			return nil, err

@@ -55,7 +55,7 @@ func Collect[T any](ctx context.Context, paging Paging, fetch func(ctx context.C
 		}
 		encoded, _ := mcpwire.AppendJSON(nil, page.Items) // only to measure them
 		if bytes += len(encoded); bytes > maxListSize {
-			return nil, fmt.Errorf("the list is larger than %d MiB; read it in parts, with limit and offset", maxListSize>>20)
+			return nil, fmt.Errorf("the list is larger than %d MiB; read it with limit and offset", maxListSize>>20)
 		}
 		total = page.Total
 		items = append(items, page.Items[min(skip, len(page.Items)):]...)

@@ -38,7 +38,8 @@ func (d Definition) Handler(env Env) (http.Handler, error) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
-	s := &server{service: service, scrubber: scrubber, log: env.Log, tools: map[string]Tool{}, budget: budget.New(memoryPool)}
+	s := &server{service: service, scrubber: scrubber, log: env.Log, tools: map[string]Tool{}}
+	s.budget = budget.New(memoryPool)
 	sdk := mcp.NewServer(&mcp.Implementation{Name: "speedwave-" + d.Type, Version: "1"},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	for _, tool := range d.Tools() {
@@ -99,11 +100,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer s.calls.Add(-1)
-	memory := &callMemory{share: s.budget.Open()}
-	defer memory.share.Close()
-	body, err := s.admit(r, memory)
+	state := &callState{share: s.budget.Open()}
+	defer state.share.Close()
+	body, err := s.admit(r, state)
 	if errors.Is(err, mcpwire.ErrTooLarge) {
-		http.Error(w, fmt.Sprintf("the arguments are larger than %d MiB", maxArguments>>20), http.StatusRequestEntityTooLarge)
+		http.Error(w, fmt.Sprintf("the limit is %d MiB", maxArguments>>20), http.StatusRequestEntityTooLarge)
 		return
 	} else if err != nil {
 		_, _ = io.Copy(io.Discard, r.Body) // or the hub would see a broken connection in place of the answer
@@ -111,7 +112,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	params := map[string][]byte{}
-	request, err := mcpwire.DecodeWith(body, "params", func(r *mcpwire.Reader, name []byte) { params[string(name)] = r.Value() })
+	request, err := mcpwire.DecodeWith(body, "params", func(r *mcpwire.Reader, name []byte) {
+		params[string(name)] = r.Value()
+	})
 	tool, known := s.tools[mcpwire.Text(params["name"])]
 	if err != nil || request.Method != "tools/call" || request.ID == nil || !known {
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -119,30 +122,30 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply := net.Buffers{append(mcpwire.Message{ID: request.ID}.Open(nil, "result"), `{"resultType":"complete",`...)}
-	reply = append(reply, s.call(context.WithValue(r.Context(), memoryKey{}, memory), tool, params["arguments"])...)
+	reply = append(reply, s.call(context.WithValue(r.Context(), stateKey{}, state), tool, params["arguments"])...)
 	reply = append(reply, []byte("}}"))
 	size := 0
 	for _, part := range reply {
 		size += len(part)
 	}
-	memory.share.Shrink(max(memory.reserved*copies-size, 0)) // the hub may take its time to read
+	state.share.Shrink(max(state.reserved*copies-size, 0)) // the hub may take its time to read
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(size))
 	_, _ = reply.WriteTo(w)
 }
 
-// admit reads a request once there is room for it. It also takes room to read as much twice over, as a write does before
-// and after, because by then the call may hold a lock that others wait for.
-func (s *server) admit(r *http.Request, memory *callMemory) ([]byte, error) {
+// admit reads a request once there is room for it. It also takes room to read as much twice over, as a write does
+// before and after, because by then the call may hold a lock that others wait for.
+func (s *server) admit(r *http.Request, state *callState) ([]byte, error) {
 	if s.calls.Add(1) > maxCalls {
 		return nil, &Error{Message: fmt.Sprintf("the worker is busy with %d calls; try again shortly", maxCalls)}
 	}
 	if r.ContentLength <= maxArguments {
-		if err := memory.take(r.Context(), 0, 3*int(r.ContentLength)); err != nil {
+		if err := state.take(r.Context(), 0, 3*int(r.ContentLength)); err != nil {
 			return nil, err
 		}
 	}
-	body, _, err := memory.read(r.Context(), http.Response{Body: r.Body, ContentLength: r.ContentLength}, maxArguments)
+	body, _, err := state.read(r.Context(), http.Response{Body: r.Body, ContentLength: r.ContentLength}, maxArguments)
 	return body, err
 }
 
@@ -154,11 +157,10 @@ func (s *server) call(ctx context.Context, tool Tool, args []byte) net.Buffers {
 		defer cancel()
 	}
 	start := time.Now()
-	var told notices
-	members, err := s.run(context.WithValue(ctx, noticesKey{}, &told), tool, args)
+	members, err := s.run(ctx, tool, args)
 	if err == nil {
-		if len(told.texts) > 0 {
-			texts := mcpwire.JSON(Each(told.texts, s.scrubber.Text))
+		if told := stateOf(ctx).notices; len(told) > 0 {
+			texts := mcpwire.JSON(Each(told, s.scrubber.Text))
 			members = append(members, fmt.Appendf(nil, `,"_meta":{"speedwave/notices":%s}`, texts))
 		}
 		return members
@@ -211,7 +213,8 @@ func (s *server) run(ctx context.Context, tool Tool, args []byte) (members net.B
 
 // encode writes a nil slice as [], so that a script can map over every list that the schema promises.
 func (s *server) encode(value any) []byte {
-	encoded, err := json.Marshal(value, jsonv1.DefaultOptionsV1(), json.FormatNilSliceAsNull(false), jsontext.EscapeForHTML(false))
+	encoded, err := json.Marshal(value, jsonv1.DefaultOptionsV1(),
+		json.FormatNilSliceAsNull(false), jsontext.EscapeForHTML(false))
 	if err != nil {
 		panic(err) // a tool's result always encodes
 	}

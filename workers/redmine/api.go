@@ -62,18 +62,20 @@ type request struct {
 
 // send makes a request once the key is known to work. With a wrong one, Redmine
 // would answer as it does to the public, and private issues would just be missing.
-func (t *tracker) send(ctx context.Context, r request) (*http.Response, error) {
+func (t *tracker) send(ctx context.Context, r request) (answer, error) {
 	if _, err := t.account(ctx); err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	return t.sendUnchecked(ctx, r)
 }
 
-// sendUnchecked returns a successful response, whose body has been read.
-func (t *tracker) sendUnchecked(ctx context.Context, r request) (*http.Response, error) {
+// answer is a successful response, whose body has been read.
+type answer struct{ *http.Response }
+
+func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) {
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, t.client.Base.String()+r.path, bytes.NewReader(r.body))
 	if err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	outgoing.URL.RawQuery = r.query.Encode()
 	outgoing.Header.Set("X-Redmine-API-Key", t.key)
@@ -85,24 +87,25 @@ func (t *tracker) sendUnchecked(ctx context.Context, r request) (*http.Response,
 	}
 	response, err := t.client.Do(outgoing)
 	if err != nil || response.StatusCode/100 == 2 {
-		return response, err
+		return answer{response}, err
 	}
+	defer response.Body.Close()
 	var refusal struct{ Errors []string }
 	_ = json.Unmarshal(kit.Body(response), &refusal) // Only some refusals give reasons.
-	return nil, t.client.StatusError(response, strings.Join(refusal.Errors, "; "))
+	return answer{}, t.client.StatusError(response, strings.Join(refusal.Errors, "; "))
 }
 
 // unwrap takes the member key, and any total, from Redmine's envelope.
-func unwrap[T any](t *tracker, response *http.Response, key string) (value T, total int, err error) {
+func unwrap[T any](t *tracker, a answer, key string) (value T, total int, err error) {
 	envelope := map[string][]byte{} // its members point into the body, which may be large
-	_, err = mcpwire.Walk(kit.Body(response), func(r *mcpwire.Reader) {
+	_, err = mcpwire.Walk(kit.Body(a.Response), func(r *mcpwire.Reader) {
 		r.Members(func(name []byte) { envelope[string(name)] = r.Value() })
 	})
 	if err != nil || envelope[key] == nil {
-		return value, 0, t.client.FormatError(response)
+		return value, 0, t.client.FormatError(a.Response)
 	}
 	if err := json.Unmarshal(envelope[key], &value); err != nil {
-		return value, 0, fmt.Errorf("%w (%w)", t.client.FormatError(response), err)
+		return value, 0, fmt.Errorf("%w (%w)", t.client.FormatError(a.Response), err)
 	}
 	total, _ = strconv.Atoi(string(envelope["total_count"]))
 	return value, total, nil

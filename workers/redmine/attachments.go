@@ -95,7 +95,7 @@ func (t *tracker) download(ctx context.Context, id int64) (attachment, []byte, e
 	if err != nil {
 		return found, nil, about(label, err)
 	}
-	content := kit.Body(response)
+	content := kit.Body(response.Response)
 	if int64(len(content)) != found.Filesize {
 		err = fmt.Errorf("%s has %d bytes, but %d arrived; something in front of Redmine may have sent a sign-in page", found.Filename, found.Filesize, len(content))
 	}

@@ -28,25 +28,15 @@ var (
 	activities = enumeration{"activity", "listActivities", "/enumerations/time_entry_activities.json", "time_entry_activities"}
 )
 
-func (t *tracker) listStatuses(ctx context.Context, _ struct{}) ([]status, error) {
-	return get[[]status](ctx, t, statuses.path, nil, statuses.key)
-}
-
-func (t *tracker) listTrackers(ctx context.Context, _ struct{}) ([]named, error) {
-	return get[[]named](ctx, t, trackers.path, nil, trackers.key)
-}
-
-func (t *tracker) listPriorities(ctx context.Context, _ struct{}) ([]option, error) {
-	return t.activeOptions(ctx, priorities)
-}
-
-func (t *tracker) listActivities(ctx context.Context, _ struct{}) ([]option, error) {
-	return t.activeOptions(ctx, activities)
-}
-
-func (t *tracker) activeOptions(ctx context.Context, e enumeration) ([]option, error) {
-	all, err := get[[]option](ctx, t, e.path, nil, e.key)
-	return slices.DeleteFunc(all, func(o option) bool { return o.Active != nil && !*o.Active }), err
+// lister returns the handler that lists an enumeration, without inactive options.
+func lister[T any](e enumeration) func(*tracker, context.Context, struct{}) ([]T, error) {
+	return func(t *tracker, ctx context.Context, _ struct{}) ([]T, error) {
+		all, err := get[[]T](ctx, t, e.path, nil, e.key)
+		return slices.DeleteFunc(all, func(item T) bool {
+			o, isOption := any(item).(option)
+			return isOption && o.Active != nil && !*o.Active
+		}), err
+	}
 }
 
 func (t *tracker) listCategories(ctx context.Context, in inProject) ([]named, error) {

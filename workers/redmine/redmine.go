@@ -79,10 +79,10 @@ func tools() []kit.Tool {
 		kit.Write("saveWikiPage", "Create a wiki page, or edit one by replacing its text, which needs the version that was read.", (*tracker).saveWikiPage),
 		kit.Delete("deleteWikiPage", "Delete a wiki page with its history and attachments.", (*tracker).deleteWikiPage),
 
-		kit.Read("listStatuses", "List the statuses of the workflow, and which count as closed.", (*tracker).listStatuses),
-		kit.Read("listTrackers", "List the trackers: types such as Bug or Feature.", (*tracker).listTrackers),
-		kit.Read("listPriorities", "List the priorities, lowest first.", (*tracker).listPriorities),
-		kit.Read("listActivities", "List the activities that time can be logged under.", (*tracker).listActivities),
+		kit.Read("listStatuses", "List the statuses of the workflow, and which count as closed.", lister[status](statuses)),
+		kit.Read("listTrackers", "List the trackers: types such as Bug or Feature.", lister[named](trackers)),
+		kit.Read("listPriorities", "List the priorities, lowest first.", lister[option](priorities)),
+		kit.Read("listActivities", "List the activities that time can be logged under.", lister[option](activities)),
 		kit.Read("listCategories", "List the categories of a project.", (*tracker).listCategories),
 	}
 }

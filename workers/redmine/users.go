@@ -85,17 +85,18 @@ func (u user) has(words string) bool {
 }
 
 // accounts returns those of the query's accounts that name may mean, and others. Redmine's own search is not enough,
-// unless it finds one that settles the matter: most databases tell "Łukasz" from "Lukasz". It gets one word, as from
+// unless it finds one that is sure: most databases tell "Łukasz" from "Lukasz". It gets one word, as from
 // 5.1 it wants all words in one field.
-func (t *tracker) accounts(ctx context.Context, name string, query url.Values, settles func(user) bool) ([]user, error) {
+func (t *tracker) accounts(ctx context.Context, name string, query url.Values, sure func(user) bool) ([]user, error) {
 	const maxRead = 2000
 	search := maps.Clone(query)
 	search.Set("name", slices.MaxFunc(strings.Fields(name), func(a, b string) int { return len(a) - len(b) }))
 	found, err := list[user](ctx, t, "/users.json", search, "users", everything)
-	if err != nil || slices.ContainsFunc(found, settles) {
+	if err != nil || slices.ContainsFunc(found, sure) {
 		return found, err
 	}
-	all, err := cached(ctx, &t.lookups, "accounts?"+query.Encode(), time.Now(), func(ctx context.Context) ([]user, error) {
+	key := "accounts?" + query.Encode()
+	all, err := cached(ctx, &t.lookups, key, time.Now(), func(ctx context.Context) ([]user, error) {
 		return list[user](ctx, t, "/users.json", query, "users", kit.Paging{Limit: maxRead})
 	})
 	if len(all) == maxRead {

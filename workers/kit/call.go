@@ -3,7 +3,9 @@ package kit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 
 	"speedwave/hub/budget"
@@ -22,56 +24,68 @@ const (
 
 var errBusy = &Error{Message: "the worker is busy: " + budget.ErrBusy.Error(), Retryable: true}
 
-// callMemory is one call's share of the budget. It counts bytes of input, which stay counted until the call has its
-// result. A nil one counts nothing.
-type callMemory struct {
+// callState is what the kit keeps for a running call. It counts the bytes that the call reads against its share of the
+// budget, until the call has its result. A nil one counts nothing.
+type callState struct {
 	share *budget.Share
 
 	mu             sync.Mutex
 	used, reserved int
+	notices        []string
 }
 
-type memoryKey struct{}
+type stateKey struct{}
 
-func memoryOf(ctx context.Context) *callMemory {
-	memory, _ := ctx.Value(memoryKey{}).(*callMemory)
-	return memory
+func stateOf(ctx context.Context) *callState {
+	state, _ := ctx.Value(stateKey{}).(*callState)
+	return state
+}
+
+// Notice says what the answer to the running call covers, where that is less
+// than the call seems to ask for. The hub shows it beside the script's result,
+// whatever the script does with the value.
+func Notice(ctx context.Context, format string, args ...any) {
+	if s := stateOf(ctx); s != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.notices = slices.Compact(append(s.notices, fmt.Sprintf(format, args...)))
+	}
 }
 
 // Hold waits until the running call may read n more bytes and work on them. A [Client] does this itself; a tool calls
 // it before it reads a file, and if it can, before it takes a lock. The error is retryable.
-func Hold(ctx context.Context, n int) error { return memoryOf(ctx).take(ctx, n, 0) }
+func Hold(ctx context.Context, n int) error { return stateOf(ctx).take(ctx, n, 0) }
 
 // take counts n more bytes as used, once there is room for them and for spare more.
-func (m *callMemory) take(ctx context.Context, n, spare int) error {
-	if m == nil {
+func (s *callState) take(ctx context.Context, n, spare int) error {
+	if s == nil {
 		return nil
 	}
-	m.mu.Lock()
-	lacking := m.used + n + spare - m.reserved
-	m.mu.Unlock()
-	if lacking > 0 && m.share.Grow(ctx, lacking*copies) != nil {
+	s.mu.Lock()
+	lacking := s.used + n + spare - s.reserved
+	s.mu.Unlock()
+	if lacking > 0 && s.share.Grow(ctx, lacking*copies) != nil {
 		return errBusy
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.used, m.reserved = m.used+n, m.reserved+max(lacking, 0)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.used, s.reserved = s.used+n, s.reserved+max(lacking, 0)
 	return nil
 }
 
 // read returns a body of up to limit bytes, for which it takes room before it allocates. If it fails with errBusy,
 // wanted is the room to wait for before the next try.
-func (m *callMemory) read(ctx context.Context, message http.Response, limit int) (body []byte, wanted int, err error) {
+func (s *callState) read(ctx context.Context, message http.Response, limit int) (body []byte, wanted int, err error) {
 	switch length := message.ContentLength; {
 	case length < 0:
 		arrived := 0
 		message.Body = budget.Reader(message.Body, func(n int) error {
 			arrived += n
 			wanted = min(4*arrived+1<<20, limit) // a guess, which a longer body raises
-			return m.take(ctx, n, 0)
+			return s.take(ctx, n, 0)
 		})
 	case length <= int64(limit) && message.Body != http.NoBody:
-		wanted, err = int(length), m.take(ctx, int(length), 0)
+		wanted, err = int(length), s.take(ctx, int(length), 0)
 	}
 	if err == nil {
 		body, err = mcpwire.ReadBody(&message, limit)
