@@ -2,8 +2,10 @@ package calendar
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -56,4 +58,30 @@ func FuzzFile(f *testing.F) {
 			t.Errorf("%d occurrences became %d", before, after)
 		}
 	})
+}
+
+// The budget charges a call ten times the size of the files that it reads.
+func TestReadingAFileStaysWithinItsCharge(t *testing.T) {
+	const event = "BEGIN:VEVENT\r\nUID:e%d\r\nDTSTART:20270301T090000Z\r\nSUMMARY:Meeting\r\nDESCRIPTION:%s\r\n%sEND:VEVENT\r\n"
+	attendees := strings.Repeat("ATTENDEE;ROLE=REQ-PARTICIPANT;PARTSTAT=ACCEPTED;CN=Kim:mailto:kim@example.com\r\n", 3)
+	export := []byte("BEGIN:VCALENDAR\r\n")
+	for i := range 4000 {
+		export = fmt.Appendf(export, event, i, strings.Repeat("agenda ", 20), attendees)
+	}
+	dir := t.TempDir()
+	huge := filepath.Join(dir, "calendar", "huge.ics")
+	if err := errors.Join(os.Mkdir(filepath.Dir(huge), 0o700), os.WriteFile(huge, nil, 0o600), os.Truncate(huge, maxFileMiB<<20+1),
+		os.WriteFile(filepath.Join(dir, "calendar", "export.ics"), export, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	all, broken, err := New(Folder(dir), time.UTC, "").search(t.Context(), query{kind: events})
+	runtime.ReadMemStats(&after)
+	if used := int(after.TotalAlloc - before.TotalAlloc); used > 10*len(export) || len(all) != 4000 || err != nil {
+		t.Errorf("%d bytes gave %d events and %v, and took %d", len(export), len(all), err, used)
+	}
+	if !strings.Contains(fmt.Sprint(broken), "larger than 64 MiB") {
+		t.Errorf("got %v", broken)
+	}
 }
