@@ -27,13 +27,12 @@ type document struct {
 
 // An edit is a key, string or number that holds values.
 type edit struct {
-	start   int         // of the number, or of the inside of the string
-	literal detect.Text // with JSON's escapes taken off
-	peeled  detect.Text // what the literal spells
-	spans   []detect.Span
+	start, end int // of the number, or of the inside of the string
+	spans      []detect.Span
+	long       *[2]detect.Text // what [document.decode] has returned, if it is worth keeping
 }
 
-// worthKeeping is the length from which a literal is kept decoded until the known values have been sought in it.
+// worthKeeping is the length from which a literal is decoded only once.
 const worthKeeping = 1 << 10
 
 // json masks doc, which is the value of key if there is one.
@@ -58,17 +57,18 @@ func (m *masker) json(doc []byte, key string) ([]byte, error) {
 	out, done := make([]byte, 0, size), 0
 	for _, e := range d.edits {
 		out = append(out, doc[done:e.start]...)
+		literal, _ := d.decode(&e)
 		if isNumber := e.start == 0 || doc[e.start-1] != '"'; isNumber {
-			out = m.appendValue(out, e.spans[0].Kind, e.literal.Plain, `"`)
+			out = m.appendValue(out, e.spans[0].Kind, literal.Plain, `"`)
 		} else {
 			for i, s := range e.spans {
 				if s.Replacement != "" {
 					e.spans[i].Replacement = escapeJSON(s.Replacement)
 				}
 			}
-			out = m.appendMasked(out, e.literal, e.spans)
+			out = m.appendMasked(out, literal, e.spans)
 		}
-		done = e.start + len(e.literal.Written)
+		done = e.end
 	}
 	return append(out, doc[done:]...), nil
 }
@@ -87,20 +87,31 @@ func (d *document) literal() (start, end int) {
 	return end, end
 }
 
+// decode returns a literal without JSON's escapes, and what it then spells with its own layers taken off.
+func (d *document) decode(e *edit) (literal, peeled detect.Text) {
+	if e.long != nil {
+		return e.long[0], e.long[1]
+	}
+	literal = detect.Verbatim(d.source[e.start:e.end]).Without(detect.JSONEscapes)
+	if peeled = detect.Peel(literal.Plain); len(literal.Plain) >= worthKeeping {
+		e.long = &[...]detect.Text{literal, peeled}
+	}
+	return literal, peeled
+}
+
 // mask reads a literal that key describes, and notes an edit if it holds values.
 func (d *document) mask(start, end int, key string) (text string, changed bool) {
-	e := edit{start: start, literal: detect.Verbatim(d.source[start:end]).Without(detect.JSONEscapes)}
-	if text = e.literal.Plain; text == "" {
+	if start == end {
 		return "", false
 	}
-	e.peeled = detect.Peel(text)
-	e.spans = d.detect(e.peeled, key, d.outline.Next(start, end))
-	if len(e.spans) > 0 || len(text) >= worthKeeping {
+	e := edit{start: start, end: end}
+	_, peeled := d.decode(&e)
+	if e.spans = d.detect(peeled, key, d.outline.Next(start, end)); len(e.spans) > 0 || e.long != nil {
 		d.edits = append(d.edits, e)
 	} else {
 		d.notePlain(start, end)
 	}
-	return text, len(e.spans) > 0
+	return peeled.Written, len(e.spans) > 0
 }
 
 func (d *document) notePlain(start, end int) {
@@ -112,15 +123,16 @@ func (d *document) notePlain(start, end int) {
 // recallAll adds the known values in all literals, and leaves only the edits that change something.
 func (d *document) recallAll() {
 	for i := range d.edits {
-		d.edits[i].spans = d.recall(d.edits[i].peeled, d.edits[i].spans)
+		_, peeled := d.decode(&d.edits[i])
+		d.edits[i].spans = d.recall(peeled, d.edits[i].spans)
 	}
 	for i := 0; i < len(d.plain) && !d.known.Empty(); i++ {
-		start, end := d.plain[i][0], d.plain[i][1]
-		literal := detect.Verbatim(d.source[start:end]).Without(detect.JSONEscapes)
-		spans := d.recall(detect.Peel(literal.Plain), nil)
+		e := edit{start: int(d.plain[i][0]), end: int(d.plain[i][1])}
+		_, peeled := d.decode(&e)
+		e.spans = d.recall(peeled, nil)
 		// A key such as "page" is no trace of a Mr Page.
-		if len(spans) > 0 && (!strings.HasPrefix(d.source[end:], `":`) || !detect.IsPlainWord(literal.Plain)) {
-			d.edits = append(d.edits, edit{start: int(start), literal: literal, spans: spans})
+		if len(e.spans) > 0 && (!strings.HasPrefix(d.source[e.end:], `":`) || !detect.IsPlainWord(peeled.Written)) {
+			d.edits = append(d.edits, e)
 		}
 	}
 	d.edits = slices.DeleteFunc(d.edits, func(e edit) bool { return len(e.spans) == 0 })

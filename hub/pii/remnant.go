@@ -13,12 +13,21 @@ var plainHead = strings.NewReplacer(`\`, "", "%253A", ":", "%3A", ":", "&#58;", 
 // another letter case or encoded. Each is given without its punctuation, so that it is the same in JSON and outside.
 func (set *ruleSet) remnants(found []string, text string) []string {
 	const stem = "token"
-	for at := 0; at < len(text); at++ {
+	// Each has a bracket or the stem's rarest letter, for which a search is fast. next has the next place of each.
+	const sought = "[kK"
+	next := [len(sought)]int{-1, -1, -1}
+	for place := -1; place < len(text); {
+		for i := range next {
+			if next[i] == place {
+				before, _, _ := strings.Cut(text[place+1:], sought[i:i+1])
+				next[i] += 1 + len(before)
+			}
+		}
+		place = min(next[0], next[1], next[2])
 		var remnant string
-		if text[at] == '[' {
-			remnant = set.cutHead(text[at+1:])
-		} else if text[at]|' ' == stem[0] && at+len(stem) < len(text) && text[at+2]|' ' == stem[2] &&
-			strings.EqualFold(text[at:at+len(stem)], stem) {
+		if at := place - len("to"); strings.HasPrefix(text[place:], "[") {
+			remnant = set.cutHead(text[place+1:])
+		} else if at >= 0 && at+len(stem) < len(text) && strings.EqualFold(text[at:at+len(stem)], stem) {
 			remnant = set.lookalike(text[max(0, at-2*maxCategoryName):at], text[at:at+len(stem)], text[at+len(stem):])
 		}
 		if remnant != "" {

@@ -15,8 +15,7 @@ func (s *Scanner) prose() {
 	done, runEnd := 0, 0
 	s.listEnd = 0 // this pass starts over, before the last list of numbers
 	for at := lexicon.nextHead(text, 0); at >= 0; at = lexicon.nextHead(text, max(done, at+1)) {
-		if end := skip(text, at, lower); end > at && !is(byteAt(text, end), foreign) && roleOf(text[at:end]) == 0 ||
-			isGlued(text, at) {
+		if isDull(text, at) || isGlued(text, at) {
 			continue
 		}
 		w := readWord(text, at)
@@ -27,6 +26,25 @@ func (s *Scanner) prose() {
 		}
 		done = max(done, w.end)
 	}
+}
+
+var dullWords memo[uint8]
+
+// isDull is a quick test for a word that can begin no name and no phrase, as the first of most sentences cannot.
+func isDull(text string, start int) bool {
+	end := skip(text, start+1, lower)
+	switch {
+	case is(text[start], lower):
+		return !is(byteAt(text, end), foreign) && roleOf(text[start:end]) == 0
+	case end-start < 2 || byteAt(text, end) != ' ' || !is(byteAt(text, end+1), lower) || is(byteAt(text, start-2), digit):
+		return false
+	}
+	return dullWords.of(text[start:end], func(word string) uint8 {
+		if class := gazetteer.Lookup(word); class.Is(gazetteer.Word) && !class.Is(someName) && roleOf(word)&roleRule == 0 {
+			return 1
+		}
+		return 0
+	}) == 1
 }
 
 // isGlued reports whether the word at start is a part of a path, an address, an identifier or base64.

@@ -71,6 +71,11 @@ var marks = func() (marks [256]uint8) {
 }()
 
 func nextMark(text string, at int, kind uint8) int {
+	for ; at+4 <= len(text); at += 4 {
+		if b := text[at : at+4]; (marks[b[0]]|marks[b[1]]|marks[b[2]]|marks[b[3]])&kind != 0 {
+			break
+		}
+	}
 	for at < len(text) && marks[text[at]]&kind == 0 {
 		at++
 	}
