@@ -2,20 +2,72 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"crypto/rand"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/workers/remote"
-	"speedwave/workers/remote/remotetest"
 )
 
+// guardedServer is an MCP server of 2025-03-26, which is its own authorization server. A refresh token is good for one
+// use, and Key always. Its one tool, whoami, echoes the caller's Authorization header.
+type guardedServer struct {
+	URL, Key        string
+	access, refresh atomic.Value
+	issued, refused atomic.Int32
+}
+
+func newGuardedServer(r *rig) *guardedServer {
+	s := &guardedServer{Key: rand.Text()}
+	s.URL = r.serve(s.handler()).URL + "/mcp"
+	return s
+}
+
+func (s *guardedServer) handler() http.Handler {
+	server := mcp.NewServer(&mcp.Implementation{Name: "remote"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "whoami", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+		func(_ context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
+			text := &mcp.TextContent{Text: "you are " + r.Extra.Header.Get("Authorization")}
+			return &mcp.CallToolResult{Content: []mcp.Content{text}}, nil, nil
+		})
+	tools := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "); {
+		case r.URL.Path == "/register":
+			fmt.Fprint(w, `{"client_id":"one"}`)
+		case r.URL.Path == "/authorize":
+			http.Redirect(w, r, r.FormValue("redirect_uri")+"?code=c&state="+r.FormValue("state"), http.StatusFound)
+		case r.URL.Path == "/token" && (r.FormValue("code") == "c" || r.FormValue("refresh_token") == s.refresh.Load()):
+			s.issued.Add(1)
+			s.access.Store(rand.Text())
+			s.refresh.Store(rand.Text())
+			fmt.Fprintf(w, `{"access_token":%q,"refresh_token":%q,"expires_in":3600}`, s.access.Load(), s.refresh.Load())
+		case r.URL.Path == "/token":
+			s.refused.Add(1)
+			w.WriteHeader(http.StatusBadRequest)
+			fmt.Fprint(w, `{"error":"invalid_grant"}`)
+		case token == s.Key || token == s.access.Load():
+			tools.ServeHTTP(w, r)
+		default:
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+}
+
 // login runs `worker login` and consents at the address that it prints.
-func (r *rig) login(worker string) {
+func (r *rig) login(worker string, browser *http.Client) {
 	r.Helper()
 	command := r.command("worker", "login", worker, "--no-browser")
 	stderr, _ := command.StderrPipe()
@@ -26,7 +78,9 @@ func (r *rig) login(worker string) {
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		said = append(said, lines.Text())
 		if page := strings.TrimSpace(lines.Text()); strings.HasPrefix(page, "http") {
-			remotetest.Consent(page)
+			if response, err := browser.Get(page); err == nil {
+				response.Body.Close()
+			}
 		}
 	}
 	if err := command.Wait(); err != nil {
@@ -51,16 +105,16 @@ const loggedIn = "you are Bearer [REDACTED][speedwave]"
 
 func TestOAuthIsRefreshedFromTheHost(t *testing.T) {
 	inBothRuntimes(t, func(r *rig) {
-		server := remotetest.New(r.T, time.Hour)
+		server := newGuardedServer(r)
 		r.up()
 		r.fails("--oauth", "worker", "add", "notes", "--url", server.URL)
 		r.run("worker", "add", "notes", "--url", server.URL, "--oauth")
 		r.fails("speedwave worker login notes", "exec", "await notes.whoami()")
-		r.login("notes")
+		r.login("notes", http.DefaultClient)
 		works := func() bool { stdout, _, _ := r.try("exec", "await notes.whoami()"); return stdout == loggedIn }
 		for n := range 2 {
 			r.expireLogin("notes")
-			r.eventually("a call works on a refreshed token", func() bool { return works() && server.State().Refreshes > n })
+			r.eventually("a call works on a refreshed token", func() bool { return works() && server.issued.Load() > int32(n+1) })
 		}
 
 		// The token expires while nothing runs, and the worker is changed meanwhile.
@@ -69,13 +123,17 @@ func TestOAuthIsRefreshedFromTheHost(t *testing.T) {
 		r.run("worker", "set", "notes", "--read-only=false")
 		r.up()
 		r.eventually("it works after the restart", works)
-		if refusals := server.State().Refusals; refusals > 0 {
-			r.Errorf("a spent refresh token was sent %d times", refusals)
+
+		server.access.Store("dead before its time")
+		r.returns(loggedIn, "await notes.whoami()")
+		if refused := server.refused.Load(); refused > 0 {
+			r.Errorf("a spent refresh token was sent %d times", refused)
 		}
 
-		server.Revoke()
+		server.refresh.Store("revoked")
+		server.access.Store("revoked")
 		r.fails("speedwave worker login notes", "exec", "await notes.whoami()")
-		r.login("notes")
+		r.login("notes", http.DefaultClient)
 		r.eventually("it works after a new login", works)
 
 		r.run("worker", "set", "notes", "--oauth=false", r.secret("Authorization", server.Key))
@@ -88,10 +146,29 @@ func TestOAuthIsRefreshedFromTheHost(t *testing.T) {
 
 func TestRemoteServerWithAKey(t *testing.T) {
 	inBothRuntimes(t, func(r *rig) {
-		server := remotetest.New(r.T, time.Hour)
+		server := newGuardedServer(r)
 		r.up()
 		r.fails("refused the credentials", "worker", "add", "crm", "--url", server.URL, r.secret("Authorization", rand.Text()))
 		r.run("worker", "add", "crm", "--url", server.URL, r.secret("Authorization", server.Key))
 		r.returns(loggedIn, "await crm.whoami()")
+	})
+}
+
+func TestRemoteServerUnderAPrivateCA(t *testing.T) {
+	inBothRuntimes(t, func(r *rig) {
+		server := new(guardedServer)
+		server.Key = rand.Text()
+		private := r.start(unstarted(r.T, "127.0.0.1", server.handler()), (*httptest.Server).StartTLS)
+		authority := filepath.Join(r.TempDir(), "ca.pem")
+		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})
+		if err := os.WriteFile(authority, certificate, 0o600); err != nil {
+			r.Fatal(err)
+		}
+		r.up()
+		r.fails("--set ca_file=PATH", "worker", "add", "notes", "--url", private.URL+"/mcp")
+		r.run("worker", "add", "notes", "--url", private.URL+"/mcp", "--oauth", "--set", "ca_file="+authority)
+		r.login("notes", private.Client())
+		server.access.Store("dead before its time")
+		r.returns(loggedIn, "await notes.whoami()")
 	})
 }

@@ -11,11 +11,12 @@ import (
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
 	"speedwave/compose/source"
+	"speedwave/workers/kit"
 	"speedwave/workers/remote"
 )
 
 // Login has the user consent to a remote worker's OAuth grant, and stores it.
-// It supplies the options' URL, Store and Dial.
+// It supplies the options' URL, Store, Dial and Roots.
 func Login(ctx context.Context, p project.Project, say Narrator, name string, options remote.LoginOptions) error {
 	config, err := inspect.Config(p)
 	if err != nil {
@@ -41,6 +42,9 @@ func Login(ctx context.Context, p project.Project, say Narrator, name string, op
 		return err
 	}
 	if options.Dial, err = spec.WayOut(); err != nil {
+		return err
+	}
+	if options.Roots, err = kit.TrustedRoots(server.CAFile); err != nil {
 		return err
 	}
 	// The user may take minutes in the browser, so the project is locked only afterwards.

@@ -29,7 +29,9 @@ const (
 	otherWorkerPatience = 1500 * time.Millisecond
 	// sameAnswerPatience ends the wait for a worker that keeps failing in the same way, as that one is not merely slow.
 	sameAnswerPatience = 8 * time.Second
-	pollInterval       = 15 * time.Millisecond
+	// lastingPatience does so for one that lacks a login or a good key. New ones take a moment to show in a container.
+	lastingPatience = 500 * time.Millisecond
+	pollInterval    = 15 * time.Millisecond
 )
 
 // settle waits for roles that were just applied, pins the tools that it sees for the first time, and warns of problems.
@@ -164,6 +166,9 @@ func awaitWorker(ctx context.Context, refresh refresher, name string, patience t
 		}
 		if err == nil && status.Error != down.reason {
 			down, since = notUp{status.Error, status.Starting}, time.Now()
+		}
+		if status.Lasting && time.Since(since) > lastingPatience {
+			break
 		}
 		time.Sleep(2 * pollInterval)
 	}

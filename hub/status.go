@@ -33,7 +33,7 @@ func (v *view) status() control.Status {
 
 func (v *view) workerStatus(service *catalog.Service) control.WorkerStatus {
 	status := control.WorkerStatus{
-		Name: service.Name, State: service.State, Starting: service.Starting,
+		Name: service.Name, State: service.State, Starting: service.Starting, Lasting: service.Lasting,
 		Error: v.pii.AuditText(service.LastError), Tools: len(service.Tools),
 	}
 	pins := v.workers[service.Name].Pins

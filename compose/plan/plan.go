@@ -39,6 +39,7 @@ const (
 	Audit  Store = "audit"
 	Tokens Store = "tokens"
 	Data   Store = "data"
+	Notes  Store = "notes" // where a worker tells its refresher that its token was refused
 )
 
 // Plan is all that a project runs.
@@ -99,7 +100,10 @@ func Build(config source.Config, providerURL string) Plan {
 			p.Services = append(p.Services, ServiceOf(w))
 		}
 		if remote := role.Adapter.Remote; remote != nil && remote.OAuth { // so that the worker's folder can stay read-only
-			p.Services = append(p.Services, Service{Name: RefreshService(name), Kind: Refresher, Worker: name, OnHost: true, Stores: []Store{Tokens}})
+			p.Services = append(p.Services, Service{
+				Name: RefreshService(name), Kind: Refresher, Worker: name, Adapter: role.Adapter,
+				OnHost: true, Stores: []Store{Tokens, Notes},
+			})
 		}
 		p.Workers = append(p.Workers, offer)
 	}
@@ -115,6 +119,8 @@ func ServiceOf(w source.Worker) Service {
 	}
 	if role.OnHost && !w.ThirdParty() {
 		service.Stores = append(service.Stores, Data)
+	} else if remote := role.Adapter.Remote; remote != nil && remote.OAuth {
+		service.Stores = append(service.Stores, Notes)
 	}
 	return service
 }

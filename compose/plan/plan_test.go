@@ -42,7 +42,7 @@ func TestWhoRunsAndWhomItMayReach(t *testing.T) {
 			[]string{hub, proxy, `worker_crm for "hub" uses [tokens][] reaches [https://a.example/mcp] in 512m`}, Offer{Pinned: true},
 		},
 		"{url: 'https://a.example/mcp', oauth: true}": {
-			[]string{hub, proxy, `worker_crm for "hub" uses [tokens][] reaches [https://a.example/mcp] in 512m`, `refresh_crm for "" uses [tokens][] reaches [] on the host`},
+			[]string{hub, proxy, `worker_crm for "hub" uses [tokens notes][] reaches [https://a.example/mcp] in 512m`, `refresh_crm for "" uses [tokens notes][] reaches [] on the host`},
 			Offer{Pinned: true},
 		},
 		"{npx: a@1, mounts: ['/docs:rw'], limits: {memory: 64m}}": {

@@ -20,6 +20,8 @@ const (
 	serviceTrial = 30 * time.Second
 	// programTrial gives a program all its time to start, and then as long as a service to answer.
 	programTrial = wrapper.StartTimeout + serviceTrial
+	// inMemory is the URL of an adapter in this process.
+	inMemory = "http://trial.speedwave.localhost/mcp"
 )
 
 // Try plays a worker's role in this process for one harmless call: a built-in's
@@ -67,13 +69,14 @@ func try(ctx context.Context, s runtime.Spec) ([]upstream.Tool, error) {
 	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: programTrial}
 	go func() { _ = server.Serve(pipes) }()
-	tools, err := listTools(ctx, "http://localhost/mcp", pipes.dial)
+	tools, err := listTools(ctx, inMemory, pipes.dial)
 	server.Close()
 	return tools, errors.Join(err, closeHandler(handler))
 }
 
 func listTools(ctx context.Context, url string, dial route.Dial) ([]upstream.Tool, error) {
 	client := upstream.New(url, dial)
+	client.Own = url == inMemory
 	defer client.Close()
 	listing, err := client.ListTools(ctx)
 	return listing.Tools, err

@@ -1,11 +1,13 @@
 package role
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/rs/zerolog"
 
@@ -19,11 +21,22 @@ import (
 	"speedwave/workers/wrapper"
 )
 
+// adapterMemory is the soft limit of a process that only passes messages on. It is low, so that the memory of a large
+// one is handed back at once to the program that may share the container.
+const adapterMemory = 96 << 20
+
 func openWorker(s runtime.Spec, out route.Dial, log zerolog.Logger) (http.Handler, error) {
+	if s.Adapter.Builtin == nil && s.Name != "" {
+		debug.SetMemoryLimit(adapterMemory)
+	}
 	if a := s.Adapter.Remote; a != nil {
+		roots, err := kit.TrustedRoots(a.CAFile)
+		if err != nil {
+			return nil, err
+		}
 		return remote.New(remote.Options{
 			Name: s.Name, URL: a.URL, TokensDir: s.TokensDir, Headers: a.Headers, PlainHeaders: a.PlainHeaders, OAuth: a.OAuth,
-			Dial: out, Log: log,
+			NotesDir: s.NotesDir, Dial: out, Roots: roots, Log: log,
 		})
 	}
 	if a := s.Adapter.Program; a != nil {
@@ -72,12 +85,15 @@ func programEnv(s runtime.Spec) []string {
 
 func runRefresher(ctx context.Context, s runtime.Spec, log zerolog.Logger) error {
 	out, err := s.WayOut()
-	if err != nil {
+	roots, rootsErr := kit.TrustedRoots(s.Adapter.Remote.CAFile)
+	if err := cmp.Or(err, rootsErr); err != nil {
 		return err
 	}
 	store := func(name string, value []byte) error {
 		return project.WriteFile(filepath.Join(s.TokensDir, name), value)
 	}
-	remote.KeepFresh(ctx, remote.RefreshOptions{TokensDir: s.TokensDir, Store: store, Dial: out, Log: log})
+	remote.KeepFresh(ctx, remote.RefreshOptions{
+		TokensDir: s.TokensDir, NotesDir: s.NotesDir, Store: store, Dial: out, Roots: roots, Log: log,
+	})
 	return nil
 }

@@ -79,7 +79,7 @@ func Place(d Deployment, isolate bool) (*Roles, error) {
 		}
 	}
 	for _, service := range d.Plan.Services {
-		if role := r.Add(service, isolate && !service.OnHost); service.Kind == plan.Worker {
+		if role := r.Add(service, isolate && !service.OnHost); service.Worker != "" {
 			if err := r.adapt(role); err != nil {
 				return nil, fmt.Errorf("worker %s: %w", service.Worker, err)
 			}
@@ -115,6 +115,8 @@ func (r *Roles) Add(service plan.Service, isolated bool) *Role {
 			role.Spec.AuditDir = role.mount(Mount{Source: r.Project.AuditDir(), Target: "/audit", Writable: true})
 		case plan.Tokens:
 			role.Spec.TokensDir = role.mount(Mount{Source: r.Project.TokensDir(service.Worker), Target: TokensPath})
+		case plan.Notes:
+			role.Spec.NotesDir = role.mount(Notes(r.Project, service.Worker))
 		case plan.Data:
 			role.Spec.DataDir = role.mount(Mount{Source: r.Project.DataDir(service.Worker), Target: "/data", Writable: true})
 		}
@@ -129,11 +131,18 @@ func (r *Roles) Add(service plan.Service, isolated bool) *Role {
 	return role
 }
 
+// Notes is the mount of a worker's [plan.Notes]. Only the names of its files are ever read.
+func Notes(p project.Project, worker string) Mount {
+	return Mount{Source: p.Path("generated", "notes", worker), Target: "/notes", Writable: true}
+}
+
 // adapt gives a worker's role its adapter, with what was built for it.
-func (r *Roles) adapt(role *Role) error {
+func (r *Roles) adapt(role *Role) (err error) {
 	role.Spec.Adapter = role.Adapter
-	if role.Adapter.Remote != nil {
-		return nil // which reads its credentials for each request
+	if remote := role.Adapter.Remote; remote != nil { // which reads its credentials for each request
+		role.Spec.Adapter.Remote = new(*remote)
+		role.Spec.Adapter.Remote.CAFile, err = role.carry(kit.CAFile.Name, remote.CAFile)
+		return err
 	}
 	role.Spec.TimeZone, role.Program = r.State.TimeZone, r.Programs[role.Worker]
 	role.RestartWith(r.Project.TokensDir(role.Worker))
@@ -159,14 +168,23 @@ func (r *Role) carryFiles() (err error) {
 	adapter := *r.Adapter.Builtin
 	adapter.Settings, r.Spec.Adapter.Builtin = maps.Clone(adapter.Settings), &adapter
 	for _, setting := range adapter.Files {
-		if r.files[setting], err = kit.ReadSetting(adapter.Settings[setting]); err != nil {
-			return fmt.Errorf("settings.%s: %w", setting, err)
-		}
-		if r.Isolated {
-			adapter.Settings[setting] = path.Join(ConfigPath, setting)
+		if adapter.Settings[setting], err = r.carry(setting, adapter.Settings[setting]); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// carry copies the file that a setting names, if any, and returns the path under which the role finds it.
+func (r *Role) carry(setting, file string) (_ string, err error) {
+	if file == "" {
+		return "", nil
+	} else if r.files[setting], err = kit.ReadSetting(file); err != nil {
+		return "", fmt.Errorf("settings.%s: %w", setting, err)
+	} else if r.Isolated {
+		return path.Join(ConfigPath, setting), nil
+	}
+	return file, nil
 }
 
 // mount lets the role use a folder, and returns the path under which it sees it.

@@ -47,6 +47,7 @@ type Spec struct {
 	AuditDir  string `json:"audit_dir,omitempty"`
 	TokensDir string `json:"tokens_dir,omitempty"`
 	DataDir   string `json:"data_dir,omitempty"`
+	NotesDir  string `json:"notes_dir,omitempty"`
 	TokenFile string `json:"token_file,omitempty"`
 
 	// Name is the worker's, and is empty for one that is tried before it is saved.

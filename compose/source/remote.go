@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/textproto"
 	"net/url"
 	"slices"
@@ -37,6 +38,8 @@ type RemoteAdapter struct {
 	Headers      map[string]string `json:"headers,omitempty"`
 	PlainHeaders map[string]string `json:"plain_headers,omitempty"`
 	OAuth        bool              `json:"oauth,omitempty"`
+	// CAFile is the setting ca_file, the only one that is no header.
+	CAFile string `json:"ca_file,omitempty"`
 	// Direct says that there is nothing to add, so the hub calls the URL itself.
 	Direct bool `json:"-"`
 }
@@ -86,7 +89,9 @@ func (r *remoteServer) check(w *Worker) error {
 }
 
 func (r *remoteServer) role(w Worker) Role {
-	adapter := &RemoteAdapter{URL: r.URL, Headers: map[string]string{}, PlainHeaders: w.Settings, OAuth: r.OAuth}
+	adapter := &RemoteAdapter{URL: r.URL, Headers: map[string]string{}, PlainHeaders: maps.Clone(w.Settings), OAuth: r.OAuth}
+	adapter.CAFile = w.Settings[kit.CAFile.Name]
+	delete(adapter.PlainHeaders, kit.CAFile.Name)
 	for _, name := range w.Secrets {
 		if !w.refers(name) {
 			adapter.Headers[Header(name)] = name

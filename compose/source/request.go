@@ -191,6 +191,10 @@ func (d *draft) takeSettings() error {
 			if err := d.set(d.declared.settings[slices.Index(d.declared.settingNames(), name)], value); err != nil {
 				return err
 			}
+		case d.worker.kind.field == remoteKind.field && yamlfile.FieldName(name) == kit.CAFile.Name:
+			if err := d.set(kit.CAFile, value); err != nil {
+				return err
+			}
 		case d.declared != nil && d.worker.Settings[name] == "":
 			return fmt.Errorf("it takes no setting %q; its settings are: %s", name, cmp.Or(strings.Join(d.declared.settingNames(), ", "), "none"))
 		default:

@@ -154,6 +154,11 @@ func (w Worker) CheckFiles() error {
 			return fmt.Errorf("mounts: %s is not a folder; %s", folder, advice)
 		}
 	}
+	if adapter := w.Role().Adapter.Remote; adapter != nil {
+		if _, err := kit.TrustedRoots(adapter.CAFile); err != nil {
+			return fmt.Errorf("settings.%s: %w", kit.CAFile.Name, err)
+		}
+	}
 	if adapter := w.Role().Adapter.Builtin; adapter != nil {
 		for _, setting := range adapter.Files {
 			if _, err := kit.ReadSetting(adapter.Settings[setting]); err != nil {

@@ -141,7 +141,7 @@ func (f *follower) attempt() {
 
 	service := *f.service
 	failure, failed := errors.AsType[*upstream.Error](err)
-	service.Starting = failed && failure.Starting
+	service.Starting, service.Lasting = failed && failure.Starting, failed && failure.Lasting
 	switch {
 	case err != nil:
 		service.State, service.LastError = control.Down, err.Error()

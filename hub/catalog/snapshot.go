@@ -23,6 +23,8 @@ type Service struct {
 	LastError string
 	// Starting says that it is down only because its program is slow to start.
 	Starting bool
+	// Lasting says that it stays down until the user has changed something.
+	Lasting bool
 	// Listed says that the worker has answered at least once, so Tools are known.
 	Listed bool
 	// Tools are sorted by Method.

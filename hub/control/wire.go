@@ -59,6 +59,8 @@ type WorkerStatus struct {
 	Error string `json:"error,omitempty"`
 	// Starting says that it is down only because its program is slow to start, so that waiting may help.
 	Starting bool `json:"starting,omitempty"`
+	// Lasting says that it stays down until the user has changed something, such as its credentials.
+	Lasting bool `json:"lasting,omitempty"`
 	// Tools counts all of its tools, withheld and denied ones too.
 	Tools int `json:"tools"`
 	// Withheld names the tools that have changed since they were pinned.

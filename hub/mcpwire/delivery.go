@@ -1,9 +1,13 @@
 package mcpwire
 
 import (
+	"cmp"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"sync/atomic"
 )
 
@@ -21,12 +25,21 @@ func Send(do func(*http.Request) (*http.Response, error), request *http.Request)
 		GotConn:        func(httptrace.GotConnInfo) { reached.Store(!heldBack) },
 		Got100Continue: func() { reached.Store(true) },
 	})))
+	// The URL is left out, since it may hold a key.
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		err = fmt.Errorf("%w; for a private CA, give the worker --set ca_file=PATH", err)
+	}
 	return response, err == nil || reached.Load(), err
 }
 
 // Failure is what one of Speedwave's adapters tells the hub about a request that got no usable answer from its server.
 type Failure struct {
 	Reason string
+	// Code is one of Speedwave's own error codes, or 0.
+	Code int64
 	// Sent says that the server may have acted on the request.
 	Sent bool
 	// Starting says that the server has not answered yet, but still has time to.
@@ -35,24 +48,29 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 
+// Refusal returns f as a message, for a stream on which it is too late for headers.
+func (f *Failure) Refusal() Message { return Refusal(nil, f.Code, f.Reason) }
+
 // A Failure's fields travel as headers. The status is not enough: a load balancer may give a 503 after sending.
 const (
 	sentHeader     = "Speedwave-Sent"
 	startingHeader = "Speedwave-Starting"
+	// FixHeader comes with a server's 401 or 403 that an adapter passes on, and says how to change the credential.
+	FixHeader = "Speedwave-Fix"
 )
 
 // Fail finishes the reply with err, which counts as not sent unless it wraps a [Failure] that says otherwise.
 func (r *Reply) Fail(err error) {
 	status, sent := http.StatusServiceUnavailable, "no"
-	failure, ok := errors.AsType[*Failure](err)
-	if ok && failure.Sent {
+	failure := new(Failure)
+	if errors.As(err, &failure) && failure.Sent {
 		status, sent = http.StatusBadGateway, "maybe"
 	}
-	if ok && failure.Starting {
+	if failure.Starting {
 		r.w.Header().Set(startingHeader, "yes")
 	}
 	r.w.Header().Set(sentHeader, sent)
-	r.Finish(status, Refusal(nil, CodeInternal, err.Error()).Encode())
+	r.Finish(status, Refusal(nil, cmp.Or(failure.Code, CodeInternal), err.Error()).Encode())
 }
 
 // FailureOf returns what [Reply.Fail] put into the header of an answer, or nil.

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"speedwave/hub/budget"
 )
 
 // ErrTooLarge stands for an event or a body that passes the reader's limit.
@@ -90,7 +92,7 @@ func (r *EventReader) Next() (Event, error) {
 			break
 		}
 	}
-	if len(e.Data)+len(e.Fields) == 0 || errors.Is(r.err, ErrTooLarge) {
+	if len(e.Data)+len(e.Fields) == 0 || errors.Is(r.err, ErrTooLarge) || errors.Is(r.err, budget.ErrBusy) {
 		return Event{}, r.err
 	}
 	e.Data, e.Unfinished = bytes.TrimSuffix(e.Data, newline), r.err != nil

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"speedwave/hub/budget"
 )
 
 // The media types of streamable HTTP.
@@ -38,6 +40,16 @@ func ReadBody(response *http.Response, limit int) ([]byte, error) {
 		return nil, ErrTooLarge
 	}
 	return body, err
+}
+
+// Pace has the bytes of a body admitted before or as they are read. Until then they stay with the sender.
+func Pace(message *http.Response, limit int, admit func(n int) error) error {
+	if message.ContentLength < 0 {
+		message.Body = budget.Reader(message.Body, admit)
+	} else if message.ContentLength <= int64(limit) { // a longer one is refused unread
+		return admit(int(message.ContentLength))
+	}
+	return nil
 }
 
 // KeepAlive is an event that clients ignore.

@@ -2,5 +2,5 @@
 // server-sent events, JSON as Speedwave writes it, and the answer to "was it sent".
 //
 // It stays below the MCP SDK, which rounds big integers, loses the order of keys and copies a large message many times.
-// It imports no other package of Speedwave.
+// Of Speedwave it imports only the budget.
 package mcpwire

@@ -10,6 +10,12 @@ const (
 	CodeParseError     = -32700
 	CodeMethodNotFound = -32601
 	CodeInternal       = -32603
+
+	// A message was dropped for want of room at the moment, or for its size.
+	CodeBusy     = -31001
+	CodeTooLarge = -31002
+	// CodeUnusable is a failure that lasts until the user has changed the worker's set-up.
+	CodeUnusable = -31003
 )
 
 // Message is any JSON-RPC message, with its parts as they were written.

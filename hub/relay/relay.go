@@ -55,7 +55,7 @@ type relay struct {
 
 // A connection is one call of Options.Connect, shared by all that wait for it.
 type connection struct {
-	ready chan struct{}
+	ready context.Context // ends once hub or err is set
 	hub   control.Client
 	err   error
 	// retire stops following this hub's descriptions.
@@ -89,12 +89,13 @@ func (r *relay) replace(broken *connection) *connection {
 		broken.retire()
 	}
 	ctx, retire := context.WithCancel(r.ctx)
-	c := &connection{ready: make(chan struct{}), retire: retire}
+	ready, connected := context.WithCancel(context.Background())
+	c := &connection{ready: ready, retire: retire}
 	r.current = c
 	r.tasks.Go(func() {
 		defer r.settle()
 		c.hub, c.err = r.connect(r.ctx)
-		close(c.ready)
+		connected()
 		if c.err == nil {
 			r.follow(ctx, c.hub)
 		}
@@ -125,7 +126,7 @@ func (r *relay) forward(ctx context.Context, call endpoint.Call) control.Result 
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	c := r.replace(nil)
-	fresh := !c.isReady()
+	fresh := c.ready.Err() == nil
 	for {
 		if !c.wait(waiting, call.Progress) {
 			return unavailable("The Speedwave project is still starting, and nothing was run. Try again in a moment.")
@@ -149,20 +150,11 @@ func (r *relay) forward(ctx context.Context, call endpoint.Call) control.Result 
 	}
 }
 
-func (c *connection) isReady() bool {
-	select {
-	case <-c.ready:
-		return true
-	default:
-		return false
-	}
-}
-
 func (c *connection) wait(ctx context.Context, progress func(string)) bool {
-	for !c.isReady() {
+	for c.ready.Err() == nil {
 		progress("Starting the Speedwave project")
 		select {
-		case <-c.ready:
+		case <-c.ready.Done():
 		case <-time.After(progressEvery):
 		case <-ctx.Done():
 			return false

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -173,4 +174,25 @@ func TestAScriptEndsWithItsClient(t *testing.T) {
 		hubtest.Eventually(t, "the question was withdrawn", func() bool { return p.Configure(func(*control.HubConfig) {}).Approvals == 0 })
 		hubtest.Equal(t, p.Worker.Received(), nil)
 	}
+}
+
+func TestALineThatIsTooLongOrTooDeepCostsOnlyItself(t *testing.T) {
+	p := hubtest.Start(t)
+	call := func(id, code string) string {
+		return `{"method":"tools/call","params":{"name":"execute_code","arguments":{"code":` + code + `}},"jsonrpc":"2.0","id":` + id + "}\n"
+	}
+	in := `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}` + "\n" +
+		call("1", `"`+strings.Repeat("x", 17<<20)+`"`) + call("2", strings.Repeat("[", 15<<20)) + call("3", `"return 6*7"`)
+	var out bytes.Buffer
+	hubtest.Must(t, relay.Serve(t.Context(), strings.NewReader(in), &out, relay.Options{Connect: inTurn(new(atomic.Int32), p.Client)}))
+	hubtest.Contains(t, out.String(), `"id":1,"result"`, "LIMIT_EXCEEDED", "one JSON-RPC message", `"text":"42"`)
+
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, p.Client.URL, strings.NewReader(call("2", strings.Repeat("[", 15<<20))))
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + p.Client.Token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+	}
+	response, err := http.DefaultClient.Do(request)
+	hubtest.Must(t, err)
+	response.Body.Close()
+	hubtest.Equal(t, response.StatusCode, http.StatusBadRequest)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -45,9 +46,13 @@ func (c *Client) Call(ctx context.Context, tool *Tool, args []byte) (Result, *Er
 	if len(args) == 0 {
 		args = []byte("{}")
 	}
-	params := append(make([]byte, 0, 24+len(tool.Name)), `"name":`...)
-	params = append(mcpwire.AppendQuoted(params, tool.Name), `,"arguments":`...)
-	reply, f := c.do(ctx, &request{method: "tools/call", params: params, tool: tool, args: args})
+	select {
+	case c.calls <- struct{}{}:
+		defer func() { <-c.calls }()
+	case <-ctx.Done():
+		return Result{}, c.broken(ctx, NotSent, ctx.Err())
+	}
+	reply, f := c.complete(ctx, tool, args)
 	if f != nil {
 		// Servers report a tool that is gone as invalid parameters.
 		if f.Code == fault.WorkerUnavailable || f.Code == fault.InvalidArguments {
@@ -69,6 +74,28 @@ func (c *Client) Call(ctx context.Context, tool *Tool, args []byte) (Result, *Er
 	return result, nil
 }
 
+// complete sends a call, and sends it again for as long as the worker asks for that with a state and no question.
+func (c *Client) complete(ctx context.Context, tool *Tool, args []byte) (*message, *Error) {
+	const maxRounds, step = 16, 25 * time.Millisecond
+	var state []byte
+	for round := range maxRounds {
+		params := mcpwire.AppendQuoted(append(state, `"name":`...), tool.Name)
+		params = append(params, `,"arguments":`...)
+		reply, f := c.do(ctx, &request{method: "tools/call", params: params, tool: tool, args: args})
+		if f != nil && round > 0 { // the worker has begun the call
+			f.Delivery = Unknown
+		}
+		if f != nil || !reply.call.needsInput || reply.call.asks || !mcpwire.IsString(reply.call.state) {
+			return reply, f
+		}
+		state = slices.Concat([]byte(`"requestState":`), reply.call.state, []byte(","))
+		if !pause(ctx, time.Duration(round)*step) {
+			return nil, c.broken(ctx, Unknown, ctx.Err())
+		}
+	}
+	return nil, failure(fault.ToolError, Unknown, "the worker asked for the call again %d times, and did not finish it", maxRounds)
+}
+
 // callResult holds the raw parts of the result of tools/call.
 type callResult struct {
 	structured []byte
@@ -78,7 +105,9 @@ type callResult struct {
 	notAllText bool
 	isError    bool
 	meta       []byte
-	needsInput bool
+	// needsInput comes with a state to send back, or asks questions, or both.
+	needsInput, asks bool
+	state            []byte
 }
 
 func (c *callResult) readMember(r *mcpwire.Reader, name []byte) {
@@ -97,6 +126,10 @@ func (c *callResult) readMember(r *mcpwire.Reader, name []byte) {
 		c.isError = string(r.Value()) == "true"
 	case "resultType":
 		c.needsInput = string(r.Value()) == `"input_required"`
+	case "inputRequests":
+		c.asks = bytes.ContainsRune(r.Value(), ':') // it has a member
+	case "requestState":
+		c.state = r.Value()
 	case "_meta":
 		c.meta = r.Value()
 	default:

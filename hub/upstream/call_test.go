@@ -22,7 +22,7 @@ import (
 type received struct {
 	ID     json.RawMessage
 	Method string
-	Params struct{ Name, Cursor string }
+	Params struct{ Name, Cursor, RequestState string }
 }
 
 func (r received) reply(result string) string {
@@ -39,6 +39,8 @@ func scripted(answer func(http.ResponseWriter, received)) http.HandlerFunc {
 			w.WriteHeader(http.StatusAccepted)
 		case req.Method == "server/discover":
 			http.Error(w, "no", http.StatusBadRequest)
+		case req.Method == "ping":
+			fmt.Fprint(w, req.reply(`{}`))
 		case req.Method == "initialize":
 			w.Header().Set("Mcp-Session-Id", "s")
 			fmt.Fprint(w, req.reply(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}`))
@@ -147,7 +149,7 @@ func TestAFailureIsNeverRepeatedAndNeverFinal(t *testing.T) {
 		says      string
 	}{
 		"400":          {status(400, "bad"), fault.ToolError, Refused, false, "400 Bad Request: bad"},
-		"401":          {status(401, ""), fault.WorkerUnavailable, Refused, true, "credentials"},
+		"401":          {status(401, ""), fault.WorkerUnavailable, Refused, false, "credentials"},
 		"413":          {status(413, ""), fault.LimitExceeded, Refused, false, "smaller"},
 		"429":          {status(429, ""), fault.ToolError, Refused, true, "429"},
 		"500":          {status(500, "no session id"), fault.WorkerUnavailable, Unknown, true, "500"},

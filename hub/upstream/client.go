@@ -10,6 +10,7 @@
 //     process it. Every failure says whether the worker may have acted.
 //   - No failure is final: a session is opened when one is needed, and again
 //     after the worker has forgotten it.
+//   - A worker's cookies go back to it alone, and are removed from its replies.
 package upstream
 
 import (
@@ -17,6 +18,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"speedwave/hub/mcpwire"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +33,8 @@ const (
 	// idleConns covers a script's batch of parallel calls, so that the next
 	// batch need not dial.
 	idleConns = 256
+	// maxCalls bounds the calls in flight, as a worker holds memory for each, however small. Others wait their turn.
+	maxCalls = 512
 	// IdleTimeout is how long an unused connection is kept. While one is open,
 	// a watcher hears at once when the worker's process ends.
 	IdleTimeout = 45 * time.Second
@@ -51,6 +55,8 @@ type Client struct {
 	Own bool
 
 	transport *http.Transport
+	http      *http.Client
+	calls     chan struct{}
 	endpoint  atomic.Pointer[url.URL] // nil if the URL is unusable
 	maxReply  int
 	lastID    atomic.Int64
@@ -69,7 +75,7 @@ func New(rawURL string, dial Dial) *Client {
 	if dial == nil {
 		dial = new(net.Dialer).DialContext
 	}
-	c := &Client{maxReply: MaxReply}
+	c := &Client{maxReply: MaxReply, calls: make(chan struct{}, maxCalls)}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	if u, err := url.Parse(rawURL); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
 		c.endpoint.Store(u)
@@ -90,6 +96,7 @@ func New(rawURL string, dial Dial) *Client {
 		MaxResponseHeaderBytes: 1 << 20,
 		DisableCompression:     true,
 	}
+	c.http = mcpwire.NewClient(c.transport)
 	return c
 }
 

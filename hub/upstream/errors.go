@@ -1,12 +1,15 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -15,6 +18,7 @@ import (
 	"speedwave/hub/budget"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/text"
 )
 
 // Delivery says how far a failed request got.
@@ -38,10 +42,12 @@ type Error struct {
 	Delivery  Delivery
 	// Starting says that the worker's program has not answered yet, but still has time to.
 	Starting bool
+	// Lasting says that every such request fails until the user has changed something.
+	Lasting bool
 
-	// staleSession marks a request that was turned away unprocessed, because
-	// the worker does not know the session or its revision.
-	staleSession bool
+	// staleSession marks a request that was turned away unprocessed, because the worker does not know the session or
+	// its revision. suspect marks a failure that may have this cause too.
+	staleSession, suspect bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -77,66 +83,118 @@ func malformed(err error) *Error {
 
 // rpcFailure describes a JSON-RPC error.
 func rpcFailure(e *mcpwire.Error) *Error {
-	code := fault.ToolError
-	if e.Code == jsonrpc.CodeInvalidParams {
-		code = fault.InvalidArguments
+	f := failure(fault.ToolError, Refused, "%s", e.Message)
+	switch e.Code {
+	case jsonrpc.CodeInvalidParams:
+		f.Code = fault.InvalidArguments
+	case mcpwire.CodeBusy: // an adapter has dropped the answer
+		f = failure(fault.Busy, Unknown, "%s", e.Message)
+	case mcpwire.CodeTooLarge:
+		f = failure(fault.LimitExceeded, Unknown, "%s", e.Message)
 	}
-	f := failure(code, Refused, "%s", e.Message)
 	if e.Message == "" {
 		f.Message = fmt.Sprintf("the worker answered with error %d", e.Code)
 	}
 	if len(e.Data) > 0 && string(e.Data) != "null" {
 		f.Message += " " + string(e.Data)
 	}
-	f.staleSession = e.Code == mcp.CodeUnsupportedProtocolVersion
+	f.staleSession, f.suspect = e.Code == mcp.CodeUnsupportedProtocolVersion, aboutSession.MatchString(e.Message)
 	return f
 }
 
 // statusFailure describes a reply whose HTTP status is not a success.
 func (c *Client) statusFailure(resp *http.Response, s *session) *Error {
-	const longestPlainDetail = 300
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status says enough without it
+	body = withoutCookies(body, resp)
 	var reply struct {
 		ID    any
 		Error *mcpwire.Error
 	}
+	complaint := mcpwire.ComplaintOf(resp.Header, body)
 	isRPC := json.Unmarshal(body, &reply) == nil && reply.Error != nil
-	detail := ""
+	detail := cmp.Or(complaint.Reason, complaint.Param("error_description"), complaint.Param("error"))
 	if isRPC {
 		detail = reply.Error.Message
-	} else if len(body) <= longestPlainDetail && mcpwire.MediaType(resp) != "text/html" {
-		detail = strings.TrimSpace(string(body))
 	}
 	status := resp.StatusCode
-	said := strings.TrimSuffix(fmt.Sprintf("the worker answered %d %s: %s", status, http.StatusText(status), detail), ": ")
+	said := fmt.Sprintf("the worker answered %d %s: %s", status, http.StatusText(status), text.Abridge(detail, 200))
+	said = strings.TrimSuffix(said, ": ")
 
 	_, dispatched := reply.ID.(float64)
 	f := failure(fault.WorkerUnavailable, Refused, "%s", said)
 	// Our own adapters put their failures in words, and know whether the request went on.
 	switch told := mcpwire.FailureOf(resp.Header, detail); {
-	case c.Own && told != nil:
-		f.Message, f.Delivery, f.Starting = told.Reason, NotSent, told.Starting
-		if told.Sent {
+	case c.Own && told != nil && isRPC:
+		return adapterFailure(told, reply.Error)
+	case status < http.StatusBadRequest:
+		target, _, _ := strings.Cut(resp.Header.Get("Location"), "?") // the query may hold a code
+		f.Message = fmt.Sprintf("the worker redirects to %s (HTTP %d), which is not followed; "+
+			"if that is the server, add it under that URL", target, status)
+		if f.Retryable, f.Lasting = false, true; status < http.StatusTemporaryRedirect {
 			f.Delivery = Unknown
 		}
 	case status >= http.StatusInternalServerError:
 		f.Delivery = Unknown
-	case s.disowned(status, detail, dispatched):
+	case (status == http.StatusNotFound || status == http.StatusGone) && s.id != "",
+		status == http.StatusBadRequest && !dispatched && aboutSession.MatchString(detail):
 		f.staleSession = true
 	case status == http.StatusRequestEntityTooLarge:
 		f = failure(fault.LimitExceeded, Refused, "%s; send smaller arguments", said)
 	case status == http.StatusTooManyRequests:
 		f.Code = fault.ToolError
-	case status == http.StatusUnauthorized:
-		f.Message += "; give the worker credentials with --secret-file Authorization=PATH, or with --oauth and then `speedwave worker login`"
-	case status == http.StatusForbidden:
-		f.Message += "; check the worker's credentials"
+		if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
+			f.Message += fmt.Sprintf("; try again in %d s", seconds)
+		}
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		f.Message += c.accessAdvice(resp, complaint, detail)
+		f.Retryable, f.Lasting = false, true
 	case isRPC:
 		f = rpcFailure(reply.Error)
-	case status == http.StatusBadRequest:
-		f.Code, f.Retryable = fault.ToolError, false
+	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity || status == http.StatusConflict:
+		f.Code, f.Retryable, f.suspect = fault.ToolError, false, s.id != ""
 	default:
 		f.Message += "; check that the URL is the server's streamable HTTP endpoint, which often ends in /mcp"
 	}
+	f.suspect = f.suspect || aboutSession.MatchString(detail)
 	return f
+}
+
+func adapterFailure(told *mcpwire.Failure, e *mcpwire.Error) *Error {
+	f := rpcFailure(e)
+	if f.Code == fault.ToolError {
+		f = failure(fault.WorkerUnavailable, NotSent, "%s", told.Reason)
+	}
+	f.Delivery, f.Starting, f.Lasting = NotSent, told.Starting, e.Code == mcpwire.CodeUnusable
+	if f.Retryable = f.Retryable && !f.Lasting; told.Sent {
+		f.Delivery = Unknown
+	}
+	return f
+}
+
+// accessAdvice returns the end of the message for a 401 or 403.
+func (c *Client) accessAdvice(resp *http.Response, said mcpwire.Complaint, detail string) string {
+	fix, forbidden := resp.Header.Get(mcpwire.FixHeader), resp.StatusCode == http.StatusForbidden
+	hasCredentials := c.Own && fix != ""
+	if !hasCredentials {
+		fix = "give it credentials with --secret-file Authorization=PATH, or --oauth and then `speedwave worker login`"
+	}
+	challenge := strings.ToLower(said.Challenge)
+	scheme, _, _ := strings.Cut(strings.ReplaceAll(challenge, ",", " "), " ")
+	switch {
+	case challenge == "" && forbidden && mcpwire.MediaType(resp) == "text/html":
+		return "; that is a web page, so a firewall in front of the server may have refused; ask its administrator"
+	case forbidden && challenge == "" && !said.LacksScope() && detail != "" && detail != "Forbidden":
+		return "" // it has given its own reason
+	case slices.Contains([]string{"digest", "negotiate", "ntlm"}, scheme) && !strings.Contains(challenge, "bearer"):
+		return fmt.Sprintf("; it asks for a sign-in that Speedwave cannot make (%s)", text.Abridge(said.Challenge, 80))
+	case said.LacksScope():
+		return fmt.Sprintf("; the credentials lack a scope (%s); %s", cmp.Or(said.Param("scope"), "unnamed"), fix)
+	case scheme == "basic" && !strings.Contains(challenge, "bearer"):
+		return "; it wants `Basic ` and the base64 of USER:PASSWORD in the secret Authorization; " + fix
+	case !hasCredentials:
+		return "; " + fix
+	case forbidden && said.Param("error") != "invalid_token":
+		return "; the account behind the credentials lacks this permission"
+	}
+	return "; it refused the credentials; " + fix
 }

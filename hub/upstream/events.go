@@ -40,14 +40,14 @@ func (p *position) pass(event mcpwire.Event) {
 }
 
 // follow serves the messages of a stream until it ends or answers request id.
-func (c *Client) follow(s *session, at *position, body io.Reader, id int64, isCall bool) (*message, error) {
-	for events := mcpwire.NewEventReader(body, c.maxReply); ; {
+func (c *Client) follow(s *session, at *position, resp *http.Response, id int64, isCall bool) (*message, error) {
+	for events := mcpwire.NewEventReader(resp.Body, c.limit(isCall)); ; {
 		event, err := events.Next()
 		if err != nil {
 			return nil, err
 		}
 		at.pass(event)
-		m, err := parseMessage(event.Data, isCall)
+		m, err := parseMessage(withoutCookies(event.Data, resp), isCall)
 		switch {
 		case err != nil: // a keep-alive in some server's own format
 		case m.answers(id):
@@ -67,7 +67,7 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 	at := &position{retry: defaultRetry}
 	for fruitless := 0; ; fruitless++ {
 		seen := at.lastID
-		reply, err := c.follow(s, at, resp.Body, id, isCall)
+		reply, err := c.follow(s, at, resp, id, isCall)
 		if err == nil {
 			if isCall {
 				drain(resp.Body, callDrain)

@@ -58,11 +58,11 @@ func (c *Client) do(ctx context.Context, r *request) (*message, *Error) {
 			return nil, f
 		}
 		reply, f := c.exchange(ctx, s, r)
-		if f == nil || !f.staleSession {
+		if f == nil || !f.staleSession && !c.refusesPing(ctx, s, f) {
 			return reply, f
 		}
 		c.drop(s)
-		if renewed {
+		if renewed || f.Delivery == Unknown {
 			return nil, f
 		}
 		c.interrupted.Raise()
@@ -114,11 +114,11 @@ func (c *Client) post(ctx context.Context, s *session, r *request, id int64) (*m
 }
 
 func (c *Client) readReply(ctx context.Context, resp *http.Response, id int64, isCall bool) (*message, *Error) {
-	body, err := mcpwire.ReadBody(resp, c.maxReply)
+	body, err := mcpwire.ReadBody(resp, c.limit(isCall))
 	if err != nil {
 		return nil, c.broken(ctx, Unknown, err)
 	}
-	reply, err := parseMessage(body, isCall)
+	reply, err := parseMessage(withoutCookies(body, resp), isCall)
 	if err != nil {
 		return nil, malformed(fmt.Errorf("its body of type %q is %w", mcpwire.MediaType(resp), err))
 	}
@@ -131,38 +131,27 @@ func (c *Client) readReply(ctx context.Context, resp *http.Response, id int64, i
 // send makes one HTTP request. net/http repeats a POST only if not a byte of
 // it was written, as long as it has no Idempotency-Key header.
 func (c *Client) send(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, *Error) {
-	const maxRedirects = 3
 	endpoint := c.endpoint.Load()
 	if endpoint == nil {
 		return nil, failure(fault.WorkerUnavailable, NotSent, "the worker's URL must start with http:// or https:// and name a host")
 	}
-	for redirects := 0; ; redirects++ {
-		req := (&http.Request{Method: method, URL: endpoint, Header: header}).WithContext(ctx)
-		if body != nil {
-			req.ContentLength = int64(len(body))
-			req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-			req.Body = io.NopCloser(bytes.NewReader(body))
-		}
-		resp, sent, err := mcpwire.Send(c.transport.RoundTrip, req)
-		if err != nil && sent {
-			return nil, c.broken(ctx, Unknown, err)
-		} else if err != nil {
-			return nil, c.broken(ctx, NotSent, err)
-		}
-		if resp.StatusCode != http.StatusTemporaryRedirect && resp.StatusCode != http.StatusPermanentRedirect {
-			if redirects > 0 && resp.StatusCode < http.StatusMultipleChoices {
-				c.endpoint.Store(endpoint)
-			}
-			return resp, nil
-		}
-		// Python servers send /mcp on to /mcp/. Another origin was not configured, so it gets nothing.
-		resp.Body.Close()
-		next, err := resp.Location()
-		if err != nil || next.Scheme != endpoint.Scheme || next.Host != endpoint.Host || redirects == maxRedirects {
-			return nil, failure(fault.WorkerUnavailable, Refused, "the worker redirects to %q; if that is its address, use it as the worker's URL", resp.Header.Get("Location"))
-		}
-		endpoint = next
+	// The header is copied because the client adds its cookies.
+	req := (&http.Request{Method: method, URL: endpoint, Header: maps.Clone(header)}).WithContext(ctx)
+	if body != nil {
+		req.ContentLength = int64(len(body))
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		req.Body = io.NopCloser(bytes.NewReader(body))
 	}
+	resp, sent, err := mcpwire.Send(c.http.Do, req)
+	if err != nil && sent {
+		return nil, c.broken(ctx, Unknown, err)
+	} else if err != nil {
+		return nil, c.broken(ctx, NotSent, err)
+	}
+	if resp.StatusCode < http.StatusMultipleChoices {
+		c.endpoint.Store(resp.Request.URL) // where a redirect has led
+	}
+	return resp, nil
 }
 
 // tell sends a message that expects no answer. If it is lost, the next request

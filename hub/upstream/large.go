@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"speedwave/hub/budget"
+	"speedwave/hub/mcpwire"
 )
 
 type admitKey struct{}
@@ -17,13 +17,16 @@ func WithAdmission(ctx context.Context, admit func(ctx context.Context, n int) e
 
 // pace applies [WithAdmission] to a response.
 func (c *Client) pace(ctx context.Context, resp *http.Response) error {
-	admit, _ := ctx.Value(admitKey{}).(func(context.Context, int) error)
-	switch {
-	case admit == nil || resp.ContentLength > int64(c.maxReply): // it is refused unread
-	case resp.ContentLength >= 0:
-		return admit(ctx, int(resp.ContentLength))
-	default:
-		resp.Body = budget.Reader(resp.Body, func(n int) error { return admit(ctx, n) })
+	if admit, ok := ctx.Value(admitKey{}).(func(context.Context, int) error); ok {
+		return mcpwire.Pace(resp, c.maxReply, func(n int) error { return admit(ctx, n) })
 	}
 	return nil
+}
+
+// limit returns the most that one message may have. Only a call's reply is admitted, so the others get less.
+func (c *Client) limit(isCall bool) int {
+	if isCall {
+		return c.maxReply
+	}
+	return maxListBytes
 }

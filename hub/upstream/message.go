@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"strconv"
 	"unicode/utf8"
 
@@ -49,4 +50,14 @@ func parseMessage(data []byte, isCall bool) (_ *message, err error) {
 		return nil, errNotRPC
 	}
 	return m, nil
+}
+
+// withoutCookies keeps a cookie that the worker echoes from reaching a script.
+func withoutCookies(data []byte, resp *http.Response) []byte {
+	for _, cookie := range mcpwire.Cookies(resp) {
+		if bytes.Contains(data, []byte(cookie)) {
+			data = bytes.ReplaceAll(data, []byte(cookie), []byte("[COOKIE]"))
+		}
+	}
+	return data
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -63,19 +64,20 @@ func newSession(revision, id string) *session {
 
 func (s *session) stateless() bool { return s.revision == statelessRevision }
 
-// disowned reports whether an HTTP refusal says that the worker does not know
-// this session. The specification asks for 404; servers built on the
-// TypeScript and Python SDKs answer 400 with words to that effect. The same
-// words prove nothing in the answer to a request that was dispatched, where they
-// may be the tool's own.
-func (s *session) disowned(status int, detail string, dispatched bool) bool {
-	if status == http.StatusNotFound {
-		return s.id != ""
+// aboutSession matches the words in which servers turn away a session that they have forgotten, or its revision.
+var aboutSession = regexp.MustCompile(`(?i)session|not initiali[sz]ed|initiali[sz]e request|protocol version`)
+
+// refusesPing tells a forgotten session from a tool's own failure, which may read the same. The specification asks
+// for a 404, but servers also answer 400, 401, 422, 5xx and JSON-RPC errors. A ping runs no tool, so if it gets the
+// very same refusal, that comes from the session.
+func (c *Client) refusesPing(ctx context.Context, s *session, f *Error) bool {
+	if s.stateless() || !f.suspect {
+		return false
 	}
-	detail = strings.ToLower(detail)
-	return status == http.StatusBadRequest && !dispatched && slices.ContainsFunc(
-		[]string{"session id", "session-id", "invalid session", "session not found", "not initialized", "protocol version"},
-		func(words string) bool { return strings.Contains(detail, words) })
+	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
+	defer cancel()
+	_, again := c.exchange(ctx, s, &request{method: "ping"})
+	return again != nil && again.Message == f.Message
 }
 
 // connect returns the current session, or opens one. Callers share a
@@ -108,7 +110,7 @@ func (c *Client) connect(ctx context.Context) (*session, *Error) {
 	case result := <-done:
 		if cause, failed := errors.AsType[*Error](result.Err); failed {
 			f := failure(fault.WorkerUnavailable, NotSent, "%s", cause.Message)
-			f.Starting = cause.Starting
+			f.Starting, f.Lasting, f.Retryable = cause.Starting, cause.Lasting, !cause.Lasting
 			return nil, f
 		}
 		return result.Val.(*session), nil

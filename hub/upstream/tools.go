@@ -56,8 +56,8 @@ func (c *Client) ListTools(ctx context.Context) (Listing, error) {
 		if f != nil {
 			return Listing{}, f
 		}
-		stuck := cursors[p.NextCursor]
-		for _, raw := range p.Tools {
+		stuck, cut := cursors[p.NextCursor], entries+len(p.Tools) > maxTools
+		for _, raw := range p.Tools[:min(len(p.Tools), maxTools-entries)] {
 			size += len(raw)
 			entries++
 			tool, err := parseTool(raw)
@@ -77,7 +77,7 @@ func (c *Client) ListTools(ctx context.Context) (Listing, error) {
 
 		var reason string
 		switch {
-		case cursor == "":
+		case cursor == "" && !cut:
 			return l, nil
 		case stuck:
 			reason = "the worker repeated a cursor, so its list never ends"
@@ -91,9 +91,22 @@ func (c *Client) ListTools(ctx context.Context) (Listing, error) {
 	}
 }
 
+// A page holds no more entries than it takes to tell that there are too many.
 type page struct {
-	Tools      []json.RawMessage
+	Tools      [][]byte
 	NextCursor string
+}
+
+func (p *page) readMember(r *mcpwire.Reader, name []byte) {
+	if string(name) == "tools" && r.Peek() != 'n' {
+		r.Items(func() {
+			if entry := r.Value(); len(p.Tools) <= maxTools {
+				p.Tools = append(p.Tools, bytes.Clone(entry))
+			}
+		})
+	} else if value := r.Value(); string(name) == "nextCursor" {
+		p.NextCursor = mcpwire.Text(value)
+	}
 }
 
 func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
@@ -110,11 +123,15 @@ func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
 		go c.farewell(held)
 		reply, f = c.do(ctx, r)
 	}
+	if f != nil && f.Code == fault.LimitExceeded {
+		f.Message = fmt.Sprintf("the worker's list of tools is larger than %d MB", maxListBytes>>20)
+	}
 	if f != nil {
 		return page{}, f
 	}
 	var p page
-	if err := json.Unmarshal(reply.Result, &p); err != nil {
+	read := func(r *mcpwire.Reader) { r.Members(func(name []byte) { p.readMember(r, name) }) }
+	if _, err := mcpwire.Walk(reply.Result, read); err != nil {
 		return page{}, failure(fault.WorkerUnavailable, Refused, "the worker's answer to tools/list is not a list of tools")
 	}
 	return p, nil

@@ -74,7 +74,7 @@ func (c *Client) listenOnce(s *session) bool {
 	if s.listChanged {
 		c.changed.Raise()
 	}
-	reply, _ := c.follow(s, new(position), resp.Body, id, false) // how it ended makes no difference
+	reply, _ := c.follow(s, new(position), resp, id, false) // how it ended makes no difference
 	if s.ctx.Err() == nil {
 		c.interrupted.Raise()
 	}

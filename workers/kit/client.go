@@ -70,7 +70,7 @@ func (e Env) Connect(remote Remote) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", remote.Setting, err)
 	}
-	roots, err := trustedRoots(e.Settings[CAFile.Name])
+	roots, err := TrustedRoots(e.Settings[CAFile.Name])
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", CAFile.Name, err)
 	}
@@ -90,9 +90,9 @@ func (e Env) Connect(remote Remote) (*Client, error) {
 	return c, nil
 }
 
-// trustedRoots adds the certificates in a file to the system's. Without a file
+// TrustedRoots adds the certificates in a file to the system's. Without a file
 // it returns nil, and the system's are loaded only when TLS is first used.
-func trustedRoots(path string) (*x509.CertPool, error) {
+func TrustedRoots(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}

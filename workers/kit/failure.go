@@ -7,11 +7,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"html"
 	"io/fs"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -100,24 +98,8 @@ func (c *Client) StatusError(response *http.Response, detail string) *Error {
 	return failure
 }
 
-var (
-	wantedScope = regexp.MustCompile(`\bscope"?\s*[=:]\s*"([^"]{1,200})"`)
-	// bodyMessage finds the reason in JSON, a WebDAV error, a web page or a short plain text.
-	bodyMessage = regexp.MustCompile(`(?i)"(?:message|error_description|detail)"\s*:\s*"((?:[^"\\]|\\.)+)"|` +
-		`<(?:\w+:)?(?:message|title)>([^<]+)<|^([^<{\[]{1,300})$`)
-)
-
 func messageOf(response *http.Response) string {
-	found := bodyMessage.FindStringSubmatch(bodyStart(response))
-	if found == nil {
-		return ""
-	}
-	return text.Head(strings.Join(strings.Fields(html.UnescapeString(strings.Join(found[1:], ""))), " "), 300)
-}
-
-func bodyStart(response *http.Response) string {
-	body := Body(response)
-	return string(body[:min(len(body), 16<<10)])
+	return text.Head(mcpwire.ComplaintOf(response.Header, Body(response)).Reason, 300)
 }
 
 // otherCause explains a refusal that neither a wrong credential nor a missing permission has caused.
@@ -126,18 +108,18 @@ func (c *Client) otherCause(response *http.Response) string {
 	if status != http.StatusUnauthorized && status != http.StatusForbidden {
 		return ""
 	}
-	challenges := strings.Join(response.Header.Values("WWW-Authenticate"), ", ")
-	said := challenges + bodyStart(response)
+	said := mcpwire.ComplaintOf(response.Header, Body(response))
+	challenges := said.Challenge
 	asks := func(scheme string) bool { return strings.Contains(strings.ToLower(challenges), scheme) }
 	sent, _, _ := strings.Cut(request.Header.Get("Authorization"), " ")
 	// The worker's own credential is a password if it travels in that header. Redmine names its realm "Redmine API".
 	byPassword := sent != "" && c.authorization == ""
 	forOurKey := !byPassword && (asks("bearer") || asks(strings.ToLower(c.remote.Name)+` api"`))
 	switch {
-	case strings.Contains(said, "insufficient_scope"):
+	case said.LacksScope():
 		scope := "a scope"
-		if found := wantedScope.FindStringSubmatch(said); found != nil {
-			scope = fmt.Sprintf("the scope %q", found[1])
+		if wanted := said.Param("scope"); wanted != "" {
+			scope = fmt.Sprintf("the scope %q", text.Head(wanted, 200))
 		}
 		return fmt.Sprintf("the %s lacks %s; make one that has it, and %s",
 			c.remote.Secret, scope, tokens.Replace(c.worker, c.remote.Secret))

@@ -70,6 +70,11 @@ func NewScrubber(secrets ...string) *Scrubber {
 	return s
 }
 
+// With returns a scrubber that also removes more.
+func (s *Scrubber) With(more ...string) *Scrubber {
+	return NewScrubber(slices.Concat(s.secrets, more)...)
+}
+
 func isScheme(header string) bool {
 	scheme, _, _ := strings.Cut(strings.ToLower(header), " ")
 	return scheme == "bearer" || scheme == "basic" || scheme == "token"

@@ -11,8 +11,6 @@ import (
 	"net/url"
 	"strconv"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/auth"
 )
 
 // callback is the loopback page that the browser returns to.
@@ -20,10 +18,6 @@ type callback struct {
 	url      string
 	open     func(url string)
 	listener net.Listener
-
-	// opened is set once the user was sent off, asking for resource.
-	opened   bool
-	resource string
 }
 
 func listenForCallback(port int, open func(string)) (*callback, error) {
@@ -34,21 +28,18 @@ func listenForCallback(port int, open func(string)) (*callback, error) {
 	return &callback{url: "http://" + listener.Addr().String() + "/callback", open: open, listener: listener}, nil
 }
 
-func (c *callback) close() { c.listener.Close() }
-
-// fetch sends the user to the consent page and returns the code they come back with.
-func (c *callback) fetch(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
-	page, err := url.Parse(args.URL)
+// fetch sends the user to the consent page and returns what they come back with, which has a code.
+func (c *callback) fetch(ctx context.Context, address string) (url.Values, error) {
+	page, err := url.Parse(address)
 	if err != nil || !safeToOpen(page) {
 		return nil, errors.New("its login page is not an https address")
 	}
-	c.opened, c.resource = true, page.Query().Get("resource")
 	answers := make(chan url.Values, 1)
 	server := &http.Server{Handler: callbackPage(page.Query().Get("state"), answers), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(c.listener) }()
 	defer server.Close()
 
-	c.open(args.URL)
+	c.open(address)
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
@@ -56,7 +47,7 @@ func (c *callback) fetch(ctx context.Context, args *auth.AuthorizationArgs) (*au
 		if answer.Get("code") == "" {
 			return nil, fmt.Errorf("access was not granted: %s %s", answer.Get("error"), answer.Get("error_description"))
 		}
-		return &auth.AuthorizationResult{Code: answer.Get("code"), State: answer.Get("state"), Iss: answer.Get("iss")}, nil
+		return answer, nil
 	}
 }
 

@@ -28,8 +28,9 @@ const (
 type grant struct {
 	Version int `json:"version"`
 	// Origin is the only server that the access token is sent to.
-	Origin   string `json:"origin"`
-	Resource string `json:"resource"`
+	Origin   string   `json:"origin"`
+	Resource string   `json:"resource"`
+	Scopes   []string `json:"scopes,omitempty"`
 
 	TokenURL     string `json:"token_url"`
 	ClientID     string `json:"client_id"`
@@ -43,7 +44,15 @@ type grant struct {
 	Expiry       time.Time `json:"expiry,omitzero"`
 }
 
-var clientAuthNames = [...]string{oauth2.AuthStyleAutoDetect: "", oauth2.AuthStyleInParams: "post", oauth2.AuthStyleInHeader: "basic"}
+var authStyles = map[string]oauth2.AuthStyle{"post": oauth2.AuthStyleInParams, "basic": oauth2.AuthStyleInHeader}
+
+// authStyle says how the client names itself at the token endpoint. If the server did not say, both ways are tried.
+func (g *grant) authStyle() oauth2.AuthStyle {
+	if g.ClientSecret == "" {
+		return oauth2.AuthStyleInParams
+	}
+	return authStyles[g.ClientAuth]
+}
 
 // LoggedIn reports whether tokensDir holds a login that is in date or can be renewed.
 func LoggedIn(tokensDir string) bool {
@@ -95,6 +104,11 @@ func (g grant) with(token *oauth2.Token) *grant {
 
 func (g *grant) expired() bool   { return !g.Expiry.IsZero() && time.Now().After(g.Expiry) }
 func (g *grant) renewable() bool { return g.RefreshToken != "" }
+
+// note is the empty file by which the worker tells the host that the server has refused this access token.
+func (g *grant) note(dir string) string {
+	return filepath.Join(dir, fmt.Sprint("refused-", g.Obtained.UnixNano()))
+}
 
 // renewAt leaves time for retries: a third of the token's life, or five minutes.
 func (g *grant) renewAt() time.Time {

@@ -1,15 +1,17 @@
 package remote
 
 import (
-	"bytes"
 	"context"
+	"crypto/rand"
+	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
@@ -35,111 +37,110 @@ type LoginOptions struct {
 	Open func(url string)
 	// Store writes one file into the worker's TokensDir, atomically.
 	Store func(name string, value []byte) error
-	Dial  func(ctx context.Context, network, address string) (net.Conn, error)
+	Dial  forward.Dial
+	// Roots, if set, replace the system's certificate authorities.
+	Roots *x509.CertPool
 }
 
 // Login finds the server's authorization server, has the user consent in a
 // browser, and stores the grant. It waits for the user until ctx ends.
 func Login(ctx context.Context, options LoginOptions) error {
-	target, err := parseURL(options.URL)
+	target, err := url.Parse(options.URL)
 	if err != nil {
-		return err
+		return errors.Unwrap(err) // without the URL, which may hold a key
 	}
-	client := oauthClient(options.Dial)
+	client := oauthClient(options.Dial, options.Roots)
 	defer client.CloseIdleConnections()
-	challenge, err := provoke(ctx, client, target.String())
-	if err != nil {
-		return err
-	}
-	defer challenge.Body.Close()
 	callback, err := listenForCallback(options.CallbackPort, options.Open)
 	if err != nil {
 		return err
 	}
-	defer callback.close()
-
-	var obtained *grant
-	config := options.handlerConfig(callback)
-	config.Client = client
-	config.NewTokenSource = func(_ context.Context, c *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-		obtained = grant{
-			Version: grantVersion, Origin: forward.Origin(target), Resource: callback.resource, TokenURL: c.Endpoint.TokenURL,
-			ClientID: c.ClientID, ClientSecret: c.ClientSecret, ClientAuth: clientAuthNames[c.Endpoint.AuthStyle],
-		}.with(token)
-		return oauth2.StaticTokenSource(token), nil
+	defer callback.listener.Close()
+	obtained, err := options.obtain(ctx, client, target, callback)
+	if err == nil {
+		return obtained.save(options.Store)
+	} else if ctx.Err() != nil {
+		return fmt.Errorf("the login was not completed: %w", context.Cause(ctx))
 	}
-	handler, err := auth.NewAuthorizationCodeHandler(config)
-	if err != nil {
-		return err
+	reason := brief(kit.NewScrubber(options.ClientSecret).Text(err.Error()))
+	if errors.Is(err, errRegistration) {
+		reason += "; register one with the redirect URL http://127.0.0.1:PORT/callback, " +
+			"and pass --client-id and --callback-port"
 	}
-	if err := handler.Authorize(ctx, &http.Request{URL: target}, challenge); err != nil {
-		if ctx.Err() != nil {
-			return fmt.Errorf("the login was not completed: %w", context.Cause(ctx))
-		}
-		reason := brief(kit.NewScrubber(options.ClientSecret).Text(err.Error()))
-		if !callback.opened && options.ClientID == "" {
-			reason += "; if the server does not register clients by itself, register one with the redirect URL " +
-				"http://127.0.0.1:PORT/callback and pass --client-id and --callback-port"
-		}
-		return fmt.Errorf("log in to %s: %s", target.Host, reason)
-	}
-	return obtained.save(options.Store)
+	return fmt.Errorf("log in to %s: %s", target.Host, reason)
 }
 
-func (o LoginOptions) handlerConfig(callback *callback) *auth.AuthorizationCodeHandlerConfig {
-	config := &auth.AuthorizationCodeHandlerConfig{
-		RedirectURL:              callback.url,
-		AuthorizationCodeFetcher: callback.fetch,
-		RequestRefreshToken:      true,
-		// An issuer that is sent is still compared.
-		AcceptUnadvertisedIss: true,
-	}
-	if len(o.Scopes) > 0 {
-		config.ScopeFilter = func([]string) []string { return o.Scopes }
-	}
-	if o.ClientID == "" {
-		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName:              "Speedwave",
-			RedirectURIs:            []string{callback.url},
-			GrantTypes:              []string{"authorization_code", "refresh_token"},
-			ResponseTypes:           []string{"code"},
-			TokenEndpointAuthMethod: "none",
-		}}
-		return config
-	}
-	config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: o.ClientID}
-	if o.ClientSecret != "" {
-		config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: o.ClientSecret}
-	}
-	return config
-}
-
-// provoke sends a ping without credentials, for the 401 that says where to log
-// in. Whatever else comes back, discovery goes on at the well-known paths.
-func provoke(ctx context.Context, client *http.Client, target string) (*http.Response, error) {
-	ping := mcpwire.Message{ID: []byte("1"), Method: "ping"}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(ping.Encode()))
+// obtain runs the authorization code flow with PKCE. The SDK's own drops metadata that it dislikes without a word.
+func (o LoginOptions) obtain(ctx context.Context, client *http.Client, target *url.URL, back *callback) (*grant, error) {
+	found, err := discover(ctx, client, target)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", mcpwire.Accept)
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w", request.URL.Host, errors.Unwrap(err))
+	server := found.authority
+	g := grant{Version: grantVersion, Origin: mcpwire.Origin(target), Resource: found.resource, Scopes: found.scopes}
+	g.TokenURL, g.ClientID, g.ClientSecret = server.TokenEndpoint, o.ClientID, o.ClientSecret
+	if len(o.Scopes) > 0 {
+		g.Scopes = strings.Fields(strings.Join(o.Scopes, " "))
 	}
-	response.Body.Close()
-	return &http.Response{StatusCode: http.StatusUnauthorized, Header: response.Header, Body: http.NoBody}, nil
+	if slices.Contains(server.ScopesSupported, "offline_access") && !slices.Contains(g.Scopes, "offline_access") {
+		g.Scopes = append(g.Scopes, "offline_access")
+	}
+	methods := server.TokenEndpointAuthMethodsSupported
+	if g.ClientID == "" {
+		registered, err := register(ctx, client, server.RegistrationEndpoint, back.url)
+		if err != nil {
+			return nil, fmt.Errorf("%s%w: %w", found.guessed, errRegistration, err)
+		}
+		g.ClientID, g.ClientSecret = registered.ClientID, registered.ClientSecret
+		methods = []string{registered.TokenEndpointAuthMethod}
+	}
+	for _, style := range []string{"basic", "post"} {
+		if slices.Contains(methods, "client_secret_"+style) {
+			g.ClientAuth = style
+		}
+	}
+
+	config := oauth2.Config{
+		ClientID: g.ClientID, ClientSecret: g.ClientSecret, RedirectURL: back.url, Scopes: g.Scopes,
+		Endpoint: oauth2.Endpoint{AuthURL: server.AuthorizationEndpoint, TokenURL: g.TokenURL, AuthStyle: g.authStyle()},
+	}
+	verifier, resource := oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", g.Resource)
+	answer, err := back.fetch(ctx, config.AuthCodeURL(rand.Text(), oauth2.S256ChallengeOption(verifier), resource))
+	if err != nil {
+		return nil, err
+	}
+	// RFC 9207: an issuer that is sent or promised must be the one that was asked.
+	if iss := answer.Get("iss"); iss != server.Issuer && (iss != "" || server.AuthorizationResponseIssParameterSupported) {
+		return nil, fmt.Errorf("the answer's issuer %q does not match expected issuer %q", iss, server.Issuer)
+	}
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, client)
+	token, err := config.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(verifier), resource)
+	if err != nil {
+		return nil, fmt.Errorf("ask for a token: %w", err)
+	}
+	return g.with(token), nil
+}
+
+var errRegistration = errors.New("no client could be registered")
+
+func register(ctx context.Context, client *http.Client, at, redirect string) (*oauthex.ClientRegistrationResponse, error) {
+	if at == "" {
+		return nil, errors.New("the server does not offer that")
+	}
+	return oauthex.RegisterClient(ctx, at, &oauthex.ClientRegistrationMetadata{
+		ClientName: "Speedwave", ApplicationType: "native", RedirectURIs: []string{redirect}, TokenEndpointAuthMethod: "none",
+		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
+	}, client)
 }
 
 // oauthClient follows no redirect to another origin with a code or token in hand.
-func oauthClient(dial forward.Dial) *http.Client {
+func oauthClient(dial forward.Dial, roots *x509.CertPool) *http.Client {
 	return &http.Client{
-		Transport: forward.Transport(dial),
+		Transport: forward.Transport(dial, roots),
 		Timeout:   30 * time.Second,
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			discovery := via[0].Method == http.MethodGet && next.URL.Scheme == "https"
-			if len(via) > 5 || (!discovery && forward.Origin(next.URL) != forward.Origin(via[0].URL)) {
+			if len(via) > 5 || (!discovery && mcpwire.Origin(next.URL) != mcpwire.Origin(via[0].URL)) {
 				return http.ErrUseLastResponse
 			}
 			return nil

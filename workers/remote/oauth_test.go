@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -16,12 +17,12 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"speedwave/workers/remote/remotetest"
+	"speedwave/hub/upstream"
 )
 
-func (f folder) login(t *testing.T, server *remotetest.Server) {
+func (f folder) login(t *testing.T, server *Server) {
 	t.Helper()
-	if err := Login(t.Context(), LoginOptions{URL: server.URL, Open: remotetest.Consent, Store: f.store}); err != nil {
+	if err := Login(t.Context(), LoginOptions{URL: server.URL, Open: consent, Store: f.store}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -48,7 +49,7 @@ func (f folder) sleep(t *testing.T) {
 func (f folder) keepFresh(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { KeepFresh(ctx, RefreshOptions{TokensDir: string(f), Store: f.store}) })
+	running.Go(func() { KeepFresh(ctx, RefreshOptions{TokensDir: string(f), NotesDir: string(f), Store: f.store}) })
 	t.Cleanup(func() {
 		stop()
 		running.Wait()
@@ -57,7 +58,7 @@ func (f folder) keepFresh(t *testing.T) {
 
 // refresher returns one that a test moves on by hand.
 func (f folder) refresher() *refresher {
-	return &refresher{RefreshOptions: RefreshOptions{TokensDir: string(f), Store: f.store}, client: oauthClient(nil)}
+	return &refresher{RefreshOptions: RefreshOptions{TokensDir: string(f), Store: f.store}, client: oauthClient(nil, nil)}
 }
 
 // catchUp runs all that is due, without waiting out a pause.
@@ -70,9 +71,9 @@ func (r *refresher) catchUp(t *testing.T) {
 	}
 }
 
-func oauthWorker(t *testing.T, lifetime time.Duration) (*remotetest.Server, folder, string) {
+func oauthWorker(t *testing.T, lifetime time.Duration) (*Server, folder, string) {
 	t.Parallel()
-	server, dir := remotetest.New(t, lifetime), folder(t.TempDir())
+	server, dir := newServer(t, lifetime), folder(t.TempDir())
 	return server, dir, serve(t, Options{URL: server.URL, TokensDir: string(dir), OAuth: true})
 }
 
@@ -91,13 +92,13 @@ func TestLogin(t *testing.T) {
 	other := listen(t, func(http.ResponseWriter, *http.Request) { t.Error("the token went to another server") })
 	mustContain(t, whoami(t, serve(t, Options{URL: other, TokensDir: string(dir), OAuth: true})), "the login is for")
 	server.Revoke()
-	mustContain(t, whoami(t, worker), "(HTTP 401); run: speedwave worker login crm")
+	mustContain(t, whoami(t, worker), "refused the credentials; run: speedwave worker login crm")
 }
 
 func TestLoginWithARegisteredClient(t *testing.T) {
 	server, dir, worker := oauthWorker(t, time.Hour)
-	server.Change(func(s *remotetest.State) { s.NoRegistration = true })
-	options := LoginOptions{URL: server.URL, Open: remotetest.Consent, Store: dir.store}
+	server.Change(func(s *State) { s.NoRegistration = true })
+	options := LoginOptions{URL: server.URL, Open: consent, Store: dir.store}
 	mustContain(t, Login(t.Context(), options), "--client-id")
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -133,7 +134,7 @@ func TestCallbackAnswers(t *testing.T) {
 		"&code=guessed":                  "invalid_grant",
 		"&code=c&iss=http://127.0.0.1:1": "does not match expected issuer",
 	} {
-		mustContain(t, login(t.Context(), func(_, back, state string) { remotetest.Consent(back + "?state=" + state + answer) }), want)
+		mustContain(t, login(t.Context(), func(_, back, state string) { consent(back + "?state=" + state + answer) }), want)
 	}
 	ctx, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
@@ -142,8 +143,8 @@ func TestCallbackAnswers(t *testing.T) {
 		t.Error("a failed login was stored")
 	}
 	if err := login(t.Context(), func(page, back, _ string) {
-		remotetest.Consent(back + "?state=stale&code=old")
-		remotetest.Consent(page)
+		consent(back + "?state=stale&code=old")
+		consent(page)
 	}); err != nil {
 		t.Errorf("a stale tab spoiled the login: %v", err)
 	}
@@ -209,9 +210,9 @@ func TestRenewalSurvivesAnOutageAndAFullDisk(t *testing.T) {
 	dir.sleep(t)
 	old := dir.grant(t)
 
-	server.Change(func(s *remotetest.State) { s.Outage = true })
+	server.Change(func(s *State) { s.Outage = true })
 	r.catchUp(t)
-	server.Change(func(s *remotetest.State) { s.Outage = false })
+	server.Change(func(s *State) { s.Outage = false })
 	r.Store = func(string, []byte) error { return errors.New("disk full") }
 	r.catchUp(t)
 	r.catchUp(t)
@@ -258,4 +259,89 @@ func TestRevokedLoginIsNotRetried(t *testing.T) {
 	dir.sleep(t)
 	r.catchUp(t)
 	mustContain(t, whoami(t, worker), authorized)
+}
+
+// renewing serves a logged-in worker beside its refresher.
+func renewing(t *testing.T) (*Server, folder, string) {
+	t.Parallel()
+	server, dir := newServer(t, time.Hour), folder(t.TempDir())
+	dir.login(t, server)
+	dir.keepFresh(t)
+	return server, dir, serve(t, Options{URL: server.URL, TokensDir: string(dir), NotesDir: string(dir), OAuth: true})
+}
+
+func TestCallsThatMeetADeadTokenShareOneRenewal(t *testing.T) {
+	server, dir, worker := renewing(t)
+	for round := 1; round <= 2; round++ {
+		server.Change(func(*State) { clear(server.access) })
+		var calls sync.WaitGroup
+		for range 8 {
+			calls.Go(func() { mustContain(t, whoami(t, worker), authorized) })
+		}
+		calls.Wait()
+		if state := server.State(); state.Refreshes != round || state.Refusals != 0 {
+			t.Errorf("round %d: the server is at %+v", round, state)
+		}
+	}
+	server.Revoke()
+	mustContain(t, whoami(t, worker), "run: speedwave worker login crm")
+	if left, _ := filepath.Glob(filepath.Join(string(dir), "refused-*")); len(left) > 0 {
+		t.Errorf("notes are left: %q", left)
+	}
+}
+
+func TestAServerThatRefusesEveryTokenCostsOneRenewal(t *testing.T) {
+	server, _, worker := renewing(t)
+	server.Change(func(s *State) { s.Challenge = `Bearer error="invalid_token", error_description="wrong audience"` })
+	for range 3 {
+		mustContain(t, whoami(t, worker), "wrong audience; it refused the credentials; run: speedwave worker login crm")
+	}
+	if state := server.State(); state.Refreshes != 1 {
+		t.Errorf("the server is at %+v", state)
+	}
+}
+
+func TestALackingScopeIsNamedWithTheLoginThatAddsIt(t *testing.T) {
+	server, dir, worker := renewing(t)
+	hub := upstream.New(worker, nil)
+	hub.Own = true
+	defer hub.Close()
+	if _, err := hub.ListTools(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	server.Change(func(s *State) { s.Challenge = `Bearer error="insufficient_scope", scope="files:write"` })
+	_, failure := hub.Call(t.Context(), &upstream.Tool{Name: "whoami"}, nil)
+	const scopes = "files:write offline_access read"
+	mustContain(t, failure, "run: speedwave worker login crm --scope '"+scopes+"'")
+	if failure.Retryable || server.State().Refreshes != 0 {
+		t.Errorf("got %+v, and the server is at %+v", failure, server.State())
+	}
+	err := Login(t.Context(), LoginOptions{URL: server.URL, Scopes: []string{scopes}, Open: consent, Store: dir.store})
+	if got := server.State().Scope; err != nil || got != scopes {
+		t.Errorf("asked for %q, %v", got, err)
+	}
+}
+
+func TestResourceMetadata(t *testing.T) {
+	server, dir, _ := oauthWorker(t, time.Hour)
+	origin := strings.TrimSuffix(server.URL, "/mcp")
+	for _, c := range []struct{ query, resource, issuer, fails string }{
+		{resource: server.URL + "/"},
+		{resource: origin},
+		{resource: origin + "/"},
+		{resource: strings.Replace(server.URL, "http", "HTTP", 1)},
+		{query: "?team=1"},
+		{issuer: server.issuer + "/"},
+		{resource: origin + "/m", fails: "resource metadata is for"},
+		{resource: origin + "/mcp/admin", fails: "resource metadata is for"},
+		{resource: server.issuer + "/mcp", fails: "resource metadata is for"},
+		{resource: strings.Repeat("x", maxMetadata), fails: "too large"},
+		{issuer: server.issuer + "/other", fails: "does not match issuer"},
+	} {
+		server.Change(func(s *State) { s.Resource, s.Issuer = c.resource, c.issuer })
+		err := Login(t.Context(), LoginOptions{URL: server.URL + c.query, Open: consent, Store: dir.store})
+		if (err == nil) != (c.fails == "") || !strings.Contains(fmt.Sprint(err), c.fails) {
+			t.Errorf("%.80v: %v", c, err)
+		}
+	}
 }

@@ -2,11 +2,12 @@ package remote
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"speedwave/workers/internal/forward"
 	"speedwave/workers/kit"
 )
 
@@ -27,17 +29,21 @@ const (
 // RefreshOptions says which login to keep in date.
 type RefreshOptions struct {
 	TokensDir string
+	// NotesDir is the worker's [Options.NotesDir].
+	NotesDir string
 	// Store writes one file into TokensDir, atomically.
 	Store func(name string, value []byte) error
-	Dial  func(ctx context.Context, network, address string) (net.Conn, error)
+	Dial  forward.Dial
+	// Roots, if set, replace the system's certificate authorities.
+	Roots *x509.CertPool
 	Log   zerolog.Logger
 }
 
-// KeepFresh renews the login in TokensDir before it expires, until ctx ends.
+// KeepFresh renews the login in TokensDir before it expires and when the worker says that it was refused, until ctx ends.
 // It outlasts a missing login and an unreachable server.
 // Only one may run per folder, because a refresh token may be good for one use.
 func KeepFresh(ctx context.Context, options RefreshOptions) {
-	r := &refresher{RefreshOptions: options, client: oauthClient(options.Dial)}
+	r := &refresher{RefreshOptions: options, client: oauthClient(options.Dial, options.Roots)}
 	defer r.client.CloseIdleConnections()
 	for {
 		wait := r.step(ctx)
@@ -74,7 +80,11 @@ func (r *refresher) step(ctx context.Context) time.Duration {
 	if g.AccessToken != r.stored {
 		r.stored, r.unsaved, r.pause, r.retryAt = g.AccessToken, nil, 0, time.Time{}
 	}
-	if wait := max(time.Until(g.renewAt()), time.Until(r.retryAt)); wait > 0 {
+	due := g.renewAt()
+	if _, err := os.Lstat(g.note(r.NotesDir)); err == nil {
+		due = time.Time{}
+	}
+	if wait := max(time.Until(due), time.Until(r.retryAt)); wait > 0 {
 		return min(wait, checkEvery)
 	}
 	if r.unsaved == nil {
@@ -82,6 +92,7 @@ func (r *refresher) step(ctx context.Context) time.Duration {
 			return 0 // read the file again: the user may have logged in meanwhile
 		}
 	} else if err = r.unsaved.save(r.Store); err == nil {
+		_ = os.Remove(g.note(r.NotesDir)) // most often there is none
 		r.stored, r.unsaved = "", nil
 		return checkEvery / 10
 	}
@@ -96,11 +107,8 @@ func (r *refresher) renew(ctx context.Context, g *grant) (*grant, error) {
 	// The library's own refresh cannot name the resource, as MCP requires.
 	request := clientcredentials.Config{
 		ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL,
-		AuthStyle:      oauth2.AuthStyle(max(slices.Index(clientAuthNames[:], g.ClientAuth), 0)),
+		AuthStyle:      g.authStyle(),
 		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.RefreshToken}, "resource": {g.Resource}},
-	}
-	if g.ClientSecret == "" {
-		request.AuthStyle = oauth2.AuthStyleInParams
 	}
 	// Giving up half way could lose the only valid refresh token.
 	token, err := request.Token(context.WithValue(context.WithoutCancel(ctx), oauth2.HTTPClient, r.client))

@@ -3,22 +3,25 @@
 //
 // The worker only reads its credentials, afresh for each request. With OAuth,
 // the host writes them: Login obtains a grant, and KeepFresh renews it before
-// it expires. Credentials go to the configured origin and nowhere else, are
-// removed from what comes back, and no call is sent twice.
+// it expires or when the server refuses it. Credentials go to the configured
+// origin and nowhere else, and are removed from what comes back. A call is sent
+// again only if the server refused its token.
 package remote
 
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -34,6 +37,11 @@ import (
 // as it must after the machine has slept.
 const renewalWait = 10 * time.Second
 
+// renewalPause keeps a server that refuses even a fresh token from costing a renewal for each call.
+const renewalPause = 10 * time.Second
+
+var errNotRenewed = errors.New("the access token is no longer good and could not be renewed yet")
+
 // Options says which server to call, and with what.
 type Options struct {
 	// Name is the worker's, for messages that name a command.
@@ -48,7 +56,11 @@ type Options struct {
 	PlainHeaders map[string]string
 	// OAuth sends the token that Login stored in TokensDir.
 	OAuth bool
-	Dial  func(ctx context.Context, network, address string) (net.Conn, error)
+	// NotesDir is a folder in which the worker can ask [KeepFresh] for another token.
+	NotesDir string
+	Dial     forward.Dial
+	// Roots, if set, replace the system's certificate authorities.
+	Roots *x509.CertPool
 	Log   zerolog.Logger
 }
 
@@ -56,40 +68,24 @@ type worker struct {
 	Options
 	origin string
 	server *forward.Server
+	// inVain is when the server last refused a token that was fresh from a renewal, in Unix seconds.
+	inVain atomic.Int64
 }
 
-// New returns a handler that forwards MCP requests at /mcp to the server.
+// New returns a handler that forwards MCP requests to the server. The config has checked the URL and the headers.
 func New(options Options) (http.Handler, error) {
-	target, err := parseURL(options.URL)
+	target, err := url.Parse(options.URL)
 	if err != nil {
 		return nil, err
 	}
-	for header := range options.Headers {
-		if !httpguts.ValidHeaderFieldName(header) {
-			return nil, fmt.Errorf("headers: %q is not the name of a header", header)
-		}
-		if options.OAuth && strings.EqualFold(header, "Authorization") {
-			return nil, errors.New("headers.Authorization: OAuth fills this header; use one of the two")
-		}
-	}
+	server := forward.NewServer(options.URL, forward.Transport(options.Dial, options.Roots))
 	mux := http.NewServeMux()
-	mux.Handle("/mcp", &worker{Options: options, origin: forward.Origin(target), server: forward.NewServer(target.String(), forward.Transport(options.Dial))})
+	mux.Handle("/mcp", &worker{Options: options, origin: mcpwire.Origin(target), server: server})
 	return mux, nil
 }
 
-func parseURL(text string) (*url.URL, error) {
-	target, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || (target.Scheme != "http" && target.Scheme != "https") || target.Host == "" {
-		return nil, errors.New("url: must be a whole address, such as https://mcp.example.com/mcp")
-	}
-	if target.User != nil {
-		return nil, errors.New("url: holds a user or password; give it as a secret for the Authorization header")
-	}
-	return target, nil
-}
-
 func (w *worker) ServeHTTP(response http.ResponseWriter, request *http.Request) {
-	credentials, err := w.credentials(request.Context())
+	credentials, err := w.credentials(request.Context(), nil)
 	if err == nil {
 		err = w.server.Forward(response, request, credentials)
 	}
@@ -99,8 +95,9 @@ func (w *worker) ServeHTTP(response http.ResponseWriter, request *http.Request) 
 	}
 }
 
-func (w *worker) credentials(ctx context.Context) (forward.Credentials, error) {
-	credentials := forward.Credentials{Header: http.Header{}, Fix: "run: " + w.loginCommand()}
+// credentials returns those for one request, with another login than the one that was refused.
+func (w *worker) credentials(ctx context.Context, refused *grant) (forward.Credentials, error) {
+	credentials := forward.Credentials{Header: http.Header{}}
 	for header, value := range w.PlainHeaders {
 		credentials.Header.Set(header, value)
 	}
@@ -130,16 +127,49 @@ func (w *worker) credentials(ctx context.Context) (forward.Credentials, error) {
 		credentials.Header.Set(header, value)
 	}
 	if w.OAuth {
-		g, err := w.currentGrant(ctx)
-		if err != nil {
-			return credentials, fmt.Errorf("%w; run: %s", err, w.loginCommand())
+		g, err := w.currentGrant(ctx, refused)
+		if errors.Is(err, errNotRenewed) {
+			return credentials, fmt.Errorf("%w; see `speedwave logs`, or run: %s", err, w.loginCommand())
+		} else if err != nil {
+			return credentials, &mcpwire.Failure{Code: mcpwire.CodeUnusable, Reason: err.Error() + "; run: " + w.loginCommand()}
 		}
+		credentials.Renew = func() (*forward.Credentials, error) { return w.renew(ctx, g, refused != nil) }
+		credentials.Widen = func(scope string) string { return "run: " + w.loginCommand() + scopeFlag(g, scope) }
 		secrets = append(secrets, g.AccessToken, g.RefreshToken, g.ClientSecret)
 		credentials.Header.Set("Authorization", "Bearer "+g.AccessToken)
 		credentials.Fix = "run: " + w.loginCommand()
 	}
 	credentials.Scrubber = kit.NewScrubber(secrets...)
 	return credentials, nil
+}
+
+// renew has the host replace a login that the server has refused, and waits for that, once for a request.
+func (w *worker) renew(ctx context.Context, refused *grant, again bool) (*forward.Credentials, error) {
+	if again {
+		w.inVain.Store(time.Now().Unix())
+	}
+	// A worker without a name is only being tried, and has no refresher.
+	if again || time.Since(time.Unix(w.inVain.Load(), 0)) < renewalPause || w.Name == "" || w.NotesDir == "" {
+		return nil, nil
+	}
+	note := refused.note(w.NotesDir)
+	if err := cmp.Or(os.MkdirAll(w.NotesDir, 0o700), os.WriteFile(note, nil, 0o600)); err != nil {
+		return nil, fmt.Errorf("ask for a new access token: %w", err)
+	}
+	credentials, err := w.credentials(ctx, refused)
+	if !errors.Is(err, errNotRenewed) {
+		_ = os.Remove(note) // another call may have done so
+	}
+	return &credentials, err
+}
+
+// scopeFlag asks for the scopes that a login has and those that it lacks, as the flag replaces them all.
+func scopeFlag(g *grant, lacking string) string {
+	scopes := slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.Scopes, strings.Fields(lacking)))))
+	if lacking == "" || strings.ContainsAny(lacking, "'`") {
+		return " --scope SCOPE"
+	}
+	return " --scope '" + strings.Join(scopes, " ") + "'"
 }
 
 var placeholder = regexp.MustCompile(`\$\{([\w-]+)\}`)
@@ -164,8 +194,8 @@ func (w *worker) fillURL(credentials *forward.Credentials) (secrets []string, er
 
 func (w *worker) loginCommand() string { return "speedwave worker login " + cmp.Or(w.Name, "WORKER") }
 
-// currentGrant returns a grant for this server whose access token is in date.
-func (w *worker) currentGrant(ctx context.Context) (*grant, error) {
+// currentGrant returns a grant for this server whose access token is in date, and is not the refused one.
+func (w *worker) currentGrant(ctx context.Context, refused *grant) (*grant, error) {
 	ctx, cancel := context.WithTimeout(ctx, renewalWait)
 	defer cancel()
 	for {
@@ -175,7 +205,7 @@ func (w *worker) currentGrant(ctx context.Context) (*grant, error) {
 			return nil, err
 		case g.Origin != w.origin:
 			return nil, fmt.Errorf("the login is for %s, not %s", g.Origin, w.origin)
-		case !g.expired():
+		case !g.expired() && (refused == nil || !g.Obtained.Equal(refused.Obtained)):
 			return g, nil
 		case !g.renewable():
 			return nil, errors.New("the login has expired")
@@ -183,7 +213,7 @@ func (w *worker) currentGrant(ctx context.Context) (*grant, error) {
 		select {
 		case <-time.After(50 * time.Millisecond):
 		case <-ctx.Done():
-			return nil, errors.New("the access token has expired and could not be renewed yet")
+			return nil, errNotRenewed
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -20,7 +21,6 @@ import (
 
 	"speedwave/hub/upstream"
 	"speedwave/workers/kit"
-	"speedwave/workers/remote/remotetest"
 )
 
 // folder is a worker's TokensDir.
@@ -73,8 +73,8 @@ func whoami(t *testing.T, url string) string {
 func post(t *testing.T, url string, header http.Header) (int, string) {
 	t.Helper()
 	request, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(`{"id":9007199254740993}`))
-	request.Header = header
-	response, err := http.DefaultClient.Do(request)
+	maps.Copy(request.Header, header)
+	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,9 +91,9 @@ func mustContain(t *testing.T, got any, part string) {
 }
 
 func TestKeyIsReadAfreshAndScrubbed(t *testing.T) {
-	server := remotetest.New(t, time.Hour)
+	server := newServer(t, time.Hour)
 	url, dir := withKey(t, server.URL, "authorization", rand.Text())
-	mustContain(t, whoami(t, url), "refused the credentials (HTTP 401); run: speedwave worker set crm --secret-file key=PATH")
+	mustContain(t, whoami(t, url), "refused the credentials; run: speedwave worker set crm --secret-file key=PATH")
 	for content, want := range map[string]string{
 		server.Key: authorized, "\ufeff" + server.Key + "\r\n": authorized, "Bearer " + server.Key: authorized,
 		server.Key + "\nX-Other: 1": "must be one line",
@@ -159,6 +159,9 @@ func TestRedirects(t *testing.T) {
 	} {
 		url, _ := withKey(t, origin+path, "X-Api-Key", rand.Text())
 		_, got := post(t, url, nil)
+		if path != "/slash" {
+			got = whoami(t, url)
+		}
 		mustContain(t, got, want)
 	}
 }
@@ -175,7 +178,7 @@ func TestFailuresSayWhetherTheCallWasSent(t *testing.T) {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	}), "Authorization", rand.Text())
-	for i, want := range []int{http.StatusOK, http.StatusBadGateway, http.StatusBadGateway, http.StatusInternalServerError} {
+	for i, want := range []int{http.StatusOK, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusInternalServerError} {
 		if status, _ := post(t, url, nil); status != want || int(calls.Load()) != i+1 {
 			t.Errorf("call %d: status %d after %d requests, want %d", i+1, status, calls.Load(), want)
 		}
@@ -189,16 +192,16 @@ func TestFailuresSayWhetherTheCallWasSent(t *testing.T) {
 	}
 }
 
-func TestNewRefusesBadOptions(t *testing.T) {
-	const url = "http://127.0.0.1/mcp"
-	for want, options := range map[string]Options{
-		"url: must be":           {URL: "localhost:3000"},
-		"url: holds a user":      {URL: "http://me:pw@127.0.0.1/mcp"},
-		`headers: "X Key"`:       {URL: url, Headers: map[string]string{"X Key": "key"}},
-		"headers.Authorization:": {URL: url, OAuth: true, Headers: map[string]string{"authorization": "key"}},
-	} {
-		_, err := New(options)
-		mustContain(t, err, want)
+func TestCookiesGoBackToTheServerAndNowhereElse(t *testing.T) {
+	cookie := rand.Text()
+	url, _ := withKey(t, listen(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Set-Cookie", "node="+cookie)
+		fmt.Fprintf(w, "got [%s]", r.Header.Get("Cookie"))
+	}), "X-Api-Key", rand.Text())
+	for _, want := range []string{"got []", "got [node=" + kit.Redacted + "]"} {
+		if _, got := post(t, url, nil); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

@@ -36,7 +36,7 @@ func BenchmarkCall(b *testing.B) {
 			w.call("echo", "{}")
 			b.ReportAllocs()
 			for b.Loop() {
-				response, err := w.open(b.Context(), http.MethodPost, "", request)
+				response, err := w.open(b.Context(), http.MethodPost, request)
 				if err != nil || response.StatusCode != http.StatusOK {
 					b.Fatal(response, err)
 				}

@@ -62,7 +62,7 @@ func TestCrashFailsCallsInFlightAndRestarts(t *testing.T) {
 		failures <- failure
 	}()
 	eventually(t, "the call arrives", func() bool { return strings.Contains(w.call("seen", "{}"), "wait") })
-	if status, _ := w.post("", toolCall("crash", "{}")); status != http.StatusBadGateway {
+	if status, _ := w.post(toolCall("crash", "{}")); status != http.StatusBadGateway {
 		t.Errorf("the crash gave status %d", status)
 	}
 	failure := <-failures
@@ -89,7 +89,7 @@ func TestSaysWhyAServerWillNotStart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := wrap(t, test.options)
-			if status, _ := w.post("", toolCall("echo", "{}")); status != http.StatusServiceUnavailable {
+			if status, _ := w.post(toolCall("echo", "{}")); status != http.StatusServiceUnavailable {
 				t.Errorf("got status %d", status)
 			}
 			_, failure := w.hub().Call(t.Context(), &upstream.Tool{Name: "echo"}, nil)

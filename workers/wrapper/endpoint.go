@@ -2,16 +2,13 @@ package wrapper
 
 import (
 	"bytes"
-	"crypto/rand"
-	"encoding/json"
 	"net/http"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
 )
 
-// A session only keeps the request ids of different clients apart. Nothing is
-// stored for it, so it outlives restarts and needs no expiry.
+// Nothing is stored for a session. It only has the hub open the stream that ends with the child.
 const sessionHeader = "Mcp-Session-Id"
 
 // ServeHTTP offers the child as a streamable HTTP server.
@@ -42,11 +39,7 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 	if bytes.ContainsAny(m.Params, "\r\n") {
 		m.Params = mcpwire.JSON(m.Params)
 	}
-	session := r.Header.Get(sessionHeader)
-	if m.ID == nil || m.Method == "" {
-		if m.Method == "notifications/cancelled" {
-			s.cancel(session, m.Params)
-		}
+	if m.ID == nil || m.Method == "" { // the hub cancels a call by hanging up as well
 		w.WriteHeader(http.StatusAccepted)
 		return
 	}
@@ -55,12 +48,12 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 	var answer mcpwire.Message
 	switch {
 	case m.Method == "initialize" && s.greeting != nil:
-		w.Header().Set(sessionHeader, rand.Text())
+		w.Header().Set(sessionHeader, "stdio")
 		answer.Result = s.greeting
 	case m.Method == "server/discover" && s.greeting != nil:
 		answer = mcpwire.Refusal(nil, mcpwire.CodeMethodNotFound, "this server starts with initialize")
 	default:
-		answer, err = s.request(r.Context(), session, m, func(update mcpwire.Message) {
+		answer, err = s.request(r.Context(), m, func(update mcpwire.Message) {
 			out.Send(mcpwire.MessageEvent(s.scrubbed(update)))
 		})
 	}
@@ -72,26 +65,10 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 	out.Finish(http.StatusOK, s.scrubbed(answer))
 }
 
-func (s *stdioServer) cancel(session string, params json.RawMessage) {
-	var target struct {
-		RequestID json.RawMessage `json:"requestId"`
-	}
-	if json.Unmarshal(params, &target) != nil || target.RequestID == nil {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, c := range s.calls {
-		if c.session == session && bytes.Equal(c.clientID, target.RequestID) {
-			c.cancel()
-		}
-	}
-}
-
 // serveChanges streams changes to the list of tools. The stream ends with the
 // child, which tells the hub to look again.
 func (s *stdioServer) serveChanges(w http.ResponseWriter, r *http.Request) {
-	c := &call{listens: true, updates: make(chan mcpwire.Message, 1)}
+	c := &call{updates: make(chan mcpwire.Message, 1)}
 	defer s.register(c)()
 	out := mcpwire.NewReply(w)
 	out.Send(mcpwire.KeepAlive)

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 	case "wrapper":
 		w, _ := New(Options{Command: fake("stubborn")})
 		server, _ := w.await(context.Background(), true)
-		answer, _ := server.(*stdioServer).request(context.Background(), "", mcpwire.Message{Method: "tools/call", Params: json.RawMessage(`{"name":"spawn"}`)}, nil)
+		answer, _ := server.(*stdioServer).request(context.Background(), mcpwire.Message{Method: "tools/call", Params: json.RawMessage(`{"name":"spawn"}`)}, nil)
 		fmt.Println(string(answer.Result))
 		time.Sleep(time.Minute)
 	default:
@@ -111,7 +111,6 @@ func (f *fakeServer) call(m mcpwire.Message) {
 	var params struct {
 		Name      string
 		Arguments json.RawMessage
-		Meta      struct{ ProgressToken json.RawMessage } `json:"_meta"`
 	}
 	_ = json.Unmarshal(m.Params, &params)
 	value := string(params.Arguments)
@@ -130,8 +129,6 @@ func (f *fakeServer) call(m mcpwire.Message) {
 		<-f.released
 	case "release":
 		close(f.released)
-	case "progress":
-		f.say(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":1}}`, params.Meta.ProgressToken)
 	case "change":
 		f.say(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
 	case "ask":

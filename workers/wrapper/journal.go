@@ -2,12 +2,9 @@ package wrapper
 
 import (
 	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -15,6 +12,7 @@ import (
 
 	"speedwave/workers/kit"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/text"
 )
 
@@ -36,16 +34,17 @@ type journal struct {
 }
 
 func (j *journal) copyFrom(output io.Reader) {
-	eachLine(output, maxLogLine, j.note, func(_, _ []byte) { j.noteTooLong() })
-}
-
-func (j *journal) noteTooLong() {
-	j.log.Warn().Msgf("the server printed a line of more than %d KiB, which is left out", maxLogLine>>10)
+	lines := bufio.NewReaderSize(output, maxLogLine)
+	for err := error(nil); err == nil; {
+		var line mcpwire.Line
+		line, err = mcpwire.ReadLine(lines, maxLogLine, nil)
+		j.note(line.Text) // the ends of a dropped line are too long as well
+	}
 }
 
 func (j *journal) note(line []byte) {
 	if len(line) > maxLogLine {
-		j.noteTooLong()
+		j.log.Warn().Msgf("the server printed a line of more than %d KiB, which is left out", maxLogLine>>10)
 		return
 	}
 	// A secret is looked for both before and after the line's characters are changed.
@@ -83,39 +82,4 @@ var colour = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\
 // plain keeps a line from steering the terminal that shows it.
 func plain(line string) string {
 	return text.EscapeLines(strings.TrimRight(colour().ReplaceAllString(line, ""), " \t\r\n"))
-}
-
-// edge is how much of each end of an overlong line is kept.
-const edge = 128
-
-// eachLine passes the lines of r to line, which may keep them. Of one longer
-// than limit, it holds on to no more than the two ends, for overlong.
-func eachLine(r io.Reader, limit int, line func([]byte), overlong func(head, tail []byte)) {
-	reader := bufio.NewReaderSize(r, 64<<10)
-	var held, head []byte
-	for {
-		chunk, err := reader.ReadSlice('\n')
-		if len(held)+len(chunk) > cap(held) {
-			held = slices.Grow(held, len(held)+len(chunk)) // append grows a large slice by only a quarter
-		}
-		held = append(held, chunk...)
-		if len(held) > limit && head == nil {
-			head = bytes.Clone(held[:edge])
-		}
-		if head != nil {
-			held = bytes.Clone(held[len(held)-edge:])
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-			continue
-		case head != nil:
-			overlong(head, held)
-		case len(held) > 0:
-			line(held)
-		}
-		if err != nil {
-			return
-		}
-		held, head = nil, nil
-	}
 }

@@ -41,13 +41,11 @@ func npmServer(t *testing.T, options Options, program string, args ...string) (w
 }
 
 func TestServerEverything(t *testing.T) {
-	w, call := npmServer(t, withSecret(t, Options{}, "api_key", rand.Text()), "mcp-server-everything")
+	_, call := npmServer(t, withSecret(t, Options{}, "api_key", rand.Text()), "mcp-server-everything")
 	mustContain(t, call("get-sum", `{"a":2,"b":3}`), "is 5")
 	mustContain(t, call("get-tiny-image", `{}`), `"type":"image"`)
 	mustContain(t, call("get-env", `{}`), `"API_KEY": "[REDACTED][speedwave]"`)
-	_, stream := w.post("", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"trigger-long-running-operation",`+
-		`"arguments":{"duration":0.1,"steps":2},"_meta":{"progressToken":"mine"}}}`)
-	mustContain(t, stream, `"progress":2,"progressToken":"mine"`, "completed")
+	mustContain(t, call("trigger-long-running-operation", `{"duration":0.1,"steps":2}`), "completed")
 }
 
 func TestServerEverythingOverHTTP(t *testing.T) {

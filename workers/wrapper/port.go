@@ -41,7 +41,7 @@ func accepts(address string) bool {
 func newHTTPServer(c *child, options Options) *httpServer {
 	address := loopback(options.Port)
 	c.watch(func() { c.copyFrom(c.stdout) })
-	transport := forward.Transport(nil)
+	transport := forward.Transport(nil, nil)
 	transport.IdleConnTimeout = time.Second // below that of Node, uvicorn and gunicorn
 	return &httpServer{child: c, address: address, target: forward.NewServer("http://"+address+options.Path, transport)}
 }

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -36,14 +37,10 @@ type stdioServer struct {
 // call is a request that awaits its answer, or notifications.
 type call struct {
 	id json.RawMessage
-	// session, clientID and progressToken are what the client knows it by.
-	session                 string
-	clientID, progressToken json.RawMessage
-	cancel                  context.CancelFunc
-	// listens marks a wait for notifications: GET, or subscriptions/listen in newer revisions.
-	listens bool
-
+	// carrier ends once the answer has been passed on.
+	carrier context.Context
 	answer  chan mcpwire.Message
+	// updates is set for a wait for notifications: GET, or subscriptions/listen in newer revisions.
 	updates chan mcpwire.Message
 }
 
@@ -55,7 +52,7 @@ func newStdioServer(c *child) *stdioServer {
 }
 
 func (s *stdioServer) start(ctx context.Context) error {
-	answer, err := s.request(ctx, "", mcpwire.Message{Method: "initialize", Params: json.RawMessage(initializeParams)}, nil)
+	answer, err := s.request(ctx, mcpwire.Message{Method: "initialize", Params: json.RawMessage(initializeParams)}, nil)
 	switch {
 	case ctx.Err() != nil:
 		return s.silence()
@@ -88,29 +85,24 @@ func (s *stdioServer) register(c *call) (forget func()) {
 	}
 }
 
-// request sends m and waits for the answer, passing on progress meanwhile.
-func (s *stdioServer) request(ctx context.Context, session string, m mcpwire.Message, progress func(mcpwire.Message)) (mcpwire.Message, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	c := &call{session: session, clientID: m.ID, cancel: cancel, answer: make(chan mcpwire.Message, 1), updates: make(chan mcpwire.Message, 16)}
-	c.listens = m.Method == "subscriptions/listen"
+// request sends m and waits for the answer. If m asks for notifications, they go to notify meanwhile. When ctx ends,
+// the child is told to stop.
+func (s *stdioServer) request(ctx context.Context, m mcpwire.Message, notify func(mcpwire.Message)) (mcpwire.Message, error) {
+	c := &call{carrier: ctx, answer: make(chan mcpwire.Message, 1)}
+	if m.Method == "subscriptions/listen" {
+		c.updates = make(chan mcpwire.Message, 1)
+	}
 	defer s.register(c)()
 
 	m.ID = c.id
-	if bytes.Contains(m.Params, []byte(`"progressToken"`)) {
-		m.Params, c.progressToken = exchange(m.Params, c.id, "_meta", "progressToken")
-	}
 	if !s.send(ctx, m) {
 		return mcpwire.Message{}, &mcpwire.Failure{Reason: "the server is not taking calls; it is being restarted"}
 	}
 	for {
 		select {
 		case update := <-c.updates:
-			c.report(update, progress)
+			notify(update)
 		case answer := <-c.answer:
-			for len(c.updates) > 0 {
-				c.report(<-c.updates, progress)
-			}
 			return answer, nil
 		case <-s.gone:
 			if len(c.answer) == 0 {
@@ -120,15 +112,6 @@ func (s *stdioServer) request(ctx context.Context, session string, m mcpwire.Mes
 			go s.sendSoon(mcpwire.Message{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%s}`, c.id)})
 			return mcpwire.Message{}, &mcpwire.Failure{Sent: true, Reason: "the call was cancelled"}
 		}
-	}
-}
-
-func (c *call) report(update mcpwire.Message, progress func(mcpwire.Message)) {
-	if c.listens {
-		progress(update)
-	} else if c.progressToken != nil {
-		update.Params, _ = exchange(update.Params, c.progressToken, "progressToken")
-		progress(update)
 	}
 }
 
@@ -168,77 +151,87 @@ func (s *stdioServer) write() {
 }
 
 func (s *stdioServer) read() {
-	eachLine(s.stdout, forward.MaxMessage, s.receive, func(head, tail []byte) {
-		if !s.deliver(guessID(head, tail), mcpwire.Refusal(nil, mcpwire.CodeInternal, forward.TooLarge)) {
-			s.noteTooLong()
+	lines := bufio.NewReaderSize(s.stdout, maxLogLine)
+	for err := error(nil); err == nil; {
+		// While there is no room, the line stays with the child.
+		share := forward.Answers.Open()
+		var line mcpwire.Line
+		line, err = mcpwire.ReadLine(lines, forward.MaxMessage, forward.Admit(context.Background(), share))
+		if c := s.receive(line); c != nil {
+			context.AfterFunc(c.carrier, share.Close)
+		} else {
+			share.Close()
 		}
-	})
+	}
 	// A child that has closed its output can never answer again.
 	go s.stop()
 }
 
-func (s *stdioServer) receive(line []byte) {
+// receive returns the call that a line answers, if any.
+func (s *stdioServer) receive(line mcpwire.Line) (answered *call) {
 	// A banner without a line end shares its line with the first message.
-	start := max(bytes.IndexByte(line, '{'), 0)
-	banner, text := line[:start], line[start:]
+	start := max(bytes.IndexByte(line.Text, '{'), 0)
+	banner, text := line.Text[:start], line.Text[start:]
 	m, err := mcpwire.Decode(text)
-	if err != nil || !m.IsRPC {
-		id := guessID(text[:min(len(text), edge)], text[max(len(text)-edge, 0):])
-		if err == nil || !s.deliver(id, mcpwire.Refusal(nil, mcpwire.CodeInternal, "the server's answer is not valid JSON: "+err.Error())) {
-			s.note(line)
+	if err != nil || line.Dropped != nil {
+		m = mcpwire.Refusal(nil, mcpwire.CodeInternal, fmt.Sprint("the server's answer is not valid JSON: ", err))
+		if line.Dropped != nil {
+			m = forward.Lost(line.Dropped).Refusal()
 		}
-		return
+		if id, isRequest := mcpwire.Guess(text); !isRequest {
+			answered = s.deliver(id, m)
+		}
+	}
+	if !m.IsRPC {
+		if answered == nil {
+			s.note(line.Text)
+		}
+		return answered
 	}
 	if len(banner) > 0 {
 		s.note(banner)
 	}
 	switch {
 	case m.Method == "":
-		s.deliver(string(bytes.Trim(m.ID, `"`)), m)
+		return s.deliver(m.ID, m)
 	case m.ID != nil && m.Method == "roots/list": // some servers ask although no roots were declared
 		go s.sendSoon(mcpwire.Message{ID: m.ID, Result: json.RawMessage(`{"roots":[]}`)})
 	case m.ID != nil:
 		go s.sendSoon(mcpwire.AnswerServer(m))
+	case len(text) > maxLogLine: // no notice that is used is so long
+		s.note(text)
 	default:
 		s.notice(m)
 	}
+	return nil
 }
 
-func (s *stdioServer) deliver(id string, answer mcpwire.Message) bool {
+func (s *stdioServer) deliver(id []byte, answer mcpwire.Message) *call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.calls[id]
-	if c != nil {
-		offer(c.answer, answer)
+	c := s.calls[string(bytes.Trim(id, `"`))]
+	if c == nil || c.answer == nil {
+		return nil
 	}
-	return c != nil
+	offer(c.answer, answer)
+	return c
 }
 
 func (s *stdioServer) notice(m mcpwire.Message) {
-	var params struct {
-		ProgressToken json.RawMessage `json:"progressToken"`
-	}
-	_ = json.Unmarshal(m.Params, &params) // they are optional
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch m.Method {
 	case "notifications/message":
 		s.log.Info().Str("from", "server").Msg(plain(string(s.scrubber.JSON(m.Params))))
-	case "notifications/progress":
-		if c := s.calls[string(bytes.Trim(params.ProgressToken, `"`))]; c != nil {
-			offer(c.updates, m)
-		}
 	case "notifications/tools/list_changed":
 		for _, c := range s.calls {
-			if c.listens {
-				offer(c.updates, m)
-			}
+			offer(c.updates, m)
 		}
 	}
 }
 
 // offer never blocks, as one slow client must not hold up every other's
-// answers. Only progress and repeated notices of a change are ever dropped.
+// answers. Only repeated notices of a change are ever dropped.
 func offer(to chan<- mcpwire.Message, m mcpwire.Message) {
 	select {
 	case to <- m:

@@ -37,14 +37,13 @@ func wrap(t testing.TB, options Options) wrapped {
 	return wrapped{w, t, server.URL + "/mcp"}
 }
 
-func (w wrapped) open(ctx context.Context, method, session, body string) (*http.Response, error) {
+func (w wrapped) open(ctx context.Context, method, body string) (*http.Response, error) {
 	request, _ := http.NewRequestWithContext(ctx, method, w.url, strings.NewReader(body))
-	request.Header.Set(sessionHeader, session)
 	return http.DefaultClient.Do(request)
 }
 
-func (w wrapped) post(session, body string) (int, string) {
-	response, err := w.open(w.t.Context(), http.MethodPost, session, body)
+func (w wrapped) post(body string) (int, string) {
+	response, err := w.open(w.t.Context(), http.MethodPost, body)
 	if err != nil {
 		return 0, err.Error()
 	}
@@ -59,7 +58,7 @@ func toolCall(name, arguments string) string {
 
 // call returns a tool's structured content, or the whole answer if it has none.
 func (w wrapped) call(name, arguments string) string {
-	_, body := w.post("", toolCall(name, arguments))
+	_, body := w.post(toolCall(name, arguments))
 	return strings.TrimSuffix(strings.TrimPrefix(body, `{"jsonrpc":"2.0","id":1,"result":{"structuredContent":`), "}}")
 }
 
@@ -123,7 +122,7 @@ func TestKeepsBytes(t *testing.T) {
 	if got := w.call("echo", strings.ReplaceAll(exact, ",", ",\r\n  ")); got != exact {
 		t.Errorf("indented arguments gave %s", got)
 	}
-	_, got := w.post("", `{"jsonrpc":"2.0","id":"mine","method":"tools/call","params":{"name":"echo"}}`)
+	_, got := w.post(`{"jsonrpc":"2.0","id":"mine","method":"tools/call","params":{"name":"echo"}}`)
 	mustContain(t, got, `"id":"mine"`)
 }
 
@@ -171,19 +170,10 @@ func TestServerWithoutHandshake(t *testing.T) {
 func TestCancellation(t *testing.T) {
 	w := wrap(t, Options{Command: fake("stdio")})
 	seen := func(what string) int { return strings.Count(w.call("seen", "{}"), what) }
-	const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
-
-	statuses := make(chan int)
-	go func() { status, _ := w.post("one", toolCall("wait", "{}")); statuses <- status }()
+	ctx, hangUp := context.WithCancel(t.Context())
+	go w.hub().Call(ctx, &upstream.Tool{Name: "wait"}, nil) //nolint:errcheck // it is abandoned
 	eventually(t, "the call arrives", func() bool { return seen("wait") == 1 })
-	w.post("another", cancel)
-	if seen("cancelled") != 0 {
-		t.Error("one client cancelled another's call")
-	}
-	w.post("one", cancel)
-	if status := <-statuses; status != http.StatusBadGateway {
-		t.Errorf("a cancelled call got status %d", status)
-	}
+	hangUp()
 	var messages []string
 	eventually(t, "the child is told", func() bool { return seen("cancelled") == 1 })
 	_ = json.Unmarshal([]byte(w.call("seen", "{}")), &messages)
@@ -192,27 +182,11 @@ func TestCancellation(t *testing.T) {
 			mustContain(t, strings.Join(messages, "\n"), `notifications/cancelled  {"requestId":`+strings.Fields(m)[1]+"}")
 		}
 	}
-
-	ctx, hangUp := context.WithCancel(t.Context())
-	go w.open(ctx, http.MethodPost, "", toolCall("wait", "{}")) //nolint:errcheck // it is abandoned
-	eventually(t, "the call arrives", func() bool { return seen("wait") == 2 })
-	hangUp()
-	eventually(t, "hanging up cancels too", func() bool { return seen("cancelled") == 2 })
-}
-
-func TestProgressHasTheClientsToken(t *testing.T) {
-	w := wrap(t, Options{Command: fake("stdio")})
-	_, got := w.post("", `{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"progress","arguments":{"z":9007199254740993,"a":1},"_meta":{"progressToken":"mine"}}}`)
-	want := "event: message\n" + `data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progress":1,"progressToken":"mine"}}` +
-		"\n\nevent: message\n" + `data: {"jsonrpc":"2.0","id":5,"result":{"structuredContent":{"z":9007199254740993,"a":1}}}`
-	if got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
 }
 
 func TestStreamTellsOfChangesAndEndsWithTheChild(t *testing.T) {
 	w := wrap(t, Options{Command: fake("stdio")})
-	stream, err := w.open(t.Context(), http.MethodGet, "", "")
+	stream, err := w.open(t.Context(), http.MethodGet, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -246,7 +220,7 @@ func TestUnusableAnswerFailsOnlyItsCall(t *testing.T) {
 func TestBadRequests(t *testing.T) {
 	w := wrap(t, Options{Command: fake("stdio")})
 	for _, body := range []string{"", "{", "[" + toolCall("echo", "{}") + "]"} {
-		if status, _ := w.post("", body); status != http.StatusBadRequest {
+		if status, _ := w.post(body); status != http.StatusBadRequest {
 			t.Errorf("%q got status %d", body, status)
 		}
 	}

@@ -119,7 +119,9 @@ func (s subject) checkVolume(volume types.ServiceVolumeConfig) error {
 	}
 	own := []string{s.Project.Path("generated")}
 	worker, isWorker := strings.CutPrefix(s.service(), plan.WorkerService(""))
-	switch {
+	switch notes := runtime.Notes(s.Project, worker); {
+	case isWorker && volume.Source == notes.Source && volume.Target == notes.Target:
+		return nil
 	case isWorker:
 		own = append(own, s.Project.TokensDir(worker))
 	case s.service() == runtime.Gate:

@@ -121,6 +121,7 @@ func TestEachHardeningRuleCanBeBroken(t *testing.T) {
 		{"mcp_hub", "only workers may be lent", mount(tokens("redmine"), true)},
 		{"mcp_redmine", "with the hub and the gate only", func(s *service, _ project.Project) { s.Networks["worker_hub"] = nil }},
 		{"mcp_redmine", "has to be read-only", mount(tokens("redmine"), false)},
+		{"mcp_redmine", "has to be read-only", mount(func(p project.Project) string { return p.Path("generated", "notes", "other") }, false)},
 		{"mcp_redmine", "every worker's credentials", mount(tokens("redmine-2"), true)},
 		{"mcp_redmine", "every worker's credentials", mount(project.Project.AuditDir, true)},
 		{"mcp_redmine", "every worker's credentials", mount(path("/"), true)},

@@ -8,7 +8,6 @@ package endpoint
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
 
 // firstStateless is the revision that drops sessions and requests to the client.
@@ -165,20 +165,6 @@ func showsForms(elicitation *mcp.ElicitationCapabilities) bool {
 }
 
 func sdkResult(result control.Result) (*mcp.CallToolResult, error) {
-	converted := &mcp.CallToolResult{IsError: result.IsError}
-	for _, block := range result.Content {
-		data, err := base64.StdEncoding.DecodeString(block.Data)
-		if err != nil {
-			return nil, err
-		}
-		switch block.Type {
-		case "image":
-			converted.Content = append(converted.Content, &mcp.ImageContent{Data: data, MIMEType: block.MIMEType})
-		case "audio":
-			converted.Content = append(converted.Content, &mcp.AudioContent{Data: data, MIMEType: block.MIMEType})
-		default:
-			converted.Content = append(converted.Content, &mcp.TextContent{Text: block.Text})
-		}
-	}
-	return converted, nil
+	converted := new(mcp.CallToolResult)
+	return converted, json.Unmarshal(mcpwire.JSON(sessionResult(result)), converted)
 }

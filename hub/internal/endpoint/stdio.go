@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/text"
 
@@ -25,7 +26,7 @@ import (
 func (e *Endpoint) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	c := &stdio{out: out, messages: make(chan jsonrpc.Message), unanswered: make(map[jsonrpc.ID]bool)}
 	c.open, c.close = context.WithCancel(ctx)
-	go c.scan(in)
+	go c.scan(in, e.info)
 	defer c.Close()
 	session, err := e.server.Connect(ctx, c, nil)
 	if err != nil {
@@ -50,16 +51,18 @@ type stdio struct {
 	unanswered map[jsonrpc.ID]bool
 }
 
-func (c *stdio) scan(in io.Reader) {
+func (c *stdio) scan(in io.Reader, server *mcp.Implementation) {
 	defer c.Close()
-	for lines := bufio.NewReader(in); ; {
+	for lines := bufio.NewReaderSize(in, 64<<10); ; {
 		began := time.Now()
-		line, err := lines.ReadBytes('\n')
-		if err != nil && len(line) == 0 && time.Since(began) > pipelineGap {
+		line, err := mcpwire.ReadLine(lines, maxRequest, nil)
+		if err != nil && len(line.Text) == 0 && time.Since(began) > pipelineGap {
 			return
 		}
-		if line = bytes.TrimSpace(text.Decode(line)); len(line) > 0 {
-			c.accept(line)
+		if line.Dropped != nil {
+			_ = c.writeLine(tooLarge(line.Text, server).Encode()) // if the output is broken, the next answer finds out
+		} else if message := bytes.TrimSpace(text.Decode(line.Text)); len(message) > 0 {
+			c.accept(message)
 		}
 		if err != nil {
 			break
@@ -72,6 +75,16 @@ func (c *stdio) scan(in io.Reader) {
 		case <-time.After(lookEvery):
 		}
 	}
+}
+
+// tooLarge answers a line that is known only by its ends. A call gets a tool error, which the model sees.
+func tooLarge(ends []byte, server *mcp.Implementation) mcpwire.Message {
+	refusal := fault.New(fault.LimitExceeded, "Nothing was run: the request is larger than %d MB. Split the script.", maxRequest>>20)
+	id, isRequest := mcpwire.Guess(ends)
+	if id == nil || !isRequest {
+		return mcpwire.Refusal(nil, mcpwire.CodeTooLarge, refusal.Message)
+	}
+	return mcpwire.Message{ID: id, Result: mcpwire.JSON(statelessResult(outcome{result: Failure(refusal, []Write{})}, server))}
 }
 
 const (

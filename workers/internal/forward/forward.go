@@ -1,24 +1,26 @@
 // Package forward passes MCP requests from the hub to an HTTP server and
 // streams the answers back, with the worker's own credentials removed.
 //
-// A request is sent at most once. When there is no answer, the status tells the
-// hub what became of it: 503 if it was not sent, 502 if it may have been.
+// A request is sent again only after the server has refused its credentials. When there is no answer, a
+// [mcpwire.Failure] tells the hub whether it may have been sent.
 package forward
 
 import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
@@ -26,19 +28,39 @@ import (
 // MaxMessage is the size in bytes of the largest message, in either direction.
 const MaxMessage = 64 << 20
 
-const maxRedirects = 5
+// copies is how often a message is held: as it arrives, whole, and while it is scrubbed or the program works on it.
+const copies = 4
+
+// Answers have a budget of their own, or requests that wait for their answers could leave those no room.
+var Answers, requests = budget.New(64 << 20), budget.New(64 << 20)
+
+// Admit returns the function that waits until a share has room for n more bytes of a message.
+func Admit(ctx context.Context, share *budget.Share) func(n int) error {
+	return func(n int) error { return share.Grow(ctx, copies*n) }
+}
+
+// read returns the body of a message, which counts against a budget until ctx ends.
+func read(ctx context.Context, from *budget.Budget, message http.Response) ([]byte, error) {
+	share := from.Open()
+	context.AfterFunc(ctx, share.Close)
+	if err := mcpwire.Pace(&message, MaxMessage, Admit(ctx, share)); err != nil {
+		return nil, err
+	}
+	return mcpwire.ReadBody(&message, MaxMessage)
+}
 
 // Dial opens a connection. An error means that nothing was sent.
 type Dial = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // Transport returns a pooled transport that connects only through dial, or
-// directly if dial is nil.
-func Transport(dial Dial) *http.Transport {
+// directly if dial is nil. Without roots it trusts the system's.
+func Transport(dial Dial, roots *x509.CertPool) *http.Transport {
 	if dial == nil {
 		dial = (&net.Dialer{Timeout: 15 * time.Second}).DialContext
 	}
 	return &http.Transport{
 		DialContext:         dial,
+		TLSClientConfig:     &tls.Config{RootCAs: roots},
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 128,
 		// Load balancers close idle connections after a minute, and a call that
@@ -56,23 +78,7 @@ type Server struct {
 
 // NewServer returns the server at target.
 func NewServer(target string, transport *http.Transport) *Server {
-	return &Server{url: target, client: &http.Client{Transport: transport, CheckRedirect: stayOnOrigin}}
-}
-
-// stayOnOrigin follows only what keeps the request whole and its credentials
-// at home, such as the common move from /mcp to /mcp/.
-func stayOnOrigin(next *http.Request, via []*http.Request) error {
-	status := next.Response.StatusCode
-	if (status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect) ||
-		Origin(next.URL) != Origin(via[0].URL) || len(via) > maxRedirects {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
-// Origin returns the scheme, host and port of u.
-func Origin(u *url.URL) string {
-	return strings.ToLower(u.Scheme + "://" + u.Host)
+	return &Server{url: target, client: mcpwire.NewClient(transport)}
 }
 
 // Credentials are what one request carries.
@@ -81,16 +87,21 @@ type Credentials struct {
 	URL      string
 	Header   http.Header
 	Scrubber *kit.Scrubber
-	// Fix is the next step when the server answers 401.
-	Fix string
+	// Fix is the next step when the server refuses them, and Widen, if set, when it wants another scope.
+	Fix   string
+	Widen func(scope string) string
+	// Renew, if set, returns others in place of those that the server does not accept, or nil if there are none.
+	Renew func() (*Credentials, error)
 }
 
-// ReadBody returns the body of r if it may go on to the server, or answers r
-// and returns false.
+// ReadBody returns the body of r if it may go on to the server, or answers r and returns false.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxMessage))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	body, err := read(r.Context(), requests, http.Response{Body: r.Body, ContentLength: r.ContentLength})
+	if errors.Is(err, mcpwire.ErrTooLarge) {
 		http.Error(w, fmt.Sprintf("the request is larger than %d MiB", MaxMessage>>20), http.StatusRequestEntityTooLarge)
+	} else if errors.Is(err, budget.ErrBusy) {
+		_, _ = io.CopyN(io.Discard, r.Body, MaxMessage) // or the hub may fail in writing, and miss the answer
+		mcpwire.NewReply(w).Fail(&mcpwire.Failure{Code: mcpwire.CodeBusy, Reason: err.Error()})
 	} else if err != nil {
 		http.Error(w, "read the request: "+err.Error(), http.StatusBadRequest)
 	} else if err = kit.RefuseRedacted(body); err != nil {
@@ -108,17 +119,35 @@ func (s *Server) Forward(w http.ResponseWriter, r *http.Request, credentials Cre
 		return nil
 	}
 	response, failure := s.send(r, body, credentials)
+	for failure == nil && credentials.Renew != nil && refusesToken(response) {
+		renewed, err := credentials.Renew()
+		if renewed == nil && err == nil {
+			break
+		} else if response.Body.Close(); err != nil {
+			return err
+		}
+		credentials = *renewed
+		response, failure = s.send(r, body, credentials)
+	}
 	if failure == nil {
 		defer response.Body.Close()
-		if failure = refusal(response, credentials); failure == nil {
-			failure = relay(w, response, credentials.Scrubber)
+		if cookies := mcpwire.Cookies(response); cookies != nil {
+			credentials.Scrubber = credentials.Scrubber.With(cookies...)
 		}
+		failure = relay(r.Context(), w, response, credentials)
 	}
 	if failure == nil {
 		return nil
 	}
 	failure.Reason = credentials.Scrubber.Text(failure.Reason)
 	return failure
+}
+
+// refusesToken reports whether the server turned a request away, unprocessed, for a token that it does not know.
+func refusesToken(response *http.Response) bool {
+	said := mcpwire.ComplaintOf(response.Header, nil)
+	return response.StatusCode == http.StatusUnauthorized && !said.LacksScope() ||
+		response.StatusCode == http.StatusForbidden && said.Param("error") == "invalid_token"
 }
 
 func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*http.Response, *mcpwire.Failure) {
@@ -133,35 +162,10 @@ func (s *Server) send(r *http.Request, body []byte, credentials Credentials) (*h
 	if err == nil {
 		return response, nil
 	}
-	// The URL is left out, since its query may hold a key.
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
 	if sent {
 		return nil, &mcpwire.Failure{Sent: true, Reason: fmt.Sprintf("the connection to %s broke before it answered: %v", request.URL.Host, err)}
 	}
 	return nil, &mcpwire.Failure{Reason: fmt.Sprintf("cannot reach %s: %v", request.URL.Host, err)}
-}
-
-// refusal explains the answers that would mislead the hub if they were passed on.
-func refusal(response *http.Response, credentials Credentials) *mcpwire.Failure {
-	host := response.Request.URL.Host
-	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized:
-		return &mcpwire.Failure{Reason: fmt.Sprintf("%s refused the credentials (HTTP 401); %s", host, credentials.Fix)}
-	case status >= 300 && status < 400:
-		target, err := response.Location()
-		if err != nil {
-			target = &url.URL{}
-		}
-		return &mcpwire.Failure{Sent: true, Reason: fmt.Sprintf(
-			"%s redirects to %s (HTTP %d), which is not followed; if that is the server, add it under that URL",
-			host, Origin(target)+target.EscapedPath(), status)}
-	case status == http.StatusServiceUnavailable:
-		// From us, 503 promises that nothing was sent. A load balancer's does not.
-		return &mcpwire.Failure{Sent: true, Reason: host + " is unavailable (HTTP 503)"}
-	}
-	return nil
 }
 
 // copyProtocolHeaders leaves behind cookies, credentials and all else that MCP

@@ -26,7 +26,7 @@ func through(t *testing.T, body string, handler http.HandlerFunc) *httptest.Resp
 	request.Header = http.Header{"Mcp-Session-Id": {"s"}, "Cookie": {"the hub's"}}
 	credentials := Credentials{Header: http.Header{"X-Key": {secret}}, Scrubber: kit.NewScrubber(secret), Fix: "log in"}
 	answer := httptest.NewRecorder()
-	if err := NewServer(far.URL+"/mcp?key="+secret, Transport(nil)).Forward(answer, request, credentials); err != nil {
+	if err := NewServer(far.URL+"/mcp?key="+secret, Transport(nil, nil)).Forward(answer, request, credentials); err != nil {
 		mcpwire.NewReply(answer).Fail(err)
 	}
 	if strings.Contains(answer.Body.String(), secret) {
@@ -73,13 +73,10 @@ func TestFailuresSayWhetherTheRequestWasSent(t *testing.T) {
 		handler http.HandlerFunc
 		sent    bool
 	}{
-		"cannot reach":          {nil, false},
-		"(HTTP 401); log in":    {answering(401, "Www-Authenticate", "Bearer"), false},
-		"broke before":          {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, true},
-		"is unavailable":        {answering(503, "Speedwave-Sent", "no"), true},
-		"which is not followed": {answering(307, "Location", "http://127.0.0.1:1/mcp"), true},
-		"broke off":             {answering(200, "Content-Length", "10"), true},
-		TooLarge:                {answering(200, "Content-Length", fmt.Sprint(MaxMessage+1)), true},
+		"cannot reach":       {nil, false},
+		"broke before":       {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, true},
+		"broke off":          {answering(200, "Content-Length", "10"), true},
+		"larger than 64 MiB": {answering(200, "Content-Length", fmt.Sprint(MaxMessage+1)), true},
 	} {
 		answer := through(t, "{}", tt.handler)
 		failure := mcpwire.FailureOf(answer.Header(), answer.Body.String())

@@ -2,28 +2,40 @@ package forward
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
 
-func relay(w http.ResponseWriter, response *http.Response, scrubber *kit.Scrubber) *mcpwire.Failure {
-	if mcpwire.MediaType(response) == mcpwire.EventStream {
+func relay(ctx context.Context, w http.ResponseWriter, response *http.Response, credentials Credentials) *mcpwire.Failure {
+	scrubber := credentials.Scrubber
+	if mcpwire.MediaType(response) == mcpwire.EventStream && response.StatusCode < http.StatusBadRequest {
 		copyProtocolHeaders(w.Header(), response.Header)
 		w.WriteHeader(response.StatusCode)
-		relayEvents(w, response.Body, scrubber)
+		relayEvents(ctx, w, response.Body, scrubber)
 		return nil
 	}
-	body, err := mcpwire.ReadBody(response, MaxMessage)
-	if errors.Is(err, mcpwire.ErrTooLarge) {
-		return &mcpwire.Failure{Sent: true, Reason: TooLarge}
-	} else if err != nil {
-		return &mcpwire.Failure{Sent: true, Reason: "the server's answer broke off: " + err.Error()}
+	body, err := read(ctx, Answers, *response)
+	if err != nil {
+		return Lost(err)
 	}
 	copyProtocolHeaders(w.Header(), response.Header)
+	if target, err := response.Location(); err == nil {
+		w.Header().Set("Location", scrubber.Text(mcpwire.Origin(target)+target.EscapedPath()))
+	}
+	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+		said, fix := mcpwire.ComplaintOf(response.Header, body), credentials.Fix
+		if said.LacksScope() && credentials.Widen != nil {
+			fix = credentials.Widen(said.Param("scope"))
+		}
+		w.Header().Set("WWW-Authenticate", scrubber.Text(said.Challenge))
+		w.Header().Set(mcpwire.FixHeader, scrubber.Text(fix))
+	}
 	w.WriteHeader(response.StatusCode)
 	_, _ = w.Write(scrub(scrubber, body))
 	return nil
@@ -37,17 +49,30 @@ func scrub(scrubber *kit.Scrubber, body []byte) []byte {
 	return []byte(scrubber.Text(string(body)))
 }
 
-// TooLarge is the reason given for an answer beyond MaxMessage.
-const TooLarge = "the server's answer is larger than 64 MiB; ask it for less at a time"
+// Lost explains an answer that could not be read.
+func Lost(err error) *mcpwire.Failure {
+	code, reason := mcpwire.CodeInternal, "broke off: "+err.Error()
+	if errors.Is(err, mcpwire.ErrTooLarge) {
+		code, reason = mcpwire.CodeTooLarge, "is larger than 64 MiB; ask it for less at a time"
+	} else if errors.Is(err, budget.ErrBusy) {
+		code, reason = mcpwire.CodeBusy, "was dropped: "+err.Error()
+	}
+	return &mcpwire.Failure{Sent: true, Code: int64(code), Reason: "the server's answer " + reason}
+}
 
 // relayEvents works by whole events, so that no credential is split between two
 // writes. A stream that breaks just ends, which the hub takes for a lost answer.
-func relayEvents(w http.ResponseWriter, stream io.Reader, scrubber *kit.Scrubber) {
-	events := mcpwire.NewEventReader(stream, MaxMessage)
+func relayEvents(ctx context.Context, w http.ResponseWriter, stream io.ReadCloser, scrubber *kit.Scrubber) {
+	share := Answers.Open()
+	defer func() { share.Close() }()
+	admitted := budget.Reader(stream, func(n int) error { return Admit(ctx, share)(n) })
+	events := mcpwire.NewEventReader(admitted, MaxMessage)
 	for out := http.NewResponseController(w); out.Flush() == nil; {
+		share.Close()
+		share = Answers.Open()
 		event, err := events.Next()
-		if errors.Is(err, mcpwire.ErrTooLarge) {
-			_ = mcpwire.MessageEvent(mcpwire.Refusal(nil, mcpwire.CodeInternal, TooLarge).Encode()).Write(w)
+		if errors.Is(err, mcpwire.ErrTooLarge) || errors.Is(err, budget.ErrBusy) {
+			_ = mcpwire.MessageEvent(Lost(err).Refusal().Encode()).Write(w)
 		}
 		if err != nil {
 			return

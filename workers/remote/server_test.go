@@ -1,10 +1,7 @@
-// Package remotetest is a loopback MCP server that wants credentials, with its
-// own authorization server, for tests. It is as strict as the specification
-// lets a server be: PKCE, exact redirect URLs and the resource are checked,
-// access tokens expire, and a refresh token is good for one use.
-package remotetest
+package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -23,7 +20,9 @@ import (
 	"golang.org/x/oauth2"
 )
 
-// Server has one tool, whoami, which echoes the caller's Authorization header.
+// Server is a loopback MCP server that wants credentials, with its own authorization server. It is as strict as the
+// specification lets a server be: PKCE, exact redirect URLs and the resource are checked, access tokens expire, and a
+// refresh token is good for one use. Its one tool, whoami, echoes the caller's Authorization header.
 type Server struct {
 	// URL is the MCP endpoint.
 	URL string
@@ -52,23 +51,32 @@ type State struct {
 	// Outage makes the token endpoint answer 503, and NoRegistration hides
 	// the registration endpoint.
 	Outage, NoRegistration bool
+	// Resource and Issuer replace what the resource metadata says.
+	Resource, Issuer string
+	// Challenge, if set, is the answer to every request with a good token, as a 401 or, if it is about scope, a 403.
+	Challenge string
 }
 
-// New starts a server whose access tokens last for lifetime, in whole seconds.
-func New(t testing.TB, lifetime time.Duration) *Server {
+// newServer starts a server whose access tokens last for lifetime, in whole seconds.
+func newServer(t testing.TB, lifetime time.Duration) *Server {
 	s := &Server{
 		Key: rand.Text(), lifetime: lifetime,
 		clients: map[string]client{}, codes: map[string]url.Values{}, access: map[string]time.Time{}, refresh: map[string]bool{},
 	}
 	authority := http.NewServeMux()
 	authority.HandleFunc("GET /.well-known/oauth-authorization-server", s.locked(s.describe))
-	authority.HandleFunc("POST /register", s.locked(s.register))
+	authority.HandleFunc("GET /.well-known/oauth-authorization-server/other", s.locked(s.describe))
+	authority.HandleFunc("POST /register", s.locked(s.enrol))
 	authority.HandleFunc("GET /authorize", s.locked(s.authorize))
 	authority.HandleFunc("POST /token", s.locked(s.token))
 	resource := http.NewServeMux()
 	resource.Handle("/mcp", s.guarded(tools()))
 	resource.HandleFunc("GET /metadata", func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, http.StatusOK, oauthex.ProtectedResourceMetadata{Resource: s.URL, AuthorizationServers: []string{s.issuer}, ScopesSupported: []string{"read"}})
+		state := s.State()
+		reply(w, http.StatusOK, oauthex.ProtectedResourceMetadata{
+			Resource: cmp.Or(state.Resource, s.URL), AuthorizationServers: []string{cmp.Or(state.Issuer, s.issuer)},
+			ScopesSupported: []string{"read"},
+		})
 	})
 	first, second := httptest.NewServer(authority), httptest.NewServer(resource)
 	t.Cleanup(func() { first.Close(); second.CloseClientConnections(); second.Close() })
@@ -97,8 +105,8 @@ func (s *Server) Revoke() {
 	s.Change(func(*State) { clear(s.access); clear(s.refresh) })
 }
 
-// Consent plays a user who opens page and agrees.
-func Consent(page string) {
+// consent plays a user who opens page and agrees.
+func consent(page string) {
 	if response, err := http.Get(page); err == nil {
 		response.Body.Close()
 	}
@@ -119,8 +127,13 @@ func (s *Server) guarded(next http.Handler) http.HandlerFunc {
 		valid := isBearer && (token == s.Key || time.Now().Before(s.access[token]))
 		s.mu.Unlock()
 		if !valid {
-			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer resource_metadata="%s/metadata"`, strings.TrimSuffix(s.URL, "/mcp")))
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="", resource_metadata="%s/metadata"`, strings.TrimSuffix(s.URL, "/mcp")))
 			http.Error(w, "who are you?", http.StatusUnauthorized)
+			return
+		}
+		if challenge := s.State().Challenge; challenge != "" {
+			w.Header().Set("WWW-Authenticate", challenge)
+			w.WriteHeader(map[bool]int{true: http.StatusForbidden, false: http.StatusUnauthorized}[strings.Contains(challenge, "scope")])
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -143,7 +156,7 @@ func (s *Server) describe(w http.ResponseWriter, _ *http.Request) {
 	reply(w, http.StatusOK, meta)
 }
 
-func (s *Server) register(w http.ResponseWriter, r *http.Request) {
+func (s *Server) enrol(w http.ResponseWriter, r *http.Request) {
 	var asked oauthex.ClientRegistrationMetadata
 	if json.NewDecoder(r.Body).Decode(&asked) != nil || len(asked.RedirectURIs) != 1 || !slices.Contains(asked.GrantTypes, "refresh_token") {
 		reply(w, http.StatusBadRequest, map[string]string{"error": "invalid_client_metadata"})
@@ -190,7 +203,7 @@ func (s *Server) redeem(r *http.Request) (problem string) {
 	if known, ok := s.clients[id]; !ok || known.secret != secret {
 		return "invalid_client"
 	}
-	if r.FormValue("resource") != s.URL {
+	if r.FormValue("resource") != cmp.Or(s.state.Resource, s.URL) {
 		return "invalid_target"
 	}
 	asked := s.codes[r.FormValue("code")]
@@ -199,7 +212,7 @@ func (s *Server) redeem(r *http.Request) (problem string) {
 	case kind == "refresh_token" && s.refresh[refresh]:
 		delete(s.refresh, refresh)
 		s.state.Refreshes++
-	case kind != "authorization_code", asked.Get("resource") != s.URL,
+	case kind != "authorization_code", asked.Get("resource") != cmp.Or(s.state.Resource, s.URL),
 		asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")):
 		return "invalid_grant"
 	}
