@@ -3,6 +3,8 @@ package project
 import (
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 
 	"speedwave/hub/control"
 )
@@ -97,17 +99,26 @@ func (p Project) NotRunning() error {
 	return fmt.Errorf("project %s is not running; start it with `speedwave up %s`", p.Name, p.Name)
 }
 
-// HostEnv returns the variables of this process that processes on the host may
-// see. It is a list, because a shell also holds the user's other credentials.
+// hostVariables say who and where the user is, and how to reach the network, an engine or a registry.
+var hostVariables = regexp.MustCompile(`^(` +
+	`PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|LANG|LC_ALL|TZ|(WAYLAND_)?DISPLAY|DBUS_SESSION_BUS_ADDRESS|XDG_\w+_(DIR|HOME)|` +
+	`SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE|GIT_SSL_CA(INFO|PATH)|(PIP|DENO)_CERT|UV_NATIVE_TLS|` +
+	`(?i:(HTTP|ALL|NO)_PROXY|NPM_CONFIG_(REGISTRY|CAFILE))|NODE_USE_(ENV_PROXY|SYSTEM_CA)|GO(PROXY|PRIVATE)|` +
+	`(PIP|UV)_(EXTRA_)?INDEX_URL|UV_(DEFAULT_)?INDEX|` +
+	`DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS|TLS_VERIFY|API_VERSION)|CONTAINER_(HOST|CONNECTION)|KUBECONFIG)=`)
+
+// login is what a URL has before its host. That of ssh:// is only a user, unless it has a colon.
+var login = regexp.MustCompile(`((?:https?|socks\w*)://)[^\s,]*@|(://|=)[^\s/:]*:[^\s/]*@`)
+
+// HostEnv returns the variables of this process that processes on the host may see, without the logins in their URLs.
+// It goes by a list, because a shell also holds the user's other credentials.
 func HostEnv() []string {
 	var env []string
-	for _, name := range []string{
-		"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
-		"DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME",
-	} {
-		if value, set := os.LookupEnv(name); set {
-			env = append(env, name+"="+value)
+	for _, entry := range os.Environ() {
+		if hostVariables.MatchString(entry) {
+			env = append(env, login.ReplaceAllString(entry, "$1$2"))
 		}
 	}
+	slices.Sort(env)
 	return env
 }
