@@ -46,6 +46,7 @@ func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer,
 		kind += ", WITH A SECRET"
 	}
 	result, err := x.client.Elicit(ctx, &mcp.ElicitParams{
+		Mode: "form", // the SDK would write "", which clients refuse
 		Message: fmt.Sprintf("Allow %s (%s)? In full and unmasked: `speedwave approve -p %s`\n%s",
 			c.tool.Path, kind, c.view.Project, arguments),
 		RequestedSchema: approvalForm,
