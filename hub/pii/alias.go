@@ -79,8 +79,9 @@ func (t *Turn) show(tok token) string {
 // keyed hash of the category and the value.
 func aliasOf(payload string) (id byte, alias string) {
 	var head [9]byte
-	_, _ = payloadEncoding.Decode(head[:], []byte(payload[:min(len(payload), 12)]))         // a false payload does not open
-	return head[0], strconv.FormatUint(1e12+binary.BigEndian.Uint64(head[1:])%1e12, 10)[1:] // with its leading zeros
+	_, _ = payloadEncoding.Decode(head[:], []byte(payload[:min(len(payload), 12)])) // a false payload does not open
+	padded := 1e12 + binary.BigEndian.Uint64(head[1:])%1e12                         // its first digit keeps the zeros
+	return head[0], strconv.FormatUint(padded, 10)[1:]
 }
 
 // explain returns the sealed payload of an alias, or else the payload as it is.

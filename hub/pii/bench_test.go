@@ -79,7 +79,7 @@ func BenchmarkTenfold(b *testing.B) {
 		"{", "<a>", "name:Aa Bb,", "a:\"", "a:\n", "['", "Aa <a@", "1234567a ",
 		"1", "1 ", "1-", "(1)", "a@", "a@b.co", "a.", `\`, "%25", "sk-ant-", "eyJ-", "password=", `password:\"`, "token:a,", "a://b:", "Cookie:",
 		"password to ", "password:\n", "1:1234567\n", "authorization:a", "A_KEY=", "mysql -p", "A.", "ENV TOKEN ", "PASSWORD '", "[A:TOKEN_", "phone 1234567 ", "1234567,\n", "1234567,", "x\",1234567,\"y\n", "1234567,1234567;1234567\n",
-		"password,a\n", "a,\"b\n", `a,password\n`, "INTO t (", "INTO t (pwd) VALUES ('", `[["`, `["pwd"],"a":[[`, `["],a:[[`, "<td>", "<td><b", "${", "${PWD:-", "a_", "/hooks", "a:b@", `f("pwd",`,
+		"password,a\n", "a,\"b\n", `a,password\n`, "INTO t (", "INTO t (a)\n-- ", "INTO t (pwd) VALUES ('", `[["`, `["pwd"],"a":[[`, `["],a:[[`, "<td>", "<td><b", "${", "${PWD:-", "a_", "/hooks", "a:b@", `f("pwd",`,
 		"a||'", "key=", "password  a\n", `pwd=a\t`, "a.(", "\"\"", " ", "-", "Ab", "Ab/", "AbAbAbAbAbAbAbAb\n", armour("BEGIN", "PRIVATE"),
 		"Mark ", "Anna ", "Anna, ", "Ab-", "A. ", "Mr ", "Jan van ", "JAN ", "jan ", "Łą", "Thanks,\n", "ul. 1 ", "1 Way ", "00-000 A ", "born 1 ",
 		"passport no 1 ", "AB 123456 ",

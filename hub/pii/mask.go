@@ -116,7 +116,8 @@ func (m *masker) settleBeside(spans []detect.Span, text string, from int, all, f
 }
 
 // settleGap scans text[from:] again where it follows a value, and where it precedes one.
-func (m *masker) settleGap(spans []detect.Span, text string, from int, follows, precedes bool, round int) []detect.Span {
+func (m *masker) settleGap(spans []detect.Span, text string, from int, follows, precedes bool, round int,
+) []detect.Span {
 	head, tail := from, len(text)
 	if follows {
 		head = detect.ReachAfter(text, from)

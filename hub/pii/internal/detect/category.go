@@ -9,19 +9,19 @@ package detect
 func Builtin() []Category {
 	return []Category{
 		apiKey:         {Name: "API_KEY", Secret: true, cues: keyCues()},
-		SensitiveField: {Name: "SENSITIVE_FIELD", Secret: true, cues: fieldCues, field: secretColumn},
+		SensitiveField: {Name: "SENSITIVE_FIELD", Secret: true, cues: fieldCues},
 		Email:          {Name: "EMAIL", cues: []cue{{text: "@", inWord: true, find: (*Scanner).email}}},
-		Person:         {Name: "PERSON", Readable: true, field: column(perhapsName, ownName)},
-		Username:       {Name: "USERNAME", Readable: true, Mode: Off}, // found with PERSON
-		Address:        {Name: "ADDRESS", Readable: true, field: column(postal, postcode)},
-		BirthDate:      {Name: "BIRTH_DATE", Readable: true, field: column(birth, birth)},
+		Person:         {Name: "PERSON", Readable: true},
+		Username:       {Name: "USERNAME", Readable: true, Mode: Off},
+		Address:        {Name: "ADDRESS", Readable: true},
+		BirthDate:      {Name: "BIRTH_DATE", Readable: true},
 
 		{Name: "IBAN", number: (*number).isPolishAccount, code: (*Scanner).iban},
 		{Name: "CARD", number: (*number).isCard},
 		{Name: "PESEL", number: (*number).isPESEL},
 		{Name: "NIP", number: (*number).isNIP},
 		{Name: "SSN", number: (*number).isSSN},
-		nationalID: {Name: "NATIONAL_ID", field: column(document, document)},
+		nationalID: {Name: "NATIONAL_ID"},
 		{Name: "PHONE", number: (*number).isPhone},
 		{Name: "IP", Mode: Off, search: (*Scanner).ipAddresses},
 	}
@@ -42,7 +42,8 @@ const (
 	nationalID = iota + Kind(5) // after the five numbers that have categories of their own
 )
 
-// A Category is a kind of value, with the ways to find it. It needs one way, and may have several.
+// A Category is a kind of value, with the ways to find it. It needs one way, and may have several. Those
+// of people have none in their row, as they share the readers of keys ([sense]) and of sentences ([phraseRule]).
 type Category struct {
 	Name   string
 	Mode   Mode
@@ -50,9 +51,6 @@ type Category struct {
 	// Readable values are in clear inside a script, which can then sort and search them. They are masked as they leave.
 	Readable bool
 
-	// field is asked once about the heading of a column. If that denotes the category, it returns the finder for the
-	// values under it, which is called with all of a value.
-	field func(name string) finder
 	// number validates a run of 7 to 26 digits, which may be in groups. The first row that accepts it gets it.
 	number func(*number) bool
 	// code is called at a word that begins with two letters and two digits.

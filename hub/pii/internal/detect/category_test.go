@@ -7,9 +7,9 @@ import (
 )
 
 func TestEveryCueGetsThroughTheSieve(t *testing.T) {
-	for _, category := range Builtin() {
+	for k, category := range Builtin() {
 		if category.number == nil && category.code == nil && category.search == nil && category.cues == nil &&
-			category.field == nil && category.Name != "USERNAME" {
+			!category.Readable && Kind(k) != nationalID {
 			t.Errorf("%s has no way to be found", category.Name)
 		}
 		for _, c := range category.cues {

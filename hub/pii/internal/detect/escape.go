@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // An Escaping is a way of writing characters that would hide a value from the scanner.
@@ -48,7 +47,7 @@ type layer struct {
 // A stop is one place before and after decoding.
 type stop struct{ raw, plain int }
 
-const stopGap = 128
+const stopGap = 96
 
 // Verbatim returns a text with nothing taken off.
 func Verbatim(written string) Text { return Text{Written: written, Plain: written} }
@@ -70,24 +69,26 @@ func (t Text) Without(e Escaping) Text {
 	if strings.IndexByte(raw, e.lead) < 0 {
 		return t
 	}
-	var plain []byte
+	var plain strings.Builder
 	var stops []stop
 	done, stopped := 0, 0
 	stopAt := func(at int) {
 		if at-stopped >= stopGap {
-			stops, stopped = append(stops, stop{at, len(plain) + at - done}), at
+			stops, stopped = append(stops, stop{at, plain.Len() + at - done}), at
 		}
 	}
 	for at := indexFrom(raw, 0, e.lead); at < len(raw); at = indexFrom(raw, at, e.lead) {
 		stopAt(at)
 		text, size := e.read(raw[at:])
 		if text != "" {
-			if plain == nil {
-				plain = make([]byte, 0, len(raw))
+			if done == 0 {
+				plain.Grow(len(raw))
 			}
-			plain = append(append(plain, raw[done:at]...), text[0])
-			if done = at + size; len(text) > 1 { // most are one byte, for which a copy is slow
-				plain = append(plain, text[1:]...)
+			plain.WriteString(raw[done:at])
+			if done = at + size; len(text) == 1 {
+				plain.WriteByte(text[0]) // as most are, which spares a call to copy
+			} else {
+				plain.WriteString(text)
 			}
 		}
 		at += size
@@ -96,8 +97,8 @@ func (t Text) Without(e Escaping) Text {
 	if done == 0 {
 		return t
 	}
-	plain = append(plain, raw[done:]...)
-	return Text{t.Written, unsafe.String(unsafe.SliceData(plain), len(plain)), &layer{e, raw, stops, t.last}}
+	plain.WriteString(raw[done:])
+	return Text{t.Written, plain.String(), &layer{e, raw, stops, t.last}}
 }
 
 // Locate returns where a place of the plain text was written.

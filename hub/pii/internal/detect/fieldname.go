@@ -150,24 +150,6 @@ func isCredentialHeader(name string) bool {
 		strings.EqualFold(name, cookieHeader) || strings.EqualFold(name, "set-"+cookieHeader)
 }
 
-// secretColumn returns the finder for a column of secrets. One that is just called "secret" mostly lists their names.
-func secretColumn(heading string) finder {
-	level := sensitivityOf(heading)
-	if level == harmless {
-		return nil
-	}
-	isSure := level == sensitive && !isOneOf(heading, "secret")
-	return func(s *Scanner, start, end int) int {
-		value := s.text[start:end]
-		isWord := isSure && !strings.Contains(value, " ") && !isTypeName(value) && !isOneOf(value, "n/a")
-		if isSecretMember(heading, value) && !is(value[0], quote) && len(value) > 2 &&
-			(isWord || looksLikeCredential(value) || isSure && looksRandom(value)) {
-			s.found(start, end)
-		}
-		return end
-	}
-}
-
 // wordsOfKey returns the last words of a name in any naming style, in lower case and without accents.
 func wordsOfKey(key string) (words []string) {
 	for end := len(key); end > max(0, len(key)-LongestKey); end-- {

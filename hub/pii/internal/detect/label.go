@@ -83,7 +83,9 @@ var wordLabels memo[labels]
 
 // labelOf returns the meaning of a word or of an abbreviation such as N.I.P.
 func labelOf(word string) labels {
-	return wordLabels.of(word, func(word string) labels { return labelsByWord[withoutDots.Replace(strings.ToLower(word))] })
+	return wordLabels.of(word, func(word string) labels {
+		return labelsByWord[withoutDots.Replace(strings.ToLower(word))]
+	})
 }
 
 var withoutDots = strings.NewReplacer(".", "", "/", "")
@@ -94,7 +96,8 @@ func (s *Scanner) labelsAt(start int) labels {
 	if s.column != 0 {
 		return s.column
 	}
-	if s.listEnd > 0 && !s.numberColumns && start-s.listEnd <= longestSeparator && isListSeparator(s.text[s.listEnd:start]) {
+	if s.listEnd > 0 && !s.numberColumns && start-s.listEnd <= longestSeparator &&
+		isListSeparator(s.text[s.listEnd:start]) {
 		return s.listLabels
 	}
 	if endsWithCode(s.text[:start]) {

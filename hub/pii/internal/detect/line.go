@@ -93,9 +93,11 @@ func aboveGutter(text string, at int) int {
 // of the next if that may begin with a number, which takes its label from the line above.
 func ReachAfter(text string, at int) int {
 	lineEnd := func(at int) int {
-		for at = skip(text, at, space); at < len(text) && text[at] != '\n' && text[at] != '\r'; at++ {
+		at = skip(text, at, space)
+		if size := strings.IndexAny(text[at:], "\r\n"); size >= 0 {
+			return at + size + 1
 		}
-		return min(at+1, len(text))
+		return len(text)
 	}
 	end := lineEnd(at)
 	if first := skip(text, end, ^alnum); is(byteAt(text, first), digit) {

@@ -36,11 +36,13 @@ func isDull(text string, start int) bool {
 	switch {
 	case is(text[start], lower):
 		return !is(byteAt(text, end), foreign) && roleOf(text[start:end]) == 0
-	case end-start < 2 || byteAt(text, end) != ' ' || !is(byteAt(text, end+1), lower) || is(byteAt(text, start-2), digit):
+	case end-start < 2 || byteAt(text, end) != ' ' || !is(byteAt(text, end+1), lower),
+		is(byteAt(text, start-2), digit): // a town after its postcode
 		return false
 	}
 	return dullWords.of(text[start:end], func(word string) uint8 {
-		if class := gazetteer.Lookup(word); class.Is(gazetteer.Word) && !class.Is(someName) && roleOf(word)&roleRule == 0 {
+		class := gazetteer.Lookup(word)
+		if class.Is(gazetteer.Word) && !class.Is(someName) && roleOf(word)&roleRule == 0 {
 			return 1
 		}
 		return 0

@@ -133,7 +133,7 @@ func (m *Known) recallWords(s string, limit Limit) (spans []Span) {
 }
 
 func isJoint(gap string) bool {
-	return gap == "’" || gap == "\u00a0" || len(gap) == 1 && strings.Contains(" -'._+/", gap)
+	return gap == "’" || gap == "\u00a0" || len(gap) == 1 && strings.ContainsAny(gap, " -'._+/")
 }
 
 // match returns the known word that s[start:end] spells, and whether it stands for a name by itself.
@@ -235,9 +235,13 @@ func (m *Known) beforeCapital(s string, from int) int {
 	for at := from; at < len(s); at++ {
 		// Eight places are tested at once, as a branch for each would be unpredictable in base64.
 		for ; at+8 < len(s); at += 8 {
-			before, x := binary.LittleEndian.Uint64([]byte(s[at-1:at+7])), binary.LittleEndian.Uint64([]byte(s[at:at+8]))
-			inWord := between(before|0x20*ones, 'a', 'z') | between(before, '0', '9')
-			if starts := (x | between(x, 'A', 'Z')) &^ inWord & highBits; starts != 0 {
+			x := binary.LittleEndian.Uint64([]byte(s[at : at+8]))
+			starts := (x | between(x, 'A', 'Z')) & highBits
+			if starts == 0 {
+				continue
+			}
+			before := binary.LittleEndian.Uint64([]byte(s[at-1 : at+7]))
+			if starts &^= between(before|0x20*ones, 'a', 'z') | between(before, '0', '9'); starts != 0 {
 				at += bits.TrailingZeros64(starts) / 8
 				break
 			}

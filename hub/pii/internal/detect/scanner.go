@@ -213,7 +213,8 @@ func (s *Scanner) inspect(at int, patterns uint8, sieve *sieve) int {
 	cues := sieve.cues[s.text[at]][byteAt(s.text, at+1)%cueBuckets]
 	for i := range cues {
 		c := &cues[i]
-		if end := at + len(c.text); end == at+1 || byteAt(s.text, end-1) == c.text[len(c.text)-1] && s.text[at:end] == c.text {
+		end := at + len(c.text)
+		if end == at+1 || byteAt(s.text, end-1) == c.text[len(c.text)-1] && s.text[at:end] == c.text {
 			s.kind = c.kind
 			if next := c.find(s, at, end); next > at {
 				return next

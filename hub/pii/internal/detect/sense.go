@@ -169,20 +169,3 @@ func (k sense) within(r *record) sense {
 	}
 	return noSense
 }
-
-// column returns the field hook of a category, whose values stand under headings of the senses from first to last.
-func column(first, last sense) func(string) finder {
-	return func(heading string) finder {
-		meaning := senseOf(heading)
-		if meaning >= anyName {
-			meaning = meaning.within(new(record))
-		}
-		if meaning < first || meaning > last {
-			return nil
-		}
-		return func(s *Scanner, start, end int) int {
-			s.placed(member{meaning, start, end, true})
-			return end
-		}
-	}
-}

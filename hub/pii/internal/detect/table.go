@@ -16,10 +16,13 @@ type cell struct{ start, end int }
 type heading struct {
 	name   string
 	labels labels
-	fields []rowCue
+	sense  sense
+	level  sensitivity
 }
 
-func (c heading) isKnown() bool { return c.labels != 0 || c.fields != nil }
+func (c heading) namesField() bool { return c.sense != noSense || c.level != harmless }
+
+func (c heading) isKnown() bool { return c.labels != 0 || c.namesField() }
 
 // readTables finds the values in the tables of a text.
 func (s *Scanner) readTables() {
@@ -33,7 +36,7 @@ func (s *Scanner) readTables() {
 	s.readHTML()
 }
 
-// readHeading asks the categories about each cell of a heading.
+// readHeading judges each cell of a heading as a key would be judged.
 func (s *Scanner) readHeading(row []cell) []heading {
 	const mostWords = 5
 	columns := make([]heading, len(row))
@@ -42,17 +45,17 @@ func (s *Scanner) readHeading(row []cell) []heading {
 		if name == "" || len(name) > LongestKey || strings.Count(name, " ") >= mostWords || holdsToken(name) {
 			continue
 		}
-		columns[i].name = name
+		columns[i].name, columns[i].level = name, sensitivityOf(name)
 		var r labelReader
 		if r.read(name); r.found&labelOther == 0 {
 			columns[i].labels = r.found
 		}
-		for k := range s.Categories {
-			if field := s.Categories[k].field; field != nil {
-				if find := field(name); find != nil {
-					columns[i].fields = append(columns[i].fields, rowCue{cue{find: find}, Kind(k)})
-				}
-			}
+		meaning := senseOf(name)
+		if meaning >= anyName {
+			meaning = meaning.within(new(record))
+		}
+		if meaning <= document {
+			columns[i].sense = meaning
 		}
 	}
 	return columns
@@ -74,9 +77,9 @@ func (s *Scanner) readRow(columns []heading, row []cell) {
 			continue
 		}
 		s.key, s.column = columns[i].name, columns[i].labels
-		for _, field := range columns[i].fields {
-			s.kind = field.kind
-			field.find(s, c.start, c.end)
+		s.placed(member{columns[i].sense, c.start, c.end, true})
+		if columns[i].holdsSecret(value) {
+			s.foundOf(SensitiveField, c.start, c.end)
 		}
 		// Spreadsheets keep a number as text by writing '123 or ="123".
 		if number := strings.TrimLeft(value, `'="`); s.column != 0 &&
@@ -88,6 +91,14 @@ func (s *Scanner) readRow(columns []heading, row []cell) {
 			}
 		}
 	}
+}
+
+// holdsSecret reports whether a cell of the column is a secret. One that is just called "secret" mostly lists names.
+func (c heading) holdsSecret(value string) bool {
+	isSure := c.level == sensitive && !isOneOf(c.name, "secret")
+	isWord := isSure && !strings.Contains(value, " ") && !isTypeName(value) && !isOneOf(value, "n/a")
+	return isSecretMember(c.name, value) && !is(value[0], quote) && len(value) > 2 &&
+		(isWord || looksLikeCredential(value) || isSure && looksRandom(value))
 }
 
 // content returns a cell without its padding, and the quotes or emphasis around it.

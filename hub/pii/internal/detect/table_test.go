@@ -133,3 +133,13 @@ func TestRowsUnderAListOfColumnsInADocument(t *testing.T) {
 		t.Errorf("got %s (%v)", got, err)
 	}
 }
+
+func TestInsertInTheSpellingsOfOtherDatabases(t *testing.T) {
+	const row = "('kim', '«SENSITIVE_FIELD Xk29fmQ7»')"
+	expect(t, newEngine(t, pii.Rules{}),
+		"INSERT [dbo].[users] ([login], [password]) VALUES "+row,
+		"INSERT INTO użytkownicy (login, hasło) OVERRIDING SYSTEM VALUE VALUES "+row,
+		"INSERT INTO users (login, password) VALUE\n-- admin\n"+row+", -- it's one\n"+row,
+		"+INSERT INTO users (login, password)\n+VALUES\n+  "+row+",\n+  "+row,
+	)
+}

@@ -129,7 +129,7 @@ func (g *grid) addHeading(columns []heading) {
 	}
 	for i, c := range columns {
 		// A row of data may have the word "Owner" too, so only an empty heading yields to one that names a field.
-		if !g.columns[i].isKnown() && (c.fields == nil || g.columns[i].name == "") {
+		if !g.columns[i].isKnown() && (!c.namesField() || g.columns[i].name == "") {
 			g.columns[i] = c
 		}
 	}

@@ -14,15 +14,16 @@ func (s *Scanner) readStatements() {
 	for open, done := range s.eachUnread('(') {
 		name, at := wordBefore(s.text, open)
 		verb, at := wordBefore(s.text, at)
-		if isOneOf(verb, "into", "table", "exists") {
+		if isOneOf(verb, "into", "insert", "table", "exists") {
 			var row []cell
 			row, *done = s.list(nil, open)
 			for i, c := range row { // CREATE TABLE has a type after each name
 				start := s.nextWord(c.start)
 				row[i] = cell{start, min(c.end, skip(s.text, start, wordByte|quote|backslash|foreign|bracket))}
 			}
-			values := s.nextWord(*done)
-			if end := skip(s.text, values, letter); isOneOf(s.text[values:end], "values") {
+			*done = s.nextRow(*done)
+			end := skip(s.text, *done, letter|blank) // past words such as OVERRIDING SYSTEM VALUE
+			if last, _ := wordBefore(s.text, end); isOneOf(last, "values", "value") {
 				*done = s.readLists(s.readHeading(row), end, '(')
 			} else {
 				created[name] = s.readHeading(row)
@@ -90,10 +91,24 @@ func (s *Scanner) eachUnread(c byte) iter.Seq2[int, *int] {
 // nextWord skips white space, and the number of the next line.
 func (s *Scanner) nextWord(at int) int { return skip(s.text, nextLine(s.text, at), space) }
 
+// nextRow skips what may stand between two rows: a comma, a comment of SQL, and the marks of a diff.
+func (s *Scanner) nextRow(at int) int {
+	for {
+		switch at = s.nextWord(at); {
+		case strings.HasPrefix(s.text[at:], "-- "):
+			at += len(restOfLine(s.text, at, longestLead))
+		case strings.IndexByte(",+-", byteAt(s.text, at)) >= 0:
+			at++
+		default:
+			return at
+		}
+	}
+}
+
 // wordBefore returns the name, perhaps in quotes or with its schema, that stands last before at, and where it starts.
 func wordBefore(text string, at int) (string, int) {
 	end := skipBack(text, at, space)
-	start := skipBack(text, end, wordByte|dot|quote|backslash|bracket)
+	start := skipBack(text, end, wordByte|foreign|dot|quote|backslash|bracket)
 	return text[start:end], start
 }
 
@@ -101,10 +116,7 @@ func wordBefore(text string, at int) (string, int) {
 func (s *Scanner) readLists(columns []heading, at int, open byte) int {
 	var row []cell
 	for slices.ContainsFunc(columns, heading.isKnown) {
-		if at = s.nextWord(at); byteAt(s.text, at) == ',' {
-			at++
-		}
-		if at = s.nextWord(at); byteAt(s.text, at) != open {
+		if at = s.nextRow(at); byteAt(s.text, at) != open {
 			break
 		}
 		if row, at = s.list(row[:0], at); len(row) != len(columns) && open == '[' {
