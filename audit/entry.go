@@ -60,9 +60,9 @@ func (e *Entry) Failed() bool {
 		e.Answer != "" && e.Answer != Approved
 }
 
-// entries yields the view's records, and then any read error. The text of an
-// entry's line is valid until the next entry is read.
-func (v *view) entries(order direction) iter.Seq2[*Entry, error] {
+// entries yields the view's records from a time on, and then any read error. The text of an entry's line is valid until
+// the next entry is read. Older records are passed over undecoded, but end no read, as the clock may have been behind.
+func (v *view) entries(order direction, since time.Time) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		neighbour := v.began
 		if order == newestFirst {
@@ -74,6 +74,12 @@ func (v *view) entries(order direction) iter.Seq2[*Entry, error] {
 				return
 			}
 			if l.unfinished {
+				continue
+			}
+			_, stamp, _ := bytes.Cut(l.text, []byte(`"ts":"`))
+			stamp, _, _ = bytes.Cut(stamp, []byte(`"`))
+			if at := (time.Time{}); at.UnmarshalText(stamp) == nil && at.Before(since) {
+				neighbour = at
 				continue
 			}
 			e := parse(l, neighbour)
@@ -116,7 +122,7 @@ func (f Filter) matches(e *Entry) bool {
 
 // exhausted reports whether a backward read that has come to e can stop.
 func (f Filter) exhausted(e *Entry) bool {
-	return f.passed(e.Time) || f.Execution != "" && e.Event == EventExecute && strings.HasPrefix(e.Execution, f.Execution)
+	return f.Execution != "" && e.Event == EventExecute && strings.HasPrefix(e.Execution, f.Execution)
 }
 
 // LastProxyRequest returns the time of the model proxy's newest record in dir,
@@ -127,7 +133,7 @@ func LastProxyRequest(dir string) (time.Time, error) {
 		return time.Time{}, err
 	}
 	defer v.close()
-	for e, err := range v.entries(newestFirst) {
+	for e, err := range v.entries(newestFirst, time.Time{}) {
 		if err != nil {
 			return time.Time{}, err
 		}

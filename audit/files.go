@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"speedwave/hub/text"
 )
 
 // Log names one of a project's logs.
@@ -69,7 +71,7 @@ var errDamagedHead = errors.New("the head file is damaged")
 
 // readHead returns the zero position if there is no head file.
 func (f files) readHead() (position, error) {
-	data, err := os.ReadFile(f.path("head"))
+	data, err := text.ReadBytes(f.path("head"), text.MaxFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return position{}, nil
 	} else if err != nil {

@@ -19,10 +19,6 @@ func (p Period) holds(t time.Time) bool {
 	return !t.Before(p.Since) && (p.Until.IsZero() || t.Before(p.Until))
 }
 
-// passed reports whether a backward read that has come to t can stop. It reads an hour past the start of the period,
-// in case the clock was once set back.
-func (p Period) passed(t time.Time) bool { return t.Add(time.Hour).Before(p.Since) }
-
 // ParseTime reads an end of a period: how long ago, a date with the year first,
 // or a time of today. Without a zone, it is in that of now.
 func ParseTime(given string, now time.Time) (time.Time, error) {

@@ -51,7 +51,7 @@ func look(dir string, filter Filter, visit func(*Entry) error, find func(views) 
 	return seen, views.replay(starts, filter, visit)
 }
 
-// ReadPeriod visits each log's records of a period newest first, so that a recent period costs little.
+// ReadPeriod visits each log's records of a period newest first.
 func ReadPeriod(dir string, period Period, visit func(*Entry)) error {
 	views, err := openViews(dir)
 	if err != nil {
@@ -59,12 +59,9 @@ func ReadPeriod(dir string, period Period, visit func(*Entry)) error {
 	}
 	defer views.close()
 	for _, v := range views {
-		for e, err := range v.entries(newestFirst) {
+		for e, err := range v.entries(newestFirst, period.Since) {
 			if err != nil {
 				return err
-			}
-			if period.passed(e.Time) {
-				break
 			}
 			if period.holds(e.Time) {
 				visit(e)
@@ -107,7 +104,7 @@ func (vs views) findLast(n int, filter Filter) (starts marks, err error) {
 	}
 	var backward []iter.Seq2[*Entry, error]
 	for _, v := range vs {
-		backward = append(backward, v.entries(newestFirst))
+		backward = append(backward, v.entries(newestFirst, filter.Since))
 	}
 	err = merge(newestFirst, backward, func(log int, e *Entry) bool {
 		if filter.matches(e) {
@@ -122,7 +119,7 @@ func (vs views) findLast(n int, filter Filter) (starts marks, err error) {
 // findAfter returns where the records start that were written after those seen.
 func (vs views) findAfter(seen marks) (starts marks, err error) {
 	for log, v := range vs {
-		for e, err := range v.entries(newestFirst) {
+		for e, err := range v.entries(newestFirst, time.Time{}) {
 			if err != nil {
 				return starts, err
 			}
@@ -138,7 +135,7 @@ func (vs views) findAfter(seen marks) (starts marks, err error) {
 // newest returns the last entry of each log.
 func (vs views) newest() (last marks, err error) {
 	for log, v := range vs {
-		for e, err := range v.entries(newestFirst) {
+		for e, err := range v.entries(newestFirst, time.Time{}) {
 			if err != nil {
 				return last, err
 			}
@@ -154,7 +151,7 @@ func (vs views) replay(starts marks, filter Filter, visit func(*Entry) error) er
 	var forward []iter.Seq2[*Entry, error]
 	for log, start := range starts {
 		if start != nil {
-			forward = append(forward, vs[log].from(start).entries(oldestFirst))
+			forward = append(forward, vs[log].from(start).entries(oldestFirst, time.Time{}))
 		}
 	}
 	var failed error

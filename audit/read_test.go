@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -191,5 +192,24 @@ func TestAWorkerIsFoundByItsNameInScripts(t *testing.T) {
 		if got := (Filter{Workers: []string{name}}).matches(&e); got != want {
 			t.Errorf("%s: got %v", name, got)
 		}
+	}
+}
+
+func TestRecordsOfAClockThatWasBehindHideNoOthers(t *testing.T) {
+	dir, now := t.TempDir(), time.Now()
+	var lines []byte
+	var at position
+	for n, ago := range append(append([]time.Duration{20}, slices.Repeat([]time.Duration{100_000}, 500)...), 5) {
+		fields, err := json.Marshal(numbered(n))
+		check(t, err)
+		lines, at = appendLine(lines, at, now.Add(-ago*time.Minute), fields)
+	}
+	check(t, os.WriteFile(files{dir, Calls}.active(), lines, 0o600))
+	period := Period{Since: now.Add(-time.Hour)}
+	var seen []int
+	check(t, ReadPeriod(dir, period, func(e *Entry) { seen = append(seen, e.Call) }))
+	check(t, Last(dir, 10, Filter{Period: period}, func(e *Entry) error { seen = append(seen, e.Call); return nil }))
+	if want := []int{501, 0, 0, 501}; !slices.Equal(seen, want) {
+		t.Errorf("saw calls %v, want %v", seen, want)
 	}
 }

@@ -57,7 +57,7 @@ func stored(t testing.TB, dir string) (all []*Entry) {
 	v, err := files{dir, Calls}.view()
 	check(t, err)
 	defer v.close()
-	for e, err := range v.entries(oldestFirst) {
+	for e, err := range v.entries(oldestFirst, time.Time{}) {
 		check(t, err)
 		all = append(all, e)
 	}

@@ -62,9 +62,8 @@ func Main() int {
 	sandbox.RunIfChild()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	ui := newTerminal()
-	err := dispatch(ctx, ui, os.Args[1:])
+	err := dispatch(ctx, stop, ui, os.Args[1:])
 
 	if code, silent := errors.AsType[exitCode](err); silent {
 		return int(code)
@@ -84,11 +83,16 @@ func Main() int {
 	return 1
 }
 
-func dispatch(ctx context.Context, ui *terminal, args []string) error {
+// endAtOnce is for a command that only reads, and may do so for long: a signal ends it wherever it is.
+func endAtOnce() { signal.Reset(os.Interrupt, syscall.SIGTERM) }
+
+func dispatch(ctx context.Context, stopCatching func(), ui *terminal, args []string) error {
 	// These two are for programs, which need neither help nor the cost of building it.
 	if len(args) > 0 && args[0] == "role" {
 		return role.Run(ctx, currentVersion(), args[1:])
 	}
+	// A second signal ends a command at once. A role always finishes, or it would leave its children behind.
+	context.AfterFunc(ctx, stopCatching)
 	root := rootCommand()
 	if len(args) > 0 && args[0] == completeCommand {
 		return complete(ui, root, args[1:])

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -151,7 +153,8 @@ func (r review) decide(approval control.Approval) error {
 
 // readAnswer asks until it understands, or returns ErrNotFound when the question is withdrawn.
 func (r review) readAnswer(approval control.Approval) (control.Answer, error) {
-	prompt := paint(r.err, bold, text.EscapeLines("Allow "+approval.Tool+"?")) + " y = yes, n = no, a = allow all in this script, d = deny all: "
+	prompt := paint(r.err, text.Bold, text.EscapeLines("Allow "+approval.Tool+"?")) +
+		" y = yes, n = no, a = allow all in this script, d = deny all: "
 	fmt.Fprint(r.err, prompt)
 	for {
 		select {
@@ -175,4 +178,13 @@ func (r review) readAnswer(approval control.Approval) (control.Answer, error) {
 			return control.Answer{}, r.ctx.Err()
 		}
 	}
+}
+
+// displayArguments lays out a call's arguments for the person who must judge them.
+func displayArguments(arguments json.RawMessage) string {
+	var indented bytes.Buffer
+	if json.Indent(&indented, arguments, "", "  ") != nil {
+		return text.Escape(string(arguments))
+	}
+	return text.EscapeLines(indented.String())
 }

@@ -51,6 +51,9 @@ func inPeriod(run func(*call, project.Project, audit.Period) error) func(*call) 
 		if !period.Until.IsZero() && !period.Since.Before(period.Until) {
 			return c.usage("--since must be earlier than --until")
 		}
+		if !c.flags.Bool("follow") {
+			endAtOnce()
+		}
 		return run(c, p, period)
 	})
 }
@@ -59,6 +62,8 @@ func inPeriod(run func(*call, project.Project, audit.Period) error) func(*call) 
 func (c *call) list(name string) []string {
 	return strings.Fields(strings.ReplaceAll(strings.Join(c.flags.StringSlice(name), " "), ",", " "))
 }
+
+var toolTypes = []string{"read", "write", "delete"}
 
 func auditTailCommand() command {
 	return command{
@@ -77,7 +82,7 @@ func auditTailCommand() command {
 			&cli.StringFlag{Name: "execution", Usage: "only the script whose id starts with `ID`, in full"},
 			jsonFlag(),
 		),
-		run: inPeriod(auditTail),
+		run: inPeriod(auditTail), types: toolTypes,
 	}
 }
 
@@ -93,7 +98,7 @@ func auditTail(c *call, p project.Project, period audit.Period) error {
 		options.Last = math.MaxInt
 	}
 	for _, kind := range options.Types {
-		if !slices.Contains([]string{"read", "write", "delete"}, strings.ToLower(kind)) {
+		if !slices.Contains(toolTypes, strings.ToLower(kind)) {
 			return c.usage("--type: %q is none of read, write and delete", kind)
 		}
 	}
@@ -169,6 +174,7 @@ func auditVerifyCommand() command {
 }
 
 func auditVerify(c *call, p project.Project) error {
+	endAtOnce()
 	verdicts, err := audit.Verify(p.AuditDir(), audit.VerifyOptions{Pruned: c.flags.Bool("pruned")})
 	if err != nil {
 		return err

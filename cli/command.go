@@ -27,6 +27,8 @@ type command struct {
 	subcommands  []command
 	// suggest gives the values that a shell offers for the first argument.
 	suggest func(projectName string) []string
+	// types are those that it offers for --type.
+	types []string
 }
 
 // call is one use of a command.

@@ -77,7 +77,7 @@ func complete(ui *terminal, c command, words []string) error {
 	case flag == "p" || flag == "project":
 		candidates = projectNames("")
 	case flag != "":
-		candidates = map[string][]string{"runtime": compose.Runtimes(), "type": builtinTypes()}[flag]
+		candidates = map[string][]string{"runtime": compose.Runtimes(), "type": c.types}[flag]
 	case strings.HasPrefix(partial, "-"):
 		for _, flag := range c.flags {
 			candidates = append(candidates, "--"+flag.Names()[0])

@@ -70,6 +70,11 @@ func connect(c *call) error {
 			return err
 		}
 	}
+	unlock, err := p.Home.Lock(c.ctx, "_clients", func() {}) // all projects edit the same files
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	connection, err := clients.NewConnection(p)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"speedwave/audit/render"
 	"speedwave/compose"
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 )
 
 const demoScript = `const ids = await redmine.listIssueIds({ project: "speedwave" });
@@ -42,7 +43,7 @@ func demo(c *call) error {
 	if err != nil {
 		return err
 	}
-	heading := func(text string) { fmt.Fprintf(c.out, "\n%s\n\n", paint(c.out, bold, text)) }
+	heading := func(title string) { fmt.Fprintf(c.out, "\n%s\n\n", paint(c.out, text.Bold, title)) }
 	c.printf("Project demo is up at %s (%s runtime).\nIts Redmine worker talks to a bundled tracker: all that follows is sample data.", endpoints.HubURL, endpoints.Runtime)
 
 	const query = "list open issues"

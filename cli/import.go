@@ -105,12 +105,12 @@ func (c *call) planImports(p project.Project) ([]clients.Import, error) {
 	if err != nil {
 		return nil, err
 	}
-	return clients.PlanImports(servers, config, machine.Dir), c.ctx.Err()
+	return clients.PlanImports(servers, config, p.Name, machine.Dir), c.ctx.Err()
 }
 
 // printImport shows all that would enter speedwave.yml, and so no secret's value.
 func (c *call) printImport(im clients.Import) {
-	fmt.Fprintln(c.out, paint(c.out, bold, text.EscapeLines(im.Server.Name)), paint(c.out, dim, text.EscapeLines("in "+im.Server.File)))
+	fmt.Fprintln(c.out, paint(c.out, text.Bold, text.EscapeLines(im.Server.Name)), paint(c.out, text.Faint, text.EscapeLines("in "+im.Server.File)))
 	if im.Skip != "" {
 		c.table([][]string{{"  skipped ", im.Skip}})
 		return

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -57,6 +56,7 @@ func rotateKey(c *call, p project.Project) error {
 const maxFilterInput = 256 << 20
 
 func (c *call) filter(p project.Project, apply func(*pii.Engine, string, *pii.Tally) (string, error)) error {
+	endAtOnce()
 	config, err := p.Config()
 	if err != nil {
 		return err
@@ -65,12 +65,15 @@ func (c *call) filter(p project.Project, apply func(*pii.Engine, string, *pii.Ta
 	if err != nil {
 		return err
 	}
-	input, err := c.filterInput()
+	if isTerminal(c.in) {
+		c.notef("Type or paste the text, then press Ctrl-D.")
+	}
+	input, err := text.ReadAll(c.in, maxFilterInput)
 	if err != nil {
-		return err
+		return fmt.Errorf("the input: %w", err)
 	}
 	var tally pii.Tally
-	output, err := apply(engine, input, &tally)
+	output, err := apply(engine, string(input), &tally)
 	if isTerminal(c.out) {
 		output = text.EscapeLines(output)
 	}
@@ -84,25 +87,4 @@ func (c *call) filter(p project.Project, apply func(*pii.Engine, string, *pii.Ta
 		return fmt.Errorf("some tokens were left as they are, because they are damaged or do not belong to project %s", p.Name)
 	}
 	return err
-}
-
-func (c *call) filterInput() (string, error) {
-	if isTerminal(c.in) {
-		c.notef("Type or paste the text, then press Ctrl-D.")
-	}
-	var input strings.Builder
-	read := make(chan error, 1)
-	go func() {
-		_, err := io.Copy(&input, io.LimitReader(c.in, maxFilterInput+1))
-		read <- err
-	}()
-	select {
-	case <-c.ctx.Done():
-		return "", c.ctx.Err()
-	case err := <-read:
-		if input.Len() > maxFilterInput {
-			return "", fmt.Errorf("the input is larger than %d MiB; split it", maxFilterInput>>20)
-		}
-		return input.String(), err
-	}
 }

@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"archive/tar"
+	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net"
@@ -9,8 +13,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -192,4 +199,49 @@ func TestFailedAddLeavesTheProjectAsItWas(t *testing.T) {
 			t.Errorf("%s: %s", want, diff)
 		}
 	}
+}
+
+// registry serves one image with the file /hello, and asks for an anonymous token as the public ones do.
+func (r *rig) registry() (image string) {
+	var layer bytes.Buffer
+	archive := tar.NewWriter(&layer)
+	if err := errors.Join(archive.AddFS(fstest.MapFS{"hello": {Data: []byte("pulled"), Mode: 0o644}}), archive.Close()); err != nil {
+		r.Fatal(err)
+	}
+	blobs := map[string]string{}
+	add := func(kind, blob string) string {
+		digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(blob)))
+		blobs[digest] = blob
+		return fmt.Sprintf(`{"mediaType":"application/vnd.oci.image.%s","digest":%q,"size":%d}`, kind, digest, len(blob))
+	}
+	config := fmt.Sprintf(`{"os":"linux","architecture":%q,"rootfs":{"type":"layers","diff_ids":["sha256:%x"]},"history":[{}]}`,
+		runtime.GOARCH, sha256.Sum256(layer.Bytes()))
+	blobs["latest"] = fmt.Sprintf(`{"schemaVersion":2,"config":%s,"layers":[%s]}`,
+		add("config.v1+json", config), add("layer.v1.tar", layer.String()))
+	add("manifest.v1+json", blobs["latest"])
+	server := r.serve(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		switch blob := blobs[filepath.Base(request.URL.Path)]; {
+		case request.URL.Path == "/token":
+			fmt.Fprint(w, `{"token":"anybody"}`)
+		case request.Header.Get("Authorization") == "":
+			w.Header().Set("WWW-Authenticate", `Bearer realm="http://`+request.Host+`/token",service="test"`)
+			w.WriteHeader(http.StatusUnauthorized)
+		default:
+			w.Header().Set("Content-Type", "application/vnd.oci.image.manifest.v1+json")
+			w.Header().Set("Docker-Content-Digest", fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(blob))))
+			http.ServeContent(w, request, "", time.Time{}, strings.NewReader(blob))
+		}
+	}))
+	return server.Listener.Addr().String() + "/base"
+}
+
+func TestADockerfileMayMountAndPull(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, docker.Name)
+	steps := fmt.Sprintf(`FROM %s AS pulled
+FROM %s
+RUN --mount=type=bind,from=pulled,target=/in ["node", "-e", "throw 'it was ' + fs.readFileSync('/in/hello')"]
+`, r.registry(), r.nodeImage())
+	dir := r.folderWith("speedwave-plugin.yml", "version: 1\nname: built\n", "Dockerfile", steps)
+	r.fails("it was pulled", "worker", "add", "built", "--plugin", dir)
 }

@@ -13,6 +13,7 @@ import (
 
 	"speedwave/compose/inspect"
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 )
 
 func statusCommand() command {
@@ -92,6 +93,9 @@ func (c *call) printStatus(status inspect.Status) {
 		c.printWorkers(status.Workers)
 	}
 	var notes []string
+	for _, ending := range status.Endings {
+		notes = append(notes, ending.Describe(status.Project))
+	}
 	for _, worker := range status.Workers {
 		for _, problem := range worker.Problems {
 			notes = append(notes, fmt.Sprintf("worker %s %s", worker.Name, problem))
@@ -110,7 +114,7 @@ func (c *call) printStatus(status inspect.Status) {
 		if i == 0 {
 			c.printf("")
 		}
-		c.write(c.out, paint(c.out, yellow, "! "), "%s", []any{note})
+		c.write(c.out, paint(c.out, text.Yellow, "! "), "%s", []any{note})
 	}
 }
 
@@ -159,7 +163,7 @@ func logsCommand() command {
 				if !line.Time.IsZero() {
 					when = line.Time.Local().Format(time.DateTime)
 				}
-				c.write(c.out, paint(c.out, dim, when)+" ", "%-8s %-5s %s", []any{line.Service, line.Level, line.Text})
+				c.write(c.out, paint(c.out, text.Faint, when)+" ", "%-8s %-5s %s", []any{line.Service, line.Level, line.Text})
 			})
 		}),
 	}
@@ -183,7 +187,7 @@ func doctor(c *call) error {
 	}
 	failed := 0
 	report := func(finding inspect.Finding) {
-		color := map[inspect.Verdict]string{inspect.Good: green, inspect.Note: yellow, inspect.Bad: red}[finding.Verdict]
+		color := map[inspect.Verdict]string{inspect.Good: text.Green, inspect.Note: text.Yellow, inspect.Bad: text.Red}[finding.Verdict]
 		c.write(c.out, paint(c.out, color, fmt.Sprintf("  %-5s", finding.Verdict)), "%s: %s", []any{finding.Check, finding.Text})
 		if finding.Verdict == inspect.Bad {
 			failed++

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
 
 	"speedwave/compose/project"
@@ -31,27 +33,13 @@ func newTerminal() *terminal {
 	return &terminal{in: os.Stdin, out: os.Stdout, err: os.Stderr, lines: bufio.NewReader(os.Stdin)}
 }
 
-// The colours, as SGR parameters.
-const (
-	bold   = "1"
-	dim    = "2"
-	red    = "31"
-	green  = "32"
-	yellow = "33"
-)
-
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 func hasColor(file *os.File) bool {
 	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(file)
 }
 
-func paint(file *os.File, color, s string) string {
-	if !hasColor(file) {
-		return s
-	}
-	return "\x1b[" + color + "m" + s + "\x1b[0m"
-}
+func paint(file *os.File, color, s string) string { return text.Paint(hasColor(file), color, s) }
 
 func (t *terminal) write(file *os.File, label, format string, args []any) {
 	t.mu.Lock()
@@ -67,16 +55,16 @@ func (t *terminal) notef(format string, args ...any) { t.write(t.err, "", format
 
 // Step announces work that takes a while.
 func (t *terminal) Step(format string, args ...any) {
-	t.write(t.err, paint(t.err, dim, "... "), format, args)
+	t.write(t.err, paint(t.err, text.Faint, "... "), format, args)
 }
 
 // Warn reports something that needs attention.
 func (t *terminal) Warn(format string, args ...any) {
-	t.write(t.err, paint(t.err, yellow, "warning: "), format, args)
+	t.write(t.err, paint(t.err, text.Yellow, "warning: "), format, args)
 }
 
 func (t *terminal) fail(err error) {
-	t.write(t.err, paint(t.err, red, "speedwave: "), "%v", []any{err})
+	t.write(t.err, paint(t.err, text.Red, "speedwave: "), "%v", []any{err})
 }
 
 // printData prints text unchanged for a program, and harmlessly for a person.
@@ -131,25 +119,28 @@ func (t *terminal) ask(ctx context.Context, question string, hidden bool) (strin
 			}{t.lines, t.err}, "").ReadPassword(prompt)
 		}
 	}
-	type answer struct {
-		text string
-		err  error
+	answer, err := interruptible(ctx, read)
+	if ctx.Err() != nil || errors.Is(err, io.EOF) {
+		fmt.Fprint(t.err, "\r\n") // the terminal may still be raw
+		err = cmp.Or(ctx.Err(), errors.New("no answer was given"))
 	}
-	answered := make(chan answer, 1)
+	return strings.TrimSpace(answer), err
+}
+
+// interruptible returns when ctx ends, and leaves work behind that takes no context and needs no clearing up.
+func interruptible[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
 	go func() {
-		text, err := read()
-		answered <- answer{text, err}
+		var err error
+		value, err = work()
+		done <- err
 	}()
 	select {
 	case <-ctx.Done():
-		fmt.Fprintln(t.err)
-		return "", ctx.Err()
-	case a := <-answered:
-		if errors.Is(a.err, io.EOF) {
-			fmt.Fprint(t.err, "\r\n") // the terminal may still be raw
-			a.err = errors.New("no answer was given")
-		}
-		return strings.TrimSpace(a.text), a.err
+		return none, ctx.Err()
+	case err := <-done:
+		return value, err
 	}
 }
 
@@ -181,9 +172,4 @@ func (c *call) confirm(question string) error {
 	return err
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }

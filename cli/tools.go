@@ -77,7 +77,7 @@ func (c *call) search(p project.Project, input searchInput, raw bool) error {
 		return err
 	}
 	for _, match := range output.Matches {
-		fmt.Fprintln(c.out, paint(c.out, bold, text.EscapeLines(match.Tool)))
+		fmt.Fprintln(c.out, paint(c.out, text.Bold, text.EscapeLines(match.Tool)))
 		if details := strings.TrimSpace(match.Description + "\n" + match.Signature); details != "" {
 			c.printf("  %s", strings.ReplaceAll(details, "\n", "\n  "))
 		}
@@ -163,7 +163,7 @@ func (c *call) script() (string, error) {
 	case path == "" && len(c.args) == 0 && isTerminal(c.in):
 		return "", c.usage("give the code, -f FILE, or - for stdin")
 	}
-	return readScript(source)
+	return interruptible(c.ctx, func() (string, error) { return readScript(source) })
 }
 
 func readScript(source io.Reader) (string, error) {

@@ -46,7 +46,7 @@ func builtinTypes() (types []string) {
 func workerAddCommand() command {
 	return command{
 		name: "add", args: "<name> [-- COMMAND...]", minArgs: 1, maxArgs: 1, takesProgram: true,
-		suggest: func(string) []string { return builtinTypes() },
+		suggest: func(string) []string { return builtinTypes() }, types: builtinTypes(),
 		summary: "add a built-in worker or any MCP server",
 		about: "Without a source it is the built-in of that name: " + strings.Join(builtinTypes(), ", ") + ".\n" +
 			"After --, give the command for an image, the arguments for a package, or a bare command, which runs on this machine without isolation.\n" +
@@ -94,7 +94,7 @@ func workerListCommand() command {
 			case c.flags.Bool("json"):
 				return c.printJSON(status.Workers)
 			case len(status.Workers) == 0:
-				c.notef("Project %s has no workers; add one with `speedwave worker add`.", status.Project)
+				c.notef("Project %s has no workers; add one with `speedwave worker add -p %[1]s`.", status.Project)
 			default:
 				c.printWorkers(status.Workers)
 			}

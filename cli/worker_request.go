@@ -143,7 +143,7 @@ func (c *call) readPairs(flag string, into map[string]string, resolve func(strin
 
 func (c *call) secretFromFile(path string) (string, error) {
 	if path == "-" {
-		return project.ReadSecret(c.in)
+		return interruptible(c.ctx, func() (string, error) { return project.ReadSecret(c.in) })
 	}
 	path, err := project.Abs(path)
 	if err != nil {

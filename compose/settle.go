@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -184,18 +183,8 @@ type notUp struct {
 func (n notUp) Error() string { return n.reason }
 
 func proxyHealth(ctx context.Context, state project.State) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/healthz", state.ProxyPort), nil)
-	if err != nil {
-		return err
-	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
+	if (control.Client{URL: "http://" + runtime.Loopback(state.ProxyPort)}).Health(ctx) != nil {
+		return errors.New("it does not answer")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"speedwave/compose/inspect"
 	"speedwave/compose/internal/route"
@@ -94,6 +95,13 @@ func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) e
 	}
 	programs, err := c.prepare(ctx, config)
 	if err != nil {
+		// The command that the error suggests must not fall back on a runtime that is not in use, or not there.
+		if _, away := before.runtime.Check(ctx); before.state.Runtime != next.Runtime && (away != nil || !next.Started) {
+			if next.Started {
+				err, next.Started = errors.Join(err, before.leaveRuntime(ctx)), false
+			}
+			return errors.Join(err, c.project.SaveState(next))
+		}
 		return err
 	}
 	if before.state.Port != 0 {
@@ -110,6 +118,9 @@ func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) e
 		}
 	}
 	c.state.Port, c.state.ProxyPort, c.state.BridgePort = ports.Port, ports.ProxyPort, ports.BridgePort
+	if !c.state.Started {
+		c.state.StartedAt = time.Now()
+	}
 	c.state.Started, c.state.Engine = true, cmp.Or(engine.Address, before.state.Engine)
 	if fromShell {
 		if err := c.rememberOutbound(); err != nil {

@@ -38,7 +38,7 @@ type WorkerRequest struct {
 func AddWorker(ctx context.Context, p project.Project, say Narrator, request WorkerRequest) (undeclared []string, err error) {
 	err = editWorker(ctx, p, say, request.Name, request.Runtime, func(e *edit) error {
 		if _, exists := e.config.Workers[request.Name]; exists {
-			return fmt.Errorf("project %s already has a worker %s; change it with `speedwave worker set %[2]s`", p.Name, request.Name)
+			return fmt.Errorf("project %s already has a worker %s; change it with `speedwave worker set %[2]s -p %[1]s`", p.Name, request.Name)
 		}
 		err := e.save(ctx, request)
 		if err == nil {

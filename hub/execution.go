@@ -156,7 +156,7 @@ func (x *execution) recordEnd(result control.Result, err *fault.Error) {
 		done.ModelBytes += int64(len(block.Text) + len(block.Data))
 	}
 	if err != nil {
-		done.Outcome, done.Error, done.Message = audit.Failed, string(err.Code), tidy(x.script.AuditText(err.Message))
+		done.Outcome, done.Error, done.Message = audit.Failed, string(err.Code), x.script.AuditText(err.Message)
 	}
 	x.note(x.hub.calls, done)
 }

@@ -57,7 +57,7 @@ func (x *execution) recordResult(c *call, outcome audit.Outcome, size int, err *
 		Outcome: outcome, DurationMS: audit.Millis(time.Since(c.started)), WorkerBytes: int64(size),
 	}
 	if err != nil {
-		result.Error, result.Message = string(err.Code), tidy(x.script.AuditText(err.Message))
+		result.Error, result.Message = string(err.Code), x.script.AuditText(err.Message)
 	}
 	x.note(x.hub.calls, result)
 }

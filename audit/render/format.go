@@ -10,6 +10,8 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/dustin/go-humanize/english"
+
 	"speedwave/audit"
 )
 
@@ -48,19 +50,7 @@ func doneNote(e *audit.Entry) string {
 	return note
 }
 
-func plural[N int | int64 | uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return formatCount(int64(n)) + " " + noun
-}
-
-func formatCount(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", formatCount(n/1000), n%1000)
-}
+func plural[N int | int64 | uint64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
 func formatBytes(n int64) string {
 	// Rounding first keeps 999,600 from being printed as 1e+03kB.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"speedwave/audit"
 	"speedwave/hub/text"
 )
@@ -97,7 +99,7 @@ func reportFuncs() template.FuncMap {
 		return fmt.Sprintf("%.2f%%", 100*min(max(part, 0)/max(whole, 0.001), 1))
 	}
 	return template.FuncMap{
-		"count":  formatCount,
+		"count":  humanize.Comma,
 		"plural": plural[int64],
 		"some":   plural[int],
 		"bytes":  formatBytes,
@@ -106,7 +108,7 @@ func reportFuncs() template.FuncMap {
 		"share":  func(part, whole int64) string { return percent(float64(part), float64(whole)) },
 		"during": percent,
 		"last":   func(bars []bar) bar { return bars[len(bars)-1] },
-		"asked":  func(answers map[audit.Answer]int64, a audit.Answer) string { return formatCount(answers[a]) },
+		"asked":  func(answers map[audit.Answer]int64, a audit.Answer) string { return humanize.Comma(answers[a]) },
 		// The template escapes markup; these also expose what would hide or reorder text.
 		"text": text.Escape,
 		"code": text.EscapeLines,

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+	"github.com/dustin/go-humanize"
 
 	"speedwave/audit"
 	"speedwave/hub/text"
@@ -57,6 +61,13 @@ type ToolStats struct {
 	Latency
 }
 
+// Latency sums up durations, in milliseconds. P50 and P95 are within 5%.
+type Latency struct {
+	P50 float64 `json:"p50_ms"`
+	P95 float64 `json:"p95_ms"`
+	Max float64 `json:"max_ms"`
+}
+
 // A Detection is the sum of the counters of one kind.
 type Detection struct {
 	Layer    audit.Layer `json:"layer"`
@@ -82,7 +93,26 @@ const (
 
 type toolSummary struct {
 	ToolStats
-	durations histogram
+	micros *hdrhistogram.Histogram
+}
+
+// longestMicros bounds the durations that are told apart, which gives the histogram a fixed size.
+const longestMicros = 7200e6
+
+func (t *toolSummary) addDuration(ms float64) {
+	if t.Max = max(t.Max, ms); t.micros == nil {
+		t.micros = hdrhistogram.New(1, longestMicros, 2)
+	}
+	_ = t.micros.RecordValue(int64(min(max(ms*1000, 1), longestMicros))) // it is within the range
+}
+
+// quantile returns, in milliseconds, the nearest-rank value for q in (0, 1].
+func (t *toolSummary) quantile(q float64) float64 {
+	if t.micros == nil {
+		return 0
+	}
+	count := float64(t.micros.TotalCount())
+	return min(float64(t.micros.ValueAtPercentile(100*math.Ceil(q*count)/count))/1000, t.Max)
 }
 
 type summary struct {
@@ -119,7 +149,7 @@ func (s *summary) add(e *audit.Entry) {
 		s.tool(e).Calls++
 	case audit.EventResult:
 		tool := s.tool(e)
-		tool.durations.add(e.DurationMS)
+		tool.addDuration(e.DurationMS)
 		tool.WorkerBytes += e.WorkerBytes
 		if e.Failed() {
 			t.Errors++
@@ -167,7 +197,7 @@ func (s *summary) finish() *Stats {
 	t := &s.stats
 	t.KeptOutBytes = max(t.WorkerBytes-t.ModelBytes, 0)
 	for _, tool := range s.tools {
-		tool.Latency = tool.durations.latency()
+		tool.P50, tool.P95 = tool.quantile(0.5), tool.quantile(0.95)
 		t.Tools = append(t.Tools, tool.ToolStats)
 	}
 	slices.SortFunc(t.Tools, func(a, b ToolStats) int {
@@ -210,10 +240,11 @@ func (s *Stats) Print(w io.Writer) error {
 		row("No records.")
 		return tw.Flush()
 	}
+	number := humanize.Comma
 	const layout = "2006-01-02 15:04:05 MST"
 	row("Period", s.From.Local().Format(layout)+" to "+s.To.Local().Format(layout))
-	row("Scripts", fmt.Sprintf("%s, %s failed, %s of mask()", formatCount(s.Scripts), formatCount(s.FailedScripts), plural(s.MaskUses, "use")))
-	row("Calls", fmt.Sprintf("%s sent, %s failed, %s denied", formatCount(s.Calls), formatCount(s.Errors), formatCount(s.Denied)))
+	row("Scripts", fmt.Sprintf("%s, %s failed, %s of mask()", number(s.Scripts), number(s.FailedScripts), plural(s.MaskUses, "use")))
+	row("Calls", fmt.Sprintf("%s sent, %s failed, %s denied", number(s.Calls), number(s.Errors), number(s.Denied)))
 	row("Approvals", fmt.Sprintf("%d approved, %d refused, %d unanswered", s.Approvals[audit.Approved], s.Approvals[audit.Refused], s.Approvals[audit.Unanswered]))
 	row("Context", fmt.Sprintf("%s kept out (%s): workers returned %s, the model got %s",
 		formatBytes(s.KeptOutBytes), s.KeptOutShare(), formatBytes(s.WorkerBytes), formatBytes(s.ModelBytes)))
@@ -223,7 +254,7 @@ func (s *Stats) Print(w io.Writer) error {
 		row("TOOL", "TYPE", "CALLS", "ERRORS", "DENIED", "P50", "P95", "MAX", "RETURNED")
 	}
 	for _, t := range s.Tools {
-		row(t.Tool, t.Type, formatCount(t.Calls), formatCount(t.Errors), formatCount(t.Denied),
+		row(t.Tool, t.Type, number(t.Calls), number(t.Errors), number(t.Denied),
 			formatMillis(t.P50), formatMillis(t.P95), formatMillis(t.Max), formatBytes(t.WorkerBytes))
 	}
 	if len(s.Detections) > 0 {
@@ -231,7 +262,7 @@ func (s *Stats) Print(w io.Writer) error {
 		row("LAYER", "CATEGORY", "ACTION", "COUNT")
 	}
 	for _, d := range s.Detections {
-		row(string(d.Layer), d.Category, d.Action, formatCount(d.Count))
+		row(string(d.Layer), d.Category, d.Action, number(d.Count))
 	}
 	return tw.Flush()
 }

@@ -66,9 +66,9 @@ func TestSummaryDoesNotGrowWithTheLog(t *testing.T) {
 func TestQuantilesAreWithinFivePercent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.Float64Range(0.5, 600_000), 1, 200).Draw(t, "ms")
-		var h histogram
+		var h toolSummary
 		for _, ms := range values {
-			h.add(ms)
+			h.addDuration(ms)
 		}
 		slices.Sort(values)
 		for _, q := range []float64{0.5, 0.95} {

@@ -50,18 +50,7 @@ type printer struct {
 // whole reports whether one script is shown. Then nothing is shortened.
 func (p *printer) whole() bool { return p.Execution != "" }
 
-// Terminal colours, as SGR parameters.
-const (
-	plain  = ""
-	bold   = "1"
-	faint  = "2"
-	red    = "31"
-	green  = "32"
-	yellow = "33"
-	cyan   = "36"
-)
-
-var typeColors = map[string]string{"READ": cyan, "WRITE": yellow, "DELETE": red}
+var typeColors = map[string]string{"READ": text.Cyan, "WRITE": text.Yellow, "DELETE": text.Red}
 
 // excerptLen is how much of a script or of parameters a line shows.
 const excerptLen = 160
@@ -81,12 +70,12 @@ func (p *printer) forPeople(e *audit.Entry) string {
 	at := e.Time.Local()
 	if day := at.Format("Monday 2006-01-02 MST"); day != p.day {
 		p.day = day
-		lines = append(lines, p.paint(faint, "── "+day))
+		lines = append(lines, p.faint("── "+day))
 	}
 	label, color, parts := p.describe(e)
 	lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s %s %s",
-		p.paint(faint, at.Format("15:04:05.000")),
-		p.paint(faint, fmt.Sprintf("%-6.6s", e.Execution)),
+		p.faint(at.Format("15:04:05.000")),
+		p.faint(fmt.Sprintf("%-6.6s", e.Execution)),
 		p.paint(color, fmt.Sprintf("%-9s", label)),
 		strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ")), " "))
 	if p.whole() {
@@ -99,47 +88,47 @@ func (p *printer) forPeople(e *audit.Entry) string {
 
 // describe returns a record's label, the label's colour, and painted details.
 func (p *printer) describe(e *audit.Entry) (label, color string, parts []string) {
-	tool := p.paint(bold, e.Tool())
-	failure := p.paint(red, failureNote(e))
-	took := p.paint(faint, formatMillis(e.DurationMS))
+	tool := p.paint(text.Bold, e.Tool())
+	failure := p.paint(text.Red, failureNote(e))
+	took := p.faint(formatMillis(e.DurationMS))
 	switch e.Event {
 	case audit.EventExecute:
 		code := ""
 		if !p.whole() {
 			code = text.Abridge(e.Code, excerptLen)
 		}
-		return "script", bold, []string{p.paint(plain, code), p.paint(faint, cutNote(e.Cut)), p.paint(faint, after("from ", e.Client))}
+		return "script", text.Bold, []string{text.Escape(code), p.faint(cutNote(e.Cut)), p.faint(after("from ", e.Client))}
 	case audit.EventCall:
-		return e.Type, typeColors[e.Type], []string{tool, p.params(e), p.paint(green, after("approved by ", e.By))}
+		return e.Type, typeColors[e.Type], []string{tool, p.params(e), p.paint(text.Green, after("approved by ", e.By))}
 	case audit.EventResult:
 		label, color = outcomeLabel(e.Outcome, "  ok", "  ")
-		return label, color, []string{p.paint(plain, e.Tool()), took, p.paint(faint, formatBytes(e.WorkerBytes)), failure}
+		return label, color, []string{text.Escape(e.Tool()), took, p.faint(formatBytes(e.WorkerBytes)), failure}
 	case audit.EventApproval:
-		color = red
+		color = text.Red
 		if e.Answer == audit.Approved {
-			color = green
+			color = text.Green
 		}
 		return "approval", color, []string{tool, p.paint(color, approvalNote(e)), took}
 	case audit.EventDenied:
-		return "denied", red, []string{tool, p.params(e), p.paint(red, e.Reason)}
+		return "denied", text.Red, []string{tool, p.params(e), p.paint(text.Red, e.Reason)}
 	case audit.EventDone:
 		label, color = outcomeLabel(e.Outcome, "done", "")
 		return label, color, []string{doneNote(e), took, failure}
 	case audit.EventCounter:
-		return e.Action, faint, []string{p.paint(faint, fmt.Sprintf("%d × %s in %s", e.Count, e.Category, e.Layer))}
+		return e.Action, text.Faint, []string{p.faint(fmt.Sprintf("%d × %s in %s", e.Count, e.Category, e.Layer))}
 	case audit.EventForward:
-		return "to model", faint, []string{p.paint(faint, e.Path)}
+		return "to model", text.Faint, []string{p.faint(e.Path)}
 	case audit.EventLost:
-		return "lost", red, []string{p.paint(red, lostNote(int64(e.Count)))}
+		return "lost", text.Red, []string{p.paint(text.Red, lostNote(int64(e.Count)))}
 	case audit.EventRequest:
 		_, color = outcomeLabel(e.Outcome, "", "")
-		return "model", color, []string{p.paint(plain, e.Path), strconv.Itoa(e.Status), took, p.paint(plain, e.Message)}
+		return "model", color, []string{text.Escape(e.Path), strconv.Itoa(e.Status), took, text.Escape(e.Message)}
 	case audit.EventRecovered:
-		return "recovered", yellow, []string{"dropped an unfinished line after a crash", p.paint(faint, cutNote(e.Cut))}
+		return "recovered", text.Yellow, []string{"dropped an unfinished line after a crash", p.faint(cutNote(e.Cut))}
 	case audit.EventUnreadable:
-		return "damaged", red, []string{p.paint(plain, e.Message)}
+		return "damaged", text.Red, []string{text.Escape(e.Message)}
 	}
-	return e.Event, plain, []string{p.paint(faint, text.Shorten(string(e.Stored()), excerptLen))}
+	return e.Event, "", []string{p.faint(text.Shorten(string(e.Stored()), excerptLen))}
 }
 
 func lostNote(count int64) string {
@@ -148,9 +137,9 @@ func lostNote(count int64) string {
 
 func outcomeLabel(outcome audit.Outcome, success, indent string) (label, color string) {
 	if outcome == audit.Succeeded {
-		return success, green
+		return success, text.Green
 	}
-	return indent + string(outcome), red
+	return indent + string(outcome), text.Red
 }
 
 func (p *printer) params(e *audit.Entry) string {
@@ -158,7 +147,7 @@ func (p *printer) params(e *audit.Entry) string {
 	if !p.whole() {
 		params = text.Shorten(params, excerptLen)
 	}
-	return p.paint(plain, params) + p.paint(faint, after(" ", cutNote(e.Cut)))
+	return text.Escape(params) + p.faint(after(" ", cutNote(e.Cut)))
 }
 
 // In valid JSON these can stand only between values, where an escape would break it.
@@ -174,9 +163,6 @@ func asJSON(e *audit.Entry) string {
 }
 
 // paint escapes and colours. All text of a record passes through it.
-func (p *printer) paint(color, s string) string {
-	if s = text.Escape(s); !p.Color || color == plain || s == "" {
-		return s
-	}
-	return "\x1b[" + color + "m" + s + "\x1b[0m"
-}
+func (p *printer) paint(color, s string) string { return text.Paint(p.Color, color, text.Escape(s)) }
+
+func (p *printer) faint(s string) string { return p.paint(text.Faint, s) }

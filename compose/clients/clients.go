@@ -30,8 +30,6 @@ type Client struct {
 	key string
 	// defaults are the fields that a new entry needs besides its command.
 	defaults entry
-	// literal is set for a client that expands no ${…} references.
-	literal bool
 }
 
 // ClaudeCode is the ID of the one client that can use the model proxy and deny rules.
@@ -45,7 +43,7 @@ func All() []Client {
 	}, {
 		ID: "claude-desktop", Name: "Claude Desktop", Reload: "Quit Claude Desktop and open it again.",
 		user: func(m Machine) string { return m.appFile("Claude", "claude_desktop_config.json") },
-		key:  "mcpServers", literal: true,
+		key:  "mcpServers",
 	}, {
 		ID: "cursor", Name: "Cursor", Reload: "Restart Cursor.",
 		user:    func(m Machine) string { return filepath.Join(m.Home, ".cursor", "mcp.json") },
@@ -60,7 +58,7 @@ func All() []Client {
 			return filepath.Join(cmp.Or(m.Getenv("CODEX_HOME"), filepath.Join(m.Home, ".codex")), "config.toml")
 		},
 		// Codex would end a call long before the longest script and an approval do.
-		project: ".codex/config.toml", key: "mcp_servers", defaults: entry{ToolTimeout: 900}, literal: true,
+		project: ".codex/config.toml", key: "mcp_servers", defaults: entry{ToolTimeout: 900},
 	}}
 }
 
@@ -93,6 +91,8 @@ type Machine struct {
 	// Managed is the folder of the settings that an administrator gives Claude Code.
 	Managed string
 	Getenv  func(string) string
+	// Environ tells a variable that is empty from one that is not set.
+	Environ []string
 }
 
 // ThisMachine describes the running process.
@@ -106,7 +106,7 @@ func ThisMachine() (Machine, error) {
 	if runtime.GOOS == "darwin" {
 		managed = "/Library/Application Support/ClaudeCode"
 	}
-	return Machine{OS: runtime.GOOS, Home: home, Dir: dir, Managed: managed, Getenv: os.Getenv}, err
+	return Machine{runtime.GOOS, home, dir, managed, os.Getenv, os.Environ()}, err
 }
 
 // appFile is a path in the folder where desktop programs keep their settings.

@@ -163,18 +163,19 @@ func (c Client) place(e *editor, conn Connection) (s servers, name string, err e
 
 // update points an entry at this binary and home, and keeps what the user added.
 func (s servers) update(want entry, path []string) error {
-	var have entry
-	var fields map[string]any
-	if err := errors.Join(s.get(&fields, path...), s.get(&have, path...)); err != nil {
+	fields, err := s.syntax.exact(s.text)
+	for _, key := range path {
+		fields, _ = fields[key].(map[string]any)
+	}
+	old, _ := fields["env"].(map[string]any)
+	home, _ := old[homeVariable].(string)
+	if err != nil || fields["command"] == want.Command && home == want.Env[homeVariable] {
 		return err
 	}
-	if have.Command == want.Command && have.Env[homeVariable] == want.Env[homeVariable] {
-		return nil
+	env := maps.Collect(maps.All(old))
+	if delete(env, homeVariable); want.Env != nil {
+		env[homeVariable] = want.Env[homeVariable]
 	}
-	env := map[string]string{}
-	maps.Copy(env, have.Env)
-	delete(env, homeVariable)
-	maps.Copy(env, want.Env)
 	fields["command"], fields["env"] = want.Command, env
 	if len(env) == 0 {
 		delete(fields, "env")

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -258,6 +259,24 @@ func TestLastingPath(t *testing.T) {
 	for self, want := range map[string]string{versioned: link, "/opt/speedwave": "/opt/speedwave"} {
 		if got, err := lastingPath(self); got != want {
 			t.Errorf("%s: got %s, %v", self, got, err)
+		}
+	}
+}
+
+func TestAnUpdateKeepsTheTypesOfTheUsersValues(t *testing.T) {
+	for id, c := range map[string]struct{ file, kept string }{
+		"codex": {"[mcp_servers.speedwave]\ncommand = '/old/speedwave'\nargs = ['mcp', '-p', 'acme']\n%s\n",
+			"ms = 30000\nsec = 30.0\nsince = 2026-03-02\ntool_timeout_sec = 1.5"},
+		"cursor": {`{"mcpServers": {"speedwave": {"command": "/old/speedwave", "args": ["mcp", "-p", "acme"], "env": {%s}}}}`,
+			`"ID": 9007199254740993`},
+	} {
+		m := scratch(t)
+		path := client(t, id).user(m)
+		write(t, path, fmt.Sprintf(c.file, c.kept))
+		changes, err := client(t, id).Connect(m, acme(m))
+		check(t, err)
+		if after := string(changes[0].after); !strings.Contains(after, c.kept) || strings.Contains(after, "/old/") {
+			t.Errorf("%s became:\n%s", id, after)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,9 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	case '{', '[':
 		return &json.UnmarshalTypeError{Value: "list or object", Type: reflect.TypeFor[string]()}
 	}
+	if number := 0.0; bytes.ContainsAny(data, ".eE") && json.Unmarshal(data, &number) == nil {
+		data, _ = json.Marshal(number) // as JavaScript writes it: 1.50 is 1.5
+	}
 	*s = scalar(data)
 	return nil
 }
@@ -33,21 +37,21 @@ type definition struct {
 	Disabled  bool   `json:"disabled"`
 	Enabled   *bool  `json:"enabled"`
 
-	Command string            `json:"command"`
-	Args    []scalar          `json:"args"`
-	Env     map[string]scalar `json:"env"`
-	EnvFile string            `json:"envFile"`
-	Cwd     string            `json:"cwd"`
+	Command string             `json:"command"`
+	Args    []scalar           `json:"args"`
+	Env     map[string]*scalar `json:"env"`
+	EnvFile string             `json:"envFile"`
+	Cwd     string             `json:"cwd"`
 
-	URL           string            `json:"url"`
-	Headers       map[string]scalar `json:"headers"`
-	HeadersHelper string            `json:"headersHelper"`
+	URL           string             `json:"url"`
+	Headers       map[string]*scalar `json:"headers"`
+	HeadersHelper string             `json:"headersHelper"`
 
 	// The rest are Codex's, which names variables where others refer to them.
-	EnvVars        []string          `json:"env_vars"`
-	HTTPHeaders    map[string]scalar `json:"http_headers"`
-	EnvHTTPHeaders map[string]string `json:"env_http_headers"`
-	BearerVariable string            `json:"bearer_token_env_var"`
+	EnvVars        []string           `json:"env_vars"`
+	HTTPHeaders    map[string]*scalar `json:"http_headers"`
+	EnvHTTPHeaders map[string]string  `json:"env_http_headers"`
+	BearerVariable string             `json:"bearer_token_env_var"`
 }
 
 func (d definition) transport() (Transport, error) {
@@ -108,14 +112,17 @@ func (s *Server) defineProcess(d definition, refs *references) {
 		maps.Copy(s.Env, refs.envFile(d.EnvFile))
 	}
 	for _, name := range d.EnvVars {
-		if refs.Getenv(name) != "" {
+		if _, isSet := refs.lookup(name); isSet {
 			s.Env[name] = refs.variable(name)
 		}
 	}
 	refs.expandInto(s.Env, d.Env)
 	refs.own = s.Env
-	s.Command = strings.TrimSpace(refs.expand(d.Command))
+	s.Command = refs.home(strings.TrimSpace(refs.expand(d.Command)))
 	for _, arg := range d.Args {
+		if refs.client == "vscode" {
+			arg = scalar(refs.home(string(arg)))
+		}
 		s.Args = append(s.Args, refs.expand(string(arg)))
 	}
 	if d.Cwd != "" {

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+	"text/scanner"
 	"time"
 	"unicode/utf8"
 
@@ -25,6 +25,8 @@ import (
 type syntax interface {
 	// standard returns the file's data as plain JSON.
 	standard(text []byte) ([]byte, error)
+	// exact returns it in values that set writes back with the same types and digits.
+	exact(text []byte) (map[string]any, error)
 	// set creates or replaces the value at a path of keys.
 	set(text []byte, path []string, value any) ([]byte, error)
 	remove(text []byte, path []string) ([]byte, error)
@@ -68,9 +70,9 @@ func (e *editor) open(path string) (*document, error) {
 
 // load reads a file. One that does not exist is an empty document.
 func load(path string) (*document, error) {
-	d := &document{path: path, syntax: jsonc{}}
+	d, maxValues := &document{path: path, syntax: jsonc{}}, 1_000_000
 	if strings.EqualFold(filepath.Ext(path), ".toml") {
-		d.syntax = tomlTables{}
+		d.syntax, maxValues = tomlTables{}, 30_000 // its parser compares each key with all others
 	}
 	var err error
 	if d.stored, err = readFile(path); err != nil {
@@ -81,23 +83,41 @@ func load(path string) (*document, error) {
 	if d.mark = bytes.TrimSuffix(d.stored, d.text); !utf8.Valid(d.mark) {
 		return nil, fmt.Errorf("%s is saved as UTF-16; save it as UTF-8 and try again", path)
 	}
+	if err := checkShape(d.text, maxValues); err != nil {
+		return nil, fmt.Errorf("%s: %w; correct the file and try again", path, err)
+	}
 	return d, nil
 }
 
 // readFile returns a file as it is stored, which a backup needs, or nil if there is none.
 func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	data, err := text.ReadBytes(path, maxFile)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
-	if len(data) > maxFile {
-		return nil, fmt.Errorf("%s is over %d MB, too large for a client's config", path, maxFile>>20)
 	}
 	return data, err
+}
+
+// checkShape refuses what would exhaust the parsers, which recurse and take some hundred bytes for each value.
+// Go's strings and comments are close enough to those of JSON and TOML to skip them.
+func checkShape(data []byte, maxValues int) error {
+	const maxDepth = 1000
+	tokens := new(scanner.Scanner).Init(bytes.NewReader(data))
+	tokens.Mode = scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
+	tokens.Error = func(*scanner.Scanner, string) {}
+	for depth, values := 0, 0; depth <= maxDepth && values <= maxValues; {
+		switch tokens.Scan() {
+		case scanner.EOF:
+			return nil
+		case '[', '{':
+			depth, values = depth+1, values+1
+		case ']', '}':
+			depth = max(0, depth-1)
+		case ',', '.', '=':
+			values++
+		}
+	}
+	return fmt.Errorf("it has over %d levels or over %d values (line %d)", maxDepth, maxValues, tokens.Line)
 }
 
 // get decodes the value at a path of keys, if there is one.

@@ -27,6 +27,8 @@ type Import struct {
 	Server Server
 	// Request holds a credential only in Secrets, so the rest is safe to show.
 	source.Request
+	// target names the worker and its project in a command.
+	target string
 	// Rules keep the tools from running that the server's clients deny or ask about.
 	Rules []policy.Rule
 	// Notes say how the worker differs from the server.
@@ -37,7 +39,7 @@ type Import struct {
 
 // PlanImports turns servers into workers that fit beside a config's own. It
 // changes nothing. Relative paths are taken from dir.
-func PlanImports(servers []Server, config source.Config, dir string) []Import {
+func PlanImports(servers []Server, config source.Config, project, dir string) []Import {
 	var plan []Import
 	taken := map[string]bool{}
 	for _, server := range servers {
@@ -52,7 +54,7 @@ func PlanImports(servers []Server, config source.Config, dir string) []Import {
 		}
 		if im.Skip == "" {
 			im.Name = workerName(server.Name, taken)
-			taken[im.Name] = true
+			taken[im.Name], im.target = true, im.Name+" -p "+project
 			im.takeRules(servers)
 			if _, exists := config.Workers[im.Name]; exists {
 				im.Skip = "the project already has a worker called " + im.Name
@@ -130,7 +132,7 @@ func (im *Import) fromURL(address string, headers map[string]string) error {
 		im.place(name, value)
 	}
 	if len(im.Secrets) == 0 {
-		im.note("if it needs a sign-in, import with --no-check and run `speedwave worker login %s`", im.Name)
+		im.note("if it needs a sign-in, import with --no-check and run `speedwave worker login %s`", im.target)
 	}
 	return nil
 }
@@ -172,12 +174,9 @@ func (im *Import) fromCommand(dir string) error {
 // place makes a variable or a header a secret or a setting.
 func (im *Import) place(name, value string) {
 	holdsHidden := slices.ContainsFunc(im.hidden(), func(hidden string) bool { return strings.Contains(value, hidden) })
-	switch {
-	case strings.TrimSpace(value) == "" && secret.Named(name):
-		im.note("%s is empty, and is left out", name)
-	case holdsHidden || secret.Is(name, value):
+	if holdsHidden || secret.Is(name, value) {
 		im.Secrets[name] = value
-	default:
+	} else {
 		im.Grants.Settings[name] = value
 	}
 }
@@ -261,9 +260,9 @@ func (im *Import) grant(dir string) {
 		}
 	}
 	if len(w.Mounts) > 0 {
-		im.note("its folders are read-only; to let it write, run `speedwave worker set %s --mount PATH:rw`", im.Name)
+		im.note("its folders are read-only; to let it write, run `speedwave worker set %s --mount PATH:rw`", im.target)
 	}
 	if len(w.AllowHosts) == 0 {
-		im.note("can reach no host; to allow one, run `speedwave worker set %s --allow-host HOST`", im.Name)
+		im.note("can reach no host; to allow one, run `speedwave worker set %s --allow-host HOST`", im.target)
 	}
 }

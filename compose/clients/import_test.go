@@ -23,7 +23,7 @@ func httpServer(url string, headers map[string]string) Server {
 }
 
 func planImport(s Server, dir string) Import {
-	return PlanImports([]Server{s}, source.Config{}, dir)[0]
+	return PlanImports([]Server{s}, source.Config{}, "shop", dir)[0]
 }
 
 type imported struct {
@@ -149,7 +149,7 @@ func TestImportNames(t *testing.T) {
 		servers = append(servers, server)
 	}
 	var got []string
-	for _, im := range PlanImports(servers, source.Config{Workers: map[string]source.Worker{"git": {}}}, t.TempDir()) {
+	for _, im := range PlanImports(servers, source.Config{Workers: map[string]source.Worker{"git": {}}}, "shop", t.TempDir()) {
 		got = append(got, strings.TrimSpace(fmt.Sprint(im.Name, " ", im.Skip)))
 	}
 	want := []string{"my-wiki", "my-wiki-2", "server-21st-dev-magic", "server", strings.Repeat("long", 9), "git the project already has a worker called git"}

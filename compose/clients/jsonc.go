@@ -39,6 +39,14 @@ func (j jsonc) standard(text []byte) ([]byte, error) {
 	return root.Pack(), nil
 }
 
+func (j jsonc) exact(text []byte) (data map[string]any, err error) {
+	text, err = j.standard(text)
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	err = cmp.Or(err, decoder.Decode(&data))
+	return data, err
+}
+
 // item, as the last key of a path, stands for a string in an array: set adds it
 // at the end, and remove takes it out.
 const item = "\x00"

@@ -41,15 +41,19 @@ func (r *references) fail(format string, args ...any) string {
 }
 
 func (r *references) expand(text string) string {
-	if r.literal {
+	if r.client == "codex" || r.client == "claude-desktop" { // these expand nothing
 		return text
 	}
 	return reference().ReplaceAllStringFunc(text, r.resolve)
 }
 
-func (r *references) expandInto(to map[string]string, from map[string]scalar) {
+func (r *references) expandInto(to map[string]string, from map[string]*scalar) {
 	for _, key := range slices.Sorted(maps.Keys(from)) {
-		to[key] = r.expand(string(from[key]))
+		if value := from[key]; value == nil { // null takes a variable away
+			delete(to, key)
+		} else {
+			to[key] = r.expand(string(*value))
+		}
 	}
 }
 
@@ -66,8 +70,9 @@ func (r *references) resolve(whole string) string {
 		return "/"
 	}
 	kind, id, qualified := strings.Cut(name, ":")
-	switch _, own := r.own[name]; {
-	case own:
+	_, own := r.own[name]
+	switch _, isSet := r.lookup(name); {
+	case own && (r.client != ClaudeCode || !isSet), !qualified && r.client == "vscode":
 		// Proxies and shells expand the server's own variables themselves.
 		return whole
 	case kind == "input" && qualified:
@@ -77,15 +82,26 @@ func (r *references) resolve(whole string) string {
 	case qualified:
 		return r.fail("it uses %s, which only its client can expand", whole)
 	}
-	if hasFallback && r.Getenv(name) == "" {
+	if _, isSet := r.lookup(name); hasFallback && !isSet {
 		return fallback
 	}
 	return r.variable(name)
 }
 
+// lookup finds a variable as the client does: Claude Code's settings come before the shell.
+func (r *references) lookup(name string) (value string, isSet bool) {
+	if r.client == ClaudeCode {
+		layers, _ := (&editor{Machine: r.Machine}).route() // a broken file is reported with its permissions
+		if value, from := layers.get(name); from.source != "" {
+			return value, true
+		}
+	}
+	return r.Getenv(name), r.Getenv(name) != "" || slices.Contains(r.Environ, name+"=")
+}
+
 func (r *references) variable(name string) string {
-	value := r.Getenv(name)
-	if value == "" {
+	value, isSet := r.lookup(name)
+	if !isSet {
 		return r.fail("it needs the variable %s; set it and import again", name)
 	}
 	r.hidden[name] = value
@@ -112,21 +128,28 @@ func (r *references) input(id string) string {
 	return value
 }
 
+func (r *references) home(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return r.Home + path[1:]
+	}
+	return path
+}
+
 // path expands a path and makes it absolute.
 func (r *references) path(text string) string {
-	path := r.expand(text)
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(r.Home, rest)
-	}
+	path := r.home(r.expand(text))
 	if !filepath.IsAbs(path) {
 		return filepath.Join(r.workspace, path)
 	}
 	return path
 }
 
+// maxEnvFile is what a system lets a program have of arguments and variables.
+const maxEnvFile = 2 << 20
+
 func (r *references) envFile(name string) map[string]string {
 	path := r.path(name)
-	data, err := text.ReadFile(path, maxFile)
+	data, err := text.ReadFile(path, maxEnvFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		r.fail("its envFile %s does not exist", path)
 	} else if err != nil {

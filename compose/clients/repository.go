@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 )
 
 // checkout returns the top of the git working tree that holds dir, or "".
@@ -32,7 +33,7 @@ func (m Machine) root() string {
 	if top == "" {
 		return dir
 	}
-	link, _ := os.ReadFile(filepath.Join(top, ".git")) // a file only in a worktree or a submodule
+	link, _ := text.ReadBytes(filepath.Join(top, ".git"), text.MaxFile) // a file only in a worktree or a submodule
 	gitDir := strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))
 	if !filepath.IsAbs(gitDir) {
 		gitDir = filepath.Join(top, gitDir)

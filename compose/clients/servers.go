@@ -77,7 +77,8 @@ type scope struct {
 	path []string
 	// workspace is what ${workspaceFolder} and relative paths start from.
 	workspace string
-	literal   bool
+	// client is the ID of the one whose rules for references hold, if that is known.
+	client string
 	// above is the workspace if that is not the working folder but one above it, and the server is started there.
 	above string
 }
@@ -125,7 +126,7 @@ func (r Reader) ofClient(c Client) ([]Server, error) {
 	user := c.user(r.Machine)
 	var scopes []scope
 	add := func(folder, file string, path ...string) {
-		in := scope{file: file, path: path, workspace: folder, literal: c.literal}
+		in := scope{file: file, path: path, workspace: folder, client: c.ID}
 		if project.Resolved(folder) != project.Resolved(r.Dir) {
 			in.above = folder
 		}
@@ -180,17 +181,26 @@ func (r Reader) inFile(path string) ([]Server, error) {
 	if strings.HasPrefix(filepath.Base(workspace), ".") {
 		workspace = filepath.Dir(workspace)
 	}
+	owner := map[string]string{
+		".mcp.json": ClaudeCode, ".claude.json": ClaudeCode, "claude_desktop_config.json": "claude-desktop",
+	}[filepath.Base(path)]
 	var scopes []scope
 	for _, folder := range r.ownFolders() {
-		scopes = append(scopes, scope{file: path, path: []string{"projects", folder, "mcpServers"}, workspace: r.Dir})
+		scopes = append(scopes, scope{path, []string{"projects", folder, "mcpServers"}, r.Dir, owner, ""})
 	}
+	by := map[string]string{"mcpServers": owner, "mcp_servers": "codex", "servers": "vscode", "mcp.servers": "vscode"}
 	for _, keys := range []string{"mcpServers", "servers", "mcp_servers", "mcp.servers"} {
-		scopes = append(scopes, scope{file: path, path: strings.Split(keys, "."), workspace: workspace, literal: keys == "mcp_servers"})
+		in := scope{file: path, path: strings.Split(keys, "."), workspace: workspace, client: by[keys]}
+		isProjectFile := func(c Client) bool { return path == filepath.Join(workspace, c.project) }
+		if workspace != r.Home && workspace != r.Dir && slices.ContainsFunc(All(), isProjectFile) {
+			in.above = workspace
+		}
+		scopes = append(scopes, in)
 	}
 	found, err := r.read(scopes)
 	if err == nil && filepath.Base(filepath.Dir(path)) == ".cursor" {
 		return found, r.restrictAsCursor(found, []string{workspace})
-	} else if name := filepath.Base(path); err != nil || name != ".mcp.json" && name != ".claude.json" {
+	} else if err != nil || owner != ClaudeCode {
 		return found, err
 	}
 	return found, r.restrictAsClaude(found, append(r.ownFolders(), workspace))
@@ -198,8 +208,9 @@ func (r Reader) inFile(path string) ([]Server, error) {
 
 func (r Reader) read(scopes []scope) ([]Server, error) {
 	var found []Server
+	var files editor
 	for _, in := range scopes {
-		d, err := load(in.file)
+		d, err := files.open(in.file)
 		if err != nil {
 			return nil, err
 		}

@@ -125,3 +125,29 @@ func TestAFileInUTF16IsNamedAsSuch(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAServerGetsTheValuesThatItsClientGaveIt(t *testing.T) {
+	for _, c := range []struct{ file, key, args, want string }{
+		{".mcp.json", "mcpServers", `"${EMPTY:-d}", "${EMPTY}", "${OWN}", "${FROM_SETTINGS}", "~/a", "$SET"`, "||shell|settings|~/a|$SET"},
+		{".vscode/mcp.json", "servers", `"${SET}", "${env:SET}", "${env:EMPTY}", "~/a", 1.50, 1e3, false`, "${SET}|set||HOME/a|1.5|1000|false"},
+		{"claude_desktop_config.json", "mcpServers", `"${SET}", "${env:SET}", "", " a "`, "${SET}|${env:SET}|| a "},
+	} {
+		m := scratch(t, "SET", "set", "OWN", "shell")
+		m.Environ = []string{"EMPTY="}
+		write(t, settingsPath(m), `{"env": {"FROM_SETTINGS": "settings"}}`)
+		workspace := filepath.Join(m.Home, "elsewhere")
+		write(t, filepath.Join(workspace, c.file),
+			`{"`+c.key+`": {"a": {"command": "x", "args": [`+c.args+`], "env": {"OWN": "own", "GONE": null, "API_KEY": ""}}}}`)
+		got, err := Reader{Machine: m}.Source(filepath.Join(workspace, c.file))
+		check(t, err)
+		if args := strings.ReplaceAll(strings.Join(got[0].Args, "|"), m.Home, "HOME"); args != c.want {
+			t.Errorf("%s: got %q, want %q; %s", c.file, args, c.want, got[0].Skip)
+		}
+		if diff := cmp.Diff(texts{"OWN": "own", "API_KEY": ""}, planImport(got[0], m.Dir).Grants.Settings); diff != "" {
+			t.Errorf("%s: %s", c.file, diff)
+		}
+		if inProject := c.file[0] == '.'; inProject != (got[0].Cwd == workspace) {
+			t.Errorf("%s: it works in %q", c.file, got[0].Cwd)
+		}
+	}
+}

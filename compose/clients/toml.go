@@ -15,13 +15,19 @@ import (
 // tomlTables edits TOML a whole table at a time.
 type tomlTables struct{}
 
-func (tomlTables) standard(text []byte) ([]byte, error) {
+func (tomlTables) exact(text []byte) (map[string]any, error) {
 	data := map[string]any{}
-	if err := toml.Unmarshal(text, &data); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, column := syntax.Position()
-			return nil, fmt.Errorf("line %d, column %d: %s", line, column, strings.TrimPrefix(err.Error(), "toml: "))
-		}
+	err := toml.Unmarshal(text, &data)
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := syntax.Position()
+		err = fmt.Errorf("line %d, column %d: %s", line, column, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	return data, err
+}
+
+func (t tomlTables) standard(text []byte) ([]byte, error) {
+	data, err := t.exact(text)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(data)

@@ -143,6 +143,9 @@ func (e examination) checkPorts(ctx context.Context) error {
 }
 
 func (e examination) checkServices(ctx context.Context, status Status) {
+	for _, ending := range status.Endings {
+		e.report(Finding{Note, "restarts", ending.Describe(e.Project.Name)})
+	}
 	switch {
 	case !e.state.Started:
 		e.report(Finding{Note, "services", e.Project.NotRunning().Error() + " to check them and their isolation"})

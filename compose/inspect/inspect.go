@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"time"
 
 	"speedwave/compose/internal/runtimes"
@@ -18,6 +17,7 @@ import (
 	"speedwave/compose/runtime"
 	"speedwave/compose/source"
 	"speedwave/hub/control"
+	"speedwave/hub/text"
 	"speedwave/workers"
 )
 
@@ -81,7 +81,7 @@ func Fingerprint(config source.Config) []byte {
 
 // OutOfStep reports whether the project follows another config than this one.
 func OutOfStep(p project.Project, config source.Config) bool {
-	applied, err := os.ReadFile(AppliedFile(p))
+	applied, err := text.ReadBytes(AppliedFile(p), text.MaxFile)
 	return err == nil && !bytes.Equal(applied, Fingerprint(config))
 }
 

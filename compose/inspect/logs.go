@@ -19,6 +19,7 @@ import (
 	"speedwave/compose/plan"
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
+	"speedwave/hub/control"
 )
 
 // LogLine is one line that a service wrote. Its text may be a third party's.
@@ -28,7 +29,8 @@ type LogLine struct {
 	Level   string
 	Text    string
 	// about is the worker that a line of the gate concerns.
-	about string
+	about  string
+	ending *control.Ending
 }
 
 // Logs passes the lines of one worker or service, or of all for an empty name, to show in the order of their times.
@@ -97,7 +99,8 @@ func logSources(p project.Project, name string) (services []string, isWorker boo
 	err = cmp.Or(configErr, err)
 	switch {
 	case err == nil && worker.Direct():
-		return nil, false, fmt.Errorf("worker %s runs elsewhere and has no log here; `speedwave logs hub` shows how the hub gets on with it", name)
+		return nil, false, fmt.Errorf("worker %s runs elsewhere and has no log here; "+
+			"`speedwave logs hub -p %s` shows how the hub gets on with it", name, p.Name)
 	case err == nil || slices.Contains(all, plan.WorkerService(name)): // it may run on while the config is broken
 		wanted := []string{plan.WorkerService(name), plan.RefreshService(name), runtime.Gate, name} // a worker may be called hub
 		return slices.DeleteFunc(all, func(service string) bool { return !slices.Contains(wanted, service) }), true, nil
@@ -112,17 +115,16 @@ func readLog(ctx context.Context, rt runtime.Runtime, service string, last int, 
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	go func() { writer.CloseWithError(rt.Log(ctx, service, last, follow, writer)) }()
-	for lines := bufio.NewReader(reader); ; {
-		line, err := lines.ReadString('\n')
-		if line = strings.TrimRight(line, "\r\n"); line != "" {
+	lines := bufio.NewScanner(reader)
+	for lines.Buffer(nil, 8<<20); lines.Scan(); { // more than a log's file holds
+		if line := lines.Text(); line != "" {
 			take(line)
 		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
 	}
+	if errors.Is(lines.Err(), context.Canceled) {
+		return nil
+	}
+	return lines.Err()
 }
 
 // LastWords returns the error with which a service last ended, or "".
@@ -139,19 +141,53 @@ func LastWords(ctx context.Context, rt runtime.Runtime, service string) (words s
 	return words
 }
 
+// Ending is a way in which a service, or a process of it, was killed or crashed: how often, and when last.
+type Ending struct {
+	Service string `json:"service"`
+	control.Ending
+	Count int       `json:"count"`
+	Time  time.Time `json:"time"`
+}
+
+// Describe tells what happened, and where to look.
+func (e Ending) Describe(project string) string {
+	what := map[bool]string{false: "ended and needed a restart", true: "lost a process"}[e.Child]
+	when, name := e.Time.Local().Format(time.DateTime), strings.TrimPrefix(e.Service, plan.WorkerService(""))
+	return fmt.Sprintf("%s %s at %s (%d in all): %v; see `speedwave logs %s -p %s`",
+		e.Service, what, when, e.Count, e.Ending, name, project)
+}
+
+// addEndings takes those of the last day from a service's log, but none from before the project was started.
+func (s *Status) addEndings(ctx context.Context, rt runtime.Runtime, service string, started time.Time) {
+	_ = readLog(ctx, rt, service, 2000, false, func(text string) { // an engine that is away is reported already
+		line := parseLogLine(service, text)
+		if line.ending == nil || line.Time.Before(started) || time.Since(line.Time) > 24*time.Hour {
+			return
+		}
+		how := *line.ending
+		at := slices.IndexFunc(s.Endings, func(e Ending) bool { return e.Service == service && e.Ending == how })
+		if at < 0 {
+			at, s.Endings = len(s.Endings), append(s.Endings, Ending{Service: service, Ending: how})
+		}
+		s.Endings[at].Time, s.Endings[at].Count = line.Time, s.Endings[at].Count+1
+	})
+}
+
 func parseLogLine(service, text string) LogLine {
 	line := LogLine{Service: strings.TrimPrefix(service, plan.WorkerService("")), Text: text}
 	var entry struct {
 		Time                  time.Time
 		Level, Message, About string
+		Ending                *control.Ending
 	}
 	var fields map[string]json.RawMessage
 	if json.Unmarshal([]byte(text), &entry) != nil || json.Unmarshal([]byte(text), &fields) != nil || entry.Level == "" {
 		return line
 	}
 	line.Time, line.Level, line.Text, line.about = entry.Time, entry.Level, entry.Message, entry.About
+	line.ending = entry.Ending
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if !slices.Contains([]string{"time", "level", "message", "about"}, key) {
+		if !slices.Contains([]string{"time", "level", "message", "about", control.EndingField}, key) {
 			line.Text = strings.TrimSpace(fmt.Sprintf("%s %s=%s", line.Text, key, fields[key]))
 		}
 	}

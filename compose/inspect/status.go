@@ -37,10 +37,12 @@ type Status struct {
 	// Unscanned are the kinds of bytes that reach the model although masking cannot look into them.
 	Unscanned []string `json:"unscanned,omitempty"`
 	// Services maps each container and process to its state.
-	Services  map[string]string `json:"services"`
-	Workers   []WorkerStatus    `json:"workers"`
-	Approvals int               `json:"approvals_waiting"`
-	Warnings  []string          `json:"warnings"`
+	Services map[string]string `json:"services"`
+	// Endings are the kills and crashes of the last day, also of services that run again.
+	Endings   []Ending       `json:"endings,omitempty"`
+	Workers   []WorkerStatus `json:"workers"`
+	Approvals int            `json:"approvals_waiting"`
+	Warnings  []string       `json:"warnings"`
 }
 
 // WorkerStatus is how one worker is doing.
@@ -139,12 +141,14 @@ func (s *Status) addServices(ctx context.Context, p project.Project, state proje
 	}
 	var down []string
 	for _, service := range runtime.Written(p) {
+		s.addEndings(ctx, rt, service, state.StartedAt)
 		if s.Services[service] = cmp.Or(s.Services[service], runtime.Stopped); s.Services[service] != runtime.Running {
 			down = append(down, service)
 		}
 	}
 	if len(down) > 0 {
-		warn(fmt.Errorf("not running: %s; `speedwave up %s` starts what is missing, and `speedwave logs` may say why", strings.Join(down, ", "), p.Name))
+		warn(fmt.Errorf("not running: %s; `speedwave up %s` starts what is missing, and `speedwave logs -p %[2]s` may say why",
+			strings.Join(down, ", "), p.Name))
 	} else if !s.Running {
 		warn(fmt.Errorf("the hub does not answer; `speedwave up %s` mends that, or says why", p.Name))
 	}

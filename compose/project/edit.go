@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 
@@ -27,7 +26,7 @@ type Edit struct {
 // Apply makes an edit, unless somebody has changed the entry since it was read.
 // undo takes back this edit and nothing else, whatever has been saved in the file meanwhile.
 func (p Project) Apply(edit Edit) (undo func() error, err error) {
-	before, err := os.ReadFile(p.ConfigFile())
+	before, err := text.ReadBytes(p.ConfigFile(), text.MaxFile)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +35,7 @@ func (p Project) Apply(edit Edit) (undo func() error, err error) {
 		return nil, err
 	}
 	return func() error {
-		now, err := os.ReadFile(p.ConfigFile())
+		now, err := text.ReadBytes(p.ConfigFile(), text.MaxFile)
 		if err == nil && !bytes.Equal(now, after) {
 			before, _, err = p.edited(now, inverse)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"speedwave/compose/internal/jsonfile"
+	"speedwave/hub/text"
 )
 
 // Abs returns the absolute form of a path that a user typed. A leading ~ is
@@ -27,7 +28,7 @@ func Abs(path string) (string, error) {
 // WriteFile replaces a file atomically, unless it holds data already. A link,
 // such as one into a repository of dotfiles, is followed and not replaced.
 func WriteFile(path string, data []byte) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+	if old, err := text.ReadBytes(path, text.MaxFile); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -72,17 +73,17 @@ func readOptional[T any](path string) (T, error) {
 	return value, err
 }
 
-func present(path string) bool {
+// Present reports whether there is anything at a path, if only a broken link.
+func Present(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func removeAll(paths ...string) error {
-	var failures []error
+func removeAll(paths ...string) (err error) {
 	for _, path := range paths {
-		failures = append(failures, os.RemoveAll(path))
+		err = errors.Join(err, os.RemoveAll(path))
 	}
-	return errors.Join(failures...)
+	return err
 }
 
 // Within reports whether a path is a folder, or lies in it.

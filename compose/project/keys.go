@@ -3,12 +3,12 @@ package project
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"speedwave/compose/internal/route"
 	"speedwave/hub/pii"
+	"speedwave/hub/text"
 )
 
 // Key names one of the random secrets of a project. None is ever mounted; a
@@ -36,7 +36,7 @@ func (p Project) KeyFile(key Key) string { return filepath.Join(p.keysDir(), str
 
 // Key reads a key.
 func (p Project) Key(key Key) (string, error) {
-	data, err := os.ReadFile(p.KeyFile(key))
+	data, err := text.ReadBytes(p.KeyFile(key), text.MaxFile)
 	if err != nil {
 		return "", fmt.Errorf("%w; `speedwave up %s` makes a new one", err, p.Name)
 	}
@@ -49,7 +49,7 @@ func (p Project) Key(key Key) (string, error) {
 
 func (p Project) createKeys() error {
 	for _, key := range []Key{ClientToken, ApproverToken, BridgeToken, ProxyPath} {
-		if !present(p.KeyFile(key)) {
+		if !Present(p.KeyFile(key)) {
 			if err := WriteFile(p.KeyFile(key), []byte(rand.Text()+rand.Text()+"\n")); err != nil {
 				return err
 			}

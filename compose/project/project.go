@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"speedwave/hub/text"
 )
 
 // Demo is the name of the project that `speedwave demo` starts.
@@ -153,7 +155,7 @@ func (p Project) TokensDir(worker string) string { return p.Home.path("tokens", 
 func (p Project) DataDir(worker string) string { return p.Path("data", worker) }
 
 // Exists reports whether the project has a config, or a link in its place.
-func (p Project) Exists() bool { return present(p.ConfigFile()) }
+func (p Project) Exists() bool { return Present(p.ConfigFile()) }
 
 // Create gives the project whatever it lacks of a config, keys and an audit folder.
 func (p Project) Create() error {
@@ -176,20 +178,21 @@ func (p Project) ForgetWorker(name string) error {
 // If there is nothing of the project yet, that function removes it, unless somebody has written a config for it.
 func (p Project) Checkpoint(worker string) (restore func() error, err error) {
 	folders := []string{p.Path(), p.AuditDir(), p.keysDir(), p.TokensDir("")}
-	isNew, hadConfig := !slices.ContainsFunc(folders, present), p.Exists()
+	isNew, hadConfig := !slices.ContainsFunc(folders, Present), p.Exists()
 	secrets, err := p.Secrets(worker)
 	if err != nil {
 		return nil, err
 	}
-	hadTokens := present(p.TokensDir(worker))
+	hadTokens := Present(p.TokensDir(worker))
 	saved := map[string][]byte{}
 	for _, path := range []string{p.stateFile(), p.OutboundFile(), p.hostsFile(worker), p.pinsFile(worker)} {
-		if saved[path], err = os.ReadFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if saved[path], err = text.ReadBytes(path, text.MaxFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
 	return func() error {
-		if config, _ := os.ReadFile(p.ConfigFile()); !hadConfig && (config == nil || string(config) == newConfig) {
+		config, err := text.ReadBytes(p.ConfigFile(), maxConfig)
+		if !hadConfig && (errors.Is(err, fs.ErrNotExist) || string(config) == newConfig) {
 			if isNew {
 				return removeAll(folders...)
 			}

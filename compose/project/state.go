@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"time"
 
 	"speedwave/hub/control"
 )
@@ -27,6 +28,8 @@ type State struct {
 	ProxyPort   int    `json:"proxy_port,omitempty"`
 	BridgePort  int    `json:"bridge_port,omitempty"`
 	ProviderURL string `json:"provider_url"`
+	// StartedAt is when Started last became true.
+	StartedAt time.Time `json:"started_at,omitzero"`
 	// Engine is the address of the engine that the containers were started on.
 	Engine string `json:"engine,omitempty"`
 	// SamplePort is that of the demo's sample tracker.

@@ -1,7 +1,6 @@
 package role
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"net/http"
@@ -39,19 +38,13 @@ func knock(ctx context.Context, target string) error {
 	if gate, address, through := strings.Cut(target, ">"); through {
 		dial, target = route.Through(gate), address
 	}
-	conn, err := dial(ctx, "tcp", target)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+target+"/healthz", nil)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	context.AfterFunc(ctx, func() { conn.Close() })
-	if _, err := io.WriteString(conn, "GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n"); err != nil {
-		return err
-	}
-	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	response, err := (&http.Transport{DialContext: dial}).RoundTrip(request)
 	if err != nil {
 		return err
 	}
-	response.Body.Close()
-	return nil
+	return response.Body.Close()
 }

@@ -19,13 +19,14 @@ import (
 
 	"speedwave/compose/internal/bridge"
 	"speedwave/compose/internal/gate"
-	"speedwave/compose/internal/jsonfile"
 	"speedwave/compose/internal/route"
 	"speedwave/compose/plan"
 	"speedwave/compose/runtime"
 	"speedwave/compose/runtime/local"
 	"speedwave/hub"
+	"speedwave/hub/control"
 	"speedwave/hub/proxy"
+	"speedwave/hub/text"
 )
 
 const (
@@ -39,13 +40,16 @@ func Run(ctx context.Context, version string, args []string) error {
 	if len(args) < 2 {
 		return errors.New("a role needs a name and a folder")
 	}
+	zerolog.TimeFieldFormat = time.RFC3339Nano
 	switch args[0] {
 	case "supervisor":
 		return local.Supervise(ctx, args[1])
 	case "probe":
 		return probe(ctx, os.Stdout, args[1:])
 	}
-	spec, err := jsonfile.Read[runtime.Spec](filepath.Join(args[1], runtime.SpecFile))
+	// It is read as strictly as the live config, since a field from a later release may be a restriction.
+	asItIs := func(spec runtime.Spec) (*runtime.Spec, error) { return &spec, nil }
+	spec, err := control.NewReloader(filepath.Join(args[1], runtime.SpecFile), asItIs).Current()
 	if err != nil {
 		return err
 	}
@@ -55,22 +59,21 @@ func Run(ctx context.Context, version string, args []string) error {
 	if spec.Supervised {
 		ctx = local.WhileSupervised(ctx)
 	}
-	zerolog.TimeFieldFormat = time.RFC3339Nano
 	log := zerolog.New(os.Stderr).Level(zerolog.InfoLevel).With().Timestamp().Logger()
 	live := filepath.Join(args[1], runtime.LiveFile)
 	switch spec.Kind {
 	case runtime.Gate:
 		return runGate(ctx, live, log)
 	case runtime.Bridge:
-		return runBridge(ctx, spec, live, log)
+		return runBridge(ctx, *spec, live, log)
 	case plan.Refresher:
-		return runRefresher(ctx, spec, log)
+		return runRefresher(ctx, *spec, log)
 	}
-	handler, err := open(spec, live, version, log)
+	handler, err := open(*spec, live, version, log)
 	if err != nil {
 		return err
 	}
-	return errors.Join(serve(ctx, spec, handler, log), closeHandler(handler))
+	return errors.Join(serve(ctx, *spec, handler, log), closeHandler(handler))
 }
 
 // open returns the handler of a role that serves HTTP.
@@ -145,7 +148,7 @@ func runGate(ctx context.Context, live string, log zerolog.Logger) error {
 }
 
 func runBridge(ctx context.Context, s runtime.Spec, live string, log zerolog.Logger) error {
-	token, err := os.ReadFile(s.TokenFile)
+	token, err := text.ReadBytes(s.TokenFile, text.MaxFile)
 	if err != nil {
 		return err
 	}

@@ -87,3 +87,13 @@ func TestAProbeTellsWhichAddressesAnswer(t *testing.T) {
 		t.Errorf("got %s, %v", out.String(), err)
 	}
 }
+
+func TestARoleRefusesAFieldThatItDoesNotKnow(t *testing.T) {
+	dir := t.TempDir()
+	if err := project.WriteFile(filepath.Join(dir, runtime.SpecFile), []byte(`{"kind":"proxy","only_from":"x"}`)); err != nil {
+		t.Fatal(err)
+	}
+	if err := Run(t.Context(), "test", []string{"proxy", dir}); err == nil || !strings.Contains(err.Error(), "only_from") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/hashicorp/yamux"
 	"github.com/rs/zerolog"
 
 	"speedwave/compose/internal/route"
@@ -66,10 +67,15 @@ func try(ctx context.Context, s runtime.Spec) ([]upstream.Tool, error) {
 		}
 	}
 	// Connections in memory, since a port would lend the worker's credentials to every local user.
-	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+	near, far := net.Pipe()
+	caller, _ := yamux.Client(near, nil) // only a config can be wrong
+	pipes, _ := yamux.Server(far, nil)
+	defer caller.Close()
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: programTrial}
 	go func() { _ = server.Serve(pipes) }()
-	tools, err := listTools(ctx, inMemory, pipes.dial)
+	tools, err := listTools(ctx, inMemory, func(context.Context, string, string) (net.Conn, error) {
+		return caller.Open()
+	})
 	server.Close()
 	return tools, errors.Join(err, closeHandler(handler))
 }
@@ -81,30 +87,3 @@ func listTools(ctx context.Context, url string, dial route.Dial) ([]upstream.Too
 	listing, err := client.ListTools(ctx)
 	return listing.Tools, err
 }
-
-type pipeListener struct {
-	conns  chan net.Conn
-	closed chan struct{}
-}
-
-func (l *pipeListener) dial(context.Context, string, string) (net.Conn, error) {
-	client, server := net.Pipe()
-	select {
-	case l.conns <- server:
-		return client, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error   { close(l.closed); return nil }
-func (l *pipeListener) Addr() net.Addr { return &net.UnixAddr{Net: "pipe"} }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strconv"
 
 	"github.com/rs/zerolog"
 
@@ -40,6 +42,7 @@ func openWorker(s runtime.Spec, out route.Dial, log zerolog.Logger) (http.Handle
 		})
 	}
 	if a := s.Adapter.Program; a != nil {
+		offerLoopback(s, out, log)
 		return wrapper.New(wrapper.Options{
 			Name: s.Name, Command: a.Command, Dir: a.Dir, Env: programEnv(s),
 			TokensDir: s.TokensDir, Secrets: a.Secrets, Port: a.Port, Path: a.Path, Log: log,
@@ -54,6 +57,23 @@ func openWorker(s runtime.Spec, out route.Dial, log zerolog.Logger) (http.Handle
 		return nil, err
 	}
 	return definition.Handler(env)
+}
+
+// offerLoopback serves the allowed ports of the user's machine in the container, as many clients skip their proxy for
+// localhost. A port that the program itself listens on stays its own.
+func offerLoopback(s runtime.Spec, out route.Dial, log zerolog.Logger) {
+	for _, address := range s.Loopback {
+		_, port, _ := net.SplitHostPort(address)
+		if port == strconv.Itoa(s.Adapter.Program.Port) || ":"+port == s.Listen {
+			continue
+		}
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err != nil {
+			log.Warn().Err(err).Msgf("%s is reached only through HTTP_PROXY", address)
+		} else {
+			dial := func() (net.Conn, error) { return out(context.Background(), "tcp", address) }
+			go func() { _ = route.Forward(listener, dial) }()
+		}
+	}
 }
 
 func builtin(s runtime.Spec, out route.Dial, log zerolog.Logger) (kit.Definition, kit.Env, error) {

@@ -39,6 +39,8 @@ type Spec struct {
 
 	// Gate is a container's only way out. For the bridge, it is where to dial in.
 	Gate string `json:"gate,omitempty"`
+	// Loopback are the addresses of the user's machine that the role offers its program under the same names.
+	Loopback []string `json:"loopback,omitempty"`
 	// OutboundFile names the company's proxy to a process on the host, for all hosts but ProxyExcept.
 	OutboundFile string `json:"outbound_file,omitempty"`
 	ProxyExcept  string `json:"proxy_except,omitempty"`

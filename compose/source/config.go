@@ -46,7 +46,7 @@ func (c Config) Worker(p project.Project, name string) (Worker, error) {
 	case found:
 		return worker, nil
 	case len(c.Workers) == 0:
-		return worker, fmt.Errorf("project %s has no workers; add one with `speedwave worker add`", p.Name)
+		return worker, fmt.Errorf("project %s has no workers; add one with `speedwave worker add -p %[1]s`", p.Name)
 	}
 	return worker, fmt.Errorf("project %s has no worker %q; its workers are: %s", p.Name, name, strings.Join(c.Names(), ", "))
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"speedwave/compose/internal/secret"
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -95,6 +95,9 @@ func (n *npx) build(name string) *Build {
 	return b
 }
 
+// MaxPackage is the limit for a package in a file.
+const MaxPackage = 256 << 20
+
 // locatePackage returns a package from a registry as it is, and for one in a file the absolute path and an id of its
 // contents.
 func locatePackage(spec string) (located, contents string, err error) {
@@ -107,7 +110,7 @@ func locatePackage(spec string) (located, contents string, err error) {
 	if file, err = project.Abs(file); err != nil {
 		return "", "", err
 	}
-	data, err := os.ReadFile(file)
+	data, err := text.ReadBytes(file, MaxPackage)
 	if err != nil {
 		return "", "", fmt.Errorf("npx: %w; a package of your own is given as the file that `npm pack` writes", err)
 	}

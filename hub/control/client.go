@@ -62,36 +62,33 @@ func (c Client) Health(ctx context.Context) error {
 
 // Status describes the hub, after it has read its configuration again.
 func (c Client) Status(ctx context.Context) (Status, error) {
-	var status Status
-	err := c.control(ctx, RouteStatus, "", nil, &status)
-	return status, err
+	return ask[Status](ctx, c, RouteStatus, "", nil)
 }
 
 // Refresh makes the hub list a worker's tools now, and waits for the outcome. A
 // worker that is down is a status, not an error.
 func (c Client) Refresh(ctx context.Context, worker string) (WorkerStatus, error) {
-	var status WorkerStatus
-	err := c.control(ctx, RouteRefresh, worker, []byte("{}"), &status)
-	return status, err
+	return ask[WorkerStatus](ctx, c, RouteRefresh, worker, []byte("{}"))
 }
 
 // Tools returns a worker's last known tools, withheld and denied ones too.
 func (c Client) Tools(ctx context.Context, worker string) ([]Tool, error) {
-	var tools []Tool
-	err := c.control(ctx, RouteTools, worker, nil, &tools)
-	return tools, err
+	return ask[[]Tool](ctx, c, RouteTools, worker, nil)
 }
 
 // Approvals returns the calls that wait for an answer, oldest first.
 func (c Client) Approvals(ctx context.Context) ([]Approval, error) {
-	var approvals []Approval
-	err := c.control(ctx, RouteApprovals, "", nil, &approvals)
-	return approvals, err
+	return ask[[]Approval](ctx, c, RouteApprovals, "", nil)
 }
 
 // Answer settles the approval with the given id.
 func (c Client) Answer(ctx context.Context, id string, answer Answer) error {
 	return c.control(ctx, RouteAnswer, id, mcpwire.JSON(answer), nil)
+}
+
+func ask[T any](ctx context.Context, c Client, route, name string, body []byte) (answer T, err error) {
+	err = c.control(ctx, route, name, body, &answer)
+	return answer, err
 }
 
 func (c Client) control(ctx context.Context, route, name string, body []byte, out any) error {

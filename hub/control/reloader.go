@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"speedwave/hub/text"
 )
 
 // timeGrain is the coarsest step in which a file system records the time of a change.
@@ -83,7 +85,7 @@ func (f *followed) refresh() (changed bool, err error) {
 	}
 	f.seen = nil
 	isSettled := time.Since(info.ModTime()) > timeGrain
-	content, err := os.ReadFile(f.path)
+	content, err := text.ReadBytes(f.path, text.MaxFile)
 	if err != nil {
 		return false, err
 	}

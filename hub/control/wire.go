@@ -8,6 +8,8 @@ package control
 
 import (
 	"encoding/json"
+	"fmt"
+	"syscall"
 	"time"
 
 	"speedwave/hub/mcpwire"
@@ -133,4 +135,49 @@ type Block struct {
 	// Data is base64.
 	Data     string `json:"data,omitempty"`
 	MIMEType string `json:"mimeType,omitempty"`
+}
+
+// Cause is why a process ended.
+type Cause string
+
+// Only an engine can tell OutOfMemory from another kill, and Unknown is what it no longer remembers.
+const (
+	OutOfMemory Cause = "out_of_memory"
+	Signaled    Cause = "signal"
+	Exited      Cause = "exit"
+	Unknown     Cause = "unknown"
+)
+
+// An Ending is how a process ended that nobody had asked to. Whoever sees it logs it in the field [EndingField].
+type Ending struct {
+	Cause    Cause          `json:"cause"`
+	Signal   syscall.Signal `json:"signal,omitempty"`
+	ExitCode int            `json:"exit_code,omitempty"`
+	// Child is set if the service lived on, and only a process that it had started ended.
+	Child bool `json:"child,omitempty"`
+}
+
+// EndingField is the name of an [Ending] in a line of a log.
+const EndingField = "ending"
+
+// EndingOf reads the result of waiting for a process.
+func EndingOf(status syscall.WaitStatus) Ending {
+	if status.Signaled() {
+		return Ending{Cause: Signaled, Signal: status.Signal()}
+	}
+	return Ending{Cause: Exited, ExitCode: status.ExitStatus()}
+}
+
+func (e Ending) Error() string {
+	switch {
+	case e.Cause == OutOfMemory:
+		return "it was killed, as it ran out of memory"
+	case e.Signal == syscall.SIGKILL:
+		return "it was killed by signal 9, perhaps for passing its memory limit"
+	case e.Cause == Signaled:
+		return fmt.Sprintf("it ended by signal %d (%[1]s)", e.Signal)
+	case e.Cause == Exited:
+		return fmt.Sprintf("it exited with status %d", e.ExitCode)
+	}
+	return "it was restarted, and the engine has forgotten why"
 }

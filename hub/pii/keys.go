@@ -15,6 +15,8 @@ import (
 	"speedwave/hub/mcpwire"
 
 	"github.com/tink-crypto/tink-go/v2/daead/subtle"
+
+	"speedwave/hub/text"
 )
 
 const (
@@ -95,7 +97,7 @@ func withNewKey(keys map[byte][]byte, id byte) []byte {
 
 func readKeys(dir string) (*keyring, error) {
 	path := KeyFile(dir)
-	data, err := os.ReadFile(path)
+	data, err := text.ReadBytes(path, text.MaxFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no tokenization key at %s; `speedwave up` creates one", path)
 	} else if err != nil {

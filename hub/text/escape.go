@@ -35,3 +35,14 @@ func EscapeLines(s string) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// A terminal's colours, as SGR parameters.
+const Bold, Faint, Red, Green, Yellow, Cyan = "1", "2", "31", "32", "33", "36" //nolint:revive // one table
+
+// Paint colours s, if that is wanted and a colour is given.
+func Paint(wanted bool, color, s string) string {
+	if !wanted || color == "" || s == "" {
+		return s
+	}
+	return "\x1b[" + color + "m" + s + "\x1b[0m"
+}

@@ -37,28 +37,39 @@ func Decode(data []byte) []byte {
 // Read returns all of r, decoded as by [NewReader]. It refuses more than limit bytes of text, and names the first line
 // that is not UTF-8.
 func Read(r io.Reader, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(NewReader(r), encoding.UTF8Validator), int64(limit)+1))
-	switch {
-	case len(data) > limit:
-		return nil, fmt.Errorf("%w of %s", ErrTooLarge, units.CustomSize("%.4g %s", float64(limit), 1024, sizes))
-	case errors.Is(err, encoding.ErrInvalidUTF8):
+	data, err := ReadAll(transform.NewReader(NewReader(r), encoding.UTF8Validator), limit)
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
 		return nil, fmt.Errorf("line %d %w; save it as UTF-8", bytes.Count(data, []byte("\n"))+1, ErrEncoding)
-	case err != nil:
-		return nil, err
 	}
-	return data, nil
+	return data, err
 }
 
-var sizes = []string{"bytes", "KiB", "MiB", "GiB"}
+// ReadAll is [io.ReadAll], but stops and fails after limit bytes.
+func ReadAll(r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(data) > limit {
+		sizes := []string{"bytes", "KiB", "MiB", "GiB"}
+		return nil, fmt.Errorf("%w of %s", ErrTooLarge, units.CustomSize("%.4g %s", float64(limit), 1024, sizes))
+	}
+	return data, err
+}
+
+// MaxFile is the limit for a file that has none of its own, and far above any that Speedwave writes.
+const MaxFile = 64 << 20
+
+// ReadBytes is [os.ReadFile] with a limit, which also holds for a pipe or a device.
+func ReadBytes(path string, limit int) ([]byte, error) { return fromFile(path, limit, ReadAll) }
 
 // ReadFile is [Read] for a file. Its errors name the path.
-func ReadFile(path string, limit int) ([]byte, error) {
+func ReadFile(path string, limit int) ([]byte, error) { return fromFile(path, limit, Read) }
+
+func fromFile(path string, limit int, read func(io.Reader, int) ([]byte, error)) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := Read(file, limit)
+	data, err := read(file, limit)
 	if errors.Is(err, ErrTooLarge) || errors.Is(err, ErrEncoding) {
 		err = fmt.Errorf("%s: %w", path, err)
 	}

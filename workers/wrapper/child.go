@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"speedwave/hub/control"
 )
 
 const (
@@ -137,11 +139,7 @@ func reap(pid int) error {
 			return err
 		case ended != pid:
 			continue
-		case status.Signaled() && status.Signal() == syscall.SIGKILL:
-			return errors.New("it was killed, perhaps for passing its memory limit")
-		case status.Signaled():
-			return fmt.Errorf("it ended by signal (%s)", status.Signal())
 		}
-		return fmt.Errorf("it exited with status %d", status.ExitStatus())
+		return control.EndingOf(status)
 	}
 }

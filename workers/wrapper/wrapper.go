@@ -23,6 +23,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"speedwave/hub/control"
 	"speedwave/hub/mcpwire"
 )
 
@@ -177,7 +178,12 @@ func (w *Wrapper) supervise(ctx context.Context) {
 		if served >= steadyAfter {
 			backoff = firstBackoff
 		}
-		w.options.Log.Error().Err(err).Stringer("restart_in", backoff).Msg("the server is down")
+		entry := w.options.Log.Error().Err(err).Stringer("restart_in", backoff)
+		if ending, ended := errors.AsType[control.Ending](err); ended {
+			ending.Child = true
+			entry.Any(control.EndingField, ending)
+		}
+		entry.Msg("the server is down")
 		if served > 0 && backoff < time.Second {
 			err = nil // it worked a moment ago, so calls wait for the restart
 		}

@@ -88,24 +88,14 @@ func (g *gate) fromOutside(peer netip.Addr) bool {
 
 // publish forwards bytes, not requests, so the gate never parses a bearer token or an API key.
 func (g *gate) publish(ctx context.Context, l net.Listener, target func(Config) string) error {
-	l = route.Only(l, g.fromOutside)
-	for {
-		client, err := l.Accept()
+	return route.Forward(route.Only(l, g.fromOutside), func() (net.Conn, error) {
+		config, err := g.config()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		go func() {
-			defer client.Close()
-			config, err := g.config()
-			if err != nil {
-				return
-			}
-			// A container that is not up yet answers no ARP, which would hold the client for seconds.
-			dialCtx, cancel := context.WithTimeout(ctx, 2*time.Second)
-			defer cancel()
-			if server, err := route.Direct(dialCtx, "tcp", target(config)); err == nil {
-				route.Splice(client, server)
-			}
-		}()
-	}
+		// A container that is not up yet answers no ARP, which would hold the client for seconds.
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		return route.Direct(ctx, "tcp", target(config))
+	})
 }

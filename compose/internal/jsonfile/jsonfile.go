@@ -5,15 +5,16 @@ package jsonfile
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 
 	"github.com/google/renameio/v2"
+
+	"speedwave/hub/text"
 )
 
 // Read decodes the file at path.
 func Read[T any](path string) (T, error) {
 	var value T
-	data, err := os.ReadFile(path)
+	data, err := text.ReadBytes(path, text.MaxFile)
 	if err != nil {
 		return value, err
 	}

@@ -1,8 +1,10 @@
 package route
 
 import (
+	"errors"
 	"net"
 	"net/netip"
+	"time"
 )
 
 // Only returns a listener that hangs up on every peer that admit turns down.
@@ -22,6 +24,25 @@ func (l *choosyListener) Accept() (net.Conn, error) {
 			return conn, err
 		}
 		conn.Close()
+	}
+}
+
+// Forward joins each connection to one that dial makes, until the listener is closed.
+func Forward(l net.Listener, dial func() (net.Conn, error)) error {
+	for {
+		client, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return err
+		} else if err != nil { // such as a lack of descriptors, which passes
+			time.Sleep(50 * time.Millisecond)
+			continue
+		}
+		go func() {
+			defer client.Close()
+			if server, err := dial(); err == nil {
+				Splice(client, server)
+			}
+		}()
 	}
 }
 

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -108,5 +110,39 @@ func TestOnlyAdmittedPeersAreServed(t *testing.T) {
 			response.Body.Close()
 		}
 		server.Close()
+	}
+}
+
+// faltering fails every other Accept, as a listener does that has run out of descriptors.
+type faltering struct {
+	net.Listener
+	failed bool
+}
+
+func (l *faltering) Accept() (net.Conn, error) {
+	if l.failed = !l.failed; l.failed {
+		return nil, syscall.EMFILE
+	}
+	return l.Listener.Accept()
+}
+
+func TestForwardingOutlastsAFailedAccept(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error)
+	dial := func() (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) }
+	go func() { ended <- Forward(&faltering{Listener: listener}, dial) }()
+	response, err := http.Get("http://" + listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+	listener.Close()
+	if err := <-ended; !errors.Is(err, net.ErrClosed) {
+		t.Errorf("it ended with %v", err)
 	}
 }

@@ -34,7 +34,21 @@ func Parse(data []byte) (*yaml.Node, error) {
 		return nil, fmt.Errorf("%s (look for uneven indentation, a tab or no-break space, a pasted ``` line, "+
 			"or a value with : or * that needs quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
+	if weight := 0; outweighs(&document, &weight) {
+		return nil, errors.New("it holds too many values, or its aliases stand for too many")
+	}
 	return &document, nil
+}
+
+// outweighs adds up roughly what a tree costs to decode, until that is too much. Aliases let a small file stand for an
+// endless one, and the decoder compares each key of a mapping with every other.
+func outweighs(node *yaml.Node, weight *int) bool {
+	const perValue, limit = 64, 32 << 20
+	if node = cmp.Or(node.Alias, node); node.Kind == yaml.MappingNode {
+		*weight += len(node.Content) * len(node.Content)
+	}
+	*weight += perValue + len(node.Value)
+	return *weight > limit || slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return outweighs(n, weight) })
 }
 
 // UnknownField is the error for a field that the structs lack.
@@ -54,7 +68,7 @@ func Decode(node *yaml.Node, path string, structs ...any) error {
 	for _, target := range structs {
 		maps.Copy(fields, Fields(target))
 	}
-	if err := (&checker{left: maxNodes}).mapping(node, fields, nil, path, 0); err != nil {
+	if err := checkMapping(node, fields, nil, path); err != nil {
 		return err
 	}
 	for _, target := range structs {
@@ -85,21 +99,14 @@ func FieldName(typed string) string {
 // IsNull reports whether a value is missing, as after a name with nothing behind its colon.
 func IsNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
-// Aliases let a small file stand for an endless one.
-const maxNodes, maxMerges, maxPath = 2 << 20, 16, 4096
-
-// A checker compares a tree with the types that it will be decoded into.
-type checker struct{ left int }
-
 func wrong(node *yaml.Node, path, want string) error {
 	return fmt.Errorf("%s: must be %s (line %d)", cmp.Or(path, "the file"), want, node.Line)
 }
 
-func (c *checker) value(node *yaml.Node, t reflect.Type, path string) error {
+// checkValue compares a tree with the type that it will be decoded into.
+func checkValue(node *yaml.Node, t reflect.Type, path string) error {
 	target := cmp.Or(node.Alias, node)
-	switch c.left--; {
-	case c.left < 0 || len(path) > maxPath:
-		return fmt.Errorf("%.100s: its aliases stand for too many values", path)
+	switch {
 	case strings.HasPrefix(target.Tag, "!") && !strings.HasPrefix(target.Tag, "!!"):
 		return fmt.Errorf("%s: starts with !, and YAML would drop that word (line %d); put the value in quotes", path, node.Line)
 	case IsNull(target), t == reflect.TypeFor[yaml.Node]():
@@ -112,13 +119,13 @@ func (c *checker) value(node *yaml.Node, t reflect.Type, path string) error {
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
-		return c.value(node, t.Elem(), path)
+		return checkValue(node, t.Elem(), path)
 	case reflect.Struct:
-		return c.mapping(target, Fields(reflect.New(t).Interface()), nil, path, 0)
+		return checkMapping(target, Fields(reflect.New(t).Interface()), nil, path)
 	case reflect.Map:
-		return c.mapping(target, nil, t.Elem(), path, 0)
+		return checkMapping(target, nil, t.Elem(), path)
 	case reflect.Slice:
-		return c.list(node, t.Elem(), path)
+		return checkList(node, t.Elem(), path)
 	case reflect.String:
 	default:
 		target.Tag, target.Style, target.Value = "", 0, strings.TrimSpace(target.Value) // as if it had no quotes
@@ -130,7 +137,7 @@ func (c *checker) value(node *yaml.Node, t reflect.Type, path string) error {
 	return nil
 }
 
-func (c *checker) list(node *yaml.Node, item reflect.Type, path string) error {
+func checkList(node *yaml.Node, item reflect.Type, path string) error {
 	if cmp.Or(node.Alias, node).Kind == yaml.ScalarNode {
 		only := *node
 		*node = yaml.Node{Kind: yaml.SequenceNode, Line: only.Line, Content: []*yaml.Node{&only}}
@@ -143,18 +150,18 @@ func (c *checker) list(node *yaml.Node, item reflect.Type, path string) error {
 		if IsNull(child) { // the decoder would drop it
 			return fmt.Errorf("%s: has no value (line %d); delete the item, or put ~, null or text after # in quotes", at, child.Line)
 		}
-		if err := c.value(child, item, at); err != nil {
+		if err := checkValue(child, item, at); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// mapping checks a struct by its fields, or a map by the type of each value. merges counts the << that led here.
-func (c *checker) mapping(node *yaml.Node, fields map[string]reflect.Value, each reflect.Type, path string, merges int) error {
+// checkMapping checks a struct by its fields, or a map by the type of each value.
+func checkMapping(node *yaml.Node, fields map[string]reflect.Value, each reflect.Type, path string) error {
 	if node = cmp.Or(node.Alias, node); IsNull(node) {
 		return nil
-	} else if c.left--; node.Kind != yaml.MappingNode || merges > maxMerges || c.left < 0 {
+	} else if node.Kind != yaml.MappingNode {
 		return wrong(node, path, "lines of `name: value`")
 	}
 	lines := map[string]int{}
@@ -166,7 +173,7 @@ func (c *checker) mapping(node *yaml.Node, fields map[string]reflect.Value, each
 				merged = value.Content
 			}
 			for _, other := range merged {
-				if err := c.mapping(other, fields, each, path, merges+1); err != nil {
+				if err := checkMapping(other, fields, each, path); err != nil {
 					return err
 				}
 			}
@@ -184,7 +191,7 @@ func (c *checker) mapping(node *yaml.Node, fields map[string]reflect.Value, each
 		if lines[key.Value] = key.Line; valueType == nil {
 			return &UnknownField{Path: at, Name: key.Value, Line: key.Line, Known: slices.Sorted(maps.Keys(fields))}
 		}
-		if err := c.value(value, valueType, at); err != nil {
+		if err := checkValue(value, valueType, at); err != nil {
 			return err
 		}
 	}

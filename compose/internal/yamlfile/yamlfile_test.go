@@ -42,9 +42,9 @@ func TestAnErrorStartsWithThePath(t *testing.T) {
 		"port: 1\nPort: 2":                "port: is given twice (lines 1 and 2)",
 		"allow_hosts: [a, ~]":             "allow_hosts[1]: has no value",
 		"allow_hosts: !a b":               "allow_hosts: starts with !",
-		"parts: {a: &a {<<: *a}}":         "parts.a: must be lines of",
-		"parts: {a: &a {parts: {b: *a}}}": "parts.a.parts.b",
-		endless:                           "parts.p",
+		"parts: {a: &a {<<: *a}}":         "it holds too many values",
+		"parts: {a: &a {parts: {b: *a}}}": "it holds too many values",
+		endless:                           "it holds too many values",
 	} {
 		if _, err := decode(text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.60q: got %.200v, want %s", text, err, want)

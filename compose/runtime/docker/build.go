@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"archive/tar"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -21,7 +20,9 @@ import (
 
 	"speedwave/compose/internal/route"
 	"speedwave/compose/runtime"
+	"speedwave/compose/runtime/internal/bundle"
 	"speedwave/compose/source"
+	"speedwave/hub/text"
 )
 
 // installFolder is what a build's command fills in its image.
@@ -136,6 +137,9 @@ func (e *engine) createImage(ctx context.Context, ref string, b *source.Build) e
 			options.NetworkMode = "host"
 		}
 	}
+	if b.Dockerfile != "" {
+		defer e.useBuildKit(ctx, &options)() //nolint:errcheck // the build has its own result
+	}
 	files := pipe(func(w io.Writer) error {
 		if b.Dockerfile != "" {
 			return source.WriteFolder(w, b.Dockerfile)
@@ -162,18 +166,12 @@ func writeInstallation(w io.Writer, b *source.Build) (err error) {
 	upload := filepath.Base(b.Upload) // its name may say what it is
 	if b.Upload != "" {
 		steps = append(steps, "COPY upload /opt/upload")
-		if files["upload/"+upload], err = os.ReadFile(b.Upload); err != nil {
+		if files["upload/"+upload], err = text.ReadBytes(b.Upload, source.MaxPackage); err != nil {
 			return err
 		}
 	}
 	// The JSON form of RUN involves no shell.
 	run, err := json.Marshal(source.Fill(b.Run, source.Folder, installFolder, source.Upload, "/opt/upload/"+upload))
 	files["Dockerfile"] = fmt.Appendf(nil, "%s\nRUN %s\n", strings.Join(steps, "\n"), run)
-	archive := tar.NewWriter(w)
-	for name, data := range files {
-		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}))
-		_, writeErr := archive.Write(data)
-		err = errors.Join(err, writeErr)
-	}
-	return errors.Join(err, archive.Close())
+	return errors.Join(err, bundle.WriteArchive(w, files, 0o644))
 }

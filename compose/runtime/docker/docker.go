@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +54,7 @@ func (r *Runtime) site(ctx context.Context) (_ site, err error) {
 	if r.engine == nil {
 		r.engine, err = connect(ctx, r.state.Engine)
 	}
-	return site{engine: r.engine, project: r.project, name: stackName(r.project.Name)}, err
+	return site{engine: r.engine, project: r.project, say: r.say, name: stackName(r.project.Name)}, err
 }
 
 // Close ends the connection to the engine.
@@ -121,7 +120,8 @@ func (r *Runtime) apply(ctx context.Context, s site, d runtime.Deployment) (*run
 	return w.Roles, err
 }
 
-// wrappers holds the copy of our binary that is mounted in third parties' images.
+// wrappers holds the copy of our binary that is mounted in third parties' images. It outlasts `down`, as Docker
+// Desktop cannot mount a folder that was deleted and made again.
 func (r *Runtime) wrappers() string { return r.project.Path("generated", "wrapper") }
 
 // describe returns the model once it has passed the hardening rules, stands in the compose file, and has its image.
@@ -132,9 +132,10 @@ func (r *Runtime) describe(ctx context.Context, s site, w *wiring) (*types.Proje
 		return nil, err
 	}
 	uid, gid, _ := s.user()
+	image, writeImage := ours.Image(types.NewMapping(w.State.Env)["SSL_CERT_FILE"])
 	known := facts{
 		User: fmt.Sprintf("%d:%d", uid, gid), SELinux: s.SELinux, CPUs: s.CPUs,
-		Image: ours.ImageTag(), Entrypoint: []string{bundle.ImageBinary},
+		Image: image, Entrypoint: []string{bundle.ImageBinary},
 		WrapperDir: filepath.Join(r.wrappers(), ours.ID), WrapperEntrypoint: ours.Command(runtime.WrapperPath),
 	}
 	containers := w.model(known)
@@ -153,7 +154,7 @@ func (r *Runtime) describe(ctx context.Context, s site, w *wiring) (*types.Proje
 	}
 	_, err = s.ensureImage(ctx, known.Image, func() error {
 		r.say.Step("Building the image %s from this binary", known.Image)
-		return s.importImage(ctx, known.Image, ours.WriteImage)
+		return s.importImage(ctx, known.Image, writeImage)
 	})
 	return containers, err
 }
@@ -201,10 +202,7 @@ func (r *Runtime) Stop(ctx context.Context) error {
 	default:
 		err = fmt.Errorf("the containers of %s cannot be stopped: %w", r.project.Name, err)
 	}
-	if err := errors.Join(err, r.host.Stop(ctx)); err != nil {
-		return err
-	}
-	return os.RemoveAll(r.wrappers())
+	return errors.Join(err, r.host.Stop(ctx))
 }
 
 // States has the engine's own word for a container's phase.
@@ -214,9 +212,7 @@ func (r *Runtime) States(ctx context.Context) (map[string]runtime.State, error) 
 	if err != nil {
 		return states, err
 	}
-	containers, err := s.states(ctx)
-	maps.Copy(states, containers)
-	return states, err
+	return states, s.addStates(ctx, states)
 }
 
 // Log fails for a project that is down.

@@ -93,3 +93,22 @@ func TestAFailedBuildIsToldWithItsLastLinesInPlainText(t *testing.T) {
 		t.Errorf("got %q, want %q", err, want)
 	}
 }
+
+func TestABuildsFailureIsReadFromEitherField(t *testing.T) {
+	const trace = `{"id":"moby.buildkit.trace","aux":"GgYiBGJvb20="}` // a log that says boom
+	for _, failure := range []string{`{"error":"failed"}`, `{"errorDetail":{"message":"failed"}}`} {
+		err := follow(io.NopCloser(strings.NewReader(`{"aux":{"ID":"x"}}`+trace+failure)), nil)
+		if err == nil || err.Error() != "failed\nboom" {
+			t.Errorf("%s gave %v", failure, err)
+		}
+	}
+}
+
+func FuzzProtoText(f *testing.F) {
+	f.Add([]byte("\x1a\x06\x22\x04boom"))
+	f.Fuzz(func(t *testing.T, message []byte) {
+		if text := protoText(message, 3, 4); len(text) > len(message) {
+			t.Errorf("%q holds %q", message, text)
+		}
+	})
+}

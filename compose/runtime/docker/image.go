@@ -2,14 +2,21 @@ package docker
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
+	"golang.org/x/net/http2"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // importImage makes an image from the tar stream of a file system.
@@ -57,17 +64,65 @@ func follow(stream io.ReadCloser, err error) error {
 	defer stream.Close()
 	var last []string
 	for decoder := json.NewDecoder(stream); ; {
-		var message struct{ Stream, Error string }
+		var message struct {
+			Stream, Error string
+			ErrorDetail   struct{ Message string } // takes the place of Error from API 1.48 on
+			Aux           json.RawMessage
+		}
 		switch err := decoder.Decode(&message); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
-		case message.Error != "":
-			return errors.New(strings.Join(append([]string{message.Error}, last...), "\n"))
+		case message.Error+message.ErrorDetail.Message != "":
+			last = slices.Insert(last, 0, cmp.Or(message.ErrorDetail.Message, message.Error))
+			return errors.New(strings.Join(last, "\n"))
+		}
+		if trace := []byte(nil); json.Unmarshal(message.Aux, &trace) == nil {
+			message.Stream = protoText(trace, 3, 4) // logs and msg in BuildKit's StatusResponse
 		}
 		if line := strings.TrimSpace(uncoloured.Replace(message.Stream)); line != "" {
 			last = append(last[max(0, len(last)-14):], line)
 		}
 	}
+}
+
+// useBuildKit chooses BuildKit for a build, if the engine has it, as the legacy builder refuses RUN --mount.
+// BuildKit pulls an image only for a client that holds a session, over which it asks for logins in gRPC. This one
+// passes the health check and implements nothing else, so pulls are anonymous.
+func (e *engine) useBuildKit(ctx context.Context, options *build.ImageBuildOptions) (end func() error) {
+	id := rand.Text()
+	conn, err := e.api.DialHijack(ctx, "/session", "h2c", http.Header{"X-Docker-Expose-Session-Uuid": {id}})
+	if err != nil {
+		return func() error { return nil }
+	}
+	options.Version, options.SessionID = build.BuilderBuildKit, id
+	answer := func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/grpc")
+		if r.URL.Path != "/grpc.health.v1.Health/Check" {
+			w.Header().Set("Grpc-Status", "12") // unimplemented
+			return
+		}
+		w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
+		_, _ = w.Write([]byte{0, 0, 0, 0, 2, 8, 1}) // one frame that says SERVING
+	}
+	//nolint:staticcheck // net/http serves only a listener
+	go new(http2.Server).ServeConn(conn, &http2.ServeConnOpts{Handler: http.HandlerFunc(answer)})
+	return conn.Close
+}
+
+// protoText returns the contents of the fields at a path of numbers in a protocol buffer.
+func protoText(message []byte, path ...protowire.Number) (text string) {
+	for len(path) > 0 {
+		number, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return text
+		}
+		if number == path[0] && kind == protowire.BytesType {
+			field, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):])
+			text += protoText(field, path[1:]...)
+		}
+		message = message[size:]
+	}
+	return string(message)
 }

@@ -27,10 +27,13 @@ func (s site) ensureNetwork(ctx context.Context, found []network.Summary, name s
 func (s site) createNetwork(ctx context.Context, name string, config types.NetworkConfig) error {
 	labels := map[string]string{projectLabel: s.name, networkLabel: name}
 	maps.Copy(labels, config.Labels)
-	_, err := s.api.NetworkCreate(ctx, config.Name, network.CreateOptions{
+	created, err := s.api.NetworkCreate(ctx, config.Name, network.CreateOptions{
 		Driver: config.Driver, Internal: config.Internal, Options: config.DriverOpts, Labels: labels, EnableIPv6: new(false),
 		IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: config.Ipam.Config[0].Subnet}}},
 	})
+	if created.Warning != "" { // Podman drops the option that keeps the host off the network
+		s.say.Warn("the engine changed network %s, so workers may reach this machine: %s", config.Name, created.Warning)
+	}
 	if err != nil && (errdefs.IsConflict(err) || strings.Contains(err.Error(), "overlap")) {
 		return fmt.Errorf("%w: network %s: %w", errRace, config.Name, err)
 	}

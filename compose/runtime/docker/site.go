@@ -9,17 +9,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/pkg/stdcopy"
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
+	"speedwave/hub/control"
 )
 
 // The labels by which `docker compose` knows a stack.
@@ -34,6 +38,7 @@ const (
 type site struct {
 	*engine
 	project project.Project
+	say     runtime.Narrator
 	// name is the project's on the engine.
 	name string
 }
@@ -77,8 +82,8 @@ func sameFolder(a, b string) bool {
 	return a == b || (errA == nil && errB == nil && os.SameFile(first, second))
 }
 
-// states returns the state of each container by the name of its service in the plan.
-func (s site) states(ctx context.Context) (map[string]runtime.State, error) {
+// addStates adds the state of each container by the name of its service in the plan.
+func (s site) addStates(ctx context.Context, states map[string]runtime.State) error {
 	all, err := s.containers(ctx)
 	// The engine may still be starting the gate for a command that was killed, and binds its ports first.
 	isComing := func(c container.Summary) bool {
@@ -88,7 +93,6 @@ func (s site) states(ctx context.Context) (map[string]runtime.State, error) {
 		time.Sleep(150 * time.Millisecond)
 		all, err = s.containers(ctx)
 	}
-	states := map[string]runtime.State{}
 	for _, c := range all {
 		state := runtime.State{Phase: c.State}
 		for _, port := range c.Ports {
@@ -96,7 +100,7 @@ func (s site) states(ctx context.Context) (map[string]runtime.State, error) {
 		}
 		states[c.Labels[roleLabel]] = state
 	}
-	return states, err
+	return err
 }
 
 // down removes the project's containers and networks.
@@ -133,20 +137,70 @@ func (s site) remove(ctx context.Context, id string) error {
 func (s site) containerName(service string) string { return s.name + "_" + serviceName(service) }
 
 // log copies the last lines of a service's output to w, or all for a negative number, and with follow what comes after.
+// A container cannot log its own death, so what the engine knows of that is added.
 func (s site) log(ctx context.Context, service string, last int, follow bool, w io.Writer) error {
-	options := container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: follow}
-	if last >= 0 {
-		options.Tail = strconv.Itoa(last)
+	options := container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: follow, Tail: strconv.Itoa(last)}
+	for told := (time.Time{}); ; time.Sleep(500 * time.Millisecond) {
+		found, err := s.api.ContainerInspect(ctx, s.containerName(service))
+		if err != nil {
+			return ignoreGone(err)
+		}
+		endings := s.endings(ctx, service)
+		if at, _ := time.Parse(time.RFC3339Nano, found.State.FinishedAt); endings == nil && found.RestartCount > 0 {
+			endings = []ending{{control.Ending{Cause: control.Unknown}, at}}
+		}
+		for _, e := range endings {
+			if log := zerolog.New(w); e.at.After(told) {
+				told = e.at
+				log.Warn().Any("time", e.at).Any(control.EndingField, e.Ending).Msgf("a process ended: %v", e.Ending)
+			}
+		}
+		stream, err := s.api.ContainerLogs(ctx, found.ID, options)
+		if err == nil {
+			_, err = stdcopy.StdCopy(w, w, stream)
+			stream.Close()
+		}
+		if err != nil || !follow {
+			return ignoreGone(err)
+		}
+		options.Since = time.Now().Format(time.RFC3339Nano) // the engine ends the stream with each run of the container
 	}
-	stream, err := s.api.ContainerLogs(ctx, s.containerName(service), options)
-	if err != nil {
-		return ignoreGone(err)
+}
+
+type ending struct {
+	control.Ending
+	at time.Time
+}
+
+// endings reads the engine's latest events, as a container's state loses the cause with the restart.
+func (s site) endings(ctx context.Context, service string) (found []ending) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // an engine whose clock is behind would wait for Until
+	defer cancel()
+	options := events.ListOptions{Since: "1", Until: time.Now().Format(time.RFC3339Nano), Filters: s.filter()}
+	options.Filters.Add("label", roleLabel+"="+service)
+	stream, done := s.api.Events(ctx, options)
+	for asked := false; ; { // whether it was told to stop
+		select {
+		case <-done:
+			return found
+		case event := <-stream:
+			e := ending{control.Ending{Cause: control.Exited}, time.Unix(0, event.TimeNano)}
+			e.ExitCode, _ = strconv.Atoi(event.Actor.Attributes["exitCode"])
+			switch last := len(found) - 1; {
+			case event.Action == events.ActionStart || event.Actor.Attributes["signal"] == "15":
+				asked = event.Action == events.ActionKill
+			case event.Action == events.ActionOOM:
+				found = append(found, ending{control.Ending{Cause: control.OutOfMemory, Child: true}, e.at})
+			case event.Action != events.ActionDie || asked:
+			case last >= 0 && found[last].Child && e.at.Sub(found[last].at) < 2*time.Second:
+				found[last].Child = false // the lack of memory took the whole container
+			case e.ExitCode > 128 && e.ExitCode <= 128+64:
+				found = append(found, ending{control.EndingOf(syscall.WaitStatus(e.ExitCode - 128)), e.at})
+			default:
+				found = append(found, e)
+			}
+		}
 	}
-	defer stream.Close()
-	if _, err = stdcopy.StdCopy(w, w, stream); ctx.Err() != nil {
-		return nil
-	}
-	return err
 }
 
 // exec runs our binary with the given arguments inside a service's container, and returns its output.

@@ -96,6 +96,9 @@ func (w *wiring) join(role *runtime.Role) *gate.Client {
 		pattern, _ := route.ParsePattern(host) // the config has been checked
 		if pattern.IsLoopback() {
 			w.bridge(client, string(pattern), bridge.Service{Network: "tcp", Address: string(pattern)})
+			if role.Adapter.Program != nil {
+				role.Spec.Loopback = append(role.Spec.Loopback, string(pattern))
+			}
 		} else if !slices.Contains(client.Allow, pattern) {
 			client.Allow = append(client.Allow, pattern)
 		}

@@ -10,6 +10,7 @@ import (
 	goruntime "runtime"
 	"slices"
 
+	"speedwave/compose/project"
 	"speedwave/compose/runtime"
 	"speedwave/compose/source"
 )
@@ -35,7 +36,7 @@ func (r *Runtime) Install(ctx context.Context, worker string, build *source.Buil
 		}
 		return r.folder(worker, build)
 	}
-	if build.Pin != nil || !exists(place()) {
+	if build.Pin != nil || !project.Present(place()) {
 		// It is made elsewhere and then moved, so that no half-made one is ever used.
 		staging := r.project.Path("generated", "programs", ".staging")
 		defer os.RemoveAll(staging)
@@ -46,7 +47,7 @@ func (r *Runtime) Install(ctx context.Context, worker string, build *source.Buil
 		if err == nil && build.Pin != nil {
 			build, err = build.Pin(func(file string) ([]byte, error) { return os.ReadFile(filepath.Join(staging, file)) })
 		}
-		if err == nil && !exists(place()) {
+		if err == nil && !project.Present(place()) {
 			err = errors.Join(os.MkdirAll(filepath.Dir(place()), 0o700), os.Rename(staging, place()), r.carryData(worker, build))
 		}
 		if err != nil {
@@ -82,9 +83,4 @@ func (r *Runtime) Discard(_ context.Context, worker string, build *source.Build,
 
 func (r *Runtime) folder(worker string, build *source.Build) string {
 	return r.project.Path("generated", "programs", worker+"-"+build.ID)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

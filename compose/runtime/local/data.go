@@ -29,7 +29,7 @@ func installedAt(folder string, build *source.Build) (at time.Time) {
 
 // dataFiles returns the files that were written in a program's folder after it was installed.
 func dataFiles(folder string, build *source.Build) (files []string, err error) {
-	if !exists(folder) {
+	if !project.Present(folder) {
 		return nil, nil
 	}
 	since := installedAt(folder, build)
@@ -58,7 +58,7 @@ func (r *Runtime) carryData(worker string, build *source.Build) error {
 	files, err := dataFiles(from, build)
 	afterwards := installedAt(to, build).Add(time.Second) // also where file times are coarse
 	for _, file := range files {
-		if target := filepath.Join(to, file); err == nil && !exists(target) {
+		if target := filepath.Join(to, file); err == nil && !project.Present(target) {
 			err = errors.Join(project.CopyFile(filepath.Join(from, file), target, 0o700), os.Chtimes(target, afterwards, afterwards))
 		}
 	}

@@ -117,16 +117,18 @@ func (p processes) spawn(binary string) error {
 	return nil
 }
 
-// stop ends all processes and waits for them.
+// stop ends all processes and waits for them. The supervisor kills a process that hangs, and is killed with its
+// group if it hangs itself.
 func (p processes) stop(ctx context.Context) error {
+	var asked time.Time
 	err := await(ctx, func() bool {
-		if !p.locked() {
-			return true
-		}
-		if running, alive := p.report(); alive {
+		if running, alive := p.report(); alive && asked.IsZero() {
+			asked = time.Now()
 			_ = syscall.Kill(running.PID, syscall.SIGTERM)
+		} else if alive && time.Since(asked) > 2*stopGrace {
+			_ = syscall.Kill(-running.PID, syscall.SIGKILL)
 		}
-		return false
+		return !p.locked()
 	})
 	if err != nil {
 		return fmt.Errorf("stopping the project's processes: %w", err)

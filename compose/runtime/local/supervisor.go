@@ -18,6 +18,7 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"speedwave/compose/internal/jsonfile"
+	"speedwave/hub/control"
 )
 
 const supervisorName = "supervisor"
@@ -151,7 +152,11 @@ func (s *supervisor) keep(ctx context.Context, want wanted, process process, lau
 		if time.Since(began) > healthyRun {
 			pause = firstPause
 		}
-		log.Warn().AnErr("cause", err).Msgf("the process ended; restarting it in %s", pause)
+		entry := log.Warn()
+		if ending, ended := errors.AsType[control.Ending](err); ended {
+			entry.Any(control.EndingField, ending)
+		}
+		entry.Msgf("the process ended: %v; restarting it in %s", err, pause)
 		select {
 		case <-ctx.Done():
 			return
@@ -173,7 +178,10 @@ func run(ctx context.Context, want wanted, process process, output io.Writer, ru
 		return err
 	}
 	running(command.Process.Pid)
-	return command.Wait()
+	if err := command.Wait(); command.ProcessState == nil {
+		return err
+	}
+	return control.EndingOf(command.ProcessState.Sys().(syscall.WaitStatus))
 }
 
 func (s *supervisor) publish(change func(*report)) error {
@@ -192,5 +200,7 @@ func WhileSupervised(ctx context.Context) context.Context {
 		defer cancel()
 		_, _ = io.Copy(io.Discard, os.Stdin)
 	}()
+	// With the supervisor gone, nobody else would end a shutdown that hangs.
+	context.AfterFunc(ctx, func() { time.AfterFunc(2*stopGrace, func() { os.Exit(1) }) })
 	return ctx
 }

@@ -12,13 +12,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/mattn/go-shellwords"
 	"go.yaml.in/yaml/v3"
 
 	"speedwave/compose/internal/yamlfile"
+	"speedwave/compose/project"
 	"speedwave/hub/text"
 )
 
@@ -106,7 +106,7 @@ func Load(dir string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manifest{Dir: dir, Dockerfile: exists(filepath.Join(dir, "Dockerfile"))}
+	m := &Manifest{Dir: dir, Dockerfile: project.Present(filepath.Join(dir, "Dockerfile"))}
 	if err = m.decode(data); err == nil {
 		err = m.validate()
 	}
@@ -141,17 +141,12 @@ func readManifest(dir string) ([]byte, error) {
 	data, err := text.ReadFile(filepath.Join(dir, ManifestFile), maxManifestBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		switch {
-		case !exists(dir):
+		case !project.Present(dir):
 			return nil, fmt.Errorf("the folder %s does not exist; `speedwave worker new NAME` writes a plugin", dir)
-		case exists(filepath.Join(dir, "speedwave-plugin.yaml")):
+		case project.Present(filepath.Join(dir, "speedwave-plugin.yaml")):
 			return nil, fmt.Errorf("%s has a speedwave-plugin.yaml; rename it to %s", dir, ManifestFile)
 		}
 		return nil, fmt.Errorf("%s has no %s; `speedwave worker new NAME` writes an example", dir, ManifestFile)
 	}
 	return data, err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

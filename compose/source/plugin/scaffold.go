@@ -32,15 +32,9 @@ func Scaffold(dir, name string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	files, err := template.ReadDir("template")
-	if err != nil {
-		return err
-	}
+	files, _ := template.ReadDir("template") // what is embedded can always be read
 	for _, file := range files {
-		text, err := template.ReadFile("template/" + file.Name())
-		if err != nil {
-			return err
-		}
+		text, _ := template.ReadFile("template/" + file.Name())
 		text = bytes.ReplaceAll(text, []byte("{{name}}"), []byte(name))
 		if err := os.WriteFile(filepath.Join(dir, strings.TrimSuffix(file.Name(), ".txt")), text, 0o644); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"speedwave/compose/project"
 	"speedwave/hub/upstream"
 	"speedwave/workers/wrapper"
 )
@@ -52,7 +53,7 @@ func TestScaffoldOverwritesNothing(t *testing.T) {
 		t.Errorf("the manifest is now %q", text)
 	}
 	fresh := filepath.Join(dir, "fresh")
-	if err := Scaffold(fresh, "My CRM"); err == nil || exists(fresh) {
+	if err := Scaffold(fresh, "My CRM"); err == nil || project.Present(fresh) {
 		t.Errorf("a bad name gave %v", err)
 	}
 }

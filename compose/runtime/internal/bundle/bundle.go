@@ -6,23 +6,29 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"crypto/x509"
 	"debug/elf"
 	"encoding/hex"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"testing/fstest"
 
 	roots "golang.org/x/crypto/x509roots/fallback/bundle"
 
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 )
 
 const (
@@ -108,54 +114,52 @@ func loaderOf(binary string) (string, error) {
 	return "", nil
 }
 
-// WriteImage writes the file system of our image as a tar stream.
-func (b Bundle) WriteImage(w io.Writer) error {
-	archive := tar.NewWriter(w)
-	folders := map[string]bool{}
-	add := func(name string, data []byte) error {
-		// Some storage drivers make a folder that has no entry of its own unsearchable.
-		for end := 1; end < len(name); end++ {
-			if folder := name[1 : end+1]; name[end] == '/' && !folders[folder] {
-				folders[folder] = true
-				if err := archive.WriteHeader(&tar.Header{Name: folder, Mode: 0o755}); err != nil {
-					return err
-				}
+// Image returns the name and the files of our image, which also trusts the certificates in caFile.
+func (b Bundle) Image(caFile string) (tag string, write func(io.Writer) error) {
+	company, _ := text.ReadBytes(caFile, text.MaxFile) // as for Go, a file that is gone adds nothing
+	trusted := slices.Concat(machineRoots(), []byte("\n"), company)
+	return fmt.Sprintf("%s:%s-%.3x", binaryName, b.ID, sha256.Sum256(trusted)), func(w io.Writer) (err error) {
+		files := map[string]string{ImageBinary: b.binary}
+		maps.Copy(files, b.libraries)
+		contents := map[string][]byte{rootsPath: trusted}
+		for name, file := range files {
+			if contents[name], err = os.ReadFile(file); err != nil {
+				return err
 			}
 		}
-		if err := archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(name, "/"), Mode: 0o755, Size: int64(len(data))}); err != nil {
-			return err
-		}
-		_, err := archive.Write(data)
-		return err
+		return WriteArchive(w, contents, 0o755)
 	}
-	files := map[string]string{ImageBinary: b.binary}
-	maps.Copy(files, b.libraries)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		data, err := os.ReadFile(files[name])
-		if err == nil {
-			err = add(name, data)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return errors.Join(add(rootsPath, trustedRoots()), archive.Close())
 }
 
-// ImageTag names the image that [Bundle.WriteImage] writes.
-func (b Bundle) ImageTag() string {
-	sum := sha256.Sum256(trustedRoots())
-	return fmt.Sprintf("%s:%s-%x", binaryName, b.ID, sum[:3])
+// WriteArchive writes files as a tar stream. Each folder gets an entry, or some storage drivers make it unsearchable.
+func WriteArchive(w io.Writer, contents map[string][]byte, mode fs.FileMode) error {
+	files, archive := fstest.MapFS{}, tar.NewWriter(w)
+	for name, data := range contents {
+		files[strings.TrimPrefix(name, "/")] = &fstest.MapFile{Data: data, Mode: mode}
+	}
+	return errors.Join(archive.AddFS(files), archive.Close())
 }
 
-// trustedRoots prefers this machine's own list, which has the company's CA if there is one.
-func trustedRoots() []byte {
-	for _, file := range []string{os.Getenv("SSL_CERT_FILE"), rootsPath, "/etc/pki/tls/certs/ca-bundle.crt"} {
+// machineRoots prefers this machine's own list, which has the company's CA if there is one.
+func machineRoots() []byte {
+	for _, file := range []string{rootsPath, "/etc/pki/tls/certs/ca-bundle.crt"} {
 		if data, err := os.ReadFile(file); err == nil {
 			return data
 		}
 	}
 	var list bytes.Buffer
+	if runtime.GOOS == "darwin" {
+		// The keychains also hold certificates that nobody trusts, which the system's verifier turns down.
+		anyUse := x509.VerifyOptions{KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
+		rest, _ := exec.Command("/usr/bin/security", "find-certificate", "-a", "-p").Output()
+		for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
+			if ca, err := x509.ParseCertificate(block.Bytes); err == nil && ca.IsCA {
+				if _, err := ca.Verify(anyUse); err == nil {
+					_ = pem.Encode(&list, block)
+				}
+			}
+		}
+	}
 	for root := range roots.Roots() {
 		if root.Constraint == nil { // a PEM file cannot say that a root is trusted only in part
 			_ = pem.Encode(&list, &pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})

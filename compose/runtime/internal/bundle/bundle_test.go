@@ -18,8 +18,15 @@ func TestTheImageListsEachFolderBeforeItsFiles(t *testing.T) {
 	}
 	var image bytes.Buffer
 	b := Bundle{binary: file, libraries: map[string]string{"/usr/lib/a.so": file, "/usr/lib/b.so": file}}
-	if err := b.WriteImage(&image); err != nil {
+	tag, write := b.Image(file)
+	if other, _ := b.Image(""); other == tag {
+		t.Error("a company's CA does not change the image's name")
+	}
+	if err := write(&image); err != nil {
 		t.Fatal(err)
+	}
+	if !bytes.Contains(image.Bytes(), append(machineRoots(), "\ncode"...)) {
+		t.Error("the company's CA is not added to the machine's")
 	}
 	kinds := map[string]byte{".": tar.TypeDir}
 	for archive := tar.NewReader(&image); ; {
@@ -30,7 +37,7 @@ func TestTheImageListsEachFolderBeforeItsFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 		name := path.Clean(entry.Name)
-		if kinds[name] != 0 || kinds[path.Dir(name)] != tar.TypeDir || entry.Mode != 0o755 {
+		if kinds[name] != 0 || kinds[path.Dir(name)] != tar.TypeDir || entry.Mode&0o555 != 0o555 {
 			t.Errorf("%s with mode %o follows %v", name, entry.Mode, kinds)
 		}
 		kinds[name] = entry.Typeflag

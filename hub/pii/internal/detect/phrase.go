@@ -2,10 +2,11 @@ package detect
 
 import (
 	"slices"
-	"speedwave/hub/pii/internal/gazetteer"
 	"strconv"
 	"strings"
 	"time"
+
+	"speedwave/hub/pii/internal/gazetteer"
 )
 
 // A phraseRule finds an address, a birth date or a document's number by the words that it is written with.
