@@ -47,3 +47,15 @@ func TestAnInterruptionIsNotBlamedOnTheWorker(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNobodyWaitsLongForAWorkerThatLacksItsLogin(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		err := awaitWorker(t.Context(), func(context.Context, string) (control.WorkerStatus, error) {
+			return control.WorkerStatus{State: control.Down, Error: "not logged in", Lasting: true}, nil
+		}, "notes", ownWorkerPatience)
+		if err == nil || time.Since(began) > time.Second {
+			t.Errorf("got %v after %v", err, time.Since(began))
+		}
+	})
+}

@@ -26,7 +26,10 @@ func (x *execution) resolve(ctx context.Context, c *call) *fault.Error {
 	}
 	if !service.Listed {
 		cause := cmp.Or(service.LastError, "it is still starting")
-		return fault.New(fault.WorkerUnavailable, "The worker %s has not answered yet (`speedwave logs %[1]s` may say why): %s", service.Name, cause)
+		err := fault.New(fault.WorkerUnavailable,
+			"The worker %s has not answered yet (`speedwave logs %[1]s` may say why): %s", service.Name, cause)
+		err.Retryable = !service.Lasting
+		return err
 	}
 	tool := service.Tool(c.method)
 	if tool == nil {

@@ -104,10 +104,10 @@ func (p Project) NotRunning() error {
 
 // hostVariables say who and where the user is, and how to reach the network, an engine or a registry.
 var hostVariables = regexp.MustCompile(`^(` +
-	`PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|LANG|LC_ALL|TZ|(WAYLAND_)?DISPLAY|DBUS_SESSION_BUS_ADDRESS|XDG_\w+_(DIR|HOME)|` +
+	`PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|LANG|LC_ALL|TZ|(WAYLAND_)?DISPLAY|DBUS_SESSION_BUS_ADDRESS|` +
 	`SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE|GIT_SSL_CA(INFO|PATH)|(PIP|DENO)_CERT|UV_NATIVE_TLS|` +
 	`(?i:(HTTP|ALL|NO)_PROXY|NPM_CONFIG_(REGISTRY|CAFILE))|NODE_USE_(ENV_PROXY|SYSTEM_CA)|GO(PROXY|PRIVATE)|` +
-	`(PIP|UV)_(EXTRA_)?INDEX_URL|UV_(DEFAULT_)?INDEX|` +
+	`(PIP|UV)_(EXTRA_)?INDEX_URL|UV_(DEFAULT_)?INDEX|XDG_\w+_(DIR|HOME)|` +
 	`DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS|TLS_VERIFY|API_VERSION)|CONTAINER_(HOST|CONNECTION)|KUBECONFIG)=`)
 
 // login is what a URL has before its host. That of ssh:// is only a user, unless it has a colon.

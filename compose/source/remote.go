@@ -89,8 +89,8 @@ func (r *remoteServer) check(w *Worker) error {
 }
 
 func (r *remoteServer) role(w Worker) Role {
-	adapter := &RemoteAdapter{URL: r.URL, Headers: map[string]string{}, PlainHeaders: maps.Clone(w.Settings), OAuth: r.OAuth}
-	adapter.CAFile = w.Settings[kit.CAFile.Name]
+	adapter := &RemoteAdapter{URL: r.URL, Headers: map[string]string{}, OAuth: r.OAuth}
+	adapter.PlainHeaders, adapter.CAFile = maps.Clone(w.Settings), w.Settings[kit.CAFile.Name]
 	delete(adapter.PlainHeaders, kit.CAFile.Name)
 	for _, name := range w.Secrets {
 		if !w.refers(name) {

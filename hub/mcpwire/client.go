@@ -17,7 +17,8 @@ func NewClient(transport http.RoundTripper) *http.Client {
 	cookies, _ := cookiejar.New(nil) // it never fails
 	client := &http.Client{Transport: transport, Jar: &jar{CookieJar: cookies, names: map[string]bool{}}}
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		if next.Response.StatusCode < http.StatusTemporaryRedirect || Origin(next.URL) != Origin(via[0].URL) || len(via) > 5 {
+		keepsMethod := next.Response.StatusCode >= http.StatusTemporaryRedirect
+		if !keepsMethod || Origin(next.URL) != Origin(via[0].URL) || len(via) > 5 {
 			return http.ErrUseLastResponse
 		}
 		return nil

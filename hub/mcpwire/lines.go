@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
-	"sync"
 )
 
 // edge is how much of each end of a message is enough to find its id.
@@ -42,24 +41,20 @@ func ReadLine(r *bufio.Reader, limit int, admit func(n int) error) (line Line, e
 }
 
 // SDKs write the id either first or last, and next to the version.
-const version, idMember = `"jsonrpc":\s*"2\.0"`, `"id":\s*(\d+|"[\w.:-]*")`
+const version, idPair = `"jsonrpc":\s*"2\.0"`, `"id":\s*(\d+|"[\w.:-]*")`
 
 var (
-	leadingID = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\{\s*(?:` + version + `,\s*)?` + idMember + `,\s*"(?:result|error|method|jsonrpc)"`)
-	})
-	trailingID = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:` + version + `,\s*` + idMember + `|` + idMember + `,\s*` + version + `)\s*\}\s*$`)
-	})
+	leadingID  = regexp.MustCompile(`^\{\s*(?:` + version + `,\s*)?` + idPair + `,\s*"(?:result|error|method|jsonrpc)"`)
+	trailingID = regexp.MustCompile(`(?:` + version + `,\s*` + idPair + `|` + idPair + `,\s*` + version + `)\s*\}\s*$`)
 )
 
 // Guess returns the id of a message that cannot be decoded, or nil, and whether it seems to be a request.
 func Guess(text []byte) (id []byte, isRequest bool) {
 	head, tail := text[:min(len(text), edge)], text[max(len(text)-edge, 0):]
-	if match := leadingID().FindSubmatch(head); match != nil {
+	if match := leadingID.FindSubmatch(head); match != nil {
 		return match[1], bytes.HasSuffix(match[0], []byte(`"method"`))
 	}
-	if match := trailingID().FindSubmatch(tail); match != nil {
+	if match := trailingID.FindSubmatch(tail); match != nil {
 		id = bytes.Join(match[1:], nil)
 	}
 	return id, bytes.HasPrefix(head, []byte(`{"method"`))

@@ -93,7 +93,7 @@ func (c *Client) complete(ctx context.Context, tool *Tool, args []byte) (*messag
 			return nil, c.broken(ctx, Unknown, ctx.Err())
 		}
 	}
-	return nil, failure(fault.ToolError, Unknown, "the worker asked for the call again %d times, and did not finish it", maxRounds)
+	return nil, failure(fault.ToolError, Unknown, "the worker did not finish the call in %d rounds", maxRounds)
 }
 
 // callResult holds the raw parts of the result of tools/call.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -134,23 +133,21 @@ func (c *Client) statusFailure(resp *http.Response, s *session) *Error {
 			f.Delivery = Unknown
 		}
 	case status >= http.StatusInternalServerError:
-		f.Delivery = Unknown
-	case (status == http.StatusNotFound || status == http.StatusGone) && s.id != "",
+		f.Delivery, f.suspect = Unknown, status == http.StatusInternalServerError && s.id != ""
+	case status == http.StatusNotFound && s.id != "",
 		status == http.StatusBadRequest && !dispatched && aboutSession.MatchString(detail):
 		f.staleSession = true
 	case status == http.StatusRequestEntityTooLarge:
 		f = failure(fault.LimitExceeded, Refused, "%s; send smaller arguments", said)
 	case status == http.StatusTooManyRequests:
 		f.Code = fault.ToolError
-		if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
-			f.Message += fmt.Sprintf("; try again in %d s", seconds)
-		}
+		f.Message += strings.TrimSuffix("; Retry-After: "+resp.Header.Get("Retry-After"), "; Retry-After: ")
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		f.Message += c.accessAdvice(resp, complaint, detail)
 		f.Retryable, f.Lasting = false, true
 	case isRPC:
 		f = rpcFailure(reply.Error)
-	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity || status == http.StatusConflict:
+	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity, status == http.StatusGone:
 		f.Code, f.Retryable, f.suspect = fault.ToolError, false, s.id != ""
 	default:
 		f.Message += "; check that the URL is the server's streamable HTTP endpoint, which often ends in /mcp"

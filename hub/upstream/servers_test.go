@@ -24,7 +24,7 @@ func TestAForgottenSessionIsOpenedAgain(t *testing.T) {
 		{404, ""}, {410, ""}, {400, ""}, {400, "Unknown session"}, {401, "Unauthorized: Session not found"},
 		{403, "session expired"}, {422, "Unexpected message, expect initialize request"},
 		{400, fmt.Sprintf(rpc, "No valid session ID provided")}, {200, fmt.Sprintf(rpc, "Session has expired")},
-		{200, fmt.Sprintf(rpc, "Server not initialized")}, {503, "no such session"},
+		{200, fmt.Sprintf(rpc, "Server not initialized")}, {503, "no such session"}, {500, ""},
 	} {
 		var forgotten atomic.Bool
 		var ran atomic.Int32
@@ -58,9 +58,10 @@ func TestCookiesAreKeptForEachWorkerAndNeverShown(t *testing.T) {
 	const value = "0123456789abcdef0123"
 	var sent atomic.Value
 	tools := scripted(func(w http.ResponseWriter, req received) {
-		if req.Params.Name == "logout" {
+		switch req.Params.Name {
+		case "logout":
 			w.Header().Set("Set-Cookie", "node=; Max-Age=0")
-		} else if req.Params.Name == "login" {
+		case "login":
 			w.Header()["Set-Cookie"] = []string{"node=" + value, "other=1; Path=/elsewhere"}
 		}
 		fmt.Fprint(w, req.reply(texts("got "+sent.Load().(string))))

@@ -42,11 +42,11 @@ func discover(ctx context.Context, client *http.Client, target *url.URL) (discov
 	found := discovery{resource: origin + target.EscapedPath(), scopes: strings.Fields(challenge.Param("scope"))}
 	issuer, wellKnown := origin, origin+"/.well-known/oauth-protected-resource"
 	var unread, foreign error
-	for _, address := range []string{challenge.Param("resource_metadata"), wellKnown + target.EscapedPath(), wellKnown} {
-		if address == "" {
+	for _, at := range []string{challenge.Param("resource_metadata"), wellKnown + target.EscapedPath(), wellKnown} {
+		if at == "" {
 			continue
 		}
-		meta, err := readMetadata(ctx, client, address)
+		meta, err := readMetadata(ctx, client, at)
 		if unread = cmp.Or(unread, err); err != nil {
 			continue
 		}
@@ -90,14 +90,14 @@ func ask(ctx context.Context, client *http.Client, method, address string, body 
 	return response, err
 }
 
-func readMetadata(ctx context.Context, client *http.Client, at string) (meta oauthex.ProtectedResourceMetadata, _ error) {
-	response, err := ask(ctx, client, http.MethodGet, at, nil)
+func readMetadata(ctx context.Context, c *http.Client, at string) (meta oauthex.ProtectedResourceMetadata, _ error) {
+	response, err := ask(ctx, c, http.MethodGet, at, nil)
 	if err != nil {
 		return meta, err
 	}
 	defer response.Body.Close()
 	body, err := mcpwire.ReadBody(response, maxMetadata)
-	if err == nil && (response.StatusCode != http.StatusOK || json.Unmarshal(body, &meta) != nil || meta.Resource == "") {
+	if err == nil && (response.StatusCode/100 != 2 || json.Unmarshal(body, &meta) != nil || meta.Resource == "") {
 		err = fmt.Errorf("%s answered %s, and named no resource", response.Request.URL.Host, response.Status)
 	}
 	return meta, err

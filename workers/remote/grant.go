@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
+
+	"speedwave/hub/mcpwire"
 )
 
 // GrantFile is the name under which a login is stored. It is one file, so that
@@ -66,19 +68,21 @@ func InDate(tokensDir string) bool {
 	return err == nil && time.Now().Before(g.renewAt())
 }
 
-var errNoLogin = errors.New("the worker is not logged in")
+func needsLogin(reason string) error {
+	return &mcpwire.Failure{Code: mcpwire.CodeUnusable, Reason: reason}
+}
 
 func readGrant(dir string) (*grant, error) {
 	content, err := os.ReadFile(filepath.Join(dir, GrantFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errNoLogin
+		return nil, needsLogin("the worker is not logged in")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the login: %w", err)
 	}
 	var g grant
 	if err := json.Unmarshal(content, &g); err != nil || g.Version != grantVersion || g.AccessToken == "" {
-		return nil, errors.New("the stored login is damaged, or from a newer release")
+		return nil, needsLogin("the stored login is damaged, or from a newer release")
 	}
 	return &g, nil
 }

@@ -38,8 +38,7 @@ type LoginOptions struct {
 	// Store writes one file into the worker's TokensDir, atomically.
 	Store func(name string, value []byte) error
 	Dial  forward.Dial
-	// Roots, if set, replace the system's certificate authorities.
-	Roots *x509.CertPool
+	Roots *x509.CertPool // nil for the system's
 }
 
 // Login finds the server's authorization server, has the user consent in a
@@ -71,13 +70,13 @@ func Login(ctx context.Context, options LoginOptions) error {
 }
 
 // obtain runs the authorization code flow with PKCE. The SDK's own drops metadata that it dislikes without a word.
-func (o LoginOptions) obtain(ctx context.Context, client *http.Client, target *url.URL, back *callback) (*grant, error) {
-	found, err := discover(ctx, client, target)
+func (o LoginOptions) obtain(ctx context.Context, client *http.Client, at *url.URL, back *callback) (*grant, error) {
+	found, err := discover(ctx, client, at)
 	if err != nil {
 		return nil, err
 	}
 	server := found.authority
-	g := grant{Version: grantVersion, Origin: mcpwire.Origin(target), Resource: found.resource, Scopes: found.scopes}
+	g := grant{Version: grantVersion, Origin: mcpwire.Origin(at), Resource: found.resource, Scopes: found.scopes}
 	g.TokenURL, g.ClientID, g.ClientSecret = server.TokenEndpoint, o.ClientID, o.ClientSecret
 	if len(o.Scopes) > 0 {
 		g.Scopes = strings.Fields(strings.Join(o.Scopes, " "))
@@ -102,15 +101,17 @@ func (o LoginOptions) obtain(ctx context.Context, client *http.Client, target *u
 
 	config := oauth2.Config{
 		ClientID: g.ClientID, ClientSecret: g.ClientSecret, RedirectURL: back.url, Scopes: g.Scopes,
-		Endpoint: oauth2.Endpoint{AuthURL: server.AuthorizationEndpoint, TokenURL: g.TokenURL, AuthStyle: g.authStyle()},
+		Endpoint: oauth2.Endpoint{AuthURL: server.AuthorizationEndpoint, TokenURL: g.TokenURL},
 	}
+	config.Endpoint.AuthStyle = g.authStyle()
 	verifier, resource := oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", g.Resource)
 	answer, err := back.fetch(ctx, config.AuthCodeURL(rand.Text(), oauth2.S256ChallengeOption(verifier), resource))
 	if err != nil {
 		return nil, err
 	}
 	// RFC 9207: an issuer that is sent or promised must be the one that was asked.
-	if iss := answer.Get("iss"); iss != server.Issuer && (iss != "" || server.AuthorizationResponseIssParameterSupported) {
+	iss := answer.Get("iss")
+	if iss != server.Issuer && (iss != "" || server.AuthorizationResponseIssParameterSupported) {
 		return nil, fmt.Errorf("the answer's issuer %q does not match expected issuer %q", iss, server.Issuer)
 	}
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, client)
@@ -123,14 +124,15 @@ func (o LoginOptions) obtain(ctx context.Context, client *http.Client, target *u
 
 var errRegistration = errors.New("no client could be registered")
 
-func register(ctx context.Context, client *http.Client, at, redirect string) (*oauthex.ClientRegistrationResponse, error) {
+func register(ctx context.Context, c *http.Client, at, redirect string) (*oauthex.ClientRegistrationResponse, error) {
 	if at == "" {
 		return nil, errors.New("the server does not offer that")
 	}
 	return oauthex.RegisterClient(ctx, at, &oauthex.ClientRegistrationMetadata{
-		ClientName: "Speedwave", ApplicationType: "native", RedirectURIs: []string{redirect}, TokenEndpointAuthMethod: "none",
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
-	}, client)
+		ClientName: "Speedwave", ApplicationType: "native", RedirectURIs: []string{redirect},
+		TokenEndpointAuthMethod: "none",
+		GrantTypes:              []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
+	}, c)
 }
 
 // oauthClient follows no redirect to another origin with a code or token in hand.

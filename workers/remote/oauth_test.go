@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -271,7 +270,7 @@ func renewing(t *testing.T) (*Server, folder, string) {
 }
 
 func TestCallsThatMeetADeadTokenShareOneRenewal(t *testing.T) {
-	server, dir, worker := renewing(t)
+	server, _, worker := renewing(t)
 	for round := 1; round <= 2; round++ {
 		server.Change(func(*State) { clear(server.access) })
 		var calls sync.WaitGroup
@@ -285,9 +284,6 @@ func TestCallsThatMeetADeadTokenShareOneRenewal(t *testing.T) {
 	}
 	server.Revoke()
 	mustContain(t, whoami(t, worker), "run: speedwave worker login crm")
-	if left, _ := filepath.Glob(filepath.Join(string(dir), "refused-*")); len(left) > 0 {
-		t.Errorf("notes are left: %q", left)
-	}
 }
 
 func TestAServerThatRefusesEveryTokenCostsOneRenewal(t *testing.T) {

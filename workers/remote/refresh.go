@@ -29,17 +29,15 @@ const (
 // RefreshOptions says which login to keep in date.
 type RefreshOptions struct {
 	TokensDir string
-	// NotesDir is the worker's [Options.NotesDir].
-	NotesDir string
+	NotesDir  string // the worker's
 	// Store writes one file into TokensDir, atomically.
 	Store func(name string, value []byte) error
 	Dial  forward.Dial
-	// Roots, if set, replace the system's certificate authorities.
-	Roots *x509.CertPool
+	Roots *x509.CertPool // nil for the system's
 	Log   zerolog.Logger
 }
 
-// KeepFresh renews the login in TokensDir before it expires and when the worker says that it was refused, until ctx ends.
+// KeepFresh renews the login in TokensDir before it expires and when it was refused, until ctx ends.
 // It outlasts a missing login and an unreachable server.
 // Only one may run per folder, because a refresh token may be good for one use.
 func KeepFresh(ctx context.Context, options RefreshOptions) {

@@ -40,8 +40,6 @@ const renewalWait = 10 * time.Second
 // renewalPause keeps a server that refuses even a fresh token from costing a renewal for each call.
 const renewalPause = 10 * time.Second
 
-var errNotRenewed = errors.New("the access token is no longer good and could not be renewed yet")
-
 // Options says which server to call, and with what.
 type Options struct {
 	// Name is the worker's, for messages that name a command.
@@ -59,9 +57,8 @@ type Options struct {
 	// NotesDir is a folder in which the worker can ask [KeepFresh] for another token.
 	NotesDir string
 	Dial     forward.Dial
-	// Roots, if set, replace the system's certificate authorities.
-	Roots *x509.CertPool
-	Log   zerolog.Logger
+	Roots    *x509.CertPool // nil for the system's
+	Log      zerolog.Logger
 }
 
 type worker struct {
@@ -128,10 +125,8 @@ func (w *worker) credentials(ctx context.Context, refused *grant) (forward.Crede
 	}
 	if w.OAuth {
 		g, err := w.currentGrant(ctx, refused)
-		if errors.Is(err, errNotRenewed) {
-			return credentials, fmt.Errorf("%w; see `speedwave logs`, or run: %s", err, w.loginCommand())
-		} else if err != nil {
-			return credentials, &mcpwire.Failure{Code: mcpwire.CodeUnusable, Reason: err.Error() + "; run: " + w.loginCommand()}
+		if err != nil {
+			return credentials, fmt.Errorf("%w; run: %s", err, w.loginCommand())
 		}
 		credentials.Renew = func() (*forward.Credentials, error) { return w.renew(ctx, g, refused != nil) }
 		credentials.Widen = func(scope string) string { return "run: " + w.loginCommand() + scopeFlag(g, scope) }
@@ -148,18 +143,14 @@ func (w *worker) renew(ctx context.Context, refused *grant, again bool) (*forwar
 	if again {
 		w.inVain.Store(time.Now().Unix())
 	}
-	// A worker without a name is only being tried, and has no refresher.
-	if again || time.Since(time.Unix(w.inVain.Load(), 0)) < renewalPause || w.Name == "" || w.NotesDir == "" {
+	hasRefresher := w.Name != "" && w.NotesDir != "" // one without a name is only being tried
+	if again || !hasRefresher || !refused.renewable() || time.Since(time.Unix(w.inVain.Load(), 0)) < renewalPause {
 		return nil, nil
 	}
-	note := refused.note(w.NotesDir)
-	if err := cmp.Or(os.MkdirAll(w.NotesDir, 0o700), os.WriteFile(note, nil, 0o600)); err != nil {
+	if err := cmp.Or(os.MkdirAll(w.NotesDir, 0o700), os.WriteFile(refused.note(w.NotesDir), nil, 0o600)); err != nil {
 		return nil, fmt.Errorf("ask for a new access token: %w", err)
 	}
 	credentials, err := w.credentials(ctx, refused)
-	if !errors.Is(err, errNotRenewed) {
-		_ = os.Remove(note) // another call may have done so
-	}
 	return &credentials, err
 }
 
@@ -204,16 +195,16 @@ func (w *worker) currentGrant(ctx context.Context, refused *grant) (*grant, erro
 		case err != nil:
 			return nil, err
 		case g.Origin != w.origin:
-			return nil, fmt.Errorf("the login is for %s, not %s", g.Origin, w.origin)
+			return nil, needsLogin("the login is for " + g.Origin + ", not " + w.origin)
 		case !g.expired() && (refused == nil || !g.Obtained.Equal(refused.Obtained)):
 			return g, nil
 		case !g.renewable():
-			return nil, errors.New("the login has expired")
+			return nil, needsLogin("the login has expired")
 		}
 		select {
 		case <-time.After(50 * time.Millisecond):
 		case <-ctx.Done():
-			return nil, errNotRenewed
+			return nil, errors.New("the access token is no longer good and could not be renewed yet")
 		}
 	}
 }

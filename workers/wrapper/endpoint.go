@@ -8,9 +8,6 @@ import (
 	"speedwave/workers/internal/forward"
 )
 
-// Nothing is stored for a session. It only has the hub open the stream that ends with the child.
-const sessionHeader = "Mcp-Session-Id"
-
 // ServeHTTP offers the child as a streamable HTTP server.
 func (s *stdioServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch r.Method {
@@ -18,11 +15,9 @@ func (s *stdioServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.serveMessage(w, r)
 	case http.MethodGet:
 		s.serveChanges(w, r)
-	case http.MethodDelete:
-		w.WriteHeader(http.StatusNoContent)
 	default:
-		w.Header().Set("Allow", "GET, POST, DELETE")
-		http.Error(w, "MCP uses GET, POST and DELETE", http.StatusMethodNotAllowed)
+		w.Header().Set("Allow", "GET, POST")
+		http.Error(w, "this server takes GET and POST", http.StatusMethodNotAllowed)
 	}
 }
 
@@ -48,7 +43,7 @@ func (s *stdioServer) serveMessage(w http.ResponseWriter, r *http.Request) {
 	var answer mcpwire.Message
 	switch {
 	case m.Method == "initialize" && s.greeting != nil:
-		w.Header().Set(sessionHeader, "stdio")
+		w.Header().Set("Mcp-Session-Id", "stdio") // so that the hub opens the stream that ends with the child
 		answer.Result = s.greeting
 	case m.Method == "server/discover" && s.greeting != nil:
 		answer = mcpwire.Refusal(nil, mcpwire.CodeMethodNotFound, "this server starts with initialize")

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
-	"time"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/workers/internal/forward"
@@ -25,6 +24,8 @@ type stdioServer struct {
 	*child
 	// lines is unbuffered, so a request that was not taken from it was not sent.
 	lines chan []byte
+	// asides are what nobody waits for. They are dropped if the child has stopped reading.
+	asides chan mcpwire.Message
 	// greeting is the child's answer to initialize. It is nil for a child of a
 	// revision without a handshake, which the hub then negotiates with itself.
 	greeting json.RawMessage
@@ -46,6 +47,7 @@ type call struct {
 
 func newStdioServer(c *child) *stdioServer {
 	s := &stdioServer{child: c, lines: make(chan []byte), calls: map[string]*call{}}
+	s.asides = make(chan mcpwire.Message, 1024)
 	c.watch(s.read)
 	go s.write()
 	return s
@@ -87,7 +89,9 @@ func (s *stdioServer) register(c *call) (forget func()) {
 
 // request sends m and waits for the answer. If m asks for notifications, they go to notify meanwhile. When ctx ends,
 // the child is told to stop.
-func (s *stdioServer) request(ctx context.Context, m mcpwire.Message, notify func(mcpwire.Message)) (mcpwire.Message, error) {
+func (s *stdioServer) request(
+	ctx context.Context, m mcpwire.Message, notify func(mcpwire.Message),
+) (mcpwire.Message, error) {
 	c := &call{carrier: ctx, answer: make(chan mcpwire.Message, 1)}
 	if m.Method == "subscriptions/listen" {
 		c.updates = make(chan mcpwire.Message, 1)
@@ -109,7 +113,8 @@ func (s *stdioServer) request(ctx context.Context, m mcpwire.Message, notify fun
 				return mcpwire.Message{}, &mcpwire.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit).Error()}
 			}
 		case <-ctx.Done():
-			go s.sendSoon(mcpwire.Message{Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%s}`, c.id)})
+			params := fmt.Appendf(nil, `{"requestId":%s}`, c.id)
+			offer(s.asides, mcpwire.Message{Method: "notifications/cancelled", Params: params})
 			return mcpwire.Message{}, &mcpwire.Failure{Sent: true, Reason: "the call was cancelled"}
 		}
 	}
@@ -129,22 +134,18 @@ func (s *stdioServer) send(ctx context.Context, m mcpwire.Message) bool {
 	return false
 }
 
-// sendSoon sends what nobody waits for, unless the child has stopped reading.
-func (s *stdioServer) sendSoon(m mcpwire.Message) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	s.send(ctx, m)
-}
-
 func (s *stdioServer) write() {
 	for {
+		var line []byte
 		select {
-		case line := <-s.lines:
-			if _, err := s.stdin.Write(line); err != nil {
-				s.stop()
-				return
-			}
+		case line = <-s.lines:
+		case m := <-s.asides:
+			line = append(m.Encode(), '\n')
 		case <-s.exited:
+			return
+		}
+		if _, err := s.stdin.Write(line); err != nil {
+			s.stop()
 			return
 		}
 	}
@@ -194,12 +195,12 @@ func (s *stdioServer) receive(line mcpwire.Line) (answered *call) {
 	switch {
 	case m.Method == "":
 		return s.deliver(m.ID, m)
-	case m.ID != nil && m.Method == "roots/list": // some servers ask although no roots were declared
-		go s.sendSoon(mcpwire.Message{ID: m.ID, Result: json.RawMessage(`{"roots":[]}`)})
-	case m.ID != nil:
-		go s.sendSoon(mcpwire.AnswerServer(m))
-	case len(text) > maxLogLine: // no notice that is used is so long
+	case len(m.ID)+len(m.Method) > 1024, m.ID == nil && len(text) > maxLogLine: // no budget counts what is queued
 		s.note(text)
+	case m.ID != nil && m.Method == "roots/list": // some servers ask although no roots were declared
+		offer(s.asides, mcpwire.Message{ID: m.ID, Result: json.RawMessage(`{"roots":[]}`)})
+	case m.ID != nil:
+		offer(s.asides, mcpwire.AnswerServer(m))
 	default:
 		s.notice(m)
 	}
@@ -230,8 +231,7 @@ func (s *stdioServer) notice(m mcpwire.Message) {
 	}
 }
 
-// offer never blocks, as one slow client must not hold up every other's
-// answers. Only repeated notices of a change are ever dropped.
+// offer never blocks, as one slow reader must not hold up every call's answer.
 func offer(to chan<- mcpwire.Message, m mcpwire.Message) {
 	select {
 	case to <- m:

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"speedwave/hub/upstream"
+	"speedwave/workers/internal/forward"
 	"speedwave/workers/kit"
 )
 
@@ -239,4 +241,23 @@ func TestTheMarkForASecretIsNotWrittenBack(t *testing.T) {
 		t.Fatalf("got %+v", failure)
 	}
 	mustContain(t, failure.Message, "nothing was sent")
+}
+
+func TestALargeAnswerWaitsForRoomAndASmallOneDoesNot(t *testing.T) {
+	w := wrap(t, Options{Command: fake("stdio")})
+	for range 2 { // the room of one answer is free again for the next
+		pool, lane := forward.Answers.Open(), forward.Answers.Open()
+		if err := errors.Join(pool.Grow(t.Context(), 64<<20), lane.Grow(t.Context(), 64<<20)); err != nil {
+			t.Fatal(err)
+		}
+		mustContain(t, w.call("echo", `{"small":1}`), `"small"`)
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		if _, failure := w.hub().Call(ctx, &upstream.Tool{Name: "megabyte"}, nil); failure == nil {
+			t.Error("a large answer was read without room")
+		}
+		cancel()
+		pool.Close()
+		lane.Close()
+		mustContain(t, w.call("megabyte", "{}"), "Asked about the date")
+	}
 }

@@ -79,12 +79,13 @@ func (c *stdio) scan(in io.Reader, server *mcp.Implementation) {
 
 // tooLarge answers a line that is known only by its ends. A call gets a tool error, which the model sees.
 func tooLarge(ends []byte, server *mcp.Implementation) mcpwire.Message {
-	refusal := fault.New(fault.LimitExceeded, "Nothing was run: the request is larger than %d MB. Split the script.", maxRequest>>20)
+	refusal := fault.New(fault.LimitExceeded, "Nothing was run: the request is over %d MB. Split it.", maxRequest>>20)
 	id, isRequest := mcpwire.Guess(ends)
 	if id == nil || !isRequest {
 		return mcpwire.Refusal(nil, mcpwire.CodeTooLarge, refusal.Message)
 	}
-	return mcpwire.Message{ID: id, Result: mcpwire.JSON(statelessResult(outcome{result: Failure(refusal, []Write{})}, server))}
+	result := statelessResult(outcome{result: Failure(refusal, []Write{})}, server)
+	return mcpwire.Message{ID: id, Result: mcpwire.JSON(result)}
 }
 
 const (

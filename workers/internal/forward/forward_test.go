@@ -7,7 +7,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
@@ -91,4 +93,23 @@ func TestARedactionIsNotWrittenBack(t *testing.T) {
 	if answer.Code != http.StatusUnprocessableEntity {
 		t.Errorf("got %d %s", answer.Code, answer.Body)
 	}
+}
+
+func TestALargeRequestWithoutRoomIsBusyAndUnsent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		former := requests
+		defer func() { requests = former }()
+		requests = budget.New(0)
+		if err := requests.Open().Grow(t.Context(), MaxMessage); err != nil {
+			t.Fatal(err)
+		}
+		for size, fits := range map[int]bool{100: true, 1 << 20: false} {
+			answer, body := httptest.NewRecorder(), strings.NewReader(strings.Repeat("x", size))
+			_, ok := ReadBody(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mcp", body))
+			failure := mcpwire.FailureOf(answer.Header(), answer.Body.String())
+			if ok != fits || !fits && (failure.Sent || !strings.Contains(failure.Reason, fmt.Sprint(mcpwire.CodeBusy))) {
+				t.Errorf("%d bytes: got %t, %+v", size, ok, failure)
+			}
+		}
+	})
 }

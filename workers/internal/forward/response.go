@@ -12,8 +12,8 @@ import (
 	"speedwave/workers/kit"
 )
 
-func relay(ctx context.Context, w http.ResponseWriter, response *http.Response, credentials Credentials) *mcpwire.Failure {
-	scrubber := credentials.Scrubber
+func relay(ctx context.Context, w http.ResponseWriter, response *http.Response, sent Credentials) *mcpwire.Failure {
+	scrubber := sent.Scrubber
 	if mcpwire.MediaType(response) == mcpwire.EventStream && response.StatusCode < http.StatusBadRequest {
 		copyProtocolHeaders(w.Header(), response.Header)
 		w.WriteHeader(response.StatusCode)
@@ -29,9 +29,9 @@ func relay(ctx context.Context, w http.ResponseWriter, response *http.Response, 
 		w.Header().Set("Location", scrubber.Text(mcpwire.Origin(target)+target.EscapedPath()))
 	}
 	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
-		said, fix := mcpwire.ComplaintOf(response.Header, body), credentials.Fix
-		if said.LacksScope() && credentials.Widen != nil {
-			fix = credentials.Widen(said.Param("scope"))
+		said, fix := mcpwire.ComplaintOf(response.Header, body), sent.Fix
+		if said.LacksScope() && sent.Widen != nil {
+			fix = sent.Widen(said.Param("scope"))
 		}
 		w.Header().Set("WWW-Authenticate", scrubber.Text(said.Challenge))
 		w.Header().Set(mcpwire.FixHeader, scrubber.Text(fix))
