@@ -277,3 +277,14 @@ func TestLargeResultsTakeTurnsAndAllArrive(t *testing.T) {
 		return (await Promise.all([1, 2, 3].map(() => crm.echo({text})))).map((r) => r.text.length)`)
 	hubtest.Equal(t, got.Text, "[1500000,1500000,1500000]")
 }
+
+func TestABusyWorkerIsToldFromAFailingOne(t *testing.T) {
+	p, s := start(t)
+	p.Worker.Add(&mcp.Tool{Name: "list", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{IsError: true, Meta: mcp.Meta{"retryable": true, "speedwave/busy": true}}, nil
+	})
+	_, err := p.Client.Refresh(t.Context(), "crm")
+	hubtest.Must(t, err)
+	got := s.Run(`await crm.list()`).Error
+	hubtest.Equal(t, fmt.Sprint(got.Code, " ", got.Retryable), "BUSY true")
+}

@@ -44,6 +44,9 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 		}
 	case result.IsError:
 		err = &fault.Error{Code: fault.ToolError, Message: result.Message, Retryable: result.Retryable}
+		if result.Busy {
+			err.Code = fault.Busy
+		}
 		// A worker may know that the service did the write, or lost its answer.
 		if said := audit.Outcome(result.Outcome); said == audit.Succeeded || said == audit.Unknown {
 			outcome = said

@@ -53,7 +53,7 @@ func ReadSecrets(dir string) (map[string]string, error) {
 		if strings.HasPrefix(entry.Name(), ".") || entry.IsDir() {
 			continue // a write in progress, or an editor's or file browser's own
 		}
-		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		data, err := text.ReadBytes(filepath.Join(dir, entry.Name()), text.MaxFile)
 		if err != nil {
 			return nil, err
 		}

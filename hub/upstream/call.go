@@ -33,8 +33,8 @@ type Result struct {
 	// IsError says that the tool reported a failure, in the words of Message.
 	IsError bool
 	Message string
-	// Retryable is the worker's _meta.retryable.
-	Retryable bool
+	// Retryable is the worker's _meta.retryable, and Busy its _meta["speedwave/busy"].
+	Retryable, Busy bool
 	// Outcome is its _meta.outcome: "done" or "unknown" for a write that has, or
 	// may have, taken effect in spite of the error.
 	Outcome string
@@ -193,10 +193,11 @@ func (c *callResult) result() Result {
 		message := cmp.Or(string(c.joinedText()), string(c.structured), "the tool failed and gave no reason")
 		var meta struct {
 			Retryable bool
+			Busy      bool `json:"speedwave/busy"`
 			Outcome   string
 		}
-		_ = json.Unmarshal(c.meta, &meta) // both are optional
-		return Result{IsError: true, Message: message, Retryable: meta.Retryable, Outcome: meta.Outcome}
+		_ = json.Unmarshal(c.meta, &meta) // all are optional
+		return Result{IsError: true, Message: message, Retryable: meta.Retryable, Busy: meta.Busy, Outcome: meta.Outcome}
 	case c.structured != nil:
 		return Result{Value: c.structuredWithMedia()}
 	case c.notAllText:

@@ -16,8 +16,6 @@ import (
 const (
 	memoryPool      = 96 << 20
 	softMemoryLimit = 352 << 20
-	// maxCalls bounds the calls that are too small for the budget to count.
-	maxCalls = 2048
 	// copies is how often a call holds what it has read: as it came, decoded, and encoded again in a growing buffer.
 	copies = 5
 )

@@ -17,11 +17,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,19 +82,7 @@ type Secret struct {
 var CAFile = Setting{Name: "ca_file", Kind: File, Help: "PEM file with the certificate of a private CA to trust"}
 
 // ReadSetting reads the file that a setting of kind File names. It need not be UTF-8, as a CA bundle's comments show.
-func ReadSetting(path string) ([]byte, error) {
-	const limit = 8 << 20
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("%s: %w of %d MiB", path, text.ErrTooLarge, limit>>20)
-	}
-	return data, err
-}
+func ReadSetting(path string) ([]byte, error) { return text.ReadBytes(path, 8<<20) }
 
 // Env is what one running worker is given.
 type Env struct {

@@ -13,7 +13,6 @@ import (
 	"reflect"
 	"runtime/debug"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"speedwave/hub/budget"
@@ -91,7 +90,6 @@ type server struct {
 	tools    map[string]Tool
 	sdk      http.Handler
 	budget   *budget.Budget
-	calls    atomic.Int32
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -99,7 +97,6 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "a worker takes no requests from web pages", http.StatusForbidden)
 		return
 	}
-	defer s.calls.Add(-1)
 	state := &callState{share: s.budget.Open()}
 	defer state.share.Close()
 	body, err := s.admit(r, state)
@@ -108,7 +105,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	} else if err != nil {
 		_, _ = io.Copy(io.Discard, r.Body) // or the hub would see a broken connection in place of the answer
-		mcpwire.NewReply(w).Fail(err)
+		mcpwire.NewReply(w).Fail(&mcpwire.Failure{Code: mcpwire.CodeBusy, Reason: err.Error()})
 		return
 	}
 	params := map[string][]byte{}
@@ -137,9 +134,6 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // admit reads a request once there is room for it. It also takes room to read as much twice over, as a write does
 // before and after, because by then the call may hold a lock that others wait for.
 func (s *server) admit(r *http.Request, state *callState) ([]byte, error) {
-	if s.calls.Add(1) > maxCalls {
-		return nil, &Error{Message: fmt.Sprintf("the worker is busy with %d calls; try again shortly", maxCalls)}
-	}
 	if r.ContentLength <= maxArguments {
 		if err := state.take(r.Context(), 0, 3*int(r.ContentLength)); err != nil {
 			return nil, err
@@ -169,6 +163,9 @@ func (s *server) call(ctx context.Context, tool Tool, args []byte) net.Buffers {
 	// The message may quote an argument, so it stays out of the log.
 	s.log.Warn().Str("tool", tool.Name).Dur("ms", time.Since(start)).Bool("retryable", failure.Retryable).Msg("call failed")
 	meta := mcp.Meta{"retryable": failure.Retryable}
+	if errors.Is(err, errBusy) {
+		meta["speedwave/busy"] = true
+	}
 	switch {
 	case failure.Applied:
 		meta["outcome"] = "done"

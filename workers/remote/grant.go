@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/oauth2"
 
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/text"
 )
 
 // GrantFile is the name under which a login is stored. It is one file, so that
@@ -73,7 +73,7 @@ func needsLogin(reason string) error {
 }
 
 func readGrant(dir string) (*grant, error) {
-	content, err := os.ReadFile(filepath.Join(dir, GrantFile))
+	content, err := text.ReadBytes(filepath.Join(dir, GrantFile), text.MaxFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, needsLogin("the worker is not logged in")
 	}
