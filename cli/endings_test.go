@@ -108,6 +108,15 @@ func TestAProgramInAContainerReachesLocalhostAndItsEndsShow(t *testing.T) {
 	r.shows("worker_faulty", control.Ending{Cause: control.Exited, ExitCode: 7, Child: true})
 	r.try("exec", "await faulty.getMemory({})")
 	r.shows("worker_faulty", control.Ending{Cause: control.OutOfMemory, Child: true})
+
+	// Docker Desktop could not mount them again.
+	mounted := strings.Fields(r.inspected("faulty", "{{range .Mounts}}{{.Source}} {{end}}"))
+	r.run("down")
+	for _, folder := range mounted {
+		if _, err := os.Stat(folder); err != nil {
+			t.Errorf("down removed a mounted folder: %v", err)
+		}
+	}
 }
 
 func TestDownEndsWhatHangs(t *testing.T) {

@@ -11,9 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/docker/docker/client"
 
 	"speedwave/compose/project"
+	"speedwave/compose/runtime"
 )
 
 func TestTheEngineIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
@@ -111,4 +113,32 @@ func FuzzProtoText(f *testing.F) {
 			t.Errorf("%q holds %q", message, text)
 		}
 	})
+}
+
+type warnings struct {
+	runtime.Silence
+	said []string
+}
+
+func (w *warnings) Warn(format string, args ...any) {
+	w.said = append(w.said, fmt.Sprintf(format, args...))
+}
+
+func TestANetworksWarningReachesTheUser(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"Warning":"inhibit_ipv4 is not a recognized option"}`)
+	}))
+	t.Cleanup(server.Close)
+	t.Setenv(client.EnvOverrideHost, "tcp://"+server.Listener.Addr().String())
+	var say warnings
+	r := New(project.Project{Name: "acme"}, project.State{}, &say)
+	defer r.Close()
+	s, err := r.site(t.Context())
+	if err == nil {
+		pools := []*types.IPAMPool{{Subnet: "10.251.0.0/29"}}
+		err = s.createNetwork(t.Context(), "hub", types.NetworkConfig{Ipam: types.IPAMConfig{Config: pools}})
+	}
+	if err != nil || len(say.said) != 1 || !strings.Contains(say.said[0], "inhibit_ipv4") {
+		t.Errorf("got %q, %v", say.said, err)
+	}
 }
