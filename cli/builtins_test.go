@@ -213,8 +213,16 @@ func TestTheProxyMasksForAModelServerOnLocalhost(t *testing.T) {
 		if reply, _ := io.ReadAll(response.Body); !strings.Contains(string(reply), "Ask kim@example.com") {
 			r.Fatalf("the reply is not restored: %s", reply)
 		}
-		if sent, token := <-received, r.run("exec", `return mask("kim@example.com")`); !strings.Contains(sent, "Ask "+token) {
-			r.Errorf("the provider got %s, want the hub's token %s", sent, token)
+		// The provider sees an alias, which has to be the same for the value and for the hub's token of it.
+		sent, token := <-received, r.run("exec", `return mask("kim@example.com")`)
+		again, err := http.Post(endpoints.ProxyURL+"/v1/messages", "application/json",
+			strings.NewReader(`{"model":"m","messages":[{"role":"user","content":"Ask `+token+`"}]}`))
+		if err != nil {
+			r.Fatal(err)
+		}
+		again.Body.Close()
+		if forToken := <-received; forToken != sent || !strings.Contains(sent, "Ask [EMAIL:TOKEN_") {
+			r.Errorf("the provider got %s for the value, and %s for its token", sent, forToken)
 		}
 		r.eventually("status knows that the proxy is in use", func() bool { return !r.status().ProxyLastUsed.IsZero() })
 	})

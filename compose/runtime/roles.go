@@ -79,7 +79,7 @@ func Place(d Deployment, isolate bool) (*Roles, error) {
 		}
 	}
 	for _, service := range d.Plan.Services {
-		if role := r.Add(service, isolate && !service.OnHost); service.Worker != "" {
+		if role := r.Add(service, isolate && !service.OnHost); service.Adapter != (source.Adapter{}) {
 			if err := r.adapt(role); err != nil {
 				return nil, fmt.Errorf("worker %s: %w", service.Worker, err)
 			}
