@@ -21,8 +21,14 @@ type document struct {
 	edits   []edit
 	// plain are the places of the other literals, in which a value may recur that comes later in the document.
 	plain [][2]int32
-	// cleanKeys are recent keys that hold no value, as the rows of a list repeat them.
-	cleanKeys [64]string
+	// clean are recent literals that hold no value, as the rows of a list repeat their keys and many of their values.
+	clean []described
+}
+
+// A described literal is all that its scan depends on.
+type described struct {
+	text, key string
+	place     detect.Place
 }
 
 // An edit is a key, string or number that holds values.
@@ -37,7 +43,7 @@ const worthKeeping = 1 << 10
 
 // json masks doc, which is the value of key if there is one.
 func (m *masker) json(doc []byte, key string) ([]byte, error) {
-	d := document{masker: m, source: inPlace(doc)}
+	d := document{masker: m, source: inPlace(doc), clean: make([]described, 1+min(len(doc)/256, 256))}
 	rest, err := mcpwire.Walk(doc, func(r *mcpwire.Reader) {
 		m.scanner.Categories = m.rules.categories
 		d.Reader, d.outline = r, m.scanner.Outline(d.source, key)
@@ -104,12 +110,18 @@ func (d *document) mask(start, end int, key string) (text string, changed bool) 
 	if start == end {
 		return "", false
 	}
-	e := edit{start: start, end: end}
-	_, peeled := d.decode(&e)
-	if e.spans = d.detect(peeled, key, d.outline.Next(start, end)); len(e.spans) > 0 || e.long != nil {
-		d.edits = append(d.edits, e)
-	} else {
+	literal := described{d.source[start:end], key, d.outline.Next(start, end)}
+	clean := &d.clean[((end-start)*31+int(d.source[start])*7+int(d.source[end-1])+len(key)*131)%len(d.clean)]
+	if *clean == literal {
 		d.notePlain(start, end)
+		return literal.text, false
+	}
+	e, before := edit{start: start, end: end}, d.proposals
+	_, peeled := d.decode(&e)
+	if e.spans = d.detect(peeled, key, literal.place); len(e.spans) > 0 || e.long != nil {
+		d.edits = append(d.edits, e)
+	} else if d.notePlain(start, end); d.proposals == before && len(peeled.Written) == end-start {
+		*clean = literal
 	}
 	return peeled.Written, len(e.spans) > 0
 }

@@ -45,21 +45,9 @@ func (d *document) object(parent string) {
 // key masks the next key, and returns what it says about its member.
 func (d *document) key() string {
 	start, end := d.literal()
-	if start == end {
-		return ""
-	}
-	clean := &d.cleanKeys[((end-start)*31+int(d.source[start])*7+int(d.source[end-1]))%len(d.cleanKeys)]
-	if *clean == d.source[start:end] {
-		d.notePlain(start, end)
-		return tail(*clean)
-	}
-	before := d.proposals
 	name, changed := d.mask(start, end, "")
 	if changed || strings.Contains(name, mark) {
 		return "" // the category in a token says nothing about the member
-	}
-	if len(name) == end-start && d.proposals == before {
-		*clean = name
 	}
 	return tail(name)
 }
