@@ -85,7 +85,9 @@ func (c *call) printStatus(status inspect.Status) {
 			use += "; in this folder a plain `claude` is not masked by it"
 		}
 		c.table([][]string{
-			{"  hub", status.HubURL}, {"  model proxy", use}, {"  services", describeServices(status.Services)},
+			{"  hub", status.HubURL}, {"  model proxy", use},
+			{"  providers", status.ProviderURL + " (Anthropic's format), " + status.OpenAIURL + " (OpenAI's)"},
+			{"  services", describeServices(status.Services)},
 		})
 	}
 	if len(status.Workers) > 0 {

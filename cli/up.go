@@ -23,7 +23,7 @@ func upCommand() command {
 	return command{
 		name: "up", args: "<project>", maxArgs: 1, suggest: projectNames,
 		summary: "start a project, or bring it in line with its config",
-		about:   "Creates the project if it is new, changes only what differs, and returns when the hub answers.\nThe runtime, the ports and the provider's URL are remembered.",
+		about:   "Creates the project if it is new, changes only what differs, and returns when the hub answers.\nThe runtime, the ports and the providers' URLs are remembered.",
 		examples: []string{
 			"speedwave up acme",
 			"speedwave up acme --runtime local --port 0 --json",
@@ -35,6 +35,7 @@ func upCommand() command {
 			portFlag("port", "the hub's port `N` on 127.0.0.1: at first 4000 or the next free one; 0 picks any"),
 			portFlag("proxy-port", "the model proxy's port `N`: at first any free one"),
 			&cli.StringFlag{Name: "provider-url", Usage: "the `URL` that the model proxy sends requests to: at first " + project.DefaultProviderURL},
+			&cli.StringFlag{Name: "openai-url", Usage: "the `URL` for requests in OpenAI's formats: at first " + project.DefaultOpenAIURL},
 			switchFlag("follow", "go on to show the audit log", "f"),
 			jsonFlag(),
 		},
@@ -95,8 +96,13 @@ func (c *call) upOptions() (options compose.UpOptions, err error) {
 		}
 	}
 	if c.flags.IsSet("provider-url") {
-		if options.ProviderURL, err = compose.ParseProviderURL(c.flags.String("provider-url")); err != nil {
+		if options.ProviderURL, err = compose.ParseProviderURL(c.flags.String("provider-url"), project.DefaultProviderURL); err != nil {
 			return options, c.usage("--provider-url %v", err)
+		}
+	}
+	if c.flags.IsSet("openai-url") {
+		if options.OpenAIURL, err = compose.ParseProviderURL(c.flags.String("openai-url"), project.DefaultOpenAIURL); err != nil {
+			return options, c.usage("--openai-url %v", err)
 		}
 	}
 	return options, nil

@@ -25,7 +25,7 @@ func (c *change) converge(ctx context.Context, config source.Config, required st
 
 // deploy is the part of converge that touches what runs. programs come from [change.prepare].
 func (c *change) deploy(ctx context.Context, config source.Config, programs map[string]runtime.Program, required string) error {
-	d := runtime.Deployment{Project: c.project, State: c.state, Plan: plan.Build(config, c.state.ProviderURL), Programs: programs}
+	d := runtime.Deployment{Project: c.project, State: c.state, Plan: plan.Build(config, c.state.ProviderURL, c.state.OpenAIURL), Programs: programs}
 	if c.state.IsDemo() {
 		d.Plan.Services = append(d.Plan.Services, sampleTracker)
 	}

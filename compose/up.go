@@ -21,8 +21,8 @@ import (
 type UpOptions struct {
 	Runtime string
 	// Port and ProxyPort are 0 for any free one.
-	Port, ProxyPort *int
-	ProviderURL     string
+	Port, ProxyPort        *int
+	ProviderURL, OpenAIURL string
 }
 
 // Running says how to reach a project that is up.
@@ -32,11 +32,11 @@ type Running struct {
 	inspect.Endpoints
 }
 
-// ParseProviderURL reads the value of --provider-url.
-func ParseProviderURL(text string) (string, error) {
+// ParseProviderURL reads the value of --provider-url or --openai-url. Its error shows the example.
+func ParseProviderURL(text, example string) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return "", errors.New("must be an http:// or https:// URL without a user or a query, such as " + project.DefaultProviderURL)
+		return "", errors.New("must be an http:// or https:// URL without a user or a query, such as " + example)
 	}
 	return strings.TrimRight(u.String(), "/"), nil
 }
@@ -79,6 +79,7 @@ func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) e
 	}
 	next := c.state
 	next.Runtime, next.ProviderURL = cmp.Or(options.Runtime, next.Runtime), cmp.Or(options.ProviderURL, next.ProviderURL)
+	next.OpenAIURL = cmp.Or(options.OpenAIURL, next.OpenAIURL)
 	if fromShell {
 		next.Engine = ""
 	}

@@ -28,6 +28,9 @@ type Status struct {
 	Endpoints
 	// Version is that of the running hub.
 	Version string `json:"version,omitempty"`
+	// ProviderURL and OpenAIURL are where the model proxy sends requests in Anthropic's format, and in OpenAI's.
+	ProviderURL string `json:"provider_url"`
+	OpenAIURL   string `json:"openai_url"`
 	// ProxyLastUsed is absent if no request has ever gone through the model proxy.
 	ProxyLastUsed time.Time `json:"proxy_last_used,omitzero"`
 	// ProxyHoldsHere is true if a plain `claude` in the working folder goes through the model proxy.
@@ -69,6 +72,7 @@ func StatusOf(ctx context.Context, p project.Project) (Status, error) {
 	}
 	defer rt.Close()
 	status := Status{Project: p.Name, Runtime: state.Runtime, Services: map[string]string{}, Workers: []WorkerStatus{}, Warnings: []string{}}
+	status.ProviderURL, status.OpenAIURL = state.ProviderURL, cmp.Or(state.OpenAIURL, project.DefaultOpenAIURL)
 	_, hub, err := Hub(ctx, p)
 	status.Running, status.Version, status.Approvals = err == nil, hub.Version, hub.Approvals
 	if state.Started {

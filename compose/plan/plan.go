@@ -6,6 +6,7 @@ package plan
 import (
 	"speedwave/compose/source"
 	"speedwave/compose/source/plugin"
+	"speedwave/hub/control"
 	"speedwave/hub/pii"
 	"speedwave/hub/policy"
 )
@@ -50,6 +51,8 @@ type Plan struct {
 	Policy      policy.Rules
 	PII         pii.Rules
 	ProviderURL string
+	// OpenAIURL is empty for OpenAI's own addresses.
+	OpenAIURL string
 }
 
 // Service is one running role.
@@ -85,11 +88,15 @@ var (
 	workerLimits = plugin.Limits{Memory: "512m", CPUs: 1, Pids: 256}
 )
 
-// Build makes the plan for a config, with the model provider at providerURL.
-func Build(config source.Config, providerURL string) Plan {
-	p := Plan{Policy: config.File.Policy, PII: config.File.PII, ProviderURL: providerURL, Services: []Service{
+// Build makes the plan for a config, with the model providers at these URLs.
+func Build(config source.Config, providerURL, openAIURL string) Plan {
+	providers := []string{providerURL, openAIURL}
+	if openAIURL == "" {
+		providers = []string{providerURL, control.DefaultOpenAIURL, control.ChatGPTURL}
+	}
+	p := Plan{Policy: config.File.Policy, PII: config.File.PII, ProviderURL: providerURL, OpenAIURL: openAIURL, Services: []Service{
 		{Name: Hub, Kind: Hub, Limits: hubLimits, Stores: []Store{Keys, Audit}, Caller: Clients},
-		{Name: Proxy, Kind: Proxy, Limits: proxyLimits, Stores: []Store{Keys, Audit}, Caller: Clients, Reaches: []string{providerURL}},
+		{Name: Proxy, Kind: Proxy, Limits: proxyLimits, Stores: []Store{Keys, Audit}, Caller: Clients, Reaches: providers},
 	}}
 	for _, name := range config.Names() {
 		w := config.Workers[name]

@@ -26,7 +26,7 @@ func describe(s Service) string {
 }
 
 func TestWhoRunsAndWhomItMayReach(t *testing.T) {
-	const hub, proxy = `hub for "clients" uses [keys audit][] reaches [] in 2g`, `proxy for "clients" uses [keys audit][] reaches [https://model.example] in 1g`
+	const hub, proxy = `hub for "clients" uses [keys audit][] reaches [] in 2g`, `proxy for "clients" uses [keys audit][] reaches [https://model.example https://other.example] in 1g`
 	for entry, tt := range map[string]struct {
 		services []string
 		offer    Offer
@@ -56,7 +56,7 @@ func TestWhoRunsAndWhomItMayReach(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p := Build(source.Config{Workers: map[string]source.Worker{"crm": worker}}, "https://model.example")
+		p := Build(source.Config{Workers: map[string]source.Worker{"crm": worker}}, "https://model.example", "https://other.example")
 		var got []string
 		for _, service := range p.Services {
 			got = append(got, describe(service))

@@ -14,6 +14,7 @@ import (
 const (
 	DefaultRuntime     = "docker"
 	DefaultProviderURL = control.DefaultProviderURL
+	DefaultOpenAIURL   = control.DefaultOpenAIURL
 )
 
 const stateVersion = 1
@@ -28,6 +29,8 @@ type State struct {
 	ProxyPort   int    `json:"proxy_port,omitempty"`
 	BridgePort  int    `json:"bridge_port,omitempty"`
 	ProviderURL string `json:"provider_url"`
+	// OpenAIURL is empty until `up` is given one.
+	OpenAIURL string `json:"openai_url,omitempty"`
 	// StartedAt is when Started last became true.
 	StartedAt time.Time `json:"started_at,omitzero"`
 	// Engine is the address of the engine that the containers were started on.

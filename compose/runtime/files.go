@@ -152,7 +152,7 @@ func (r *Roles) configureCheckpoints() error {
 	encoded, err := jsonfile.Encode(hub)
 	hub.Revision = fmt.Sprintf("%.8x", sha256.Sum256(encoded))
 	r.Named(plan.Hub).Live, r.Revision = hub, hub.Revision
-	r.Named(plan.Proxy).Live = control.ProxyConfig{ProviderURL: r.Plan.ProviderURL, PathHash: path, PII: r.Plan.PII}
+	r.Named(plan.Proxy).Live = control.ProxyConfig{ProviderURL: r.Plan.ProviderURL, OpenAIURL: r.Plan.OpenAIURL, PathHash: path, PII: r.Plan.PII}
 	return err
 }
 

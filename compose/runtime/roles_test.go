@@ -30,7 +30,7 @@ func place(t *testing.T, p project.Project, isolate bool) *Roles {
 	if err != nil {
 		t.Fatal(err)
 	}
-	roles, err := Place(Deployment{Project: p, Plan: plan.Build(config, "http://localhost:9")}, isolate)
+	roles, err := Place(Deployment{Project: p, Plan: plan.Build(config, "http://localhost:9", "")}, isolate)
 	if err != nil || roles.Seal() != nil || roles.Write() != nil || roles.Prune() != nil {
 		t.Fatal("cannot place the roles: ", err)
 	}

@@ -50,13 +50,19 @@ func (w Worker) Identity() string { return fmt.Sprintf("%q %q %q %t", w.Name, w.
 type ProxyConfig struct {
 	// ProviderURL is what stands before /v1/messages. Empty means DefaultProviderURL.
 	ProviderURL string `json:"provider_url,omitempty"`
+	// OpenAIURL is what stands before /v1/responses. Empty means DefaultOpenAIURL, or ChatGPTURL for a subscription.
+	OpenAIURL string `json:"openai_url,omitempty"`
 	// PathHash is the HashToken of the first segment of every request's path.
 	PathHash string    `json:"path_hash"`
 	PII      pii.Rules `json:"pii,omitzero"`
 }
 
-// DefaultProviderURL is Anthropic's API.
-const DefaultProviderURL = "https://api.anthropic.com"
+// The APIs of Anthropic and OpenAI, and where Codex finds the latter when it is logged in to ChatGPT.
+const (
+	DefaultProviderURL = "https://api.anthropic.com"
+	DefaultOpenAIURL   = "https://api.openai.com"
+	ChatGPTURL         = "https://chatgpt.com/backend-api/codex"
+)
 
 // HashToken returns the form in which a configuration holds a token: its SHA-256 in hex.
 func HashToken(token string) string {

@@ -41,7 +41,7 @@ func example(t *testing.T) (*types.Project, setting) {
 		t.Fatal(err)
 	}
 	d := runtime.Deployment{
-		Project: p, State: project.State{Port: 4000, ProxyPort: 20001, BridgePort: 20002}, Plan: plan.Build(config, "http://127.0.0.1:9"),
+		Project: p, State: project.State{Port: 4000, ProxyPort: 20001, BridgePort: 20002}, Plan: plan.Build(config, "http://127.0.0.1:9", "http://127.0.0.1:9"),
 		Programs: map[string]runtime.Program{"hub": {Image: "example/server", Command: []string{"serve"}}},
 	}
 	subnets := map[string]netip.Prefix{}
