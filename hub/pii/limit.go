@@ -37,4 +37,10 @@ func (m *masker) unbind(exceeded func()) {
 func (m *masker) count(values int) {
 	m.values += values
 	m.scanner.Limit.Check(m.values)
+	if values > 0 && m.scanner.Limit > 0 && m.admit != nil && !m.admit(values) {
+		panic(ErrTooMany)
+	}
 }
+
+// Pace has the turn ask admit before it works on more values, each of which takes memory. A refusal is ErrTooMany.
+func (t *Turn) Pace(admit func(values int) bool) { t.conversation.masker.admit = admit }

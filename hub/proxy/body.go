@@ -17,6 +17,8 @@ const (
 	memoryPool = 192 << 20
 	// A body is held as it is read, decoded, masked and with aliases. Afterwards it is held once, with its values.
 	maskingCopies, sendingCopies = 5, 2
+	// valueCost is what one masked value takes until the reply has ended: its token, its alias and its place in the search.
+	valueCost = 400
 	// softMemoryLimit has the collector keep up, well within the container's limit.
 	softMemoryLimit = 640 << 20
 	// uploadTime keeps a client that stalls from holding its room for ever.
@@ -25,6 +27,8 @@ const (
 
 var errTooLarge = refusal(http.StatusRequestEntityTooLarge,
 	"the body is larger than %d MiB, so it was not sent", maxBody>>20)
+
+var errNoRoom = refusal(http.StatusServiceUnavailable, "nothing was sent: %v", budget.ErrBusy)
 
 // readBody has the share grow as the body arrives, so that an upload that stalls holds up no other.
 func readBody(w http.ResponseWriter, r *http.Request, share *budget.Share) ([]byte, error) {
@@ -51,7 +55,7 @@ func readBody(w http.ResponseWriter, r *http.Request, share *budget.Share) ([]by
 	}
 	switch {
 	case errors.Is(err, budget.ErrBusy):
-		return nil, refusal(http.StatusServiceUnavailable, "nothing was sent: %v", err)
+		return nil, errNoRoom
 	case err != nil:
 		return nil, refusal(http.StatusBadRequest, "the body cannot be read, so it was not sent: %v", err)
 	case len(body) > maxBody:

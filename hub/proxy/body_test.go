@@ -50,3 +50,87 @@ func TestUploadsThatStallHoldUpNoOther(t *testing.T) {
 		t.Errorf("the provider got %d bytes", len(sent))
 	}
 }
+
+// takeAllRoom fills the proxy's budget until the test ends. It waits for room that was not given back.
+func (s *stack) takeAllRoom() {
+	for range 2 { // the pool and the lane
+		share := s.proxy.memory.Open()
+		s.must(share.Grow(s.Context(), memoryPool))
+		s.Cleanup(share.Close)
+	}
+}
+
+// impatiently returns what a client has got of its answer when it hangs up.
+func (s *stack) impatiently(body string) string {
+	ctx, cancel := context.WithTimeout(s.Context(), 200*time.Millisecond)
+	defer cancel()
+	answer := httptest.NewRecorder()
+	s.proxy.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, http.MethodPost, s.url+"/v1/messages", strings.NewReader(body)))
+	return answer.Body.String()
+}
+
+func TestARequestWithTooManyValuesIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, pii.Rules{})
+	got := s.do(http.MethodPost, s.url+"/v1/messages", `{"system":"`+strings.Repeat("a1@b.co ", 1_500_001)+`"}`)
+	if got.status != http.StatusRequestEntityTooLarge || !strings.Contains(got.body, "too many values") || s.drain() != nil {
+		t.Errorf("status %d: %.200s", got.status, got.body)
+	}
+	s.takeAllRoom()
+}
+
+func TestAShortRequestWithManyValuesNeedsRoomForThem(t *testing.T) {
+	s := newStack(t, pii.Rules{})
+	addresses := `{"system":"` + strings.Repeat("a1@b.co ", 2000) + `"}`
+	s.send(addresses)
+	s.takeAllRoom()
+	s.send(strings.ReplaceAll(addresses, "@", " "))
+	if s.impatiently(addresses); s.drain() != nil {
+		t.Error("the values were masked without room")
+	}
+}
+
+func TestAStreamNeedsRoomOnlyForWhatIsHeld(t *testing.T) {
+	s := newStack(t, pii.Rules{})
+	long := strings.Repeat("word ", 40_000)
+	inPieces := events(1000, block{"text", "", long})
+	held := []string{events(len(long), block{"text", "", long}), events(1000, block{"tool_use", "Write", encode([]string{long})})}
+	for _, stream := range held {
+		s.reply(http.StatusOK, "text/event-stream", stream)
+		if _, got := s.send(`{}`); !strings.Contains(got, long) {
+			t.Errorf("with room, the client got %.200s", got)
+		}
+	}
+	s.takeAllRoom()
+	s.reply(http.StatusOK, "text/event-stream", inPieces)
+	if _, got := s.send(`{}`); assemble(t, got)[0] != long {
+		t.Errorf("without room, small events gave %.200s", got)
+	}
+	for _, stream := range held {
+		s.reply(http.StatusOK, "text/event-stream", stream)
+		if strings.Contains(s.impatiently(`{}`), long) {
+			t.Errorf("%.300s was held without room", stream)
+		}
+	}
+}
+
+func TestAStreamThatHoldsTooMuchEndsWithTheReason(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, pii.Rules{})
+	call := "data: " + `{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","name":"Write"}}` + "\n\n"
+	piece := strings.Repeat("a", 1<<20)
+	delta := `data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"` + piece + "\"}}\n\n"
+	for start, repeated := range map[string]string{"data: ": piece, call: delta} {
+		s.script(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			for _, err := io.WriteString(w, start); err == nil; {
+				_, err = io.WriteString(w, repeated)
+			}
+		})
+		_, got := s.send(`{}`)
+		if !strings.Contains(got, "event: error\n") || !strings.Contains(got, "larger than 64 MiB") || strings.Contains(got, "aaa") {
+			t.Errorf("the client got %.300s", got)
+		}
+	}
+	s.takeAllRoom()
+}

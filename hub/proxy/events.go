@@ -2,8 +2,11 @@ package proxy
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"io"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/proxy/internal/format"
 )
@@ -15,10 +18,22 @@ type eventStream struct {
 	reply  format.Reply
 	out    bytes.Buffer
 	err    error
+
+	share     *budget.Share
+	counted   int // the bytes that the share holds
+	errorBody func(format.Refusal) []byte
 }
 
-func newEventStream(body io.ReadCloser, reply format.Reply) *eventStream {
-	return &eventStream{Closer: body, events: mcpwire.NewEventReader(body, maxBody), reply: reply}
+func newEventStream(ctx context.Context, body io.ReadCloser, reply format.Reply, share *budget.Share,
+	errorBody func(format.Refusal) []byte) *eventStream {
+	s := &eventStream{Closer: body, reply: reply, share: share, errorBody: errorBody}
+	s.events = mcpwire.NewEventReader(budget.Reader(body, func(n int) error {
+		if s.counted += n; s.counted > maxBody {
+			return mcpwire.ErrTooLarge
+		}
+		return share.Grow(ctx, maskingCopies*n)
+	}), maxBody)
+	return s
 }
 
 func (s *eventStream) Read(p []byte) (int, error) {
@@ -26,6 +41,10 @@ func (s *eventStream) Read(p []byte) (int, error) {
 		if s.err != nil {
 			return 0, s.err
 		}
+		// All that was read has gone on by now, unless the reply holds it back.
+		passed := max(s.counted-s.reply.Held(), 0)
+		s.share.Shrink(maskingCopies * passed)
+		s.counted, s.out = s.counted-passed, bytes.Buffer{}
 		for _, event := range s.next() {
 			_ = event.Write(&s.out) // a buffer takes everything
 		}
@@ -35,7 +54,11 @@ func (s *eventStream) Read(p []byte) (int, error) {
 
 func (s *eventStream) next() []mcpwire.Event {
 	var event mcpwire.Event
-	if event, s.err = s.events.Next(); s.err != nil {
+	event, s.err = s.events.Next()
+	if refused, ok := errors.AsType[format.Refusal](explainLoss(s.err)); ok {
+		s.err = io.EOF
+		return []mcpwire.Event{{Fields: []byte("event: error\n"), Data: s.errorBody(refused)}}
+	} else if s.err != nil {
 		return s.reply.End()
 	}
 	if event.Unfinished && !mcpwire.IsJSON(event.Data) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/mcpwire"
 )
 
@@ -39,7 +40,8 @@ func FuzzEventStream(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sent string) {
 		source := io.NopCloser(iotest.OneByteReader(strings.NewReader(sent)))
-		relayed, err := io.ReadAll(iotest.HalfReader(newEventStream(source, new(delayingReply))))
+		stream := newEventStream(t.Context(), source, new(delayingReply), budget.New(0).Open(), nil)
+		relayed, err := io.ReadAll(iotest.HalfReader(stream))
 		want, _ := read(sent)
 		if got, unfinished := read(string(relayed)); err != nil || unfinished || !slices.Equal(got, want) {
 			t.Errorf("%q is relayed as %q (%v)", sent, relayed, err)
@@ -48,3 +50,4 @@ func FuzzEventStream(f *testing.F) {
 }
 
 func (*delayingReply) Failure() string { return "" }
+func (*delayingReply) Held() int       { return 0 }

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"log"
@@ -81,8 +82,16 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer x.share.Shrink((maskingCopies - sendingCopies) * len(body))
 	turn := x.settings.engine.NewTurn(&x.aliases, &x.masked, &x.restored)
+	hasRoom := true
+	turn.Pace(func(values int) bool {
+		hasRoom = hasRoom && x.share.Grow(r.Context(), valueCost*values) == nil
+		return hasRoom
+	})
 	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{Turn: turn, Rules: x.settings.rules})
+	turn.Pace(nil)
 	switch {
+	case !hasRoom:
+		return errNoRoom
 	case errors.As(err, new(format.Refusal)):
 		return err
 	case errors.Is(err, pii.ErrTooMany):
@@ -124,7 +133,10 @@ func (x *exchange) restore(response *http.Response) error {
 		return nil
 	}
 	if mcpwire.MediaType(response) == mcpwire.EventStream {
-		response.Body, x.streamed = newEventStream(response.Body, x.reply), true
+		// A share of its own keeps the small events of a large request from waiting for room.
+		ctx, share := response.Request.Context(), x.memory.Open()
+		context.AfterFunc(ctx, share.Close)
+		response.Body, x.streamed = newEventStream(ctx, response.Body, x.reply, share, x.errorBody), true
 		return nil
 	}
 	defer response.Body.Close()
@@ -132,13 +144,22 @@ func (x *exchange) restore(response *http.Response) error {
 		return x.share.Grow(response.Request.Context(), maskingCopies*n)
 	})
 	body, err := mcpwire.ReadBody(response, maxBody)
-	if errors.Is(err, mcpwire.ErrTooLarge) {
-		return refusal(http.StatusBadGateway, "the provider's reply is larger than %d MiB", maxBody>>20)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return explainLoss(err)
 	}
 	response.Body = io.NopCloser(bytes.NewReader(x.reply.Whole(body)))
 	return nil
+}
+
+// explainLoss turns an error in reading a reply into a refusal, if the proxy's own limits are its cause.
+func explainLoss(err error) error {
+	switch {
+	case errors.Is(err, mcpwire.ErrTooLarge):
+		return refusal(http.StatusBadGateway, "the provider's reply is larger than %d MiB", maxBody>>20)
+	case errors.Is(err, budget.ErrBusy):
+		return refusal(http.StatusServiceUnavailable, "the provider's reply was dropped: %v", err)
+	}
+	return err
 }
 
 // statusCancelled is the customary status in logs for a client that hung up.
@@ -159,10 +180,15 @@ func (x *exchange) fail(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func (x *exchange) refuse(w http.ResponseWriter, r format.Refusal) {
-	x.status, r.Message = r.Status, "Speedwave's proxy: "+r.Message
+	x.status = r.Status
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(r.Status)
-	_, _ = w.Write(x.provider.ErrorBody(r)) // a client that has gone cannot be told
+	_, _ = w.Write(x.errorBody(r)) // a client that has gone cannot be told
+}
+
+func (x *exchange) errorBody(r format.Refusal) []byte {
+	r.Message = "Speedwave's proxy: " + r.Message
+	return x.provider.ErrorBody(r)
 }
 
 func counters(layer audit.Layer, tally *pii.Tally) (records []audit.Record) {

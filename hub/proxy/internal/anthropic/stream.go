@@ -27,6 +27,7 @@ type heldCall struct {
 	// incomplete says that the provider has cut it short, and told the client not to run it.
 	incomplete bool
 	after      []mcpwire.Event // wait too, as clients count on the order of blocks
+	afterSize  int
 }
 
 // ping keeps a client waiting while a long call is held back.
@@ -35,6 +36,13 @@ var ping = mcpwire.Event{Fields: []byte("event: ping\n"), Data: []byte(`{"type":
 func (r *reply) Event(e mcpwire.Event) []mcpwire.Event { return r.inOrder(r.restore(e)) }
 
 func (r *reply) End() []mcpwire.Event { return r.inOrder(r.endBlocks()) }
+
+func (r *reply) Held() (size int) {
+	for _, call := range r.calls {
+		size += len(call.start.Data) + len(call.input) + call.afterSize
+	}
+	return size
+}
 
 func (r *reply) Failure() string {
 	if r.failure == "" && !r.stopped {
@@ -49,7 +57,9 @@ func (r *reply) inOrder(events []mcpwire.Event) (due []mcpwire.Event) {
 		return events
 	}
 	last := r.calls[len(r.calls)-1]
-	last.after = append(last.after, events...)
+	for _, e := range events {
+		last.after, last.afterSize = append(last.after, e), last.afterSize+len(e.Fields)+len(e.Data)
+	}
 	if !r.calls[0].ended {
 		return []mcpwire.Event{ping}
 	}

@@ -37,6 +37,8 @@ type Reply interface {
 	// Event returns the events to send in place of one that came. It may hold back text that could begin a token,
 	// and it holds back a tool call until all of its input has been judged.
 	Event(mcpwire.Event) []mcpwire.Event
+	// Held returns how many bytes are held back, for the proxy to count and to bound.
+	Held() int
 	// End returns events with the text that is still held back when the stream ends.
 	End() []mcpwire.Event
 	// Failure says why a stream that has ended is no whole answer, or is empty.
