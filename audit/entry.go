@@ -60,19 +60,15 @@ func (e *Entry) Failed() bool {
 		e.Answer != "" && e.Answer != Approved
 }
 
-// entries yields the view's records from a time on, and then any read error. The text of an entry's line is valid until
-// the next entry is read. Older records are passed over undecoded, but end no read, as the clock may have been behind.
-func (v *view) entries(order direction, since time.Time) iter.Seq2[*Entry, error] {
-	return func(yield func(*Entry, error) bool) {
+// entries yields the view's records from a time on. The text of an entry's line is valid until the next entry is
+// read. Older records are passed over undecoded, but end no read, as the clock may have been behind.
+func (v *view) entries(order direction, since time.Time) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
 		neighbour := v.began
 		if order == newestFirst {
 			neighbour = time.Now()
 		}
-		for l, err := range v.lines(order) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
+		for l := range v.lines(order) {
 			if l.unfinished {
 				continue
 			}
@@ -84,7 +80,7 @@ func (v *view) entries(order direction, since time.Time) iter.Seq2[*Entry, error
 			}
 			e := parse(l, neighbour)
 			neighbour = e.Time
-			if !yield(e, nil) {
+			if !yield(e) {
 				return
 			}
 		}
@@ -128,18 +124,11 @@ func (f Filter) exhausted(e *Entry) bool {
 // LastProxyRequest returns the time of the model proxy's newest record in dir,
 // or the zero time if the proxy was never used.
 func LastProxyRequest(dir string) (time.Time, error) {
-	v, err := files{dir, Proxy}.view()
-	if err != nil {
-		return time.Time{}, err
-	}
-	defer v.close()
-	for e, err := range v.entries(newestFirst, time.Time{}) {
-		if err != nil {
-			return time.Time{}, err
-		}
+	v := files{dir, Proxy}.view()
+	for e := range v.entries(newestFirst, time.Time{}) {
 		if e.Event == EventForward || e.Event == EventRequest || e.Event == EventCounter {
-			return e.Time, nil
+			return e.Time, v.close()
 		}
 	}
-	return time.Time{}, nil
+	return time.Time{}, v.close()
 }

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -59,13 +61,23 @@ func (f files) segments() ([]uint64, error) {
 	return found, nil
 }
 
-// head is the stored position of the last record known to be on disk. Without
-// it, a log that lost its newest records would look complete.
-type head struct {
-	Version int    `json:"v"`
-	Seq     uint64 `json:"seq"`
-	Hash    string `json:"hash"`
+// A position is the end of a chain: its last record's number and hash. The head file holds that of the last record
+// known to be on disk. Without it, a log that lost its newest records would look complete.
+type position struct {
+	Seq  uint64 `json:"seq"`
+	Hash string `json:"hash"` // in hex, and empty before the first record
 }
+
+// positionOf returns the end of a chain whose last line is that of record seq.
+func positionOf(seq uint64, line []byte) position {
+	sum := sha256.Sum256(line)
+	return position{seq, hex.EncodeToString(sum[:])}
+}
+
+var noHash = strings.Repeat("0", 2*sha256.Size)
+
+// prev returns the hash by which the next record links to the chain.
+func (at position) prev() string { return cmp.Or(at.Hash, noHash) }
 
 var errDamagedHead = errors.New("the head file is damaged")
 
@@ -77,29 +89,23 @@ func (f files) readHead() (position, error) {
 	} else if err != nil {
 		return position{}, err
 	}
-	var h head
-	if json.Unmarshal(trimLine(data), &h) != nil {
+	var at position
+	err = json.Unmarshal(trimLine(data), &at)
+	at.Hash = strings.ToLower(at.Hash)
+	if err != nil || len(at.Hash) != len(noHash) || strings.Trim(at.Hash, "0123456789abcdef") != "" {
 		return position{}, errDamagedHead
 	}
-	at := position{seq: h.Seq}
-	hash, err := hex.DecodeString(h.Hash)
-	if err != nil || len(hash) != len(at.hash) {
-		return position{}, errDamagedHead
-	}
-	copy(at.hash[:], hash)
 	return at, nil
 }
 
 func (f files) writeHead(at position) error {
-	data, err := json.Marshal(head{formatVersion, at.seq, hex.EncodeToString(at.hash[:])})
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(f.path("head"), append(data, '\n'), 0o600, renameio.WithTempDir(f.dir))
+	data := fmt.Appendf(nil, `{"v":%d,"seq":%d,"hash":"%s"}`+"\n", formatVersion, at.Seq, at.prev())
+	return renameio.WriteFile(f.path("head"), data, 0o600, renameio.WithTempDir(f.dir))
 }
 
 // A view is a log's files at one moment, oldest first. It holds the active file
 // open, so a rotation during a read neither hides records nor repeats them.
+// After a read error it yields nothing more, and close returns that error.
 type view struct {
 	paths  []string
 	active *os.File // nil if there is none, else the last of paths
@@ -108,32 +114,28 @@ type view struct {
 	// offset and began are the place and time at which a forward read starts.
 	offset int64
 	began  time.Time
+	err    error
 }
 
-// from returns the part of the view that starts with an entry.
-func (v *view) from(e *Entry) *view {
-	part := *v
-	part.paths, part.offset, part.began = v.paths[slices.Index(v.paths, e.line.path):], e.line.start, e.Time
-	return &part
+// skipTo has forward reads start with an entry, and for nil yield nothing.
+func (v *view) skipTo(e *Entry) {
+	if e == nil {
+		v.paths = nil
+		return
+	}
+	v.paths, v.offset, v.began = v.paths[slices.Index(v.paths, e.line.path):], e.line.start, e.Time
 }
 
-func (f files) view() (*view, error) {
+func (f files) view() *view {
 	v := &view{}
 	var info fs.FileInfo
-	active, err := os.Open(f.active())
-	if err == nil {
-		v.active = active
-		info, err = active.Stat()
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		v.close()
-		return nil, err
+	if v.active, v.err = os.Open(f.active()); v.err == nil {
+		info, v.err = v.active.Stat()
+	} else if errors.Is(v.err, fs.ErrNotExist) {
+		v.err = nil
 	}
 	segments, err := f.segments()
-	if err != nil {
-		v.close()
-		return nil, err
-	}
+	v.err = cmp.Or(v.err, err)
 	if len(segments) > 0 {
 		v.oldest = segments[0]
 	}
@@ -146,13 +148,12 @@ func (f files) view() (*view, error) {
 	if info != nil {
 		v.paths, v.size = append(v.paths, f.active()), info.Size()
 	}
-	return v, nil
+	return v
 }
 
-func (v *view) close() {
-	if v.active != nil {
-		_ = v.active.Close()
-	}
+func (v *view) close() error {
+	_ = v.active.Close() // there may be none
+	return v.err
 }
 
 func (v *view) isActive(i int) bool { return v.active != nil && i == len(v.paths)-1 }

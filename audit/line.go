@@ -3,11 +3,10 @@ package audit
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"hash/crc32"
-	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -43,7 +42,7 @@ func (r *Record) bound() {
 	if len(r.Code) > maxCode {
 		r.Code, r.Cut = cut([]byte(r.Code), maxCode)
 	}
-	if r.Event == EventCall || r.Event == EventDenied {
+	if r.Event == EventCall || r.Event == EventDenied || len(r.Params) > 0 {
 		r.Params, r.Cut = boundedParams(r.Params)
 	}
 }
@@ -83,29 +82,12 @@ func boundedParams(params []byte) (json.RawMessage, *Digest) {
 	return part, whole
 }
 
-// position is the end of a chain: its last record's number and hash.
-type position struct {
-	seq  uint64
-	hash [sha256.Size]byte
-}
-
 // appendLine adds the encoded fields to buf as the line that follows at.
 func appendLine(buf []byte, at position, now time.Time, encoded []byte) ([]byte, position) {
-	start := len(buf)
-	buf = append(buf, `{"v":`...)
-	buf = strconv.AppendInt(buf, formatVersion, 10)
-	buf = append(buf, `,"ts":"`...)
-	buf = now.UTC().AppendFormat(buf, timeLayout)
-	buf = append(buf, `","seq":`...)
-	buf = strconv.AppendUint(buf, at.seq+1, 10)
-	buf = append(buf, ',')
-	buf = append(buf, encoded[1:len(encoded)-1]...)
-	buf = append(buf, `,"prev":"`...)
-	buf = hex.AppendEncode(buf, at.hash[:])
-	buf = append(buf, '"')
+	start, stamp, fields := len(buf), now.UTC().Format(timeLayout), encoded[1:len(encoded)-1]
+	buf = fmt.Appendf(buf, `{"v":%d,"ts":"%s","seq":%d,%s,"prev":"%s"`, formatVersion, stamp, at.Seq+1, fields, at.prev())
 	buf = appendChecksum(buf, buf[start:])
-	next := position{at.seq + 1, sha256.Sum256(buf[start:])}
-	return append(buf, '\n'), next
+	return append(buf, '\n'), positionOf(at.Seq+1, buf[start:])
 }
 
 const checksumLen = len(`,"crc":"00000000"}`)
@@ -113,16 +95,11 @@ const checksumLen = len(`,"crc":"00000000"}`)
 // appendChecksum ends a line. The chain alone cannot tell an edited record from
 // an edited link to it, and says nothing about the newest record.
 func appendChecksum(buf, body []byte) []byte {
-	var sum [4]byte
-	binary.BigEndian.PutUint32(sum[:], crc32.ChecksumIEEE(body))
-	buf = append(buf, `,"crc":"`...)
-	buf = hex.AppendEncode(buf, sum[:])
-	return append(buf, `"}`...)
+	return fmt.Appendf(buf, `,"crc":"%08x"}`, crc32.ChecksumIEEE(body))
 }
 
 // intact reports whether a line matches its own checksum.
 func intact(line []byte) bool {
 	body := len(line) - checksumLen
-	var want [checksumLen]byte
-	return body > 0 && bytes.Equal(line[body:], appendChecksum(want[:0], line[:body]))
+	return body > 0 && bytes.Equal(line[body:], appendChecksum(nil, line[:body]))
 }

@@ -2,8 +2,8 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"time"
 )
@@ -12,8 +12,8 @@ import (
 // backwards, so its cost depends on how far back those records lie and not on the size of the logs. An error of visit
 // ends it.
 func Last(dir string, n int, filter Filter, visit func(*Entry) error) error {
-	_, err := look(dir, filter, visit, func(vs views) (marks, error) { return vs.findLast(n, filter) })
-	return err
+	vs := openViews(dir)
+	return vs.replay(vs.findLast(n, filter), filter, visit)
 }
 
 // Follow polls, because notices of changes do not work on folders that are shared with a VM.
@@ -22,75 +22,51 @@ const pollInterval = 100 * time.Millisecond
 // Follow visits what [Last] does, and then each new record until ctx ends, across rotations and restarts. The logs
 // need not exist yet.
 func Follow(ctx context.Context, dir string, n int, filter Filter, visit func(*Entry) error) error {
-	seen, err := look(dir, filter, visit, func(vs views) (marks, error) { return vs.findLast(n, filter) })
+	vs := openViews(dir)
+	seen := vs.newest()
+	err := vs.replay(vs.findLast(n, filter), filter, visit)
 	for done := false; err == nil && !done; {
 		select {
 		case <-time.After(pollInterval):
 		case <-ctx.Done():
 			done = true
 		}
-		seen, err = look(dir, filter, visit, func(vs views) (marks, error) { return vs.findAfter(seen) })
+		vs = openViews(dir)
+		starts := vs.findAfter(seen)
+		seen = vs.newest()
+		err = vs.replay(starts, filter, visit)
 	}
 	return err
 }
 
-// look visits the records that pass the filter from where find says on, and returns the last entry of each log.
-func look(dir string, filter Filter, visit func(*Entry) error, find func(views) (marks, error)) (seen marks, err error) {
-	views, err := openViews(dir)
-	if err != nil {
-		return seen, err
-	}
-	defer views.close()
-	starts, err := find(views)
-	if err != nil {
-		return seen, err
-	}
-	if seen, err = views.newest(); err != nil {
-		return seen, err
-	}
-	return seen, views.replay(starts, filter, visit)
-}
-
 // ReadPeriod visits each log's records of a period newest first.
 func ReadPeriod(dir string, period Period, visit func(*Entry)) error {
-	views, err := openViews(dir)
-	if err != nil {
-		return err
-	}
-	defer views.close()
-	for _, v := range views {
-		for e, err := range v.entries(newestFirst, period.Since) {
-			if err != nil {
-				return err
-			}
+	vs := openViews(dir)
+	for _, v := range vs {
+		for e := range v.entries(newestFirst, period.Since) {
 			if period.holds(e.Time) {
 				visit(e)
 			}
 		}
 	}
-	return nil
+	return vs.close()
 }
 
 // views are those of all logs, in the order of logs.
-type views []*view
+type views [len(logs)]*view
 
-func openViews(dir string) (views, error) {
-	var all views
-	for _, log := range logs {
-		v, err := files{dir, log}.view()
-		if err != nil {
-			all.close()
-			return nil, err
-		}
-		all = append(all, v)
+func openViews(dir string) (vs views) {
+	for i, log := range logs {
+		vs[i] = files{dir, log}.view()
 	}
-	return all, nil
+	return vs
 }
 
-func (vs views) close() {
+func (vs views) close() (err error) {
 	for _, v := range vs {
-		v.close()
+		err = cmp.Or(err, v.close())
 	}
+	return err
 }
 
 // marks hold one entry of each log, or nil. A reader goes back to find them and then forward from them, so that it
@@ -98,97 +74,79 @@ func (vs views) close() {
 type marks [len(logs)]*Entry
 
 // findLast returns where the last n records that pass the filter start.
-func (vs views) findLast(n int, filter Filter) (starts marks, err error) {
+func (vs views) findLast(n int, filter Filter) (starts marks) {
 	if n <= 0 {
-		return starts, nil
+		return starts
 	}
-	var backward []iter.Seq2[*Entry, error]
-	for _, v := range vs {
-		backward = append(backward, v.entries(newestFirst, filter.Since))
-	}
-	err = merge(newestFirst, backward, func(log int, e *Entry) bool {
+	vs.merge(newestFirst, filter.Since, func(log int, e *Entry) bool {
 		if filter.matches(e) {
 			starts[log] = e
 			n--
 		}
 		return n > 0 && !filter.exhausted(e)
 	})
-	return starts, err
+	return starts
 }
 
 // findAfter returns where the records start that were written after those seen.
-func (vs views) findAfter(seen marks) (starts marks, err error) {
+func (vs views) findAfter(seen marks) (starts marks) {
 	for log, v := range vs {
-		for e, err := range v.entries(newestFirst, time.Time{}) {
-			if err != nil {
-				return starts, err
-			}
+		for e := range v.entries(newestFirst, time.Time{}) {
 			if seen[log] != nil && !e.follows(seen[log]) {
 				break
 			}
 			starts[log] = e
 		}
 	}
-	return starts, nil
+	return starts
 }
 
 // newest returns the last entry of each log.
-func (vs views) newest() (last marks, err error) {
+func (vs views) newest() (last marks) {
 	for log, v := range vs {
-		for e, err := range v.entries(newestFirst, time.Time{}) {
-			if err != nil {
-				return last, err
-			}
+		for e := range v.entries(newestFirst, time.Time{}) {
 			last[log], e.line.text = e, bytes.Clone(e.line.text)
 			break
 		}
 	}
-	return last, nil
+	return last
 }
 
-// replay visits the records from starts on that pass the filter.
-func (vs views) replay(starts marks, filter Filter, visit func(*Entry) error) error {
-	var forward []iter.Seq2[*Entry, error]
+// replay visits the records from starts on that pass the filter, and closes the views.
+func (vs views) replay(starts marks, filter Filter, visit func(*Entry) error) (err error) {
 	for log, start := range starts {
-		if start != nil {
-			forward = append(forward, vs[log].from(start).entries(oldestFirst, time.Time{}))
-		}
+		vs[log].skipTo(start)
 	}
-	var failed error
-	err := merge(oldestFirst, forward, func(_ int, e *Entry) bool {
+	vs.merge(oldestFirst, time.Time{}, func(_ int, e *Entry) bool {
 		if filter.matches(e) {
-			failed = visit(e)
+			err = visit(e)
 		}
-		return failed == nil
+		return err == nil
 	})
-	return errors.Join(err, failed)
+	return cmp.Or(vs.close(), err)
 }
 
-// merge visits the entries of all sources by time, until visit returns false.
-// Each source keeps its own order, even if the clock was set back.
-func merge(order direction, sources []iter.Seq2[*Entry, error], visit func(source int, e *Entry) bool) (err error) {
-	heads := make([]*Entry, len(sources))
-	nexts := make([]func() (*Entry, error, bool), len(sources))
-	for i, source := range sources {
-		next, stop := iter.Pull2(source)
+// merge visits the entries of all logs by time, until visit returns false.
+// Each log keeps its own order, even if the clock was set back.
+func (vs views) merge(order direction, since time.Time, visit func(log int, e *Entry) bool) {
+	var heads marks
+	var nexts [len(logs)]func() (*Entry, bool)
+	for log, v := range vs {
+		next, stop := iter.Pull(v.entries(order, since))
 		defer stop()
-		nexts[i] = next
-		if heads[i], err, _ = next(); err != nil {
-			return err
-		}
+		nexts[log] = next
+		heads[log], _ = next()
 	}
 	for {
 		pick := -1
-		for i, e := range heads {
+		for log, e := range heads {
 			if e != nil && (pick < 0 || e.Time.Before(heads[pick].Time) == (order == oldestFirst)) {
-				pick = i
+				pick = log
 			}
 		}
 		if pick < 0 || !visit(pick, heads[pick]) {
-			return nil
+			return
 		}
-		if heads[pick], err, _ = nexts[pick](); err != nil {
-			return err
-		}
+		heads[pick], _ = nexts[pick]()
 	}
 }

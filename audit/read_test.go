@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -211,5 +212,25 @@ func TestRecordsOfAClockThatWasBehindHideNoOthers(t *testing.T) {
 	check(t, Last(dir, 10, Filter{Period: period}, func(e *Entry) error { seen = append(seen, e.Call); return nil }))
 	if want := []int{501, 0, 0, 501}; !slices.Equal(seen, want) {
 		t.Errorf("saw calls %v, want %v", seen, want)
+	}
+}
+
+func TestEveryReaderReportsAFileThatCannotBeRead(t *testing.T) {
+	for _, suffix := range []string{"jsonl", "1.jsonl"} {
+		dir := t.TempDir()
+		path := files{dir, Proxy}.path(suffix)
+		check(t, os.Symlink(path, path)) // unlike a mode, a loop also stops root
+		_, verifying := Verify(dir, VerifyOptions{})
+		_, lastUse := LastProxyRequest(dir)
+		_, opening := Open(dir, Proxy)
+		visit := func(*Entry) error { return nil }
+		for i, err := range []error{
+			verifying, lastUse, opening, ReadPeriod(dir, Period{}, func(*Entry) {}),
+			Last(dir, 1, Filter{}, visit), Follow(t.Context(), dir, 0, Filter{}, visit),
+		} {
+			if !errors.Is(err, syscall.ELOOP) {
+				t.Errorf("reader %d of %s: %v", i, suffix, err)
+			}
+		}
 	}
 }

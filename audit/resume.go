@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 )
 
 // resume opens the active file and finds where the chain goes on.
@@ -23,8 +25,9 @@ func (w *Writer) resume() (err error) {
 	if err := w.finishLine(); err != nil {
 		return err
 	}
-	stored, err := w.lastRecord()
-	if err != nil {
+	v := w.view()
+	stored, err := v.lastRecord()
+	if err := cmp.Or(v.close(), err); err != nil {
 		return err
 	}
 	vouched, err := w.readHead()
@@ -33,12 +36,7 @@ func (w *Writer) resume() (err error) {
 	}
 	// The chain continues from the furthest point known, so that new records
 	// never cover up the removal or edit of older ones.
-	if vouched.seq > w.at.seq {
-		w.at = vouched
-	}
-	if stored.seq > w.at.seq {
-		w.at = stored
-	}
+	w.at = slices.MaxFunc([]position{w.at, vouched, stored}, func(a, b position) int { return cmp.Compare(a.Seq, b.Seq) })
 	return nil
 }
 
@@ -51,11 +49,8 @@ func (w *Writer) finishLine() (err error) {
 	w.size = w.info.Size()
 	var last line
 	err = scanBackward(w.file, w.size, func(l line) bool { last = l; return false })
-	if err != nil {
+	if err != nil || !last.unfinished {
 		return err
-	}
-	if !last.unfinished {
-		return nil
 	}
 	if len(last.text) == 0 || json.Valid(last.text) {
 		n, err := w.file.WriteString("\n")
@@ -75,16 +70,8 @@ func (w *Writer) finishLine() (err error) {
 }
 
 // lastRecord returns the position of the newest line that reads as a record.
-func (f files) lastRecord() (position, error) {
-	v, err := f.view()
-	if err != nil {
-		return position{}, err
-	}
-	defer v.close()
-	for l, err := range v.lines(newestFirst) {
-		if err != nil {
-			return position{}, err
-		}
+func (v *view) lastRecord() (position, error) {
+	for l := range v.lines(newestFirst) {
 		var last Link
 		if json.Unmarshal(l.text, &last) != nil || last.Seq == 0 {
 			continue
@@ -92,7 +79,7 @@ func (f files) lastRecord() (position, error) {
 		if last.Version > formatVersion && intact(l.text) {
 			return position{}, newerFormat(l.path, last.Version)
 		}
-		return position{last.Seq, sha256.Sum256(l.text)}, nil
+		return positionOf(last.Seq, l.text), nil
 	}
 	return position{}, nil
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -51,10 +52,7 @@ func scanForward(file io.ReaderAt, from, to int64, yield func(line) bool) error 
 			return err
 		}
 		l.text, l.unfinished = trimLine(text), err != nil
-		if l.end > l.start && !yield(l) {
-			return nil
-		}
-		if err != nil {
+		if l.end > l.start && !yield(l) || err != nil {
 			return nil
 		}
 	}
@@ -97,34 +95,28 @@ const (
 	newestFirst direction = true
 )
 
-// lines yields the view's lines that are not blank, and then any read error.
-func (v *view) lines(order direction) iter.Seq2[line, error] {
-	return func(yield func(line, error) bool) {
-		for i := range v.paths {
+// lines yields the view's lines that are not blank.
+func (v *view) lines(order direction) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		for n, more := 0, true; n < len(v.paths) && more && v.err == nil; n++ {
+			i, from := n, v.offset
 			if order == newestFirst {
-				i = len(v.paths) - 1 - i
+				i = len(v.paths) - 1 - n
+			} else if n > 0 {
+				from = 0
 			}
-			more := true
 			each := func(l line) bool {
 				l.path, l.unfinished = v.paths[i], l.unfinished && v.isActive(i) && !intact(l.text)
-				more = len(l.text) == 0 || yield(l, nil)
+				more = len(l.text) == 0 || yield(l)
 				return more
 			}
 			err := v.read(i, func(file *os.File, size int64) error {
-				switch {
-				case order == newestFirst:
+				if order == newestFirst {
 					return scanBackward(file, size, each)
-				case i == 0:
-					return scanForward(file, v.offset, size, each)
 				}
-				return scanForward(file, 0, size, each)
+				return scanForward(file, from, size, each)
 			})
-			if err != nil {
-				yield(line{}, err)
-			}
-			if err != nil || !more {
-				return
-			}
+			v.err = cmp.Or(v.err, err)
 		}
 	}
 }

@@ -2,8 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -68,9 +66,6 @@ func Verify(dir string, opts VerifyOptions) ([]Verdict, error) {
 		if err := c.walk(); err != nil {
 			return nil, fmt.Errorf("verify %s: %w", log, err)
 		}
-		if c.verdict.First > 0 {
-			c.verdict.Last, c.verdict.Hash = c.at.seq, hex.EncodeToString(c.at.hash[:])
-		}
 		verdicts = append(verdicts, c.verdict)
 	}
 	return verdicts, nil
@@ -86,40 +81,34 @@ type chain struct {
 	before      line
 }
 
-func (c *chain) walk() error {
+func (c *chain) walk() (err error) {
 	// The head is read first: it never runs ahead of the files.
 	vouched, headErr := c.readHead()
 	if headErr != nil && !errors.Is(headErr, errDamagedHead) {
 		return headErr
 	}
 	c.vouched = vouched
-	v, err := c.view()
-	if err != nil {
-		return err
-	}
-	defer v.close()
-	for l, err := range v.lines(oldestFirst) {
-		if err != nil {
-			return err
-		}
+	v := c.view()
+	defer func() { err = cmp.Or(v.close(), err) }()
+	for l := range v.lines(oldestFirst) {
 		if l.unfinished {
 			c.verdict.Unfinished = true
 		} else if c.verdict.Break, err = c.step(v, l); err != nil || c.verdict.Break != nil {
 			return err
 		}
 	}
-	switch next := c.at.seq + 1; {
+	switch next := c.at.Seq + 1; {
 	case headErr != nil:
-		c.verdict.Break = breakAt(line{path: c.path("head")}, next, "the head file is damaged, so records after %d may be missing", c.at.seq)
-	case vouched.seq >= next && (!c.pruned || c.verdict.First > 0):
-		c.verdict.Break = breakAt(line{path: c.active()}, next, "%s removed from the end", were(next, vouched.seq))
+		c.verdict.Break = breakAt(line{path: c.path("head")}, next, "the head file is damaged, so records after %d may be missing", c.at.Seq)
+	case vouched.Seq >= next && (!c.pruned || c.verdict.First > 0):
+		c.verdict.Break = breakAt(line{path: c.active()}, next, "%s removed from the end", were(next, vouched.Seq))
 	}
 	return nil
 }
 
 // step checks that l is the record that follows c.at, and moves on to it.
 func (c *chain) step(v *view, l line) (*Break, error) {
-	want := c.at.seq + 1
+	want := c.at.Seq + 1
 	var got Link
 	if json.Unmarshal(l.text, &got) != nil || got.Seq == 0 {
 		return breakAt(l, want, "record %d was damaged, or a line was put before it", want), nil
@@ -133,47 +122,42 @@ func (c *chain) step(v *view, l line) (*Break, error) {
 	start := c.verdict.First == 0
 	if start && c.pruned {
 		want = cmp.Or(v.oldest, got.Seq)
-		c.at.seq = want - 1
+		c.at.Seq = want - 1
 	}
 	switch {
 	case start && got.Seq == want && want > 1: // the record before it was pruned
 	case got.Seq < want:
 		return breakAt(l, want, "record %d is repeated or out of order; record %d should stand here", got.Seq, want), nil
 	case got.Seq > want:
-		return c.gap(v, l, got.Seq)
-	case got.Prev != hex.EncodeToString(c.at.hash[:]) && start:
+		return c.gap(v, l, got.Seq), nil
+	case got.Prev != c.at.prev() && start:
 		return breakAt(l, want, "record %d was edited", want), nil
-	case got.Prev != hex.EncodeToString(c.at.hash[:]):
-		return breakAt(c.before, c.at.seq, "record %d was edited or replaced: record %d was written after a different one", c.at.seq, want), nil
+	case got.Prev != c.at.prev():
+		return breakAt(c.before, c.at.Seq, "record %d was edited or replaced: record %d was written after a different one", c.at.Seq, want), nil
 	}
-	at := position{got.Seq, sha256.Sum256(l.text)}
-	if at.seq == c.vouched.seq && at != c.vouched {
-		return breakAt(l, at.seq, "record %d was edited, or the records up to it were rewritten: the head file has another hash", at.seq), nil
+	at := positionOf(got.Seq, l.text)
+	if at.Seq == c.vouched.Seq && at != c.vouched {
+		return breakAt(l, at.Seq, "record %d was edited, or the records up to it were rewritten: the head file has another hash", at.Seq), nil
 	}
-	if start {
-		c.verdict.First = at.seq
-	}
+	c.verdict.First, c.verdict.Last, c.verdict.Hash = cmp.Or(c.verdict.First, at.Seq), at.Seq, at.Hash
 	c.at, c.before = at, l
 	return nil, nil
 }
 
 // gap tells a record that was moved from one that was removed.
-func (c *chain) gap(v *view, here line, found uint64) (*Break, error) {
-	want := c.at.seq + 1
-	for l, err := range v.lines(oldestFirst) {
-		if err != nil {
-			return nil, err
-		}
+func (c *chain) gap(v *view, here line, found uint64) *Break {
+	want := c.at.Seq + 1
+	for l := range v.lines(oldestFirst) {
 		var other Link
 		if json.Unmarshal(l.text, &other) == nil && other.Seq == want {
-			return breakAt(here, want, "record %d was reordered: it should stand here, and is at %s line %d", want, filepath.Base(l.path), l.number), nil
+			return breakAt(here, want, "record %d was reordered: it should stand here, and is at %s line %d", want, filepath.Base(l.path), l.number)
 		}
 	}
 	b := breakAt(here, want, "%s removed", were(want, found-1))
 	if want == 1 && !c.pruned {
 		b.Problem += "; if old files were deleted on purpose, verify with --pruned"
 	}
-	return b, nil
+	return b
 }
 
 func breakAt(l line, seq uint64, format string, args ...any) *Break {

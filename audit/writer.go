@@ -73,13 +73,14 @@ func Open(dir string, log Log) (*Writer, error) {
 // Append puts the records in the file with one write: all of them, or on an
 // error none. A Writer that has failed works again once the cause is gone.
 func (w *Writer) Append(records ...Record) error {
-	encoded, err := encode(records)
-	if err == nil {
-		w.mu.Lock()
-		err = w.write(encoded)
-		w.mu.Unlock()
+	encoded := make([]json.RawMessage, len(records))
+	for i, record := range records { // this needs no lock, unlike their place in the chain
+		record.bound()
+		encoded[i] = mcpwire.JSON(&record)
 	}
-	if err != nil {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.write(encoded); err != nil {
 		return fmt.Errorf("the audit log cannot be written: %w", err)
 	}
 	return nil
@@ -95,18 +96,6 @@ func (w *Writer) Note(records ...Record) error {
 		w.mu.Unlock()
 	}
 	return err
-}
-
-// encode returns each record as a JSON object. It needs no lock, unlike their place in the chain.
-func encode(records []Record) (encoded []json.RawMessage, err error) {
-	encoded = make([]json.RawMessage, len(records))
-	for i, record := range records {
-		record.bound()
-		if encoded[i], err = mcpwire.AppendJSON(nil, &record); err != nil {
-			return nil, err
-		}
-	}
-	return encoded, nil
 }
 
 func (w *Writer) write(encoded []json.RawMessage) error {
@@ -174,7 +163,7 @@ func (w *Writer) release() {
 }
 
 func (w *Writer) rotate() error {
-	first := w.at.seq
+	first := w.at.Seq
 	err := scanForward(w.file, 0, w.size, func(l line) bool {
 		var start Link
 		if json.Unmarshal(l.text, &start) != nil || start.Seq == 0 {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -54,13 +55,9 @@ func writeCalls(t testing.TB, dir string, from, to int, size int64) {
 
 func stored(t testing.TB, dir string) (all []*Entry) {
 	t.Helper()
-	v, err := files{dir, Calls}.view()
-	check(t, err)
-	defer v.close()
-	for e, err := range v.entries(oldestFirst, time.Time{}) {
-		check(t, err)
-		all = append(all, e)
-	}
+	v := files{dir, Calls}.view()
+	all = slices.Collect(v.entries(oldestFirst, time.Time{}))
+	check(t, v.close())
 	return all
 }
 
@@ -188,8 +185,8 @@ func TestHeadFollowsWithinASecond(t *testing.T) {
 		w := mustOpen(t, t.TempDir(), Calls)
 		check(t, w.Append(numbered(1), numbered(2)))
 		time.Sleep(time.Second)
-		if at, err := w.readHead(); at.seq != 2 {
-			t.Errorf("the head is at %d: %v", at.seq, err)
+		if at, err := w.readHead(); at.Seq != 2 {
+			t.Errorf("the head is at %d: %v", at.Seq, err)
 		}
 	})
 }

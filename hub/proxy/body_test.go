@@ -120,7 +120,7 @@ func TestAStreamThatHoldsTooMuchEndsWithTheReason(t *testing.T) {
 	call := "data: " + `{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","name":"Write"}}` + "\n\n"
 	piece := strings.Repeat("a", 1<<20)
 	delta := `data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"` + piece + "\"}}\n\n"
-	for start, repeated := range map[string]string{"data: ": piece, call: delta} {
+	for start, repeated := range map[string]string{"data:": piece, call: delta} {
 		s.script(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
 			for _, err := io.WriteString(w, start); err == nil; {
