@@ -4,6 +4,8 @@ import (
 	"os"
 	"runtime/debug"
 	"sync/atomic"
+
+	"speedwave/hub/budget"
 )
 
 const (
@@ -24,9 +26,7 @@ func tuneCollector() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
+	budget.SoftLimit(softMemoryLimit)
 }
 
 // A heapTrimmer returns the heap's slack to the system while the hub is idle.

@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -119,4 +121,11 @@ func (r reader) Read(p []byte) (int, error) {
 		return n, failure
 	}
 	return n, err
+}
+
+// SoftLimit has the collector keep the process near that many bytes, unless GOMEMLIMIT says otherwise.
+func SoftLimit(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(bytes)
+	}
 }

@@ -143,3 +143,10 @@ func (r *Reader) each(opening, closing byte, read func()) []byte {
 	}
 	return r.data[start:r.decoder.InputOffset()]
 }
+
+// MembersOf returns the members of an object, whose values point into it.
+func MembersOf(object []byte) (map[string][]byte, error) {
+	members := map[string][]byte{}
+	_, err := Walk(object, func(r *Reader) { r.Members(func(name []byte) { members[string(name)] = r.Value() }) })
+	return members, err
+}

@@ -27,16 +27,20 @@ type Result struct {
 	// array of the texts, if each is JSON; the texts joined by line ends, as a
 	// string; null. It is nil if IsError.
 	Value []byte
-	// Notices say what Value covers. They are the worker's _meta["speedwave/notices"].
-	Notices []string
 
 	// IsError says that the tool reported a failure, in the words of Message.
 	IsError bool
 	Message string
-	// Retryable is the worker's _meta.retryable, and Busy its _meta["speedwave/busy"].
-	Retryable, Busy bool
-	// Outcome is its _meta.outcome: "done" or "unknown" for a write that has, or
-	// may have, taken effect in spite of the error.
+	Meta
+}
+
+// Meta is what Speedwave reads of a result's _meta. All of it is optional.
+type Meta struct {
+	// Notices say what the value covers.
+	Notices   []string `json:"speedwave/notices"`
+	Retryable bool
+	Busy      bool `json:"speedwave/busy"`
+	// Outcome is "done" or "unknown" for a write that has, or may have, taken effect in spite of an error.
 	Outcome string
 }
 
@@ -64,12 +68,8 @@ func (c *Client) Call(ctx context.Context, tool *Tool, args []byte) (Result, *Er
 		return Result{}, malformed(errors.New("its result is not an object"))
 	}
 	result := reply.call.result()
-	if size := len(reply.call.meta); size > 0 && size <= maxNoticesMeta {
-		var meta struct {
-			Notices []string `json:"speedwave/notices"`
-		}
-		_ = json.Unmarshal(reply.call.meta, &meta) // they are optional
-		result.Notices = meta.Notices
+	if size := len(reply.call.meta); size > 0 && (size <= maxNoticesMeta || result.IsError) {
+		_ = json.Unmarshal(reply.call.meta, &result.Meta)
 	}
 	return result, nil
 }
@@ -174,8 +174,8 @@ func (c *callResult) structuredWithMedia() []byte {
 	if missing == nil {
 		return c.structured
 	}
-	var members map[string]json.RawMessage
-	if json.Unmarshal(c.structured, &members) != nil || members["content"] != nil {
+	members, err := mcpwire.MembersOf(c.structured)
+	if err != nil || members["content"] != nil {
 		return c.structured
 	}
 	value := bytes.Clone(c.structured[:len(c.structured)-1])
@@ -191,13 +191,7 @@ func (c *callResult) result() Result {
 		return Result{IsError: true, Message: "the tool asked its client for more input, which a script cannot give; pass all that it needs as arguments"}
 	case c.isError:
 		message := cmp.Or(string(c.joinedText()), string(c.structured), "the tool failed and gave no reason")
-		var meta struct {
-			Retryable bool
-			Busy      bool `json:"speedwave/busy"`
-			Outcome   string
-		}
-		_ = json.Unmarshal(c.meta, &meta) // all are optional
-		return Result{IsError: true, Message: message, Retryable: meta.Retryable, Busy: meta.Busy, Outcome: meta.Outcome}
+		return Result{IsError: true, Message: message}
 	case c.structured != nil:
 		return Result{Value: c.structuredWithMedia()}
 	case c.notAllText:

@@ -89,7 +89,7 @@ func TestWhatAScriptReceives(t *testing.T) {
 		"name is taken":       {`{"structuredContent":{"content":null},"content":` + image + `}`, value(`{"content":null}`)},
 		"broken text":         {`{"content":[{"type":"text","text":"a` + "\xff" + `"}]}`, value("\"a\uFFFD\"")},
 		"half a surrogate":    {`{"isError":true,"content":[{"type":"text","text":"a\ud83d!"}]}`, Result{IsError: true, Message: "a\uFFFD!"}},
-		"retryable error":     {`{"_meta":{"retryable":true},"isError":true,"content":[{"type":"text","text":"slow down"}]}`, Result{IsError: true, Message: "slow down", Retryable: true}},
+		"retryable error":     {`{"_meta":{"retryable":true},"isError":true,"content":[{"type":"text","text":"slow down"}]}`, Result{IsError: true, Message: "slow down", Meta: Meta{Retryable: true}}},
 		"structured error":    {`{"isError":true,"structuredContent":{"why":1}}`, Result{IsError: true, Message: `{"why":1}`}},
 		"silent error":        {`{"isError":true}`, Result{IsError: true, Message: "the tool failed and gave no reason"}},
 	} {

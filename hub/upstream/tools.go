@@ -139,10 +139,7 @@ func (c *Client) listPage(ctx context.Context, cursor string) (page, *Error) {
 
 // parseTool needs only a name: a field of the wrong type counts as absent.
 func parseTool(raw []byte) (Tool, error) {
-	members := map[string][]byte{}
-	_, err := mcpwire.Walk(raw, func(r *mcpwire.Reader) {
-		r.Members(func(name []byte) { members[string(name)] = r.Value() })
-	})
+	members, err := mcpwire.MembersOf(raw)
 	text := func(name string) string { return mcpwire.Text(members[name]) }
 	object := func(name string) json.RawMessage {
 		if value := members[name]; bytes.HasPrefix(value, []byte("{")) {

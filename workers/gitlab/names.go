@@ -16,20 +16,15 @@ import (
 // whole is the paging of a list that is needed in full.
 var whole = kit.Paging{Limit: 50_000}
 
-// pick returns the item that a name stands for, or nil. An exact match goes before one that differs in case or accents.
-// The first of an item's names is the one that tells it from the others.
-func pick[T any](field, typed string, all []T, names func(T) []string) (*T, error) {
-	for _, spell := range []func(string) string{strings.TrimSpace, text.Fold} {
-		same := func(name string) bool { return spell(name) == spell(typed) }
-		found := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !slices.ContainsFunc(names(item), same) })
-		unique := slices.Compact(kit.Each(found, func(item T) string { return names(item)[0] }))
-		if len(unique) > 1 {
-			return nil, fmt.Errorf("%s: %q may mean any of %q; pass one of those", field, typed, unique)
-		} else if len(unique) == 1 {
-			return &found[0], nil
-		}
+// pick returns the item that a name stands for, or nil. The first of its names tells it from the others.
+func pick[T any](field, typed string, all []T, names ...func(T) string) (*T, error) {
+	found := kit.Closest(all, typed, names...)
+	if unique := slices.Compact(kit.Each(found, names[0])); len(unique) > 1 {
+		return nil, fmt.Errorf("%s: %q may mean any of %q; pass one of those", field, typed, unique)
+	} else if len(unique) == 0 {
+		return nil, nil
 	}
-	return nil, nil
+	return &found[0], nil
 }
 
 // search keeps the items whose text holds what was typed. GitLab's own search would tell "Lukasz" from "Łukasz".
@@ -59,7 +54,8 @@ func (g *instance) user(ctx context.Context, in inProject, field, name string) (
 	if err != nil {
 		return user{}, err
 	}
-	found, err := pick(field, name, users, func(u user) []string { return []string{u.Username, u.Name} })
+	username := func(u user) string { return u.Username }
+	found, err := pick(field, name, users, username, func(u user) string { return u.Name })
 	if found == nil {
 		return user{}, cmp.Or(err, fmt.Errorf("%s: no user is called %q; listMembers shows those of a project", field, name))
 	}
@@ -94,7 +90,7 @@ func (g *instance) labels(ctx context.Context, in inProject, arg string, names [
 	spelt := []string{}
 	for name := range strings.SplitSeq(strings.Join(names, ","), ",") { // GitLab splits at commas too
 		name = strings.TrimSpace(name)
-		switch found, err := pick(arg, name, all, func(l label) []string { return []string{l.Name} }); {
+		switch found, err := pick(arg, name, all, func(l label) string { return l.Name }); {
 		case err != nil:
 			return nil, err
 		case found != nil:
@@ -117,11 +113,12 @@ func (g *instance) milestone(ctx context.Context, in inProject, title string) (g
 	// Before 16.7 GitLab ignores include_ancestors, and since then it refuses the two together.
 	query := gl.ListMilestonesOptions{IncludeParentMilestones: new(true)}
 	all, err := list[gl.Milestone](ctx, g, g.at(in, "/milestones"), query, whole)
-	found, ambiguous := pick("milestone", title, all, func(m gl.Milestone) []string { return []string{m.Title} })
+	titleOf := func(m gl.Milestone) string { return m.Title }
+	found, ambiguous := pick("milestone", title, all, titleOf)
 	if found != nil {
 		return *found, nil
 	}
 	active := slices.DeleteFunc(all, func(m gl.Milestone) bool { return m.State != "active" })
 	return gl.Milestone{}, cmp.Or(err, ambiguous, fmt.Errorf("milestone: none is called %q; the active ones are %q",
-		title, kit.Each(active, func(m gl.Milestone) string { return m.Title })))
+		title, kit.Each(active, titleOf)))
 }

@@ -117,7 +117,7 @@ func (n notebook) locate(field, title string) (name string, near []string, err e
 		return name, []string{name}, err
 	}
 	notes, _, err := n.walk()
-	return name, textfile.Closest(notes, title, titleOf), err
+	return name, kit.Closest(notes, title, titleOf), err
 }
 
 func (n notebook) existing(title string) (string, error) {
@@ -137,7 +137,7 @@ func (n notebook) existing(title string) (string, error) {
 func (n notebook) vacant(field, title, own string) (string, error) {
 	name, near, err := n.locate(field, title)
 	for _, other := range near {
-		if err == nil && textfile.Caseless(other) == textfile.Caseless(name) && !n.same(own, other) {
+		if err == nil && kit.Caseless(other) == kit.Caseless(name) && !n.same(own, other) {
 			err = fmt.Errorf("%s: the note %q exists; use updateNote on it, or another title", field, titleOf(other))
 		}
 	}

@@ -3,6 +3,7 @@ package kit
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"speedwave/hub/mcpwire"
 )
@@ -101,4 +102,9 @@ func Each[A, T any](items []A, convert func(A) T) []T {
 		converted[i] = convert(item)
 	}
 	return converted
+}
+
+// Filter returns a new list of the items that pass a test.
+func Filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

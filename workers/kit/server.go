@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"reflect"
 	"runtime/debug"
 	"strconv"
@@ -34,9 +33,7 @@ func (d Definition) Handler(env Env) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
+	budget.SoftLimit(softMemoryLimit)
 	s := &server{service: service, scrubber: scrubber, log: env.Log, tools: map[string]Tool{}}
 	s.budget = budget.New(memoryPool)
 	sdk := mcp.NewServer(&mcp.Implementation{Name: "speedwave-" + d.Type, Version: "1"},

@@ -97,10 +97,7 @@ func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) 
 
 // unwrap takes the member key, and any total, from Redmine's envelope.
 func unwrap[T any](t *tracker, a answer, key string) (value T, total int, err error) {
-	envelope := map[string][]byte{} // its members point into the body, which may be large
-	_, err = mcpwire.Walk(kit.Body(a.Response), func(r *mcpwire.Reader) {
-		r.Members(func(name []byte) { envelope[string(name)] = r.Value() })
-	})
+	envelope, err := mcpwire.MembersOf(kit.Body(a.Response)) // without a copy of the body, which may be large
 	if err != nil || envelope[key] == nil {
 		return value, 0, t.client.FormatError(a.Response)
 	}

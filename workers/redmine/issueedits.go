@@ -136,7 +136,7 @@ func checkTransition(current fullIssue, status int64) error {
 	if allowed == nil || status == current.Status.ID || slices.ContainsFunc(allowed, func(n named) bool { return n.ID == status }) {
 		return nil
 	}
-	names := choices{tool: "getIssue"}.enumerate(allowed, func(n named) string { return n.Name })
+	names := choices{tool: "getIssue"}.enumerate(allowed, named.name)
 	return fmt.Errorf("status: Redmine would ignore this change from %q, because of the workflow, an open subtask or a blocking issue; nothing was changed; allowed: %s", current.Status.Name, names)
 }
 

@@ -19,6 +19,8 @@ type named struct {
 	Name string `json:"name"`
 }
 
+func (n named) name() string { return n.Name }
+
 // choices are the values that one argument can take.
 type choices struct {
 	// argument starts every error, and tool is where to see the whole list.
@@ -54,28 +56,18 @@ func (t *tracker) listed(ctx context.Context, c choices, since time.Time) ([]nam
 // It never guesses between two that fit equally well.
 func (c choices) match(all []named, ref kit.Ref) (named, error) {
 	id, isID := idOf(ref)
-	exact := firstFitting(all,
-		func(n named) bool { return isID && n.ID == id || n.Name == string(ref) },
-		func(n named) bool { return sameName(n.Name, string(ref)) },
-		func(n named) bool { return sameName(text.Fold(n.Name), text.Fold(string(ref))) })
+	exact := kit.Filter(all, func(n named) bool { return isID && n.ID == id || n.Name == string(ref) })
+	if len(exact) == 0 {
+		exact = kit.Closest(all, string(ref), named.name)
+	}
 	switch len(exact) {
 	case 1:
 		return exact[0], nil
 	case 0:
-		return named{}, fmt.Errorf("%s: %w %q; valid: %s", c.argument, errUnknown, abridge(string(ref)), c.enumerate(all, func(n named) string { return n.Name }))
+		return named{}, fmt.Errorf("%s: %w %q; valid: %s", c.argument, errUnknown, abridge(string(ref)), c.enumerate(all, named.name))
 	}
 	return named{}, fmt.Errorf("%s: %q is ambiguous; pass one of: %s; %s tells them apart", c.argument, abridge(string(ref)),
 		c.enumerate(exact, func(n named) string { return fmt.Sprintf(`"#%d" for %s`, n.ID, n.Name) }), c.tool)
-}
-
-// firstFitting returns the records that pass the first test that any of them passes.
-func firstFitting(all []named, tests ...func(named) bool) (fitting []named) {
-	for _, fits := range tests {
-		if fitting = slices.DeleteFunc(slices.Clone(all), func(n named) bool { return !fits(n) }); len(fitting) > 0 {
-			break
-		}
-	}
-	return fitting
 }
 
 // idOf reads an id, with or without "#".
@@ -103,9 +95,7 @@ func distinct(all []named) []named {
 	return slices.Compact(all)
 }
 
-func sameName(a, b string) bool {
-	return slices.EqualFunc(strings.Fields(a), strings.Fields(b), strings.EqualFold)
-}
+func sameName(a, b string) bool { return kit.Caseless(a) == kit.Caseless(b) }
 
 func isWord(ref kit.Ref, words ...string) bool {
 	return slices.Contains(words, strings.ToLower(string(ref)))

@@ -17,10 +17,11 @@ import (
 // Of people who are equally near, it offers the earlier.
 func (c choices) matchPerson(all []named, ref kit.Ref) (named, error) {
 	all, words := slices.Clone(all), wordsOf(string(ref))
-	matches := firstFitting(all,
-		func(n named) bool { return sameName(n.Name, string(ref)) },
-		func(n named) bool { return sameName(text.Fold(n.Name), text.Fold(string(ref))) },
-		func(n named) bool { return len(words) > 0 && remoteness(n, words) == 0 })
+	// Two people whose names differ only in letter case are not told apart by it.
+	matches := kit.Closest(all, kit.Caseless(string(ref)), func(n named) string { return kit.Caseless(n.Name) })
+	if len(matches) == 0 && len(words) > 0 {
+		matches = kit.Filter(all, func(n named) bool { return remoteness(n, words) == 0 })
+	}
 	switch len(matches) {
 	case 1:
 		return matches[0], nil

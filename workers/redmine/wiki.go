@@ -123,9 +123,8 @@ func (t *tracker) wikiPage(ctx context.Context, in wikiRead) (wikiPage, error) {
 func (t *tracker) titleMeant(ctx context.Context, address wikiAddress, notFound error) (string, error) {
 	address.Project = cmp.Or(address.Project, t.defaultProject)
 	pages, err := t.listWikiPages(ctx, projectList{address.inProject, everything})
-	titles := slices.DeleteFunc(kit.Each(pages, func(p wikiEntry) string { return p.Title }), func(title string) bool {
-		return text.Fold(title) != text.Fold(storedTitle(address.Title))
-	})
+	titleOf := func(p wikiEntry) string { return p.Title }
+	titles := kit.Each(kit.Closest(pages, storedTitle(address.Title), titleOf), titleOf)
 	switch {
 	case err != nil && !kit.HasStatus(err, http.StatusNotFound):
 		return "", err

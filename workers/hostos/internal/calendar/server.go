@@ -117,16 +117,13 @@ func (s *Server) chosen(ctx context.Context, k kind) ([]caldav.Calendar, string,
 	if err != nil {
 		return nil, "", err
 	}
-	able := keep(all, k.fits)
+	able := kit.Filter(all, k.fits)
 	if len(able) == 0 {
 		return nil, "", fmt.Errorf("caldav_url: no calendar there takes %ss; create one with your calendar program", k.noun)
 	}
 	called := func(name string) []caldav.Calendar {
-		exact := keep(able, func(c caldav.Calendar) bool { return c.Name == name || path.Base(c.Path) == name })
-		if len(exact) > 0 {
-			return exact
-		}
-		return textfile.Closest(able, name, func(c caldav.Calendar) string { return c.Name })
+		title := func(c caldav.Calendar) string { return c.Name }
+		return kit.Closest(able, name, title, func(c caldav.Calendar) string { return path.Base(c.Path) })
 	}
 	setting, name := "calendar", s.account.Calendar
 	if k == reminders {
@@ -154,7 +151,7 @@ func (s *Server) target(ctx context.Context, k kind) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	writable := keep(chosen, func(c caldav.Calendar) bool { return !c.ReadOnly || len(chosen) == 1 })
+	writable := kit.Filter(chosen, func(c caldav.Calendar) bool { return !c.ReadOnly || len(chosen) == 1 })
 	if len(writable) == 1 { // if the only one is read-only, the server will say so
 		return writable[0].Path, nil
 	}
@@ -163,10 +160,6 @@ func (s *Server) target(ctx context.Context, k kind) (string, error) {
 
 func (k kind) fits(c caldav.Calendar) bool {
 	return len(c.SupportedComponentSet) == 0 || slices.Contains(c.SupportedComponentSet, k.component)
-}
-
-func keep(calendars []caldav.Calendar, wanted func(caldav.Calendar) bool) []caldav.Calendar {
-	return slices.DeleteFunc(slices.Clone(calendars), func(c caldav.Calendar) bool { return !wanted(c) })
 }
 
 func names(calendars []caldav.Calendar) string {
@@ -181,7 +174,7 @@ func (s *Server) find(ctx context.Context, q query) ([]*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all, _ := s.discover(ctx); q.uid == "" && len(calendars) < len(keep(all, q.kind.fits)) {
+	if all, _ := s.discover(ctx); q.uid == "" && len(calendars) < len(kit.Filter(all, q.kind.fits)) {
 		kit.Notice(ctx, "covers only %s, as the worker is set up; the account has other calendars", names(calendars))
 	}
 	// The server reads dates and floating times in a zone of its own, so the period is widened.

@@ -11,31 +11,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
-	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
-
-// Closest returns the items that have the wanted name, or else those that have it in another letter case, or else
-// with other accents.
-func Closest[T any](items []T, wanted string, name func(T) string) (found []T) {
-	for _, form := range []func(string) string{strings.TrimSpace, Caseless, text.Fold} {
-		differs := func(item T) bool { return form(strings.TrimSpace(name(item))) != form(wanted) }
-		if found = slices.DeleteFunc(slices.Clone(items), differs); len(found) > 0 {
-			break
-		}
-	}
-	return found
-}
-
-// Caseless is the same for names that macOS takes for one file.
-func Caseless(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 
 // OpenDir opens a private folder, which it creates if need be.
 func OpenDir(dir string) (*os.Root, error) {
