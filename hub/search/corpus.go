@@ -9,6 +9,7 @@ import (
 
 	"speedwave/hub/catalog"
 	"speedwave/hub/internal/schema"
+	"speedwave/hub/text"
 )
 
 // The parts of a tool that are searched.
@@ -89,10 +90,10 @@ func newCorpus(tools []*catalog.Tool) *corpus {
 		c.outlines = append(c.outlines, outline{bags[i][nameField], int32(len(c.serviceSizes) - 1), c.actionOf(t, bags[i][nameField])})
 
 		object, _, _ := strings.Cut(t.Path, ".")
-		spellings := []string{squash(t.Name), squash(t.Method), squash(t.Path), squash(t.Service + t.Name), squash(object + t.Name)}
-		slices.Sort(spellings)
-		for _, name := range slices.Compact(spellings) {
-			c.names[name] = append(c.names[name], int32(i))
+		for _, spelling := range []string{t.Name, t.Method, t.Path, t.Service + t.Name, object + t.Name} {
+			if name := text.Squash(spelling); !slices.Contains(c.names[name], int32(i)) {
+				c.names[name] = append(c.names[name], int32(i))
+			}
 		}
 	}
 	c.invert(bags)
@@ -102,7 +103,7 @@ func newCorpus(tools []*catalog.Tool) *corpus {
 
 func (c *corpus) add(field *[]termID, text string) {
 	for word := range words(text) {
-		if !c.isFiller(word) {
+		if !c.fillers[word] {
 			*field = append(*field, c.intern(word))
 		}
 	}

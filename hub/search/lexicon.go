@@ -68,8 +68,6 @@ var loadLexicon = sync.OnceValue(func() *lexicon {
 	return l
 })
 
-func (l *lexicon) isFiller(word string) bool { return l.fillers[word] }
-
 func (l *lexicon) link(from, to []string, weight float32) {
 	for _, phrase := range from {
 		for _, other := range to {

@@ -71,7 +71,7 @@ func (c *corpus) interpret(tokens []token) []concept {
 	seen := map[token]bool{}
 	for i, t := range tokens {
 		key := token{root: t.root, inCompound: t.inCompound}
-		if seen[key] || c.isFiller(t.word) {
+		if seen[key] || c.fillers[t.word] {
 			continue
 		}
 		seen[key] = true
@@ -112,7 +112,7 @@ func (c *corpus) readPairs(tokens []token) []concept {
 			readings = c.appendSynonym(readings, synonym{first.root, second.root, 1})
 		}
 		// A tool may make one word of the two.
-		if len(first.word) > 1 && len(second.word) > 1 && isASCII(first.word) && !c.isFiller(first.word) {
+		if len(first.word) > 1 && len(second.word) > 1 && isASCII(first.word) && !c.fillers[first.word] {
 			if id, ok := c.words[first.word+second.word]; ok {
 				readings = append(readings, c.reading(id, 1))
 			}
@@ -143,7 +143,7 @@ func endsInPlural(tokens []token) bool {
 
 // read returns the readings of a word that is taken to be spelled right.
 func (c *corpus) read(word, root string) concept {
-	if c.isFiller(word) {
+	if c.fillers[word] {
 		return nil
 	}
 	readings := c.appendFamily(c.appendSynonyms(nil, root), root)
@@ -226,7 +226,7 @@ func (c *corpus) stem(word string) string {
 	if id, ok := c.words[word]; ok {
 		return c.terms[id].stem
 	}
-	if c.isFiller(word) {
+	if c.fillers[word] {
 		return word
 	}
 	return stem(word)
@@ -239,7 +239,7 @@ func (c *corpus) isWord(part string) bool {
 		return len(part) == 2 && slices.Contains(shortParts, part)
 	}
 	_, known := c.words[part]
-	return known || c.isFiller(part) || c.synonyms[part] != nil
+	return known || c.fillers[part] || c.synonyms[part] != nil
 }
 
 var shortParts = []string{"by", "db", "id", "in", "mr", "my", "of", "pr", "to"}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/text"
 )
 
 const (
@@ -167,7 +168,7 @@ func (c *corpus) scoreNames(s *scores, query string) {
 }
 
 func (c *corpus) scoreName(s *scores, name string) {
-	named := c.names[squash(name)]
+	named := c.names[text.Squash(name)]
 	if named == nil {
 		// Clients show a server's tools as mcp__server__tool.
 		if _, rest, ok := strings.Cut(name, "__"); ok && len(name) < 200 {

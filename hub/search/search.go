@@ -18,6 +18,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"speedwave/hub/catalog"
+	"speedwave/hub/text"
 )
 
 // Detail says how much of each tool a result shows.
@@ -132,9 +133,9 @@ func (x *Index) serviceNamed(name string) (string, error) {
 	if len(x.services) == 0 {
 		return "", fmt.Errorf("there is no service %.60q; %s", name, noWorkers)
 	}
-	typed := squash(fmt.Sprintf("%.60s", name))
+	typed := text.Squash(fmt.Sprintf("%.60s", name))
 	distance := func(s *catalog.Service) int {
-		known := squash(s.Name)
+		known := text.Squash(s.Name)
 		switch {
 		case known == typed:
 			return 0

@@ -90,16 +90,6 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
-// squash reduces a name to what all its spellings share.
-func squash(name string) string {
-	return strings.Map(func(r rune) rune {
-		if classOf(r) == separator {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
-
 func stem(word string) string {
 	if !isASCII(word) {
 		return word

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"speedwave/hub/internal/schema"
 	"speedwave/hub/text"
@@ -58,16 +57,18 @@ func (w *writer) noteOn(name string, property *schema.Node) string {
 	return comment(strings.Join(facts, "; "))
 }
 
-// finder returns a look-up of keywords in s and the schemas that stand for it.
+// finder returns a look-up of keywords in a property's schema and in those that stand for it.
 func (w *writer) finder(s *schema.Node) func(keyword string) *schema.Node {
-	sources := w.describers(s)
-	return func(keyword string) *schema.Node {
-		for _, source := range sources {
-			if value := source.Get(keyword); value != nil {
-				return value
-			}
+	const longestChain = 4
+	var chain []*schema.Node
+	for ; s != nil && len(chain) < longestChain; s = w.standIn(s) {
+		chain = append(chain, s)
+	}
+	return func(keyword string) (value *schema.Node) {
+		for _, source := range chain {
+			value = cmp.Or(value, source.Get(keyword))
 		}
-		return nil
+		return value
 	}
 }
 
@@ -108,33 +109,17 @@ func comment(note string) string {
 	return " /* " + strings.ReplaceAll(note, "*/", `*\/`) + " */"
 }
 
-// describers returns a property's schema and those that stand for it: the
-// definition that it refers to, or the one thing that it is when it is not null.
-func (w *writer) describers(s *schema.Node) []*schema.Node {
-	const longestChain = 4
-	var chain []*schema.Node
-	for s != nil && len(chain) < longestChain {
-		chain = append(chain, s)
-		next := slices.DeleteFunc(slices.Concat(s.Get("allOf").Items(), s.Get("anyOf").Items(), s.Get("oneOf").Items()),
-			func(n *schema.Node) bool { return n.Get("type").String() == "null" })
-		if len(next) == 1 {
-			s = next[0]
-		} else {
-			s = w.root.Resolve(s.Get("$ref").String())
-		}
+// standIn returns the one thing that a schema is when it is not null, or else the definition that it refers to.
+func (w *writer) standIn(s *schema.Node) *schema.Node {
+	parts := slices.Concat(s.Get("allOf").Items(), s.Get("anyOf").Items(), s.Get("oneOf").Items())
+	parts = slices.DeleteFunc(parts, func(n *schema.Node) bool { return n.Get("type").String() == "null" })
+	if len(parts) == 1 {
+		return parts[0]
 	}
-	return chain
+	return w.root.Resolve(s.Get("$ref").String())
 }
 
 // restates reports whether a description only spells out the name, as "The issue ID." does for issue_id.
 func restates(description, name string) bool {
-	letters := func(text string) string {
-		return strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, text)
-	}
-	return letters(strings.TrimPrefix(description, "The ")) == letters(name)
+	return text.Squash(strings.TrimPrefix(description, "The ")) == text.Squash(name)
 }

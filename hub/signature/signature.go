@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"speedwave/hub/internal/schema"
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/text"
 )
 
 // detail says how much of a schema is written out.
@@ -302,18 +302,11 @@ func intersection(parts []expression) expression {
 	return expression{strings.Join(texts, " & "), true}
 }
 
+var identifier = text.Pattern(`^[_$\pL][_$\pL\p{Nd}]*$`)
+
 func propertyName(name string) string {
-	if isIdentifier(name) {
+	if identifier().MatchString(name) {
 		return name
 	}
 	return string(mcpwire.AppendQuoted(nil, name))
-}
-
-func isIdentifier(name string) bool {
-	for i, r := range name {
-		if r != '_' && r != '$' && !unicode.IsLetter(r) && (i == 0 || !unicode.IsDigit(r)) {
-			return false
-		}
-	}
-	return name != ""
 }

@@ -24,3 +24,14 @@ func Fold(s string) string {
 		return r
 	}, norm.NFKD.String(s)))
 }
+
+// Squash returns the letters and digits of a name in lower case, which is what camelCase, snake_case and its other
+// spellings share.
+func Squash(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}

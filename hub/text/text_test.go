@@ -107,3 +107,11 @@ func TestFoldJoinsTheSpellingsOfAName(t *testing.T) {
 		}
 	}
 }
+
+func TestSquashJoinsTheStylesOfAName(t *testing.T) {
+	for _, name := range []string{"listIssues2", "list_issues_2", "List-Issues 2", "list.issues2"} {
+		if got := text.Squash(name); got != "listissues2" {
+			t.Errorf("%q is squashed to %q", name, got)
+		}
+	}
+}

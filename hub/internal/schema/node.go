@@ -40,6 +40,7 @@ const (
 type Node struct {
 	kind  Kind
 	text  string
+	raw   []byte // the value as it was written
 	names []string
 	items []*Node
 	// partial says that an array or object has further items, which were not read.
@@ -49,7 +50,7 @@ type Node struct {
 // maxNodes bounds the memory of a parsed value, in which two bytes of JSON can take a hundred.
 const maxNodes = 300_000
 
-// Parse returns nil if data does not start with JSON.
+// Parse returns nil if data does not start with JSON. The result refers to data, which must not change.
 func Parse(data []byte) (root *Node) {
 	p := parser{room: maxNodes}
 	if _, err := mcpwire.Walk(data, func(r *mcpwire.Reader) { root = p.parse(r, 0) }); err != nil {
@@ -58,11 +59,14 @@ func Parse(data []byte) (root *Node) {
 	return root
 }
 
+// kinds is indexed by [mcpwire.Reader.Peek].
+var kinds = [256]Kind{'n': Null, 't': Boolean, 'f': Boolean, '0': Number, '"': String, '[': Array, '{': Object}
+
 type parser struct{ room int }
 
 // parse recurses no deeper than the reader's own limit on nesting.
 func (p *parser) parse(r *mcpwire.Reader, depth int) *Node {
-	n := &Node{}
+	n := &Node{kind: kinds[r.Peek()]}
 	p.room--
 	add := func() bool {
 		// The members of the root get room of their own, so that a long list cannot hide the arguments after it.
@@ -73,25 +77,21 @@ func (p *parser) parse(r *mcpwire.Reader, depth int) *Node {
 		}
 		return !n.partial
 	}
-	switch r.Peek() {
-	case '{':
-		n.kind = Object
-		r.Members(func(name []byte) {
+	switch n.kind {
+	case Object:
+		n.raw = r.Members(func(name []byte) {
 			if key := string(name); add() {
 				n.names = append(n.names, key)
 			}
 		})
-	case '[':
-		n.kind = Array
-		r.Items(func() { add() })
-	case '"':
-		n.kind, n.text = String, mcpwire.Text(r.Value())
-	case 't', 'f':
-		n.kind, n.text = Boolean, string(r.Value())
-	case 'n':
-		n.kind, n.text = Null, string(r.Value())
+	case Array:
+		n.raw = r.Items(func() { add() })
+	case String:
+		n.raw = r.Value()
+		n.text = mcpwire.Text(n.raw)
 	default:
-		n.kind, n.text = Number, string(r.Value())
+		n.raw = r.Value()
+		n.text = string(n.raw)
 	}
 	return n
 }
@@ -152,31 +152,13 @@ func (n *Node) Items() []*Node {
 	return n.items
 }
 
-// JSON returns n as compact JSON.
-func (n *Node) JSON() string { return string(n.appendJSON(nil)) }
-
-func (n *Node) appendJSON(b []byte) []byte {
-	opening, closing := byte('['), byte(']')
-	switch n.Kind() {
-	case String:
-		return mcpwire.AppendQuoted(b, n.text)
-	case Object:
-		opening, closing = '{', '}'
-	case Array:
-	default:
-		return append(b, n.Text()...)
+// JSON returns n as compact JSON, in which equal strings are spelled alike.
+func (n *Node) JSON() string {
+	if n == nil {
+		return ""
 	}
-	b = append(b, opening)
-	for i, item := range n.items {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		if n.kind == Object {
-			b = append(mcpwire.AppendQuoted(b, n.names[i]), ':')
-		}
-		b = item.appendJSON(b)
-	}
-	return append(b, closing)
+	compact, _ := jsontext.AppendFormat(nil, n.raw, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return string(compact)
 }
 
 // Types returns the types that a schema names, or nothing if one is unknown.

@@ -16,6 +16,7 @@ const (
 	maxDepth = 256
 
 	maxProblems = 4
+	maxChoices  = 12
 )
 
 // Validator checks arguments against one schema. It is safe for concurrent use.
@@ -45,14 +46,8 @@ func (v *Validator) Validate(args []byte) (undeclared []string, err error) {
 	if len(c.problems) == 0 || c.gaveUp {
 		return c.doubts, nil
 	}
-	var texts []string
-	for _, p := range c.problems[:min(len(c.problems), maxProblems)] {
-		texts = append(texts, p.path+" "+p.text)
-	}
-	if more := len(c.problems) - len(texts); more > 0 {
-		texts = append(texts, fmt.Sprintf("and %d more", more))
-	}
-	return nil, errors.New(strings.Join(texts, "; "))
+	describe := func(p problem) string { return p.path + " " + p.text }
+	return nil, errors.New(listFirst(c.problems, maxProblems, "; ", describe))
 }
 
 type problem struct {
@@ -103,9 +98,11 @@ func (c *check) report(format string, args ...any) {
 	c.problems = append(c.problems, problem{path: c.where(), text: fmt.Sprintf(format, args...)})
 }
 
-func (c *check) mismatch(format string, args ...any) {
+// mismatch reports a wrong type, or a value that is none of some choices.
+func (c *check) mismatch(choices []*Node, format string, args ...any) {
 	c.report(format, args...)
-	c.problems[len(c.problems)-1].mismatch = true
+	last := &c.problems[len(c.problems)-1]
+	last.mismatch, last.choices = true, choices
 }
 
 func (c *check) at(s step, do func()) {
@@ -157,22 +154,20 @@ func (c *check) typed(s, value *Node) bool {
 		return Kind(name) == value.kind || name == "integer" && value.kind == Number && isInteger(value.text)
 	}
 	if types := s.Types(); len(types) > 0 && !slices.ContainsFunc(types, fits) {
-		c.mismatch("must be of type %s, not %s", strings.Join(types, " or "), value.kind)
+		c.mismatch(nil, "must be of type %s, not %s", strings.Join(types, " or "), value.kind)
 		return false
 	}
 	if value.partial {
 		return false // it is left to the worker
 	}
 	if constant := s.Get("const"); constant != nil && !equal(constant, value) {
-		c.mismatch("must be %s", constant.JSON())
-		c.problems[len(c.problems)-1].choices = []*Node{constant}
+		c.mismatch([]*Node{constant}, "must be %s", constant.JSON())
 		return false
 	}
 	enum := s.Get("enum")
 	c.steps += len(enum.Items()) / 8 // a comparison is a fraction of a step
 	if len(enum.Items()) > 0 && !slices.ContainsFunc(enum.items, func(n *Node) bool { return equal(n, value) }) {
-		c.mismatch("must be one of %s", abridge(enum.items))
-		c.problems[len(c.problems)-1].choices = enum.items
+		c.mismatch(enum.items, "must be one of %s", abridge(enum.items))
 		return false
 	}
 	return true
@@ -220,7 +215,7 @@ func (c *check) union(alternatives []*Node, value *Node) {
 		return
 	}
 	if len(wanted) > 1 && len(wanted) == len(alternatives) {
-		c.mismatch("must be %.300s", strings.Join(slices.Compact(wanted), " or "))
+		c.mismatch(nil, "must be %.300s", strings.Join(slices.Compact(wanted), " or "))
 		return
 	}
 	c.problems = append(c.problems, closest...)
@@ -310,14 +305,16 @@ func (v *Validator) pattern(text string) *regexp.Regexp {
 	return cached.(*regexp.Regexp)
 }
 
-func abridge(values []*Node) string {
-	const most = 12
+func abridge(values []*Node) string { return listFirst(values, maxChoices, ", ", (*Node).JSON) }
+
+// listFirst describes at most so many items, and counts the others.
+func listFirst[T any](items []T, most int, separator string, describe func(T) string) string {
 	var texts []string
-	for _, value := range values[:min(len(values), most)] {
-		texts = append(texts, value.JSON())
+	for _, item := range items[:min(len(items), most)] {
+		texts = append(texts, describe(item))
 	}
-	if len(values) > most {
-		texts = append(texts, fmt.Sprintf("and %d more", len(values)-most))
+	if len(items) > most {
+		texts = append(texts, fmt.Sprintf("and %d more", len(items)-most))
 	}
-	return strings.Join(texts, ", ")
+	return strings.Join(texts, separator)
 }
