@@ -97,7 +97,7 @@ func New(options Options) (*Hub, error) {
 	}
 	tuneCollector()
 	h.open, h.shut = context.WithCancel(context.Background())
-	h.pool = sandbox.NewPool(sandbox.Options{})
+	h.pool = sandbox.NewPool()
 	h.catalog = catalog.New(catalog.Options{Dial: options.Dial, Reserved: sandbox.Reserved, OnChange: h.stale.Raise, Log: options.Log})
 	h.endpoint = endpoint.New(options.Version, endpoint.Descriptions{}, h.callTool)
 	h.routes = h.newRoutes()

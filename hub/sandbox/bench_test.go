@@ -22,7 +22,7 @@ func (h fixedHost) Call(context.Context, string, string, []byte) ([]byte, *fault
 // BenchmarkRun times scripts through a child. "x-unconfined" is that time over
 // the time of a bare engine in this process, whose calls are JSON.parse.
 func BenchmarkRun(b *testing.B) {
-	pool := newTestPool(b, Options{})
+	pool := newTestPool(b)
 	for _, c := range []struct {
 		name, code string
 		host       fixedHost

@@ -1,12 +1,14 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"speedwave/hub/internal/fault"
@@ -35,7 +37,7 @@ func RunIfChild() {
 // child is the hub's end of a sandbox process.
 type child struct {
 	in        *wire.Reader
-	out       *wire.SharedWriter
+	out       *wire.Writer
 	surface   *Surface // the one that the child holds
 	idleSince time.Time
 
@@ -46,58 +48,42 @@ type child struct {
 	lastWords func() string
 }
 
-// startChild starts a process. It calls reaped once nothing is left of it,
-// also when it fails.
-func startChild(reaped func()) (*child, error) {
+// startChild starts a process that is killed when ctx ends. It counts as unreaped until nothing is left of it.
+func startChild(ctx context.Context, unreaped *sync.WaitGroup) (*child, error) {
+	ctx, kill := context.WithCancel(ctx)
 	stdin, toChild, errIn := os.Pipe()
 	fromChild, stdout, errOut := os.Pipe()
 	defer stdin.Close()
 	defer stdout.Close()
-	closePipes := func() {
+	context.AfterFunc(ctx, func() {
 		toChild.Close()
 		fromChild.Close()
-	}
+	})
 	program, errPath := confine.Executable()
-	if err := errors.Join(errIn, errOut, errPath); err != nil {
-		closePipes()
-		reaped()
-		return nil, err
-	}
 
 	var stderr head
-	cmd := &exec.Cmd{
-		Path: program, Args: []string{childName}, Env: []string{},
-		Stdin: stdin, Stdout: stdout, Stderr: &stderr, SysProcAttr: confine.Attributes(),
-	}
+	cmd := exec.CommandContext(ctx, program)
+	cmd.Args, cmd.Env, cmd.SysProcAttr = []string{childName}, []string{}, confine.Attributes()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	cmd.Err = errors.Join(cmd.Err, errIn, errOut, errPath) // which Start returns
 	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		defer reaped()
+	unreaped.Go(func() {
 		defer close(exited)
 		// Linux kills the child when the thread that started it ends.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			_ = cmd.Wait() // standard error tells more than the status
-		}
-	}()
+		started <- cmd.Start()
+		_ = cmd.Wait() // standard error tells more than the status
+	})
 	if err := <-started; err != nil {
-		closePipes()
+		kill()
 		return nil, err
 	}
-	return &child{
-		in:  wire.NewReader(fromChild),
-		out: wire.NewSharedWriter(toChild),
-		kill: func() {
-			_ = cmd.Process.Kill() // fails only if it has ended already
-			closePipes()
-		},
-		lastWords: func() string {
-			<-exited
-			return string(stderr)
-		},
-	}, nil
+	lastWords := func() string {
+		<-exited
+		return string(stderr)
+	}
+	return &child{in: wire.NewReader(fromChild), out: wire.NewWriter(toChild), kill: kill, lastWords: lastWords}, nil
 }
 
 // head keeps the first bytes written to it.
@@ -111,21 +97,15 @@ func (h *head) Write(p []byte) (int, error) {
 
 // causeOfDeath explains the end of a child from its standard error.
 func causeOfDeath(stderr string) *fault.Error {
-	says := func(phrases ...string) bool {
-		for _, phrase := range phrases {
-			if strings.Contains(stderr, phrase) {
-				return true
-			}
-		}
-		return false
-	}
+	says := func(phrase string) bool { return strings.Contains(stderr, phrase) }
 	switch {
-	case says("stack overflow", "stack exceeds"):
+	case says("stack overflow"), says("stack exceeds"):
 		return fault.New(fault.LimitExceeded, "The script or its data is nested too deeply. Look for endless recursion or a value that contains itself.")
-	case says("out of memory", "cannot allocate memory", "pthread_create failed"):
+	case says("out of memory"), says("cannot allocate memory"), says("pthread_create failed"):
 		return engine.OutOfMemory()
 	case stderr == "":
-		return fault.New(fault.Busy, "The script's process was killed, most likely because all running scripts together had too little memory. Try again shortly, or keep less data at once.")
+		return fault.New(fault.Busy, "The script's process was killed, most likely because all running scripts "+
+			"together had too little memory. Try again shortly, or keep less data at once.")
 	}
 	firstLine, _, _ := strings.Cut(stderr, "\n")
 	return fault.New(fault.ScriptError, "The script's process ended unexpectedly: %s", firstLine)

@@ -24,8 +24,7 @@ func idleChild(t *testing.T, pool *Pool) (pid int, folder string) {
 				pids = append(pids, filepath.Base(filepath.Dir(path)))
 			}
 		}
-		_, idle := pool.counts()
-		return idle == 1 && len(pids) == 1
+		return len(pool.idleChildren()) == 1 && len(pids) == 1
 	})
 	pid, _ = strconv.Atoi(pids[0])
 	return pid, "/proc/" + pids[0]
@@ -37,7 +36,7 @@ func TestChildIsConfined(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer syscall.Close(inherited)
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	idleChild(t, pool)
 	mustReturn(t, pool, nil, "1", "1")
 	_, folder := idleChild(t, pool)
@@ -59,7 +58,7 @@ func TestChildIsConfined(t *testing.T) {
 }
 
 func TestChildKilledWhileIdleCostsNoScript(t *testing.T) {
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	pid, folder := idleChild(t, pool)
 	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
@@ -69,7 +68,7 @@ func TestChildKilledWhileIdleCostsNoScript(t *testing.T) {
 }
 
 func TestChildKilledAtWorkIsNotRetried(t *testing.T) {
-	pool, host := newTestPool(t, Options{}), &testHost{started: make(chan struct{})}
+	pool, host := newTestPool(t), &testHost{started: make(chan struct{})}
 	pid, _ := idleChild(t, pool)
 	go func() {
 		<-host.started

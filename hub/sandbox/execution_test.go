@@ -23,7 +23,7 @@ func frames(list ...wire.Frame) []byte {
 // replay plays a child that says stream, whatever it is sent.
 func replay(t *testing.T, stream []byte, host *testHost) (*execution, *fault.Error) {
 	e := &execution{host: host, child: &child{
-		in: wire.NewReader(bytes.NewReader(stream)), out: wire.NewSharedWriter(io.Discard),
+		in: wire.NewReader(bytes.NewReader(stream)), out: wire.NewWriter(io.Discard),
 		kill: func() {}, lastWords: func() string { return "" },
 	}}
 	return e, e.perform(t.Context(), Script{})
@@ -80,7 +80,7 @@ func FuzzPipe(f *testing.F) {
 
 func TestPanicIsReportedButNotToTheScript(t *testing.T) {
 	var cause any
-	output, failure := newTestPool(t, Options{}).Run(t.Context(), Script{
+	output, failure := newTestPool(t).Run(t.Context(), Script{
 		Code: "fx.crash().catch((e) => e.message)", Surface: testSurface, Host: &testHost{}, Panicked: func(c any) { cause = c },
 	})
 	if failure != nil || cause != "a bug in the host" || strings.Contains(output.Text, "a bug") {

@@ -100,8 +100,8 @@ func rows(n int) []byte {
 	return all
 }
 
-func newTestPool(tb testing.TB, opts Options) *Pool {
-	pool := NewPool(opts)
+func newTestPool(tb testing.TB) *Pool {
+	pool := NewPool()
 	tb.Cleanup(pool.Close)
 	return pool
 }

@@ -12,7 +12,7 @@ import (
 // The race detector needs more memory than the cap, so it runs without one.
 func TestMemoryCap(t *testing.T) {
 	t.Parallel()
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	for _, code := range []string{
 		"'x'.repeat(2 ** 33).length",
 		"new ArrayBuffer(2 ** 31).byteLength",

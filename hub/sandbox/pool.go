@@ -10,57 +10,41 @@ import (
 	"speedwave/hub/sandbox/internal/wire"
 )
 
-// Options configure a Pool. The zero value works.
-type Options struct {
-	// MaxScripts is how many scripts run at once. The default is 64.
-	MaxScripts int
-	// QueueWait is how long a further script waits for a place before it is
-	// refused as BUSY. The default is two seconds.
-	QueueWait time.Duration
-}
-
-// idleLife is how long an unused child is kept, unless it is the last one.
-const idleLife = 3 * time.Second
+const (
+	// maxScripts run at once. A further one waits for a place, and after queueWait it is refused as BUSY.
+	maxScripts = 64
+	queueWait  = 2 * time.Second
+	// idleLife is how long an unused child is kept, unless it is the last one.
+	idleLife = 3 * time.Second
+)
 
 // Pool runs scripts in child processes. It is safe for concurrent use.
 type Pool struct {
-	queueWait time.Duration
-	places    chan struct{}
-	busy      sync.WaitGroup // children not yet reaped, and background work
+	places chan struct{}
+	life   context.Context // ends when the pool is closed, which kills every child
+	end    context.CancelFunc
+	busy   sync.WaitGroup // children not yet reaped, and background work
 
 	mu       sync.Mutex
-	children map[*child]struct{} // nil once closed
-	idle     []*child            // the most recently used is last
-	trimming bool                // a call of trim is due
+	idle     []*child // the most recently used is last
+	trimming bool     // a call of trim is due
 }
 
 // NewPool returns a pool, and starts its first child in the background. The
 // program must call RunIfChild before anything else.
-func NewPool(opts Options) *Pool {
-	if opts.MaxScripts <= 0 {
-		opts.MaxScripts = 64
-	}
-	if opts.QueueWait <= 0 {
-		opts.QueueWait = 2 * time.Second
-	}
-	p := &Pool{
-		queueWait: opts.QueueWait,
-		places:    make(chan struct{}, opts.MaxScripts),
-		children:  map[*child]struct{}{},
-	}
+func NewPool() *Pool {
+	p := &Pool{places: make(chan struct{}, maxScripts)}
+	p.life, p.end = context.WithCancel(context.Background())
 	p.warm()
 	return p
 }
 
 // Close kills all children, which fails the scripts that are running.
 func (p *Pool) Close() {
-	p.mu.Lock()
-	children := p.children
-	p.children, p.idle = nil, nil
+	p.mu.Lock() // so that nothing is added to busy from here on
+	p.end()
+	p.idle = nil
 	p.mu.Unlock()
-	for c := range children {
-		c.kill()
-	}
 	p.busy.Wait()
 }
 
@@ -88,7 +72,7 @@ func (p *Pool) Run(ctx context.Context, script Script) (Output, *fault.Error) {
 			p.put(c)
 			return run.output, err
 		}
-		p.discard(c)
+		c.kill()
 		if reused && !run.delivered && ctx.Err() == nil {
 			continue // the child died while idle, and never saw the script
 		}
@@ -108,47 +92,32 @@ func (p *Pool) admit(ctx context.Context) *fault.Error {
 	case p.places <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-	case <-time.After(p.queueWait):
+	case <-time.After(queueWait):
 	}
 	return fault.New(fault.Busy, "%d scripts are running already, and this one did not start. Try again shortly.", cap(p.places))
 }
 
 // take returns the idle child that was used last, or a new one.
-func (p *Pool) take() (c *child, reused bool, err *fault.Error) {
+func (p *Pool) take() (c *child, reused bool, _ *fault.Error) {
 	p.mu.Lock()
 	if n := len(p.idle); n > 0 {
+		defer p.mu.Unlock()
 		c = p.idle[n-1]
 		p.idle = slices.Delete(p.idle, n-1, n)
-	}
-	p.mu.Unlock()
-	if c != nil {
 		return c, true, nil
 	}
-	c, err = p.spawn()
-	return c, false, err
-}
-
-func (p *Pool) spawn() (*child, *fault.Error) {
-	p.mu.Lock()
-	if p.children == nil {
+	if p.closed() {
 		p.mu.Unlock()
-		return nil, errClosed()
+		return nil, false, errClosed()
 	}
 	p.busy.Add(1)
+	defer p.busy.Done()
 	p.mu.Unlock()
-
-	c, err := startChild(p.busy.Done)
+	c, err := startChild(p.life, &p.busy)
 	if err != nil {
-		return nil, fault.New(fault.Busy, "No sandbox process could be started (%v). Try again shortly.", err)
+		return nil, false, fault.New(fault.Busy, "No sandbox process could be started (%v). Try again shortly.", err)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.children == nil {
-		c.kill()
-		return nil, errClosed()
-	}
-	p.children[c] = struct{}{}
-	return c, nil
+	return c, false, nil
 }
 
 // warm starts a child in the background if none is idle, so that the next
@@ -156,12 +125,12 @@ func (p *Pool) spawn() (*child, *fault.Error) {
 func (p *Pool) warm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.children == nil || len(p.idle) > 0 {
+	if p.closed() || len(p.idle) > 0 {
 		return
 	}
 	p.busy.Go(func() {
 		// On failure the next script tries again, and reports the cause.
-		if c, err := p.spawn(); err == nil {
+		if c, err := startChild(p.life, &p.busy); err == nil {
 			p.put(c)
 		}
 	})
@@ -170,7 +139,7 @@ func (p *Pool) warm() {
 func (p *Pool) put(c *child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.children == nil {
+	if p.closed() {
 		return
 	}
 	c.idleSince = time.Now()
@@ -187,7 +156,6 @@ func (p *Pool) trim() {
 	defer p.mu.Unlock()
 	for len(p.idle) > 1 && time.Since(p.idle[0].idleSince) >= idleLife {
 		p.idle[0].kill()
-		delete(p.children, p.idle[0])
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
 	if p.trimming = len(p.idle) > 1; p.trimming {
@@ -195,18 +163,7 @@ func (p *Pool) trim() {
 	}
 }
 
-func (p *Pool) discard(c *child) {
-	c.kill()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.children, c)
-}
-
-func (p *Pool) closed() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.children == nil
-}
+func (p *Pool) closed() bool { return p.life.Err() != nil }
 
 func errClosed() *fault.Error {
 	return fault.New(fault.Busy, "The hub is shutting down. Try again when it is back.")

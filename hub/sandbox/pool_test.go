@@ -43,15 +43,15 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func (p *Pool) counts() (children, idle int) {
+func (p *Pool) idleChildren() []*child {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.children), len(p.idle)
+	return slices.Clone(p.idle)
 }
 
 func TestLimits(t *testing.T) {
 	t.Parallel()
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	for _, c := range []struct{ name, code, says string }{
 		{"script size", "//" + strings.Repeat("x", wire.MaxScriptBytes), "bytes"},
 		{"calls, even if caught", "for (;;) try { fx.echo() } catch {} finally { continue }", "calls"},
@@ -82,7 +82,7 @@ func TestLimits(t *testing.T) {
 
 func TestLargeWorkFits(t *testing.T) {
 	t.Parallel()
-	pool, host := newTestPool(t, Options{}), &testHost{}
+	pool, host := newTestPool(t), &testHost{}
 	mustReturn(t, pool, host, "(await fx.rows({n: 140000})).length", "140000") // 35 MB
 	mustReturn(t, pool, host, "'x'.repeat(33 << 20)", strings.Repeat("x", 33<<20))
 	mustReturn(t, pool, host, fmt.Sprintf("(await batch(Array.from({length: %d}, () => fx.slow({ms: 1})))).results.length", wire.MaxCalls), fmt.Sprint(wire.MaxCalls))
@@ -97,7 +97,7 @@ func TestLargeWorkFits(t *testing.T) {
 
 func TestRunawayIsStoppedAndKeepsItsConsole(t *testing.T) {
 	t.Parallel()
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	for _, runaway := range []string{"while (true) {}", "for (;;) await null", `/^(a+)+\1$/.test("a".repeat(60) + "!")`, "await sleep(1e9)"} {
 		host := &testHost{started: make(chan struct{}, 1)}
 		stop := background(t, pool, host, "console.log('before'); await fx.slow(); "+runaway)
@@ -112,7 +112,7 @@ func TestRunawayIsStoppedAndKeepsItsConsole(t *testing.T) {
 
 func TestNoCallOutlivesItsScript(t *testing.T) {
 	t.Parallel()
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	const slowThenWrite = "fx.slow({ms: 1e9}).finally(() => fx.record({}));"
 
 	host := &testHost{started: make(chan struct{}, 1)}
@@ -132,7 +132,7 @@ func TestNoCallOutlivesItsScript(t *testing.T) {
 func TestCallsRunInParallel(t *testing.T) {
 	t.Parallel()
 	host := &testHost{started: make(chan struct{}, wire.MaxInFlight+1)}
-	stop := background(t, newTestPool(t, Options{}), host, "for (let i = 0; i < 200; i++) fx.slow({ms: 1e9})")
+	stop := background(t, newTestPool(t), host, "for (let i = 0; i < 200; i++) fx.slow({ms: 1e9})")
 	eventually(t, "as many calls as allowed are in flight", func() bool { return len(host.started) == wire.MaxInFlight })
 	if _, failure := stop(); failure == nil || failure.Code != fault.Timeout || host.peak != wire.MaxInFlight {
 		t.Errorf("got %v after a peak of %d calls", failure, host.peak)
@@ -142,7 +142,8 @@ func TestCallsRunInParallel(t *testing.T) {
 func TestBusyAndShrinking(t *testing.T) {
 	t.Parallel()
 	const places = 4
-	pool := newTestPool(t, Options{MaxScripts: places, QueueWait: time.Millisecond})
+	pool := newTestPool(t)
+	pool.places = make(chan struct{}, places)
 	host := &testHost{started: make(chan struct{})}
 	var waiting sync.WaitGroup
 	for range places {
@@ -160,12 +161,16 @@ func TestBusyAndShrinking(t *testing.T) {
 		<-host.started
 	}
 	waiting.Wait()
-	eventually(t, "one child remains", func() bool { children, _ := pool.counts(); return children == 1 })
+	burst := pool.idleChildren()
+	eventually(t, "one child remains", func() bool { return len(pool.idleChildren()) == 1 })
+	for _, c := range burst[:len(burst)-1] {
+		c.lastWords() // returns once the process has ended
+	}
 	mustReturn(t, pool, host, "1", "1")
 }
 
 func TestSurfaceChanges(t *testing.T) {
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	other := NewSurface([]Object{{Name: "other"}}, "")
 	for _, c := range []struct {
 		surface *Surface
@@ -180,7 +185,7 @@ func TestSurfaceChanges(t *testing.T) {
 
 func TestClose(t *testing.T) {
 	t.Parallel()
-	pool, host := NewPool(Options{}), &testHost{started: make(chan struct{}, 1)}
+	pool, host := NewPool(), &testHost{started: make(chan struct{}, 1)}
 	ended := make(chan *fault.Error)
 	go func() {
 		_, failure := run(t, pool, host, "await fx.slow(); for (;;);")
@@ -207,7 +212,7 @@ func TestTimeoutAfterReturnIsExplained(t *testing.T) {
 	}()
 	// The slow call starts only after the script has returned.
 	code := "fx.echo().then(() => fx.slow({ms: 1e6})); return 1"
-	output, failure := newTestPool(t, Options{}).Run(ctx, Script{Code: code, Surface: testSurface, Host: host})
+	output, failure := newTestPool(t).Run(ctx, Script{Code: code, Surface: testSurface, Host: host})
 	if failure == nil || failure.Code != fault.Timeout || len(output.Notices) != 1 || output.Notices[0] != noticeOfLateCalls {
 		t.Errorf("got %v with the notices %q", failure, output.Notices)
 	}

@@ -26,7 +26,7 @@ func splitCase(file txtar.File) (code, outcome string) {
 // TestScripts runs every script of testdata in one child, so it also shows that
 // none leaves anything behind.
 func TestScripts(t *testing.T) {
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	paths, _ := filepath.Glob("testdata/*.txtar")
 	if len(paths) == 0 {
 		t.Fatal("no scripts in testdata")
@@ -103,7 +103,7 @@ func TestDescription(t *testing.T) {
 	}
 	lines := strings.Split(Description, "\n")
 	example := strings.NewReplacer("service", "fx", `project: "x"`, "limit: 2").Replace(strings.Join(lines[1:4], "\n"))
-	if got, want := outcomeOf(t, newTestPool(t, Options{}), example), outcomeMark+`json: ["Item 1","Item 2"]`+"\n"; got != want {
+	if got, want := outcomeOf(t, newTestPool(t), example), outcomeMark+`json: ["Item 1","Item 2"]`+"\n"; got != want {
 		t.Errorf("its example gives %s", got)
 	}
 }
@@ -121,7 +121,7 @@ func TestReserved(t *testing.T) {
 
 func TestObjectMayTakeAModuleName(t *testing.T) {
 	surface := NewSurface([]Object{{Name: "fs", Methods: []string{"read"}}}, "")
-	output, failure := newTestPool(t, Options{}).Run(t.Context(), Script{Code: "Object.keys(fs)", Surface: surface})
+	output, failure := newTestPool(t).Run(t.Context(), Script{Code: "Object.keys(fs)", Surface: surface})
 	if failure != nil || output.Text != `["read"]` {
 		t.Errorf("got %q, %v", output.Text, failure)
 	}

@@ -4,7 +4,7 @@ import "testing"
 
 // The wanted values are those of Node.js in the same zone.
 func TestScriptsRunInTheGivenZone(t *testing.T) {
-	pool := newTestPool(t, Options{})
+	pool := newTestPool(t)
 	for _, c := range []struct{ zone, code, want string }{
 		{"Europe/Warsaw", `[new Date(2027, 2, 27, 9), new Date("2027-03-29T09:00")]`, `["2027-03-27T08:00:00.000Z","2027-03-29T07:00:00.000Z"]`},
 		{"Europe/Warsaw", `const d = new Date("2027-03-28T22:30Z"); [d.getDay(), d.getTimezoneOffset(), d.toLocaleString("en-GB")]`, `[1,-120,"29/03/2027, 00:30:00"]`},

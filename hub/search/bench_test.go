@@ -120,7 +120,7 @@ func TestMain(m *testing.M) {
 // BenchmarkSearch reports "x-script": the time of a search over that of an
 // empty script in the sandbox, without the HTTP that both would share.
 func BenchmarkSearch(b *testing.B) {
-	pool := sandbox.NewPool(sandbox.Options{})
+	pool := sandbox.NewPool()
 	defer pool.Close()
 	empty := sandbox.Script{Code: "return 1", Surface: sandbox.NewSurface(nil, "")}
 	emptyScript := func(b *testing.B, rounds int) float64 {

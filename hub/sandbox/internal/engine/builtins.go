@@ -3,48 +3,40 @@ package engine
 import (
 	"math/big"
 	"strings"
-	"sync"
 
 	"github.com/dop251/goja"
 
 	"speedwave/hub/internal/fault"
 )
 
-// functionKind is a sort of function whose constructor compiles text.
-type functionKind struct {
-	constructor string
-	sample      func() *goja.Program
-}
-
-func newFunctionKind(constructor, sample string) functionKind {
-	return functionKind{constructor, sync.OnceValue(func() *goja.Program { return goja.MustCompile("", sample, true) })}
-}
-
-var (
-	plainFunctions = newFunctionKind("Function", "() => {}")
-	asyncFunctions = newFunctionKind("AsyncFunction", "async () => {}")
-	// generators are costly to set up, and only a script's own text can make one.
-	generators = newFunctionKind("GeneratorFunction", "(function* () {})")
-)
-
-// disarm replaces the constructor of a kind of function with one that throws. Scripts have no other way to reach it.
-func (w *world) disarm(kind functionKind) {
+// disarm replaces the constructor of a kind of function, which compiles text, with one that throws. Scripts have no
+// other way to reach it. sample is the source of a function of that kind.
+func (w *world) disarm(constructor, sample string) {
 	refuse := w.vm.ToValue(func(goja.ConstructorCall) *goja.Object {
 		panic(w.newErrorOf("EvalError", fault.New(fault.BlockedAPI, "Code cannot be compiled from text. Write the function out.")))
 	}).(*goja.Object)
-	check(refuse.DefineDataProperty("name", w.vm.ToValue(kind.constructor), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
-	prototype := must(w.vm.RunProgram(kind.sample())).(*goja.Object).Prototype()
-	check(prototype.DefineDataProperty("constructor", refuse, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	check(refuse.DefineDataProperty("name", w.vm.ToValue(constructor), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	define(w.runOurs(constructor, sample).(*goja.Object).Prototype(), "constructor", refuse)
 }
 
 // amendLiterals replaces the methods that ignore their locale, on the values
 // that a script can make without naming a global.
 func (w *world) amendLiterals() {
-	prototypeOf := func(sample any) *goja.Object { return w.vm.ToValue(sample).ToObject(w.vm).Prototype() }
-	w.delegate(prototypeOf(0), "toLocaleString", "numbers")
-	w.delegate(prototypeOf(new(big.Int)), "toLocaleString", "numbers")
-	w.delegate(prototypeOf(w.vm.NewArray()), "toLocaleString", "intl")
-	w.replace(prototypeOf(""), "localeCompare", w.localeCompare)
+	w.delegate(w.prototypeOf("Number"), "toLocaleString", "numbers")
+	w.delegate(w.prototypeOf("BigInt"), "toLocaleString", "numbers")
+	w.delegate(w.prototypeOf("Array"), "toLocaleString", "intl")
+	w.replace(w.prototypeOf("String"), "localeCompare", w.localeCompare)
+}
+
+// samples lead to the prototypes that every script needs, and spare it the making of their constructors.
+var samples = map[string]any{"Number": 0, "BigInt": new(big.Int), "String": "", "Array": []any{}}
+
+// prototypeOf returns the prototype of a standard class.
+func (w *world) prototypeOf(class string) *goja.Object {
+	if sample := samples[class]; sample != nil {
+		return w.vm.ToValue(sample).ToObject(w.vm).Prototype()
+	}
+	return w.builtins.Get(class).(*goja.Object).Get("prototype").(*goja.Object)
 }
 
 // standard returns a standard global, amended where the engine falls short.
@@ -59,12 +51,11 @@ func (w *world) standard(name string) goja.Value {
 		// Classes written for Node.js call this, and the stack is there already.
 		w.replace(global, "captureStackTrace", func(goja.FunctionCall) goja.Value { return goja.Undefined() })
 	case "JSON":
-		stringify := global.Get("stringify")
 		w.replace(global, "parse", w.parseJSON)
-		w.replace(global, "stringify", func(call goja.FunctionCall) goja.Value { return w.stringifyJSON(stringify, call) })
+		w.amend(global, "stringify", w.stringifyJSON)
 	default:
-		if strings.HasSuffix(name, "Array") {
-			w.guardPredicates(func() *goja.Object { return global.Get("prototype").(*goja.Object) })
+		if strings.HasSuffix(name, "Array") { // a typed one
+			w.guardPredicates(name)
 		}
 	}
 	return value
@@ -78,7 +69,30 @@ func (w *world) delegate(holder *goja.Object, method, library string) {
 }
 
 func (w *world) replace(holder *goja.Object, method string, f func(goja.FunctionCall) goja.Value) {
-	check(holder.DefineDataProperty(method, w.function(method, f), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	define(holder, method, w.function(method, f))
+}
+
+// define sets a property that is not enumerable, as a method is.
+func define(holder *goja.Object, name string, value goja.Value) {
+	check(holder.DefineDataProperty(name, value, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+}
+
+// An amendment takes the place of a standard method, which it may call.
+type amendment func(method string, call goja.FunctionCall, standard goja.Value) goja.Value
+
+func (w *world) amend(holder *goja.Object, method string, f amendment) {
+	if standard := holder.Get(method); standard != nil {
+		w.replace(holder, method, func(call goja.FunctionCall) goja.Value { return f(method, call, standard) })
+	}
+}
+
+// amendNamed amends those methods of a class that the script names, so that other scripts start no slower.
+func (w *world) amendNamed(class, methods string, f amendment) {
+	for method := range strings.FieldsSeq(methods) {
+		if w.script.Names(method) {
+			w.amend(w.prototypeOf(class), method, f)
+		}
+	}
 }
 
 // parseJSON is JSON.parse, with long integers kept whole as they are in results.
@@ -94,7 +108,7 @@ func (w *world) parseJSON(call goja.FunctionCall) goja.Value {
 
 // stringifyJSON is JSON.stringify, which writes a BigInt as digits where the
 // standard one would throw.
-func (w *world) stringifyJSON(standard goja.Value, call goja.FunctionCall) (text goja.Value) {
+func (w *world) stringifyJSON(_ string, call goja.FunctionCall, standard goja.Value) (text goja.Value) {
 	thrown := w.vm.Try(func() { text = w.call(standard, call.Arguments...) })
 	if thrown == nil {
 		return text

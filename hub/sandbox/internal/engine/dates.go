@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"regexp"
-	"sync"
 	"time"
+
+	"speedwave/hub/text"
 
 	"github.com/dop251/goja"
 )
@@ -11,7 +11,7 @@ import (
 // amendDate returns the global Date. The engine leaves it to Go which moment is meant by a local time that the clocks
 // skip or repeat, and Go may answer a missing midnight with the day before. So whatever takes one is corrected.
 func (w *world) amendDate(standard *goja.Object) goja.Value {
-	prototype := standard.Get("prototype").(*goja.Object)
+	prototype := w.prototypeOf("Date")
 	for _, method := range [...]string{"toLocaleString", "toLocaleDateString", "toLocaleTimeString"} {
 		w.delegate(prototype, method, "dates")
 	}
@@ -57,14 +57,12 @@ func (w *world) amendDate(standard *goja.Object) goja.Value {
 	check(standard.DefineDataPropertySymbol(goja.SymHasInstance, w.vm.ToValue(func(call goja.FunctionCall) goja.Value {
 		return w.callOn(call.This.ToObject(w.vm).Get("prototype"), w.objectProto.Get("isPrototypeOf"), call.Argument(0))
 	}), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
-	check(prototype.DefineDataProperty("constructor", date, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	define(prototype, "constructor", date)
 	return date
 }
 
 // namesZone matches a date that is not local: one with a zone or an offset, or an ISO date alone.
-var namesZone = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\d\s*z\b|\b(gmt|utc?|[ecmp][sd]t)\b|:[\d.]+\s*[+-]\d|^\d{4}(-\d\d){0,2}$`)
-})
+var namesZone = text.Pattern(`(?i)\d\s*z\b|\b(gmt|utc?|[ecmp][sd]t)\b|:[\d.]+\s*[+-]\d|^\d{4}(-\d\d){0,2}$`)
 
 const day = 24 * 60 * 60 * 1000
 

@@ -136,67 +136,61 @@ func (e *encoder) object(object *goja.Object) {
 		panic(fault.New(fault.LimitExceeded, "A value is nested more than %d levels deep. Flatten it.", wire.MaxNesting))
 	}
 	e.open = append(e.open, object)
-	if substitute, done := e.special(object); substitute != nil {
-		e.encode(substitute)
-	} else if !done {
-		e.properties(object)
-	}
+	e.content(object)
 	e.open = e.open[:len(e.open)-1]
 }
 
-// special writes an object that is more than its properties, or returns the
-// value to write in its place.
-func (e *encoder) special(object *goja.Object) (substitute goja.Value, done bool) {
-	w := e.world
+// content writes an object, which may be more than its properties.
+func (e *encoder) content(object *goja.Object) {
+	w, class := e.world, object.ClassName()
 	if k := w.workers[object]; k != nil {
-		return w.vm.ToValue(fmt.Sprintf("[service %s: %s]", k.object.Name, strings.Join(k.object.Methods, ", "))), false
+		e.text(fmt.Sprintf("[service %s: %s]", k.object.Name, strings.Join(k.object.Methods, ", ")))
+		return
 	}
 	if isPromise(object) {
-		return e.promise(object.Export().(*goja.Promise))
+		e.promise(object.Export().(*goja.Promise))
+		return
 	}
-	class := object.ClassName()
 	if class == "Date" && e.purpose == forArguments && goja.IsNaN(object.ToNumber()) {
 		e.unfit("an invalid Date", "")
 	}
-	if toJSON := object.Get("toJSON"); isCallable(toJSON) {
-		if substitute = w.callOn(object, toJSON, w.vm.ToValue(e.key)); substitute != goja.Value(object) {
-			return substitute, false
-		}
+	toJSON := object.Get("toJSON")
+	if isCallable(toJSON) && e.instead(object, w.callOn(object, toJSON, w.vm.ToValue(e.key))) {
+		return
 	}
-	switch prototype := object.Prototype(); {
+	prototype := object.Prototype()
+	switch isPlain := prototype == w.objectProto || prototype == nil; {
 	case class == "Array":
 		e.array(object)
-		return nil, true
-	case prototype == w.objectProto || prototype == nil:
-		if object.GetSymbol(goja.SymAsyncIterator) == nil {
-			return nil, false
-		}
-	case isCallable(object):
+	case !isPlain && isCallable(object):
 		e.unfit("a function that was not called", "[Function]")
-		return nil, true
-	}
-	if object.GetSymbol(goja.SymAsyncIterator) != nil {
+	case object.GetSymbol(goja.SymAsyncIterator) != nil:
 		e.unfit("an async iterable that was not read with collectPages or for await", "[AsyncIterable]")
-		return nil, true
+	case isPlain || !e.instead(object, w.call(w.library("data").Get("plain"), object)):
+		e.properties(object)
 	}
-	if substitute = w.call(w.library("data").Get("plain"), object); substitute == goja.Value(object) {
-		return nil, false
-	}
-	return substitute, false
 }
 
-// promise returns the value to write for a settled promise in a result. Any other promise cannot be written.
-func (e *encoder) promise(promise *goja.Promise) (substitute goja.Value, done bool) {
-	if e.purpose != forResult || promise.State() == goja.PromiseStatePending {
+// instead writes a substitute for an object, and reports whether it is another value than the object.
+func (e *encoder) instead(object, substitute goja.Value) bool {
+	if substitute != object {
+		e.encode(substitute)
+	}
+	return substitute != object
+}
+
+// promise writes the value of a settled promise in a result. Any other promise cannot be written.
+func (e *encoder) promise(promise *goja.Promise) {
+	switch {
+	case e.purpose != forResult || promise.State() == goja.PromiseStatePending:
 		e.unfit("a promise that was not awaited", "[Promise: await it first]")
-		return nil, true
-	}
-	if promise.State() == goja.PromiseStateRejected {
+	case promise.State() == goja.PromiseStateRejected:
 		panic(promise.Result())
+	default:
+		e.promised = true
+		delete(e.world.promises.masks, promise)
+		e.encode(promise.Result())
 	}
-	e.promised = true
-	delete(e.world.promises.masks, promise)
-	return promise.Result(), false
 }
 
 func (e *encoder) array(array *goja.Object) {

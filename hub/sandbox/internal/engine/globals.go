@@ -54,17 +54,23 @@ var provisions = [...]provision{
 	{name: "Intl", library: "intl"},
 }
 
-func provisionOf(name string) *provision {
-	for i := range provisions {
-		if provisions[i].name == name {
-			return &provisions[i]
-		}
+// provisionOf returns the zero value for a name that is none.
+func provisionOf(name string) provision {
+	if i := slices.IndexFunc(provisions[:], func(p provision) bool { return p.name == name }); i >= 0 {
+		return provisions[i]
 	}
-	return nil
+	return provision{}
+}
+
+func provisionNames() (names []string) {
+	for _, p := range provisions {
+		names = append(names, p.name)
+	}
+	return names
 }
 
 func isGlobal(name string) bool {
-	return name == "globalThis" || isStandard(name) || provisionOf(name) != nil
+	return name == "globalThis" || isStandard(name) || provisionOf(name).name != ""
 }
 
 // Reserved reports whether scripts could not refer to an object of that name.
@@ -88,22 +94,18 @@ func (g *globals) Get(name string) goja.Value {
 
 func (g *globals) create(name string) goja.Value {
 	w := g.world
-	if isStandard(name) {
+	switch p := provisionOf(name); {
+	case isStandard(name):
 		return w.standard(name)
-	}
-	if name == "globalThis" {
+	case name == "globalThis":
 		return w.vm.GlobalObject()
-	}
-	if p := provisionOf(name); p != nil {
-		if p.native == nil {
-			return w.library(p.library).Get(name)
-		}
+	case p.library != "":
+		return w.library(p.library).Get(name)
+	case p.native != nil:
 		return w.function(name, func(call goja.FunctionCall) goja.Value { return p.native(w, call) })
-	}
-	if o := w.surface.objects[name]; o != nil {
-		return w.newWorker(o)
-	}
-	if w.script.NeedsGlobal(name) && w.objectProto.Get(name) == nil {
+	case w.surface.has(name):
+		return w.newWorker(w.surface.object(name))
+	case w.script.NeedsGlobal(name) && w.objectProto.Get(name) == nil:
 		if failure := w.undefinedName(name); failure != nil {
 			panic(w.newErrorOf("ReferenceError", failure))
 		}
@@ -120,15 +122,11 @@ func (w *world) undefinedName(name string) *fault.Error {
 		return failure
 	}
 	if w.script.AwaitsMethodOf(name) {
-		services := cmp.Or(strings.Join(w.surface.names, ", "), "none yet")
+		services := cmp.Or(strings.Join(w.surface.names(), ", "), "none yet")
 		return fault.New(fault.UnknownMethod, "%s is not defined. Find functions with search_tools. The services are: %s.", name, services)
 	}
-	var names []string
-	for _, p := range provisions {
-		names = append(names, p.name)
-	}
 	return fault.New(fault.ScriptError, "%s is not defined. Scripts have the services, JavaScript's own built-ins, and %s.",
-		name, strings.Join(names, ", "))
+		name, strings.Join(provisionNames(), ", "))
 }
 
 func (g *globals) Has(name string) bool {
@@ -150,10 +148,7 @@ func (g *globals) Delete(name string) bool { return g.Set(name, nil) }
 
 // Keys leaves out the standard built-ins, which are not enumerable anywhere.
 func (g *globals) Keys() []string {
-	names := slices.AppendSeq(slices.Clone(g.world.surface.names), maps.Keys(g.values))
-	for _, p := range provisions {
-		names = append(names, p.name)
-	}
+	names := slices.Concat(g.world.surface.names(), provisionNames(), slices.Collect(maps.Keys(g.values)))
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
 		return isStandard(name) || name == "globalThis" || !g.Has(name)

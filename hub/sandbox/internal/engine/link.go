@@ -16,16 +16,18 @@ import (
 // raw calls cut an empty script from 120 to 80 µs and its child's CPU time by 30% (8,000 interleaved runs on Linux).
 const briefWait = 50 * time.Millisecond
 
-// link is the child's end of the protocol.
+// link is the child's end of the protocol, over two blocking descriptors.
 type link struct {
 	*wire.Writer
-	in    *wire.Reader
-	pipes *pipes
+	in       *wire.Reader
+	from, to int
+	readable bool
 }
 
 func newLink(in, out *os.File) *link {
-	p := &pipes{in: int(in.Fd()), out: int(out.Fd())}
-	return &link{Writer: wire.NewWriter(p), in: wire.NewReader(p), pipes: p}
+	l := &link{from: int(in.Fd()), to: int(out.Fd())}
+	l.Writer, l.in = wire.NewWriter(l), wire.NewReader(l)
+	return l
 }
 
 // ready flushes the output and waits up to patience for a frame.
@@ -34,7 +36,7 @@ func (l *link) ready(patience time.Duration) bool {
 		return true
 	}
 	_ = l.Flush() // if the hub is gone, the next read says so
-	return l.pipes.wait(patience)
+	return l.wait(patience)
 }
 
 // receive returns the next frame. Output is flushed only before waiting, so
@@ -48,49 +50,43 @@ func (l *link) receive() (wire.Frame, error) {
 	return l.in.Read(nil)
 }
 
-// pipes are two blocking descriptors.
-type pipes struct {
-	in, out  int
-	readable bool
-}
-
 // wait reports whether a read would return, within patience.
-func (p *pipes) wait(patience time.Duration) bool {
-	for start, waited := time.Now(), time.Duration(0); !p.readable; {
+func (l *link) wait(patience time.Duration) bool {
+	for start, waited := time.Now(), time.Duration(0); !l.readable; {
 		var n int
 		var err error
 		if left := patience - waited; waited < briefWait {
-			n, err = pollBriefly(p.in, min(left, briefWait))
+			n, err = pollBriefly(l.from, min(left, briefWait))
 		} else {
-			n, err = poll(p.in, min(left, time.Hour))
+			n, err = poll(l.from, min(left, time.Hour))
 		}
-		p.readable = n != 0 && !errors.Is(err, unix.EINTR)
+		l.readable = n != 0 && !errors.Is(err, unix.EINTR)
 		if waited = time.Since(start); waited >= patience {
 			break
 		}
 	}
-	return p.readable
+	return l.readable
 }
 
 func poll(fd int, patience time.Duration) (int, error) {
 	return unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int((patience+time.Millisecond-1)/time.Millisecond))
 }
 
-func (p *pipes) Read(b []byte) (int, error) {
-	for !p.readable {
-		p.wait(time.Hour)
+func (l *link) Read(b []byte) (int, error) {
+	for !l.readable {
+		l.wait(time.Hour)
 	}
-	p.readable = false
-	n, err := readBriefly(p.in, b)
+	l.readable = false
+	n, err := readBriefly(l.from, b)
 	if n == 0 && err == nil {
 		err = io.EOF
 	}
 	return max(n, 0), err
 }
 
-func (p *pipes) Write(b []byte) (written int, _ error) {
+func (l *link) Write(b []byte) (written int, _ error) {
 	for written < len(b) {
-		n, err := writeBriefly(p.out, b[written:])
+		n, err := writeBriefly(l.to, b[written:])
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return written, err
 		}

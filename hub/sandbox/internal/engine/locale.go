@@ -2,11 +2,11 @@ package engine
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
+
+	"speedwave/hub/text"
 
 	"github.com/dop251/goja"
 	"golang.org/x/text/collate"
@@ -107,7 +107,7 @@ func (c collation) comparison(tag language.Tag) func(a, b string) int {
 	}
 }
 
-var digitRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+`) })
+var digitRun = text.Pattern(`\d+`)
 
 // withCountedDigits puts its length before each number, so that shorter ones sort first.
 func withCountedDigits(text string) string {

@@ -33,10 +33,11 @@ type notice struct {
 	gap    bool // work was lost, as it is with any failure
 }
 
+func newNotices() notices {
+	return notices{open: map[int]notice{}, rejections: map[*goja.Promise]int{}, tools: map[goja.Value]string{}}
+}
+
 func (n *notices) put(entry notice) int {
-	if n.open == nil {
-		n.open, n.rejections = map[int]notice{}, map[*goja.Promise]int{}
-	}
 	n.lastID++
 	n.open[n.lastID] = entry
 	return n.lastID
@@ -51,17 +52,13 @@ func (n *notices) trackRejection(promise *goja.Promise, operation goja.PromiseRe
 		n.withdraw(n.rejections[promise])
 		delete(n.rejections, promise)
 	} else {
-		id := n.put(notice{reason: promise.Result()})
-		n.rejections[promise] = id
+		n.rejections[promise] = n.put(notice{reason: promise.Result()})
 	}
 }
 
 // failedCall notes the source of an error. After the script has returned, no
 // handler can put the failure into the result, so it is always a notice.
 func (n *notices) failedCall(reason goja.Value, tool string, afterReturn bool) {
-	if n.tools == nil {
-		n.tools = map[goja.Value]string{}
-	}
 	n.tools[reason] = tool
 	if afterReturn {
 		n.put(notice{reason: reason})
@@ -72,9 +69,6 @@ func (w *world) sendNotices() {
 	n := &w.notices
 	if w.tokens.searchedBlindly() {
 		n.add(noticeOfBlindSearch)
-	}
-	if len(n.open) == 0 {
-		return
 	}
 	told := map[*goja.Object]bool{}
 	count, laterKind := 0, uint32(0)

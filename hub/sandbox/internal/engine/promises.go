@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/dop251/goja"
 
@@ -19,9 +20,8 @@ type promises struct {
 }
 
 func (w *world) watchPromises() {
-	w.promises.world = w
-	prototype := w.builtins.Get("Promise").(*goja.Object).Get("prototype").(*goja.Object)
-	check(prototype.SetPrototype(w.vm.NewDynamicObject(&w.promises)))
+	w.promises = promises{world: w, masks: map[*goja.Promise]bool{}}
+	check(w.prototypeOf("Promise").SetPrototype(w.vm.NewDynamicObject(&w.promises)))
 }
 
 func (w *world) missingAwait(mistake string) *goja.Object {
@@ -67,46 +67,35 @@ func (w *world) tested(call goja.FunctionCall) goja.Value {
 }
 
 // guardPredicates makes filter, find and the like fail if their callback answers with a promise, which is always true.
-// It replaces only the methods that the script names, so that other scripts start no slower.
-func (w *world) guardPredicates(prototype func() *goja.Object) {
-	for _, method := range [...]string{"filter", "find", "findIndex", "findLast", "findLastIndex", "some", "every", "flatMap"} {
-		if !w.script.Names(method) {
-			continue
-		}
-		holder := prototype()
-		standard := holder.Get(method)
-		if standard == nil {
-			continue
-		}
-		refuse := func(isAsync bool) {
-			if isAsync {
-				panic(w.vm.NewTypeError("%s cannot wait for an async callback. Get the answers first: "+
-					"const answers = await Promise.all(items.map(callback)); items.%[1]s((_, i) => answers[i])", method))
-			}
-		}
-		w.replace(holder, method, func(call goja.FunctionCall) goja.Value {
-			predicate, ok := goja.AssertFunction(call.Argument(0))
-			if !ok {
-				return w.callOn(call.This, standard, call.Arguments...)
-			}
-			refuse(isAsyncFunction(call.Argument(0)))
-			return w.callOn(call.This, standard, w.vm.ToValue(func(item goja.FunctionCall) goja.Value {
-				answer := must(predicate(item.This, item.Arguments...))
-				refuse(method != "flatMap" && isPromise(answer)) // a list of promises is a sound thing to make
-				return answer
-			}), call.Argument(1))
-		})
+func (w *world) guardPredicates(class string) {
+	w.amendNamed(class, "filter find findIndex findLast findLastIndex some every flatMap", w.guardPredicate)
+}
+
+func (w *world) guardPredicate(method string, call goja.FunctionCall, standard goja.Value) goja.Value {
+	predicate, ok := goja.AssertFunction(call.Argument(0))
+	if !ok {
+		return w.callOn(call.This, standard, call.Arguments...)
 	}
+	refuse := func(isAsync bool) {
+		if isAsync {
+			panic(w.vm.NewTypeError("%s cannot wait for an async callback. Get the answers first: "+
+				"const answers = await Promise.all(items.map(callback)); items.%[1]s((_, i) => answers[i])", method))
+		}
+	}
+	refuse(isAsyncFunction(call.Argument(0)))
+	return w.callOn(call.This, standard, w.vm.ToValue(func(item goja.FunctionCall) goja.Value {
+		answer := must(predicate(item.This, item.Arguments...))
+		refuse(method != "flatMap" && isPromise(answer)) // a list of promises is a sound thing to make
+		return answer
+	}), call.Argument(1))
 }
 
 // guardAllPredicates covers arrays and iterators, which a script can have without naming a global.
 func (w *world) guardAllPredicates() {
-	w.guardPredicates(func() *goja.Object { return w.vm.NewArray().Prototype() })
-	for _, maker := range [...]string{"keys", "values", "entries", "matchAll", "iterator", "Iterator"} {
-		if w.script.Names(maker) || w.script.HasGenerators {
-			w.guardPredicates(func() *goja.Object { return w.builtins.Get("Iterator").(*goja.Object).Get("prototype").(*goja.Object) })
-			return
-		}
+	w.guardPredicates("Array")
+	makers := []string{"keys", "values", "entries", "matchAll", "iterator", "Iterator"}
+	if w.script.HasGenerators || slices.ContainsFunc(makers, w.script.Names) {
+		w.guardPredicates("Iterator")
 	}
 }
 
@@ -150,9 +139,6 @@ func (w *world) finished(goja.FunctionCall) goja.Value {
 // expectAwait keeps a promise of mask in masks until the script uses it. Both await and then read a promise's
 // constructor, so a getter there sees that happen.
 func (w *world) expectAwait(object *goja.Object) {
-	if w.promises.masks == nil {
-		w.promises.masks = map[*goja.Promise]bool{}
-	}
 	promise := object.Export().(*goja.Promise)
 	w.promises.masks[promise] = true
 	getter := w.vm.ToValue(func(goja.FunctionCall) goja.Value {

@@ -38,9 +38,6 @@ func (w *world) request(asked request, kind wire.Kind, body []byte) goja.Value {
 	if r.calls++; r.calls > wire.MaxCalls {
 		panic(fault.New(fault.LimitExceeded, "A script may make %d calls. Use filters or larger pages, or split the work between scripts.", wire.MaxCalls))
 	}
-	if r.open == nil {
-		r.open = map[uint32]request{}
-	}
 	promise, resolve, reject := w.vm.NewPromise()
 	r.lastID++
 	asked.size, asked.resolve, asked.reject = len(body), resolve, reject

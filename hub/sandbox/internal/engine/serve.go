@@ -22,15 +22,17 @@ const restAfter = time.Second
 // Serve runs the scripts that arrive on in, until that ends or the child retires.
 func Serve(in, out *os.File) {
 	hub := newLink(in, out)
-	objects := newSurface(nil)
+	var objects surface
 	memory := newHeap()
 	for {
 		next := newWorld(hub)
-		code, err := awaitScript(hub, &objects, &next.meanings)
+		next.surface = objects
+		code, err := next.awaitScript()
 		if err != nil {
 			return
 		}
-		end := next.run(code, objects)
+		objects = next.surface
+		end := next.run(code)
 		if next.broken || memory.grewLarge() {
 			end.ID = wire.Retiring
 		}
@@ -43,29 +45,25 @@ func Serve(in, out *os.File) {
 }
 
 // awaitScript returns the next script. It applies a new surface, and drops late replies to the script before.
-func awaitScript(hub *link, objects **surface, meanings *wire.Meanings) (string, error) {
+func (w *world) awaitScript() (string, error) {
 	for {
-		if !hub.ready(restAfter) {
+		if !w.hub.ready(restAfter) {
 			debug.FreeOSMemory()
 		}
-		frame, err := hub.receive()
+		frame, err := w.hub.receive()
+		switch {
+		case err != nil, frame.Kind == wire.Script:
+			return string(frame.Body), err
+		case frame.Kind == wire.Literals:
+			err = json.Unmarshal(frame.Body, &w.meanings)
+		case frame.Kind == wire.Surface:
+			var setting wire.Setting
+			err = json.Unmarshal(frame.Body, &setting)
+			w.surface = setting.Objects
+			time.Local = timezone.Load(setting.TimeZone) // the engine knows no other zone
+		}
 		if err != nil {
 			return "", err
-		}
-		switch frame.Kind {
-		case wire.Script:
-			return string(frame.Body), nil
-		case wire.Literals:
-			if err := json.Unmarshal(frame.Body, meanings); err != nil {
-				return "", err
-			}
-		case wire.Surface:
-			var setting wire.Setting
-			if err := json.Unmarshal(frame.Body, &setting); err != nil {
-				return "", err
-			}
-			*objects = newSurface(setting.Objects)
-			time.Local = timezone.Load(setting.TimeZone) // the engine knows no other zone
 		}
 	}
 }

@@ -9,38 +9,33 @@ import (
 
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/sandbox/internal/wire"
+	"speedwave/hub/text"
 )
 
 // surface is the services that scripts can call. It outlives scripts, and holds nothing of theirs.
-type surface struct {
-	names   []string
-	objects map[string]*object
-}
+type surface []wire.Object
 
-type object struct {
-	wire.Object
-	callable map[string]bool // built on first use
-}
+type object wire.Object
 
-func newSurface(list []wire.Object) *surface {
-	s := &surface{objects: make(map[string]*object, len(list))}
-	for _, entry := range list {
-		s.names = append(s.names, entry.Name)
-		s.objects[entry.Name] = &object{Object: entry}
+// object returns the service of a name, or nil.
+func (s surface) object(name string) *object {
+	if i := slices.IndexFunc(s, func(o wire.Object) bool { return o.Name == name }); i >= 0 {
+		return (*object)(&s[i])
 	}
-	return s
+	return nil
 }
 
-func (s *surface) has(name string) bool { return s.objects[name] != nil }
+func (s surface) has(name string) bool { return s.object(name) != nil }
+
+func (s surface) names() (names []string) {
+	for _, o := range s {
+		names = append(names, o.Name)
+	}
+	return names
+}
 
 func (o *object) has(method string) bool {
-	if o.callable == nil {
-		o.callable = map[string]bool{}
-		for _, name := range slices.Concat(o.Methods, o.Aliases) {
-			o.callable[name] = true
-		}
-	}
-	return o.callable[method]
+	return slices.Contains(o.Methods, method) || slices.Contains(o.Aliases, method)
 }
 
 func (o *object) unknownMethod(name string) *fault.Error {
@@ -57,10 +52,10 @@ func (o *object) unknownMethod(name string) *fault.Error {
 }
 
 // unknownGlobal explains a name that is within some slips of a service's or a method's, or returns nil.
-func (s *surface) unknownGlobal(name string, slips int) *fault.Error {
+func (s surface) unknownGlobal(name string, slips int) *fault.Error {
 	var guesses []guess
-	for _, service := range s.names {
-		o := s.objects[service]
+	for i := range s {
+		o, service := (*object)(&s[i]), s[i].Name
 		guesses = append(guesses, guess{o, service, []string{service}})
 		for _, method := range o.Methods {
 			// Clients show a server's tools as mcp__server__tool.
@@ -71,9 +66,9 @@ func (s *surface) unknownGlobal(name string, slips int) *fault.Error {
 	if suggest(failure, name, guesses, slips) {
 		return failure
 	}
-	for _, service := range s.names {
-		if strings.HasPrefix(name, service+"_") {
-			return s.objects[service].unknownMethod(name[len(service)+1:])
+	for _, o := range s {
+		if method, ok := strings.CutPrefix(name, o.Name+"_"); ok {
+			return (*object)(&o).unknownMethod(method)
 		}
 	}
 	return nil
@@ -91,11 +86,11 @@ func slipsIn(name string) int { return min(3, (len(name)+1)/3) }
 
 // suggest adds the nearest guess to a failure, and reports whether one was within slips of name.
 func suggest(failure *fault.Error, name string, guesses []guess, slips int) bool {
-	name = fold(fmt.Sprintf("%.200s", name))
+	name = text.Squash(fmt.Sprintf("%.200s", name))
 	var best *guess
 	for i, g := range guesses {
 		for _, spelling := range g.spellings {
-			if distance := levenshtein.ComputeDistance(name, fold(spelling)); distance <= slips {
+			if distance := levenshtein.ComputeDistance(name, text.Squash(spelling)); distance <= slips {
 				best, slips = &guesses[i], distance-1
 			}
 		}
@@ -105,9 +100,4 @@ func suggest(failure *fault.Error, name string, guesses []guess, slips int) bool
 		failure.Message += " Did you mean " + best.path + "?"
 	}
 	return best != nil
-}
-
-// fold drops what differs between camelCase, snake_case and kebab-case.
-func fold(name string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
 }

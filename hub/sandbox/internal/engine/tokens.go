@@ -1,18 +1,17 @@
 package engine
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/dop251/goja"
 
 	"speedwave/hub/pii"
+	"speedwave/hub/text"
 )
 
-const noticeOfBlindSearch = "The script looked in masked text for what only a hidden value has, such as digits or the " +
-	"part of an address before its @. It cannot see into tokens, so its answer may be wrong. Compare whole values, search " +
-	"by an address's domain, or let the service search."
+const noticeOfBlindSearch = "The script looked in masked text for what only a hidden value has, such as digits or " +
+	"the part of an address before its @. It cannot see into tokens, so its answer may be wrong. Compare whole " +
+	"values, search by an address's domain, or let the service search."
 
 // tokens keeps the methods of strings truthful about text that holds tokens.
 type tokens struct {
@@ -43,59 +42,37 @@ func (t *tokens) searchedBlindly() bool {
 // watchTokens amends the methods that the script names. It is called when the script meets its first token.
 func (w *world) watchTokens() {
 	w.tokens = tokens{watched: true, needles: map[string]*needle{}}
-	amend := func(holder func() *goja.Object, method string, f func(goja.FunctionCall, func(goja.FunctionCall) goja.Value) goja.Value) {
-		if w.script.Names(method) {
-			standard := holder().Get(method)
-			w.replace(holder(), method, func(call goja.FunctionCall) goja.Value {
-				return f(call, func(c goja.FunctionCall) goja.Value { return w.callOn(c.This, standard, c.Arguments...) })
-			})
-		}
-	}
-	text := func() *goja.Object { return w.vm.ToValue("").ToObject(w.vm).Prototype() }
-	pattern := func() *goja.Object { return w.builtins.Get("RegExp").(*goja.Object).Get("prototype").(*goja.Object) }
-
-	for _, method := range [...]string{"toLowerCase", "toLocaleLowerCase"} {
-		amend(text, method, w.lowerAroundHeads)
-	}
-	for _, method := range [...]string{"includes", "indexOf", "lastIndexOf", "startsWith", "endsWith", "search", "match", "matchAll"} {
-		amend(text, method, func(call goja.FunctionCall, standard func(goja.FunctionCall) goja.Value) goja.Value {
-			return w.search(method, call.This, call.Argument(0), func(in goja.Value) goja.Value {
-				return standard(goja.FunctionCall{This: in, Arguments: call.Arguments})
-			})
+	w.amendNamed("String", "toLowerCase toLocaleLowerCase", w.lowerAroundHeads)
+	w.amendNamed("String", "slice substring substr replace replaceAll", w.cutValue)
+	w.amendNamed("String", "includes indexOf lastIndexOf startsWith endsWith search match matchAll",
+		func(method string, call goja.FunctionCall, standard goja.Value) goja.Value {
+			run := func(in goja.Value) goja.Value { return w.callOn(in, standard, call.Arguments...) }
+			return w.search(method, call.This, call.Argument(0), run)
 		})
-	}
-	for _, method := range [...]string{"slice", "substring", "substr", "replace", "replaceAll"} {
-		amend(text, method, w.cutValue)
-	}
-	for _, method := range [...]string{"test", "exec"} {
-		amend(pattern, method, func(call goja.FunctionCall, standard func(goja.FunctionCall) goja.Value) goja.Value {
-			return w.search(method, call.Argument(0), call.This, func(in goja.Value) goja.Value {
-				return standard(goja.FunctionCall{This: call.This, Arguments: []goja.Value{in}})
-			})
-		})
-	}
+	w.amendNamed("RegExp", "test exec", func(method string, call goja.FunctionCall, standard goja.Value) goja.Value {
+		run := func(in goja.Value) goja.Value { return w.callOn(call.This, standard, in) }
+		return w.search(method, call.Argument(0), call.This, run)
+	})
 }
 
 // lowerAroundHeads changes only the handle of a token. The token of a value in lower case then equals itself in lower
 // case, and a search for "email" or "token" does not find it.
-func (w *world) lowerAroundHeads(call goja.FunctionCall, standard func(goja.FunctionCall) goja.Value) goja.Value {
+func (w *world) lowerAroundHeads(_ string, call goja.FunctionCall, standard goja.Value) goja.Value {
 	if !goja.IsString(call.This) || !pii.HasToken(call.This.String()) {
-		return standard(call)
+		return w.callOn(call.This, standard, call.Arguments...)
 	}
-	lower := func(part string) string {
-		return standard(goja.FunctionCall{This: w.vm.ToValue(part), Arguments: call.Arguments}).String()
-	}
+	lower := func(part string) string { return w.callOn(w.vm.ToValue(part), standard, call.Arguments...).String() }
 	return w.vm.ToValue(mapAroundHeads(call.This.String(), lower, func(head string) string { return head }))
 }
 
 // cutValue notes that the script takes a part of a value that is one token, as it would the digits of a phone number.
-func (w *world) cutValue(call goja.FunctionCall, standard func(goja.FunctionCall) goja.Value) goja.Value {
-	result := standard(call)
+func (w *world) cutValue(_ string, call goja.FunctionCall, standard goja.Value) goja.Value {
+	result := w.callOn(call.This, standard, call.Arguments...)
 	whole, ok := call.This.(goja.String)
 	if ok && whole.Length() <= longestValue && strings.HasPrefix(whole.String(), "[") && !pii.HasToken(result.String()) {
 		_, domain, isAddress := strings.Cut(whole.String(), "]@")
 		isDomain := isAddress && strings.Contains("@"+domain, result.String()) // which is in clear
-		w.tokens.cut = w.tokens.cut || !isDomain && needlePattern().wholeToken.MatchString(whole.String())
+		w.tokens.cut = w.tokens.cut || !isDomain && wholeToken().MatchString(whole.String())
 	}
 	return result
 }
@@ -110,17 +87,13 @@ func mapAroundHeads(text string, around, within func(string) string) string {
 	return out.String() + around(text[done:])
 }
 
-type needlePatterns struct{ digits, beforeAt, wholeToken *regexp.Regexp }
-
-var needlePattern = sync.OnceValue(func() needlePatterns {
-	return needlePatterns{
-		// Digits with the signs of a phone number or of a regular expression, and no words.
-		digits: regexp.MustCompile(`^(?:[^\pL#]|\\[sb])*(?:\d\d|\\d|0-9)(?:[^\pL]|\\[dsb])*$`),
-		// Text before an "@", or what looks like it, such as anna.nowak or client7.
-		beforeAt:   regexp.MustCompile(`[\w\]+*}]@|^\pL+(?:\\?\.\pL{5,}|\d+)$`),
-		wholeToken: regexp.MustCompile(`^` + pii.TokenPattern(`\w+`) + `(?:@\S+)?$`),
-	}
-})
+var (
+	// seeksDigits matches digits with the signs of a phone number or of a regular expression, and no words.
+	seeksDigits = text.Pattern(`^(?:[^\pL#]|\\[sb])*(?:\d\d|\\d|0-9)(?:[^\pL]|\\[dsb])*$`)
+	// seeksBeforeAt matches text before an "@", or what looks like it, such as anna.nowak or client7.
+	seeksBeforeAt = text.Pattern(`[\w\]+*}]@|^\pL+(?:\\?\.\pL{5,}|\d+)$`)
+	wholeToken    = text.Pattern(`^` + pii.TokenPattern(`\w+`) + `(?:@\S+)?$`)
+)
 
 // longestValue is more than a token with the longest domain.
 const longestValue = 400
@@ -135,7 +108,8 @@ func (w *world) search(method string, haystack, sought goja.Value, run func(in g
 	if !isText || sought == nil || !goja.IsString(sought) || in.Length() <= longestValue && !pii.HasToken(in.String()) {
 		return run(haystack)
 	}
-	n := w.tokens.needle(sought.String())
+	spelled := sought.String()
+	n := w.tokens.needle(spelled)
 	if n.aware {
 		return run(haystack)
 	}
@@ -156,11 +130,11 @@ func (w *world) search(method string, haystack, sought goja.Value, run func(in g
 	case found:
 		n.hit = true
 	case !n.missed && (n.digits || n.beforeAt || in.Length() <= longestValue):
-		forDomain := method == "endsWith" || strings.HasPrefix(sought.String(), "@") || strings.HasSuffix(sought.String(), "$")
-		mayBeLocal := n.beforeAt && (!forDomain || strings.Contains(sought.String(), "@"))
+		forDomain := method == "endsWith" || strings.HasPrefix(spelled, "@") || strings.HasSuffix(spelled, "$")
+		mayBeLocal := n.beforeAt && (!forDomain || strings.Contains(spelled, "@"))
 		for _, head := range pii.Heads(in.String()) {
 			n.missed = n.missed || head.Email && mayBeLocal || !head.Email && n.digits ||
-				head.Start == 1 && (!head.Email || !forDomain) && needlePattern().wholeToken.MatchString(in.String())
+				head.Start == 1 && (!head.Email || !forDomain) && wholeToken().MatchString(in.String())
 		}
 	}
 	return result
@@ -169,7 +143,7 @@ func (w *world) search(method string, haystack, sought goja.Value, run func(in g
 func (t *tokens) needle(text string) *needle {
 	if t.needles[text] == nil {
 		t.needles[text] = &needle{
-			digits: needlePattern().digits.MatchString(text), beforeAt: needlePattern().beforeAt.MatchString(text),
+			digits: seeksDigits().MatchString(text), beforeAt: seeksBeforeAt().MatchString(text),
 			aware:    strings.Contains(strings.ToUpper(text), "TOKEN_"),
 			capitals: len(text) > 2 && strings.Trim(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "",
 		}

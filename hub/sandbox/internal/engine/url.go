@@ -5,25 +5,12 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
-// urlPart is a property of URL. The parser is not net/url, whose rules differ
-// from those of JavaScript.
-type urlPart struct {
-	name string
-	get  func(*whatwg.Url) string
-	set  func(*whatwg.Url, string)
-}
-
-var urlParts = [...]urlPart{
-	{"href", (*whatwg.Url).String, nil},
-	{"protocol", (*whatwg.Url).Protocol, (*whatwg.Url).SetProtocol},
-	{"username", (*whatwg.Url).Username, (*whatwg.Url).SetUsername},
-	{"password", (*whatwg.Url).Password, (*whatwg.Url).SetPassword},
-	{"host", (*whatwg.Url).Host, (*whatwg.Url).SetHost},
-	{"hostname", (*whatwg.Url).Hostname, (*whatwg.Url).SetHostname},
-	{"port", (*whatwg.Url).Port, (*whatwg.Url).SetPort},
-	{"pathname", (*whatwg.Url).Pathname, (*whatwg.Url).SetPathname},
-	{"search", (*whatwg.Url).Search, (*whatwg.Url).SetSearch},
-	{"hash", (*whatwg.Url).Hash, (*whatwg.Url).SetHash},
+// urlSetters has the properties of URL that can be set. The parser is not net/url, whose rules differ from those of
+// JavaScript.
+var urlSetters = map[string]func(*whatwg.Url, string){
+	"protocol": (*whatwg.Url).SetProtocol, "username": (*whatwg.Url).SetUsername, "password": (*whatwg.Url).SetPassword,
+	"host": (*whatwg.Url).SetHost, "hostname": (*whatwg.Url).SetHostname, "port": (*whatwg.Url).SetPort,
+	"pathname": (*whatwg.Url).SetPathname, "search": (*whatwg.Url).SetSearch, "hash": (*whatwg.Url).SetHash,
 }
 
 // parseURL returns the parts of a URL after setting the one named, or null if
@@ -33,14 +20,12 @@ func (w *world) parseURL(text, base, name, value string) goja.Value {
 	if err != nil {
 		return goja.Null()
 	}
-	for _, part := range urlParts {
-		if part.name == name && part.set != nil {
-			part.set(url, value)
-		}
+	if set := urlSetters[name]; set != nil {
+		set(url, value)
 	}
-	parts := w.vm.NewObject()
-	for _, part := range urlParts {
-		check(parts.Set(part.name, part.get(url)))
-	}
-	return parts
+	return w.vm.ToValue(map[string]any{
+		"href": url.String(), "protocol": url.Protocol(), "username": url.Username(), "password": url.Password(),
+		"host": url.Host(), "hostname": url.Hostname(), "port": url.Port(),
+		"pathname": url.Pathname(), "search": url.Search(), "hash": url.Hash(),
+	})
 }

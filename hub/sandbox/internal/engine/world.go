@@ -18,7 +18,7 @@ import (
 type world struct {
 	vm       *goja.Runtime
 	hub      *link
-	surface  *surface
+	surface  surface
 	script   *source.Script
 	meanings wire.Meanings
 
@@ -50,11 +50,13 @@ func newWorld(hub *link) *world {
 		libraries:   map[string]*goja.Object{},
 		workers:     map[*goja.Object]*worker{},
 		faults:      map[*goja.Object]*fault.Error{},
+		requests:    requests{open: map[uint32]request{}},
+		notices:     newNotices(),
 	}
 	vm.SetMaxCallStackSize(wire.MaxCallDepth)
 	vm.SetPromiseRejectionTracker(w.notices.trackRejection)
-	w.disarm(plainFunctions)
-	w.disarm(asyncFunctions)
+	w.disarm("Function", "() => {}")
+	w.disarm("AsyncFunction", "async () => {}")
 	w.amendLiterals()
 	w.watchPromises()
 	vm.SetGlobalObject(vm.NewDynamicObject(&globals{world: w, values: map[string]goja.Value{}}))
@@ -62,15 +64,13 @@ func newWorld(hub *link) *world {
 }
 
 // run runs a script and returns the frame that ends it.
-func (w *world) run(code string, objects *surface) (end wire.Frame) {
-	w.surface = objects
+func (w *world) run(code string) (end wire.Frame) {
 	if failure := w.attempt(func() { end = w.evaluate(code) }); failure != nil {
 		end = wire.Frame{Kind: wire.Failure, Body: wire.FailureBody(failure)}
 	}
-	if !w.broken {
-		if w.attempt(w.sendNotices) != nil {
-			w.hub.Queue(wire.Frame{Kind: wire.Notice, ID: wire.Gap, Body: []byte("A promise that the script did not await failed with a value that cannot be shown.")})
-		}
+	if !w.broken && w.attempt(w.sendNotices) != nil {
+		const notice = "A promise that the script did not await failed with a value that cannot be shown."
+		w.hub.Queue(wire.Frame{Kind: wire.Notice, ID: wire.Gap, Body: []byte(notice)})
 	}
 	return end
 }
@@ -80,8 +80,8 @@ func (w *world) evaluate(code string) wire.Frame {
 	if w.script, failure = source.Compile(code, source.Setting{IsObject: w.surface.has, Meanings: w.meanings}); failure != nil {
 		panic(failure)
 	}
-	if w.script.HasGenerators {
-		w.disarm(generators)
+	if w.script.HasGenerators { // they are costly to set up, and only a script's own text can make one
+		w.disarm("GeneratorFunction", "(function* () {})")
 	}
 	w.guardAllPredicates()
 	if len(w.meanings.Texts) > 0 {
@@ -135,7 +135,8 @@ func (w *world) result(value goja.Value, lateRead string) wire.Frame {
 	e := encoder{world: w, purpose: forResult}
 	defer func() {
 		if lateRead != "" && !e.promised {
-			w.notices.add("The script returned before a call of " + lateRead + " had ended, so its value may lack what follows from that. Await each call.")
+			w.notices.add("The script returned before a call of " + lateRead +
+				" had ended, so its value may lack what follows from that. Await each call.")
 		}
 	}()
 	if goja.IsString(value) {

@@ -9,7 +9,7 @@ import (
 
 // returnLastValue makes a script return its last expression. If that is a
 // function, or the script only defines main, the function is called.
-func returnLastValue(body *ast.BlockStatement, found *findings) {
+func returnLastValue(body *ast.BlockStatement, mentionsMain bool) {
 	functions := declaredFunctions(body.List)
 	last := lastEffect(body.List)
 	if last >= 0 {
@@ -27,7 +27,7 @@ func returnLastValue(body *ast.BlockStatement, found *findings) {
 			return
 		}
 	}
-	if functions["main"] && !found.mentioned["main"] {
+	if functions["main"] && !mentionsMain {
 		main := &ast.Identifier{Name: "main", Idx: body.RightBrace}
 		body.List = append(body.List, &ast.ReturnStatement{Return: main.Idx, Argument: call(main)})
 	}

@@ -6,24 +6,24 @@ import (
 	"speedwave/hub/internal/fault"
 )
 
-// forbiddance returns what to do instead of using a global, if it is forbidden.
-func forbiddance(name string) (advice string, forbidden bool) {
+// forbiddance returns what to do instead of using a global, or "" if it is allowed.
+func forbiddance(name string) string {
 	switch name {
 	case "eval", "WebAssembly", "Worker":
-		return "Write the code out, and read data with JSON.parse.", true
+		return "Write the code out, and read data with JSON.parse."
 	case "Function":
-		return `Write the function out; to test for one, use typeof x === "function".`, true
+		return `Write the function out; to test for one, use typeof x === "function".`
 	case "require", "import", "importScripts":
-		return "There are no modules: the services, batch, paginate and the standard built-ins are globals already.", true
+		return "There are no modules: the services, batch, paginate and the standard built-ins are globals already."
 	case "fetch", "XMLHttpRequest", "WebSocket", "EventSource":
-		return "Scripts have no network. Call a service instead; search_tools finds its functions.", true
+		return "Scripts have no network. Call a service instead; search_tools finds its functions."
 	case "process", "Deno", "Bun", "__dirname", "__filename":
-		return "Scripts have no process, environment or files. Call a service instead; search_tools finds its functions.", true
+		return "Scripts have no process, environment or files. Call a service instead; search_tools finds its functions."
 	}
 	if isNodeModule(name) {
-		return "Scripts have no files or network. Call a service instead; search_tools finds its functions.", true
+		return "Scripts have no files or network. Call a service instead; search_tools finds its functions."
 	}
-	return "", false
+	return ""
 }
 
 // isNodeModule tells the names that are forbidden unless a worker has taken them.
@@ -40,8 +40,7 @@ func Reserved(name string) bool {
 		"this", "throw", "true", "try", "typeof", "var", "void", "while", "with", "yield":
 		return true
 	}
-	_, forbidden := forbiddance(name)
-	return forbidden && !isNodeModule(name)
+	return forbiddance(name) != "" && !isNodeModule(name)
 }
 
 // startsWithImport tells whether a parser stopped at the keyword import.
@@ -51,6 +50,5 @@ func startsWithImport(code string) bool {
 }
 
 func refusal(name string) *fault.Error {
-	advice, _ := forbiddance(name)
-	return fault.New(fault.BlockedAPI, "%s is not available, so nothing was run. %s", name, advice)
+	return fault.New(fault.BlockedAPI, "%s is not available, so nothing was run. %s", name, forbiddance(name))
 }

@@ -56,8 +56,8 @@ func (l *literals) rewrite(node any) {
 }
 
 func (l *literals) replace(value *unistring.String) {
-	if before := value.String(); l.text.Replace(before) != before { // otherwise a lone surrogate would be lost
-		*value = unistring.NewFromString(l.text.Replace(before))
+	if after := l.text.Replace(value.String()); after != value.String() { // otherwise a lone surrogate would be lost
+		*value = unistring.NewFromString(after)
 	}
 }
 

@@ -10,10 +10,8 @@ package source
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
@@ -45,12 +43,10 @@ type Setting struct {
 	// IsObject tells the names of the host's objects, which are never forbidden.
 	IsObject func(name string) bool
 	Meanings wire.Meanings
-	literals *literals
 }
 
 // Compile prepares code. Its error is SYNTAX_ERROR or BLOCKED_API.
 func Compile(code string, in Setting) (*Script, *fault.Error) {
-	in.literals = newLiterals(in.Meanings)
 	code, err := unfence(strings.TrimSpace(string(text.Decode([]byte(code)))))
 	if err != nil {
 		return nil, err
@@ -92,35 +88,28 @@ func objectReadings(code string) []string {
 }
 
 // typeArguments finds the end of f<T>(x), which is also valid JavaScript.
-var typeArguments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w\]}>"'] ?>\(`) })
+var typeArguments = text.Pattern(`[\w\]}>"'] ?>\(`)
 
 func compileAnyDialect(code string, in Setting) (*Script, *fault.Error) {
-	if tree, err := parse(code); err == nil {
-		found := survey(tree.function, in)
+	if found, err := parse(code, in); err == nil {
 		mayHaveTypes := found.comparesLess && strings.Contains(code, ">(") && typeArguments().MatchString(code)
 		if !found.needsLowering && !mayHaveTypes {
-			return tree.compile(found, in)
+			return found.compile()
 		}
 	}
 	code, err := translate(code)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := parse(code)
+	found, err := parse(code, in)
 	if err != nil {
 		return nil, err
 	}
-	return tree.compile(survey(tree.function, in), in)
+	return found.compile()
 }
 
-// tree is a parsed script.
-type tree struct {
-	text     string
-	program  *ast.Program
-	function *ast.FunctionLiteral
-}
-
-func parse(code string) (*tree, *fault.Error) {
+// parse reads and surveys a script.
+func parse(code string, in Setting) (*surveyor, *fault.Error) {
 	text := opening + code + closing
 	// Source maps would make the parser open the file that a comment names.
 	program, err := parser.ParseFile(nil, FileName, text, 0, parser.WithDisableSourceMaps)
@@ -138,28 +127,24 @@ func parse(code string) (*tree, *fault.Error) {
 	if err == nil && len(program.Body) == 1 {
 		if statement, ok := program.Body[0].(*ast.ExpressionStatement); ok {
 			if function, ok := statement.Expression.(*ast.FunctionLiteral); ok {
-				return &tree{text, program, function}, nil
+				return survey(text, program, function, in), nil
 			}
 		}
 	}
 	return nil, errUnbalanced()
 }
 
-func (t *tree) compile(found *findings, in Setting) (*Script, *fault.Error) {
-	for _, name := range found.free {
-		if _, forbidden := forbiddance(name); forbidden && !in.IsObject(name) {
-			return nil, refusal(name)
-		}
+func (s *surveyor) compile() (*Script, *fault.Error) {
+	if s.forbidden != "" {
+		return nil, refusal(s.forbidden)
 	}
-	returnLastValue(t.function.Body, found)
-	program, err := goja.CompileAST(t.program, false)
-	if err != nil {
-		if syntax := (*goja.CompilerSyntaxError)(nil); errors.As(err, &syntax) {
-			return nil, syntaxErrorAt(syntax.Message, t.text, max(0, min(syntax.Offset, len(t.text))))
-		}
+	program, err := goja.CompileAST(s.program, false)
+	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
+		return nil, syntaxErrorAt(syntax.Message, s.text, max(0, min(syntax.Offset, len(s.text))))
+	} else if err != nil {
 		return nil, syntaxError(err.Error(), "", 0)
 	}
-	return &Script{Program: program, Usage: found.Usage, text: t.text}, nil
+	return &Script{Program: program, Usage: s.Usage, text: s.text}, nil
 }
 
 // Quotes reports whether the script holds name in quotes.
@@ -173,21 +158,26 @@ func (s *Script) Names(name string) bool {
 }
 
 // Excerpt returns the code around a position of a stack trace.
-func (s *Script) Excerpt(line, column int) string { return excerpt(lineAt(s.text, line), column-1) }
-
-func lineAt(text string, number int) string {
-	for line := range strings.Lines(text) {
-		if number--; number == 0 {
-			return line
-		}
-	}
-	return ""
+func (s *Script) Excerpt(line, column int) string {
+	return excerpt(s.text[lineStart(s.text, line):], column-1)
 }
 
-// excerpt returns the code around a position, which errors quote because a model cannot count lines. It cuts no word,
-// as masking would not recognise half of an address or key.
-func excerpt(line string, at int) string {
+// lineStart returns where a line begins, or the end of a text that has fewer. The first line is 1.
+func lineStart(text string, number int) (start int) {
+	for line := range strings.Lines(text) {
+		if number--; number == 0 {
+			break
+		}
+		start += len(line)
+	}
+	return start
+}
+
+// excerpt returns the code around a position in its first line, which errors quote because a model cannot count
+// lines. It cuts no word, as masking would not recognise half of an address or key.
+func excerpt(code string, at int) string {
 	const reach = 50
+	line, _, _ := strings.Cut(code, "\n")
 	at = max(0, min(at, len(line)))
 	const separators = " \t\"'`(){};,"
 	start, end := max(0, at-reach), min(len(line), at+reach)
@@ -209,7 +199,7 @@ func syntaxError(message, line string, at int) *fault.Error {
 
 func syntaxErrorAt(message, text string, offset int) *fault.Error {
 	start := strings.LastIndexByte(text[:offset], '\n') + 1
-	return syntaxError(message, lineAt(text[start:], 1), offset-start)
+	return syntaxError(message, text[start:], offset-start)
 }
 
 func errUnbalanced() *fault.Error {

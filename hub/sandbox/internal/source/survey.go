@@ -2,19 +2,11 @@ package source
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
 )
-
-// findings are the result of one walk over a script.
-type findings struct {
-	Usage
-	free          []string        // undeclared names in order of appearance
-	mentioned     map[string]bool // every name that is referred to
-	comparesLess  bool            // the script has a <, which may open type arguments
-	needsLowering bool            // the engine would get the script wrong, so esbuild must rewrite it
-}
 
 type scope struct {
 	parent     *scope
@@ -38,12 +30,7 @@ func (s *scope) function() *scope {
 }
 
 func (s *scope) sees(name string) bool {
-	for ; s != nil; s = s.parent {
-		if s.names[name] {
-			return true
-		}
-	}
-	return false
+	return s != nil && (s.names[name] || s.parent.sees(name))
 }
 
 type reference struct {
@@ -52,39 +39,44 @@ type reference struct {
 	how   use
 }
 
+// A surveyor makes one walk over a script, and keeps what it finds.
 type surveyor struct {
-	findings
+	Setting
+	text     string // with the function around it
+	program  *ast.Program
+	literals *literals
+
+	Usage
+	forbidden     string // the first forbidden global that the script refers to
+	comparesLess  bool   // the script has a <, which may open type arguments
+	needsLowering bool   // the engine would get the script wrong, so esbuild must rewrite it
+
 	scope      *scope
 	references []reference
-	inChain    int // depth of optional chains
-	Setting
-
-	hooks     [Same + 1]bool // those in use
-	eachHooks int
-	waiter    *scope // the function that waits for the forEach that is being visited
+	inChain    int            // depth of optional chains
+	hooks      [Same + 1]bool // those in use
+	eachHooks  int
+	waiter     *scope // the function that waits for the forEach that is being visited
 }
 
-// survey resolves the names of a script. On the way it turns long integer
-// literals into BigInts, as they are in results, and adds the calls of hooks.
-func survey(script *ast.FunctionLiteral, in Setting) *findings {
-	s := &surveyor{Setting: in, findings: findings{
-		Usage:     Usage{globals: map[string]use{}, members: map[string]use{}},
-		mentioned: map[string]bool{},
-	}}
+// survey resolves the names of a script. On the way it turns long integer literals into BigInts, as they are in
+// results, adds the calls of hooks, and has the script return its last value.
+func survey(text string, program *ast.Program, script *ast.FunctionLiteral, in Setting) *surveyor {
+	s := &surveyor{Setting: in, text: text, program: program, literals: newLiterals(in.Meanings)}
+	s.globals, s.members = map[string]use{}, map[string]use{}
 	s.visit(script)
 	s.declareHooks(script)
 	// Declarations are hoisted, so references are resolved last.
 	for _, ref := range s.references {
-		s.mentioned[ref.name] = true
-		if ref.scope.sees(ref.name) {
-			continue
+		if !ref.scope.sees(ref.name) {
+			s.globals[ref.name] |= ref.how
+			if s.forbidden == "" && forbiddance(ref.name) != "" && !in.IsObject(ref.name) {
+				s.forbidden = ref.name
+			}
 		}
-		if s.globals[ref.name] == 0 {
-			s.free = append(s.free, ref.name)
-		}
-		s.globals[ref.name] |= ref.how
 	}
-	return &s.findings
+	returnLastValue(script.Body, slices.ContainsFunc(s.references, func(r reference) bool { return r.name == "main" }))
+	return s
 }
 
 func (s *surveyor) enter(isFunction bool) { s.scope = &scope{parent: s.scope, isFunction: isFunction} }
@@ -116,9 +108,7 @@ func (s *surveyor) visitScoping(node any) bool {
 		s.visitFunction(nil, &ast.ParameterList{}, n.Block, false)
 	case *ast.ClassLiteral:
 		s.enter(false)
-		if n.Name != nil {
-			s.bind(n.Name, s.scope)
-		}
+		s.bind(n.Name, s.scope)
 		s.visit(n.SuperClass)
 		s.visitChildren(reflect.ValueOf(n.Body))
 		s.leave()
@@ -152,9 +142,7 @@ func (s *surveyor) visitScoping(node any) bool {
 func (s *surveyor) visitFunction(name *ast.Identifier, parameters *ast.ParameterList, body any, isAsync bool) {
 	s.enter(true)
 	s.scope.isAsync = isAsync
-	if name != nil {
-		s.bind(name, s.scope)
-	}
+	s.bind(name, s.scope)
 	s.bindAll(parameters.List, s.scope)
 	s.bind(parameters.Rest, s.scope)
 	s.visit(body)

@@ -3,11 +3,11 @@ package source
 import (
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/text"
 )
 
 const (
@@ -16,22 +16,18 @@ const (
 	maxExports = 100
 )
 
-type translationPatterns struct{ longInteger, importing, exporting, function *regexp.Regexp }
-
-var patterns = sync.OnceValue(func() translationPatterns {
-	return translationPatterns{
-		longInteger: regexp.MustCompile(`[\w$.\\]*\d{16}[\w$.]*`),
-		importing:   regexp.MustCompile(`(^|[;\s])import\s*(type\s+)?([\w$]+\s*)?$`),
-		exporting:   regexp.MustCompile(`^export\b\s*(\{[^}]*\}|default\b\s*((async\s+)?function\b[\s*]*[\w$]|class\s+[\w$])?)?`),
-		function:    regexp.MustCompile(`^(?:async\s+)?function\s+([\w$]+)`),
-	}
-})
+var (
+	longWord      = text.Pattern(`[\w$.\\]*\d{16}[\w$.]*`)
+	importing     = text.Pattern(`(^|[;\s])import\s*(type\s+)?([\w$]+\s*)?$`)
+	exporting     = text.Pattern(`^export\b\s*(\{[^}]*\}|default\b\s*((async\s+)?function\b[\s*]*[\w$]|class\s+[\w$])?)?`)
+	namedFunction = text.Pattern(`^(?:async\s+)?function\s+([\w$]+)`)
+)
 
 // translate rewrites TypeScript, and JavaScript that the engine lacks or gets
 // wrong, as JavaScript that it runs.
 func translate(code string) (string, *fault.Error) {
 	// esbuild would round long integers, so they pass through it as names.
-	code = patterns().longInteger.ReplaceAllStringFunc(code, func(word string) string {
+	code = longWord().ReplaceAllStringFunc(code, func(word string) string {
 		if strings.Trim(word, "0123456789") != "" {
 			return word
 		}
@@ -74,28 +70,22 @@ func repair(code string, problem api.Message) (string, *fault.Error) {
 	if at == nil {
 		return "", syntaxError(problem.Text, "", 0)
 	}
-	start, number := 0, 2 // the header is the first line
-	for line := range strings.Lines(code) {
-		if number == at.Line {
-			break
-		}
-		start, number = start+len(line), number+1
-	}
+	start := lineStart(code, at.Line-1) // the header is the first line
 	offset := start + at.Column
 	if offset >= len(code) {
 		return "", errUnbalanced()
 	}
 	before, rest := code[:offset], code[offset:]
-	if startsWithImport(rest) || patterns().importing.MatchString(code[start:offset]) {
+	if startsWithImport(rest) || importing().MatchString(code[start:offset]) {
 		return "", refusal("import")
 	}
-	match := patterns().exporting.FindStringSubmatch(rest)
+	match := exporting().FindStringSubmatch(rest)
 	switch {
 	case match == nil:
 		return "", syntaxError(problem.Text, at.LineText, at.Column)
 	case match[2] != "": // a named default stays a declaration
 		rest = rest[len(match[0])-len(match[2]):]
-		if name := patterns().function.FindStringSubmatch(rest); name != nil && len(regexp.MustCompile(`\b`+regexp.QuoteMeta(name[1])+`\s*\(`).FindAllString(code, 2)) < 2 {
+		if name := namedFunction().FindStringSubmatch(rest); name != nil && len(regexp.MustCompile(`\b`+regexp.QuoteMeta(name[1])+`\s*\(`).FindAllString(code, 2)) < 2 {
 			rest += "\n;return " + name[1]
 		}
 		return before + rest, nil

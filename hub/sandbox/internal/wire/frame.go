@@ -57,12 +57,6 @@ type Frame struct {
 	Body []byte
 }
 
-func (f Frame) appendHeader(b []byte) []byte {
-	b = append(b, byte(f.Kind))
-	b = binary.LittleEndian.AppendUint32(b, f.ID)
-	return binary.LittleEndian.AppendUint32(b, uint32(len(f.Body)))
-}
-
 // Reader reads frames.
 type Reader struct {
 	r      *bufio.Reader
@@ -94,9 +88,10 @@ func (r *Reader) Read(admit func(size int) error) (Frame, error) {
 	return frame, err
 }
 
-// Writer gathers frames into few writes. Its first error is final.
+// Writer gathers frames into few writes. Its first error is final. Only Send is safe for concurrent use.
 type Writer struct {
-	w *bufio.Writer
+	w  *bufio.Writer
+	mu sync.Mutex
 }
 
 // NewWriter returns a Writer to w.
@@ -104,26 +99,18 @@ func NewWriter(w io.Writer) *Writer { return &Writer{w: bufio.NewWriterSize(w, b
 
 // Queue adds a frame, which is on its way after the next Flush at the latest.
 func (w *Writer) Queue(f Frame) {
+	header := binary.LittleEndian.AppendUint32(append(w.w.AvailableBuffer(), byte(f.Kind)), f.ID)
 	// A bufio.Writer keeps its error for Flush.
-	_, _ = w.w.Write(f.appendHeader(w.w.AvailableBuffer()))
+	_, _ = w.w.Write(binary.LittleEndian.AppendUint32(header, uint32(len(f.Body))))
 	_, _ = w.w.Write(f.Body)
 }
 
 // Flush writes the queued frames.
 func (w *Writer) Flush() error { return w.w.Flush() }
 
-// SharedWriter is a Writer whose Send is safe for concurrent use.
-type SharedWriter struct {
-	Writer
-	mu sync.Mutex
-}
-
-// NewSharedWriter returns a SharedWriter to w.
-func NewSharedWriter(w io.Writer) *SharedWriter { return &SharedWriter{Writer: *NewWriter(w)} }
-
 // Send writes a frame. If more are expected, it first lets the goroutines that
 // are ready add theirs, which saves the reader a wake-up for each.
-func (w *SharedWriter) Send(f Frame, more bool) error {
+func (w *Writer) Send(f Frame, more bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.Queue(f)
