@@ -28,7 +28,7 @@ func Login(ctx context.Context, p project.Project, say Narrator, name string, op
 	case err != nil:
 		return err
 	case server == nil:
-		return fmt.Errorf("only a worker added with --url logs in; replace the secrets of %s with `speedwave worker set %[1]s`", name)
+		return fmt.Errorf("only a worker added with --url logs in; replace the secrets of %s with `speedwave worker set %[1]s -p %s`", name, p.Name)
 	case server.Headers["Authorization"] != "":
 		return fmt.Errorf("worker %s sends its secret %s where a login would go; first run `speedwave worker set %[1]s -p %[3]s --oauth --unset %[2]s`",
 			name, server.Headers["Authorization"], p.Name)

@@ -27,7 +27,7 @@ func (x *execution) resolve(ctx context.Context, c *call) *fault.Error {
 	if !service.Listed {
 		cause := cmp.Or(service.LastError, "it is still starting")
 		err := fault.New(fault.WorkerUnavailable,
-			"The worker %s has not answered yet (`speedwave logs %[1]s` may say why): %s", service.Name, cause)
+			"The worker %s has not answered yet (`speedwave logs %[1]s -p %s` may say why): %s", service.Name, v.Project, cause)
 		err.Retryable = !service.Lasting
 		return err
 	}

@@ -37,14 +37,14 @@ func openWorker(s runtime.Spec, out route.Dial, log zerolog.Logger) (http.Handle
 			return nil, err
 		}
 		return remote.New(remote.Options{
-			Name: s.Name, URL: a.URL, TokensDir: s.TokensDir, Headers: a.Headers, PlainHeaders: a.PlainHeaders, OAuth: a.OAuth,
+			Name: s.Mention(), URL: a.URL, TokensDir: s.TokensDir, Headers: a.Headers, PlainHeaders: a.PlainHeaders, OAuth: a.OAuth,
 			NotesDir: s.NotesDir, Dial: out, Roots: roots, Log: log,
 		})
 	}
 	if a := s.Adapter.Program; a != nil {
 		offerLoopback(s, out, log)
 		return wrapper.New(wrapper.Options{
-			Name: s.Name, Command: a.Command, Dir: a.Dir, Env: programEnv(s),
+			Name: s.Mention(), Command: a.Command, Dir: a.Dir, Env: programEnv(s),
 			TokensDir: s.TokensDir, Secrets: a.Secrets, Port: a.Port, Path: a.Path, Log: log,
 		})
 	}
@@ -80,7 +80,7 @@ func builtin(s runtime.Spec, out route.Dial, log zerolog.Logger) (kit.Definition
 	for _, definition := range workers.Builtins() {
 		if a := s.Adapter.Builtin; a != nil && a.Type == definition.Type {
 			secrets, err := project.ReadSecrets(s.TokensDir)
-			return definition, kit.Env{Name: s.Name, Settings: a.Settings, Secrets: secrets, DataDir: s.DataDir, Dial: out, Log: log}, err
+			return definition, kit.Env{Name: s.Mention(), Settings: a.Settings, Secrets: secrets, DataDir: s.DataDir, Dial: out, Log: log}, err
 		}
 	}
 	return kit.Definition{}, kit.Env{}, fmt.Errorf("this release has no role for worker %s; run `speedwave up`", s.Name)

@@ -100,7 +100,8 @@ func Trial(p project.Project, w source.Worker, program Program) (Spec, error) {
 
 // Add places one more service.
 func (r *Roles) Add(service plan.Service, isolated bool) *Role {
-	role := &Role{Service: service, Spec: Spec{Kind: service.Kind, Name: service.Worker}, Isolated: isolated, files: map[string][]byte{}}
+	spec := Spec{Kind: service.Kind, Name: service.Worker, Project: r.Project.Name}
+	role := &Role{Service: service, Spec: spec, Isolated: isolated, files: map[string][]byte{}}
 	r.All = append(r.All, role)
 	role.mount(Mount{Source: Folder(r.Project, service.Name), Target: ConfigPath})
 	if role.Spec.Supervised = !isolated; !isolated && r.Outbound.URL != "" {

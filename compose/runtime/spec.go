@@ -54,8 +54,17 @@ type Spec struct {
 
 	// Name is the worker's, and is empty for one that is tried before it is saved.
 	Name     string         `json:"name,omitempty"`
+	Project  string         `json:"project,omitempty"`
 	Adapter  source.Adapter `json:"adapter,omitzero"`
 	TimeZone string         `json:"time_zone,omitempty"`
+}
+
+// Mention returns how a suggested command names the worker, or nothing for one that is not saved yet.
+func (s Spec) Mention() string {
+	if s.Name == "" {
+		return ""
+	}
+	return s.Name + " -p " + s.Project
 }
 
 // Outbound returns the company's proxy, or the zero value.

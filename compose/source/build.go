@@ -23,7 +23,7 @@ type Build struct {
 	// Doing announces the work.
 	Doing string
 	// Verify, if set, runs before the work. It refuses to build what the user has not added.
-	Verify func() error
+	Verify func(project string) error
 
 	// Image is ready-made, and Dockerfile is a folder with one.
 	Image, Dockerfile string
@@ -47,9 +47,9 @@ type Build struct {
 }
 
 // Begin is for the runtime to call when it finds that it has to do the work.
-func (b *Build) Begin(announce func(format string, args ...any)) error {
+func (b *Build) Begin(project string, announce func(format string, args ...any)) error {
 	if b.Verify != nil {
-		if err := b.Verify(); err != nil {
+		if err := b.Verify(project); err != nil {
 			return err
 		}
 	}

@@ -75,8 +75,8 @@ func (n *npx) build(name string) *Build {
 		b.Upload, spec = spec, Upload
 	}
 	b.Run = []string{"npm", "install", "--prefix", Folder, "--save-exact", "--omit=dev", "--no-audit", "--no-fund", "--", spec}
-	b.Verify = func() error {
-		again := fmt.Sprintf("`speedwave worker set %s --npx %s`", name, n.Package)
+	b.Verify = func(project string) error {
+		again := fmt.Sprintf("`speedwave worker set %s -p %s --npx %s`", name, project, n.Package)
 		switch _, contents, err := locatePackage(n.Package); {
 		case n.Bin == "" && !n.mayPin:
 			return errors.New("its version is not pinned; run " + again)

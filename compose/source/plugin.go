@@ -112,11 +112,11 @@ func (p *pluginFolder) check(w *Worker) error {
 }
 
 func (p *pluginFolder) build(name string) *Build {
-	b := &Build{ID: buildID(p.Dir, p.Go, p.Contents, "", ""), Args: p.Command, Verify: func() error {
+	b := &Build{ID: buildID(p.Dir, p.Go, p.Contents, "", ""), Args: p.Command, Verify: func(project string) error {
 		contents, err := folderID(p.Dir)
 		if err == nil && p.Contents != "" && contents != p.Contents {
 			err = fmt.Errorf("it has to be built again, but %s has changed since it was added; "+
-				"to take the changes, run `speedwave worker set %s --plugin %[1]s`", p.Dir, name)
+				"to take the changes, run `speedwave worker set %s -p %s --plugin %[1]s`", p.Dir, name, project)
 		}
 		return err
 	}}

@@ -86,7 +86,7 @@ func ReadSetting(path string) ([]byte, error) { return text.ReadBytes(path, 8<<2
 
 // Env is what one running worker is given.
 type Env struct {
-	// Name is the name under which the worker was added, and is empty while it is tried before that.
+	// Name is how a suggested command names the worker, and is empty while it is tried before it is saved.
 	Name              string
 	Settings, Secrets map[string]string
 	// DataDir is a folder for the worker's own files.

@@ -38,7 +38,7 @@ func (r *Runtime) Build(ctx context.Context, worker string, b *source.Build) (ru
 		return r.host.Install(ctx, worker, b, "linux", s.Arch)
 	}
 	create := func() error {
-		if err := b.Begin(r.say.Step); err != nil {
+		if err := b.Begin(r.project.Name, r.say.Step); err != nil {
 			return err
 		}
 		return s.createImage(ctx, s.tag(worker, b), b)

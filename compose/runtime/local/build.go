@@ -58,7 +58,7 @@ func (r *Runtime) Install(ctx context.Context, worker string, build *source.Buil
 }
 
 func (r *Runtime) run(ctx context.Context, build *source.Build, folder, goos, goarch string) error {
-	if err := build.Begin(r.say.Step); err != nil {
+	if err := build.Begin(r.project.Name, r.say.Step); err != nil {
 		return err
 	}
 	known := []string{source.Folder, folder, source.Upload, build.Upload, source.OS, goos, source.Arch, goarch}
