@@ -44,7 +44,7 @@ type Pattern struct {
 
 var defaultEditTools = []string{
 	"Edit", "MultiEdit", "Write", "NotebookEdit",
-	"str_replace_based_edit_tool", "str_replace_editor",
+	"str_replace_based_edit_tool", "str_replace_editor", "apply_patch",
 }
 
 // Validate reports the first fault in the rules, beginning with its field's path.

@@ -2,12 +2,15 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
+	"strings"
 	"time"
 
 	"speedwave/audit"
@@ -24,7 +27,8 @@ type exchange struct {
 	provider provider
 	route    format.Route
 	path     string
-	body     []byte // masked
+	to       *url.URL // the provider's address
+	body     []byte   // masked
 	status   int
 	reply    format.Reply
 	streamed bool
@@ -35,6 +39,7 @@ type exchange struct {
 
 func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
+	x.to = x.settings.address(x.provider.flag, r.Header)
 	x.share = x.memory.Open()
 	defer x.share.Close()
 	defer func() { // also when a broken stream aborts the handler
@@ -87,7 +92,7 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 		hasRoom = hasRoom && x.share.Grow(r.Context(), valueCost*values) == nil
 		return hasRoom
 	})
-	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{Turn: turn, Rules: x.settings.rules})
+	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{Turn: turn, Rules: x.settings.config.PII})
 	turn.Pace(nil)
 	switch {
 	case !hasRoom:
@@ -106,8 +111,9 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 
 func (x *exchange) address(pr *httputil.ProxyRequest) {
 	out, body := pr.Out, x.body
-	out.URL.Path, out.URL.RawPath = x.path, ""
-	pr.SetURL(x.provider.url(x.settings))
+	out.URL.Path, out.URL.RawPath = strings.TrimPrefix(x.path, "/v1"), ""
+	pr.SetURL(x.to)
+	out.Header.Del("X-Codex-Turn-Metadata") // it names folders and Git remotes, and the body has it too, masked
 	// Without the client's Accept-Encoding, the transport asks for what it can decode.
 	for _, name := range []string{"Accept-Encoding", "Content-Encoding", "Expect", "Upgrade", "Connection", "Referer"} {
 		out.Header.Del(name)
@@ -124,7 +130,7 @@ func (x *exchange) restore(response *http.Response) error {
 	if to := response.Header.Get("Location"); response.StatusCode/100 == 3 && to != "" {
 		// The client would follow it with the unmasked body.
 		return refusal(http.StatusBadGateway,
-			"the provider redirects to %s; give its final address to `speedwave up --provider-url`", to)
+			"the provider redirects to %s; give its final address to `speedwave up %s`", to, x.provider.flag)
 	}
 	// Without a length, the reply ends for the client only after its counters are written.
 	response.Header.Del("Content-Length")
@@ -132,7 +138,8 @@ func (x *exchange) restore(response *http.Response) error {
 	if x.route != format.Converse || response.StatusCode != http.StatusOK {
 		return nil
 	}
-	if mcpwire.MediaType(response) == mcpwire.EventStream {
+	// A reply without a type is what the client has asked for.
+	if cmp.Or(mcpwire.MediaType(response), response.Request.Header.Get("Accept")) == mcpwire.EventStream {
 		// A share of its own keeps the small events of a large request from waiting for room.
 		ctx, share := response.Request.Context(), x.memory.Open()
 		context.AfterFunc(ctx, share.Close)
@@ -173,7 +180,7 @@ func (x *exchange) fail(w http.ResponseWriter, r *http.Request, err error) {
 	var refused format.Refusal
 	if !errors.As(err, &refused) {
 		refused = refusal(http.StatusBadGateway,
-			"no reply from the provider at %s: %v", x.provider.url(x.settings).Host, err)
+			"no reply from the provider at %s: %v", x.to.Host, err)
 	}
 	x.log.Warn().Int("status", refused.Status).Str("path", x.path).Msg(x.settings.engine.AuditText(refused.Message))
 	x.refuse(w, refused)

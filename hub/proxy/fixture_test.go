@@ -29,6 +29,7 @@ const (
 type stack struct {
 	testing.TB
 	url, root, providerURL string
+	openAIPath             string
 	options                Options
 	engine                 *pii.Engine
 	proxy                  *Proxy
@@ -86,7 +87,7 @@ func (s *stack) must(err error) {
 func (s *stack) configure(rules pii.Rules) {
 	hash := sha256.Sum256([]byte(secretPath))
 	draft := s.options.ConfigFile + ".new"
-	s.must(os.WriteFile(draft, []byte(encode(control.ProxyConfig{ProviderURL: s.providerURL, PathHash: hex.EncodeToString(hash[:]), PII: rules})), 0o600))
+	s.must(os.WriteFile(draft, []byte(encode(control.ProxyConfig{ProviderURL: s.providerURL, OpenAIURL: s.providerURL + s.openAIPath, PathHash: hex.EncodeToString(hash[:]), PII: rules})), 0o600))
 	s.must(os.Rename(draft, s.options.ConfigFile))
 }
 

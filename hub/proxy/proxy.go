@@ -13,10 +13,13 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
-	"net/url"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -27,6 +30,8 @@ import (
 	"speedwave/hub/pii"
 	"speedwave/hub/proxy/internal/anthropic"
 	"speedwave/hub/proxy/internal/format"
+	"speedwave/hub/proxy/internal/openai/chat"
+	"speedwave/hub/proxy/internal/openai/responses"
 )
 
 // Options configure a Proxy.
@@ -82,25 +87,30 @@ func (p *Proxy) Close() error {
 	return p.audit.Close()
 }
 
-// A provider is an API that the proxy speaks, and the address where a project has it.
+// A provider is an API that the proxy speaks, and the flag of `up` that says where a project has it.
 type provider struct {
 	format.Format
-	url func(*settings) *url.URL
+	flag string
 }
 
-// providers is the table of formats. A request goes to the first that knows its path.
-var providers = []provider{
-	{anthropic.Messages{}, func(s *settings) *url.URL { return s.provider }},
-}
+const anthropicFlag, openAIFlag = "--provider-url", "--openai-url"
 
-// route finds the provider of a request. For an unknown path it returns the first, in whose format that is refused.
-func route(method, path string) (provider, format.Route) {
-	for _, p := range providers {
-		if found := p.Route(method, path); found != format.Unknown {
+// providers is the table of formats.
+var providers = []provider{{anthropic.Messages{}, anthropicFlag}, {responses.API, openAIFlag}, {chat.API, openAIFlag}}
+
+// oneModel matches the path of a model, which is treated as the list of them is.
+var oneModel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(/v1/models)(/\w[\w.:-]*){1,2}$`) })
+
+// route finds the provider of a request: the first that knows its path, counted from the first with the client's flag.
+// For an unknown path it returns that one, in whose format the request is refused.
+func route(method, path, flag string) (provider, format.Route) {
+	own := slices.IndexFunc(providers, func(p provider) bool { return p.flag == flag })
+	for _, p := range slices.Concat(providers[own:], providers[:own]) {
+		if found := p.Routes()[method+" "+oneModel().ReplaceAllString(path, "$1")]; found != format.Unknown {
 			return p, found
 		}
 	}
-	return providers[0], format.Unknown
+	return providers[own], format.Unknown
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -110,22 +120,26 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	segment, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	x := exchange{Proxy: p, path: "/" + strings.Trim(path, "/")}
-	x.provider, x.route = route(method, x.path)
-
 	var err error
-	switch x.settings, err = p.config.Current(); {
+	x.settings, err = p.config.Current()
+	x.provider, x.route = route(method, x.path, x.settings.flagFor(r.Header))
+
+	switch {
 	case err != nil:
 		p.log.Error().Err(err).Msg("refusing requests until the config is usable")
 		x.refuse(w, errUnusable)
 	case method == http.MethodGet && r.URL.Path == "/healthz":
 	case !x.settings.admits(segment):
 		x.refuse(w, errWrongURL)
+	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"): // at this status Codex falls back on HTTP
+		x.refuse(w, refusal(http.StatusUpgradeRequired, "it does not scan WebSockets; send the request over HTTP"))
 	case x.route == format.Unknown:
-		var served []string
+		served := map[string]format.Route{}
 		for _, p := range providers {
-			served = append(served, p.Serves())
+			maps.Copy(served, p.Routes())
 		}
-		x.refuse(w, refusal(http.StatusNotFound, "nothing was sent, because it serves only %s", strings.Join(served, "; ")))
+		x.refuse(w, refusal(http.StatusNotFound,
+			"nothing was sent, because it serves only %s", strings.Join(slices.Sorted(maps.Keys(served)), ", ")))
 	case x.route != format.Probe:
 		x.serve(w, r)
 	}

@@ -2,9 +2,8 @@
 package anthropic
 
 import (
+	"fmt"
 	"net/http"
-	"regexp"
-	"sync"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/proxy/internal/format"
@@ -13,24 +12,12 @@ import (
 // Messages is the [format.Format] of the API.
 type Messages struct{}
 
-var modelsPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/v1/models(/\w[\w.:-]*)?$`) })
-
-// Route leaves out batches and files, whose bodies are not scanned.
-func (Messages) Route(method, path string) format.Route {
-	switch get, post := method == http.MethodGet, method == http.MethodPost; {
-	case post && path == "/v1/messages":
-		return format.Converse
-	case post && path == "/v1/messages/count_tokens", get && modelsPath().MatchString(path):
-		return format.Forward
-	case get && (path == "/" || path == "/api/hello"):
-		return format.Probe
+// Routes leaves out batches and files, whose bodies are not scanned.
+func (Messages) Routes() map[string]format.Route {
+	return map[string]format.Route{
+		"POST /v1/messages": format.Converse, "POST /v1/messages/count_tokens": format.Forward,
+		"GET /v1/models": format.Forward, "GET /": format.Probe, "GET /api/hello": format.Probe,
 	}
-	return format.Unknown
-}
-
-// Serves implements [format.Format].
-func (Messages) Serves() string {
-	return "POST /v1/messages, POST /v1/messages/count_tokens and GET /v1/models"
 }
 
 // Mask implements [format.Format].
@@ -39,38 +26,30 @@ func (Messages) Mask(body []byte, c format.Checkpoint) ([]byte, format.Reply, er
 	if err != nil {
 		return nil, nil, err
 	}
-	r := request{Masker: format.Masker{Turn: c.Turn}, stopped: map[string]string{}}
-	masked, err := r.mask(root)
-	return masked, &reply{
-		Checkpoint: c, request: masked, tools: r.tools, signs: root.Get("compaction").Text("type") != "",
+	r := request{Masker: members.NewMasker(c.Turn, "tools", "system", "messages")}
+	if err := r.Walk(root, format.Place{}, r.enter); err != nil {
+		return nil, nil, err
+	}
+	c.Sent = root.Bytes()
+	return c.Sent, &reply{
+		Checkpoint: c, tools: r.tools, signs: root.Get("compaction").Text("type") != "",
 		inJSON: root.Get("output_config").Get("format").Text("type") != "" || root.Get("output_format").Text("type") != "",
-	}, err
-}
-
-type errorBody struct {
-	Type  string `json:"type"`
-	Error struct {
-		Type    string `json:"type"`
-		Message string `json:"message"`
-		Details struct {
-			Code string `json:"error_code"`
-		} `json:"details,omitzero"`
-	} `json:"error"`
+	}, nil
 }
 
 // ErrorBody implements [format.Format].
 func (Messages) ErrorBody(r format.Refusal) []byte {
-	body := errorBody{Type: "error"}
-	body.Error.Message, body.Error.Details.Code = r.Message, r.Code
+	kind, details := "api_error", ""
 	switch {
 	case r.Status == http.StatusNotFound:
-		body.Error.Type = "not_found_error"
+		kind = "not_found_error"
 	case r.Status == http.StatusRequestEntityTooLarge:
-		body.Error.Type = "request_too_large"
+		kind = "request_too_large"
 	case r.Status < http.StatusInternalServerError:
-		body.Error.Type = "invalid_request_error"
-	default:
-		body.Error.Type = "api_error"
+		kind = "invalid_request_error"
 	}
-	return mcpwire.JSON(body)
+	if r.Code != "" {
+		details = fmt.Sprintf(`,"details":{"error_code":%q}`, r.Code)
+	}
+	return fmt.Appendf(nil, `{"type":"error","error":{"type":%q,"message":%s%s}}`, kind, mcpwire.JSON(r.Message), details)
 }

@@ -9,16 +9,13 @@ import (
 // A reply decides where the tokens in the provider's answer are restored.
 type reply struct {
 	format.Checkpoint
-	request []byte   // masked
-	tools   []string // the names that the request defined
-	inJSON  bool     // the request asked for text that follows a JSON schema
-	signs   bool     // it asked for a compaction, which is signed
+	tools  []string // the names that the request defined
+	inJSON bool     // the request asked for text that follows a JSON schema
+	signs  bool     // it asked for a compaction, which is signed
 
 	// Of a stream:
-	blocks  []*openBlock
-	calls   []*heldCall // in order
-	stopped bool
-	failure string
+	blocks []*openBlock
+	calls  []*heldCall // in order
 }
 
 func (r *reply) Whole(body []byte) []byte {
@@ -48,11 +45,11 @@ func (r *reply) restoreParts(n *format.Node, depth int) {
 		case child.Key == "input":
 			child.Set([]byte(r.NewStream(r.inputTarget(n)).End(string(child.Raw()))))
 		case sort == format.Input && child.Raw()[0] == '"':
-			restoreText(child, r.NewStream(r.inputTarget(n)).End)
+			child.EditText(r.NewStream(r.inputTarget(n)).End)
 		case child.Key == "text" && depth <= 1 && child.Raw()[0] == '"':
-			restoreText(child, r.NewStream(r.textTarget()).End)
+			child.EditText(r.NewStream(r.textTarget()).End)
 		case sort&format.Text != 0:
-			child.Set([]byte(r.NewStream(pii.Target{JSON: true, KeepStrings: true, Secrets: true}).End(string(child.Raw()))))
+			child.Set([]byte(r.NewStream(format.TextInJSON).End(string(child.Raw()))))
 		}
 	}
 }
@@ -74,14 +71,6 @@ func (r *reply) inputTarget(block *format.Node) pii.Target {
 	return pii.Target{JSON: true, Sealed: isClients && (block.Text("name") == "" || format.IsHubTool(block.Text("name"), r.tools))}
 }
 
-// restoreText passes the text of a string through restore.
-func restoreText(member *format.Node, restore func(string) string) {
-	text := mcpwire.Text(member.Raw())
-	if restored := restore(text); restored != text {
-		member.Set(mcpwire.AppendQuoted(nil, restored))
-	}
-}
-
 // isClientsCall reports whether a block calls a tool that knows nothing of tokens, and has not run yet.
 func (r *reply) isClientsCall(block *format.Node) bool {
 	return block.Text("type") == "tool_use" && block.Text("name") != "" && !format.IsHubTool(block.Text("name"), r.tools)
@@ -90,29 +79,16 @@ func (r *reply) isClientsCall(block *format.Node) bool {
 // restoreCall restores or stops a call. It returns what is to be sent for the part of its input that was streamed.
 func (r *reply) restoreCall(block *format.Node, streamed []byte) []byte {
 	tool, member := block.Text("name"), block.Get("input")
-	name, input := r.Call(tool, member.Raw(), r.given)
-	if name == tool {
-		name, streamed = r.Call(tool, streamed, r.given)
+	input, err := r.RestoreArguments(tool, member.Raw())
+	if err == nil {
+		streamed, err = r.RestoreArguments(tool, streamed)
 	}
-	if name != tool {
-		block.Get("name").Set(mcpwire.AppendQuoted(nil, name))
+	if err != nil {
+		block.Get("name").Set(mcpwire.AppendQuoted(nil, format.StopPrefix(err)+tool))
 		input, streamed = []byte("{}"), nil
 	}
 	if member != nil {
 		member.Set(input)
 	}
 	return streamed
-}
-
-// given yields the parts of the request that the model did not write. The tools' definitions only describe tokens.
-func (r *reply) given(yield func([]byte) bool) {
-	root, err := format.Parse(r.request, func(key string) bool { return key == "messages" })
-	if err != nil || !yield(root.Get("system").Raw()) || root.Get("messages") == nil {
-		return
-	}
-	for _, message := range root.Get("messages").Children {
-		if message.Text("role") != "assistant" && !yield(message.Raw()) {
-			return
-		}
-	}
 }

@@ -44,13 +44,6 @@ func (r *reply) Held() (size int) {
 	return size
 }
 
-func (r *reply) Failure() string {
-	if r.failure == "" && !r.stopped {
-		return "the reply broke off"
-	}
-	return r.failure
-}
-
 // inOrder puts events behind the calls that are held, and returns all that need not wait any longer.
 func (r *reply) inOrder(events []mcpwire.Event) (due []mcpwire.Event) {
 	if len(r.calls) == 0 {
@@ -107,11 +100,10 @@ func (r *reply) restore(e mcpwire.Event) (events []mcpwire.Event) {
 	case kind == "message_start":
 		r.restoreParts(event, 0)
 	case kind == "message_delta", kind == "message_stop":
-		events, r.stopped = r.endBlocks(), true
+		events, r.Complete = r.endBlocks(), true
 		r.restoreParts(event, 0)
 	case kind == "error":
-		failure, _ := format.Parse(event.Get("error").Raw(), func(string) bool { return false }) // nil if it is no object
-		events, r.failure = r.endBlocks(), "the provider ended its reply with an error: "+failure.Text("type")
+		events, r.Error = r.endBlocks(), new(format.Object(event.Get("error").Raw()).Text("type"))
 	}
 	e.Data = event.Bytes()
 	return append(events, e)
@@ -139,22 +131,15 @@ func (r *reply) startBlock(content *format.Node, index string) {
 		return
 	}
 	block.delta, block.key, block.restoration = "text_delta", "text", r.NewStream(r.textTarget())
-	block.take(content) // some servers put the first text here
+	content.Get(block.key).EditText(block.restoration.Next) // some servers put the first text here
 }
 
 func (r *reply) restoreDelta(delta *format.Node, block *openBlock) {
 	switch delta.Text("type") {
 	case block.delta:
-		block.take(delta)
+		delta.Get(block.key).EditText(block.restoration.Next)
 	case "citations_delta", "compaction_delta": // each is whole
 		r.restoreParts(delta, 1)
-	}
-}
-
-// take restores the block's next piece, which is a member of object.
-func (b *openBlock) take(object *format.Node) {
-	if m := object.Get(b.key); m != nil {
-		restoreText(m, b.restoration.Next)
 	}
 }
 

@@ -2,11 +2,13 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"iter"
+	"fmt"
 	"slices"
 	"strings"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 )
 
@@ -18,39 +20,87 @@ type stop struct {
 	prefix, text string
 }
 
+// ErrMixed is for a script of the client's that could carry the hub's tokens to a tool that knows nothing of them.
+var ErrMixed = errors.New("it calls execute_code together with another tool, which would get tokens in place of " +
+	"their values. Call execute_code in a script of its own, and copy the tokens from its result into the next")
+
 var stops = []stop{
 	{pii.ErrSecret, "not_run_secret_needs_edit_tool__", "it held the token of a secret, which would have been used " +
-		"in place of the secret. Secrets are restored only in your edit tools, so change the file with one of those. " +
-		"Have a command read a secret from its file or variable, and elsewhere leave the token out"},
+		"in place of the secret. Secrets are restored only in your edit tools, so change the file with one of those, " +
+		"and in a script call no other tool beside it. Have a command read a secret from its file or variable, " +
+		"and elsewhere leave the token out"},
 	{pii.ErrWithheld, "not_run_withheld_bytes__", pii.ErrWithheld.Error()},
 	{pii.ErrSyntax, "not_run_value_is_syntax__", pii.ErrSyntax.Error()},
+	{ErrMixed, "not_run_hub_needs_own_script__", ErrMixed.Error()},
 	{pii.ErrDamaged, "not_run_damaged_token__", "it held a token that is cut, altered, encoded or not known any more, " +
 		"so its value could not be put back. Copy each token whole, and read its source again if that is gone. " +
 		"Text that only looks like a token can be written once it has come from the user or a tool"},
 }
 
-// Stopped recognises the name of a call that was stopped. It returns the tool's own name, and the reason.
-func Stopped(name string) (tool, why string, stopped bool) {
-	for _, s := range stops {
-		if tool, ok := strings.CutPrefix(name, s.prefix); ok {
-			return tool, "Speedwave did not run this call, and dropped its input, because " + s.text +
-				". The tool itself works, whatever the client says next.\n\n", true
-		}
+// StopPrefix returns what goes before the name of a call that must not run because of err, or "" if it may.
+func StopPrefix(err error) string {
+	if i := slices.IndexFunc(stops, func(s stop) bool { return errors.Is(err, s.cause) }); i >= 0 {
+		return stops[i].prefix
 	}
-	return name, "", false
+	return ""
 }
 
-// Call restores the whole input of a call of the client's tool, and returns the name and the input that the client is
-// to get. given are the parts of the masked request that came from a person or a tool.
-func (c Checkpoint) Call(name string, input []byte, given iter.Seq[[]byte]) (string, []byte) {
+// NoteCall gives a call that was stopped its tool's own name back, and keeps the reason for [Masker.Explain].
+func (m *Masker) NoteCall(call *Node, id string) {
+	for _, s := range stops {
+		if tool, ok := strings.CutPrefix(call.Text("name"), s.prefix); ok && !strings.ContainsAny(tool, ` @`) {
+			call.Get("name").Set(mcpwire.AppendQuoted(nil, tool))
+			m.stopped[id] = "Speedwave did not run this call, and dropped its input, because " + s.text +
+				". The tool itself works, whatever the client says next.\n\n"
+		}
+	}
+}
+
+// Explain masks the client's answer to a call that was stopped, and puts the reason before it. It leaves
+// any other answer alone. textType is the API's type for a part that is text.
+func (m *Masker) Explain(content *Node, id, textType string) error {
+	if content == nil || id == "" || m.stopped[id] == "" {
+		return nil
+	}
+	answer, err := m.MaskMember("", content.Raw())
+	reason := mcpwire.AppendQuoted(nil, m.stopped[id])
+	switch {
+	case err != nil:
+		return err
+	case answer[0] == '"':
+		reason = slices.Concat(reason[:len(reason)-1], answer[1:])
+	case answer[0] == '[' && len(content.Children) > 0:
+		reason = fmt.Appendf(nil, `[{"type":%q,"text":%s},%s`, textType, reason, answer[1:])
+	}
+	content.SetMasked(reason)
+	return nil
+}
+
+// commandKeys are the arguments in which clients' tools take what a shell will read.
+var commandKeys = [][]byte{[]byte(`"command"`), []byte(`"commands"`), []byte(`"cmd"`), []byte(`"chars"`)}
+
+// RestoreArguments restores the whole input of the client's tool, which is JSON. An error stops the call.
+func (c *Checkpoint) RestoreArguments(name string, input []byte) ([]byte, error) {
 	// An editing tool takes file content, which is text even where it is a number.
 	edits := c.Rules.EditsFiles(name)
-	runs := !edits && bytes.Contains(input, []byte(`"command"`))
-	input, err := c.RestoreInput(input, pii.Target{JSON: true, Secrets: edits, KeepStrings: edits, Command: runs}, given)
-	if i := slices.IndexFunc(stops, func(s stop) bool { return errors.Is(err, s.cause) }); i >= 0 {
-		return stops[i].prefix + name, nil
+	runs := !edits && slices.ContainsFunc(commandKeys, func(key []byte) bool { return bytes.Contains(input, key) })
+	return c.RestoreInput(input, pii.Target{JSON: true, Secrets: edits, KeepStrings: edits, Command: runs}, c.Given)
+}
+
+// Given yields the parts of the request that came from a person or a tool. The tools' definitions only describe tokens.
+func (c *Checkpoint) Given(yield func([]byte) bool) {
+	root, _ := Parse(c.Sent, func(key string) bool { return key == "messages" || key == "input" })
+	system := cmp.Or(root.Get("system"), root.Get("instructions"))
+	history := cmp.Or(root.Get("messages"), root.Get("input"))
+	if !yield(system.Raw()) || history.List() == nil && !yield(history.Raw()) {
+		return
 	}
-	return name, input
+	for _, item := range history.List() {
+		byModel := item.Text("role") == "assistant" || item.Text("type") == "reasoning"
+		if !byModel && !yield(cmp.Or(item.Get("content"), item.Get("output")).Raw()) {
+			return
+		}
+	}
 }
 
 // IsHubTool reports whether a tool is one of the hub's two, which take sealed tokens and restore them themselves.

@@ -8,10 +8,8 @@ import (
 
 // A Format knows the paths and bodies of one API. It does no I/O and keeps nothing between requests.
 type Format interface {
-	// Route says what becomes of a request. A HEAD is asked about as a GET.
-	Route(method, path string) Route
-	// Serves lists the routes, for a person who has tried another.
-	Serves() string
+	// Routes says what becomes of each request, such as "POST /v1/messages". GET also stands for HEAD.
+	Routes() map[string]Route
 	// Mask masks all of a POST's body, and returns what restores its reply. After an error nothing is sent. The client
 	// is shown the error, so it must not quote the body.
 	Mask(body []byte, c Checkpoint) ([]byte, Reply, error)
@@ -58,4 +56,21 @@ func (r Refusal) Error() string { return r.Message }
 type Checkpoint struct {
 	*pii.Turn
 	Rules pii.Rules
+	Sent  []byte // the masked request
+	// Of a stream: whether it has reached its end, and the kind of error that the provider has ended it with.
+	Complete bool
+	Error    *string
+}
+
+// TextInJSON is the target of a member that is Text, of whatever form.
+var TextInJSON = pii.Target{JSON: true, KeepStrings: true, Secrets: true}
+
+// Failure implements [Reply].
+func (c *Checkpoint) Failure() string {
+	if c.Error != nil {
+		return "the provider ended its reply with an error: " + *c.Error
+	} else if !c.Complete {
+		return "the reply broke off"
+	}
+	return ""
 }

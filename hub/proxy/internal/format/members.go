@@ -2,7 +2,11 @@ package format
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
+	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,6 +32,10 @@ const (
 	Schema
 	// Input is a tool's. It is masked, but keys stay that have stayed in a schema.
 	Input
+	// Media is an image or the like in base64, or its address.
+	Media
+	// Stored refers to history or data that the provider holds. A request that has it is refused.
+	Stored
 )
 
 // Members has the sorts of an API's members. An entry is a key, or "owner.key" for that key only in an object whose type
@@ -63,7 +71,62 @@ func (m Members) Parse(body []byte) (*Node, error) {
 // A Masker masks the members of one request by their sorts.
 type Masker struct {
 	*pii.Turn
-	kept map[string]bool // the names in schemas that would have been masked
+	members Members
+	order   []string
+	kept    map[string]bool   // the names in schemas that would have been masked
+	stopped map[string]string // why each call with this id did not run
+}
+
+// NewMasker returns a masker that takes a body's members in the order in which the provider's cache reads them, so that
+// a new message cannot change what precedes it: those with these keys, and then the rest.
+func (m Members) NewMasker(turn *pii.Turn, order ...string) *Masker {
+	return &Masker{turn, m, order, map[string]bool{}, map[string]string{}}
+}
+
+// A Place says where an object stands.
+type Place struct {
+	Key string // of the object, or of its list
+	// Depth counts the members "content" above it: 1 for a message's block, and more for what lies in a block.
+	Depth int
+}
+
+// InMessage is the place of a message's blocks.
+var InMessage = Place{"content", 1}
+
+// Walk masks an object, or a list of them. enter sees each object first, and may mask it or its members in its own way.
+func (m *Masker) Walk(n *Node, at Place, enter func(*Node, Place) error) (err error) {
+	children, kind := n.Children, n.Text("type")
+	if at.Key == "" {
+		rank := func(n *Node) uint { return uint(slices.Index(m.order, n.Key)) } // -1 becomes the largest
+		children = slices.Clone(children)
+		slices.SortStableFunc(children, func(a, b *Node) int { return cmp.Compare(rank(a), rank(b)) })
+	}
+	if n.Raw()[0] == '{' {
+		err = enter(n, at)
+	}
+	for _, child := range children {
+		inner := Place{cmp.Or(child.Key, at.Key), at.Depth}
+		if child.Key == "content" {
+			inner.Depth++
+		}
+		switch sort := m.members.Of(child.Key, kind, at.Key); {
+		case err != nil || n.masked || child.masked:
+		case sort == Stored && !slices.Contains([]string{"null", `""`, "[]"}, string(child.Raw())):
+			err = LeansOn(strings.TrimPrefix(cmp.Or(kind, at.Key)+"."+child.Key, "."))
+		case child.Opened:
+			err = m.Walk(child, inner, enter)
+		default:
+			err = m.Mask(child, sort)
+		}
+	}
+	return err
+}
+
+// LeansOn is the refusal of a request for a member that is Stored.
+func LeansOn(member string) Refusal {
+	return Refusal{Status: http.StatusBadRequest, Message: fmt.Sprintf(
+		"nothing was sent, because %q leans on what the provider holds, and the proxy must see all of a conversation "+
+			"to mask it and restore its reply; send the whole history and its files in the request", member)}
 }
 
 var (
@@ -82,7 +145,7 @@ func (m *Masker) Mask(n *Node, sort Sort) error {
 	if err != nil {
 		return err
 	}
-	if (sort == Schema || sort == Input && m.kept != nil) && !bytes.Equal(value, raw) {
+	if (sort == Schema || sort == Input && len(m.kept) > 0) && !bytes.Equal(value, raw) {
 		value = m.keepNames(raw, value, sort)
 	}
 	n.Set(value)
@@ -108,9 +171,6 @@ func (m *Masker) keepNames(value, masked []byte, sort Sort) []byte {
 		case !l.names || bytes.Equal(name, masked[after[i].start:after[i].end]):
 			continue
 		case sort == Schema && legalName().Match(name):
-			if m.kept == nil {
-				m.kept = map[string]bool{}
-			}
 			m.kept[string(name)] = true
 		case !m.kept[string(name)]:
 			continue

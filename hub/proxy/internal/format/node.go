@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"speedwave/hub/mcpwire"
 )
@@ -21,6 +22,7 @@ type Node struct {
 	// edited replaces body[from:end].
 	edited []byte
 	from   int
+	masked bool // see SetMasked
 }
 
 // maxDepth reaches the deepest of any API's own objects.
@@ -57,6 +59,24 @@ func Parse(body []byte, opens func(key string) bool) (*Node, error) {
 		return nil, errTooManyNodes
 	}
 	return root, nil
+}
+
+// Object reads a JSON object without opening any member. It returns nil for anything else.
+func Object(text []byte) *Node {
+	object, _ := Parse(text, func(string) bool { return false })
+	return object
+}
+
+// With returns a JSON object with a member replaced or added. What is no object counts as an empty one.
+func With(object []byte, key string, value []byte) []byte {
+	n, rest := Object(object), []byte("}")
+	if member := n.Get(key); member != nil {
+		member.Set(value)
+		return n.Bytes()
+	} else if n != nil && len(n.Children) > 0 {
+		rest = append([]byte(","), n.Raw()[1:]...)
+	}
+	return fmt.Appendf(nil, "{%q:%s%s", key, value, rest)
 }
 
 func (p *parser) read(n *Node, depth int, open bool) {
@@ -114,6 +134,28 @@ func (n *Node) Set(value []byte) {
 	if !bytes.Equal(value, n.Raw()) {
 		n.from, n.edited = n.value, value
 	}
+}
+
+// SetMasked is Set for a value that [Masker.Walk] is to leave as it is.
+func (n *Node) SetMasked(value []byte) {
+	n.Set(value)
+	n.masked = true
+}
+
+// EditText passes the text of a string through edit. Any other value stays.
+func (n *Node) EditText(edit func(string) string) {
+	text := mcpwire.Text(n.Raw())
+	if edited := edit(text); edited != text && mcpwire.IsString(n.Raw()) {
+		n.Set(mcpwire.AppendQuoted(nil, edited))
+	}
+}
+
+// List returns the items or members of a value that was opened.
+func (n *Node) List() []*Node {
+	if n == nil {
+		return nil
+	}
+	return n.Children
 }
 
 // Bytes returns the body with the edits of n and all below it.
