@@ -109,11 +109,9 @@ func runRefresher(ctx context.Context, s runtime.Spec, log zerolog.Logger) error
 	if err := cmp.Or(err, rootsErr); err != nil {
 		return err
 	}
-	store := func(name string, value []byte) error {
+	options := remote.Options{TokensDir: s.TokensDir, NotesDir: s.NotesDir, Dial: out, Roots: roots, Log: log}
+	remote.KeepFresh(ctx, options, func(name string, value []byte) error {
 		return project.WriteFile(filepath.Join(s.TokensDir, name), value)
-	}
-	remote.KeepFresh(ctx, remote.RefreshOptions{
-		TokensDir: s.TokensDir, NotesDir: s.NotesDir, Store: store, Dial: out, Roots: roots, Log: log,
 	})
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"speedwave/workers/kit"
 )
 
 // These stand in a build's Run for what only the runtime knows.
@@ -59,11 +61,7 @@ func (b *Build) Begin(project string, announce func(format string, args ...any))
 
 // Fill returns a build's Run or Env with each placeholder of the pairs replaced by the value after it.
 func Fill(words []string, pairs ...string) []string {
-	filled := make([]string, len(words))
-	for i, word := range words {
-		filled[i] = strings.NewReplacer(pairs...).Replace(word)
-	}
-	return filled
+	return kit.Each(words, strings.NewReplacer(pairs...).Replace)
 }
 
 // buildID returns a [Build.ID]. Folders and images are named after it, so a kind must keep the order of its parts.

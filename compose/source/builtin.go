@@ -51,7 +51,7 @@ func (b *builtin) find(name string) error {
 
 func (b *builtin) take(d *draft) error {
 	err := b.find(d.Name)
-	d.declared = &declaration{b.definition.Settings, b.definition.Secrets}
+	d.declares, d.declared = true, b.definition
 	return err
 }
 

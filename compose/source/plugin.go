@@ -46,23 +46,21 @@ func (p *pluginFolder) take(d *draft) error {
 		return err
 	}
 	manifest, err := plugin.Load(dir)
-	if d.Fields["plugin"] != "" {
-		if err != nil {
-			return err
-		}
-		if err := p.takeManifest(d, manifest); err != nil {
-			return err
-		}
+	reviewed := d.Fields["plugin"] != ""
+	if reviewed && err == nil {
+		err = p.takeManifest(d, manifest)
+	}
+	if reviewed && err != nil {
+		return err
 	}
 	if manifest != nil { // a plugin runs on without its folder, and any name has to pass then
 		// Only a manifest that the user has just reviewed can demand anything.
-		d.declared = &declaration{}
-		reviewed := d.Fields["plugin"] != ""
+		d.declares = true
 		for _, s := range manifest.Settings {
-			d.declared.settings = append(d.declared.settings, kit.Setting{Name: s.Name, Help: s.Help, Required: s.Required && reviewed})
+			d.declared.Settings = append(d.declared.Settings, kit.Setting{Name: s.Name, Help: s.Help, Required: s.Required && reviewed})
 		}
 		for _, s := range manifest.Secrets {
-			d.declared.secrets = append(d.declared.secrets, kit.Secret{Name: s.Name, Help: s.Help, Required: s.Required && reviewed})
+			d.declared.Secrets = append(d.declared.Secrets, kit.Secret{Name: s.Name, Help: s.Help, Required: s.Required && reviewed})
 		}
 	}
 	if p.Go == "" {

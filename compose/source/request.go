@@ -54,30 +54,12 @@ type draft struct {
 	Request
 	worker  Worker
 	secrets map[string]string
-	// declared is set if the source says which settings and secrets it takes.
-	declared     *declaration
+	// declares is set if the source says which settings and secrets it takes, and declared then has those.
+	declares     bool
+	declared     kit.Definition
 	given, notes []string
 	// origins are those that the source named before the request.
 	origins []string
-}
-
-type declaration struct {
-	settings []kit.Setting
-	secrets  []kit.Secret
-}
-
-func (d *declaration) settingNames() (names []string) {
-	for _, setting := range cmp.Or(d, &declaration{}).settings {
-		names = append(names, setting.Name)
-	}
-	return names
-}
-
-func (d *declaration) secretNames() (names []string) {
-	for _, wanted := range cmp.Or(d, &declaration{}).secrets {
-		names = append(names, wanted.Name)
-	}
-	return names
 }
 
 // Apply returns what the request makes of an entry and its secrets. It changes neither. A new worker has no entry.
@@ -114,9 +96,9 @@ func (r Request) Check() error {
 
 // takeFields reads the request's fields as an entry of their own, over the old one. It returns those that are set.
 func (d *draft) takeFields(entry *yaml.Node, builtins []kit.Definition) (set []string, err error) {
-	fields := map[string]any{commandKind.field: d.Command}
-	if len(d.Command) == 0 {
-		clear(fields)
+	fields := map[string]any{}
+	if len(d.Command) > 0 {
+		fields[commandKind.field] = d.Command
 	}
 	for name, value := range d.Fields {
 		fields[name] = value
@@ -164,7 +146,7 @@ func (d *draft) unset() error {
 		return len(w.Settings) + len(d.secrets) + len(w.Secrets) + len(w.AllowHosts) + len(w.Mounts)
 	}
 	for _, typed := range d.Unset {
-		name, _ := d.spelling(typed, slices.Concat(slices.Sorted(maps.Keys(w.Settings)), w.Secrets, d.declared.secretNames()))
+		name, _ := d.spelling(typed, slices.Concat(slices.Sorted(maps.Keys(w.Settings)), w.Secrets, d.declared.SecretNames()))
 		pattern, _ := route.ParsePattern(typed)
 		folder, _ := ParseMount(typed)
 		folder, _ = project.Abs(folder)
@@ -181,22 +163,22 @@ func (d *draft) unset() error {
 
 func (d *draft) takeSettings() error {
 	for typed, value := range d.Grants.Settings {
-		name, isDeclared := d.spelling(typed, d.declared.settingNames())
-		secretName, isSecret := d.spelling(typed, d.declared.secretNames())
+		name, isDeclared := d.spelling(typed, d.declared.SettingNames())
+		secretName, isSecret := d.spelling(typed, d.declared.SecretNames())
 		switch {
 		case isSecret, (!isDeclared || d.worker.ThirdParty()) && secret.Is(name, value):
 			return fmt.Errorf("%s is a secret, which does not belong on a command line or in speedwave.yml; "+
 				"use --secret-env %[1]s=VARIABLE or --secret-file %[1]s=PATH", secretName)
 		case isDeclared:
-			if err := d.set(d.declared.settings[slices.Index(d.declared.settingNames(), name)], value); err != nil {
+			if err := d.set(d.declared.Settings[slices.Index(d.declared.SettingNames(), name)], value); err != nil {
 				return err
 			}
 		case d.worker.kind.field == remoteKind.field && yamlfile.FieldName(name) == kit.CAFile.Name:
 			if err := d.set(kit.CAFile, value); err != nil {
 				return err
 			}
-		case d.declared != nil && d.worker.Settings[name] == "":
-			return fmt.Errorf("it takes no setting %q; its settings are: %s", name, cmp.Or(strings.Join(d.declared.settingNames(), ", "), "none"))
+		case d.declares && d.worker.Settings[name] == "":
+			return fmt.Errorf("it takes no setting %q; its settings are: %s", name, cmp.Or(strings.Join(d.declared.SettingNames(), ", "), "none"))
 		default:
 			d.worker.Settings[name] = value
 		}
@@ -249,10 +231,7 @@ func withoutMount(mounts []string, folder string) []string {
 }
 
 func (d *draft) askForMissing() error {
-	if d.declared == nil {
-		return nil
-	}
-	for _, setting := range d.declared.settings {
+	for _, setting := range d.declared.Settings {
 		if !setting.Required || d.worker.Settings[setting.Name]+d.secrets[setting.Name] != "" {
 			continue
 		}
@@ -264,7 +243,7 @@ func (d *draft) askForMissing() error {
 			return err
 		}
 	}
-	for _, wanted := range d.declared.secrets {
+	for _, wanted := range d.declared.Secrets {
 		if !wanted.Required || d.secrets[wanted.Name] != "" {
 			continue
 		}

@@ -66,12 +66,12 @@ func (w Worker) checkStoredSecrets(p project.Project) error {
 
 func (d *draft) takeSecrets() error {
 	for _, typed := range slices.Sorted(maps.Keys(d.Secrets)) {
-		name, known := d.spelling(typed, slices.Concat(d.declared.secretNames(), d.worker.Secrets))
+		name, known := d.spelling(typed, slices.Concat(d.declared.SecretNames(), d.worker.Secrets))
 		if !known && d.worker.ThirdParty() { // either way it is a variable
-			name, known = d.spelling(typed, d.declared.settingNames())
+			name, known = d.spelling(typed, d.declared.SettingNames())
 		}
-		if !known && d.declared != nil {
-			return fmt.Errorf("it takes no secret %q; its secrets are: %s", name, cmp.Or(strings.Join(d.declared.secretNames(), ", "), "none"))
+		if !known && d.declares {
+			return fmt.Errorf("it takes no secret %q; its secrets are: %s", name, cmp.Or(strings.Join(d.declared.SecretNames(), ", "), "none"))
 		}
 		if err := project.CheckSecretName(name); err != nil {
 			return err
@@ -83,7 +83,7 @@ func (d *draft) takeSecrets() error {
 }
 
 func (d *draft) store(name, value string) {
-	if d.secrets[name] = value; d.declared != nil {
+	if d.secrets[name] = value; d.declares {
 		delete(d.worker.Settings, name) // a manifest's default
 	}
 	if d.worker.ThirdParty() && !slices.Contains(d.worker.Secrets, name) {

@@ -46,7 +46,7 @@ func ReadBody(response *http.Response, limit int) ([]byte, error) {
 func Pace(message *http.Response, limit int, admit func(n int) error) error {
 	if message.ContentLength < 0 {
 		message.Body = budget.Reader(message.Body, admit)
-	} else if message.ContentLength <= int64(limit) { // a longer one is refused unread
+	} else if message.ContentLength <= int64(limit) && message.Body != http.NoBody { // a longer one is refused unread
 		return admit(int(message.ContentLength))
 	}
 	return nil

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,22 +75,16 @@ func (s *callState) take(ctx context.Context, n, spare int) error {
 // read returns a body of up to limit bytes, for which it takes room before it allocates. If it fails with errBusy,
 // wanted is the room to wait for before the next try.
 func (s *callState) read(ctx context.Context, message http.Response, limit int) (body []byte, wanted int, err error) {
-	switch length := message.ContentLength; {
-	case length < 0:
-		arrived := 0
-		message.Body = budget.Reader(message.Body, func(n int) error {
-			arrived += n
-			wanted = min(4*arrived+1<<20, limit) // a guess, which a longer body raises
-			return s.take(ctx, n, 0)
-		})
-	case length <= int64(limit) && message.Body != http.NoBody:
-		wanted, err = int(length), s.take(ctx, int(length), 0)
-	}
+	arrived := 0
+	err = mcpwire.Pace(&message, limit, func(n int) error {
+		arrived += n
+		return s.take(ctx, n, 0)
+	})
 	if err == nil {
 		body, err = mcpwire.ReadBody(&message, limit)
 	}
-	if !errors.Is(err, errBusy) {
-		wanted = 0
+	if errors.Is(err, errBusy) { // without a length it is a guess, which a longer body raises
+		wanted = cmp.Or(max(int(message.ContentLength), 0), min(4*arrived+1<<20, limit))
 	}
 	return body, wanted, err
 }

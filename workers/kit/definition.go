@@ -47,6 +47,16 @@ type Definition struct {
 	Open func(Env) (Service, error)
 }
 
+// SettingNames returns the names of the settings, in order.
+func (d Definition) SettingNames() []string {
+	return Each(d.Settings, func(s Setting) string { return s.Name })
+}
+
+// SecretNames returns the names of the secrets, in order.
+func (d Definition) SecretNames() []string {
+	return Each(d.Secrets, func(s Secret) string { return s.Name })
+}
+
 // Service is an opened worker.
 type Service interface {
 	// Check makes one harmless call, and says what to correct if it fails.
@@ -145,9 +155,9 @@ func (d Definition) open(env Env) (Service, *Scrubber, error) {
 }
 
 func (d Definition) cleanSettings(settings map[string]string) (map[string]string, error) {
-	names := Each(d.Settings, func(s Setting) string { return s.Name })
+	names := d.SettingNames()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if slices.ContainsFunc(d.Secrets, func(s Secret) bool { return s.Name == name }) {
+		if slices.Contains(d.SecretNames(), name) {
 			return nil, fmt.Errorf("%[1]s: is a secret, not a setting; give it with --secret-file %[1]s=PATH or --secret-env %[1]s=VAR", name)
 		}
 		if !slices.Contains(names, name) {

@@ -87,7 +87,10 @@ func readGrant(dir string) (*grant, error) {
 	return &g, nil
 }
 
-func (g *grant) save(store func(name string, value []byte) error) error {
+// A Store writes one file into the worker's TokensDir, atomically.
+type Store = func(name string, value []byte) error
+
+func (g *grant) save(store Store) error {
 	content, err := json.MarshalIndent(g, "", "  ")
 	if err == nil {
 		err = store(GrantFile, append(content, '\n'))

@@ -34,9 +34,8 @@ type LoginOptions struct {
 	// CallbackPort fixes the port in http://127.0.0.1:PORT/callback.
 	CallbackPort int
 	// Open sends the user to the page where they consent.
-	Open func(url string)
-	// Store writes one file into the worker's TokensDir, atomically.
-	Store func(name string, value []byte) error
+	Open  func(url string)
+	Store Store
 	Dial  forward.Dial
 	Roots *x509.CertPool // nil for the system's
 }

@@ -48,7 +48,7 @@ func (f folder) sleep(t *testing.T) {
 func (f folder) keepFresh(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { KeepFresh(ctx, RefreshOptions{TokensDir: string(f), NotesDir: string(f), Store: f.store}) })
+	running.Go(func() { KeepFresh(ctx, Options{TokensDir: string(f), NotesDir: string(f)}, f.store) })
 	t.Cleanup(func() {
 		stop()
 		running.Wait()
@@ -57,7 +57,7 @@ func (f folder) keepFresh(t *testing.T) {
 
 // refresher returns one that a test moves on by hand.
 func (f folder) refresher() *refresher {
-	return &refresher{RefreshOptions: RefreshOptions{TokensDir: string(f), Store: f.store}, client: oauthClient(nil, nil)}
+	return &refresher{Options: Options{TokensDir: string(f)}, store: f.store, client: oauthClient(nil, nil)}
 }
 
 // catchUp runs all that is due, without waiting out a pause.
@@ -212,10 +212,10 @@ func TestRenewalSurvivesAnOutageAndAFullDisk(t *testing.T) {
 	server.Change(func(s *State) { s.Outage = true })
 	r.catchUp(t)
 	server.Change(func(s *State) { s.Outage = false })
-	r.Store = func(string, []byte) error { return errors.New("disk full") }
+	r.store = func(string, []byte) error { return errors.New("disk full") }
 	r.catchUp(t)
 	r.catchUp(t)
-	r.Store = dir.store
+	r.store = dir.store
 	r.catchUp(t)
 	if state := server.State(); dir.grant(t).expired() || state.Refreshes != 1 || state.Refusals != 0 {
 		t.Errorf("the server is at %+v", state)

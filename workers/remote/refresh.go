@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,11 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rs/zerolog"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"speedwave/workers/internal/forward"
 	"speedwave/workers/kit"
 )
 
@@ -26,22 +23,11 @@ const (
 	maxRetryPause = 30 * time.Second
 )
 
-// RefreshOptions says which login to keep in date.
-type RefreshOptions struct {
-	TokensDir string
-	NotesDir  string // the worker's
-	// Store writes one file into TokensDir, atomically.
-	Store func(name string, value []byte) error
-	Dial  forward.Dial
-	Roots *x509.CertPool // nil for the system's
-	Log   zerolog.Logger
-}
-
 // KeepFresh renews the login in TokensDir before it expires and when it was refused, until ctx ends.
 // It outlasts a missing login and an unreachable server.
 // Only one may run per folder, because a refresh token may be good for one use.
-func KeepFresh(ctx context.Context, options RefreshOptions) {
-	r := &refresher{RefreshOptions: options, client: oauthClient(options.Dial, options.Roots)}
+func KeepFresh(ctx context.Context, options Options, store Store) {
+	r := &refresher{Options: options, store: store, client: oauthClient(options.Dial, options.Roots)}
 	defer r.client.CloseIdleConnections()
 	for {
 		wait := r.step(ctx)
@@ -57,7 +43,8 @@ func KeepFresh(ctx context.Context, options RefreshOptions) {
 }
 
 type refresher struct {
-	RefreshOptions
+	Options
+	store  Store
 	client *http.Client
 
 	// stored is the access token that the fields below are about.
@@ -89,7 +76,7 @@ func (r *refresher) step(ctx context.Context) time.Duration {
 		if r.unsaved, err = r.renew(ctx, g); err == nil {
 			return 0 // read the file again: the user may have logged in meanwhile
 		}
-	} else if err = r.unsaved.save(r.Store); err == nil {
+	} else if err = r.unsaved.save(r.store); err == nil {
 		_ = os.Remove(g.note(r.NotesDir)) // most often there is none
 		r.stored, r.unsaved = "", nil
 		return checkEvery / 10

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -29,10 +30,10 @@ type child struct {
 	*journal
 
 	pid int
-	// exited is closed when the process has ended and exit is set, and gone
-	// once its group is killed and its output read.
-	exited, gone chan struct{}
-	exit         error
+	// alive ends with the process, and its cause says how. gone is closed once the group is killed and its output read.
+	alive context.Context
+	end   context.CancelCauseFunc
+	gone  chan struct{}
 }
 
 // startChild starts the process. The caller must call watch next.
@@ -51,9 +52,9 @@ func startChild(options Options) (*child, error) {
 	}
 	c := &child{
 		stdin: stdin, stdout: stdout, stderr: stderr, pid: command.Process.Pid,
-		journal: &journal{log: options.Log, scrubber: scrubber},
-		exited:  make(chan struct{}), gone: make(chan struct{}),
+		journal: &journal{log: options.Log, scrubber: scrubber}, gone: make(chan struct{}),
 	}
+	c.alive, c.end = context.WithCancelCause(context.Background())
 	_ = command.Process.Release() // reap waits for it by id
 	return c, nil
 }
@@ -66,9 +67,9 @@ func (c *child) watch(readStdout func()) {
 	readers.Go(readStdout)
 	readers.Go(func() { c.copyFrom(c.stderr) })
 	go func() {
-		c.exit = reap(c.pid)
+		exit := reap(c.pid)
 		c.signal(syscall.SIGKILL)
-		close(c.exited)
+		c.end(exit)
 		dismiss()
 		defer time.AfterFunc(drainGrace, c.closePipes).Stop()
 		readers.Wait()
@@ -83,14 +84,8 @@ func (c *child) closePipes() {
 	c.stderr.Close()
 }
 
-func (c *child) ended() bool {
-	select {
-	case <-c.exited:
-		return true
-	default:
-		return false
-	}
-}
+func (c *child) ended() bool { return c.alive.Err() != nil }
+func (c *child) exit() error { return context.Cause(c.alive) }
 
 func (c *child) signal(signal syscall.Signal) {
 	if !c.ended() { // afterwards, the id may be another group's

@@ -71,7 +71,7 @@ func (s *stdioServer) serveChanges(w http.ResponseWriter, r *http.Request) {
 		select {
 		case change := <-c.updates:
 			out.Send(mcpwire.MessageEvent(s.scrubbed(change)))
-		case <-s.exited:
+		case <-s.alive.Done():
 			return
 		case <-r.Context().Done():
 			return

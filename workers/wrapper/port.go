@@ -51,7 +51,7 @@ func (s *httpServer) start(ctx context.Context) error {
 		select {
 		case <-time.After(25 * time.Millisecond):
 		case <-s.gone:
-			return s.exit
+			return s.exit()
 		case <-ctx.Done():
 			return s.silence()
 		}

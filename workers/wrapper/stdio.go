@@ -60,7 +60,7 @@ func (s *stdioServer) start(ctx context.Context) error {
 		return s.silence()
 	case err != nil:
 		<-s.gone
-		return s.exit
+		return s.exit()
 	case answer.Refused():
 		return nil
 	}
@@ -110,7 +110,7 @@ func (s *stdioServer) request(
 			return answer, nil
 		case <-s.gone:
 			if len(c.answer) == 0 {
-				return mcpwire.Message{}, &mcpwire.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit).Error()}
+				return mcpwire.Message{}, &mcpwire.Failure{Sent: true, Reason: "the server stopped during the call: " + s.withOutput(s.exit()).Error()}
 			}
 		case <-ctx.Done():
 			params := fmt.Appendf(nil, `{"requestId":%s}`, c.id)
@@ -128,7 +128,7 @@ func (s *stdioServer) send(ctx context.Context, m mcpwire.Message) bool {
 	select {
 	case s.lines <- append(m.Encode(), '\n'):
 		return true
-	case <-s.exited:
+	case <-s.alive.Done():
 	case <-ctx.Done():
 	}
 	return false
@@ -141,7 +141,7 @@ func (s *stdioServer) write() {
 		case line = <-s.lines:
 		case m := <-s.asides:
 			line = append(m.Encode(), '\n')
-		case <-s.exited:
+		case <-s.alive.Done():
 			return
 		}
 		if _, err := s.stdin.Write(line); err != nil {

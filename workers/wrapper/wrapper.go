@@ -231,7 +231,7 @@ func (w *Wrapper) run(ctx context.Context) (time.Duration, error) {
 	w.publish(server, nil)
 	select {
 	case <-child.gone:
-		return time.Since(began), fmt.Errorf("the server stopped: %w", child.withOutput(child.exit))
+		return time.Since(began), fmt.Errorf("the server stopped: %w", child.withOutput(child.exit()))
 	case <-ctx.Done():
 		return time.Since(began), ctx.Err()
 	}
