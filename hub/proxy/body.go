@@ -1,13 +1,16 @@
 package proxy
 
 import (
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"io"
 	"net/http"
-	"speedwave/hub/budget"
 	"strings"
 	"time"
+
+	"speedwave/hub/budget"
+	"speedwave/hub/proxy/internal/format"
 )
 
 const (
@@ -19,6 +22,8 @@ const (
 	maskingCopies, sendingCopies = 5, 2
 	// valueCost is what one masked value takes until the reply has ended: its token, its alias and its place in the search.
 	valueCost = 400
+	// nodeCost is what one member or item of a body takes while it is masked.
+	nodeCost = 200
 	// softMemoryLimit has the collector keep up, well within the container's limit.
 	softMemoryLimit = 640 << 20
 	// uploadTime keeps a client that stalls from holding its room for ever.
@@ -29,6 +34,11 @@ var errTooLarge = refusal(http.StatusRequestEntityTooLarge,
 	"the body is larger than %d MiB, so it was not sent", maxBody>>20)
 
 var errNoRoom = refusal(http.StatusServiceUnavailable, "nothing was sent: %v", budget.ErrBusy)
+
+// treeCost is the most that the nodes of a body take. Commas in its texts count too, as telling would take a parse.
+func treeCost(body []byte) int {
+	return nodeCost * min(bytes.Count(body, []byte(","))+bytes.Count(body, []byte("{")), format.MaxNodes)
+}
 
 // readBody has the share grow as the body arrives, so that an upload that stalls holds up no other.
 func readBody(w http.ResponseWriter, r *http.Request, share *budget.Share) ([]byte, error) {

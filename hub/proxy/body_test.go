@@ -79,14 +79,18 @@ func TestARequestWithTooManyValuesIsRefused(t *testing.T) {
 	s.takeAllRoom()
 }
 
-func TestAShortRequestWithManyValuesNeedsRoomForThem(t *testing.T) {
+func TestAShortRequestWithManyValuesOrMembersNeedsRoomForThem(t *testing.T) {
 	s := newStack(t, pii.Rules{})
 	addresses := `{"system":"` + strings.Repeat("a1@b.co ", 2000) + `"}`
+	members := `{"messages":[` + strings.Repeat(`{"a":1},`, 2000) + `{}]}`
 	s.send(addresses)
+	s.send(members)
 	s.takeAllRoom()
 	s.send(strings.ReplaceAll(addresses, "@", " "))
-	if s.impatiently(addresses); s.drain() != nil {
-		t.Error("the values were masked without room")
+	for _, body := range []string{addresses, members} {
+		if s.impatiently(body); s.drain() != nil {
+			t.Errorf("%.30s was masked without room", body)
+		}
 	}
 }
 

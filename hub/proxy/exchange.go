@@ -85,7 +85,11 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	defer x.share.Shrink((maskingCopies - sendingCopies) * len(body))
+	tree := treeCost(body)
+	if x.share.Grow(r.Context(), tree) != nil {
+		return errNoRoom
+	}
+	defer x.share.Shrink((maskingCopies-sendingCopies)*len(body) + tree)
 	turn := x.settings.engine.NewTurn(&x.aliases, &x.masked, &x.restored)
 	hasRoom := true
 	turn.Pace(func(values int) bool {
