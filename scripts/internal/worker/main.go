@@ -78,7 +78,8 @@ func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s server) serveStdio() {
 	var writing sync.Mutex
-	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+	input := bufio.NewScanner(os.Stdin)
+	for input.Buffer(nil, 1<<30); input.Scan(); {
 		if req, err := mcpwire.Decode(bytes.Clone(input.Bytes())); err == nil && req.ID != nil {
 			go func() {
 				line := append(s.answer(req), '\n')
