@@ -134,6 +134,19 @@ func TestATokenInALiteralStandsForItsValue(t *testing.T) {
 	hubtest.Equal(t, p.Worker.Received(), []string{`save_note {"text":"For Tadhg O'Farrelly, client0@globex.example"}`})
 }
 
+func TestAnAddressesTokenThatIsPickedOutOfTextStandsForAllOfIt(t *testing.T) {
+	t.Parallel()
+	_, s, reveal := withTickets(t)
+	for script, want := range map[string]string{
+		`return rows[0].note.match(/\[EMAIL:.*\]/)[0]`:                               "client0@globex.example",
+		`return /\[\w+:TOKEN_[\w-]+\]/.exec(rows[0].email)[0] + " " + rows[0].email`: "client0@globex.example client0@globex.example",
+		`return rows[0].note.match(/(\[EMAIL:.*\])@(\S+)/).slice(1).join(" at ")`:    "client0 at globex.example",
+		`return rows[0].email.split("@")[0]`:                                         "client0",
+	} {
+		hubtest.Equal(t, strings.ToLower(reveal(s.Run(tickets+script).Text)), want)
+	}
+}
+
 func TestANumberInTheSourceEqualsTheSameInAResultAndCountsAsAGuess(t *testing.T) {
 	p, s := start(t)
 	hubtest.Equal(t, s.Run(`const {pesel} = await crm.echo({pesel: 440514 * 1e5 + 1359});

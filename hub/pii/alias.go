@@ -113,7 +113,9 @@ func (t *Turn) NewStream(target Target) *Stream {
 }
 
 // Uncounted returns the same turn for a part of the reply that repeats what has been restored and counted.
-func (t *Turn) Uncounted() *Turn { return &Turn{t.engine, t.conversation, t.masked, nil, t.shown, t.recent} }
+func (t *Turn) Uncounted() *Turn {
+	return &Turn{t.engine, t.conversation, t.masked, nil, t.shown, t.recent}
+}
 
 // RestoreInput restores the whole input of a tool, and fails as Script.Restore does. But text that only looks like
 // a token may be written if it is in one of the given parts of the masked request, so that such a file can be edited.

@@ -26,6 +26,8 @@ type Script struct {
 	engine  *Engine
 	handles handles
 	domains map[string]bool // whether each may be shown
+	// picksTokens is set for a script that takes tokens out of text. For it, that of an address stands for the whole.
+	picksTokens bool
 
 	met       map[readable]bool // true for those of results, false for those of the source alone
 	unindexed []readable        // not yet in names
@@ -189,6 +191,9 @@ func (s *Script) seal(text string) string {
 		if !isOurs {
 			continue
 		}
+		if s.picksTokens && held.category == emailCategory && strings.HasPrefix(text[t.end:], "@") {
+			held.value, _, _ = strings.Cut(held.value, "@")
+		}
 		domain := domainAfter(t, held, text[t.end:])
 		if held.value += domain; t.urlEncoded { // restoring encodes the value again
 			held.value = strings.Replace(held.value, "%40", "@", 1)
@@ -227,7 +232,9 @@ func (s *Script) appendHandle(dst []byte, held sealed) []byte {
 	for _, at := range atSigns {
 		local, domain, found := strings.Cut(held.value, at)
 		if found && held.category == emailCategory && s.mayShow(domain) {
-			held.value = local
+			if !s.picksTokens || at != "@" {
+				held.value = local
+			}
 			return append(append(s.handles.appendToken(dst, held), at...), domain...)
 		}
 	}

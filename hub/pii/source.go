@@ -41,6 +41,12 @@ var lowerWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d(?:[ -]?\d){6,}\b`) })
 
+// tokenSearch matches a pattern for tokens, and divider an "@" that is no part of an address or a domain.
+var (
+	tokenSearch = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`TOKEN_?[^\w-]|EMAIL:?[^\w:]`) })
+	divider     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\W@\W`) })
+)
+
 // plainPattern undoes the escapes that an address or a phone number needs in a regular expression.
 var plainPattern = strings.NewReplacer(`\\.`, ".", `\\+`, "+", `\.`, ".", `\+`, "+")
 
@@ -50,6 +56,7 @@ func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 	defer s.mu.Unlock()
 	s.inSource, s.spelled = true, map[string]bool{}
 	defer func() { s.inSource = false }()
+	s.picksTokens = strings.Contains(code, `\[`) && tokenSearch().MatchString(code) && !divider().MatchString(code)
 	// What the script's author has written is no news to them, and is more likely a key or a service than a name.
 	s.names.Spared = sync.OnceValue(func() map[string]bool {
 		words := map[string]bool{}
