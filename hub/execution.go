@@ -105,6 +105,7 @@ func (x *execution) run(ctx context.Context, script sandbox.Script, limit time.D
 	defer context.AfterFunc(x.hub.open, func() { cancel(errStopping) })()
 	defer time.AfterFunc(progressEvery, func() { x.reportProgress(ctx) }).Stop()
 
+	x.script.Admit = func(n int) error { return x.memory.admitValues(ctx, n) }
 	x.clock.start(limit, func() { cancel(errOutOfTime) })
 	script.Surface, script.Host, script.Panicked, script.Memory = x.hub.current().surface(), x, x.logPanic, x.memory.Share
 	output, err := x.hub.pool.Run(ctx, script)

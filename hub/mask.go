@@ -1,10 +1,13 @@
 package hub
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"speedwave/hub/budget"
 	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
@@ -18,10 +21,17 @@ const (
 // mask replaces the values in a worker's result before the script sees it.
 func (x *execution) mask(ctx context.Context, c *call, value []byte) ([]byte, *fault.Error) {
 	masked, err := x.script.EnterJSON(value, &x.results)
-	if err != nil {
+	noted := x.script.Size()
+	switch err := cmp.Or(err, x.memory.keep(ctx, noted)); {
+	case noted > maxNoted:
+		return nil, fault.New(fault.LimitExceeded,
+			"The script has met more than %d MB of distinct personal data. Split the work between scripts.", maxNoted>>20)
+	case errors.Is(err, budget.ErrBusy):
+		return nil, fault.New(fault.Busy, "The call was made, but its result is held back: %v.", err)
+	case err != nil:
 		return nil, fault.New(fault.ToolError, "%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
 	}
-	return masked, x.memory.keep(ctx, x.script.Size())
+	return masked, nil
 }
 
 // Mask implements sandbox.Host. It lets a script test guesses against tokens,

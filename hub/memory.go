@@ -3,9 +3,9 @@ package hub
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"speedwave/hub/budget"
-	"speedwave/hub/internal/fault"
 )
 
 // The hub shares its container with the scripts' processes. Its pool and one largest script fit there with room to spare.
@@ -28,6 +28,7 @@ type scriptMemory struct {
 
 	mu             sync.Mutex
 	largest, noted int
+	masking        atomic.Int64 // taken for the values of the result that is being masked
 }
 
 // admission returns what admits the bytes of one call's reply. They count until the call has ended.
@@ -56,13 +57,22 @@ func (m *scriptMemory) admission(call context.Context) func(context.Context, int
 	}
 }
 
-// keep counts what the hub has noted for the script so far.
-func (m *scriptMemory) keep(ctx context.Context, noted int) *fault.Error {
-	if noted > maxNoted {
-		return fault.New(fault.LimitExceeded, "The script has met more than %d MB of distinct personal data. Split the work between scripts.", maxNoted>>20)
+// admitValues takes room while a result is masked, as a short one may hold a million values. keep gives it back.
+func (m *scriptMemory) admitValues(ctx context.Context, n int) error {
+	err := m.Grow(ctx, n)
+	if err == nil {
+		m.masking.Add(int64(n))
 	}
-	if noted > smallResult && m.Grow(ctx, m.raise(&m.noted, noted)) != nil {
-		return fault.New(fault.Busy, "The call was made, but its result is held back: %v.", budget.ErrBusy)
+	return err
+}
+
+// keep counts what the hub has noted for the script so far, in place of what masking took.
+func (m *scriptMemory) keep(ctx context.Context, noted int) error {
+	if noted <= smallResult {
+		noted = 0
+	}
+	if more := m.raise(&m.noted, noted) - int(m.masking.Swap(0)); more != 0 {
+		return m.Grow(ctx, more)
 	}
 	return nil
 }

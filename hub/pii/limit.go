@@ -1,6 +1,10 @@
 package pii
 
-import "speedwave/hub/pii/internal/detect"
+import (
+	"cmp"
+
+	"speedwave/hub/pii/internal/detect"
+)
 
 // maxValues bounds the values in one request to a model, and in one text that enters or leaves a script. With more, the
 // masked text would be too large for either checkpoint, and finding that out would take gigabytes.
@@ -9,9 +13,9 @@ var maxValues = 1_500_000
 // ErrTooMany is for a text with more values than can be masked.
 var ErrTooMany = detect.ErrTooMany
 
-// boundedJSON is [masker.json], but stops early with ErrTooMany.
+// boundedJSON is [masker.json], but stops early with ErrTooMany, or with the error of its [Admit].
 func (m *masker) boundedJSON(doc []byte, key string) (masked []byte, err error) {
-	defer m.unbind(func() { masked, err = nil, ErrTooMany })
+	defer m.unbind(func() { masked, err = nil, cmp.Or(m.refusal, ErrTooMany) })
 	m.scanner.Limit = detect.Limit(maxValues)
 	return m.json(doc, key)
 }
@@ -37,10 +41,18 @@ func (m *masker) unbind(exceeded func()) {
 func (m *masker) count(values int) {
 	m.values += values
 	m.scanner.Limit.Check(m.values)
-	if values > 0 && m.scanner.Limit > 0 && m.admit != nil && !m.admit(values) {
-		panic(ErrTooMany)
+	if values > 0 && m.scanner.Limit > 0 && m.admit != nil {
+		if m.refusal = m.admit(values * valueCost); m.refusal != nil {
+			panic(ErrTooMany) // which unbind catches
+		}
 	}
 }
 
-// Pace has the turn ask admit before it works on more values, each of which takes memory. A refusal is ErrTooMany.
-func (t *Turn) Pace(admit func(values int) bool) { t.conversation.masker.admit = admit }
+// valueCost is the memory of a value that is being masked: its token, its alias or handle, and its place in the search.
+const valueCost = 400
+
+// Admit is asked for the bytes that more values will take, before they are masked. Its error stops the masking.
+type Admit func(bytes int) error
+
+// Pace has the turn ask admit as it masks.
+func (t *Turn) Pace(admit Admit) { t.conversation.masker.admit = admit }

@@ -39,3 +39,20 @@ func TestAKnownValueIsMaskedAsJSONEscapesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultsValuesAreAdmittedBeforeTheyAreKept(t *testing.T) {
+	s, errFull, room := scriptOf(newEngine(t, Rules{})), errors.New("full"), 3*valueCost
+	s.Admit = func(n int) error {
+		if room -= n; room < 0 {
+			return errFull
+		}
+		return nil
+	}
+	if _, err := s.EnterJSON([]byte(`["a1@b.co a2@b.co","no value"]`), nil); err != nil || room != valueCost {
+		t.Errorf("two values leave %d bytes: %v", room, err)
+	}
+	before := s.Size()
+	if _, err := s.EnterJSON([]byte(`"a3@b.co a4@b.co"`), nil); !errors.Is(err, errFull) || s.Size() != before {
+		t.Errorf("without room the script grew by %d bytes: %v", s.Size()-before, err)
+	}
+}

@@ -20,8 +20,8 @@ type masker struct {
 	scanner   detect.Scanner
 	values    int // how many it has found that are to be replaced
 	proposals int // how many values the scanner has proposed, whatever the rules made of them
-	// admit, if set, is asked before more values are worked on.
-	admit func(values int) bool
+	admit     Admit
+	refusal   error // of admit
 }
 
 // An audience is whom a text is masked for.

@@ -21,6 +21,8 @@ const emailCategory = "EMAIL"
 // with a handle, and an e-mail address keeps its domain. Handles are sealed when they leave.
 type Script struct {
 	current func() *Engine
+	// Admit, if set, paces EnterJSON.
+	Admit Admit
 
 	mu      sync.Mutex
 	engine  *Engine
@@ -103,6 +105,7 @@ func (s *Script) EnterJSON(doc []byte, tally *Tally) ([]byte, error) {
 	defer s.mu.Unlock()
 	s.lookForSought(inPlace(doc))
 	s.noteQuoted(inPlace(doc))
+	m.admit = s.Admit
 	return m.boundedJSON(doc, "")
 }
 

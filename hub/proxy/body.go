@@ -20,8 +20,6 @@ const (
 	memoryPool = 192 << 20
 	// A body is held as it is read, decoded, masked and with aliases. Afterwards it is held once, with its values.
 	maskingCopies, sendingCopies = 5, 2
-	// valueCost is what one masked value takes until the reply has ended: its token, its alias and its place in the search.
-	valueCost = 400
 	// nodeCost is what one member or item of a body takes while it is masked.
 	nodeCost = 200
 	// softMemoryLimit has the collector keep up, well within the container's limit.

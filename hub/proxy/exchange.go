@@ -91,15 +91,11 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer x.share.Shrink((maskingCopies-sendingCopies)*len(body) + tree)
 	turn := x.settings.engine.NewTurn(&x.aliases, &x.masked, &x.restored)
-	hasRoom := true
-	turn.Pace(func(values int) bool {
-		hasRoom = hasRoom && x.share.Grow(r.Context(), valueCost*values) == nil
-		return hasRoom
-	})
+	turn.Pace(func(n int) error { return x.share.Grow(r.Context(), n) })
 	x.body, x.reply, err = x.provider.Mask(body, format.Checkpoint{Turn: turn, Rules: x.settings.config.PII})
 	turn.Pace(nil)
 	switch {
-	case !hasRoom:
+	case errors.Is(err, budget.ErrBusy):
 		return errNoRoom
 	case errors.As(err, new(format.Refusal)):
 		return err
