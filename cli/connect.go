@@ -31,7 +31,7 @@ func connectCommand() command {
 			switchFlag("remove", "take the project out of the client's config"),
 			&cli.StringFlag{Name: "file", Usage: "edit `FILE` instead of the config for all your work"},
 			switchFlag("here", "connect the working folder only"),
-			&cli.BoolFlag{Name: "proxy", Value: true, Usage: "for claude-code: mask files and prompts in the model proxy; --proxy=false declines"},
+			&cli.BoolFlag{Name: "proxy", Value: true, Usage: "for claude-code and codex: mask files and prompts in the model proxy; --proxy=false declines"},
 			&cli.BoolFlag{Name: "deny-rules", Value: true, Usage: "for claude-code: keep the agent from Speedwave's files, and from the commands that speak for you"},
 			switchFlag("hook", "what Claude Code runs before a prompt: start the project, or exit 2 if the session is not masked"),
 		},
@@ -43,13 +43,14 @@ func connect(c *call) error {
 	client, err := clients.Find(c.arg(0))
 	asked := func(flag string) bool { return c.flags.IsSet(flag) && c.flags.Bool(flag) }
 	remove, extras := asked("remove"), asked("proxy") || asked("deny-rules")
+	hasProxy := client.ID == clients.ClaudeCode || client.ID == clients.Codex
 	switch {
 	case err != nil:
 		return c.usage("%v", err)
 	case remove && (extras || c.flags.Bool("print")):
 		return c.usage("--remove takes out all that was added, and does not go with --print, --proxy or --deny-rules")
-	case extras && client.ID != clients.ClaudeCode:
-		return c.usage("--proxy and --deny-rules are only for %s", clients.ClaudeCode)
+	case asked("proxy") && !hasProxy || asked("deny-rules") && client.ID != clients.ClaudeCode:
+		return c.usage("--deny-rules is only for %s, and --proxy for that and %s", clients.ClaudeCode, clients.Codex)
 	case asked("here") && c.flags.String("file") != "":
 		return c.usage("--here and --file each say where to connect; give one of them")
 	case asked("hook"):
@@ -64,7 +65,7 @@ func connect(c *call) error {
 	if err != nil {
 		return err
 	}
-	proxy := client.ID == clients.ClaudeCode && c.flags.Bool("proxy") && !remove
+	proxy := hasProxy && c.flags.Bool("proxy") && !remove
 	if proxy {
 		if err := compose.ReservePorts(c.ctx, p, c); err != nil {
 			return err

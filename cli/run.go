@@ -16,8 +16,9 @@ func runCommand() command {
 		name: "run", args: "-- <command>", takesProgram: true,
 		summary: "start a command whose model traffic goes through the project's proxy",
 		about: "It sets ANTHROPIC_BASE_URL and SPEEDWAVE_PROJECT, and starts the project if that is down.\n" +
-			"It refuses if a setting would take Claude Code past the proxy, or names a gateway that is not the project's provider.",
-		examples: []string{"speedwave run -- claude", "speedwave run -p acme -- claude --resume"},
+			"It points Codex at the proxy too, and sets OPENAI_BASE_URL if the project was given --openai-url.\n" +
+			"It refuses if a setting would take a client past the proxy, or names a gateway other than the provider.",
+		examples: []string{"speedwave run -- claude", "speedwave run -p acme -- codex resume"},
 		flags:    []cli.Flag{projectFlag()},
 		run:      run,
 	}

@@ -95,14 +95,9 @@ func (c *call) upOptions() (options compose.UpOptions, err error) {
 			}
 		}
 	}
-	if c.flags.IsSet("provider-url") {
-		if options.ProviderURL, err = compose.ParseProviderURL(c.flags.String("provider-url"), project.DefaultProviderURL); err != nil {
-			return options, c.usage("--provider-url %v", err)
-		}
-	}
-	if c.flags.IsSet("openai-url") {
-		if options.OpenAIURL, err = compose.ParseProviderURL(c.flags.String("openai-url"), project.DefaultOpenAIURL); err != nil {
-			return options, c.usage("--openai-url %v", err)
+	for name, url := range map[string]*string{"provider-url": &options.ProviderURL, "openai-url": &options.OpenAIURL} {
+		if *url, err = compose.ParseProviderURL(c.flags.String(name)); err != nil && c.flags.IsSet(name) {
+			return options, c.usage("--%s %v", name, err)
 		}
 	}
 	return options, nil

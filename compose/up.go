@@ -32,11 +32,11 @@ type Running struct {
 	inspect.Endpoints
 }
 
-// ParseProviderURL reads the value of --provider-url or --openai-url. Its error shows the example.
-func ParseProviderURL(text, example string) (string, error) {
+// ParseProviderURL reads the value of --provider-url or --openai-url.
+func ParseProviderURL(text string) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return "", errors.New("must be an http:// or https:// URL without a user or a query, such as " + example)
+		return "", errors.New("must be an http:// or https:// URL without a user or a query, such as http://localhost")
 	}
 	return strings.TrimRight(u.String(), "/"), nil
 }

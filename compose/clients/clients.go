@@ -32,8 +32,11 @@ type Client struct {
 	defaults entry
 }
 
-// ClaudeCode is the ID of the one client that can use the model proxy and deny rules.
-const ClaudeCode = "claude-code"
+// ClaudeCode and Codex are the IDs of the clients that can use the model proxy. Only the first has deny rules.
+const (
+	ClaudeCode = "claude-code"
+	Codex      = "codex"
+)
 
 // All returns the clients that Speedwave knows.
 func All() []Client {
@@ -53,10 +56,8 @@ func All() []Client {
 		user:    func(m Machine) string { return m.appFile("Code", "User", "mcp.json") },
 		project: ".vscode/mcp.json", key: "servers", defaults: entry{Type: "stdio"},
 	}, {
-		ID: "codex", Name: "Codex", Reload: "Start a new Codex session.",
-		user: func(m Machine) string {
-			return filepath.Join(cmp.Or(m.Getenv("CODEX_HOME"), filepath.Join(m.Home, ".codex")), "config.toml")
-		},
+		ID: Codex, Name: "Codex", Reload: "Start a new Codex session.",
+		user: func(m Machine) string { return codexFile(m, "config.toml") },
 		// Codex would end a call long before the longest script and an approval do.
 		project: ".codex/config.toml", key: "mcp_servers", defaults: entry{ToolTimeout: 900},
 	}}

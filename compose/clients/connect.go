@@ -27,10 +27,10 @@ type Connection struct {
 	File string
 	Here bool
 
-	// These are for Claude Code. Proxy routes its model traffic through
-	// ProxyURL, which passes it on to ProviderURL. Guard adds deny rules.
-	Proxy, Guard          bool
-	ProxyURL, ProviderURL string
+	// Proxy routes the client's model traffic through ProxyURL, which passes it on
+	// to ProviderURL or OpenAIURL. Guard adds Claude Code's deny rules.
+	Proxy, Guard                     bool
+	ProxyURL, ProviderURL, OpenAIURL string
 
 	// providers maps the path of each project's proxy to its provider.
 	providers map[string]string
@@ -39,7 +39,8 @@ type Connection struct {
 // NewConnection fills in what a project knows of its connection.
 func NewConnection(p project.Project) (Connection, error) {
 	state, err := p.State()
-	conn := Connection{Project: p.Name, Home: string(p.Home), ProviderURL: state.ProviderURL, providers: map[string]string{}}
+	conn := Connection{Project: p.Name, Home: string(p.Home), ProviderURL: state.ProviderURL, OpenAIURL: state.OpenAIURL}
+	conn.providers = map[string]string{}
 	if err == nil && state.ProxyPort != 0 {
 		conn.ProxyURL, err = p.ProxyURL()
 	}
@@ -132,8 +133,10 @@ func (c Client) Connect(m Machine, conn Connection) ([]Change, error) {
 		if err := cmp.Or(err, settings.connect(conn)); err != nil {
 			return nil, err
 		}
+	} else if c.ID == Codex && s.folder == "" {
+		err = e.pointCodex(s.document, conn)
 	}
-	return e.changes(), nil
+	return e.changes(), err
 }
 
 // place returns the scope and the name for a project's entry, and removes the entries that it replaces.
@@ -200,20 +203,20 @@ func (c Client) Disconnect(m Machine, conn Connection) ([]Change, error) {
 			continue
 		}
 		names := s.of(conn.Project)
-		if err := cmp.Or(s.err, s.drop(func(of string) bool { return of == conn.Project })); err != nil {
-			return nil, err
-		}
-		if c.ID == ClaudeCode && (s.folder == "" || len(stays.of(conn.Project)) == 0) {
-			settings, err := e.settings(s.settingsPath(m))
-			if err == nil && filepath.Base(s.path) == c.project {
+		err := cmp.Or(s.err, s.drop(func(of string) bool { return of == conn.Project }))
+		if last := len(names) > 0 && len(s.projects) == 0; err == nil && c.ID == Codex && s.folder == "" {
+			err = e.leaveCodex(s.document, conn, last)
+		} else if err == nil && c.ID == ClaudeCode && (s.folder == "" || len(stays.of(conn.Project)) == 0) {
+			var settings settings
+			if settings, err = e.settings(s.settingsPath(m)); err == nil && filepath.Base(s.path) == c.project {
 				err = settings.list(false, "the approval of the server", names, approvedKey)
 			}
 			if err == nil {
-				err = settings.disconnect(conn, len(names) > 0 && len(s.projects) == 0)
+				err = settings.disconnect(conn, last)
 			}
-			if err != nil {
-				return nil, err
-			}
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return e.changes(), nil
@@ -231,6 +234,9 @@ func (c Client) Snippets(m Machine, conn Connection) ([]Snippet, error) {
 		return nil, err
 	}
 	blank := &document{path: s.path, syntax: s.syntax}
+	if c.ID == Codex && s.folder == "" && conn.Proxy {
+		blank.text = codexLines(conn, "\n")
+	}
 	if err := blank.set(c.entry(m, conn), s.at(name)...); err != nil {
 		return nil, err
 	}

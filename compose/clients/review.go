@@ -55,6 +55,8 @@ func ReviewFolder(m Machine, conn Connection) Review {
 		}
 		if c.ID == ClaudeCode {
 			review.Connected, conn.File = true, files[conn.Project]
+		} else if err := e.checkCodex(conn); c.ID == Codex && err != nil {
+			review.Advice = append(review.Advice, err.Error())
 		}
 		if len(projects) > 1 {
 			later := Connection{Project: holding[slices.Max(slices.Collect(maps.Keys(holding)))]}

@@ -43,7 +43,7 @@ func PrepareLaunch(m Machine, conn Connection, args []string, path string) (Laun
 		// The proxy that Claude Code is connected to does not concern a script that runs for another project.
 		return skipped || !namesClaude && l.source != shell && proxyPath(l.env[baseURLVariable]) != ""
 	})
-	if err := cmp.Or(r.checkBypasses(), r.checkGateway(conn)); err != nil {
+	if err := cmp.Or(r.checkBypasses(), r.checkGateway(conn), launch.openAI(e, conn)); err != nil {
 		return launch, err
 	}
 	exception := r.exception()

@@ -29,7 +29,12 @@ func (s settings) connect(conn Connection) error {
 	if !conn.Proxy {
 		return s.decline(conn)
 	}
-	if err := s.useProxy(conn); err != nil {
+	return orDecline(s.useProxy(conn))
+}
+
+// orDecline adds the way out to the reason why a client cannot be given the proxy.
+func orDecline(err error) error {
+	if err != nil {
 		return fmt.Errorf("%w. Nothing was changed; --proxy=false connects without masking files and prompts", err)
 	}
 	return nil

@@ -19,10 +19,6 @@ type settings struct {
 	engine *pii.Engine
 }
 
-func (s *settings) admits(segment string) bool {
-	return control.TokenMatches(segment, s.config.PathHash)
-}
-
 // flagFor tells the clients apart where the path does not, so that neither provider gets the other's key. s may be nil.
 func (s *settings) flagFor(h http.Header) string {
 	key := h.Get("Authorization")

@@ -9,7 +9,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"strings"
 	"time"
 
@@ -27,8 +26,7 @@ type exchange struct {
 	provider provider
 	route    format.Route
 	path     string
-	to       *url.URL // the provider's address
-	body     []byte   // masked
+	body     []byte // masked
 	status   int
 	reply    format.Reply
 	streamed bool
@@ -39,7 +37,6 @@ type exchange struct {
 
 func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
-	x.to = x.settings.address(x.provider.flag, r.Header)
 	x.share = x.memory.Open()
 	defer x.share.Close()
 	defer func() { // also when a broken stream aborts the handler
@@ -112,7 +109,7 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 func (x *exchange) address(pr *httputil.ProxyRequest) {
 	out, body := pr.Out, x.body
 	out.URL.Path, out.URL.RawPath = strings.TrimPrefix(x.path, "/v1"), ""
-	pr.SetURL(x.to)
+	pr.SetURL(x.settings.address(x.provider.flag, out.Header))
 	out.Header.Del("X-Codex-Turn-Metadata") // it names folders and Git remotes, and the body has it too, masked
 	// Without the client's Accept-Encoding, the transport asks for what it can decode.
 	for _, name := range []string{"Accept-Encoding", "Content-Encoding", "Expect", "Upgrade", "Connection", "Referer"} {
@@ -180,7 +177,7 @@ func (x *exchange) fail(w http.ResponseWriter, r *http.Request, err error) {
 	var refused format.Refusal
 	if !errors.As(err, &refused) {
 		refused = refusal(http.StatusBadGateway,
-			"no reply from the provider at %s: %v", x.to.Host, err)
+			"no reply from the provider at %s: %v", x.settings.address(x.provider.flag, r.Header).Host, err)
 	}
 	x.log.Warn().Int("status", refused.Status).Str("path", x.path).Msg(x.settings.engine.AuditText(refused.Message))
 	x.refuse(w, refused)

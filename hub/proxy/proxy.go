@@ -119,17 +119,15 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		method = http.MethodGet
 	}
 	segment, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
-	x := exchange{Proxy: p, path: "/" + strings.Trim(path, "/")}
-	var err error
-	x.settings, err = p.config.Current()
-	x.provider, x.route = route(method, x.path, x.settings.flagFor(r.Header))
-
+	settings, err := p.config.Current()
+	x := exchange{Proxy: p, settings: settings, path: "/" + strings.Trim(path, "/")}
+	x.provider, x.route = route(method, x.path, settings.flagFor(r.Header))
 	switch {
 	case err != nil:
 		p.log.Error().Err(err).Msg("refusing requests until the config is usable")
 		x.refuse(w, errUnusable)
 	case method == http.MethodGet && r.URL.Path == "/healthz":
-	case !x.settings.admits(segment):
+	case !control.TokenMatches(segment, settings.config.PathHash):
 		x.refuse(w, errWrongURL)
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"): // at this status Codex falls back on HTTP
 		x.refuse(w, refusal(http.StatusUpgradeRequired, "it does not scan WebSockets; send the request over HTTP"))

@@ -19,12 +19,7 @@ type reply struct {
 }
 
 func (r *reply) Whole(body []byte) []byte {
-	message, err := members.Parse(body)
-	if err != nil {
-		return body
-	}
-	r.restoreParts(message, 0)
-	return message.Bytes()
+	return members.Edit(body, func(n *format.Node) { r.restoreParts(n, 0) })
 }
 
 // restoreParts restores an object, or a list of them, by the table of members. depth counts the members "content" above it.
@@ -47,9 +42,9 @@ func (r *reply) restoreParts(n *format.Node, depth int) {
 		case sort == format.Input && child.Raw()[0] == '"':
 			child.EditText(r.NewStream(r.inputTarget(n)).End)
 		case child.Key == "text" && depth <= 1 && child.Raw()[0] == '"':
-			child.EditText(r.NewStream(r.textTarget()).End)
+			child.EditText(r.NewStream(format.TextTarget(r.inJSON)).End)
 		case sort&format.Text != 0:
-			child.Set([]byte(r.NewStream(format.TextInJSON).End(string(child.Raw()))))
+			child.Set([]byte(r.NewStream(format.TextTarget(true)).End(string(child.Raw()))))
 		}
 	}
 }
@@ -57,11 +52,6 @@ func (r *reply) restoreParts(n *format.Node, depth int) {
 // keepsAliases reports whether a block is signed, or will be once its stream has ended.
 func (r *reply) keepsAliases(block *format.Node) bool {
 	return isSigned(block) || r.signs && block.Text("type") == "compaction"
-}
-
-// textTarget is that of the model's own text.
-func (r *reply) textTarget() pii.Target {
-	return pii.Target{Secrets: true, JSON: r.inJSON, KeepStrings: r.inJSON}
 }
 
 // inputTarget is that of a tool's input that the client does not run as it is: the hub's, the provider's, or one that is

@@ -81,17 +81,19 @@ func (r *reply) restore(e mcpwire.Event) (events []mcpwire.Event) {
 	index := string(event.Get("index").Raw())
 	at := slices.IndexFunc(r.blocks, func(b *openBlock) bool { return b.index == index })
 	call := slices.IndexFunc(r.calls, func(c *heldCall) bool { return c.index == index && !c.ended })
-	switch kind := event.Text("type"); {
+	switch kind, piece := event.Text("type"), event.Get("delta").Text("type"); {
 	case kind == "content_block_start" && index != "" && r.isClientsCall(event.Get("content_block")):
 		r.calls = append(r.calls, &heldCall{index: index, start: e, event: event})
 		return nil
 	case kind == "content_block_start" && index != "":
 		r.startBlock(event.Get("content_block"), index)
-	case kind == "content_block_delta" && call >= 0 && event.Get("delta").Text("type") == inputDelta:
+	case kind == "content_block_delta" && call >= 0 && piece == inputDelta:
 		r.calls[call].input = append(r.calls[call].input, event.Get("delta").Text(inputKey)...)
 		return nil
-	case kind == "content_block_delta" && at >= 0:
-		r.restoreDelta(event.Get("delta"), r.blocks[at])
+	case kind == "content_block_delta" && at >= 0 && piece == r.blocks[at].delta:
+		event.Get("delta").Get(r.blocks[at].key).EditText(r.blocks[at].restoration.Next)
+	case kind == "content_block_delta" && at >= 0 && (piece == "citations_delta" || piece == "compaction_delta"):
+		r.restoreParts(event.Get("delta"), 1) // each is whole
 	case kind == "content_block_stop" && call >= 0:
 		r.calls[call].ended, r.calls[call].incomplete = true, string(event.Get("incomplete").Raw()) == "true"
 	case kind == "content_block_stop" && at >= 0:
@@ -130,17 +132,8 @@ func (r *reply) startBlock(content *format.Node, index string) {
 		r.restoreParts(content, 1) // a result is whole here, and so is the input with some servers
 		return
 	}
-	block.delta, block.key, block.restoration = "text_delta", "text", r.NewStream(r.textTarget())
+	block.delta, block.key, block.restoration = "text_delta", "text", r.NewStream(format.TextTarget(r.inJSON))
 	content.Get(block.key).EditText(block.restoration.Next) // some servers put the first text here
-}
-
-func (r *reply) restoreDelta(delta *format.Node, block *openBlock) {
-	switch delta.Text("type") {
-	case block.delta:
-		delta.Get(block.key).EditText(block.restoration.Next)
-	case "citations_delta", "compaction_delta": // each is whole
-		r.restoreParts(delta, 1)
-	}
 }
 
 // release returns what the block has held back, in a delta of its own.

@@ -62,8 +62,10 @@ type Checkpoint struct {
 	Error    *string
 }
 
-// TextInJSON is the target of a member that is Text, of whatever form.
-var TextInJSON = pii.Target{JSON: true, KeepStrings: true, Secrets: true}
+// TextTarget is that of a member that is Text. inJSON says that it is JSON, or that the request has asked for that.
+func TextTarget(inJSON bool) pii.Target {
+	return pii.Target{Secrets: true, JSON: inJSON, KeepStrings: inJSON}
+}
 
 // Failure implements [Reply].
 func (c *Checkpoint) Failure() string {

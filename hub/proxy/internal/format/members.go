@@ -68,6 +68,15 @@ func (m Members) Parse(body []byte) (*Node, error) {
 	return Parse(body, func(key string) bool { return m[key]&Parts != 0 })
 }
 
+// Edit returns a body with the changes that edit makes to its nodes. What is no JSON object stays as it is.
+func (m Members) Edit(body []byte, edit func(root *Node)) []byte {
+	if root, err := m.Parse(body); err == nil {
+		edit(root)
+		return root.Bytes()
+	}
+	return body
+}
+
 // A Masker masks the members of one request by their sorts.
 type Masker struct {
 	*pii.Turn

@@ -26,7 +26,8 @@ func (a API) Mask(body []byte, c format.Checkpoint) ([]byte, format.Reply, error
 	if err != nil {
 		return nil, nil, err
 	}
-	r := request{tools: tools{}, Masker: Members.NewMasker(c.Turn, "tools", "instructions", "input", "messages")}
+	masker := Members.NewMasker(c.Turn, "tools", "instructions", "input", "messages")
+	r := request{Masker: masker, tools: map[string]*format.Node{}}
 	if err := r.Walk(root, format.Place{}, r.enter); err != nil {
 		return nil, nil, err
 	}

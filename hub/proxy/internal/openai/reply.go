@@ -15,18 +15,13 @@ import (
 // A Reply restores whole objects of either API.
 type Reply struct {
 	format.Checkpoint
-	tools  tools
-	inJSON bool // the request asked for text that is JSON
+	tools  map[string]*format.Node // see request
+	inJSON bool                    // the request asked for text that is JSON
 }
 
 // Whole implements [format.Reply].
 func (r *Reply) Whole(body []byte) []byte {
-	root, err := Members.Parse(body)
-	if err != nil {
-		return body
-	}
-	r.restore(root, "")
-	return root.Bytes()
+	return Members.Edit(body, func(n *format.Node) { r.restore(n, "") })
 }
 
 // restore restores an object, or a list of them, which is the value of key. A reasoning item keeps its aliases, so
@@ -45,7 +40,7 @@ func (r *Reply) restore(n *format.Node, key string) {
 		case sort&(format.Text|format.Input) != 0 && mcpwire.IsString(child.Raw()):
 			child.EditText(r.NewText(child.Key).End)
 		case sort&(format.Text|format.Input) != 0:
-			child.Set([]byte(r.NewStream(format.TextInJSON).End(string(child.Raw()))))
+			child.Set([]byte(r.NewStream(format.TextTarget(true)).End(string(child.Raw()))))
 		}
 	}
 }
@@ -55,8 +50,7 @@ func (r *Reply) NewText(key string) *pii.Stream {
 	if key == "arguments" { // of a tool that the provider runs
 		return r.NewStream(pii.Target{JSON: true})
 	}
-	inJSON := r.inJSON && (key == "text" || key == "content" || key == "output_text")
-	return r.NewStream(pii.Target{Secrets: true, JSON: inJSON, KeepStrings: inJSON})
+	return r.NewStream(format.TextTarget(r.inJSON && (key == "text" || key == "content" || key == "output_text")))
 }
 
 // builtIn are the items that call a tool of the client's which the API itself defines, and which so has no name.

@@ -16,20 +16,17 @@ import (
 // A request masks a body by the table of members.
 type request struct {
 	*format.Masker
-	tools tools
+	tools map[string]*format.Node // those that the body defines, by their full names
 	// Of the item or message being masked: its role, and its API's type for a part that is text.
 	role, textType string
 }
 
-// tools are those that a request defines, by their full names.
-type tools map[string]*format.Node
-
 // define adds a tool, or the tools of a namespace.
-func (t tools) define(n *format.Node, namespace string) {
+func (r *request) define(n *format.Node, namespace string) {
 	n = cmp.Or(n.Get("function"), n.Get("custom"), n)
-	t[fullName(namespace, n)] = n
+	r.tools[fullName(namespace, n)] = n
 	for _, inner := range n.Get("tools").List() {
-		t.define(inner, n.Text("name"))
+		r.define(inner, n.Text("name"))
 	}
 }
 
@@ -48,7 +45,7 @@ func (r *request) enter(n *format.Node, at format.Place) (err error) {
 	case at.Key == "input" && n.Text("id") != "" && n.Text("type")+n.Text("role") == "": // it needs no type
 		return format.LeansOn("item_reference")
 	case at.Key == "tools" || at.Key == "functions":
-		r.tools.define(n, "")
+		r.define(n, "")
 	case at.Key == "tool_calls":
 		r.NoteCall(cmp.Or(n.Get("function"), n.Get("custom")), n.Text("id"))
 	case at.Key == "input" || at.Key == "messages":

@@ -14,8 +14,7 @@ import (
 var (
 	// literals are JavaScript's strings, templates and comments.
 	literals = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|//[^\n]*|/\*.*?\*/|` +
-			"`(?:[^`\\\\]|\\\\.)*`")
+		return regexp.MustCompile(`(?s)"([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*'|\x60([^\x60\\]|\\.)*\x60|//[^\n]*|/\*.*?\*/`)
 	})
 	// inTemplate finds a template's escapes and expressions.
 	inTemplate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\\(\$|\\)?|\$\{[^}]*`) })

@@ -30,7 +30,7 @@ type stream struct {
 
 type choice struct {
 	texts map[string]*pii.Stream
-	calls []*call
+	calls []*call // the latest first
 }
 
 type call struct {
@@ -109,17 +109,14 @@ func (s *stream) restored(key string, value []byte) []byte {
 
 // add takes a piece of a call. Some servers give all calls one index, or none, so a new id also begins a new call.
 func (c *choice) add(piece, function *format.Node) {
-	to := &call{first: piece}
-	for _, known := range c.calls {
-		sameID := piece.Text("id") == "" || piece.Text("id") == known.first.Text("id")
-		if sameID && bytes.Equal(piece.Get("index").Raw(), known.first.Get("index").Raw()) {
-			to = known
-		}
+	at := slices.IndexFunc(c.calls, func(known *call) bool {
+		id, index := cmp.Or(piece.Text("id"), known.first.Text("id")), piece.Get("index").Raw()
+		return id == known.first.Text("id") && bytes.Equal(index, known.first.Get("index").Raw())
+	})
+	if at < 0 {
+		at, c.calls = 0, slices.Insert(c.calls, 0, &call{first: piece})
 	}
-	if !slices.Contains(c.calls, to) {
-		c.calls = append(c.calls, to)
-	}
-	input := cmp.Or(function.Get("arguments"), function.Get("input")).Raw()
+	to, input := c.calls[at], cmp.Or(function.Get("arguments"), function.Get("input")).Raw()
 	to.name, to.input = cmp.Or(to.name, function.Text("name")), mcpwire.AppendText(to.input, input)
 	if bytes.HasPrefix(input, []byte("{")) { // some send an object
 		to.input = bytes.Clone(input)
@@ -136,7 +133,7 @@ func (s *stream) finish(index string, delta []byte) []byte {
 		}
 	}
 	var calls [][]byte
-	for i, call := range c.calls {
+	for _, call := range slices.Backward(c.calls) {
 		key, input := "function", "arguments"
 		if call.first.Get("custom") != nil {
 			key, input = "custom", "input"
@@ -145,7 +142,7 @@ func (s *stream) finish(index string, delta []byte) []byte {
 		if call.first == nil {
 			return format.With(delta, "function_call", whole)
 		}
-		calls = append(calls, format.With(format.With(call.first.Raw(), key, whole), "index", mcpwire.JSON(i)))
+		calls = append(calls, format.With(format.With(call.first.Raw(), key, whole), "index", mcpwire.JSON(len(calls))))
 	}
 	if calls == nil {
 		return delta

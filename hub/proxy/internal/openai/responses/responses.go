@@ -4,6 +4,7 @@ package responses
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,20 +20,19 @@ var API = openai.API{
 		"POST /v1/responses": format.Converse, "POST /v1/responses/compact": format.Converse,
 		"POST /v1/responses/input_tokens": format.Forward, "GET /v1/models": format.Forward,
 	},
-	Stream: func(r *openai.Reply) format.Reply { return &stream{Reply: r} },
+	Stream: func(r *openai.Reply) format.Reply { return &stream{r, map[string]*openText{}} },
 }
 
 // A stream restores the events of one response. It drops the pieces of a call, and sends the call once it is done.
 type stream struct {
 	*openai.Reply
-	texts []*openText
+	texts map[string]*openText // by the index of their output item
 }
 
 // An openText is a member of an output item whose deltas are being restored.
 type openText struct {
 	*pii.Stream
-	index, kind string
-	last        mcpwire.Event
+	last mcpwire.Event
 }
 
 // deltas are the events with a piece of text, and the members that hold the whole of it.
@@ -42,11 +42,8 @@ var deltas = map[string]string{
 	"response.audio.transcript.delta":   "transcript", "response.code_interpreter_call_code.delta": "code",
 }
 
-const (
-	itemAdded, itemDone  = "response.output_item.added", "response.output_item.done"
-	ofFunction, ofCustom = "response.function_call_arguments", "response.custom_tool_call_input"
-	ofShell              = "response.shell_call_command"
-)
+const itemAdded, itemDone = "response.output_item.added", "response.output_item.done"
+const ofFunction, ofCustom = "response.function_call_arguments", "response.custom_tool_call_input"
 
 func (s *stream) Held() int { return 0 }
 
@@ -61,18 +58,15 @@ func (s *stream) Event(e mcpwire.Event) (events []mcpwire.Event) {
 	case kind == itemDone && isCall:
 		e.Data = s.Whole(e.Data)
 		return append(leadUp(format.Object(e.Data)), e)
-	case isCall || family == ofFunction || family == ofCustom || family == ofShell:
+	case isCall || family == ofFunction || family == ofCustom || family == "response.shell_call_command":
 		return []mcpwire.Event{like(event, "keepalive", "")} // Codex gives up on a stream that has only comments
 	case deltas[kind] != "":
-		at := slices.IndexFunc(s.texts, func(t *openText) bool { return t.index == index && t.kind == kind })
-		if at < 0 {
-			at, s.texts = len(s.texts), append(s.texts, &openText{s.NewText(deltas[kind]), index, kind, e})
-		}
-		event.Get("delta").EditText(s.texts[at].Next)
-		s.texts[at].last, e.Data = e, event.Bytes()
+		text := cmp.Or(s.texts[index], &openText{Stream: s.NewText(deltas[kind])})
+		event.Get("delta").EditText(text.Next)
+		s.texts[index], text.last, e.Data = text, e, event.Bytes()
 		return []mcpwire.Event{e}
 	case strings.HasSuffix(kind, ".done"):
-		events = s.end(func(t *openText) bool { return t.index == index })
+		events = s.end(index)
 	case kind == "response.completed" || kind == "response.incomplete":
 		events, s.Complete = s.End(), true
 	case kind == "response.failed" || kind == "error" || kind == "" && event.Get("error") != nil:
@@ -86,19 +80,19 @@ func (s *stream) Event(e mcpwire.Event) (events []mcpwire.Event) {
 	return append(events, e)
 }
 
-func (s *stream) End() []mcpwire.Event { return s.end(func(*openText) bool { return true }) }
+func (s *stream) End() []mcpwire.Event { return s.end(slices.Sorted(maps.Keys(s.texts))...) }
 
-// end returns what the texts that have ended still held back, each in a delta like its last.
-func (s *stream) end(ended func(*openText) bool) (events []mcpwire.Event) {
-	for _, t := range s.texts {
-		if !ended(t) {
-			continue
-		} else if rest := t.End(""); rest != "" {
-			t.last.Data = format.With(t.last.Data, "delta", mcpwire.AppendQuoted(nil, rest))
-			events = append(events, t.last)
+// end returns what the texts of these items still held back, each in a delta like its last.
+func (s *stream) end(indexes ...string) (events []mcpwire.Event) {
+	for _, index := range indexes {
+		if t := s.texts[index]; t != nil {
+			if rest := t.End(""); rest != "" {
+				t.last.Data = format.With(t.last.Data, "delta", mcpwire.AppendQuoted(nil, rest))
+				events = append(events, t.last)
+			}
 		}
+		delete(s.texts, index)
 	}
-	s.texts = slices.DeleteFunc(s.texts, ended)
 	return events
 }
 
@@ -109,7 +103,7 @@ func leadUp(done *format.Node) []mcpwire.Event {
 		key, family = "input", ofCustom
 	}
 	start, input := format.With(item.Raw(), "status", []byte(`"in_progress"`)), item.Get(key).Raw()
-	at := fmt.Sprintf(`,"output_index":%s`, cmp.Or(string(done.Get("output_index").Raw()), "0"))
+	at := `,"output_index":` + cmp.Or(string(done.Get("output_index").Raw()), "0")
 	if !mcpwire.IsString(input) {
 		return []mcpwire.Event{like(done, itemAdded, `%s,"item":%s`, at, start)}
 	}
