@@ -54,6 +54,7 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 		return refusal(err)
 	}
 	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now()}
+	x.writes.sent = map[int]endpoint.Write{}
 	x.memory.Share, x.memory.turn = h.memory.Open(), make(chan struct{}, 1)
 	defer x.memory.Close()
 	x.script = pii.NewScript(x.engine)

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -61,7 +62,7 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 		err.Message = x.script.EnterText(err.Message, &x.results)
 	}
 	if c.tool.Type != mcpwire.Read && (failure == nil || failure.Delivery != upstream.NotSent) {
-		x.writes.add(write{c.number, endpoint.Write{Tool: c.tool.Path, Outcome: string(outcome)}})
+		x.writes.add(c.number, endpoint.Write{Tool: c.tool.Path, Outcome: string(outcome)})
 	}
 	x.recordResult(c, outcome, len(result.Value), err)
 	return result.Value, err
@@ -70,18 +71,13 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 // writes are the WRITE and DELETE calls that a script has sent.
 type writes struct {
 	mu   sync.Mutex
-	sent []write
+	sent map[int]endpoint.Write // by the call's number
 }
 
-type write struct {
-	number int
-	endpoint.Write
-}
-
-func (w *writes) add(sent write) {
+func (w *writes) add(number int, sent endpoint.Write) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sent = append(w.sent, sent)
+	w.sent[number] = sent
 }
 
 // list returns the writes in the order in which they were sent. Of a long list,
@@ -89,10 +85,9 @@ func (w *writes) add(sent write) {
 func (w *writes) list() []endpoint.Write {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	slices.SortFunc(w.sent, func(a, b write) int { return a.number - b.number })
 	list := []endpoint.Write{}
-	for _, sent := range w.sent {
-		entry := sent.Write
+	for _, number := range slices.Sorted(maps.Keys(w.sent)) {
+		entry := w.sent[number]
 		if len(w.sent) > maxListedWrites {
 			if i := slices.IndexFunc(list, func(e endpoint.Write) bool { return e.Tool == entry.Tool && e.Outcome == entry.Outcome }); i >= 0 {
 				list[i].Count++

@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -67,8 +66,8 @@ func (t *timeline) widen() {
 	if i := slices.Index(widths[:len(widths)-1], t.width); i >= 0 {
 		factor = widths[i+1] / t.width
 	}
-	narrow := maps.Clone(t.bars)
-	clear(t.bars)
+	narrow := t.bars
+	t.bars = map[int64]bar{}
 	for key, b := range narrow {
 		t.bars[key/factor] = t.bars[key/factor].plus(b)
 	}

@@ -13,33 +13,18 @@ import (
 	"time"
 )
 
-// callback is the loopback page that the browser returns to.
-type callback struct {
-	url      string
-	open     func(url string)
-	listener net.Listener
-}
-
-func listenForCallback(port int, open func(string)) (*callback, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
-	if err != nil {
-		return nil, fmt.Errorf("wait for the browser: %w; choose another --callback-port", err)
-	}
-	return &callback{url: "http://" + listener.Addr().String() + "/callback", open: open, listener: listener}, nil
-}
-
-// fetch sends the user to the consent page and returns what they come back with, which has a code.
-func (c *callback) fetch(ctx context.Context, address string) (url.Values, error) {
+// consent sends the user to the page at address. It returns what their browser brings back to the listener, with a code.
+func (o LoginOptions) consent(ctx context.Context, listener net.Listener, address string) (url.Values, error) {
 	page, err := url.Parse(address)
 	if err != nil || !safeToOpen(page) {
 		return nil, errors.New("its login page is not an https address")
 	}
 	answers := make(chan url.Values, 1)
 	server := &http.Server{Handler: callbackPage(page.Query().Get("state"), answers), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(c.listener) }()
+	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
 
-	c.open(address)
+	o.Open(address)
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -49,12 +50,12 @@ func Login(ctx context.Context, options LoginOptions) error {
 	}
 	client := oauthClient(options.Dial, options.Roots)
 	defer client.CloseIdleConnections()
-	callback, err := listenForCallback(options.CallbackPort, options.Open)
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", options.CallbackPort))
 	if err != nil {
-		return err
+		return fmt.Errorf("wait for the browser: %w; choose another --callback-port", err)
 	}
-	defer callback.listener.Close()
-	obtained, err := options.obtain(ctx, client, target, callback)
+	defer listener.Close()
+	obtained, err := options.obtain(ctx, client, target, listener)
 	if err == nil {
 		return obtained.save(options.Store)
 	} else if ctx.Err() != nil {
@@ -69,12 +70,12 @@ func Login(ctx context.Context, options LoginOptions) error {
 }
 
 // obtain runs the authorization code flow with PKCE. The SDK's own drops metadata that it dislikes without a word.
-func (o LoginOptions) obtain(ctx context.Context, client *http.Client, at *url.URL, back *callback) (*grant, error) {
+func (o LoginOptions) obtain(ctx context.Context, client *http.Client, at *url.URL, back net.Listener) (*grant, error) {
 	found, err := discover(ctx, client, at)
 	if err != nil {
 		return nil, err
 	}
-	server := found.authority
+	server, redirect := found.authority, "http://"+back.Addr().String()+"/callback"
 	g := grant{Version: grantVersion, Origin: mcpwire.Origin(at), Resource: found.resource, Scopes: found.scopes}
 	g.TokenURL, g.ClientID, g.ClientSecret = server.TokenEndpoint, o.ClientID, o.ClientSecret
 	if len(o.Scopes) > 0 {
@@ -85,7 +86,7 @@ func (o LoginOptions) obtain(ctx context.Context, client *http.Client, at *url.U
 	}
 	methods := server.TokenEndpointAuthMethodsSupported
 	if g.ClientID == "" {
-		registered, err := register(ctx, client, server.RegistrationEndpoint, back.url)
+		registered, err := register(ctx, client, server.RegistrationEndpoint, redirect)
 		if err != nil {
 			return nil, fmt.Errorf("%s%w: %w", found.guessed, errRegistration, err)
 		}
@@ -99,12 +100,12 @@ func (o LoginOptions) obtain(ctx context.Context, client *http.Client, at *url.U
 	}
 
 	config := oauth2.Config{
-		ClientID: g.ClientID, ClientSecret: g.ClientSecret, RedirectURL: back.url, Scopes: g.Scopes,
+		ClientID: g.ClientID, ClientSecret: g.ClientSecret, RedirectURL: redirect, Scopes: g.Scopes,
 		Endpoint: oauth2.Endpoint{AuthURL: server.AuthorizationEndpoint, TokenURL: g.TokenURL},
 	}
 	config.Endpoint.AuthStyle = g.authStyle()
 	verifier, resource := oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", g.Resource)
-	answer, err := back.fetch(ctx, config.AuthCodeURL(rand.Text(), oauth2.S256ChallengeOption(verifier), resource))
+	answer, err := o.consent(ctx, back, config.AuthCodeURL(rand.Text(), oauth2.S256ChallengeOption(verifier), resource))
 	if err != nil {
 		return nil, err
 	}
