@@ -27,7 +27,7 @@ func (s *Scanner) statement(start, end int) {
 		return
 	}
 	from := skip(text, end, blank|quote)
-	to := max(from, skipBack(text, f.bareEnd(text, from), dot))
+	to := max(from, skipBack(text, wordEnd(text, from), dot))
 	value := text[from:to]
 	plain := only(value, lower|digit|hyphen) // so it may be a term such as sha256 or base64-encoded
 	if looksLikeCredential(value) && !isExpression(value) &&
@@ -48,14 +48,21 @@ func (s *Scanner) netrcPassword(start, end int) {
 		return
 	}
 	user := strings.TrimRight(lead, " \t\r\n")
-	if !strings.HasSuffix(user[:strings.LastIndexByte(user, ' ')+1], "login ") {
-		return
-	}
-	f := field{operator: " "}
-	if to := f.bareEnd(s.text, end); looksLikeCredential(s.text[end:to]) && !isPlaceholder("", s.text[end:to]) {
-		s.found(end, to)
+	if strings.HasSuffix(user[:strings.LastIndexByte(user, ' ')+1], "login ") {
+		s.password(end)
 	}
 }
+
+// password reads the word at start, where syntax has a password, unless it looks like none.
+func (s *Scanner) password(start int) {
+	end := wordEnd(s.text, start)
+	if word := s.text[start:end]; looksLikeCredential(word) && !isPlaceholder("", word) {
+		s.found(start, end)
+	}
+}
+
+// wordEnd returns the end of a value without quotes that follows a blank.
+func wordEnd(text string, start int) int { return (&field{operator: " "}).bareEnd(text, start) }
 
 // definition reads the name and value of a C macro or of a Dockerfile's variable.
 func (s *Scanner) definition(_, end int) {
@@ -75,10 +82,7 @@ func (s *Scanner) keywordLine(start, end int) {
 	if last := byteAt(line, len(line)-1); last == ',' || last == '{' {
 		return
 	}
-	at := len(line)
-	for at > 0 && !is(line[at-1], blank) {
-		at--
-	}
+	at := skipBackUntil(line, 0, len(line), blank)
 	s.kind = SensitiveField
 	s.pgpass(start+at, start+len(line))
 	if at == 0 && isOneOf(line, "password", "hasło") { // the heading of a single column
@@ -135,10 +139,8 @@ func command(program, flag string) cue {
 		if at < 0 || strings.ContainsAny(line[:at], "|;&") || !is(byteAt(line, skip(line, 0, lower)), blank) {
 			return
 		}
-		f := field{operator: " "}
 		from := skip(s.text, end+at+len(flag), quote)
-		if to := f.bareEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 &&
-			!isPlaceholder("", s.text[from:to]) {
+		if to := wordEnd(s.text, from); classesOf(s.text[from:to])&letter != 0 && !isPlaceholder("", s.text[from:to]) {
 			s.found(from, to)
 		}
 	})

@@ -160,10 +160,7 @@ func (s *Scanner) jwt(start, _ int) int {
 
 // credentialEnd returns the end of the value of an Authorization header.
 func credentialEnd(text string, start int) int {
-	end := skip(text, start, base64URL|base64Std|dot)
-	for byteAt(text, end) == '=' {
-		end++
-	}
+	end := skip(text, skip(text, start, base64URL|base64Std|dot), equalsSign)
 	return max(start, skipBack(text, end, dot))
 }
 

@@ -3,10 +3,12 @@ package detect
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
-// A class is a set of bytes. The scanner tests them with one table look-up.
-type class uint16
+// A class is a set of bytes. The scanner tests them with one table look-up. A byte may be in several classes or in
+// none, so the complement of a set's bits does not stand for the other bytes.
+type class uint32
 
 const (
 	lower class = 1 << iota
@@ -22,8 +24,17 @@ const (
 	quote
 	backslash
 	bracket
-	codeMark // what code, logs and URLs have, and headings do not
-	foreign  // a byte of a character beyond ASCII
+	angle
+	equalsSign
+	atSign
+	colonSign
+	invisible // a space or a control character
+	foreign   // a byte of a character beyond ASCII
+
+	codeMark   // what code, logs and URLs have, and headings do not
+	recordMark // punctuation that [recordReader.mark] reads
+	layoutMark // a byte without which a text has no key and no layout, encoded or not
+	layerMark  // the first byte of what [Peel] takes off
 
 	letter    = lower | upper
 	alnum     = letter | digit
@@ -38,36 +49,30 @@ const (
 const softBreak = '\f'
 
 var classes = func() (table [256]class) {
-	for _, row := range []struct {
-		class class
-		bytes string
-	}{
-		{lower, "abcdefghijklmnopqrstuvwxyz"},
-		{upper, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"},
-		{digit, "0123456789"},
-		{underscore, "_"},
-		{hyphen, "-"},
-		{dot, "."},
-		{plusSlash, "+/"},
-		{hexLetter, "abcdefABCDEF"},
-		{blank, " \t"},
-		{lineEnd, "\r\n\f"},
-		{quote, "\"'`"},
-		{backslash, `\`},
-		{bracket, "[]"},
-		{codeMark, ":={}<>@$"},
+	for class, bytes := range map[class]string{
+		lower: "abcdefghijklmnopqrstuvwxyz", upper: "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+		digit: "0123456789", hexLetter: "abcdefABCDEF",
+		underscore: "_", hyphen: "-", dot: ".", plusSlash: "+/", equalsSign: "=", atSign: "@", colonSign: ":",
+		blank: " \t", lineEnd: "\r\n\f", quote: "\"'`", backslash: `\`, bracket: "[]", angle: "<>",
+		codeMark: ":={}<>@$", recordMark: "{}[]<>:=@\n\f", layoutMark: "<:=@(|\t\n\f\\%", layerMark: "\x00\r\x1b\\",
 	} {
-		for _, c := range []byte(row.bytes) {
-			table[c] |= row.class
+		for _, c := range []byte(bytes) {
+			table[c] |= class
 		}
 	}
-	for c := 0x80; c < len(table); c++ {
-		table[c] = foreign
+	for c := range table {
+		if c <= ' ' {
+			table[c] |= invisible
+		} else if c >= utf8.RuneSelf {
+			table[c] = foreign
+		}
 	}
 	return table
 }()
 
 func is(c byte, set class) bool { return classes[c]&set != 0 }
+
+func among(c byte, bytes string) bool { return strings.IndexByte(bytes, c) >= 0 }
 
 // byteAt returns s[i], or 0 outside s.
 func byteAt(s string, i int) byte {
@@ -93,9 +98,38 @@ func skip(s string, i int, set class) int {
 	return i
 }
 
+// skipBytes is skip for bytes that have no class of their own.
+func skipBytes(s string, i int, bytes string) int {
+	for i < len(s) && among(s[i], bytes) {
+		i++
+	}
+	return i
+}
+
 // skipBack returns the start of the run of bytes in set that ends at i.
 func skipBack(s string, i int, set class) int {
 	for i > 0 && is(s[i-1], set) {
+		i--
+	}
+	return i
+}
+
+// skipUntil returns the place of the first byte in set from i on, or else the end of s.
+func skipUntil(s string, i int, set class) int {
+	for ; i+4 <= len(s); i += 4 { // four bytes share one branch
+		if b := s[i : i+4]; (classes[b[0]]|classes[b[1]]|classes[b[2]]|classes[b[3]])&set != 0 {
+			break
+		}
+	}
+	for i < len(s) && !is(s[i], set) {
+		i++
+	}
+	return i
+}
+
+// skipBackUntil returns the place after the last byte in set before i, but goes back no further than floor.
+func skipBackUntil(s string, floor, i int, set class) int {
+	for floor = max(floor, 0); i > floor && !is(s[i-1], set); {
 		i--
 	}
 	return i
@@ -107,16 +141,6 @@ func classesOf(s string) (found class) {
 		found |= classes[s[i]]
 	}
 	return found
-}
-
-// hasAny reports whether a byte of s is in set.
-func hasAny(s string, set class) bool {
-	for i := range len(s) {
-		if is(s[i], set) {
-			return true
-		}
-	}
-	return false
 }
 
 // only reports whether every byte of s is in set.

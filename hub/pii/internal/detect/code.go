@@ -18,7 +18,7 @@ func isExpression(value string) bool {
 	case '(', '[', '{', '<':
 		return true
 	case ')', '}': // the call or object ends, and minified or chained code goes on
-		return only(value[:name], letter|underscore) && len(rest) > 1 && strings.IndexByte(".,;=)}", rest[1]) >= 0
+		return only(value[:name], letter|underscore) && len(rest) > 1 && among(rest[1], ".,;=)}")
 	case '?': // Ruby's predicates
 		return strings.HasPrefix(rest, "?.") || strings.HasPrefix(rest, "?(") || rest == "?" && strings.Contains(value, "_")
 	case '.':

@@ -13,11 +13,8 @@ func (s *Scanner) headerValue(name string, start int) {
 	if start < s.valueEnd {
 		return
 	}
-	end := start
-	if name[len(name)-1]|0x20 == 'e' {
-		for end < len(text) && !is(text[end], lineEnd|quote|backslash) {
-			end++
-		}
+	if name[len(name)-1]|0x20 == 'e' { // a cookie
+		end := skipUntil(text, start, lineEnd|quote|backslash)
 		s.valueEnd = end
 		if pair := skip(text, start, base64URL|dot); byteAt(text, pair) == '=' &&
 			looksLikeCredential(text[pair+1:credentialEnd(text, pair+1)]) {
@@ -28,7 +25,7 @@ func (s *Scanner) headerValue(name string, start int) {
 	if scheme := skip(text, start, letter); isOneOf(text[start:scheme], "basic", "bearer", "token", "bot", "apikey") {
 		start = skip(text, scheme, blank)
 	}
-	end = credentialEnd(text, start)
+	end := credentialEnd(text, start)
 	if value := text[start:end]; len(value) >= 8 && !isExpression(value) &&
 		(looksRandom(value) || value[len(value)-1] == '=') {
 		s.foundOf(apiKey, start, end)
@@ -38,7 +35,7 @@ func (s *Scanner) headerValue(name string, start int) {
 // authority reads the password in the URL whose "//" ends at start.
 func (s *Scanner) authority(_, start int) int {
 	text, end := s.text, start
-	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(`/<>,`, text[end]) < 0 {
+	for end < len(text) && !is(text[end], invisible|quote|angle) && text[end] != '/' && text[end] != ',' {
 		end++
 	}
 	at := strings.LastIndexByte(text[start:end], '@')
@@ -67,10 +64,8 @@ var oracleWords = []string{"sqlplus", "oracle:", "expdp", "impdp", "sqlldr", "rm
 // dataSource reads the password before the "@" of an address without a scheme: user:password@tcp(host) as Go's MySQL
 // driver spells it, user:password@host:port, and Oracle's user/password@service.
 func (s *Scanner) dataSource(at, end int) int {
-	text, start := s.text, at
-	for start > 0 && at-start < LongestKey && text[start-1] > ' ' && text[start-1] != ':' && !is(text[start-1], quote) {
-		start--
-	}
+	text := s.text
+	start := skipBackUntil(text, at-LongestKey, at, invisible|colonSign|quote)
 	host := skip(text, end, base64URL|dot)
 	after := byteAt(text, host)
 	port := text[min(len(text), host+1):skip(text, min(len(text), host+1), alnum)]
@@ -103,7 +98,9 @@ func (s *Scanner) dashes(start, _ int) int {
 	}
 	end := skip(text, name, base64URL)
 	if flag := text[start:end]; flag == "-u" || flag == "--user" {
-		s.login(skip(text, end, blank|quote))
+		if colon := skip(text, skip(text, end, blank|quote), base64URL|dot|atSign); byteAt(text, colon) == ':' {
+			s.password(colon + 1) // curl's user:password
+		}
 		return name
 	}
 	f := field{name: text[start:end], start: start, operator: " ", level: sensitivityOf(text[name:end])}
@@ -111,23 +108,6 @@ func (s *Scanner) dashes(start, _ int) int {
 		s.fieldValue(f, value)
 	}
 	return name
-}
-
-// login reads the user:password that curl takes.
-func (s *Scanner) login(start int) {
-	text := s.text
-	colon := start
-	for is(byteAt(text, colon), base64URL|dot) || byteAt(text, colon) == '@' {
-		colon++
-	}
-	if byteAt(text, colon) != ':' {
-		return
-	}
-	f := field{operator: " "}
-	end := f.bareEnd(text, colon+1)
-	if password := text[colon+1 : end]; looksLikeCredential(password) && !isPlaceholder("", password) {
-		s.found(colon+1, end)
-	}
 }
 
 // element reads <password>…</password>, whose first ">" is at at.
@@ -156,10 +136,8 @@ func (s *Scanner) element(at, _ int) int {
 		return at + 1
 	}
 	from := skip(text, nextLine(text, at+1), blank)
-	end := from
-	for end < len(text) && text[end] != '<' && text[end] != '>' && text[end] != '"' && !is(text[end], lineEnd) {
-		end++
-	}
+	end := skipUntil(text, from, angle|lineEnd)
+	end = indexFrom(text[:end], from, '"')
 	if strings.HasPrefix(text[nextLine(text, end):], "</") && isSecretMember(name, text[from:end]) {
 		s.found(from, end)
 	}

@@ -21,7 +21,7 @@ func (s *Scanner) email(at, _ int) int {
 		return at + 1 // a file, such as po/en@quot.header
 	}
 	if isOneOf(s.text[start:at], "noreply", "no-reply", "donotreply", "do-not-reply") {
-		return end // it is nobody's, and clients have such an address in their fixed text
+		return end // such an address belongs to no person, and clients have one in their own prompts
 	}
 	return s.found(start, end)
 }
@@ -101,12 +101,9 @@ func domainEnd(text string, start int) int {
 // isMailDomain reports whether a name ends in a top-level domain that exists, or that is set aside for private use.
 func isMailDomain(name string) bool {
 	topLevel := strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
-	switch topLevel {
-	case "example", "test", "local", "internal", "lan", "corp":
-		return true
-	}
 	_, exists := publicsuffix.PublicSuffix("name." + topLevel)
-	return exists || len(topLevel) == 2 || !only(topLevel, letter)
+	return exists || len(topLevel) == 2 || !only(topLevel, letter) ||
+		isOneOf(topLevel, "example", "test", "local", "internal", "lan", "corp")
 }
 
 func labelEnd(text string, i int) int {

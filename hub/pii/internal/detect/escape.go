@@ -54,7 +54,7 @@ func Verbatim(written string) Text { return Text{Written: written, Plain: writte
 
 // Peel takes off what comes of saving or showing a text, so that no finder need know of it.
 func Peel(written string) Text {
-	if nextMark(written[:min(len(written), shortText)], 0, layerMark) == len(written) {
+	if skipUntil(written[:min(len(written), shortText)], 0, layerMark) == len(written) {
 		return Verbatim(written)
 	}
 	return Verbatim(written).Without(wideText).Without(lineEnds).Without(colourCodes).Without(nestedEscapes)
@@ -204,10 +204,7 @@ func readPercentEscape(s string) (string, int) {
 
 // readColourCode reads a terminal's colour code, whose final "m" would otherwise join the next word.
 func readColourCode(s string) (string, int) {
-	end := 2
-	for is(byteAt(s, end), digit) || byteAt(s, end) == ';' {
-		end++
-	}
+	end := skipBytes(s, 2, "0123456789;")
 	if byteAt(s, 1) != '[' || byteAt(s, end) != 'm' {
 		return "", 1
 	}

@@ -60,7 +60,7 @@ func (s *Scanner) assignment(at, end int) int {
 	if at < s.authorityEnd || f.operator == "::" {
 		return end
 	}
-	if at > 1 && strings.IndexByte("?+.", text[at-1]) >= 0 && text[at] == '=' { // Make's ?=, and appending
+	if at > 1 && among(text[at-1], "?+.") && text[at] == '=' { // Make's ?=, and appending
 		if at--; text[at] != '?' {
 			f.operator = text[at:end]
 		}
@@ -74,10 +74,7 @@ func (s *Scanner) assignment(at, end int) int {
 	f.readName(text, at)
 	if f.name == "value" || f.operator == "=" && isTypeName(f.name) {
 		// name: DB_PASSWORD, value: …   password: str = …
-		previous := f.start
-		for previous > 0 && f.start-previous < LongestKey && !is(text[previous-1], wordByte) {
-			previous--
-		}
+		previous := skipBackUntil(text, f.start-LongestKey, f.start, wordByte)
 		f.name = text[skipBack(text, previous, base64URL):previous]
 	}
 	if strings.HasPrefix(text[end:], "** ") { // **Password:** …
@@ -103,7 +100,7 @@ func (s *Scanner) assignment(at, end int) int {
 func afterType(text string, at int) int {
 	end := at
 	for end-at < LongestKey && (is(byteAt(text, end), wordByte|dot|bracket) ||
-		strings.IndexByte(" <>?|&", byteAt(text, end)) >= 0) {
+		among(byteAt(text, end), " <>?|&")) {
 		end++
 	}
 	if text[skipBack(text, at, blank)-1] == ':' && strings.HasPrefix(text[max(at, end-1):], " = ") &&
@@ -148,8 +145,7 @@ func (f *field) isInARN(text string) bool {
 
 func (s *Scanner) fieldValue(f field, start int) {
 	text := s.text
-	if prefix := byteAt(text, start); (prefix == 'b' || prefix == 'r' || prefix == 'u' || prefix == '@') &&
-		is(byteAt(text, start+1), quote) {
+	if is(byteAt(text, start+1), quote) && among(text[start], "bru@") { // a prefix, as in b"…"
 		start++
 	}
 	var end int
@@ -188,7 +184,7 @@ func (s *Scanner) quotedEnd(start, escapes int) (end int, closed bool) {
 	text, depth := s.text, quoteDepth(escapes)
 	for end = start; end < len(text) && text[end] != '\n'; end++ {
 		if text[end] != text[start-1] {
-			if text[end] == '"' && strings.IndexByte(",:]}", byteAt(text, end+1)) >= 0 {
+			if text[end] == '"' && among(byteAt(text, end+1), ",:]}") {
 				return end - backslashesBefore(text, end), true // the JSON string around it ends
 			}
 			continue
@@ -206,7 +202,7 @@ func (s *Scanner) quotedEnd(start, escapes int) (end int, closed bool) {
 
 // continuesCode recognises the code between two strings, as in "password: " + p + "\n".
 func continuesCode(s string) bool {
-	return s == "" || strings.IndexByte(" ,:);}]\f", s[0]) >= 0 || (s[0] == '+' || s[0] == '.') &&
+	return s == "" || among(s[0], " ,:);}]\f") || (s[0] == '+' || s[0] == '.') &&
 		strings.ContainsAny(s[len(s)-1:], "+. ")
 }
 
@@ -215,8 +211,7 @@ func (f *field) isVariable() bool { return f.operator == "=" && classesOf(f.name
 
 // isParameter reports whether the field is a command's flag, or in a URL's query or a connection string.
 func (f *field) isParameter(text string) bool {
-	before := byteAt(text, f.start-1)
-	return f.operator == "=" && (before == '?' || before == '&' || before == ';' || f.name[0] == '-')
+	return f.operator == "=" && (among(byteAt(text, f.start-1), "?&;") || f.name[0] == '-')
 }
 
 // bareEnd finds the end of a value without quotes.
@@ -227,7 +222,7 @@ func (f *field) bareEnd(text string, start int) int {
 	} else if f.isParameter(text) {
 		stops = "&;<"
 	}
-	for end < len(text) && text[end] > ' ' && !is(text[end], quote) && strings.IndexByte(stops, text[end]) < 0 {
+	for end < len(text) && !is(text[end], invisible|quote) && !among(text[end], stops) {
 		if c := text[end]; c == '&' || c == ';' || c == ',' {
 			if name := skip(text, end+1, wordByte); name > end+1 && byteAt(text, name) == f.operator[0] {
 				break // the next field begins
@@ -235,9 +230,7 @@ func (f *field) bareEnd(text string, start int) int {
 		}
 		end++
 	}
-	for end > start && strings.IndexByte(`,;\`, text[end-1]) >= 0 {
-		end--
-	}
+	end = start + len(strings.TrimRight(text[start:end], `,;\`))
 	if value := strings.TrimSuffix(text[start:end], "):"); !strings.ContainsAny(value, "([{") {
 		end = start + len(strings.TrimRight(value, ")]}"))
 	}
@@ -263,12 +256,12 @@ func (f *field) lineValueEnd(text string, start, end int) int {
 func (f *field) isBareLiteral(text string, start, end int) bool {
 	value := text[start:end]
 	switch {
-	case f.operator != "=" && f.operator != ":" && f.operator != " ", strings.IndexByte("{[(<|>", value[0]) >= 0:
+	case f.operator != "=" && f.operator != ":" && f.operator != " ", among(value[0], "{[(<|>"):
 		return false
 	case text[start-1] == '=' && (f.isVariable() || f.isParameter(text)):
 		return true
 	case only(value, digit):
-		return f.quote != "" || len(value) >= 4 || hasPrefixFold(f.name, "cv")
+		return f.quote != "" || len(value) >= 4 || isOneOf(f.name[:min(len(f.name), 2)], "cv")
 	case f.level == ambiguous && (f.name == "PASS" || strings.ContainsAny(value, "<>*")):
 		return false // a test's verdict, or a grammar
 	case f.quote != "" || isExpression(value) || isTypeName(value) || len(value) < 4 || f.isReference(text, start, end):

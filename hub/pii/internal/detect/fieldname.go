@@ -128,7 +128,7 @@ func mayEndName(text string, end int) bool {
 	if is(last, letter|foreign) {
 		return nameEndings[byteAt(text, end-2)%32][last%32]
 	}
-	return strings.IndexByte(`\]"'_*`, last) >= 0
+	return among(last, `\]"'_*`)
 }
 
 // isSecretMember reports whether all of a JSON string or number is a secret, by its key.

@@ -168,7 +168,7 @@ func standsAlone(text string, w proseWord) bool {
 	switch {
 	case after == ' ' && is(byteAt(text, w.end+1), upper) && byteAt(text, w.end+2) != ' ':
 		return false
-	case !spaced || word == text || is(before, quote) && after == before || w.Is(otherMeaning) || len(word) < len("Ann"):
+	case !spaced, word == text, is(before, quote) && after == before, w.Is(otherMeaning), len(word) < len("Ann"):
 		return false
 	case w.Is(common) && !strings.Contains(word, "-"):
 		return w.Is(given) || len(word) >= len("Nowak") // many short surnames are jargon, as Mach is
@@ -203,7 +203,8 @@ func continuesName(words []proseWord, w proseWord) bool {
 		return true
 	case previous.form == initial || previous.Is(given):
 		// Polish headings have no capitals, so a Polish word with one is a surname.
-		return w.possibly() || !w.Is(english|notPerson|model) || previous.surely(common) && w.Is(surname) && !w.Is(model)
+		return w.possibly() || !w.Is(english|notPerson|model) ||
+			previous.surely(common) && w.Is(surname) && !w.Is(model)
 	case len(words) > 1 && !w.Is(someName): // the name is whole, and this is its firm or its town
 		return false
 	default:

@@ -108,10 +108,7 @@ func (s *Scanner) webhook(start, end int) int {
 		return start
 	}
 	from := skip(s.text, end, base64URL|dot)
-	to := from
-	for is(byteAt(s.text, to), base64URL|plusSlash) || byteAt(s.text, to) == '@' {
-		to++
-	}
+	to := skip(s.text, from, base64URL|plusSlash|atSign)
 	s.keyEnd = to
 	isURL := strings.Contains(s.text[skipBack(s.text, start, base64URL|dot|plusSlash):start], "//")
 	if isURL && !is(byteAt(s.text, to+1), letter) &&

@@ -9,10 +9,7 @@ import (
 func (s *Scanner) ipAddresses() {
 	text := s.text
 	for at := 0; at < len(text); {
-		end := at
-		for end < len(text) && (is(text[end], wordByte|dot) || text[end] == ':') {
-			end++
-		}
+		end := skip(text, at, wordByte|dot|colonSign)
 		if run := strings.TrimRight(text[at:end], "."); len(run) >= len("0.0.0.0") && !s.ipAddress(at, run) {
 			// An IPv4 address may follow a label, or come before a port.
 			for part := range strings.SplitSeq(run, ":") {

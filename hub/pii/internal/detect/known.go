@@ -73,8 +73,9 @@ func (m *Known) addDate(value string) {
 
 // dateSpellings are what a script commonly makes of a date.
 var dateSpellings = [...]string{
-	time.DateOnly, "2006-01", "20060102", "2006/01/02", "1/2/2006", "01/02/2006", "02/01/2006", "2.01.2006", "02.01.2006",
-	"2.1.2006", "02-01-2006", "January 2, 2006", "Jan 2, 2006", "Jan 02 2006", "2 January 2006", "2 Jan 2006", "02 Jan 2006",
+	time.DateOnly, "2006-01", "20060102", "2006/01/02", "1/2/2006", "01/02/2006", "02/01/2006",
+	"2.01.2006", "02.01.2006", "2.1.2006", "02-01-2006",
+	"January 2, 2006", "Jan 2, 2006", "Jan 02 2006", "2 January 2006", "2 Jan 2006", "02 Jan 2006",
 }
 
 // Renumber moves the values to their categories' places in a new table. One whose category has gone is a secret.

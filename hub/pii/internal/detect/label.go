@@ -132,10 +132,7 @@ func endsWithCode(text string) bool {
 		return false
 	}
 	code := text[skipBack(text, end, letter):end]
-	if len(code) < 2 || !only(code, upper) || code == "PL" {
-		return false
-	}
-	return labelOf(code) == 0
+	return len(code) >= 2 && only(code, upper) && code != "PL" && labelOf(code) == 0
 }
 
 // isListSeparator recognises what stands between two numbers of one list, a note in parentheses included.
@@ -146,15 +143,10 @@ func isListSeparator(s string) bool {
 	if end, line, broken := strings.Cut(s, "\n"); broken && strings.Trim(end, " ,;\"'\r") == "" {
 		s = strings.TrimPrefix(strings.TrimLeft(afterGutter(line), " "), "- ")
 	}
-	if len(s) > len(", and ") {
-		return false
-	}
-	switch strings.Trim(s, " ,;/\"'\r\n\f") {
-	case "", "or", "and", "lub", "albo", "i":
-		return true
-	}
-	return false
+	return len(s) <= len(", and ") && listWords[strings.Trim(s, " ,;/\"'\r\n\f")]
 }
+
+var listWords = wordSet{"": true, "or": true, "and": true, "lub": true, "albo": true, "i": true}
 
 // A labelReader reads words from right to left.
 type labelReader struct {
@@ -188,7 +180,7 @@ func (r *labelReader) read(text string) bool {
 			start = skipBack(text, end, digit)
 			r.fenced = r.fenced || end-start > 2
 			end = start + 1
-		case strings.IndexByte(",;&{}", c) >= 0 && !r.value:
+		case among(c, ",;&{}") && !r.value:
 			if r.fenced || r.words > 0 || c != ',' {
 				r.name = -1
 			}

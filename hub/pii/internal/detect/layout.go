@@ -64,7 +64,7 @@ func (r *recordReader) nameBefore(from, at int) {
 		return
 	case c == '<':
 		place = somebody
-	case strings.IndexByte("(|,;", c) < 0:
+	case !among(c, "(|,;"):
 		return
 	}
 	end = skipBack(text, end-1, blank)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"speedwave/hub/text"
 )
 
 // A wordRole is a set of what a word says about its neighbours. prose.txt explains each.
@@ -89,7 +91,7 @@ var theLexicon = sync.OnceValue(func() *lexicon {
 		}
 	}
 	for _, rule := range phraseRules {
-		compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + rule.regex + `)`) })
+		compiled := text.Pattern(`^(?:` + rule.regex + `)`)
 		for _, lead := range strings.Fields(rule.leads) {
 			key := strings.ToLower(lead)
 			l.roles[key] |= roleRule

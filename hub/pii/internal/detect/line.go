@@ -30,10 +30,8 @@ func afterGutter(line string) string {
 
 // lineBefore returns what stands before at on its line, and where the line starts with its gutter.
 func lineBefore(text string, at int) (lead string, start int) {
-	for start = at; start > 0 && !is(text[start-1], lineEnd); start-- {
-		if at-start == longestLead {
-			return text[start:at], start
-		}
+	if start = skipBackUntil(text, at-longestLead, at, lineEnd); at-start == longestLead {
+		return text[start:at], start
 	}
 	return afterGutter(text[start:at]), start
 }
@@ -100,7 +98,7 @@ func ReachAfter(text string, at int) int {
 		return len(text)
 	}
 	end := lineEnd(at)
-	if first := skip(text, end, ^alnum); is(byteAt(text, first), digit) {
+	if first := skipUntil(text, end, alnum); is(byteAt(text, first), digit) {
 		return lineEnd(end)
 	}
 	return end

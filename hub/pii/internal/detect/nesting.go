@@ -30,7 +30,7 @@ func (n *Nesting) QuotesFor(s Span) string {
 	}
 	before := skipJSONSpaceBack(n.Text, s.Start) - 1
 	after := skip(n.Text, s.End, blank)
-	if strings.IndexByte(":[,", byteAt(n.Text, before)) < 0 || strings.IndexByte(",]}\r\n\\\x00", byteAt(n.Text, after)) < 0 {
+	if !among(byteAt(n.Text, before), ":[,") || !among(byteAt(n.Text, after), ",]}\r\n\\\x00") {
 		return ""
 	}
 	if !n.checked {
@@ -92,7 +92,7 @@ func skipJSONSpaceBack(text string, at int) int {
 	for {
 		at = skipBack(text, at, space)
 		n := backslashesBefore(text, at-1)
-		if n == 0 || strings.IndexByte("nrt", text[at-1]) < 0 {
+		if n == 0 || !among(text[at-1], "nrt") {
 			return at
 		}
 		at -= n + 1

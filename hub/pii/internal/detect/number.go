@@ -54,10 +54,7 @@ func (s *Scanner) readNumber(start int) int {
 	if digits < minDigits {
 		return next
 	}
-	if s.number == nil {
-		s.number = &number{groups: make([]group, 0, maxGroups), digits: make([]byte, 0, maxDigits)}
-	}
-	n, runEnd := s.number, groups[len(groups)-1].end
+	n, runEnd := &s.number, groups[len(groups)-1].end
 	n.groups, n.digits = append(n.groups[:0], groups...), n.digits[:0]
 	for _, c := range []byte(s.text[start:runEnd]) {
 		if is(c, digit) {
@@ -190,7 +187,7 @@ func hasSizes(groups []group, sizes ...int) bool {
 // joinedBy reports whether nothing but the given separators stands between the digits.
 func (n *number) joinedBy(separators string) bool {
 	for _, g := range n.groups[1:] {
-		if g.bracketed || strings.IndexByte(separators, g.separator) < 0 {
+		if g.bracketed || !among(g.separator, separators) {
 			return false
 		}
 	}
@@ -240,15 +237,10 @@ func (n *number) inDump() bool {
 // hasUnit reports whether the next word makes the number a quantity.
 func (n *number) hasUnit() bool {
 	text := n.scanner.text
-	if byteAt(text, n.end) != ' ' {
-		return false
-	}
-	switch text[n.end+1 : skip(text, n.end+1, wordByte|foreign)] {
-	case "B", "kB", "KB", "KiB", "MB", "bytes", "ns", "µs", "ms", "zł", "PLN", "EUR", "USD":
-		return true
-	}
-	return false
+	return byteAt(text, n.end) == ' ' && units[text[n.end+1:skip(text, n.end+1, wordByte|foreign)]]
 }
+
+var units = setOf(`B kB KB KiB MB bytes ns µs ms zł PLN EUR USD`)
 
 // value reads digits[from:to] as a decimal number.
 func (n *number) value(from, to int) int {

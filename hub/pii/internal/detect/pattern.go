@@ -97,7 +97,3 @@ func foldCase(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
 func joins(a, b rune) bool {
 	return (isSpacedLetter(a) || unicode.IsDigit(a)) && (isSpacedLetter(b) || unicode.IsDigit(b))
 }
-
-func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
-}

@@ -1,7 +1,5 @@
 package detect
 
-import "strings"
-
 // Phone numbers have no checksum, and national plans cover most strings of
 // digits. So a number counts if it is in international form, if its
 // punctuation is particular to phones, or if a word beside it says so.
@@ -32,10 +30,7 @@ func (n *number) isPhone() bool {
 
 // namesLineAt reports whether a word such as "fax" follows the number that ends at end, as on a business card.
 func (s *Scanner) namesLineAt(end int) bool {
-	start := end
-	for start < end+3 && strings.IndexByte(" -(", byteAt(s.text, start)) >= 0 {
-		start++
-	}
+	start := skipBytes(s.text[:min(len(s.text), end+len(" - "))], end, " -(")
 	end = skip(s.text, start, letter)
 	if is(byteAt(s.text, skip(s.text, end, blank)), letter) {
 		return false // "1 200 000 mobile users"
@@ -47,8 +42,8 @@ func (s *Scanner) namesLineAt(end int) bool {
 func (n *number) followsInitial() bool {
 	text := n.scanner.text
 	at := skipBack(text, n.start, blank)
-	return len(n.digits) >= 9 && n.joinedBy(" -") && strings.IndexByte(":.", byteAt(text, at-1)) >= 0 &&
-		strings.IndexByte("TMPFtm", byteAt(text, at-2)) >= 0 && (at == 2 || is(text[at-3], space))
+	return len(n.digits) >= 9 && n.joinedBy(" -") && among(byteAt(text, at-1), ":.") &&
+		among(byteAt(text, at-2), "TMPFtm") && (at == 2 || is(text[at-3], space))
 }
 
 // isInternational checks the digits that follow "+" or "00".

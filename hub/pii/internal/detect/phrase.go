@@ -58,8 +58,6 @@ const (
 		`([A-Z]{0,5}(?:[ -]| nr )?\d[A-Z\d]*(?:[ /-]\d[A-Z\d]*){0,3})\b`
 )
 
-func anyOf(words string) string { return `(?:` + strings.ReplaceAll(words, " ", "|") + `)` }
-
 var phraseRules = []phraseRule{
 	{Address, roadWords, 0, `(?i:(?:ul|al|pl|os)\. ?|(?:ul|\pL{4,}) )` + polishRoad + polishEnd, isNoSelector},
 	{Address, "ul", 0, `(?i:ul)\. ?\pL+(?: \pL+){0,2} ` + polishEnd, nil},
@@ -73,8 +71,8 @@ var phraseRules = []phraseRule{
 		`\pL+(?: \p{Ll}+){0,2}[.:]? (` + polishRoad + polishEnd + `)`, beginsWithPlace},
 	{Address, "skr skrytka skrytkę skrytki", 0, `(?i:skr\pL*\.? ?poczt\pL*\.? (?:nr )?)` + polishEnd, nil},
 
-	{Address, roadTypes, 5, englishRoad + ` (?i:` + anyOf(roadTypes) + `)\b(?: [NS][EW]\b)?` + flatNo + englishTown + `?`,
-		hasCapitalRoad},
+	{Address, roadTypes, 5, englishRoad + ` (?i:` + strings.ReplaceAll(roadTypes, " ", "|") + `)\b(?: [NS][EW]\b)?` +
+		flatNo + englishTown + `?`, hasCapitalRoad},
 	{Address, serialShape, 7, englishRoad + flatNo + englishTown, nil}, // at the state before a ZIP code
 	{Address, "lives living resides residing", 0, `\pL+ at (` + englishRoad + flatNo + englishTown + `?)`, nil},
 	{Address, "box", 2, `(?i:p\.? ?o\.? box) \d+` + englishTown + `?`, nil},

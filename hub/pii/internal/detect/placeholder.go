@@ -18,7 +18,7 @@ func isVersion(value string) bool {
 	version := strings.TrimLeft(value, "^~<>=v ")
 	numbers := skip(version, 0, digit|dot)
 	return strings.Count(version[:numbers], ".") == 2 && is(version[0], digit) && numbers <= len("100.100.100") &&
-		(numbers == len(version) || strings.IndexByte(" -", version[numbers]) >= 0)
+		(numbers == len(version) || among(version[numbers], " -"))
 }
 
 // isMention recognises a value that names a secret or says where it is, and a name that only looks like a secret's.

@@ -31,8 +31,8 @@ func (s *Scanner) privateKey(start int) {
 			break
 		}
 		end := skip(text, at, base64Std)
-		for end > at && byteAt(text, end) == '=' {
-			end++
+		if end > at {
+			end = skip(text, end, equalsSign)
 		}
 		line := text[at:end]
 		isLast := material && len(line) > 0 && (len(line)%4 == 0 && !only(line, digit) || text[at-1] == '=') &&

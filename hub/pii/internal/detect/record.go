@@ -52,39 +52,9 @@ func (r *recordReader) readAll(s *Scanner, key sense) {
 	r.closeTo(0)
 }
 
-const (
-	recordMark = 1 << iota // punctuation that [recordReader.mark] reads
-	itemMark               // and what it reads only in a list
-	layoutMark             // a byte without which a text has no key and no layout, encoded or not
-	layerMark              // the first byte of what [Peel] takes off
-)
-
-var marks = func() (marks [256]uint8) {
-	for kind, bytes := range map[uint8]string{
-		recordMark: "{}[]<>:=@\n\f", itemMark: `"'`, layoutMark: "<:=@(|\t\n\f\\%", layerMark: "\x00\r\x1b\\",
-	} {
-		for _, c := range []byte(bytes) {
-			marks[c] |= kind
-		}
-	}
-	return marks
-}()
-
-func nextMark(text string, at int, kind uint8) int {
-	for ; at+4 <= len(text); at += 4 {
-		if b := text[at : at+4]; (marks[b[0]]|marks[b[1]]|marks[b[2]]|marks[b[3]])&kind != 0 {
-			break
-		}
-	}
-	for at < len(text) && marks[text[at]]&kind == 0 {
-		at++
-	}
-	return at
-}
-
 // hasLayout reports whether a text may hold a key or a layout. A URL, a time or an e-mail address alone does not.
 func hasLayout(text string) bool {
-	for at := nextMark(text, 0, layoutMark); at < len(text); at = nextMark(text, at+1, layoutMark) {
+	for at := skipUntil(text, 0, layoutMark); at < len(text); at = skipUntil(text, at+1, layoutMark) {
 		isPlain := text[at] == ':' && (byteAt(text, at+1) == '/' || isTimeColon(text, at)) ||
 			text[at] == '@' && at > 0 && only(text[:at], base64URL|dot)
 		if !isPlain {
@@ -110,11 +80,11 @@ func (r *recordReader) read(from, to int, key sense) {
 		at = r.quoted(anyValue, 0)
 	}
 	for {
-		kinds := uint8(recordMark)
+		kinds := recordMark
 		if r.top().closer == ']' {
-			kinds |= itemMark
+			kinds |= quote // the items of a list have no key before them
 		}
-		if at = nextMark(text, at, kinds); at >= len(text) {
+		if at = skipUntil(text, at, kinds); at >= len(text) {
 			break
 		}
 		at = r.mark(from, at)
@@ -145,7 +115,7 @@ func (r *recordReader) mark(from, at int) int {
 	case '}', ']':
 		r.close(c)
 	case '"', '\'':
-		if beginsItem(text, at) {
+		if among(byteAt(text, skipBack(text, at, space|backslash)-1), "[,") { // it begins an item
 			return r.quoted(anyValue, at)
 		}
 	case '<':
@@ -162,11 +132,6 @@ func (r *recordReader) mark(from, at int) int {
 		}
 	}
 	return at + 1
-}
-
-func beginsItem(text string, at int) bool {
-	before := byteAt(text, skipBack(text, at, space|backslash)-1)
-	return before == '[' || before == ','
 }
 
 // line closes the blocks that end before the line at start, and returns where its content begins.
@@ -276,8 +241,8 @@ func (r *recordReader) quoted(key sense, at int) int {
 	if end < len(text) {
 		end = max(at+1, end-backslashesBefore(text, at))
 	}
-	if i := strings.IndexByte(text[at:end], '\n'); i >= 0 {
-		end, next = at+i, at+i
+	if lineEnd := indexFrom(text[:end], at, '\n'); lineEnd < end {
+		end, next = lineEnd, lineEnd
 	}
 	r.take(member{key, at + 1, end, true})
 	if !r.outlining && hasLayout(text[at+1:end]) && len(r.open) < 2*deepestRecord {
@@ -289,7 +254,7 @@ func (r *recordReader) quoted(key sense, at int) int {
 // bare reads a value without quotes, which ends with its line, at one of stops, at a comment or before the next key.
 func (r *recordReader) bare(key sense, start int, stops string) {
 	text, end := r.text, start
-	for ; end < len(text) && !is(text[end], lineEnd) && strings.IndexByte(stops, text[end]) < 0; end++ {
+	for ; end < len(text) && !is(text[end], lineEnd) && !among(text[end], stops); end++ {
 		if end-start > longestPlaced || text[end] == '=' || text[end] == ':' && byteAt(text, end+1) == ' ' {
 			end = max(start, strings.LastIndexAny(text[start:end], " ,")+start)
 			break

@@ -1,8 +1,6 @@
 package detect
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -84,8 +82,9 @@ func (m *Known) addWord(folded string, k Kind, minor bool) *nameWord {
 // endings are those of Polish cases and of English plurals, each with the letters that it replaces in the stem.
 var endings = map[string]string{
 	"a": "", "e": "", "i": "", "o": "", "u": "", "y": "", "s": "", "ie": "", "em": "", "iem": "", "owi": "", "ego": "",
-	"iego": "", "emu": "", "iemu": "", "ej": "", "iej": "", "im": "", "ym": "", "owie": "", "ow": "", "om": "", "ami": "",
-	"ach": "", "ich": "", "cie": "t", "ce": "k", "rze": "r", "dzie": "d", "dze": "g", "ek": "k", "ec": "c", "el": "l",
+	"iego": "", "emu": "", "iemu": "", "ej": "", "iej": "", "im": "", "ym": "", "owie": "", "ow": "", "om": "",
+	"ami": "", "ach": "", "ich": "",
+	"cie": "t", "ce": "k", "rze": "r", "dzie": "d", "dze": "g", "ek": "k", "ec": "c", "el": "l",
 }
 
 // stemsOf returns a word and what it may be without an ending. Two forms of one name have a stem in common.
@@ -114,7 +113,7 @@ func (m *Known) recallWords(s string, limit Limit) (spans []Span) {
 		}
 		if w != nil && follows && m.neighbours[neighbour{last, w.folded[0]}] {
 			run.End, last = end, w
-			isName = isName || sure || end-run.Start > len("ab cd") && !only(s[run.Start:end], ^(letter|foreign))
+			isName = isName || sure || end-run.Start > len("ab cd") && classesOf(s[run.Start:end])&(letter|foreign) != 0
 			continue
 		}
 		if isName {
@@ -159,11 +158,8 @@ func (m *Known) match(s string, start, end int) (*nameWord, bool) {
 			w = m.within(folded)
 		}
 	}
-	if w == nil {
-		return nil, false
-	}
 	switch {
-	case w.minor, class.Is(gazetteer.Model), !capital && (!m.Strict || m.Spared != nil && m.Spared()[word]):
+	case w == nil, w.minor, class.Is(gazetteer.Model), !capital && (!m.Strict || m.Spared != nil && m.Spared()[word]):
 		return w, false
 	case !m.Strict && (byteAt(s, start-1) == '_' || byteAt(s, end) == '_' || byteAt(s, end) == '('):
 		return w, false
@@ -195,9 +191,9 @@ func isInCode(s string, start, end int) bool {
 	if before == '(' && after == ')' {
 		return false
 	}
-	isOperand := strings.IndexByte("*&.</([{", before) >= 0 && before != after // *Mark* is emphasis
+	isOperand := among(before, "*&.</([{") && before != after // *Mark* is emphasis
 	isQualified := after == '[' || after == '<' && before != '>' || after == '.' && is(byteAt(s, end+1), letter)
-	isBraced := byteAt(s, lead-1) == '{' || strings.IndexByte("{}=", byteAt(s, skip(s, end, blank))) >= 0
+	isBraced := byteAt(s, lead-1) == '{' || among(byteAt(s, skip(s, end, blank)), "{}=")
 	return isOperand || isQualified || isBraced || codeWords[s[skipBack(s, lead, letter):lead]]
 }
 
@@ -226,31 +222,11 @@ func (m *Known) within(folded string) *nameWord {
 
 // beforeCapital returns the start of the next word that may be a known one with a capital, and skips all others fast.
 func (m *Known) beforeCapital(s string, from int) int {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	// between sets the high bit of each of eight bytes that lies in a range of ASCII.
-	between := func(x, first, last uint64) uint64 {
-		low := x &^ highBits
-		return (low + (0x80-first)*ones) &^ (low + (0x7f-last)*ones) &^ x
-	}
-	for at := from; at < len(s); at++ {
-		// Eight places are tested at once, as a branch for each would be unpredictable in base64.
-		for ; at+8 < len(s); at += 8 {
-			x := binary.LittleEndian.Uint64([]byte(s[at : at+8]))
-			starts := (x | between(x, 'A', 'Z')) & highBits
-			if starts == 0 {
-				continue
-			}
-			before := binary.LittleEndian.Uint64([]byte(s[at-1 : at+7]))
-			if starts &^= between(before|0x20*ones, 'a', 'z') | between(before, '0', '9'); starts != 0 {
-				at += bits.TrailingZeros64(starts) / 8
-				break
-			}
-		}
-		if is(s[at], upper|foreign) && !is(s[at-1], alnum) && m.mayKnow(s[at:]) {
+	for at := from; ; at = skip(s, at+1, alnum) { // the capitals inside a word, as in base64, begin none
+		if at = skipUntil(s, at, upper|foreign); at == len(s) || !is(s[at-1], alnum) && m.mayKnow(s[at:]) {
 			return at
 		}
 	}
-	return len(s)
 }
 
 // mayKnow rules out most words without folding them.

@@ -44,6 +44,22 @@ func TestANameIsFoundAgainInPartAndInflected(t *testing.T) {
 	}
 }
 
+func TestTheLettersOfHexadecimalNumbersAreLettersToo(t *testing.T) {
+	known := &Known{Strict: true}
+	known.Add("Bee Face", Person)
+	if got := recalled(known, "ask face bee now"); !slices.Equal(got, []string{"face bee"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheLineAfterAValueIsReadAgainIfItBeginsWithANumber(t *testing.T) {
+	for next, isReached := range map[string]bool{"510 070\n": true, "(510) 070\n": true, "* 510\n": true, "a 510\n": false} {
+		if text := "x y\n" + next; (ReachAfter(text+"more", 1) == len(text)) != isReached {
+			t.Errorf("%q is reached up to byte %d", text, ReachAfter(text+"more", 1))
+		}
+	}
+}
+
 func TestAScriptsOutputIsSearchedForAllThatItCanMakeOfAName(t *testing.T) {
 	for text, want := range map[string][]string{
 		"agnieszka-zurawiecka, mtrzebuchowski": {"agnieszka-zurawiecka", "mtrzebuchowski"},

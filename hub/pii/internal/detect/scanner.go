@@ -14,8 +14,8 @@ type Span struct {
 	// Replacement, if set, is the text to put in the span's place, and Kind means nothing.
 	Replacement string
 	Kind        Kind
-	// preferred wins over another span of the same text. A known value keeps the token that the model has for it, and
-	// the heading of a number's column says more than the words before it, which belong to other columns.
+	// preferred has this span win over another with the same bounds. It is set for a known value, which must keep its
+	// token, and for a number under a heading, as the words before that belong to other columns.
 	preferred bool
 }
 
@@ -34,8 +34,8 @@ type Scanner struct {
 
 	records recordReader
 	// number is the one being read. Its storage serves all the numbers of all texts.
-	number *number
-	// firstSearch skips the leading categories that have no pass to run, which spares short texts the look at them.
+	number number
+	// firstSearch is the first category with a pass of its own, so that a short text need not look at those before it.
 	firstSearch int
 }
 
@@ -262,15 +262,9 @@ func (s *Scanner) percent(at int) int {
 		return at + 1
 	}
 	if at >= s.encodedEnd && s.depth < maxPercentDepth {
-		start, end := at, at
-		for start > s.encodedEnd && !is(s.text[start-1], space|quote) {
-			start--
-		}
-		for end < len(s.text) && !is(s.text[end], space|quote|backslash) {
-			end++
-		}
-		s.encodedEnd = end
-		decoded, outer := Verbatim(s.text[start:end]).Without(percentEscapes), s.pass
+		start := skipBackUntil(s.text, s.encodedEnd, at, space|quote)
+		s.encodedEnd = skipUntil(s.text, at, space|quote|backslash)
+		decoded, outer := Verbatim(s.text[start:s.encodedEnd]).Without(percentEscapes), s.pass
 		s.pass = pass{text: decoded.Plain, key: s.key, depth: s.depth + 1}
 		s.run()
 		inner := s.spans

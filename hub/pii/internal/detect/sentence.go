@@ -68,10 +68,7 @@ func (s *Scanner) valueBelow(at int) {
 	if from == at {
 		return
 	}
-	to := from
-	for to < len(text) && text[to] > ' ' && to-from < longestLead {
-		to++
-	}
+	to := skipUntil(text[:min(len(text), from+longestLead)], from, invisible)
 	value := text[from:to]
 	if endsLine(text, to) && (looksChosen(value) || block && only(value, base64URL|plusSlash) && looksLikeCredential(value)) {
 		s.found(from, to)

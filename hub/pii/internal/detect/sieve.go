@@ -2,7 +2,6 @@ package detect
 
 import (
 	"iter"
-	"strings"
 	"sync"
 )
 
@@ -66,7 +65,7 @@ func anyByte(byte) bool { return true }
 func not(set class) byteSet { return func(c byte) bool { return !is(c, set) } }
 
 func in(set class, more string) byteSet {
-	return func(c byte) bool { return is(c, set) || strings.IndexByte(more, c) >= 0 }
+	return func(c byte) bool { return is(c, set) || among(c, more) }
 }
 
 func (s *sieve) addCue(c cue) {

@@ -83,7 +83,7 @@ func (s *Scanner) readRow(columns []heading, row []cell) {
 		}
 		// Spreadsheets keep a number as text by writing '123 or ="123".
 		if number := strings.TrimLeft(value, `'="`); s.column != 0 &&
-			strings.IndexByte("+(0123456789", byteAt(number, 0)) >= 0 {
+			among(byteAt(number, 0), "+(0123456789") {
 			s.numberColumns = true
 			before := len(s.spans)
 			if s.readNumber(c.end - len(number)); len(s.spans) > before {

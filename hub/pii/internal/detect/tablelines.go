@@ -82,7 +82,7 @@ func (s *Scanner) readLines(in cell, lineEnd byte) {
 			if g.gutter {
 				from = start
 			}
-			// Lines that were taken for one row in vain are not joined again.
+			// A quoted cell joins lines. If they made no row, each is then read alone, or the time would be quadratic.
 			if at < joined {
 				row = split(row[:0], text[:end], from, g.row, lineEnd)
 			} else {
@@ -143,8 +143,8 @@ func (s *Scanner) headingAt(text string, at cell, lineEnd byte) grid {
 		return grid{dialect: dialect{row: "\t"}, columns: s.readHeading(row), title: line, known: true,
 			rows: headingRows}
 	}
-	// This rules out most lines.
-	if hasAny(line, codeMark) || len(line) < len("a,b") || strings.Contains(line, "//") ||
+	// Code, logs and comments have marks that no heading has, which rules out most lines at once.
+	if skipUntil(line, 0, codeMark) < len(line) || len(line) < len("a,b") || strings.Contains(line, "//") ||
 		strings.Contains(line, "/*") {
 		return grid{}
 	}
@@ -265,16 +265,12 @@ func split(row []cell, text string, start int, delimiter string, lineEnd byte) [
 
 // quotedCellEnd returns the end of the quoted cell at start, or start if there is none.
 func quotedCellEnd(text string, start int, delimiter byte) int {
-	at := start
-	for byteAt(text, at) == ' ' || byteAt(text, at) == '\\' {
-		at++
-	}
+	at := skipBytes(text, start, ` \`)
 	for byteAt(text, at) == '"' {
-		next := strings.IndexByte(text[at+1:], '"')
-		if next < 0 {
+		end := indexFrom(text, at+1, '"') + 1
+		if end > len(text) {
 			break
 		}
-		end := at + 1 + next + 1
 		if c := byteAt(text, end); c == delimiter || c == 0 || is(c, space) {
 			return end
 		}

@@ -97,7 +97,7 @@ func (s *Scanner) nextRow(at int) int {
 		switch at = s.nextWord(at); {
 		case strings.HasPrefix(s.text[at:], "-- "):
 			at += len(restOfLine(s.text, at, longestLead))
-		case strings.IndexByte(",+-", byteAt(s.text, at)) >= 0:
+		case among(byteAt(s.text, at), ",+-"):
 			at++
 		default:
 			return at
@@ -173,7 +173,7 @@ func (s *Scanner) endsOuterString(at, open int) bool {
 	if s.text[open] == '[' {
 		return quoteDepth(backslashesBefore(s.text, at)) < s.arrayDepth
 	}
-	return strings.IndexByte(",:]}\x00", byteAt(s.text, skip(s.text, at+1, blank))) >= 0
+	return among(byteAt(s.text, skip(s.text, at+1, blank)), ",:]}\x00")
 }
 
 // stringEnd returns the end of the string whose quote is at open. A quote inside it is escaped or doubled.
