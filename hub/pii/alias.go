@@ -13,37 +13,39 @@ import (
 
 // A Turn is one request to a model, and its reply. The model is shown each token as an alias, whose payload is a few
 // digits of a keyed hash of the value, and the aliases in the reply are turned back by the tokens of that same request.
-// It is not safe for concurrent use.
+//
+// A value that was detected, or whose token appeared, is masked wherever it recurs, with or without the words that
+// identified it. Later parts never change the masking of earlier ones. A Turn is not safe for concurrent use.
 type Turn struct {
-	engine           *Engine
-	conversation     *Conversation
-	masked, restored *Tally
-	shown            map[string]string // the sealed payload of each alias
-	recent           *RecentAliases
+	masker   *masker
+	restored *Tally
+	shown    map[string]string // the sealed payload of each alias
+	recent   *RecentAliases
 }
 
 // NewTurn returns a turn that counts what it masks and what it restores.
 func (e *Engine) NewTurn(recent *RecentAliases, masked, restored *Tally) *Turn {
-	return &Turn{e, e.NewConversation(masked), masked, restored, map[string]string{}, recent}
+	return &Turn{&masker{Engine: e, remembers: true, tally: masked}, restored, map[string]string{}, recent}
 }
 
-// MaskMember masks the next part as Conversation.MaskMember does, and puts aliases in place of all its tokens.
+// MaskMember masks the next part of the request as [Engine.MaskJSON] does, but with aliases. The part is the value of
+// key, which may say what it is.
 func (t *Turn) MaskMember(key string, value []byte) ([]byte, error) {
-	masked, err := t.conversation.MaskMember(key, value)
+	masked, err := t.masker.boundedJSON(value, key)
 	return replacePayloads(masked, t.show), err
 }
 
-// MaskMedia is Conversation.MaskMedia. With own, a person or the provider itself chose the media, and it passes.
+// MaskMedia is [Script.MaskMedia] for the next part. With own, a person or the provider chose the media, and it passes.
 func (t *Turn) MaskMedia(data, mimeType string, own bool) (out string, withheld bool) {
 	if !own {
-		return t.conversation.MaskMedia(data, mimeType)
+		return t.masker.media(data, mimeType)
 	}
-	t.masked.add(strings.ToUpper(mediaKind(mimeType)), Unscanned, 1)
+	t.masker.tally.add(strings.ToUpper(mediaKind(mimeType)), Unscanned, 1)
 	return data, false
 }
 
 // Observe remembers the values of the tokens and aliases in a part that must stay as it is.
-func (t *Turn) Observe(part []byte) { t.conversation.Observe(replacePayloads(part, t.explain)) }
+func (t *Turn) Observe(part []byte) { t.masker.observe(string(replacePayloads(part, t.explain))) }
 
 // show returns the payload that the model is to see.
 func (t *Turn) show(tok token) string {
@@ -51,7 +53,7 @@ func (t *Turn) show(tok token) string {
 		t.Observe([]byte(tok.category + mark + tok.payload))
 		return tok.payload
 	}
-	keys, payload := t.engine.keys, tok.payload
+	keys, payload := t.masker.keys, tok.payload
 	id, alias := aliasOf(payload)
 	earlier, taken := t.shown[alias]
 	if taken && earlier == payload {
@@ -109,12 +111,12 @@ func replacePayloads(part []byte, replace func(token) string) []byte {
 
 // NewStream returns a stream for a part of the reply. An alias that it does not restore becomes its sealed token.
 func (t *Turn) NewStream(target Target) *Stream {
-	return &Stream{engine: t.engine, turn: t, target: target, tally: t.restored}
+	return &Stream{engine: t.masker.Engine, turn: t, target: target, tally: t.restored}
 }
 
 // Uncounted returns the same turn for a part of the reply that repeats what has been restored and counted.
 func (t *Turn) Uncounted() *Turn {
-	return &Turn{t.engine, t.conversation, t.masked, nil, t.shown, t.recent}
+	return &Turn{t.masker, nil, t.shown, t.recent}
 }
 
 // RestoreInput restores the whole input of a tool, and fails as Script.Restore does. But text that only looks like
@@ -123,7 +125,7 @@ func (t *Turn) RestoreInput(input []byte, target Target, given iter.Seq[[]byte])
 	return t.NewStream(target).all(input, func(damaged []string) []string {
 		seen := map[string]bool{}
 		for part := range given {
-			s := &Stream{engine: t.engine, turn: t, target: Target{Sealed: true}}
+			s := t.NewStream(Target{Sealed: true})
 			s.Whole(string(part))
 			for _, remnant := range s.damaged {
 				seen[remnant] = true

@@ -39,7 +39,7 @@ func TestAliasesAreTurnedBackHoweverAStreamIsSplit(t *testing.T) {
 	for i := 0; i < samples/4 && !t.Failed(); i++ {
 		doc, turn := []byte(randomJSON(r, 3)), e.NewTurn(new(RecentAliases), nil, nil)
 		shown, _ := turn.MaskMember("", doc)
-		want, _ := e.NewConversation(nil).MaskJSON(doc)
+		want, _ := conversationOf(e).MaskJSON(doc)
 		stream, got := turn.NewStream(Target{JSON: true, Sealed: true}), ""
 		for piece := range slices.Chunk(shown, 1+r.IntN(20)) {
 			got += stream.Next(string(piece))
@@ -96,7 +96,7 @@ func TestArgumentsAreRestoredInsideBase64(t *testing.T) {
 	if got, err := restoreText(e, "to "+encode(encode("owner: "+token)), false, nil); got != "to "+encode(encode("owner: "+mail)) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	line, _ := e.NewConversation(nil).MaskMedia("AAAA", "image/png")
+	line, _ := scriptOf(e).MaskMedia("AAAA", "image/png", nil)
 	for text, want := range map[string]error{
 		encode(token[:30]): ErrDamaged, encode(e.MaskText("password: tr0ub4dor", nil)): ErrSecret, line: ErrWithheld,
 	} {

@@ -81,10 +81,10 @@ func (m *masker) encoded(text, key string, spans []detect.Span) []detect.Span {
 		}
 		span, changed := m.maskRun(text, r, label)
 		if !changed {
-			span.Replacement = text[r.start:r.end] // a span keeps later passes out of it
+			span.Replacement = text[r.start:r.end] // the run replaces itself, which keeps later passes out of it
 		}
 		if changed || r.sort == knownBytes || len(r.content) > longestSignature {
-			merged, spans = append(merged, span), spans[inside:] // the digits spelled those inside by chance
+			merged, spans = append(merged, span), spans[inside:] // values within base64's own digits are chance
 		}
 	}
 	if merged == nil {

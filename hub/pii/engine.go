@@ -60,12 +60,6 @@ func (e *Engine) AuditText(text string) string {
 	return m.text(text, "")
 }
 
-// AuditJSON is AuditText for a JSON value.
-func (e *Engine) AuditJSON(doc []byte) ([]byte, error) {
-	m := masker{Engine: e, audience: forLog}
-	return m.json(doc, "")
-}
-
 // HoldsSecret reports whether masking would find a secret in a value that stands under a name. The name may be empty.
 func HoldsSecret(name, value string) bool {
 	scanner := detect.Scanner{Categories: builtin()}

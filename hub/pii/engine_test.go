@@ -210,7 +210,7 @@ func TestAuditHoldsNoValueAndNoSecretToken(t *testing.T) {
 	if got := marked(e, logged); got != want || e.AuditText(logged) != logged {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
-	got, err := e.AuditJSON([]byte(`{"password":1234,"text":"` + secret + `"}`))
+	got, err := scriptOf(e).AuditJSON([]byte(`{"password":1234,"text":"` + secret + `"}`))
 	if string(got) != `{"password":"[SENSITIVE_FIELD:REDACTED]","text":"[SENSITIVE_FIELD:REDACTED]"}` {
 		t.Errorf("got %s (%v)", got, err)
 	}
@@ -236,7 +236,7 @@ func TestTallyAcrossGoroutines(t *testing.T) {
 
 func TestAConversationRecallsValuesThatStandForThemselves(t *testing.T) {
 	e := newEngine(t, Rules{})
-	c := e.NewConversation(nil)
+	c := conversationOf(e)
 	for _, want := range []string{
 		`"tr0ub4dor is not known yet"`,
 		`{"password": "«SENSITIVE_FIELD tr0ub4dor»", "secret": "«SENSITIVE_FIELD postgres»", "phone": "«PHONE 510070899»", "pwd": "«SENSITIVE_FIELD x kim@example.com y»"}`,

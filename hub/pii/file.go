@@ -9,9 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"speedwave/hub/text"
-
 	"speedwave/hub/pii/internal/detect"
+	"speedwave/hub/text"
 )
 
 var errNotText = errors.New("the input is binary or UTF-16, in which values would go unseen; " +

@@ -107,3 +107,10 @@ func scriptOf(e *Engine) *Script { return NewScript(func() *Engine { return e })
 func (e *Engine) RestoreJSON(doc []byte, secrets bool, tally *Tally) ([]byte, error) {
 	return NewScript(func() *Engine { return e }).Restore(doc, secrets, tally)
 }
+
+// A conversation masks as a turn does, but keeps its tokens sealed.
+type conversation struct{ *Turn }
+
+func conversationOf(e *Engine) conversation { return conversation{e.NewTurn(nil, nil, nil)} }
+
+func (c conversation) MaskJSON(part []byte) ([]byte, error) { return c.masker.boundedJSON(part, "") }

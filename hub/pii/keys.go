@@ -12,10 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"speedwave/hub/mcpwire"
-
 	"github.com/tink-crypto/tink-go/v2/daead/subtle"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/text"
 )
 
@@ -84,7 +83,8 @@ func RotateKeys(dir string, replace func(path string, content []byte) error) err
 	last := slices.Max(slices.Collect(maps.Keys(ring.keys)))
 	if last == math.MaxUint8 {
 		return fmt.Errorf("the keyring at %s is full, as a token can name only %d keys; it is unchanged. For another "+
-			"key, move the file away and run `speedwave up`, which makes existing tokens unreadable", KeyFile(dir), last)
+			"key, move the file away and run `speedwave up`, which makes existing tokens unreadable",
+			KeyFile(dir), last)
 	}
 	return replace(KeyFile(dir), withNewKey(ring.keys, last+1))
 }

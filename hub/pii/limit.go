@@ -55,4 +55,4 @@ const valueCost = 400
 type Admit func(bytes int) error
 
 // Pace has the turn ask admit as it masks.
-func (t *Turn) Pace(admit Admit) { t.conversation.masker.admit = admit }
+func (t *Turn) Pace(admit Admit) { t.masker.admit = admit }

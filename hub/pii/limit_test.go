@@ -15,7 +15,7 @@ func TestTooManyValuesStopTheMaskingAtBothCheckpoints(t *testing.T) {
 		"[" + strings.Repeat(`"a1@b.co",`, 51) + "1]",
 		`{"password":"tr0ub4dor","log":"` + strings.Repeat("tr0ub4dor ", 51) + `"}`,
 	} {
-		if _, err := e.NewConversation(nil).MaskJSON([]byte(doc)); !errors.Is(err, ErrTooMany) {
+		if _, err := conversationOf(e).MaskJSON([]byte(doc)); !errors.Is(err, ErrTooMany) {
 			t.Errorf("%.30s in a conversation: %v", doc, err)
 		}
 	}
@@ -32,7 +32,7 @@ func TestTooManyValuesStopTheMaskingAtBothCheckpoints(t *testing.T) {
 }
 
 func TestAKnownValueIsMaskedAsJSONEscapesIt(t *testing.T) {
-	c := newEngine(t, Rules{}).NewConversation(nil)
+	c := conversationOf(newEngine(t, Rules{}))
 	for _, part := range []string{`{"password":"pa\"ss4471"}`, `"{\"answer\":\"pa\\\"ss4471\"}"`} {
 		if got, err := c.MaskJSON([]byte(part)); err != nil || strings.Contains(string(got), "ss4471") {
 			t.Errorf("%s gives %s (%v)", part, got, err)

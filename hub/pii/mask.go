@@ -58,7 +58,8 @@ func (m *masker) detect(peeled detect.Text, key string, place detect.Place) (spa
 	text, from := peeled.Written, 0
 	for t, ok := nextToken(text, 0); ok; t, ok = nextToken(text, t.end) {
 		held, authentic := m.keys.open(t)
-		span := detect.Span{Start: t.start, End: t.end, Replacement: text[t.start:t.end]} // which keeps later passes out
+		// Unless it changes below, the token replaces itself, which keeps later passes out of it.
+		span := detect.Span{Start: t.start, End: t.end, Replacement: text[t.start:t.end]}
 		switch {
 		case m.audience == forLog && (held.flags&flagSecret != 0 || m.rules.isSecret(t.category)):
 			// The log keeps no token of a secret, not even a damaged one, which somebody might repair.

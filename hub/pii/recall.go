@@ -43,7 +43,7 @@ func (m *masker) recall(peeled detect.Text, spans []detect.Span) []detect.Span {
 	text := peeled.Written
 	if !m.known.Empty() {
 		recalled := m.applyRules(text, m.known.Recall(peeled, m.scanner.Limit), false)
-		if recalled = news(recalled, spans); len(recalled) > 0 {
+		if recalled = onlyNew(recalled, spans); len(recalled) > 0 {
 			m.count(len(recalled))
 			spans = detect.Disjoint(append(spans, recalled...))
 			m.scanner.Resume(peeled)
@@ -53,9 +53,9 @@ func (m *masker) recall(peeled detect.Text, spans []detect.Span) []detect.Span {
 	return slices.DeleteFunc(spans, func(s detect.Span) bool { return s.Replacement == text[s.Start:s.End] })
 }
 
-// news returns the recalled spans less those that were detected alike, or overlap a span that has its replacement
+// onlyNew returns the recalled spans less those that were detected alike, or overlap a span that has its replacement
 // already. Both lists are in order.
-func news(recalled, detected []detect.Span) []detect.Span {
+func onlyNew(recalled, detected []detect.Span) []detect.Span {
 	return slices.DeleteFunc(recalled, func(r detect.Span) bool {
 		for len(detected) > 0 && detected[0].End <= r.Start {
 			detected = detected[1:]

@@ -16,8 +16,9 @@ var (
 	ErrDamaged = errors.New("a token is damaged (cut, altered or encoded) or belongs to another project; " +
 		"pass tokens on exactly as they came, brackets included; a look-alike passes in the script that has read it")
 	// ErrSyntax is for a value that a shell would not take for mere text.
-	ErrSyntax = errors.New("the value of a token has an apostrophe inside single quotes, or another sign that a shell " +
-		"would act on; use double quotes, or else write the token to a file with an edit tool and have the command read that")
+	ErrSyntax = errors.New("the value of a token has an apostrophe inside single quotes, or another sign that a " +
+		"shell would act on; use double quotes, or else write the token to a file with an edit tool and have the " +
+		"command read that")
 	// ErrSecret is for the token of a secret where secrets are not restored.
 	ErrSecret = errors.New("the token of a secret is restored only for workers " +
 		"that are listed under pii.secret_workers in speedwave.yml")
@@ -48,8 +49,8 @@ type Stream struct {
 	held    int             // the length of pending when it was last read
 	whole   *detect.Nesting // of text that came in one piece
 
-	// What stayed in whole texts:
-	secret  string   // the category of a secret
+	// The reasons to refuse a text that came in one piece.
+	secret  string   // the category of a secret whose token has stayed
 	damaged []string // see [ruleSet.remnants]
 	syntax  bool     // see ErrSyntax
 }

@@ -17,8 +17,8 @@ const emailCategory = "EMAIL"
 // A Script is the boundary around one run of a script. It is safe for concurrent use.
 //
 // A script must give the answer that clear data would give, and yet pass nothing on to the model. So what enters keeps
-// its names, postal addresses and birth dates, which are noted and masked in all that leaves. Other values become tokens
-// with a handle, and an e-mail address keeps its domain. Handles are sealed when they leave.
+// its names, postal addresses and birth dates, which are noted and masked in all that leaves. Other values become
+// tokens with a handle, and an e-mail address keeps its domain. Handles are sealed when they leave.
 type Script struct {
 	current func() *Engine
 	// Admit, if set, paces EnterJSON.
@@ -54,7 +54,10 @@ type readable struct {
 
 // NewScript returns the boundary of a script that has met nothing yet. current gives the rules of each moment.
 func NewScript(current func() *Engine) *Script {
-	return &Script{current: current, quoted: map[string]bool{}, names: detect.Known{Strict: true}}
+	return &Script{
+		current: current, met: map[readable]bool{}, quoted: map[string]bool{}, domains: map[string]bool{},
+		names: detect.Known{Strict: true}, echoes: masker{remembers: true},
+	}
 }
 
 // lock returns a masker under the rules of this moment. The caller unlocks s.mu.
@@ -66,7 +69,8 @@ func (s *Script) lock(to audience, tally *Tally) *masker {
 			s.names.Renumber(s.engine.rules.categories, engine.rules.categories)
 			s.echoes.known.Renumber(s.engine.rules.categories, engine.rules.categories)
 		}
-		s.engine, s.echoes.Engine, s.domains = engine, engine, nil
+		s.engine, s.echoes.Engine = engine, engine
+		clear(s.domains)
 	}
 	m := &masker{Engine: s.engine, audience: to, script: s, tally: tally}
 	if to == forScript {
@@ -111,9 +115,7 @@ func (s *Script) EnterJSON(doc []byte, tally *Tally) ([]byte, error) {
 
 // EnterText is EnterJSON for text, which may have been in the script before.
 func (s *Script) EnterText(text string, tally *Tally) string {
-	m := s.lock(forScript, tally)
-	defer s.mu.Unlock()
-	return m.boundedText(s.seal(text))
+	return s.maskText(forScript, text, tally)
 }
 
 // LeaveJSON returns what the script has made as the model sees it.
@@ -123,14 +125,14 @@ func (s *Script) LeaveJSON(doc []byte, tally *Tally) ([]byte, error) {
 
 // LeaveText is LeaveJSON for text.
 func (s *Script) LeaveText(text string, tally *Tally) string {
-	return s.leaveText(forModel, text, tally)
+	return s.maskText(forModel, text, tally)
 }
 
 // AuditJSON is LeaveJSON for the log: see [Engine.AuditText].
 func (s *Script) AuditJSON(doc []byte) ([]byte, error) { return s.leaveJSON(forLog, doc, nil) }
 
 // AuditText is AuditJSON for text.
-func (s *Script) AuditText(text string) string { return s.leaveText(forLog, text, nil) }
+func (s *Script) AuditText(text string) string { return s.maskText(forLog, text, nil) }
 
 func (s *Script) leaveJSON(to audience, doc []byte, tally *Tally) ([]byte, error) {
 	m := s.lock(to, tally)
@@ -138,7 +140,7 @@ func (s *Script) leaveJSON(to audience, doc []byte, tally *Tally) ([]byte, error
 	return m.boundedJSON(s.sealJSON(doc), "")
 }
 
-func (s *Script) leaveText(to audience, text string, tally *Tally) string {
+func (s *Script) maskText(to audience, text string, tally *Tally) string {
 	m := s.lock(to, tally)
 	defer s.mu.Unlock()
 	return m.boundedText(s.seal(text))
@@ -150,7 +152,6 @@ func (s *Script) Seal(arguments []byte) []byte {
 	s.lock(forScript, nil)
 	defer s.mu.Unlock()
 	arguments = s.sealJSON(arguments)
-	s.echoes.remembers = true
 	s.echoes.observe(inPlace(arguments))
 	return arguments
 }
@@ -248,9 +249,6 @@ func (s *Script) appendHandle(dst []byte, held sealed) []byte {
 func (s *Script) mayShow(domain string) bool {
 	shown, known := s.domains[domain]
 	if !known {
-		if s.domains == nil {
-			s.domains = map[string]bool{}
-		}
 		shown = domain != "" && detect.DomainAt(domain) == domain && s.engine.MaskText(domain, nil) == domain
 		s.domains[strings.Clone(domain)] = shown
 	}
@@ -276,9 +274,6 @@ func (s *Script) meet(value string, k detect.Kind) {
 	inResults, known := s.met[r]
 	if inResults || known && s.inSource {
 		return
-	}
-	if s.met == nil {
-		s.met = map[readable]bool{}
 	}
 	r.value = strings.Clone(value)
 	if s.met[r] = !s.inSource; !known {

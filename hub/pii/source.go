@@ -3,7 +3,6 @@ package pii
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -37,14 +36,15 @@ type soughtName struct {
 	found bool
 }
 
-var lowerWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[a-z]+\b`) })
-
-var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d(?:[ -]?\d){6,}\b`) })
+var (
+	lowerWord  = text.Pattern(`\b[a-z]+\b`)
+	longNumber = text.Pattern(`\b\d(?:[ -]?\d){6,}\b`)
+)
 
 // tokenSearch matches a pattern for tokens, and divider an "@" that is no part of an address or a domain.
 var (
-	tokenSearch = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`TOKEN_?[^\w-]|EMAIL:?[^\w:]`) })
-	divider     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\W@\W`) })
+	tokenSearch = text.Pattern(`TOKEN_?[^\w-]|EMAIL:?[^\w:]`)
+	divider     = text.Pattern(`\W@\W`)
 )
 
 // plainPattern undoes the escapes that an address or a phone number needs in a regular expression.
@@ -57,7 +57,7 @@ func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 	s.inSource, s.spelled = true, map[string]bool{}
 	defer func() { s.inSource = false }()
 	s.picksTokens = strings.Contains(code, `\[`) && tokenSearch().MatchString(code) && !divider().MatchString(code)
-	// What the script's author has written is no news to them, and is more likely a key or a service than a name.
+	// A word that the script itself spells tells its author nothing, and is more likely a key or a service than a name.
 	s.names.Spared = sync.OnceValue(func() map[string]bool {
 		words := map[string]bool{}
 		for _, word := range lowerWord().FindAllString(code, -1) {

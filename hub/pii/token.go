@@ -2,9 +2,9 @@ package pii
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
-	"sync"
+
+	"speedwave/hub/text"
 )
 
 // A token is "[" category ":TOKEN_" payload "]". The payload is the base64url
@@ -36,7 +36,7 @@ func AliasLength(token string) int {
 	return min(len(token), strings.Index(token, mark)+len(mark)+aliasDigits+len("]"))
 }
 
-var tokenInKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(mark + `(?:[^"\\]|\\.)*"\s*:`) })
+var tokenInKey = text.Pattern(mark + `(?:[^"\\]|\\.)*"\s*:`)
 
 // HasTokenInKey reports whether a key of an object in a JSON value holds a token.
 func HasTokenInKey(doc []byte) bool { return tokenInKey().Match(doc) }

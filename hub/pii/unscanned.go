@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -113,13 +112,12 @@ func isUnscanned(before string, r base64Run, key string, holdsValues bool) bool 
 
 // mediaKind returns the entry of pii.unscanned for a media type.
 func mediaKind(format string) string {
-	kind := "other"
-	if i := slices.IndexFunc(mediaKinds, func(k string) bool { return strings.Contains(format, k) }); i >= 0 {
-		kind = mediaKinds[i]
-	} else if format == "application/ogg" {
-		kind = "audio"
+	for _, kind := range mediaKinds {
+		if strings.Contains(format, kind) || kind == "audio" && format == "application/ogg" {
+			return kind
+		}
 	}
-	return kind
+	return "other"
 }
 
 // withhold returns the line that stands for bytes, or none if the rules let them pass. The declared type counts only if
@@ -142,11 +140,6 @@ func (s *Script) MaskMedia(data, mimeType string, tally *Tally) (out string, wit
 	m := s.lock(forModel, tally)
 	defer s.mu.Unlock()
 	return m.media(s.seal(data), mimeType)
-}
-
-// MaskMedia is [Script.MaskMedia] for the next part of a conversation.
-func (c *Conversation) MaskMedia(data, mimeType string) (out string, withheld bool) {
-	return c.masker.media(data, mimeType)
 }
 
 func (m *masker) media(data, mimeType string) (string, bool) {

@@ -38,8 +38,7 @@ func TestBytesAreWithheldFromAModelAndTheLogButNotFromAScript(t *testing.T) {
 			if len(masked) > 250 || !strings.Contains(masked, c.kind+" to pii.unscanned") || !errors.Is(CheckWithheld(masked), ErrWithheld) {
 				t.Errorf("%.60q is masked as %.300q", text, masked)
 			}
-			script := masker{Engine: e, audience: forScript, script: &Script{engine: e}}
-			if script.text(text, "") != text || lenient.MaskText(text, &tally) != text {
+			if scriptOf(e).EnterText(text, nil) != text || lenient.MaskText(text, &tally) != text {
 				t.Errorf("%.60q does not pass", text)
 			}
 			if name := strings.ToUpper(c.kind); !slices.Equal(tally.Counts(), []Count{{name, Unscanned, 1}, {name, Withheld, 1}}) {
@@ -55,11 +54,10 @@ func TestBytesAreWithheldFromAModelAndTheLogButNotFromAScript(t *testing.T) {
 func TestAValueInALegacyEncodingReachesNobody(t *testing.T) {
 	e := newEngine(t, Rules{})
 	for _, content := range []string{"\xb3 " + mail, "\x0a\x0f" + mail + "\x10\x07", strings.Join(strings.Split(mail+" ", ""), "\x00")} {
-		script := masker{Engine: e, audience: forScript, script: &Script{engine: e}}
 		if masked := e.MaskText(encoded(content), nil); CheckWithheld(masked) == nil {
 			t.Errorf("a model gets %q as %q", content, masked)
 		}
-		if masked := insides(script.text(encoded(content), "")); !strings.Contains(masked, "[EMAIL:") {
+		if masked := insides(scriptOf(e).EnterText(encoded(content), nil)); !strings.Contains(masked, "[EMAIL:") {
 			t.Errorf("a script gets %q as %q", content, masked)
 		}
 	}

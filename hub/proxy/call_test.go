@@ -42,7 +42,7 @@ func says(role, text string) string {
 func TestACallThatWouldDoHarmIsStoppedAndTheModelHearsWhy(t *testing.T) {
 	s := newStack(t, pii.Rules{})
 	address, secret := s.alias("", mail), s.alias("password: ", password)
-	withheld, _ := s.engine.NewConversation(nil).MaskMedia("AAAA", "image/png")
+	withheld, _ := s.engine.NewTurn(nil, nil, nil).MaskMedia("AAAA", "image/png", false)
 	history := says("user", mail+" password: "+password) + "," + says("assistant", "[EMAIL:TOKEN_000000000000]")
 	for _, c := range []struct{ tool, text, why string }{
 		{"Bash", "echo " + secret + " > .env", "edit tools"},
