@@ -58,8 +58,8 @@ type Script struct {
 	Panicked func(cause any)
 }
 
-// Meanings has texts and numbers that a script's literals may hold, each with the text that takes its place. Literals are
-// changed after the code is parsed, so no such text can become code.
+// Meanings has texts and numbers that a script's literals may hold, each with the text that takes its place. Literals
+// are changed after the code is parsed, so no such text can become code.
 type Meanings = wire.Meanings
 
 // The limits that a Host needs to know.

@@ -12,10 +12,9 @@ import (
 // disarm replaces the constructor of a kind of function, which compiles text, with one that throws. Scripts have no
 // other way to reach it. sample is the source of a function of that kind.
 func (w *world) disarm(constructor, sample string) {
-	refuse := w.vm.ToValue(func(goja.ConstructorCall) *goja.Object {
+	refuse := w.function(constructor, func(goja.ConstructorCall) *goja.Object {
 		panic(w.newErrorOf("EvalError", fault.New(fault.BlockedAPI, "Code cannot be compiled from text. Write the function out.")))
-	}).(*goja.Object)
-	check(refuse.DefineDataProperty("name", w.vm.ToValue(constructor), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	})
 	define(w.runOurs(constructor, sample).(*goja.Object).Prototype(), "constructor", refuse)
 }
 

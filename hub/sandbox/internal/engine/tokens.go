@@ -69,7 +69,8 @@ func (w *world) lowerAroundHeads(_ string, call goja.FunctionCall, standard goja
 func (w *world) cutValue(_ string, call goja.FunctionCall, standard goja.Value) goja.Value {
 	result := w.callOn(call.This, standard, call.Arguments...)
 	whole, ok := call.This.(goja.String)
-	if ok && whole.Length() <= longestValue && strings.HasPrefix(whole.String(), "[") && !pii.HasToken(result.String()) {
+	isShort := ok && whole.Length() <= longestValue
+	if isShort && strings.HasPrefix(whole.String(), "[") && !pii.HasToken(result.String()) {
 		_, domain, isAddress := strings.Cut(whole.String(), "]@")
 		isDomain := isAddress && strings.Contains("@"+domain, result.String()) // which is in clear
 		w.tokens.cut = w.tokens.cut || !isDomain && wholeToken().MatchString(whole.String())

@@ -77,7 +77,8 @@ func (w *world) run(code string) (end wire.Frame) {
 
 func (w *world) evaluate(code string) wire.Frame {
 	var failure *fault.Error
-	if w.script, failure = source.Compile(code, source.Setting{IsObject: w.surface.has, Meanings: w.meanings}); failure != nil {
+	w.script, failure = source.Compile(code, source.Setting{IsObject: w.surface.has, Meanings: w.meanings})
+	if failure != nil {
 		panic(failure)
 	}
 	if w.script.HasGenerators { // they are costly to set up, and only a script's own text can make one
@@ -204,7 +205,7 @@ func (w *world) callOn(this, function goja.Value, args ...goja.Value) goja.Value
 }
 
 // function returns a JavaScript function of that name.
-func (w *world) function(name string, f func(goja.FunctionCall) goja.Value) *goja.Object {
+func (w *world) function(name string, f any) *goja.Object {
 	function := w.vm.ToValue(f).(*goja.Object)
 	check(function.DefineDataProperty("name", w.vm.ToValue(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
 	return function

@@ -64,6 +64,7 @@ func (l *literals) replace(value *unistring.String) {
 // rewriteNumber is for a number that is compared or listed. Elsewhere it may be a quantity, which a token would spoil.
 func (l *literals) rewriteNumber(place *ast.Expression) {
 	if n, ok := (*place).(*ast.NumberLiteral); ok && l != nil && l.numbers[n.Literal] != "" {
-		*place = &ast.StringLiteral{Idx: n.Idx, Literal: n.Literal, Value: unistring.NewFromString(l.numbers[n.Literal])}
+		token := unistring.NewFromString(l.numbers[n.Literal])
+		*place = &ast.StringLiteral{Idx: n.Idx, Literal: n.Literal, Value: token}
 	}
 }

@@ -17,9 +17,10 @@ const (
 )
 
 var (
-	longWord      = text.Pattern(`[\w$.\\]*\d{16}[\w$.]*`)
-	importing     = text.Pattern(`(^|[;\s])import\s*(type\s+)?([\w$]+\s*)?$`)
-	exporting     = text.Pattern(`^export\b\s*(\{[^}]*\}|default\b\s*((async\s+)?function\b[\s*]*[\w$]|class\s+[\w$])?)?`)
+	longWord  = text.Pattern(`[\w$.\\]*\d{16}[\w$.]*`)
+	importing = text.Pattern(`(^|[;\s])import\s*(type\s+)?([\w$]+\s*)?$`)
+	exporting = text.Pattern(`^export\b\s*(\{[^}]*\}|` +
+		`default\b\s*((async\s+)?function\b[\s*]*[\w$]|class\s+[\w$])?)?`)
 	namedFunction = text.Pattern(`^(?:async\s+)?function\s+([\w$]+)`)
 )
 
@@ -85,8 +86,11 @@ func repair(code string, problem api.Message) (string, *fault.Error) {
 		return "", syntaxError(problem.Text, at.LineText, at.Column)
 	case match[2] != "": // a named default stays a declaration
 		rest = rest[len(match[0])-len(match[2]):]
-		if name := namedFunction().FindStringSubmatch(rest); name != nil && len(regexp.MustCompile(`\b`+regexp.QuoteMeta(name[1])+`\s*\(`).FindAllString(code, 2)) < 2 {
-			rest += "\n;return " + name[1]
+		if name := namedFunction().FindStringSubmatch(rest); name != nil {
+			use := regexp.MustCompile(`\b` + regexp.QuoteMeta(name[1]) + `\s*\(`)
+			if len(use.FindAllString(code, 2)) < 2 { // only its declaration, so nothing calls it
+				rest += "\n;return " + name[1]
+			}
 		}
 		return before + rest, nil
 	case strings.HasPrefix(match[1], "default"):
