@@ -85,6 +85,7 @@ func TestDamagedTokensAreRefused(t *testing.T) {
 		"no category":     token[len("[EMAIL:"):],
 		"in lower case":   strings.ToLower(token),
 		"bare and lower":  strings.ToLower(strings.Trim(token, "[]")),
+		"in short pieces": "email:token_axxfcuq_nspgoj0o-zfsiqoi8tewwz_h7k_uutgomzs9",
 		"in upper case":   strings.ToUpper(token),
 		"encoded twice":   url.QueryEscape(url.QueryEscape(token)),
 		"encoded and cut": url.QueryEscape(token)[:24],

@@ -2,7 +2,8 @@ package pii
 
 import (
 	"strings"
-	"unicode"
+
+	"speedwave/hub/text"
 )
 
 // plainHead undoes the usual encodings of what stands before a token's word, once that is in upper case.
@@ -77,19 +78,14 @@ func (set *ruleSet) lookalike(before, stem, after string) string {
 	return ""
 }
 
-// looksSealed tells a payload, in any letter case, from a long name, whose words are short.
+// looksSealed tells a payload, in any letter case, from a long name.
 func looksSealed(payload string) bool {
-	const longestWord = 14
-	if len(payload) < shortestPayload {
-		return false
-	}
-	for part := range strings.FieldsFuncSeq(payload, unicode.IsPunct) {
-		if len(part) > longestWord {
-			return true
-		}
-	}
-	return strings.ToUpper(payload) != payload && strings.ToLower(payload) != payload
+	isMixed := strings.ToUpper(payload) != payload && strings.ToLower(payload) != payload
+	return len(payload) >= shortestPayload && (isMixed || notWords().MatchString(payload))
 }
+
+// notWords matches what a name does not have: a very long word, or digits inside words more than once.
+var notWords = text.Pattern(`[^_-]{15}|\d\pL.*\d\pL`)
 
 func isHandle(payload string) bool {
 	return len(payload) == handleLength && strings.Trim(strings.ToLower(payload), handleLetters) == ""
