@@ -38,7 +38,6 @@ type execution struct {
 
 	requests                sync.WaitGroup
 	inFlight, bytesInFlight atomic.Int64
-	ended                   atomic.Bool
 
 	calls, masks, maskBytes, consoleBytes, outputBytes int
 }
@@ -62,7 +61,6 @@ func (e *execution) perform(ctx context.Context, script Script) *fault.Error {
 
 	failure, err := e.converse(callCtx, script)
 	abandon()
-	e.ended.Store(true)
 	if err != nil {
 		e.child.kill()
 		failure = fault.New(fault.ScriptError, "The script's process was stopped: %v.", err)
@@ -196,7 +194,7 @@ func (e *execution) answer(ctx context.Context, request wire.Frame, work func(co
 		e.bytesInFlight.Add(-size)
 		e.memory.Shrink(frameCopies * len(request.Body))
 		others := e.inFlight.Add(-1)
-		if !e.ended.Load() && ctx.Err() == nil {
+		if Awaited(ctx).Err() == nil {
 			_ = e.child.out.Send(reply, others > 0) // the reader notices a lost child
 		}
 	})

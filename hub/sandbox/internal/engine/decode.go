@@ -52,7 +52,7 @@ func (w *world) requireJSON(text string) {
 		panic(w.tooDeep())
 	}
 	at := dec.InputOffset()
-	if syntax := (*jsontext.SyntacticError)(nil); errors.As(err, &syntax) {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		at = syntax.ByteOffset
 	}
 	const longestShown = 40

@@ -1,5 +1,5 @@
 (function ({ library, zoneAt, localZone }) {
-  const { load, choice, formatter, join } = library("locale");
+  const { load, choice, formatter, byParts } = library("locale");
 
   const DIGITS = [undefined, "numeric", "2-digit"];
   const WORDS = [undefined, "long", "short", "narrow"];
@@ -98,24 +98,18 @@
     });
   }
 
-  const DateTimeFormat = formatter((locales, options) => {
+  function methods(locales, options, required = "any", defaults = ["date"]) {
     const data = load(locales);
-    const o = resolve(data, options, "any", ["date"]);
-    return {
-      format: (value) => join(toParts(value, o, data)),
-      formatToParts: (value) => toParts(value, o, data),
-      resolvedOptions: () => ({ ...o }),
-    };
-  });
+    const o = resolve(data, options ?? {}, required, defaults);
+    return byParts(o, (value) => toParts(value, o, data));
+  }
 
   const dateMethod = (required, defaults) => function (locales, options) {
-    if (Number.isNaN(this.getTime())) return "Invalid Date";
-    const data = load(locales);
-    return join(toParts(this, resolve(data, options ?? {}, required, defaults), data));
+    return Number.isNaN(this.getTime()) ? "Invalid Date" : methods(locales, options, required, defaults).format(this);
   };
 
   return {
-    DateTimeFormat,
+    DateTimeFormat: formatter(methods),
     toLocaleString: dateMethod("any", ["date", "time"]),
     toLocaleDateString: dateMethod("date", ["date"]),
     toLocaleTimeString: dateMethod("time", ["time"]),

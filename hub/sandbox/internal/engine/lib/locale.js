@@ -53,8 +53,15 @@
     return Formatter;
   }
 
-  /** @param {{value: string}[]} parts @returns {string} */
-  const join = (parts) => parts.map((part) => part.value).join("");
+  /**
+   * Returns the methods of a formatter that builds its text from parts.
+   * @param {object} resolved its options @param {(value: unknown) => {value: string}[]} formatToParts
+   */
+  const byParts = (resolved, formatToParts) => ({
+    format: (value) => formatToParts(value).map((part) => part.value).join(""),
+    formatToParts,
+    resolvedOptions: () => ({ ...resolved }),
+  });
 
-  return { load, choice, formatter, join };
+  return { load, choice, formatter, byParts };
 })

@@ -1,5 +1,5 @@
 (function ({ library }) {
-  const { load, choice, formatter, join } = library("locale");
+  const { load, choice, formatter, byParts } = library("locale");
 
   /**
    * A magnitude as digits × 10^exponent. Rounding these, and not the binary
@@ -161,20 +161,15 @@
       .flatMap((piece) => marks[piece] ?? { type: /[\s()]/.test(piece) ? "literal" : "compact", value: piece });
   }
 
-  const NumberFormat = formatter((locales, options) => {
+  function methods(locales, options) {
     const data = load(locales);
-    const o = resolve(data, options);
-    return {
-      format: (value) => join(toParts(value, o, data.numbers)),
-      formatToParts: (value) => toParts(value, o, data.numbers),
-      resolvedOptions: () => ({ ...o }),
-    };
-  });
-
-  function toLocaleString(locales, options) {
-    const data = load(locales);
-    return join(toParts(this, resolve(data, options ?? {}), data.numbers));
+    const o = resolve(data, options ?? {});
+    return byParts(o, (value) => toParts(value, o, data.numbers));
   }
 
-  return { NumberFormat, toLocaleString };
+  function toLocaleString(locales, options) {
+    return methods(locales, options).format(this);
+  }
+
+  return { NumberFormat: formatter(methods), toLocaleString };
 })
