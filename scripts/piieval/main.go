@@ -33,14 +33,14 @@ import (
 	"speedwave/hub/text"
 )
 
-// categories maps the label types of public data sets to the engine's categories.
+// categories maps the label types of public data sets to the categories that are scored.
 var categories = map[string]string{
 	"EMAIL": "EMAIL", "EMAIL_ADDRESS": "EMAIL", "PHONE": "PHONE", "PHONE_NUMBER": "PHONE",
 	"CARD": "CARD", "CREDIT_CARD": "CARD", "PAYMENT_CARD": "CARD", "IBAN": "IBAN", "IBAN_CODE": "IBAN",
-	"SSN": "SSN", "US_SSN": "SSN", "PESEL": "PESEL", "NIP": "NIP",
-	"PERSON": "PERSON", "ADDRESS": "ADDRESS", "STREET_ADDRESS": "ADDRESS", "BIRTH_DATE": "BIRTH_DATE", "DOB": "BIRTH_DATE",
-	"NATIONAL_ID": "NATIONAL_ID", "DOWOD": "NATIONAL_ID", "PASSPORT": "NATIONAL_ID", "US_DRIVER_LICENSE": "NATIONAL_ID",
-	"DRIVING_LICENSE": "NATIONAL_ID", "SECRET": "SECRET",
+	"SSN": "SSN", "US_SSN": "SSN", "PESEL": "PESEL", "NIP": "NIP", "SECRET": "SECRET", "PERSON": "PERSON",
+	"ADDRESS": "ADDRESS", "STREET_ADDRESS": "ADDRESS", "BIRTH_DATE": "BIRTH_DATE", "DOB": "BIRTH_DATE",
+	"NATIONAL_ID": "NATIONAL_ID", "DOWOD": "NATIONAL_ID", "PASSPORT": "NATIONAL_ID",
+	"US_DRIVER_LICENSE": "NATIONAL_ID", "DRIVING_LICENSE": "NATIONAL_ID",
 }
 
 // lettered are the categories whose letters tell as much as their digits.
@@ -210,7 +210,8 @@ func (s *score) maskedSpans(text string) (spans []span) {
 		at += utf8.RuneCountInString(masked[done:m[0]])
 		if value := reveal(token); value != token { // else the text had something shaped like a token
 			start := at + strings.Index(restored, value)
-			spans = append(spans, span{Start: start, End: start + utf8.RuneCountInString(value), Type: masked[m[4]:m[5]]})
+			end := start + utf8.RuneCountInString(value)
+			spans = append(spans, span{Start: start, End: end, Type: masked[m[4]:m[5]]})
 		}
 		at, done = at+utf8.RuneCountInString(restored), m[1]
 	}

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"text/tabwriter"
 
 	"speedwave/hub/catalog"
@@ -111,24 +112,18 @@ type ranks []int
 
 // hits returns the percentage of queries with an expected tool among the first k.
 func (r ranks) hits(k int) float64 {
-	count := 0.0
-	for _, rank := range r {
-		if 0 < rank && rank <= k {
-			count++
-		}
-	}
-	return 100 * count / float64(len(r))
+	found := slices.DeleteFunc(slices.Clone(r), func(rank int) bool { return rank == 0 || rank > k })
+	return 100 * float64(len(found)) / float64(len(r))
 }
 
 // reciprocal returns the mean reciprocal rank.
-func (r ranks) reciprocal() float64 {
-	sum := 0.0
+func (r ranks) reciprocal() (mean float64) {
 	for _, rank := range r {
 		if rank > 0 {
-			sum += 1 / float64(rank)
+			mean += 1 / float64(rank*len(r))
 		}
 	}
-	return sum / float64(len(r))
+	return mean
 }
 
 func (r ranks) print(table io.Writer, name string) {

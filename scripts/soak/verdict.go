@@ -5,7 +5,6 @@ import (
 	"context"
 	"debug/elf"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -29,6 +28,13 @@ func (v *verdict) fault(format string, args ...any) {
 	v.faults = append(v.faults, fmt.Sprintf(format, args...))
 }
 
+// failIf makes a fault of an error.
+func (v *verdict) failIf(err error) {
+	if err != nil {
+		v.fault("%v", err)
+	}
+}
+
 func (s *soak) judge(ctx context.Context) []verdict {
 	return []verdict{s.judgeScripts(), s.judgeWrites(), s.judgeChain(ctx), s.judgeDisclosure(ctx), s.judgeGrowth()}
 }
@@ -48,9 +54,8 @@ func (s *soak) judgeGrowth() verdict {
 
 func (s *soak) judgeChain(ctx context.Context) verdict {
 	v := verdict{check: "chain", summary: "speedwave audit verify"}
-	if _, err := s.stack.Run(ctx, "audit", "verify"); err != nil {
-		v.fault("%v", err)
-	}
+	_, err := s.stack.Run(ctx, "audit", "verify")
+	v.failIf(err)
 	return v
 }
 
@@ -65,21 +70,22 @@ type write struct {
 func (s *soak) judgeWrites() verdict {
 	v := verdict{check: "writes"}
 	received, logged := map[string]int{}, map[string]int{}
-	err := s.readLedger(func(w write) {
+	ledger, err := os.ReadFile(s.ledger)
+	v.failIf(err)
+	for line := range bytes.Lines(ledger) {
+		var w write
+		v.failIf(json.Unmarshal(line, &w))
 		received[w.Ref]++
 		if w.ID != 0 && w.Mail != fmt.Sprintf("customer%d@example.com", w.ID) {
 			v.fault("%s reached its worker with the address %q", w.Ref, w.Mail)
 		}
-	})
-	err = errors.Join(err, audit.ReadPeriod(s.stack.AuditDir(), audit.Period{}, func(e *audit.Entry) {
+	}
+	v.failIf(audit.ReadPeriod(s.stack.AuditDir(), audit.Period{}, func(e *audit.Entry) {
 		var w write
 		if e.Event == audit.EventCall && e.Type == "WRITE" && json.Unmarshal(e.Params, &w) == nil {
 			logged[w.Ref]++
 		}
 	}))
-	if err != nil {
-		v.fault("%v", err)
-	}
 	if len(received) == 0 {
 		v.fault("no worker received a write")
 	}
@@ -97,22 +103,6 @@ func (s *soak) judgeWrites() verdict {
 	return v
 }
 
-func (s *soak) readLedger(visit func(write)) error {
-	file, err := os.Open(s.ledger)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for records := json.NewDecoder(file); records.More(); {
-		var record write
-		if err := records.Decode(&record); err != nil {
-			return fmt.Errorf("%s: %w", s.ledger, err)
-		}
-		visit(record)
-	}
-	return nil
-}
-
 // judgeDisclosure adds to what the clients saw: the project's files but for its
 // credentials, and what its commands print.
 func (s *soak) judgeDisclosure(ctx context.Context) verdict {
@@ -120,9 +110,7 @@ func (s *soak) judgeDisclosure(ctx context.Context) verdict {
 	commands := []string{"logs", "status", "audit tail -n 2000", "audit stats", "audit report -o " + s.stack.Path("report.html")}
 	for _, command := range commands {
 		printed, err := s.stack.Run(ctx, strings.SplitN(command, " ", 4)...)
-		if err != nil {
-			v.fault("%v", err)
-		}
+		v.failIf(err)
 		v.faults = append(v.faults, s.rawValues("speedwave "+command, printed)...)
 	}
 	files := 0
@@ -140,9 +128,7 @@ func (s *soak) judgeDisclosure(ctx context.Context) verdict {
 		}
 		return err
 	})
-	if err != nil {
-		v.fault("%v", err)
-	}
+	v.failIf(err)
 	v.summary = fmt.Sprintf("looked at every answer, %d files and the output of %d commands", files, len(commands))
 	return v
 }

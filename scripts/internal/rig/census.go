@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -116,16 +117,10 @@ func (c Census) Usage(service string) (Usage, error) {
 		if stat, err := process.Stat(); err == nil && stat.State == "Z" {
 			continue // it holds nothing but its place
 		}
-		descriptors, err := process.FileDescriptorsLen()
-		if err != nil {
-			return total, err
-		}
-		status, err := process.NewStatus()
-		if err != nil {
-			return total, err
-		}
-		pages, err := process.ProcSMapsRollup()
-		if err != nil {
+		descriptors, errDescriptors := process.FileDescriptorsLen()
+		status, errStatus := process.NewStatus()
+		pages, errPages := process.ProcSMapsRollup()
+		if err := cmp.Or(errDescriptors, errStatus, errPages); err != nil {
 			return total, err
 		}
 		total.Descriptors += descriptors

@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http/httptest"
@@ -25,6 +24,7 @@ import (
 
 	"speedwave/compose/project"
 	"speedwave/compose/runtime/docker"
+	"speedwave/hub/control"
 	"speedwave/workers/redmine/sample"
 )
 
@@ -79,10 +79,9 @@ func (r *Rig) Close() error {
 type Stack struct {
 	project.Project
 	Runtime string
-	HubURL  string
 
-	rig   *Rig
-	token string
+	rig *Rig
+	hub control.Client // for its address and token
 }
 
 // Up starts a new project, with the default rules for masking.
@@ -93,19 +92,10 @@ func (r *Rig) Up(ctx context.Context, runtime string) (*Stack, error) {
 	name := "rig-" + strings.ToLower(rand.Text()[:8])
 	s := &Stack{rig: r, Runtime: runtime, Project: project.Project{Home: project.Home(filepath.Join(r.Dir, name)), Name: name}}
 	r.closers = append(r.closers, s.Down)
-	printed, err := s.Run(ctx, "up", "--json", "--runtime", runtime, "--port", "0", "--provider-url", "http://127.0.0.1:9")
-	if err != nil {
-		return nil, err
+	_, err := s.Run(ctx, "up", "--runtime", runtime, "--port", "0", "--provider-url", "http://127.0.0.1:9")
+	if err == nil {
+		s.hub, err = s.Hub(project.ClientToken)
 	}
-	var endpoints struct {
-		HubURL    string `json:"hub_url"`
-		TokenFile string `json:"token_file"`
-	}
-	if err := json.Unmarshal(printed, &endpoints); err != nil {
-		return nil, err
-	}
-	token, err := os.ReadFile(endpoints.TokenFile)
-	s.HubURL, s.token = endpoints.HubURL, strings.TrimSpace(string(token))
 	return s, err
 }
 
@@ -143,7 +133,7 @@ func (s *Stack) AddRedmine(ctx context.Context) error {
 }
 
 // Client returns a client of the project's hub.
-func (s *Stack) Client() *Client { return NewClient(s.HubURL, s.token) }
+func (s *Stack) Client() *Client { return NewClient(s.hub.URL, s.hub.Token) }
 
 func output(command *exec.Cmd) ([]byte, error) {
 	var stderr bytes.Buffer
