@@ -84,8 +84,9 @@ func boundedParams(params []byte) (json.RawMessage, *Digest) {
 
 // appendLine adds the encoded fields to buf as the line that follows at.
 func appendLine(buf []byte, at position, now time.Time, encoded []byte) ([]byte, position) {
-	start, stamp, fields := len(buf), now.UTC().Format(timeLayout), encoded[1:len(encoded)-1]
-	buf = fmt.Appendf(buf, `{"v":%d,"ts":"%s","seq":%d,%s,"prev":"%s"`, formatVersion, stamp, at.Seq+1, fields, at.prev())
+	start := len(buf)
+	buf = fmt.Appendf(buf, `{"v":%d,"ts":"%s","seq":%d,%s,"prev":"%s"`,
+		formatVersion, now.UTC().Format(timeLayout), at.Seq+1, encoded[1:len(encoded)-1], at.prev())
 	buf = appendChecksum(buf, buf[start:])
 	return append(buf, '\n'), positionOf(at.Seq+1, buf[start:])
 }

@@ -29,7 +29,8 @@ func (x *execution) mask(ctx context.Context, c *call, value []byte) ([]byte, *f
 	case errors.Is(err, budget.ErrBusy):
 		return nil, fault.New(fault.Busy, "The call was made, but its result is held back: %v.", err)
 	case err != nil:
-		return nil, fault.New(fault.ToolError, "%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
+		return nil, fault.New(fault.ToolError,
+			"%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
 	}
 	return masked, nil
 }

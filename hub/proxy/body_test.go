@@ -65,7 +65,8 @@ func (s *stack) impatiently(body string) string {
 	ctx, cancel := context.WithTimeout(s.Context(), 200*time.Millisecond)
 	defer cancel()
 	answer := httptest.NewRecorder()
-	s.proxy.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, http.MethodPost, s.url+"/v1/messages", strings.NewReader(body)))
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, s.url+"/v1/messages", strings.NewReader(body))
+	s.proxy.ServeHTTP(answer, request)
 	return answer.Body.String()
 }
 

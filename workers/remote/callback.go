@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// consent sends the user to the page at address. It returns what their browser brings back to the listener, with a code.
+// consent sends the user to the page at address. It returns what they bring back to the listener, with a code.
 func (o LoginOptions) consent(ctx context.Context, listener net.Listener, address string) (url.Values, error) {
 	page, err := url.Parse(address)
 	if err != nil || !safeToOpen(page) {
