@@ -18,12 +18,10 @@ func TestEveryBuiltInIsFullyDeclared(t *testing.T) {
 				t.Errorf("%s.%s is declared twice, or has no description", definition.Type, tool.Name)
 			}
 			seen[tool.Name] = true
-			if schema, err := tool.InputSchema(); err != nil || schema.Type != "object" {
-				t.Errorf("%s.%s: input: %v", definition.Type, tool.Name, err)
+			if schema := tool.InputSchema(); schema.Type != "object" {
+				t.Errorf("%s.%s: its input is of type %q", definition.Type, tool.Name, schema.Type)
 			}
-			if _, err := tool.OutputSchema(); err != nil {
-				t.Errorf("%s.%s: output: %v", definition.Type, tool.Name, err)
-			}
+			tool.OutputSchema() // panics for a type or tag that has no schema
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/docker/go-units"
-
 	"github.com/dustin/go-humanize/english"
 
 	"speedwave/audit"

@@ -81,10 +81,7 @@ func WriteReport(w io.Writer, dir string, opts ReportOptions) error {
 	p.Tools, p.ToolsLeftOut = firstRows(p.Tools)
 	p.Detections, p.DetectionsLeftOut = firstRows(p.Detections)
 
-	t, err := template.New("report").Funcs(reportFuncs()).Parse(reportHTML)
-	if err != nil {
-		return err
-	}
+	t := template.Must(template.New("report").Funcs(reportFuncs()).Parse(reportHTML))
 	out := bufio.NewWriter(w)
 	return errors.Join(t.Execute(out, p), out.Flush())
 }

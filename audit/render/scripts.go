@@ -24,8 +24,8 @@ const (
 
 // A script is the records of one execution, as a report shows them.
 type script struct {
-	ID, Client, Code, CutNote string
-	Start                     time.Time
+	ID, Client, Code, Excerpt, CutNote string
+	Start                              time.Time
 	// Outcome is empty for a script with no closing record.
 	Outcome          audit.Outcome
 	Failure, Summary string
@@ -37,11 +37,6 @@ type script struct {
 
 	// waiting are the steps whose result was read, and whose call was not yet.
 	waiting map[int]*step
-}
-
-// Excerpt is the start of the code on one line.
-func (s *script) Excerpt() string {
-	return text.Abridge(s.Code, excerptLen)
 }
 
 // A step is a call with its result, a denial or an approval.
@@ -78,6 +73,7 @@ func (l *scriptList) add(e *audit.Entry) {
 	switch e.Event {
 	case audit.EventExecute:
 		s.Client, s.Code, s.CutNote = e.Client, text.Shorten(e.Code, shownCode), cutNote(e.Cut)
+		s.Excerpt = text.Abridge(s.Code, excerptLen)
 		if s.Code != e.Code {
 			s.CutNote = "Only the start of this script is shown. " + s.CutNote
 		}

@@ -58,11 +58,7 @@ type ToolStats struct {
 	Errors      int64  `json:"errors"`
 	Denied      int64  `json:"denied"`
 	WorkerBytes int64  `json:"worker_bytes"`
-	Latency
-}
-
-// Latency sums up durations, in milliseconds. P50 and P95 are within 5%.
-type Latency struct {
+	// These sum up the durations, in milliseconds. P50 and P95 are within 5%.
 	P50 float64 `json:"p50_ms"`
 	P95 float64 `json:"p95_ms"`
 	Max float64 `json:"max_ms"`

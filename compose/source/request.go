@@ -104,9 +104,7 @@ func (d *draft) takeFields(entry *yaml.Node, builtins []kit.Definition) (set []s
 		fields[name] = value
 	}
 	var asked yaml.Node
-	if err := asked.Encode(fields); err != nil {
-		return nil, err
-	}
+	_ = asked.Encode(fields) // texts, which always encode
 	if d.worker, set, err = decode(d.Name, &asked, "", builtins); err == nil && entry != nil {
 		named := d.worker.kind.field
 		if d.worker, err = Read(d.Name, entry, builtins); err == nil {

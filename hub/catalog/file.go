@@ -7,9 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"speedwave/hub/upstream"
-
 	"speedwave/hub/text"
+	"speedwave/hub/upstream"
 )
 
 // Fixed returns a snapshot of workers that are up with the given tools, for

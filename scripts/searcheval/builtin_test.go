@@ -17,10 +17,9 @@ func builtins(t *testing.T) *catalog.Snapshot {
 	declared := map[string][]upstream.Tool{}
 	for _, definition := range workers.Builtins() {
 		for _, tool := range definition.Tools() {
-			schema, errSchema := tool.InputSchema()
-			input, errInput := json.Marshal(schema)
+			input, errInput := json.Marshal(tool.InputSchema())
 			hints, errHints := json.Marshal(map[string]bool{"readOnlyHint": tool.Access == mcpwire.Read, "destructiveHint": tool.Access == mcpwire.Delete})
-			if err := errors.Join(errSchema, errInput, errHints); err != nil {
+			if err := errors.Join(errInput, errHints); err != nil {
 				t.Fatal(err)
 			}
 			declared[definition.Type] = append(declared[definition.Type], upstream.Tool{Name: tool.Name, Description: tool.Description, InputSchema: input, Annotations: hints})

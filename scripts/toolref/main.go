@@ -57,12 +57,7 @@ func reference(definitions []kit.Definition) (string, error) {
 
 // render puts the arguments and the result on a line each.
 func render(tool kit.Tool) (string, error) {
-	input, errInput := tool.InputSchema()
-	output, errOutput := tool.OutputSchema()
-	if err := errors.Join(errInput, errOutput); err != nil {
-		return "", err
-	}
-	in, errInput := json.Marshal(input)
-	out, errOutput := json.Marshal(output)
+	in, errInput := json.Marshal(tool.InputSchema())
+	out, errOutput := json.Marshal(tool.OutputSchema())
 	return strings.Replace(signature.Render(in, out), ") => ", ")\n  => ", 1), errors.Join(errInput, errOutput)
 }

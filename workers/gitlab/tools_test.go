@@ -116,7 +116,7 @@ func toolNamed(name string) kit.Tool {
 
 // arguments adds the project for a tool that takes one.
 func (s step) arguments() string {
-	if schema, _ := toolNamed(s.tool).InputSchema(); schema.Properties["project"] == nil {
+	if schema := toolNamed(s.tool).InputSchema(); schema.Properties["project"] == nil {
 		return "{" + s.args + "}"
 	}
 	return "{" + strings.TrimSuffix(`"project":"`+gitlabtest.Project+`",`+s.args, ",") + "}"
@@ -171,7 +171,7 @@ func TestTools(t *testing.T) {
 		if text, _ := json.Marshal(got); strings.Contains(string(text), "avatar") || strings.Contains(string(text), "/api/v4") {
 			t.Errorf("%s passes on avatars or API links: %s", s.tool, text)
 		}
-		schema, _ := toolNamed(s.tool).OutputSchema()
+		schema := toolNamed(s.tool).OutputSchema()
 		if resolved, err := schema.Resolve(nil); err != nil || resolved.Validate(got) != nil {
 			t.Errorf("%s does not keep to its output schema: %v", s.tool, got)
 		}

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -279,11 +280,7 @@ func sameService(from, to *url.URL) bool {
 }
 
 func isRead(method string) bool {
-	switch method {
-	case "", http.MethodGet, http.MethodHead, http.MethodOptions, "PROPFIND", "REPORT":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"", http.MethodGet, http.MethodHead, http.MethodOptions, "PROPFIND", "REPORT"}, method)
 }
 
 func isRepeatable(request *http.Request) bool {

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -32,21 +33,27 @@ func (r Ref) ID() (int64, bool) {
 	return int64(id), err == nil
 }
 
-func schemaOf(t reflect.Type, input bool) (*jsonschema.Schema, error) {
-	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+// must is for what fails only if a tool is declared wrongly, which the first test of its worker shows.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func schemaOf(t reflect.Type, input bool) *jsonschema.Schema {
+	schema := must(jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[Ref]():             {Types: []string{"string", "integer"}},
 		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
 		reflect.TypeFor[json.RawMessage](): {},
-	}})
-	if err != nil {
-		return nil, err
-	}
-	return schema, refine(schema, t, input, false)
+	}}))
+	refine(schema, t, input, false)
+	return schema
 }
 
 // refine applies the kit's tags, and removes what would only lengthen a
 // signature: nulls that never occur, and the closing of output objects.
-func refine(schema *jsonschema.Schema, t reflect.Type, input, nullable bool) error {
+func refine(schema *jsonschema.Schema, t reflect.Type, input, nullable bool) {
 	if !nullable {
 		schema.Types = slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" })
 		if len(schema.Types) == 1 {
@@ -61,45 +68,31 @@ func refine(schema *jsonschema.Schema, t reflect.Type, input, nullable bool) err
 	}
 	switch {
 	case schema.Items != nil:
-		return refine(schema.Items, t.Elem(), input, false)
+		refine(schema.Items, t.Elem(), input, false)
 	case t.Kind() == reflect.Map:
-		return refine(schema.AdditionalProperties, t.Elem(), input, false)
-	case t.Kind() != reflect.Struct:
-		return nil
-	}
-	if !input {
-		schema.AdditionalProperties = nil
-	}
-	for _, field := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		property := schema.Properties[name]
-		if property == nil {
-			continue
+		refine(schema.AdditionalProperties, t.Elem(), input, false)
+	case t.Kind() == reflect.Struct:
+		if !input {
+			schema.AdditionalProperties = nil
 		}
-		nullable := field.Type.Kind() == reflect.Pointer && slices.Contains(schema.Required, name)
-		if err := refine(property, field.Type, input, nullable); err != nil {
-			return err
-		}
-		if err := applyTags(property, field.Tag); err != nil {
-			return err
+		for _, field := range reflect.VisibleFields(t) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if property := schema.Properties[name]; property != nil {
+				nullable := field.Type.Kind() == reflect.Pointer && slices.Contains(schema.Required, name)
+				refine(property, field.Type, input, nullable)
+				applyTags(cmp.Or(property.Items, property), field.Tag)
+			}
 		}
 	}
-	return nil
 }
 
-func applyTags(property *jsonschema.Schema, tag reflect.StructTag) error {
-	if property.Items != nil {
-		property = property.Items
-	}
+func applyTags(property *jsonschema.Schema, tag reflect.StructTag) {
 	if values, ok := tag.Lookup("enum"); ok {
 		for value := range strings.SplitSeq(values, ",") {
 			property.Enum = append(property.Enum, value)
 		}
 	}
 	if value, ok := tag.Lookup("minimum"); ok {
-		minimum, err := strconv.ParseFloat(value, 64)
-		property.Minimum = &minimum
-		return err
+		property.Minimum = new(must(strconv.ParseFloat(value, 64)))
 	}
-	return nil
 }

@@ -39,11 +39,7 @@ func (d Definition) Handler(env Env) (http.Handler, error) {
 	sdk := mcp.NewServer(&mcp.Implementation{Name: "speedwave-" + d.Type, Version: "1"},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	for _, tool := range d.Tools() {
-		listing, err := tool.listing()
-		if err != nil {
-			return nil, fmt.Errorf("%s.%s: %w", d.Type, tool.Name, err)
-		}
-		sdk.AddTool(listing, nil) // it only lists them
+		sdk.AddTool(tool.listing(), nil) // it only lists them
 		s.tools[tool.Name] = tool
 	}
 	s.sdk = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return sdk }, &mcp.StreamableHTTPOptions{
@@ -57,25 +53,19 @@ func (d Definition) Handler(env Env) (http.Handler, error) {
 }
 
 // listing holds the schemas as bytes, a fraction of the memory of their trees.
-func (t Tool) listing() (*mcp.Tool, error) {
+func (t Tool) listing() *mcp.Tool {
 	listing := &mcp.Tool{
-		Name: t.Name, Description: t.Description,
+		Name: t.Name, Description: t.Description, InputSchema: mcpwire.JSON(t.InputSchema()),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Access == mcpwire.Read, DestructiveHint: new(t.Access == mcpwire.Delete)},
 		Meta:        mcp.Meta{"deferLoading": true},
 	}
 	if t.Timeout > 0 {
 		listing.Meta["timeoutMs"] = t.Timeout.Milliseconds()
 	}
-	input, err := t.InputSchema()
-	if err != nil {
-		return nil, err
-	}
-	listing.InputSchema = mcpwire.JSON(input)
-	output, err := t.OutputSchema()
-	if output != nil && err == nil {
+	if output := t.OutputSchema(); output != nil {
 		listing.OutputSchema = mcpwire.JSON(output)
 	}
-	return listing, err
+	return listing
 }
 
 // server is an opened worker. It answers calls itself, as the SDK would copy large arguments and results many times,
@@ -207,10 +197,6 @@ func (s *server) run(ctx context.Context, tool Tool, args []byte) (members net.B
 
 // encode writes a nil slice as [], so that a script can map over every list that the schema promises.
 func (s *server) encode(value any) []byte {
-	encoded, err := json.Marshal(value, jsonv1.DefaultOptionsV1(),
-		json.FormatNilSliceAsNull(false), jsontext.EscapeForHTML(false))
-	if err != nil {
-		panic(err) // a tool's result always encodes
-	}
-	return s.scrubber.JSON(encoded)
+	return s.scrubber.JSON(must(json.Marshal(value, jsonv1.DefaultOptionsV1(),
+		json.FormatNilSliceAsNull(false), jsontext.EscapeForHTML(false))))
 }

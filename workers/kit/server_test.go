@@ -93,14 +93,7 @@ func shopEnv() kit.Env {
 
 func TestSchemasComeFromTheTypes(t *testing.T) {
 	tool := new(shop).definition().Tools()[0]
-	input, err := tool.InputSchema()
-	if err != nil {
-		t.Fatal(err)
-	}
-	output, err := tool.OutputSchema()
-	if err != nil {
-		t.Fatal(err)
-	}
+	input, output := tool.InputSchema(), tool.OutputSchema()
 	sameJSON(t, input, `{"type":"object","required":["id"],"additionalProperties":false,"properties":{
 		"id":{"type":"integer","description":"the order's number"},
 		"customer":{"type":["string","integer"]},

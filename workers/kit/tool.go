@@ -61,32 +61,22 @@ func (t Tool) WithTimeout(limit time.Duration) Tool {
 }
 
 // InputSchema derives the schema of the tool's arguments.
-func (t Tool) InputSchema() (*jsonschema.Schema, error) { return schemaOf(t.in, true) }
+func (t Tool) InputSchema() *jsonschema.Schema { return schemaOf(t.in, true) }
 
 // OutputSchema derives the schema of the tool's result; it is nil for an [Image].
-func (t Tool) OutputSchema() (*jsonschema.Schema, error) {
+func (t Tool) OutputSchema() *jsonschema.Schema {
 	if t.out == reflect.TypeFor[Image]() {
-		return nil, nil
+		return nil
 	}
 	return schemaOf(t.out, false)
 }
 
 func declare[S Service, In, Out any](access mcpwire.ToolType, name, description string, handler func(S, context.Context, In) (Out, error)) Tool {
 	tool := Tool{Name: name, Description: description, Access: access, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out]()}
-	validator := sync.OnceValues(func() (*jsonschema.Resolved, error) {
-		schema, err := tool.InputSchema()
-		if err != nil {
-			return nil, err
-		}
-		return schema.Resolve(nil)
-	})
+	validator := sync.OnceValue(func() *jsonschema.Resolved { return must(tool.InputSchema().Resolve(nil)) })
 	tool.call = func(ctx context.Context, service Service, args []byte) (any, error) {
-		schema, err := validator()
-		if err != nil {
-			return nil, err
-		}
 		var in In
-		if err := decodeArguments(schema, args, &in); err != nil {
+		if err := decodeArguments(validator(), args, &in); err != nil {
 			return nil, fmt.Errorf("invalid arguments for %s: %w", name, err)
 		}
 		return handler(service.(S), ctx, in)

@@ -17,10 +17,9 @@ import (
 	"golang.org/x/oauth2"
 
 	"speedwave/hub/mcpwire"
+	"speedwave/hub/text"
 	"speedwave/workers/internal/forward"
 	"speedwave/workers/kit"
-
-	"speedwave/hub/text"
 )
 
 // LoginOptions says where to log in, and how to reach the user.

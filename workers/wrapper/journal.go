@@ -10,10 +10,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"speedwave/workers/kit"
-
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/text"
+	"speedwave/workers/kit"
 )
 
 const (
