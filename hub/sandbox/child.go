@@ -50,22 +50,18 @@ type child struct {
 
 // startChild starts a process that is killed when ctx ends. It counts as unreaped until nothing is left of it.
 func startChild(ctx context.Context, unreaped *sync.WaitGroup) (*child, error) {
-	ctx, kill := context.WithCancel(ctx)
 	stdin, toChild, errIn := os.Pipe()
 	fromChild, stdout, errOut := os.Pipe()
 	defer stdin.Close()
 	defer stdout.Close()
-	context.AfterFunc(ctx, func() {
-		toChild.Close()
-		fromChild.Close()
-	})
 	program, errPath := confine.Executable()
 
 	var stderr head
-	cmd := exec.CommandContext(ctx, program)
-	cmd.Args, cmd.Env, cmd.SysProcAttr = []string{childName}, []string{}, confine.Attributes()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	cmd.Err = errors.Join(cmd.Err, errIn, errOut, errPath) // which Start returns
+	cmd := &exec.Cmd{
+		Path: program, Args: []string{childName}, Env: []string{},
+		Stdin: stdin, Stdout: stdout, Stderr: &stderr, SysProcAttr: confine.Attributes(),
+		Err: errors.Join(errIn, errOut, errPath), // which Start returns
+	}
 	started, exited := make(chan error), make(chan struct{})
 	unreaped.Go(func() {
 		defer close(exited)
@@ -75,7 +71,17 @@ func startChild(ctx context.Context, unreaped *sync.WaitGroup) (*child, error) {
 		started <- cmd.Start()
 		_ = cmd.Wait() // standard error tells more than the status
 	})
-	if err := <-started; err != nil {
+	err := <-started
+	ctx, kill := context.WithCancel(ctx)
+	context.AfterFunc(ctx, func() {
+		// The process goes first, or it would report the end of its input as the script's failure.
+		if err == nil {
+			_ = cmd.Process.Kill() // fails only if it has ended already
+		}
+		toChild.Close()
+		fromChild.Close()
+	})
+	if err != nil {
 		kill()
 		return nil, err
 	}
