@@ -30,11 +30,10 @@ type handleEntry struct {
 	mixed  []string // the other spellings
 }
 
+func newHandles() handles { return handles{base: rand.Uint32(), numbers: map[sealed]uint32{}} }
+
 // appendToken appends the token that stands for a value.
 func (h *handles) appendToken(dst []byte, held sealed) []byte {
-	if h.numbers == nil {
-		h.base, h.numbers = rand.Uint32(), map[sealed]uint32{}
-	}
 	spelled := held.value
 	held.value = strings.ToLower(spelled)
 	number, known := h.numbers[held]

@@ -56,7 +56,7 @@ type readable struct {
 func NewScript(current func() *Engine) *Script {
 	return &Script{
 		current: current, met: map[readable]bool{}, quoted: map[string]bool{}, domains: map[string]bool{},
-		names: detect.Known{Strict: true}, echoes: masker{remembers: true},
+		handles: newHandles(), names: detect.Known{Strict: true}, echoes: masker{remembers: true},
 	}
 }
 

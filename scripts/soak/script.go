@@ -82,7 +82,8 @@ var kinds = []kind{
 // surges are run by all clients at once. $m is a size in megabytes. The hub may be too busy, but nothing may die.
 var surges = []kind{
 	{name: "large result", code: `return (await $w.rows({n: 4000 * $m})).at(-1).mail`, value: token},
-	{name: "large arguments", code: `return (await $w.echo({id: $n, pad: "some text ".repeat(1e5 * $m)})).id`, value: `$n`},
+	{name: "large arguments", code: `return (await $w.echo({id: $n, pad: "some text ".repeat(1e5 * $m)})).id`,
+		value: `$n`},
 	{name: "many results", code: `return (await Promise.all(Array.from({length: 4 * $m},
 		() => $w.rows({n: 1000}).then((r) => r.length)))).at(-1)`, value: `1000`},
 }

@@ -86,9 +86,6 @@ func (s *Scanner) readNumber(start int) int {
 		}
 		digits -= last.size
 	}
-	if !is(s.text[start], digit) {
-		return start + 1 // the sign or parenthesis may not belong to the number
-	}
 	return next
 }
 
@@ -124,7 +121,7 @@ func readGroups(groups []group, text string, start int) (_ []group, digits, next
 		separator, at = readSeparator(text, end)
 	}
 	if !is(text[start], digit) {
-		return groups, digits, start + 1
+		return groups, digits, start + 1 // the sign or parenthesis may not belong to the number
 	}
 	return groups, digits, skip(text, max(next, start), wordByte)
 }

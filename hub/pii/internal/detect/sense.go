@@ -132,8 +132,6 @@ func senseOfWords(words []string) sense {
 // after returns what the last word of a key means after the words before it.
 func (k sense) after(head sense) sense {
 	switch {
-	case k == anyName && head == noSense:
-		return perhapsName
 	case k == likelyName && head == somebody:
 		return somebody
 	case k == party && head == noSense, k == subject:

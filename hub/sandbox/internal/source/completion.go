@@ -21,7 +21,7 @@ func returnLastValue(body *ast.BlockStatement, mentionsMain bool) {
 		body.List[last] = returning(body.List[last])
 		if end, ok := body.List[last].(*ast.ReturnStatement); ok {
 			name, isName := end.Argument.(*ast.Identifier)
-			if isFunction(end.Argument) || isName && functions[name.Name.String()] {
+			if isFunction, _ := literalFunction(end.Argument); isFunction || isName && functions[name.Name.String()] {
 				end.Argument = call(end.Argument)
 			}
 			return
@@ -37,12 +37,15 @@ func call(callee ast.Expression) ast.Expression {
 	return &ast.CallExpression{Callee: callee, LeftParenthesis: callee.Idx0(), RightParenthesis: callee.Idx0()}
 }
 
-func isFunction(expression ast.Expression) bool {
-	switch expression.(type) {
-	case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral:
-		return true
+// literalFunction reports whether an expression spells out a function, and whether that is async.
+func literalFunction(expression ast.Expression) (isFunction, isAsync bool) {
+	switch n := expression.(type) {
+	case *ast.FunctionLiteral:
+		return true, n.Async
+	case *ast.ArrowFunctionLiteral:
+		return true, n.Async
 	}
-	return false
+	return false, false
 }
 
 func declaredFunctions(statements []ast.Statement) map[string]bool {
@@ -55,8 +58,8 @@ func declaredFunctions(statements []ast.Statement) map[string]bool {
 			}
 		case *ast.LexicalDeclaration:
 			for _, binding := range n.List {
-				if name, ok := binding.Target.(*ast.Identifier); ok && isFunction(binding.Initializer) {
-					functions[name.Name.String()] = true
+				if name, ok := binding.Target.(*ast.Identifier); ok {
+					functions[name.Name.String()], _ = literalFunction(binding.Initializer)
 				}
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 // forbiddance returns what to do instead of using a global, or "" if it is allowed.
 func forbiddance(name string) string {
+	const callService = "Call a service instead; search_tools finds its functions."
 	switch name {
 	case "eval", "WebAssembly", "Worker":
 		return "Write the code out, and read data with JSON.parse."
@@ -16,12 +17,12 @@ func forbiddance(name string) string {
 	case "require", "import", "importScripts":
 		return "There are no modules: the services, batch, paginate and the standard built-ins are globals already."
 	case "fetch", "XMLHttpRequest", "WebSocket", "EventSource":
-		return "Scripts have no network. Call a service instead; search_tools finds its functions."
+		return "Scripts have no network. " + callService
 	case "process", "Deno", "Bun", "__dirname", "__filename":
-		return "Scripts have no process, environment or files. Call a service instead; search_tools finds its functions."
+		return "Scripts have no process, environment or files. " + callService
 	}
 	if isNodeModule(name) {
-		return "Scripts have no files or network. Call a service instead; search_tools finds its functions."
+		return "Scripts have no files or network. " + callService
 	}
 	return ""
 }

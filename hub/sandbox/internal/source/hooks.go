@@ -173,7 +173,8 @@ func (s *surveyor) visitForEach(n *ast.CallExpression) {
 // hookEach hooks the callback of a call of forEach, unless that is plainly not async.
 func (s *surveyor) hookEach(call *ast.CallExpression) {
 	callback := call.ArgumentList[0]
-	if _, spread := callback.(*ast.SpreadElement); spread || isFunction(callback) && !isAsync(callback) {
+	isFunction, isAsync := literalFunction(callback)
+	if _, spread := callback.(*ast.SpreadElement); spread || isFunction && !isAsync {
 		return
 	}
 	// A plain callback of an outer forEach runs within the call that is waited for.

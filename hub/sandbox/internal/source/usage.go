@@ -75,13 +75,3 @@ func rootOf(expression ast.Expression) ast.Expression {
 	}
 	return expression
 }
-
-func isAsync(expression ast.Expression) bool {
-	switch n := expression.(type) {
-	case *ast.FunctionLiteral:
-		return n.Async
-	case *ast.ArrowFunctionLiteral:
-		return n.Async
-	}
-	return false
-}
