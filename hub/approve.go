@@ -134,7 +134,7 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 	defer x.consent.waiting.Store(nil)
 	x.client.Progress(waiting)
 
-	if x.client.Elicit != nil && !c.view.policy.TerminalOnly {
+	if x.client.Elicit != nil && !x.client.Confined && !c.view.policy.TerminalOnly {
 		eliciting.Go(func() {
 			if answer, ok := x.elicit(ctx, c); ok {
 				x.hub.approvals.settle(q.ID, verdict{answer, byElicitation})

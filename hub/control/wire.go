@@ -26,6 +26,9 @@ const (
 	RouteAnswer    = "POST /control/v1/approvals/{name}"
 )
 
+// ConfinedHeader marks a call of an agent in its container, whose own answer to a dialog is no approval.
+const ConfinedHeader = "Speedwave-Confined"
+
 // Status describes a running hub.
 type Status struct {
 	// Revision is that of the configuration in force.

@@ -110,6 +110,7 @@ func (x *exchange) address(pr *httputil.ProxyRequest) {
 	out, body := pr.Out, x.body
 	out.URL.Path, out.URL.RawPath = strings.TrimPrefix(x.path, "/v1"), ""
 	pr.SetURL(x.settings.address(x.provider.flag, out.Header))
+	x.provider.exchangeKeys(out.Header)
 	out.Header.Del("X-Codex-Turn-Metadata") // it names folders and Git remotes, and the body has it too, masked
 	// Without the client's Accept-Encoding, the transport asks for what it can decode.
 	for _, name := range []string{"Accept-Encoding", "Content-Encoding", "Expect", "Upgrade", "Connection", "Referer"} {

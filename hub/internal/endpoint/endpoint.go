@@ -34,6 +34,8 @@ type Call struct {
 	Whole bool
 	// Progress tells the client that the call is alive. It is never nil.
 	Progress func(message string)
+	// Confined is set by [control.ConfinedHeader].
+	Confined bool
 	// Elicit asks the client's user, one question at a time. It is nil if the
 	// client cannot do that.
 	Elicit func(context.Context, *mcp.ElicitParams) (*mcp.ElicitResult, error)
@@ -133,6 +135,7 @@ func (e *Endpoint) callThroughSDK(ctx context.Context, req *mcp.CallToolRequest)
 		defer context.AfterFunc(carrier, cancel)()
 	}
 	call := Call{Tool: req.Params.Name, Arguments: req.Params.Arguments, Progress: func(string) {}}
+	call.Confined = req.Extra != nil && req.Extra.Header.Get(control.ConfinedHeader) != ""
 	if info := req.ClientInfo(); info != nil {
 		call.Client = info.Name
 	}

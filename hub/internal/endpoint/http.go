@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"speedwave/hub/budget"
+	"speedwave/hub/control"
 	"speedwave/hub/mcpwire"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -198,6 +199,7 @@ func (e *Endpoint) callDirectly(w http.ResponseWriter, r *http.Request, m *incom
 		out.progressToken = meta.ProgressToken
 	}
 	call := Call{Tool: m.name, Arguments: m.arguments, Client: meta.ClientInfo.Name, Whole: meta.Whole, Progress: out.progress}
+	call.Confined = r.Header.Get(control.ConfinedHeader) != ""
 
 	if meta.Version == firstStateless {
 		var o outcome
