@@ -45,6 +45,9 @@ type Client struct {
 	Allow  []route.Pattern `json:"allow,omitempty"`
 	// Bridged maps a host and port to the bridge's service that stands for it.
 	Bridged map[string]string `json:"bridged,omitempty"`
+
+	// command takes --allow-host for a client that is no worker.
+	command string
 }
 
 // Allows reports whether the client's list covers a host and port.

@@ -20,18 +20,22 @@ import (
 // maxConnections keeps a worker that leaks connections from filling the memory of the gate, which all depend on.
 const maxConnections = 512
 
-// serveEgress is an HTTP proxy. Our own roles always ask for a tunnel; other
-// people's servers also send plain requests, as HTTP_PROXY has them do.
 func (g *gate) serveEgress(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodConnect && r.URL.Scheme != "http" {
-		http.Error(w, "the gate takes CONNECT, and requests for http:// URLs", http.StatusBadRequest)
-		return
-	}
 	peer := route.Peer(r.RemoteAddr)
 	counter, _ := g.open.LoadOrStore(peer, new(atomic.Int32))
 	open := counter.(*atomic.Int32).Add(1)
 	defer counter.(*atomic.Int32).Add(-1)
-	server, err := g.connect(r.Context(), peer, int(open), route.Address(r.URL))
+	ServeProxy(w, r, func(address string) (net.Conn, error) { return g.connect(r.Context(), peer, int(open), address) })
+}
+
+// ServeProxy is an HTTP proxy. Our own roles always ask for a tunnel; other
+// people's programs also send plain requests, as HTTP_PROXY has them do.
+func ServeProxy(w http.ResponseWriter, r *http.Request, connect func(address string) (net.Conn, error)) {
+	if r.Method != http.MethodConnect && r.URL.Scheme != "http" {
+		http.Error(w, "the gate takes CONNECT, and requests for http:// URLs", http.StatusBadRequest)
+		return
+	}
+	server, err := connect(route.Address(r.URL))
 	if err != nil {
 		status := http.StatusBadGateway
 		if _, refused := errors.AsType[*Refusal](err); refused {
@@ -81,7 +85,7 @@ func (g *gate) connect(ctx context.Context, peer netip.Addr, open int, address s
 		return nil, fmt.Errorf("worker %s has %d connections open through the gate, which is the limit", client.Name, maxConnections)
 	}
 	if service := client.Bridged[address]; service != "" {
-		return g.link.Open(ctx, service, address)
+		return g.onHost(ctx, service, address)
 	}
 	covered, named := client.covers(address)
 	if !covered {
@@ -101,7 +105,7 @@ func (g *gate) connect(ctx context.Context, peer netip.Addr, open int, address s
 		if err := check(address); err != nil {
 			return nil, err
 		}
-		return g.link.Open(ctx, bridge.ProxyService, address)
+		return g.onHost(ctx, bridge.ProxyService, address)
 	}
 	dialer := net.Dialer{
 		Timeout: 20 * time.Second,

@@ -29,15 +29,17 @@ type Listeners struct {
 }
 
 type gate struct {
-	configs  *control.Reloader[Config]
+	current  func() (*Config, error)
 	link     *bridge.Link
+	onHost   func(ctx context.Context, service, address string) (net.Conn, error) // opens a service of the bridge
 	refusals refusalLog
 	open     sync.Map // how many connections each container has, by its address
 }
 
 // Serve runs the gate until ctx ends.
 func Serve(ctx context.Context, configFile string, listeners Listeners, log zerolog.Logger) error {
-	g := &gate{configs: control.NewReloader(configFile, func(c Config) (*Config, error) { return &c, nil }), refusals: refusalLog{log: log}}
+	configs := control.NewReloader(configFile, func(c Config) (*Config, error) { return &c, nil })
+	g := &gate{current: configs.Current, refusals: refusalLog{log: log}}
 	if _, err := g.config(); err != nil {
 		return err
 	}
@@ -46,6 +48,7 @@ func Serve(ctx context.Context, configFile string, listeners Listeners, log zero
 		return config.BridgeTokenHash
 	}, log)
 	defer g.link.Close()
+	g.onHost = g.link.Open
 
 	group, groupCtx := errgroup.WithContext(ctx)
 	context.AfterFunc(groupCtx, func() {
@@ -76,7 +79,7 @@ func (g *gate) serveHost(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *gate) config() (Config, error) {
-	config, err := g.configs.Current()
+	config, err := g.current()
 	return *cmp.Or(config, &Config{}), err
 }
 

@@ -172,7 +172,7 @@ func TestTheBridgeServesItsNamedServicesAndNoOther(t *testing.T) {
 }
 
 func TestAWorkerHasALimitOnConnections(t *testing.T) {
-	g := &gate{configs: control.NewReloader(start(t, "").configFile, func(c Config) (*Config, error) { return &c, nil })}
+	g := &gate{current: control.NewReloader(start(t, "").configFile, func(c Config) (*Config, error) { return &c, nil }).Current}
 	_, err := g.connect(t.Context(), netip.MustParseAddr("127.0.0.1"), maxConnections+1, "localhost:3000")
 	if err == nil || !strings.Contains(err.Error(), "which is the limit") {
 		t.Errorf("got %v", err)

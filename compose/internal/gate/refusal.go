@@ -40,14 +40,17 @@ func (r *Refusal) Detail() string {
 }
 
 func notListed(project string, client Client, address string) *Refusal {
-	refusal := &Refusal{Client: client.Name, Host: address, Reason: "the host is not on its list"}
-	// The worker chose the address, and the user will paste the command: offer one only for a plain host.
-	if pattern, err := route.ParsePattern(address); err == nil && client.Worker && !strings.Contains(address, "*") {
+	refusal, command := &Refusal{Client: client.Name, Host: address, Reason: "the host is not on its list"}, client.command
+	if client.Worker {
+		command = fmt.Sprintf("speedwave worker set %s -p %s", client.Name, project)
+	}
+	// The client chose the address, and the user will paste the command: offer one only for a plain host.
+	if pattern, err := route.ParsePattern(address); err == nil && command != "" && !strings.Contains(address, "*") {
 		host := string(pattern)
 		if strings.Contains(host, "[") {
 			host = "'" + host + "'"
 		}
-		refusal.Fix = fmt.Sprintf("speedwave worker set %s -p %s --allow-host %s", client.Name, project, host)
+		refusal.Fix = command + " --allow-host " + host
 	}
 	return refusal
 }
@@ -83,6 +86,15 @@ func (l *refusalLog) add(r *Refusal) *Refusal {
 	return r
 }
 
+func (l *refusalLog) list() (all []Refusal) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, logged := range l.recent {
+		all = append(all, logged.Refusal)
+	}
+	return all
+}
+
 // serveRefusals leaves out the hosts that have been allowed since.
 func (g *gate) serveRefusals(w http.ResponseWriter, r *http.Request) {
 	config, _ := g.config()
@@ -90,15 +102,10 @@ func (g *gate) serveRefusals(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "wrong token", http.StatusUnauthorized)
 		return
 	}
-	var standing []Refusal
-	g.refusals.mu.Lock()
-	for _, refusal := range g.refusals.recent {
+	standing := slices.DeleteFunc(g.refusals.list(), func(refusal Refusal) bool {
 		isAllowed := func(c Client) bool { return c.Name == refusal.Client && c.Allows(refusal.Host) }
-		if refusal.Fix == "" || !slices.ContainsFunc(config.Clients, isAllowed) {
-			standing = append(standing, refusal.Refusal)
-		}
-	}
-	g.refusals.mu.Unlock()
+		return refusal.Fix != "" && slices.ContainsFunc(config.Clients, isAllowed)
+	})
 	_, _ = w.Write(mcpwire.JSON(standing))
 }
 

@@ -120,10 +120,11 @@ func pour(to, from net.Conn) {
 		to.Close()
 		return
 	}
-	_ = closeWrite(to)
+	_ = CloseWrite(to)
 }
 
-func closeWrite(conn net.Conn) error {
+// CloseWrite tells the other end that no more will come.
+func CloseWrite(conn net.Conn) error {
 	if half, ok := conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
 	}
@@ -143,4 +144,4 @@ func (c *bufferedConn) Read(p []byte) (int, error) {
 	return c.Conn.Read(p)
 }
 
-func (c *bufferedConn) CloseWrite() error { return closeWrite(c.Conn) }
+func (c *bufferedConn) CloseWrite() error { return CloseWrite(c.Conn) }
