@@ -35,7 +35,7 @@ const (
 )
 
 // Run plays the role that args name until ctx ends. They are a kind and the
-// role's folder, "supervisor" and a run folder, or "probe" and its targets.
+// role's folder, or the name of a helper and what that takes.
 func Run(ctx context.Context, version string, args []string) error {
 	if len(args) < 2 {
 		return errors.New("a role needs a name and a folder")
@@ -46,6 +46,10 @@ func Run(ctx context.Context, version string, args []string) error {
 		return local.Supervise(ctx, args[1])
 	case "probe":
 		return probe(ctx, os.Stdout, args[1:])
+	case runtime.Agent:
+		return holdOpen(args[1])
+	case runtime.Enter:
+		return enter(args[1:])
 	}
 	// It is read as strictly as the live config, since a field from a later release may be a restriction.
 	asItIs := func(spec runtime.Spec) (*runtime.Spec, error) { return &spec, nil }

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -42,7 +44,7 @@ func openWorker(s runtime.Spec, out route.Dial, log zerolog.Logger) (http.Handle
 		})
 	}
 	if a := s.Adapter.Program; a != nil {
-		offerLoopback(s, out, log)
+		offerLoopback(s.Loopback, out, log, strconv.Itoa(a.Port), strings.TrimPrefix(s.Listen, ":"))
 		return wrapper.New(wrapper.Options{
 			Name: s.Mention(), Command: a.Command, Dir: a.Dir, Env: programEnv(s),
 			TokensDir: s.TokensDir, Secrets: a.Secrets, Port: a.Port, Path: a.Path, Log: log,
@@ -60,11 +62,11 @@ func openWorker(s runtime.Spec, out route.Dial, log zerolog.Logger) (http.Handle
 }
 
 // offerLoopback serves the allowed ports of the user's machine in the container, as many clients skip their proxy for
-// localhost. A port that the program itself listens on stays its own.
-func offerLoopback(s runtime.Spec, out route.Dial, log zerolog.Logger) {
-	for _, address := range s.Loopback {
+// localhost. The ports in own are the container's.
+func offerLoopback(addresses []string, out route.Dial, log zerolog.Logger, own ...string) {
+	for _, address := range addresses {
 		_, port, _ := net.SplitHostPort(address)
-		if port == strconv.Itoa(s.Adapter.Program.Port) || ":"+port == s.Listen {
+		if slices.Contains(own, port) {
 			continue
 		}
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err != nil {

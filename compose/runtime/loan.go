@@ -14,6 +14,9 @@ const WrapperPath = "/.speedwave"
 // systemFolders hold the kernel's interfaces and the sockets of daemons.
 var systemFolders = []string{"/proc", "/sys", "/dev", "/run", "/var/run"}
 
+// AgentHome is the folder that a project's agents have for a home.
+func AgentHome(p project.Project) string { return p.Path("agent", "home") }
+
 // CheckLoan says why a folder of the host must not be lent to a worker, if it must not. sockets are an engine's own.
 func CheckLoan(home project.Home, folder string, sockets ...string) error {
 	overlaps := func(other string) bool {

@@ -30,6 +30,9 @@ type Runtime interface {
 	// Stop ends every service, and waits for that.
 	Stop(ctx context.Context) error
 
+	// Attach runs a session until its command ends or ctx does, and leaves nothing of it. It returns the exit code.
+	Attach(ctx context.Context, s Session) (int, error)
+
 	// States returns each service that exists by name, even with an error.
 	States(ctx context.Context) (map[string]State, error)
 	// Log copies a service's log to w: at least the last lines, or all for a negative number. With follow it goes on.

@@ -22,8 +22,9 @@ const (
 type Build struct {
 	// ID differs when the result would, so that a program is made once.
 	ID string
-	// Doing announces the work.
-	Doing string
+	// Doing announces the work, and Verbose has its output shown.
+	Doing   string
+	Verbose bool
 	// Verify, if set, runs before the work. It refuses to build what the user has not added.
 	Verify func(project string) error
 
@@ -34,6 +35,9 @@ type Build struct {
 	// machine. If there is no Base, it always runs here, in Dir and with Env added, and builds for [OS] and [Arch].
 	Run, Env  []string
 	Base, Dir string
+	// Onto is an image that is to hold the result. Run runs there if it can, and else in Base, whose Interpreter then
+	// comes along.
+	Onto, Interpreter string
 	// Upload is a file of this machine that Run reads.
 	Upload string
 	// Registry is the variable that tells Run where to fetch from.

@@ -42,6 +42,8 @@ type npx struct {
 
 	// mayPin is set during a command that saves the entry afterwards.
 	mayPin bool
+	// onto is [Build.Onto].
+	onto string
 }
 
 func (n *npx) origin() string { return "npx " + n.Package }
@@ -64,8 +66,9 @@ func (n *npx) check(w *Worker) error {
 
 func (n *npx) build(name string) *Build {
 	b := &Build{
-		// The first two parts of an ID are a plugin's.
-		ID: buildID("", "", n.Contents, n.Package, n.BaseImage), Doing: "Installing " + n.Package,
+		// The second part of an ID is a plugin's.
+		ID: buildID(n.onto, "", n.Contents, n.Package, n.BaseImage), Doing: "Installing " + n.Package,
+		Onto: n.onto, Interpreter: "/usr/local/bin/node",
 		Base: cmp.Or(n.BaseImage, defaultBaseImage), Registry: "npm_config_registry",
 		Marks:   []string{"package.json", "package-lock.json", "node_modules/.package-lock.json"},
 		Program: path.Join("node_modules", ".bin", n.Bin), Args: n.Command,
@@ -93,6 +96,13 @@ func (n *npx) build(name string) *Build {
 		}
 	}
 	return b
+}
+
+// PackageBuild returns the build of an npm package that is no worker's. Without bin it is not pinned yet, and pinned
+// returns its exact version once it has been built.
+func PackageBuild(spec, bin, base, onto string) (b *Build, pinned func() string) {
+	n := &npx{Package: spec, Bin: bin, BaseImage: base, mayPin: true, onto: onto}
+	return n.build(""), func() string { return n.Package }
 }
 
 // MaxPackage is the limit for a package in a file.

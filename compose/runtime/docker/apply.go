@@ -8,12 +8,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
+
+	"speedwave/compose/runtime"
 )
 
 // errRace means that the engine changed under apply: another project took a subnet
@@ -38,9 +41,12 @@ func (s site) apply(ctx context.Context, want *types.Project, announce func(serv
 	var stale []container.Summary
 	for _, c := range containers {
 		service, wanted := want.Services[c.Labels[serviceLabel]]
+		// An agent's container is in use, unless its command was killed before it could start it.
+		unstarted := c.State == container.StateCreated && time.Since(time.Unix(c.Created, 0)) > time.Minute
+		inUse := c.Labels[roleLabel] == runtime.Agent && !unstarted
 		if wanted && c.State == container.StateRunning && c.Labels[hashLabel] == configHash(service) && !isOnAny(c, twins) {
 			kept[service.Name] = c
-		} else {
+		} else if !inUse {
 			stale = append(stale, c)
 		}
 	}
@@ -95,10 +101,7 @@ func (s site) start(ctx context.Context, want *types.Project, service types.Serv
 	// Older engines take one network at creation. The gate's first is the edge, on which its ports are published.
 	first := slices.Min(slices.Collect(maps.Keys(service.Networks)))
 	joined := map[string]*network.EndpointSettings{want.Networks[first].Name: endpoint(service.Networks[first])}
-	config, hostConfig := translate(want, service)
-	if s.unenforced.CPU {
-		hostConfig.NanoCPUs = 0 // the engine drops other limits that it lacks, but fails on this one
-	}
+	config, hostConfig := s.translate(want, service)
 	hostConfig.NetworkMode = container.NetworkMode(want.Networks[first].Name)
 	created, err := s.api.ContainerCreate(ctx, config, hostConfig, &network.NetworkingConfig{EndpointsConfig: joined}, nil, service.ContainerName)
 	if errdefs.IsConflict(err) {

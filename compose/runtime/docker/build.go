@@ -118,14 +118,20 @@ func (e *engine) ensureImage(ctx context.Context, ref string, create func() erro
 	return found, nil
 }
 
-func (e *engine) createImage(ctx context.Context, ref string, b *source.Build) error {
+func (s site) createImage(ctx context.Context, ref string, b *source.Build) error {
+	progress := runtime.Narrator(runtime.Silence{})
+	if b.Verbose {
+		progress = s.say
+	}
 	if b.Image != "" {
-		if err := follow(e.api.ImagePull(ctx, ref, image.PullOptions{})); err != nil {
+		stream, err := s.api.ImagePull(ctx, ref, image.PullOptions{})
+		if err := follow(stream, err, progress); err != nil {
 			return fmt.Errorf("pulling %s: %w; if it needs a login, run `docker pull %[1]s` first", ref, err)
 		}
 		return nil
 	}
 	options := build.ImageBuildOptions{Tags: []string{ref}, Remove: true, ForceRemove: true, BuildArgs: map[string]*string{}}
+	options.NoCache = b.Pin != nil // or the latest version would be the one of an earlier build
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
 		if value := os.Getenv(name); value != "" {
 			options.BuildArgs[name] = &value
@@ -138,28 +144,31 @@ func (e *engine) createImage(ctx context.Context, ref string, b *source.Build) e
 		}
 	}
 	if b.Dockerfile != "" {
-		defer e.useBuildKit(ctx, &options)() //nolint:errcheck // the build has its own result
+		defer s.useBuildKit(ctx, &options)() //nolint:errcheck // the build has its own result
 	}
 	files := pipe(func(w io.Writer) error {
 		if b.Dockerfile != "" {
 			return source.WriteFolder(w, b.Dockerfile)
 		}
-		return writeInstallation(w, b)
+		return writeInstallation(w, b, b.Onto != "" && s.hasProgram(ctx, b.Onto, b.Run[0]))
 	})
 	defer files.Close()
-	response, err := e.api.ImageBuild(ctx, files, options)
-	if err := follow(response.Body, err); err != nil {
+	response, err := s.api.ImageBuild(ctx, files, options)
+	if err := follow(response.Body, err, progress); err != nil {
 		return fmt.Errorf("%s failed: %w", b.Doing, err)
 	}
 	return nil
 }
 
-// writeInstallation writes the context of a build that runs one command on a base image.
-func writeInstallation(w io.Writer, b *source.Build) (err error) {
+// writeInstallation writes the context of a build that runs one command on a base image, or inPlace on Onto.
+func writeInstallation(w io.Writer, b *source.Build, inPlace bool) (err error) {
 	if strings.ContainsAny(b.Base, " \t\r\n") {
 		return fmt.Errorf("%q is not the name of an image", b.Base)
 	}
 	files, steps := map[string][]byte{}, []string{"FROM " + b.Base, "USER 0"}
+	if inPlace {
+		steps[0] = "FROM " + b.Onto
+	}
 	if b.Registry != "" {
 		steps = append(steps, "ARG "+b.Registry)
 	}
@@ -172,6 +181,10 @@ func writeInstallation(w io.Writer, b *source.Build) (err error) {
 	}
 	// The JSON form of RUN involves no shell.
 	run, err := json.Marshal(source.Fill(b.Run, source.Folder, installFolder, source.Upload, "/opt/upload/"+upload))
-	files["Dockerfile"] = fmt.Appendf(nil, "%s\nRUN %s\n", strings.Join(steps, "\n"), run)
+	if steps = append(steps, "RUN "+string(run)); b.Onto != "" && !inPlace {
+		steps = append(steps, "FROM "+b.Onto, "COPY --from=0 "+installFolder+" "+installFolder,
+			"COPY --from=0 "+b.Interpreter+" "+installFolder+"/bin/", "ENV PATH=$PATH:"+installFolder+"/bin")
+	}
+	files["Dockerfile"] = []byte(strings.Join(steps, "\n") + "\n")
 	return errors.Join(err, bundle.WriteArchive(w, files, 0o644))
 }

@@ -124,20 +124,25 @@ func (r *Runtime) apply(ctx context.Context, s site, d runtime.Deployment) (*run
 // Desktop cannot mount a folder that was deleted and made again.
 func (r *Runtime) wrappers() string { return r.project.Path("generated", "wrapper") }
 
-// describe returns the model once it has passed the hardening rules, stands in the compose file, and has its image.
-func (r *Runtime) describe(ctx context.Context, s site, w *wiring) (*types.Project, error) {
+// facts returns our binary for the engine's containers, and all that a model needs but the name of our image.
+func (r *Runtime) facts(ctx context.Context, s site) (bundle.Bundle, facts, error) {
 	cache := filepath.Join(string(r.project.Home), "cache")
 	ours, err := bundle.ForLinux(ctx, s.Arch, cache, func() { r.say.Step("Compiling Speedwave for Linux") })
+	uid, gid, _ := s.user()
+	return ours, facts{
+		User: fmt.Sprintf("%d:%d", uid, gid), SELinux: s.SELinux, CPUs: s.CPUs, Entrypoint: []string{bundle.ImageBinary},
+		WrapperDir: filepath.Join(r.wrappers(), ours.ID), WrapperEntrypoint: ours.Command(runtime.WrapperPath),
+	}, err
+}
+
+// describe returns the model once it has passed the hardening rules, stands in the compose file, and has its image.
+func (r *Runtime) describe(ctx context.Context, s site, w *wiring) (*types.Project, error) {
+	ours, known, err := r.facts(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	uid, gid, _ := s.user()
 	image, writeImage := ours.Image(types.NewMapping(w.State.Env)["SSL_CERT_FILE"])
-	known := facts{
-		User: fmt.Sprintf("%d:%d", uid, gid), SELinux: s.SELinux, CPUs: s.CPUs,
-		Image: image, Entrypoint: []string{bundle.ImageBinary},
-		WrapperDir: filepath.Join(r.wrappers(), ours.ID), WrapperEntrypoint: ours.Command(runtime.WrapperPath),
-	}
+	known.Image = image
 	containers := w.model(known)
 	if err := checkHardening(containers, s.setting()); err != nil {
 		return nil, fmt.Errorf("the hardening rules refuse this stack: %w", err)
@@ -174,6 +179,9 @@ func (s site) handOver(containers *types.Project) error {
 			err := filepath.WalkDir(volume.Source, func(path string, _ fs.DirEntry, err error) error {
 				if err == nil {
 					err = os.Lchown(path, uid, gid)
+				}
+				if err == nil && path == runtime.AgentHome(s.project) {
+					return fs.SkipAll // root must not walk what an agent can change under it
 				}
 				if errors.Is(err, fs.ErrNotExist) {
 					return nil // a running role has just renamed it

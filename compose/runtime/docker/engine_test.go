@@ -90,7 +90,7 @@ func TestAnEngineTellsWhichLimitsItLacks(t *testing.T) {
 }
 
 func TestAFailedBuildIsToldWithItsLastLinesInPlainText(t *testing.T) {
-	err := follow(io.NopCloser(strings.NewReader(`{"stream":"\u001b[91mnpm error 404\n"} {"stream":"\u001b[0m"} {"error":"exit 1"}`)), nil)
+	err := follow(io.NopCloser(strings.NewReader(`{"stream":"\u001b[91mnpm error 404\n"} {"stream":"\u001b[0m"} {"error":"exit 1"}`)), nil, runtime.Silence{})
 	if want := "exit 1\nnpm error 404"; err == nil || err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
 	}
@@ -99,7 +99,7 @@ func TestAFailedBuildIsToldWithItsLastLinesInPlainText(t *testing.T) {
 func TestABuildsFailureIsReadFromEitherField(t *testing.T) {
 	const trace = `{"id":"moby.buildkit.trace","aux":"GgYiBGJvb20="}` // a log that says boom
 	for _, failure := range []string{`{"error":"failed"}`, `{"errorDetail":{"message":"failed"}}`} {
-		err := follow(io.NopCloser(strings.NewReader(`{"aux":{"ID":"x"}}`+trace+failure)), nil)
+		err := follow(io.NopCloser(strings.NewReader(`{"aux":{"ID":"x"}}`+trace+failure)), nil, runtime.Silence{})
 		if err == nil || err.Error() != "failed\nboom" {
 			t.Errorf("%s gave %v", failure, err)
 		}

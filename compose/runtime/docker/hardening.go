@@ -54,9 +54,14 @@ var rules = []struct {
 		return (s.MemLimit > 0 || s.unenforced.Memory) && (s.CPUS > 0 || s.unenforced.CPU) && (s.PidsLimit > 0 || s.unenforced.Processes)
 	}},
 	{"restart unless stopped", "so that a crash costs only the calls in flight", func(s subject) bool {
-		return s.Restart == types.RestartPolicyUnlessStopped
+		return s.Restart == types.RestartPolicyUnlessStopped || s.isAgent()
 	}},
-	{"rotate its log", "so that it cannot fill the disk", func(s subject) bool { return s.Logging != nil && s.Logging.Options["max-size"] != "" }},
+	{"rotate its log", "so that it cannot fill the disk", func(s subject) bool {
+		return s.isAgent() || s.Logging != nil && s.Logging.Options["max-size"] != ""
+	}},
+	{"have no network and no log", "so that an agent's traffic takes one way, and is not kept", func(s subject) bool {
+		return !s.isAgent() || s.NetworkMode == none && s.Logging.Driver == none
+	}},
 	{"share no namespace with the host or another container", "so that it sees only itself", func(s subject) bool {
 		return !slices.ContainsFunc([]string{s.NetworkMode, s.Pid, s.Ipc}, func(mode string) bool {
 			return mode == "host" || strings.HasPrefix(mode, "container:") || strings.HasPrefix(mode, "service:")
@@ -90,6 +95,8 @@ func checkHardening(stack *types.Project, circumstances setting) error {
 
 func (s subject) service() string { return s.Labels[roleLabel] }
 
+func (s subject) isAgent() bool { return s.service() == runtime.Agent }
+
 func (s subject) isEnclosed() bool {
 	for name := range s.Networks {
 		network := s.stack.Networks[name]
@@ -97,7 +104,7 @@ func (s subject) isEnclosed() bool {
 			return false
 		}
 	}
-	return len(s.Networks) > 0
+	return len(s.Networks) > 0 || s.isAgent()
 }
 
 func (s subject) isAlone() bool {
@@ -117,7 +124,7 @@ func (s subject) checkVolume(volume types.ServiceVolumeConfig) error {
 	if volume.Type != types.VolumeTypeBind {
 		return nil
 	}
-	own := []string{s.Project.Path("generated")}
+	own, home := []string{s.Project.Path("generated")}, s.Project.Home
 	worker, isWorker := strings.CutPrefix(s.service(), plan.WorkerService(""))
 	switch notes := runtime.Notes(s.Project, worker); {
 	case isWorker && volume.Source == notes.Source && volume.Target == notes.Target:
@@ -125,6 +132,17 @@ func (s subject) checkVolume(volume types.ServiceVolumeConfig) error {
 	case isWorker:
 		own = append(own, s.Project.TokensDir(worker))
 	case s.service() == runtime.Gate:
+	case s.isAgent() && volume.Source == runtime.AgentHome(s.Project):
+		return nil
+	case s.isAgent():
+		// A folder may hold Speedwave's home, if something else is mounted over that.
+		at := project.Resolved(string(home))
+		covers := func(v types.ServiceVolumeConfig) bool {
+			return project.Within(at, v.Target) && project.Within(v.Source, own[0])
+		}
+		if project.Within(at, volume.Source) && slices.ContainsFunc(s.Volumes, covers) {
+			home = ""
+		}
 	case volume.Source == s.Project.AuditDir():
 		return nil
 	default:
@@ -136,8 +154,8 @@ func (s subject) checkVolume(volume types.ServiceVolumeConfig) error {
 			return errors.New("it has to be read-only")
 		}
 		return nil
-	case !isWorker:
-		return errors.New("only workers may be lent a folder")
+	case !isWorker && !s.isAgent():
+		return errors.New("only workers and agents may be lent a folder")
 	}
-	return runtime.CheckLoan(s.Project.Home, volume.Source, s.Socket)
+	return runtime.CheckLoan(home, volume.Source, s.Socket)
 }

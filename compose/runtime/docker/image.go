@@ -17,25 +17,44 @@ import (
 	"github.com/docker/docker/api/types/image"
 	"golang.org/x/net/http2"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"speedwave/compose/runtime"
 )
 
 // importImage makes an image from the tar stream of a file system.
 func (e *engine) importImage(ctx context.Context, ref string, write func(io.Writer) error) error {
 	source := pipe(write)
 	defer source.Close()
-	return follow(e.api.ImageImport(ctx, image.ImportSource{Source: source, SourceName: "-"}, ref, image.ImportOptions{}))
+	stream, err := e.api.ImageImport(ctx, image.ImportSource{Source: source, SourceName: "-"}, ref, image.ImportOptions{})
+	return follow(stream, err, runtime.Silence{})
 }
 
-// readFile returns a small file of an image, without running anything in it.
-func (e *engine) readFile(ctx context.Context, ref, path string) ([]byte, error) {
+// lookInto returns a container in which to read an image's files without running anything, and its removal.
+func (e *engine) lookInto(ctx context.Context, ref string) (id string, remove func(), err error) {
 	created, err := e.api.ContainerCreate(ctx, &container.Config{Image: ref, Cmd: []string{"never-started"}}, nil, nil, nil, "")
+	return created.ID, func() {
+		_ = e.api.ContainerRemove(context.WithoutCancel(ctx), created.ID, container.RemoveOptions{RemoveVolumes: true})
+	}, err
+}
+
+// hasProgram reports whether an image has a program in one of the usual folders.
+func (e *engine) hasProgram(ctx context.Context, ref, name string) bool {
+	id, remove, err := e.lookInto(ctx, ref)
+	defer remove()
+	return err == nil && slices.ContainsFunc([]string{"/usr/local/bin/", "/usr/bin/"}, func(folder string) bool {
+		_, err := e.api.ContainerStatPath(ctx, id, folder+name)
+		return err == nil
+	})
+}
+
+// readFile returns a small file of an image.
+func (e *engine) readFile(ctx context.Context, ref, path string) ([]byte, error) {
+	id, remove, err := e.lookInto(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		_ = e.api.ContainerRemove(context.WithoutCancel(ctx), created.ID, container.RemoveOptions{RemoveVolumes: true})
-	}()
-	stream, _, err := e.api.CopyFromContainer(ctx, created.ID, path)
+	defer remove()
+	stream, _, err := e.api.CopyFromContainer(ctx, id, path)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +76,7 @@ func pipe(write func(io.Writer) error) io.ReadCloser {
 var uncoloured = strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "")
 
 // follow reads the engine's progress messages to their end, where a failure is reported, not in the status.
-func follow(stream io.ReadCloser, err error) error {
+func follow(stream io.ReadCloser, err error, progress runtime.Narrator) error {
 	if err != nil {
 		return err
 	}
@@ -66,6 +85,7 @@ func follow(stream io.ReadCloser, err error) error {
 	for decoder := json.NewDecoder(stream); ; {
 		var message struct {
 			Stream, Error string
+			ID, Status    string                   // of a layer that is pulled
 			ErrorDetail   struct{ Message string } // takes the place of Error from API 1.48 on
 			Aux           json.RawMessage
 		}
@@ -83,6 +103,9 @@ func follow(stream io.ReadCloser, err error) error {
 		}
 		if line := strings.TrimSpace(uncoloured.Replace(message.Stream)); line != "" {
 			last = append(last[max(0, len(last)-14):], line)
+			progress.Step("  %s", line)
+		} else if strings.HasSuffix(message.Status, " complete") {
+			progress.Step("  %s: %s", message.ID, message.Status)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func configHash(service types.ServiceConfig) string {
 }
 
 // translate gives the engine's form of the fields that our model uses.
-func translate(stack *types.Project, service types.ServiceConfig) (*container.Config, *container.HostConfig) {
+func (e *engine) translate(stack *types.Project, service types.ServiceConfig) (*container.Config, *container.HostConfig) {
 	config := &container.Config{
 		Image: service.Image, User: service.User, Entrypoint: []string(service.Entrypoint), Cmd: []string(service.Command),
 		Env: service.Environment.ToMapping().Values(), ExposedPorts: nat.PortSet{}, StopSignal: "SIGTERM",
@@ -49,6 +49,9 @@ func translate(stack *types.Project, service types.ServiceConfig) (*container.Co
 			Memory: int64(service.MemLimit), MemorySwap: int64(service.MemSwapLimit), PidsLimit: &service.PidsLimit,
 			NanoCPUs: int64(math.Round(float64(service.CPUS)*1e3)) * 1e6,
 		},
+	}
+	if e.unenforced.CPU {
+		host.NanoCPUs = 0 // the engine drops other limits that it lacks, but fails on this one
 	}
 	for _, port := range service.Ports {
 		inside := nat.Port(fmt.Sprintf("%d/%s", port.Target, port.Protocol))
@@ -102,7 +105,7 @@ func describe(c container.InspectResponse) types.ServiceConfig {
 		CapAdd: host.CapAdd, CapDrop: host.CapDrop, SecurityOpt: host.SecurityOpt,
 		MemLimit: types.UnitBytes(host.Memory), CPUS: float32(host.NanoCPUs) / 1e9,
 		NetworkMode: string(host.NetworkMode), Pid: string(host.PidMode), Ipc: string(host.IpcMode),
-		Logging:  &types.LoggingConfig{Options: host.LogConfig.Config},
+		Logging:  &types.LoggingConfig{Driver: host.LogConfig.Type, Options: host.LogConfig.Config},
 		Networks: map[string]*types.ServiceNetworkConfig{},
 	}
 	if host.PidsLimit != nil {
@@ -123,5 +126,6 @@ func describe(c container.InspectResponse) types.ServiceConfig {
 	for name, joined := range c.NetworkSettings.Networks {
 		service.Networks[name] = &types.ServiceNetworkConfig{Ipv4Address: joined.IPAddress}
 	}
+	delete(service.Networks, none)
 	return service
 }

@@ -94,6 +94,11 @@ func (r *Runtime) Stop(ctx context.Context) error {
 	return os.RemoveAll(r.binaries())
 }
 
+// Attach fails, as a process would be confined by nothing.
+func (*Runtime) Attach(context.Context, runtime.Session) (int, error) {
+	return 0, errors.ErrUnsupported
+}
+
 // States returns none if the supervisor is not running.
 func (r *Runtime) States(context.Context) (map[string]runtime.State, error) {
 	states := map[string]runtime.State{}
