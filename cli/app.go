@@ -48,6 +48,7 @@ func rootCommand() command {
 			execCommand(),
 			mcpCommand(),
 			approveCommand(),
+			agentCommand(),
 			runCommand(),
 			piiCommand(),
 			connectCommand(),

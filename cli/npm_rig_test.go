@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -48,12 +50,14 @@ func (r *rig) useLoopbackRegistry() {
 func describePackage(w http.ResponseWriter, modules, host, name string) {
 	versions, tags := map[string]any{}, map[string]any{}
 	for _, place := range []string{"@*/*/node_modules", "*/node_modules", "."} {
-		files, _ := fs.Glob(os.DirFS(modules), path.Join(place, name, "package.json"))
+		files, _ := fs.Glob(os.DirFS(modules), path.Join(place, name+"*", "package.json")) // also under an alias
 		for _, file := range files {
 			var manifest map[string]any
-			if text, err := os.ReadFile(filepath.Join(modules, file)); err == nil && json.Unmarshal(text, &manifest) == nil {
+			if text, err := os.ReadFile(filepath.Join(modules, file)); err == nil && json.Unmarshal(text, &manifest) == nil && manifest["name"] == name {
 				manifest["dist"] = map[string]string{"tarball": "http://" + host + "/" + path.Dir(file) + "/-/package.tgz"}
-				versions[fmt.Sprint(manifest["version"])], tags["latest"] = manifest, manifest["version"]
+				if versions[fmt.Sprint(manifest["version"])] = manifest; strings.HasSuffix(path.Dir(file), name) {
+					tags["latest"] = manifest["version"]
+				}
 			}
 		}
 	}
@@ -102,7 +106,10 @@ func (r *rig) nodeImage() string {
 
 const nodeImageName = "speedwave-test-node"
 
-var importNodeImage = sync.OnceValue(func() error {
+var importNodeImage = sync.OnceValue(func() error { return importWithNode(nodeImageName, nil) })
+
+// importWithNode is importImage with this machine's Node and npm added.
+func importWithNode(name string, links map[string]string, programs ...string) error {
 	node, err1 := exec.Command("node", "--print", "process.execPath").Output()
 	npm, err2 := exec.LookPath("npm")
 	npm, err3 := filepath.EvalSymlinks(npm)
@@ -113,10 +120,20 @@ var importNodeImage = sync.OnceValue(func() error {
 		"usr/local/bin/node": string(bytes.TrimSpace(node)), "usr/bin/env": "/usr/bin/env",
 		"usr/local/lib/node_modules/npm": filepath.Dir(filepath.Dir(npm)),
 	}
-	libraries, _ := exec.Command("ldd", files["usr/local/bin/node"], "/usr/bin/env").Output() // fails if they need none
+	all := map[string]string{"usr/local/bin/npm": "../lib/node_modules/npm/bin/npm-cli.js"}
+	maps.Copy(all, links)
+	return importImage(name, files, all, programs...)
+}
+
+// importImage makes an image of files and programs of this machine, with the libraries that they need.
+func importImage(name string, files, links map[string]string, programs ...string) error {
+	for _, program := range programs {
+		files[program[1:]] = program
+	}
+	libraries, _ := exec.Command("ldd", slices.Collect(maps.Values(files))...).Output() // fails for those that need none
 	for line := range strings.Lines(string(libraries)) {
 		switch words := strings.Fields(line); {
-		case len(words) == 4:
+		case len(words) == 4 && words[1] == "=>":
 			files["usr/lib/"+path.Base(words[0])] = words[2]
 		case len(words) == 2 && path.IsAbs(words[0]): // the loader
 			files[words[0][1:]] = words[0]
@@ -133,14 +150,16 @@ var importNodeImage = sync.OnceValue(func() error {
 		}
 		err = errors.Join(err, addTree(archive, source, name, ""))
 	}
-	link := &tar.Header{Typeflag: tar.TypeSymlink, Name: "usr/local/bin/npm", Linkname: "../lib/node_modules/npm/bin/npm-cli.js"}
-	if err := errors.Join(err, archive.WriteHeader(link), archive.Close()); err != nil {
+	for link, target := range links {
+		err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: link, Linkname: target}))
+	}
+	if err := errors.Join(err, archive.Close()); err != nil {
 		return err
 	}
-	command := exec.Command("docker", "import", "-", nodeImageName)
+	command := exec.Command("docker", "import", "-", name)
 	command.Stdin = &image
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("docker import: %w: %s", err, output)
 	}
 	return nil
-})
+}

@@ -35,6 +35,15 @@ type Config struct {
 	Workers map[string]yaml.Node `yaml:"workers"`
 	Policy  policy.Rules         `yaml:"policy"`
 	PII     pii.Rules            `yaml:"pii"`
+	Agent   Agent                `yaml:"agent"`
+}
+
+// Agent is what `speedwave agent` gives its container, beside what its flags add.
+type Agent struct {
+	Image      string   `yaml:"image"`
+	AllowHosts []string `yaml:"allow_hosts"`
+	Mounts     []string `yaml:"mounts"`
+	Memory     string   `yaml:"memory"`
 }
 
 // Entry returns a worker's entry, or nil.
