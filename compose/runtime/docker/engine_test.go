@@ -142,3 +142,28 @@ func TestANetworksWarningReachesTheUser(t *testing.T) {
 		t.Errorf("got %q, %v", say.said, err)
 	}
 }
+
+func TestOneLackOfMemoryIsOneEnding(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if !strings.HasSuffix(request.URL.Path, "/events") {
+			fmt.Fprint(w, "{}")
+			return
+		}
+		for second, action := range []string{0: "oom", 1: "oom", 2: "oom", 10: "oom", 11: "oom", 12: "die"} {
+			if action != "" {
+				fmt.Fprintf(w, `{"Action":%q,"timeNano":%d}`, action, second*1e9)
+			}
+		}
+	}))
+	t.Cleanup(server.Close)
+	t.Setenv(client.EnvOverrideHost, "tcp://"+server.Listener.Addr().String())
+	r := New(project.Project{Name: "acme"}, project.State{}, runtime.Silence{})
+	defer r.Close()
+	s, err := r.site(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if found := s.endings(t.Context(), "hub"); len(found) != 2 || !found[0].Child || found[1].Child {
+		t.Errorf("got %+v", found)
+	}
+}

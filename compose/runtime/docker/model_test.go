@@ -116,9 +116,9 @@ func TestEachHardeningRuleCanBeBroken(t *testing.T) {
 		{"gate", "rotate its log", func(s *service, _ project.Project) { s.Logging = nil }},
 		{"gate", "share no namespace", func(s *service, _ project.Project) { s.Pid = "host" }},
 		{"gate", "127.0.0.1 only", func(s *service, _ project.Project) { s.Ports[0].HostIP = "" }},
-		{"gate", "only workers may be lent", mount(project.Project.KeyDir, true)},
+		{"gate", "may be lent a folder", mount(project.Project.KeyDir, true)},
 		{"mcp_hub", "internal networks only", func(s *service, _ project.Project) { s.Networks[edge] = nil }},
-		{"mcp_hub", "only workers may be lent", mount(tokens("redmine"), true)},
+		{"mcp_hub", "may be lent a folder", mount(tokens("redmine"), true)},
 		{"mcp_redmine", "with the hub and the gate only", func(s *service, _ project.Project) { s.Networks["worker_hub"] = nil }},
 		{"mcp_redmine", "has to be read-only", mount(tokens("redmine"), false)},
 		{"mcp_redmine", "has to be read-only", mount(func(p project.Project) string { return p.Path("generated", "notes", "other") }, false)},
@@ -135,6 +135,32 @@ func TestEachHardeningRuleCanBeBroken(t *testing.T) {
 		stack.Services[c.service] = changed
 		if err := checkHardening(stack, setting); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.service, err, c.want)
+		}
+	}
+}
+
+func TestAnAgentsContainerIsHeldToItsOwnRules(t *testing.T) {
+	_, setting := example(t)
+	p, s := setting.Project, site{project: setting.Project, name: "speedwave_acme"}
+	around := runtime.Mount{Source: filepath.Dir(string(p.Home)), Target: filepath.Dir(string(p.Home)), Writable: true}
+	cover := runtime.Mount{Source: p.Path("generated", "empty"), Target: string(p.Home)}
+	for _, c := range []struct {
+		want, network, log string
+		mounts             []runtime.Mount
+	}{
+		{"", none, none, []runtime.Mount{around, cover, {Source: runtime.AgentHome(p), Writable: true}}},
+		{"no network and no log", "bridge", none, nil},
+		{"no network and no log", none, "json-file", nil},
+		{"every worker's credentials", none, none, []runtime.Mount{around}},
+		{"every worker's credentials", none, none, []runtime.Mount{cover, {Source: p.KeyDir()}}},
+		{"take over the machine", none, none, []runtime.Mount{{Source: "/srv"}}},
+	} {
+		session := runtime.Session{Mounts: c.mounts, Limits: gateLimits}
+		service := s.agentService(session, facts{User: "1000:1000", CPUs: 2})
+		service.NetworkMode, service.Logging.Driver = c.network, c.log
+		err := checkHardening(&types.Project{Services: types.Services{service.Name: service}}, setting)
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
 }

@@ -186,13 +186,18 @@ func (s site) endings(ctx context.Context, service string) (found []ending) {
 		case event := <-stream:
 			e := ending{control.Ending{Cause: control.Exited}, time.Unix(0, event.TimeNano)}
 			e.ExitCode, _ = strconv.Atoi(event.Actor.Attributes["exitCode"])
-			switch last := len(found) - 1; {
+			last := len(found) - 1
+			// The kernel reports one lack of memory many times, and before the end that it causes.
+			isShort := last >= 0 && found[last].Child && e.at.Sub(found[last].at) < 2*time.Second
+			switch {
 			case event.Action == events.ActionStart || event.Actor.Attributes["signal"] == "15":
 				asked = event.Action == events.ActionKill
+			case event.Action == events.ActionOOM && isShort:
+				found[last].at = e.at
 			case event.Action == events.ActionOOM:
 				found = append(found, ending{control.Ending{Cause: control.OutOfMemory, Child: true}, e.at})
 			case event.Action != events.ActionDie || asked:
-			case last >= 0 && found[last].Child && e.at.Sub(found[last].at) < 2*time.Second:
+			case isShort:
 				found[last].Child = false // the lack of memory took the whole container
 			case e.ExitCode > 128 && e.ExitCode <= 128+64:
 				found = append(found, ending{control.EndingOf(syscall.WaitStatus(e.ExitCode - 128)), e.at})
