@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"speedwave/hub/text"
 )
 
 // given returns nil for a zero value, which keeps a parameter out of the request.
@@ -42,7 +42,7 @@ func timeArgument(field, value string) (*time.Time, error) {
 	return nil, fmt.Errorf("%s: %q is not a date or time; write 2027-03-28 or 2027-03-28T09:00:00Z", field, value)
 }
 
-var quickAction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/\w+(\s|$)`) })
+var quickAction = text.Pattern(`^/\w+(\s|$)`)
 
 // refuseQuickActions keeps a comment or description from acting as a command. It makes no exception for code blocks:
 // to differ from GitLab on where one ends would let a command through.

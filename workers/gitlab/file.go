@@ -15,15 +15,6 @@ import (
 	"speedwave/workers/kit"
 )
 
-func fileTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listTree", "List the files and folders in a directory of a repository.", (*instance).listTree),
-		kit.Read("getFile", "Read the content of a source file in a repository, or a range of its lines.", (*instance).getFile),
-		kit.Read("getBlame", "Show who last changed each line of a file, and in which commit (git blame).", (*instance).getBlame),
-		kit.Read("searchCode", "Search the source code of a repository for text (grep).", (*instance).searchCode),
-	}
-}
-
 // atRef is embedded in the input of the tools that read a repository.
 type atRef struct {
 	inProject

@@ -6,21 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"speedwave/workers/kit"
 )
-
-func issueTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listIssues", "List or search the GitLab issues of a project, newest first.", (*instance).listIssues),
-		kit.Read("getIssue", "Get a GitLab issue with its description and comments.", (*instance).getIssue),
-		kit.Write("createIssue", "Create a GitLab issue.", (*instance).createIssue),
-		kit.Write("updateIssue", "Edit, close or reopen a GitLab issue, or set its assignees, labels, milestone and due date.", (*instance).updateIssue),
-		kit.Write("createIssueNote", "Comment on a GitLab issue.", (*instance).createIssueNote),
-		kit.Read("listLabels", "List the labels of a project, those of its groups included.", (*instance).listLabels),
-		kit.Write("createLabel", "Create a label in a project.", (*instance).createLabel),
-	}
-}
 
 type issueSummary struct {
 	tracked

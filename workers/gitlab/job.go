@@ -7,23 +7,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
 	"speedwave/workers/kit"
 )
-
-func jobTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listJobs", "List the jobs of a CI pipeline, such as the failed ones; of a retried job, the last run. Trigger jobs are in listTriggerJobs.", (*instance).listJobs),
-		kit.Read("getJob", "Get a CI job with its status, failure reason and kinds of artifact.", (*instance).getJob),
-		kit.Read("getJobLog", "Get the last lines of a CI job's log (trace, output) as plain text, to see why a build or test failed.", (*instance).getJobLog).WithTimeout(2 * time.Minute),
-		kit.Write("retryJob", "Retry (rerun) one CI job. Returns the new job.", (*instance).retryJob),
-		kit.Read("listArtifacts", "List the files in a CI job's artifacts archive, if that is at most 32 MiB.", (*instance).listArtifacts).WithTimeout(2 * time.Minute),
-		kit.Read("getArtifactFile", "Download one text file, such as a test report, from a CI job's artifacts.", (*instance).getArtifactFile),
-	}
-}
 
 type job struct {
 	ID            int64   `json:"id"`

@@ -2,12 +2,11 @@ package gitlab
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -35,19 +34,15 @@ func (t *tail) Write(data []byte) (int, error) {
 }
 
 // decoration matches what a runner adds for GitLab's viewer.
-var decoration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(strings.Join([]string{
-		`section_(?:start|end):\d+:[\w.-]+(?:\[[^\]]*\])?\r`, // folding marks
-		`\x1b\[[0-?]*[ -/]*[@-~]`,                            // colours and cursor moves
-		`\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)`,                  // titles and links
-		`\x1b[ -/]*[0-~]`,                                    // other escapes
-	}, "|"))
-})
+var decoration = text.Pattern(strings.Join([]string{
+	`section_(?:start|end):\d+:[\w.-]+(?:\[[^\]]*\])?\r`, // folding marks
+	`\x1b\[[0-?]*[ -/]*[@-~]`,                            // colours and cursor moves
+	`\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)`,                  // titles and links
+	`\x1b[ -/]*[0-~]`,                                    // other escapes
+}, "|"))
 
 // lineHead matches a runner's timestamp, the stream, and a + if the line goes on from that stream's last one.
-var lineHead = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]+Z ([0-9a-f]{2}[OE])([ +])`)
-})
+var lineHead = text.Pattern(`^\d{4}-\d\d-\d\dT[\d:.]+Z ([0-9a-f]{2}[OE])([ +])`)
 
 // wholeLines puts together what a runner wrote in pieces, since masking would not
 // recognise half a value. In a log that is cut, pieces without their start are dropped.

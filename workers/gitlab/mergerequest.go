@@ -14,18 +14,6 @@ import (
 	"speedwave/workers/kit"
 )
 
-func mergeRequestTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listMrIds", "List the iids of a project's merge requests, newest first, across all pages.", (*instance).listMrIDs),
-		kit.Read("listMrs", "List or search a project's merge requests with title, state, author and branches, newest first.", (*instance).listMrs),
-		kit.Read("listMyMrs", "List my open merge requests across all projects: those that wait for my review, are assigned to me, or that I wrote.", (*instance).listMyMrs),
-		kit.Read("getMrFull", "Get a merge request with its details, approvals, pipeline and discussions.", (*instance).getMrFull),
-		kit.Write("createMr", "Create (open) a merge request from a branch. A title that starts with \"Draft:\" makes it a draft.", (*instance).createMr),
-		kit.Write("updateMr", "Edit, close or reopen a merge request: add labels, set its reviewers, assignees or milestone, or mark it as a draft with a title that starts with \"Draft:\".", (*instance).updateMr),
-		kit.Delete("mergeMr", "Merge a merge request into its target branch, now or when its pipeline succeeds. This cannot be undone.", (*instance).mergeMr),
-	}
-}
-
 type mrSummary struct {
 	tracked
 	ProjectID    int64  `json:"project_id"`

@@ -9,15 +9,6 @@ import (
 	"speedwave/workers/kit"
 )
 
-func pipelineTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listPipelines", "List a project's CI/CD pipelines (builds), newest first, by branch, commit or status. Child pipelines are in listTriggerJobs.", (*instance).listPipelines),
-		kit.Read("getPipeline", "Get a CI pipeline with its status, duration and coverage.", (*instance).getPipeline),
-		kit.Read("listTriggerJobs", "List the trigger jobs of a pipeline with the child or downstream pipelines that they started.", (*instance).listTriggerJobs),
-		kit.Write("retryPipeline", "Retry (rerun) the failed and cancelled jobs of a CI pipeline.", (*instance).retryPipeline),
-	}
-}
-
 type pipelineSummary struct {
 	ID        int64  `json:"id"`
 	ProjectID int64  `json:"project_id,omitempty"`

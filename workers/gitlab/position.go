@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"speedwave/hub/text"
 )
 
 // position completes the place of an inline comment from the diff. GitLab wants both paths of a renamed file, both
@@ -60,7 +60,7 @@ type place [2]int64
 // The sides of a place.
 const before, after = 0, 1
 
-var hunkHead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^@@ -(\d+)\S* \+(\d+)`) })
+var hunkHead = text.Pattern(`^@@ -(\d+)\S* \+(\d+)`)
 
 // placeIn finds the line that has a number on one side of a file's diff. It may lie outside the hunks.
 func placeIn(diff string, side int, number int64) (found place) {

@@ -8,15 +8,6 @@ import (
 	"speedwave/workers/kit"
 )
 
-func projectTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("getCurrentUser", "Get the GitLab account that the token belongs to (who am I).", (*instance).getCurrentUser),
-		kit.Read("listProjects", "List or search GitLab projects (repositories) that the account is a member of, most recently active first.", (*instance).listProjects),
-		kit.Read("getProject", "Get a project with its default branch and visibility.", (*instance).getProject),
-		kit.Read("listMembers", "List the members of a project, inherited ones included, to find the username of an assignee or reviewer.", (*instance).listMembers),
-	}
-}
-
 type user struct {
 	ID       int64  `json:"id"`
 	Username string `json:"username"`

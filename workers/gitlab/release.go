@@ -11,15 +11,6 @@ import (
 	"speedwave/workers/kit"
 )
 
-func releaseTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listTags", "List the git tags of a project, most recently updated first.", (*instance).listTags),
-		kit.Write("createTag", "Create a git tag on a branch or commit.", (*instance).createTag),
-		kit.Read("listReleases", "List the releases of a project with their release notes, newest first.", (*instance).listReleases),
-		kit.Write("createRelease", "Publish a release with release notes for a tag, creating the tag if ref is given.", (*instance).createRelease),
-	}
-}
-
 type tag struct {
 	Name      string        `json:"name"`
 	Message   string        `json:"message,omitempty"`

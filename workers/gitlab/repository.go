@@ -15,18 +15,6 @@ import (
 	"speedwave/workers/kit"
 )
 
-func repositoryTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listBranches", "List the git branches of a project, each with its latest commit.", (*instance).listBranches),
-		kit.Write("createBranch", "Create a git branch from a branch, tag or commit.", (*instance).createBranch),
-		kit.Delete("deleteBranch", "Delete a git branch.", (*instance).deleteBranch),
-		kit.Read("listCommits", "List the commit history (git log) of a branch, or of one file, newest first.", (*instance).listCommits),
-		kit.Read("getCommit", "Get a commit with its message, parents and the number of changed lines.", (*instance).getCommit),
-		kit.Read("listCommitDiffs", "List the files that a commit changed, each with its diff.", (*instance).listCommitDiffs),
-		kit.Read("compareRefs", "Compare two branches, tags or commits: the commits and diffs between them.", (*instance).compareRefs),
-	}
-}
-
 type branch struct {
 	Name      string        `json:"name"`
 	Default   bool          `json:"default"`

@@ -12,19 +12,6 @@ import (
 	"speedwave/workers/kit"
 )
 
-func reviewTools() []kit.Tool {
-	return []kit.Tool{
-		kit.Read("listMrDiffs", "List the changed files of a merge request, each with its diff, for code review.", (*instance).listMrDiffs),
-		kit.Read("listMrCommits", "List the commits of a merge request, newest first, each with its title, author and date.", (*instance).listMrCommits),
-		kit.Read("listMrDiscussions", "List the review threads of a merge request, with their file, line and whether they are resolved.", (*instance).listMrDiscussions),
-		kit.Read("listMrNotes", "List the comments and system notes of a merge request, oldest first.", (*instance).listMrNotes),
-		kit.Write("createMrNote", "Comment on a merge request, or reply in one of its threads.", (*instance).createMrNote),
-		kit.Write("createMrDiscussion", "Start a review thread on a merge request, optionally as an inline comment on a line of its diff.", (*instance).createMrDiscussion),
-		kit.Write("resolveMrDiscussion", "Mark a review thread as resolved, or reopen it.", (*instance).resolveMrDiscussion),
-		kit.Write("approveMr", "Approve a merge request in the name of this account, and return who has approved and how many approvals are still needed.", (*instance).approveMr),
-	}
-}
-
 type numberedList struct {
 	numbered
 	kit.Paging
