@@ -60,19 +60,17 @@ type request struct {
 	body         []byte
 }
 
-// send makes a request once the key is known to work. With a wrong one, Redmine
-// would answer as it does to the public, and private issues would just be missing.
-func (t *tracker) send(ctx context.Context, r request) (answer, error) {
-	if _, err := t.account(ctx); err != nil {
-		return answer{}, err
-	}
-	return t.sendUnchecked(ctx, r)
-}
-
 // answer is a successful response, whose body has been read.
 type answer struct{ *http.Response }
 
-func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) {
+// send makes a request once the key is known to work. With a wrong one, Redmine
+// would answer as it does to the public, and private issues would just be missing.
+func (t *tracker) send(ctx context.Context, r request) (answer, error) {
+	if r.path != accountPath {
+		if _, err := t.account(ctx); err != nil {
+			return answer{}, err
+		}
+	}
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, t.client.Base.String()+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return answer{}, err
@@ -95,8 +93,12 @@ func (t *tracker) sendUnchecked(ctx context.Context, r request) (answer, error) 
 	return answer{}, t.client.StatusError(response, strings.Join(refusal.Errors, "; "))
 }
 
-// unwrap takes the member key, and any total, from Redmine's envelope.
-func unwrap[T any](t *tracker, a answer, key string) (value T, total int, err error) {
+// call makes a request, and takes the member key, and any total, from the envelope of the answer.
+func call[T any](ctx context.Context, t *tracker, r request, key string) (value T, total int, err error) {
+	a, err := t.send(ctx, r)
+	if err != nil {
+		return value, 0, err
+	}
 	envelope, err := mcpwire.MembersOf(kit.Body(a.Response)) // without a copy of the body, which may be large
 	if err != nil || envelope[key] == nil {
 		return value, 0, t.client.FormatError(a.Response)
@@ -108,28 +110,16 @@ func unwrap[T any](t *tracker, a answer, key string) (value T, total int, err er
 	return value, total, nil
 }
 
-// call makes a request and returns the member key of the answer.
-func call[T any](ctx context.Context, t *tracker, r request, key string) (value T, err error) {
-	response, err := t.send(ctx, r)
-	if err == nil {
-		value, _, err = unwrap[T](t, response, key)
-	}
-	return value, err
-}
-
 func get[T any](ctx context.Context, t *tracker, path string, query url.Values, key string) (T, error) {
-	return call[T](ctx, t, request{method: http.MethodGet, path: path, query: query}, key)
+	value, _, err := call[T](ctx, t, request{method: http.MethodGet, path: path, query: query}, key)
+	return value, err
 }
 
 // getPage returns one page of a list, and the length of the whole.
 func getPage[T any](ctx context.Context, t *tracker, path string, query url.Values, key string, offset, limit int) ([]T, int, error) {
 	paged := url.Values{"offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(limit)}}
 	maps.Copy(paged, query)
-	response, err := t.send(ctx, request{method: http.MethodGet, path: path, query: paged})
-	if err != nil {
-		return nil, 0, err
-	}
-	return unwrap[[]T](t, response, key)
+	return call[[]T](ctx, t, request{method: http.MethodGet, path: path, query: paged}, key)
 }
 
 // reference names a record by its id alone. Every item of a paged list embeds it.
@@ -181,6 +171,13 @@ func (t *tracker) delete(ctx context.Context, what, path string) (deletion, erro
 	return deletion{Deleted: err == nil}, about(what, err)
 }
 
+// deleter returns the handler that deletes a record of a collection by its id.
+func deleter(noun, collection string) func(*tracker, context.Context, byID) (deletion, error) {
+	return func(t *tracker, ctx context.Context, in byID) (deletion, error) {
+		return t.delete(ctx, noun+" "+decimal(in.ID), fmt.Sprintf("/%s/%d.json", collection, in.ID))
+	}
+}
+
 // about says which record a "not found" or "forbidden" is about.
 func about(what string, err error) error {
 	if kit.HasStatus(err, http.StatusNotFound) || kit.HasStatus(err, http.StatusForbidden) {
@@ -189,22 +186,21 @@ func about(what string, err error) error {
 	return err
 }
 
+const accountPath = "/users/current.json"
+
 // account returns the owner of the key.
 func (t *tracker) account(ctx context.Context) (user, error) {
 	return cached(ctx, &t.lookups, "account", stillFresh(), t.fetchAccount)
 }
 
-func (t *tracker) fetchAccount(ctx context.Context) (me user, err error) {
-	response, err := t.sendUnchecked(ctx, request{method: http.MethodGet, path: "/users/current.json", query: url.Values{"include": {"memberships"}}})
+func (t *tracker) fetchAccount(ctx context.Context) (user, error) {
+	me, err := get[user](ctx, t, accountPath, url.Values{"include": {"memberships"}}, "user")
 	switch {
 	case kit.HasStatus(err, http.StatusNotFound):
 		return me, fmt.Errorf("there is no Redmine API at %s; set host_url to the address of Redmine's home page, not that of a project or issue", t.client.Base)
 	case kit.HasStatus(err, http.StatusForbidden):
 		return me, errors.New("the API is closed to this key (403); in Redmine, turn on Administration > Settings > API > Enable REST web service, and sign in once to see whether the password must be changed")
-	case err != nil:
-		return me, err
 	}
-	me, _, err = unwrap[user](t, response, "user")
 	return me, err
 }
 

@@ -132,7 +132,7 @@ func (t *tracker) addAttachment(ctx context.Context, in newAttachment) (attachme
 		return attachment{}, err
 	}
 	r := request{http.MethodPost, "/uploads.json", url.Values{"filename": {in.Filename}}, "application/octet-stream", content}
-	uploaded, err := call[upload](ctx, t, r, "upload")
+	uploaded, _, err := call[upload](ctx, t, r, "upload")
 	if err != nil {
 		return attachment{}, err
 	}
@@ -147,17 +147,10 @@ func (t *tracker) addAttachment(ctx context.Context, in newAttachment) (attachme
 	}
 	c := newChanges[fullIssue]()
 	c.attributes["uploads"] = []upload{{uploaded.Token, in.Description}}
-	c.checks = append(c.checks, check[fullIssue]{"the file", func(i fullIssue) string {
-		if stored(i).ID == 0 {
-			return "not attached"
-		}
-		return ""
+	c.checks = append(c.checks, check[fullIssue]{"the file", func(i fullIssue) (string, bool) {
+		return "not attached", stored(i).ID != 0
 	}})
 	addNotes(c, before, in.Notes, false)
 	after, err := t.saveIssue(ctx, in.Issue, c)
 	return stored(after), err
-}
-
-func (t *tracker) deleteAttachment(ctx context.Context, in byID) (deletion, error) {
-	return t.delete(ctx, "attachment "+decimal(in.ID), fmt.Sprintf("/attachments/%d.json", in.ID))
 }

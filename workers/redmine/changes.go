@@ -25,10 +25,10 @@ type changes[T any] struct {
 	err error
 }
 
-// check returns "" if the record has the change, else what it has instead.
+// check returns what a record has for an argument, and whether that is the change.
 type check[T any] struct {
 	argument string
-	differs  func(T) string
+	read     func(T) (actual string, taken bool)
 }
 
 func newChanges[T any]() *changes[T] { return &changes[T]{attributes: map[string]any{}} }
@@ -37,11 +37,9 @@ func (c *changes[T]) fail(err error) { c.err = cmp.Or(c.err, err) }
 
 // expect adds a check which passes if read gives want.
 func (c *changes[T]) expect(argument, want string, read func(T) string) {
-	c.checks = append(c.checks, check[T]{argument, func(record T) string {
-		if got := tidy(read(record)); got != tidy(want) {
-			return describeValue(got)
-		}
-		return ""
+	c.checks = append(c.checks, check[T]{argument, func(record T) (string, bool) {
+		got := tidy(read(record))
+		return describeValue(got), got == tidy(want)
 	}})
 }
 
@@ -67,12 +65,9 @@ func (c *changes[T]) number(name string, value *float64, read func(T) float64) {
 		return
 	}
 	c.attributes[name] = *value
-	c.checks = append(c.checks, check[T]{name, func(record T) string {
+	c.checks = append(c.checks, check[T]{name, func(record T) (string, bool) {
 		// Redmine rounds hours, to two places or to whole minutes.
-		if got := read(record); math.Abs(got-*value) > 0.015 {
-			return formatNumber(got)
-		}
-		return ""
+		return formatNumber(read(record)), math.Abs(read(record)-*value) <= 0.015
 	}})
 }
 
@@ -87,11 +82,8 @@ func (c *changes[T]) link(argument, attribute string, ref *kit.Ref, find func(ki
 		target, c.err = find(*ref)
 		c.attributes[attribute] = target.ID
 	}
-	c.checks = append(c.checks, check[T]{argument, func(record T) string {
-		if got := read(record); got.ID != target.ID {
-			return describeValue(got.Name)
-		}
-		return ""
+	c.checks = append(c.checks, check[T]{argument, func(record T) (string, bool) {
+		return describeValue(read(record).Name), read(record).ID == target.ID
 	}})
 }
 
@@ -116,7 +108,7 @@ func (c *changes[T]) ready() error {
 func (c *changes[T]) confirm(event string, record T) error {
 	var ignored []string
 	for _, check := range c.checks {
-		if actual := check.differs(record); actual != "" {
+		if actual, taken := check.read(record); !taken {
 			ignored = append(ignored, fmt.Sprintf("%s (it is %s)", check.argument, actual))
 		}
 	}
@@ -135,7 +127,7 @@ func create[T any](ctx context.Context, t *tracker, path, key string, c *changes
 	if err := c.ready(); err != nil {
 		return created, err
 	}
-	if created, err = call[T](ctx, t, enveloped(http.MethodPost, path, key, c.attributes), key); err != nil {
+	if created, _, err = call[T](ctx, t, enveloped(http.MethodPost, path, key, c.attributes), key); err != nil {
 		return created, c.explain(err)
 	}
 	return created, c.confirm(label(created)+" was created", created)

@@ -36,11 +36,8 @@ func (c choices) matchPerson(all []named, ref kit.Ref) (named, error) {
 
 // offer lists people as JSON, whose key has their names masked. Only a few fit into an error once they are tokens.
 func offer(people []named, most int) string {
-	var entries []string
-	for _, person := range people[:min(most, len(people))] {
-		entries = append(entries, fmt.Sprintf(`{"id":%d,"person":%q}`, person.ID, person.Name))
-	}
-	return "[" + strings.Join(entries, ",") + "]"
+	entry := func(person named) string { return fmt.Sprintf(`{"id":%d,"person":%q}`, person.ID, person.Name) }
+	return "[" + strings.Join(kit.Each(people[:min(most, len(people))], entry), ",") + "]"
 }
 
 func wordsOf(name string) []string {

@@ -48,18 +48,18 @@ func tools() []kit.Tool {
 
 		kit.Read("listRelations", "List the relations of an issue: what it blocks, duplicates, precedes or is linked to.", (*tracker).listRelations),
 		kit.Write("createRelation", "Link two issues with a relation, such as blocks, duplicates or relates.", (*tracker).createRelation),
-		kit.Delete("deleteRelation", "Delete a relation, to unlink two issues.", (*tracker).deleteRelation),
+		kit.Delete("deleteRelation", "Delete a relation, to unlink two issues.", deleter("relation", "relations")),
 
 		kit.Read("listAttachments", "List the files attached to an issue.", (*tracker).listAttachments),
 		kit.Read("getAttachment", "Download an attachment and read the file's content: text as it is, anything else in base64.", (*tracker).getAttachment).WithTimeout(longCall),
 		kit.Read("getAttachmentImage", "View an attached image or screenshot. Return the result from the script to see it.", (*tracker).getAttachmentImage).WithTimeout(longCall),
 		kit.Write("addAttachment", "Upload a file and attach it to an issue.", (*tracker).addAttachment).WithTimeout(longCall),
-		kit.Delete("deleteAttachment", "Delete an attached file.", (*tracker).deleteAttachment),
+		kit.Delete("deleteAttachment", "Delete an attached file.", deleter("attachment", "attachments")),
 
 		kit.Read("listTimeEntries", "List time entries: the hours logged or spent, by project, issue, user, activity or dates, as for a timesheet.", (*tracker).listTimeEntries).WithTimeout(longCall),
 		kit.Write("createTimeEntry", "Log time: record hours spent working on an issue or project.", (*tracker).createTimeEntry),
 		kit.Write("updateTimeEntry", "Update a time entry: correct its hours, date, activity or comment.", (*tracker).updateTimeEntry),
-		kit.Delete("deleteTimeEntry", "Delete a time entry.", (*tracker).deleteTimeEntry),
+		kit.Delete("deleteTimeEntry", "Delete a time entry.", deleter("time entry", "time_entries")),
 
 		kit.Read("listProjects", "List the projects that the account can see.", (*tracker).listProjects),
 		kit.Read("getProject", "Get a project with its trackers, categories, custom fields, activities and modules.", (*tracker).getProject),

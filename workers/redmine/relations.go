@@ -49,10 +49,6 @@ func (t *tracker) createRelation(ctx context.Context, in newRelation) (relation,
 	}
 	wanted := relation{IssueID: in.Issue, IssueToID: in.To, Type: cmp.Or(in.Type, "relates"), Delay: in.Delay}
 	r := enveloped(http.MethodPost, fmt.Sprintf("/issues/%d/relations.json", in.Issue), "relation", wanted)
-	created, err := call[relation](ctx, t, r, "relation")
+	created, _, err := call[relation](ctx, t, r, "relation")
 	return created, about(issueLabel(in.Issue), err)
-}
-
-func (t *tracker) deleteRelation(ctx context.Context, in byID) (deletion, error) {
-	return t.delete(ctx, "relation "+decimal(in.ID), fmt.Sprintf("/relations/%d.json", in.ID))
 }

@@ -140,7 +140,3 @@ func (t *tracker) updateTimeEntry(ctx context.Context, in timeEntryUpdate) (time
 	c.replaces("comments", before.Comments, in.OldComments)
 	return update(ctx, t, label, path, "time_entry", c, read)
 }
-
-func (t *tracker) deleteTimeEntry(ctx context.Context, in byID) (deletion, error) {
-	return t.delete(ctx, "time entry "+decimal(in.ID), fmt.Sprintf("/time_entries/%d.json", in.ID))
-}
