@@ -30,6 +30,8 @@ type child struct {
 	*journal
 
 	pid int
+	// silence says what a child that is slow to start has yet to do.
+	silence error
 	// alive ends with the process, and its cause says how. gone is closed once the group is killed and its output read.
 	alive context.Context
 	end   context.CancelCauseFunc

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -76,7 +75,7 @@ func (j *journal) withOutput(err error) error {
 	return fmt.Errorf("%w; its last output: %s", err, string(quoted))
 }
 
-var colour = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`) })
+var colour = text.Pattern(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // plain keeps a line from steering the terminal that shows it.
 func plain(line string) string {

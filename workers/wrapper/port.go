@@ -22,14 +22,6 @@ type httpServer struct {
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
-// checkPortFree keeps calls from going to a stranger that holds the child's port.
-func checkPortFree(port int) error {
-	if port != 0 && accepts(loopback(port)) {
-		return fmt.Errorf("another program already listens on %s; stop it, or give the server another port", loopback(port))
-	}
-	return nil
-}
-
 func accepts(address string) bool {
 	connection, err := net.DialTimeout("tcp", address, time.Second)
 	if err == nil {
@@ -40,6 +32,7 @@ func accepts(address string) bool {
 
 func newHTTPServer(c *child, options Options) *httpServer {
 	address := loopback(options.Port)
+	c.silence = fmt.Errorf("it does not listen on %s", address)
 	c.watch(func() { c.copyFrom(c.stdout) })
 	transport := forward.Transport(nil, nil)
 	transport.IdleConnTimeout = time.Second // below that of Node, uvicorn and gunicorn
@@ -53,14 +46,10 @@ func (s *httpServer) start(ctx context.Context) error {
 		case <-s.gone:
 			return s.exit()
 		case <-ctx.Done():
-			return s.silence()
+			return s.silence
 		}
 	}
 	return nil
-}
-
-func (s *httpServer) silence() error {
-	return fmt.Errorf("it does not listen on %s", s.address)
 }
 
 func (s *httpServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {

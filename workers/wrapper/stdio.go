@@ -48,6 +48,7 @@ type call struct {
 func newStdioServer(c *child) *stdioServer {
 	s := &stdioServer{child: c, lines: make(chan []byte), calls: map[string]*call{}}
 	s.asides = make(chan mcpwire.Message, 1024)
+	c.silence = errors.New("it does not answer on standard output (one that serves HTTP needs --port)")
 	c.watch(s.read)
 	go s.write()
 	return s
@@ -57,7 +58,7 @@ func (s *stdioServer) start(ctx context.Context) error {
 	answer, err := s.request(ctx, mcpwire.Message{Method: "initialize", Params: json.RawMessage(initializeParams)}, nil)
 	switch {
 	case ctx.Err() != nil:
-		return s.silence()
+		return s.silence
 	case err != nil:
 		<-s.gone
 		return s.exit()
@@ -67,10 +68,6 @@ func (s *stdioServer) start(ctx context.Context) error {
 	s.greeting = answer.Result
 	s.send(ctx, mcpwire.Message{Method: "notifications/initialized"})
 	return nil
-}
-
-func (s *stdioServer) silence() error {
-	return errors.New("it does not answer on standard output (one that serves HTTP needs --port)")
 }
 
 // register gives c an id, and passes it the child's messages until forget is called.

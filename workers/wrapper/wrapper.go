@@ -80,8 +80,6 @@ type server interface {
 	http.Handler
 	// start returns when the child takes requests, or cannot.
 	start(ctx context.Context) error
-	// silence says what a child that is slow to start has yet to do.
-	silence() error
 	// ended reports that the child is no longer there.
 	ended() bool
 }
@@ -132,14 +130,9 @@ func (w *Wrapper) Ready(ctx context.Context) error {
 var errStarting = &mcpwire.Failure{Reason: "the server is still starting", Starting: true}
 
 // slowStart quotes the child's output as it is when the error is read.
-type slowStart struct {
-	journal *journal
-	silence error
-}
+type slowStart struct{ *child }
 
-func (s slowStart) Error() string {
-	return errStarting.Reason + ": " + s.journal.withOutput(s.silence).Error()
-}
+func (s slowStart) Error() string { return errStarting.Reason + ": " + s.withOutput(s.silence).Error() }
 func (s slowStart) Unwrap() error { return errStarting }
 
 func (w *Wrapper) await(ctx context.Context, patient bool) (server, error) {
@@ -198,8 +191,9 @@ func (w *Wrapper) supervise(ctx context.Context) {
 
 // run runs the child once, and returns for how long it served and why it ended.
 func (w *Wrapper) run(ctx context.Context) (time.Duration, error) {
-	if err := checkPortFree(w.options.Port); err != nil {
-		return 0, err
+	// Calls must not go to a stranger that holds the child's port.
+	if address := loopback(w.options.Port); w.options.Port != 0 && accepts(address) {
+		return 0, fmt.Errorf("another program already listens on %s; stop it, or give the server another port", address)
 	}
 	child, err := startChild(w.options)
 	if err != nil {
@@ -220,7 +214,7 @@ func (w *Wrapper) run(ctx context.Context) (time.Duration, error) {
 	select {
 	case err = <-started:
 	case <-time.After(cmp.Or(w.options.patience, defaultPatience)):
-		w.publish(nil, slowStart{child.journal, server.silence()})
+		w.publish(nil, slowStart{child})
 		err = <-started
 	}
 	if err != nil {
