@@ -99,7 +99,7 @@ func Run(ctx context.Context, p project.Project, say runtime.Narrator, o Options
 	for _, refusal := range door.gate.Refusals() {
 		say.Warn("the agent was refused a connection to %s", refusal.Detail())
 	}
-	return code, errors.Join(err, view.check(), view.disarmRepositories(view.repositories(true)))
+	return code, errors.Join(err, view.lastCheck())
 }
 
 // attach stops the agent as soon as it has changed what it must not.

@@ -69,7 +69,7 @@ func newDoor(p project.Project, allowed []string) (*door, error) {
 }
 
 func (d *door) serve(l net.Listener) {
-	server := http.Server{Handler: d, ReadHeaderTimeout: time.Minute, ErrorLog: quiet}
+	server := http.Server{Handler: d, ReadHeaderTimeout: time.Minute, IdleTimeout: 2 * time.Minute, ErrorLog: quiet}
 	_ = server.Serve(netutil.LimitListener(l, maxConnections)) // until the container ends
 }
 

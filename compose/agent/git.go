@@ -1,10 +1,10 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"speedwave/compose/project"
@@ -24,19 +25,27 @@ type gitState struct {
 	// gitSettings are what git in the container is told.
 	gitSettings [][2]string
 	settings    map[setting]bool
-	configs     map[string][]byte
+	configs     map[string]string
+	hooks       map[string]bool // by what they hold, so that a new worktree may have the same ones
 }
 
 // A repository is named by its .git, which may be a file, or else by its git folder.
 type repository string
 
+// read returns the start of a file, or "". It does not wait for a pipe that stands in the file's place.
+func read(path string) string {
+	file, _ := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a nil file only fails
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, text.MaxFile))
+	return string(data)
+}
+
 // pointer returns the path that one of git's one-line files names, or "".
 func pointer(file string) string {
-	data, err := text.ReadBytes(file, 1<<16)
-	if err != nil {
-		return ""
+	if path := strings.TrimRight(strings.TrimPrefix(read(file), "gitdir: "), "\r\n"); path != "" {
+		return project.Resolved(from(filepath.Dir(file), path))
 	}
-	return project.Resolved(from(filepath.Dir(file), strings.TrimRight(strings.TrimPrefix(string(data), "gitdir: "), "\r\n")))
+	return ""
 }
 
 func (r repository) folder() string { return cmp.Or(pointer(string(r)), project.Resolved(string(r))) }
@@ -59,7 +68,26 @@ func (r repository) settings() (all []setting) {
 			all = append(all, setting{project.Resolved(file), key, value})
 		}
 	}
+	todo := filepath.Join(r.folder(), "rebase-merge", "git-rebase-todo") // for `git rebase --continue`
+	for _, line := range execLine.FindAllString(read(todo), -1) {
+		all = append(all, setting{todo, "exec", line})
+	}
 	return all
+}
+
+var execLine = regexp.MustCompile(`(?m)^\s*(x|exec)\s.*`)
+
+// hookFolders returns those from which git runs programs under these settings.
+func (r repository) hookFolders(settings []setting) []string {
+	folders := []string{filepath.Join(r.shared(), "hooks")}
+	for _, s := range settings {
+		if s.key == "core.hookspath" && filepath.Base(string(r)) == ".git" {
+			folder := from(filepath.Dir(string(r)), s.value)
+			// Husky points git at a folder named _, whose scripts run those beside it.
+			folders = append(folders, strings.TrimSuffix(folder, "/_"), folder)
+		}
+	}
+	return folders
 }
 
 // sharedGitFolder returns the mount that a worktree or a submodule needs beside its own folder. The other side has to
@@ -87,8 +115,11 @@ func (v *view) repositories(thorough bool) (found []repository) {
 			case strings.EqualFold(entry.Name(), ".git"):
 				found = append(found, repository(path))
 			case entry.Name() == "HEAD" && filepath.Base(parent) != ".git" &&
-				(project.Present(filepath.Join(parent, "refs")) || project.Present(filepath.Join(parent, "commondir"))):
+				(project.Present(filepath.Join(parent, "objects")) || project.Present(filepath.Join(parent, "commondir"))):
 				found = append(found, repository(parent))
+			}
+			if info, err := os.Lstat(path); thorough && err == nil && info.IsDir() && info.Mode()&0o500 != 0o500 {
+				unlock(path)
 			}
 			return nil
 		})
@@ -108,15 +139,12 @@ func (v *view) protectGit(say runtime.Narrator) (err error) {
 	if project.Present(string(own)) && !innermost(v.lent, own.folder()).Lent {
 		say.Warn("git will not work for the agent, as %s is not mounted; start it at the top of the repository", own.folder())
 	}
-	v.settings, v.configs, v.gitSettings = map[setting]bool{}, map[string][]byte{}, [][2]string{{"safe.directory", "*"}}
+	v.gitState = gitState{[][2]string{{"safe.directory", "*"}}, map[setting]bool{}, map[string]string{}, map[string]bool{}}
 	for _, r := range append(slices.DeleteFunc(v.repositories(false), func(r repository) bool { return r == own }), own) {
-		hooks := []string{filepath.Join(r.shared(), "hooks")}
+		settings := r.settings()
 		configs := []string{filepath.Join(r.shared(), "config"), filepath.Join(r.folder(), "config.worktree")}
-		for _, s := range r.settings() {
+		for _, s := range settings {
 			switch v.settings[s] = true; {
-			case s.key == "core.hookspath" && filepath.Base(string(r)) == ".git":
-				// Husky points git at a folder named _, whose scripts run those beside it.
-				hooks = append(hooks, strings.TrimSuffix(from(filepath.Dir(string(r)), s.value), "/_"))
 			case include.MatchString(s.key):
 				configs = append(configs, from(filepath.Dir(s.file), s.value))
 			case r == own && (s.key == "user.name" || s.key == "user.email"):
@@ -124,7 +152,7 @@ func (v *view) protectGit(say runtime.Narrator) (err error) {
 			}
 		}
 		if project.Present(string(r)) {
-			err = errors.Join(err, v.protect(r, hooks, configs))
+			err = errors.Join(err, v.protect(r, r.hookFolders(settings), configs))
 		}
 	}
 	return err
@@ -148,21 +176,21 @@ func (v *view) protect(r repository, hooks, configs []string) error {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			v.keep(filepath.Join(folder, entry.Name())) // it may be a link to a script
+			v.hooks[read(filepath.Join(folder, entry.Name()))] = true
 		}
 	}
 	for _, file := range configs {
-		if file = project.Resolved(file); v.writable(file) && v.configs[file] == nil {
+		if file = project.Resolved(file); v.writable(file) && v.configs[file] == "" {
 			v.keep(file)
 			// Git on the host replaces its config in ordinary work, so that is judged by what it holds.
-			seen, _ := text.ReadBytes(file, text.MaxFile)
+			seen := read(file)
 			v.configs[file] = seen
 			v.watched[file] = func() error {
-				now, _ := text.ReadBytes(file, text.MaxFile)
-				if bytes.Equal(now, seen) {
-					return nil
+				if now := read(file); now != seen {
+					seen = now
+					return v.disarmRepositories([]repository{r})
 				}
-				seen = now
-				return v.disarmRepositories([]repository{r})
+				return nil
 			}
 		}
 	}
@@ -170,31 +198,42 @@ func (v *view) protect(r repository, hooks, configs []string) error {
 }
 
 // harmless matches the settings of everyday work, none of which names a program or another file of settings.
-var harmless = regexp.MustCompile(`^((branch|user|extensions|pull|push|fetch|color|advice|gui|init|index)\..*|` +
+var harmless = regexp.MustCompile(`^((branch|user|extensions|pull|push|fetch|color|advice|gui|init|index|rerere)\..*|` +
+	`(status|log|tag|commit|feature|maintenance|pack)\..*|merge\.(ff|conflictstyle)|rebase\.(auto\w+|updaterefs)|gc\.auto|` +
 	`core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|sparsecheckout\w*)|` +
 	`remote\..*\.(url|pushurl|fetch|push|tagopt|mirror|promisor|partialclonefilter|\w+-resolved)|` +
-	`submodule\.(.*\.)?(url|active)|lfs\.(repositoryformatversion|.*\.access|.*\.locksverify))$`)
+	`submodule\.(.*\.)?(url|active|branch|recurse)|lfs\.(repositoryformatversion|.*\.access|.*\.locksverify))$`)
+
+// lastCheck takes back what an agent that has ended should not have changed.
+func (v *view) lastCheck() error {
+	all := v.repositories(true) // first, as it opens the folders that would hide a change
+	return errors.Join(v.check(), v.disarmRepositories(all))
+}
 
 // disarmRepositories sets aside the hooks and the configs that have come since the start and could run a program.
 // Mounts cannot prevent those: an agent may make a repository of its own.
 func (v *view) disarmRepositories(all []repository) (changes error) {
 	for _, r := range all {
-		for _, s := range r.settings() {
+		settings, done := r.settings(), map[string]bool{}
+		for _, s := range settings {
 			isInside := s.key == "core.worktree" && innermost(v.lent, project.Resolved(from(r.folder(), s.value))).Writable
-			if v.settings[s] || harmless.MatchString(s.key) || isInside || !innermost(v.lent, s.file).Writable {
+			isAgents := innermost(v.lent, s.file).Writable || project.Within(s.file, v.home)
+			if v.settings[s] || harmless.MatchString(s.key) || isInside || !isAgents || done[s.file] {
 				continue
 			}
 			changes = errors.Join(changes, setAside(s.file, "git on this machine would have followed its new setting "+s.key))
-			if before := v.configs[s.file]; before != nil {
-				changes = errors.Join(changes, project.WriteFile(s.file, before))
+			if done[s.file] = true; v.configs[s.file] != "" {
+				changes = errors.Join(changes, project.WriteFile(s.file, []byte(v.configs[s.file])))
 			}
-			break
 		}
-		hooks := filepath.Join(r.shared(), "hooks")
-		entries, _ := os.ReadDir(hooks)
-		isHook := func(entry fs.DirEntry) bool { return filepath.Ext(entry.Name()) == "" }
-		if v.writable(hooks) && v.writable(project.Resolved(hooks)) && slices.ContainsFunc(entries, isHook) {
-			changes = errors.Join(changes, setAside(hooks, "git on this machine would have run what it holds"))
+		for _, hooks := range r.hookFolders(settings) {
+			entries, _ := os.ReadDir(hooks)
+			isNew := func(e fs.DirEntry) bool {
+				return filepath.Ext(e.Name()) != ".sample" && !v.hooks[read(filepath.Join(hooks, e.Name()))]
+			}
+			if at := project.Resolved(hooks); (v.writable(at) || project.Within(at, v.home)) && slices.ContainsFunc(entries, isNew) {
+				changes = errors.Join(changes, setAside(at, "git on this machine would have run what it holds"))
+			}
 		}
 	}
 	return changes

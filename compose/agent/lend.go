@@ -20,7 +20,7 @@ func lend(p project.Project, config source.Config, mounts []string, say runtime.
 	if err != nil {
 		return nil, err
 	}
-	v := &view{work: project.Resolved(work), watched: map[string]func() error{}}
+	v := &view{work: project.Resolved(work), home: project.Resolved(runtime.AgentHome(p)), watched: map[string]func() error{}}
 	for _, text := range slices.Concat([]string{work + ":rw"}, sharedGitFolder(v.work), mounts) {
 		path, writable := source.ParseMount(text)
 		path = project.Resolved(from(work, path))

@@ -19,7 +19,7 @@ import (
 // A mount cannot protect a link or a path that does not exist, and ends when its file is replaced on the host, so those
 // are watched.
 type view struct {
-	work string
+	work, home string // the home is the agent's, by its path on this machine
 	// lent are the folders that the user gave, and mounts all that the container gets.
 	lent, mounts []runtime.Mount
 	// watched holds a check by path, which takes back a change and reports it.
@@ -94,6 +94,7 @@ func (v *view) keep(path string) {
 	v.mount(runtime.Mount{Source: path, Target: path, Lent: true})
 	v.watched[path] = func() error {
 		if now, err := os.Stat(path); err == nil && !os.SameFile(was, now) {
+			was = now
 			return fmt.Errorf("%s was replaced on this machine, which ended its protection", path)
 		}
 		return nil
@@ -118,17 +119,22 @@ func (v *view) hide(p project.Project, path string) error {
 
 // check returns an error for each watched path that has changed.
 func (v *view) check() (changes error) {
-	for path, check := range v.watched {
-		if err := check(); err != nil {
-			changes = errors.Join(changes, err)
-			delete(v.watched, path)
-		}
+	for _, check := range v.watched {
+		changes = errors.Join(changes, check())
 	}
 	return changes
 }
 
+// unlock gives a folder's owner all rights to it, as an agent could take those away to hide or to keep what it made.
+func unlock(folder string) {
+	if info, err := os.Stat(folder); err == nil && info.Mode()&0o700 != 0o700 {
+		_ = os.Chmod(folder, info.Mode()|0o700) // fails for another user's, whose mode the agent cannot change either
+	}
+}
+
 // setAside renames a path so that nothing acts on it, and returns the error that tells the user.
 func setAside(path, reason string) error {
+	unlock(filepath.Dir(path))
 	aside := path + ".set-aside-" + strings.ToLower(rand.Text()[:6])
 	if err := os.Rename(path, aside); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s was removed", path)
