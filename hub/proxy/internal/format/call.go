@@ -24,7 +24,11 @@ type stop struct {
 var ErrMixed = errors.New("it calls execute_code together with another tool, which would get tokens in place of " +
 	"their values. Call execute_code in a script of its own, and copy the tokens from its result into the next")
 
+var errLines = errors.New("the value of a token has several lines, and in a patch all but the first would lack their " +
+	"prefix. Leave that token out of the patch, also out of its context, and copy or move the value with a command")
+
 var stops = []stop{
+	{errLines, "not_run_value_has_lines__", errLines.Error()},
 	{pii.ErrSecret, "not_run_secret_needs_edit_tool__", "it held the token of a secret, which would have been used " +
 		"in place of the secret. Secrets are restored only in your edit tools, so change the file with one of those, " +
 		"and in a script call no other tool beside it. Have a command read a secret from its file or variable, " +
@@ -84,11 +88,26 @@ func (c *Checkpoint) RestoreArguments(name string, input []byte) ([]byte, error)
 	// An editing tool takes file content, which is text even where it is a number.
 	edits := c.Rules.EditsFiles(name)
 	runs := !edits && slices.ContainsFunc(commandKeys, func(key []byte) bool { return bytes.Contains(input, key) })
-	return c.RestoreInput(input, pii.Target{JSON: true, Secrets: edits, KeepStrings: edits, Command: runs}, c.Given)
+	return c.RestoreFor(input, pii.Target{JSON: true, Secrets: edits, KeepStrings: edits, Command: runs}, name)
 }
 
-// Given yields the parts of the request that came from a person or a tool. The tools' definitions only describe tokens.
-func (c *Checkpoint) Given(yield func([]byte) bool) {
+// RestoreFor restores an input that goes to these tools. An error stops the call.
+func (c *Checkpoint) RestoreFor(input []byte, target pii.Target, tools ...string) ([]byte, error) {
+	lines := func(text []byte) int {
+		if target.JSON {
+			return bytes.Count(bytes.ReplaceAll(text, []byte(`\\`), nil), []byte(`\n`))
+		}
+		return bytes.Count(text, []byte("\n"))
+	}
+	restored, err := c.RestoreInput(input, target, c.given)
+	if slices.Contains(tools, "apply_patch") && lines(restored) > lines(input) {
+		return nil, errLines
+	}
+	return restored, err
+}
+
+// given yields the parts of the request that came from a person or a tool. The tools' definitions only describe tokens.
+func (c *Checkpoint) given(yield func([]byte) bool) {
 	root, _ := Parse(c.Sent, func(key string) bool { return key == "messages" || key == "input" })
 	system := cmp.Or(root.Get("system"), root.Get("instructions"))
 	history := cmp.Or(root.Get("messages"), root.Get("input"))

@@ -100,5 +100,5 @@ func (r *Reply) restoreInput(name string, input []byte, freeform bool) ([]byte, 
 	case !edits && isScript(r.tools[name]):
 		return r.restoreScript(string(input))
 	}
-	return r.RestoreInput(input, pii.Target{Secrets: edits, Command: !edits}, r.Given)
+	return r.RestoreFor(input, pii.Target{Secrets: edits, Command: !edits}, name)
 }

@@ -31,8 +31,9 @@ func (f fixture) secret(value string) string {
 
 func TestCalls(t *testing.T) {
 	f := newFixture(t, pii.Rules{})
-	tokens := strings.NewReplacer("MAIL", f.MaskText(mail, nil), "SECRET", f.secret(password), "SIGNS", f.MaskText("o'hara@example.com", nil))
-	values := strings.NewReplacer("MAIL", mail, "SECRET", password)
+	tokens := strings.NewReplacer("MAIL", f.MaskText(mail, nil), "SECRET", f.secret(password), "SIGNS", f.MaskText("o'hara@example.com", nil),
+		"LINES", f.secret("tr0ub\n  4dor"), "ESCAPE", f.secret(`tr0ub\n4dor`))
+	values := strings.NewReplacer("MAIL", mail, "SECRET", password, "LINES", `tr0ub\n  4dor`, "ESCAPE", `tr0ub\\n4dor`)
 	const sealed, restored = "sealed", ""
 	function := func(name, arguments string) string {
 		return fmt.Sprintf(`{"type":"function_call","name":%s,"arguments":%q}`, name, arguments)
@@ -68,6 +69,13 @@ func TestCalls(t *testing.T) {
 		script(`await tools.apply_patch("+SECRET"); await tools.exec_command({cmd: "ls"})`):     "secret_needs_edit_tool__exec",
 		script(`await tools.apply_patch(""); await tools["exec_command"]({cmd: "SECRET"})`):     "secret_needs_edit_tool__exec",
 		script("await tools.apply_patch(`${await tools.exec_command({cmd: 'SECRET'})}`)"):       "secret_needs_edit_tool__exec",
+		`{"type":"custom_tool_call","name":"apply_patch","input":" LINES"}`:                     "value_has_lines__apply_patch",
+		`{"type":"apply_patch_call","operation":{"diff":"+LINES"}}`:                             "value_has_lines__apply_patch",
+		function(`"apply_patch"`, `{"input":"-LINES"}`):                                         "value_has_lines__apply_patch",
+		script(`await tools.apply_patch("+LINES")`):                                             "value_has_lines__exec",
+		`{"type":"custom_tool_call","name":"apply_patch","input":"+ESCAPE"}`:                    restored,
+		`{"type":"apply_patch_call","operation":{"diff":"+ESCAPE\n"}}`:                          restored,
+		`{"type":"function_call","name":"Write","arguments":{"content":"LINES"}}`:               restored,
 		script(`text("SECRET")`): "secret_needs_edit_tool__exec",
 		script(`await tools.mcp__speedwave__execute_code({code: "crm.find('MAIL', 'SECRET')"})`):   sealed,
 		script(`await tools.apply_patch(await tools.mcp__speedwave__execute_code({code: "f()"}))`): "hub_needs_own_script__exec",
@@ -134,7 +142,7 @@ func FuzzScript(f *testing.F) {
 		_, reply, _ := fix.mask(defined)
 		call := format.Object(reply.Whole(fmt.Appendf(nil, `{"type":"custom_tool_call","name":"exec","input":%q}`, "tools.apply_patch("+literal+")")))
 		if call.Text("name") != "exec" {
-			if quote%4 == 0 {
+			if quote%4 == 0 && !strings.Contains(value, "\n") {
 				t.Errorf("%q is stopped in double quotes too: %s", value, call.Raw())
 			}
 			return

@@ -59,7 +59,7 @@ func (r *Reply) restoreScript(script string) ([]byte, error) {
 	}
 	edits := only(r.Rules.EditsFiles)
 	target := pii.Target{JSON: true, KeepStrings: true, Secrets: edits, Command: !edits}
-	restored, err := r.RestoreInput([]byte(script), target, r.Given)
+	restored, err := r.RestoreFor([]byte(script), target, called...)
 	if err == nil && codeOf(string(restored)) != code { // a value has ended its string, or stood in none
 		return nil, pii.ErrSyntax
 	}
