@@ -6,6 +6,8 @@ import (
 	"context"
 	"iter"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 // Last visits the last n records of the logs in dir that pass the filter, oldest first and merged by time. It reads
@@ -25,12 +27,8 @@ func Follow(ctx context.Context, dir string, n int, filter Filter, visit func(*E
 	vs := openViews(dir)
 	seen := vs.newest()
 	err := vs.replay(vs.findLast(n, filter), filter, visit)
-	for done := false; err == nil && !done; {
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			done = true
-		}
+	for alive := true; err == nil && alive; {
+		alive = mcpwire.Pause(ctx, pollInterval)
 		vs = openViews(dir)
 		starts := vs.findAfter(seen)
 		seen = vs.newest()

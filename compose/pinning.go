@@ -57,8 +57,7 @@ func pinListed(p project.Project, name string, listed []upstream.Tool) error {
 	}
 	pins = project.Pins{}
 	for _, t := range listed {
-		pins[t.Name] = control.Tool{Name: t.Name, Fingerprint: catalog.Fingerprint(t), Title: t.Title, Description: t.Description,
-			InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Annotations: t.Annotations}
+		pins[t.Name] = catalog.Pin(t)
 	}
 	return p.SavePins(name, pins)
 }
@@ -119,7 +118,6 @@ func Accept(ctx context.Context, p project.Project, say Narrator, name string, r
 				change.Was, _ = catalog.TypeOf(pin.Name, pin.Annotations)
 			}
 			changes = append(changes, change)
-			tool.Withheld = false
 			pins[tool.Name] = tool
 		}
 	}

@@ -3,7 +3,6 @@ package hub
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"speedwave/hub/control"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/policy"
+	"speedwave/hub/text"
 )
 
 // An identity is what an answer is about. Another tool that takes its place is asked about anew.
@@ -70,7 +70,7 @@ func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
 }
 
 // plainName is a tool's name that a shell and a rule both take literally.
-var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]*$`) })
+var plainName = text.Pattern(`^\w[\w.-]*$`)
 
 // howToAllow completes "ask the user …" with the way not to be asked about the tool again.
 func howToAllow(c *call) string {
@@ -104,9 +104,6 @@ func (x *execution) verdictOn(ctx context.Context, c *call) verdict {
 		answer = audit.Approved
 	}
 	if v.Rest {
-		if x.consent.standing == nil {
-			x.consent.standing = make(map[identity]verdict)
-		}
 		x.consent.standing[c.identity()] = v
 	}
 	x.note(x.hub.calls, audit.Record{

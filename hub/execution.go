@@ -15,6 +15,7 @@ import (
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 	"speedwave/hub/sandbox"
 )
@@ -54,7 +55,7 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 		return refusal(err)
 	}
 	x := &execution{hub: h, id: audit.NewExecution(), client: client, started: time.Now()}
-	x.writes.sent = map[int]endpoint.Write{}
+	x.writes.sent, x.consent.standing = map[int]endpoint.Write{}, map[identity]verdict{}
 	x.memory.Share, x.memory.turn = h.memory.Open(), make(chan struct{}, 1)
 	defer x.memory.Close()
 	x.script = pii.NewScript(x.engine)
@@ -137,10 +138,7 @@ func (x *execution) reportProgress(ctx context.Context) {
 		} else {
 			x.client.Progress(fmt.Sprintf("Running for %v; calls so far: %d", time.Since(x.started).Round(time.Second), x.sent.Load()))
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(progressEvery):
-		}
+		mcpwire.Pause(ctx, progressEvery)
 	}
 }
 

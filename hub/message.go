@@ -2,12 +2,11 @@ package hub
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"speedwave/hub/internal/excerpt"
+	"speedwave/hub/text"
 )
 
 // maxRawMessage bounds the work on a message. It leaves room for a stack trace
@@ -26,30 +25,24 @@ const stackFrame = `(?m)\n(?:[ \t]+(?:at|from|File)|#\d+) ` +
 	`.*(?:\.` + sourceExtension + `[:(]\d.*|", line \d.*|\D:\d+:\d+|[)>}])\r?$` +
 	`(?:\n(?:\t| {4}).*)*`
 
-type messagePatterns struct {
-	stack, location, lineNumber, bareLine, aboutFiles, apiPath, afterMethod *regexp.Regexp
-}
-
-var patterns = sync.OnceValue(func() messagePatterns {
-	return messagePatterns{
-		stack: regexp.MustCompile(stackFrame),
-		// The groups are a URL, a sure file, an absolute path and a position.
-		location: regexp.MustCompile(`(?:` +
-			`(\b(?:https?|wss?|ssh|git|s3|ftp)://[^\s"'<>)]*[^\s"'<>).,;:])|` +
-			`(\bfile://[^\s"'():]*(?::/[^\s"'():]*)?` +
-			`|(?:\b[A-Za-z]:[\\/]+|\\\\)(?:[\pL\pN_.@+$-][\pL\pN_.@+$() -]*[\\/]+)*` + pathSegment +
-			`|\B(?:~|\.\.?)(?:/` + pathSegment + `)+` +
-			`|(?:` + pathSegment + `[/\\])+` + pathSegment + `\.` + sourceExtension + `\b` +
-			`|(?:` + pathSegment + `\.` + sourceExtension + `|<\w+>|\bnode:[\w/]+)` + position + `)|` +
-			`((?:/` + pathSegment + `)+/?)` +
-			`)(` + position + `)?`),
-		lineNumber:  regexp.MustCompile(`(?i)(?:(?:,? (?:at|on|in|near)|,) ` + lineAndColumn + `| ?[(\[]` + lineAndColumn + `[)\]]|^` + lineAndColumn + `:? ?| ?\(\d+:\d+\)$)`),
-		bareLine:    regexp.MustCompile(`(?i)\b(line) \d+(?::\d+)?(?:,? col(?:umn)? \d+)?`),
-		aboutFiles:  regexp.MustCompile(`(?i)\bE(?:NOENT|ACCES|PERM|ISDIR|NOTDIR|ROFS|EXIST)\b|\b(?:files?|director(?:y|ies)|folder|open|read|write|stat|mkdir|module)\b`),
-		apiPath:     regexp.MustCompile(`^/(?:api|rest|graphql|mcp|v\d+)(?:/|$)`),
-		afterMethod: regexp.MustCompile(`\b(?:GET|HEAD|POST|PUT|PATCH|DELETE) ["']?$`),
-	}
-})
+var (
+	stack = text.Pattern(stackFrame)
+	// The groups are a URL, a sure file, an absolute path and a position.
+	location = text.Pattern(`(?:` +
+		`(\b(?:https?|wss?|ssh|git|s3|ftp)://[^\s"'<>)]*[^\s"'<>).,;:])|` +
+		`(\bfile://[^\s"'():]*(?::/[^\s"'():]*)?` +
+		`|(?:\b[A-Za-z]:[\\/]+|\\\\)(?:[\pL\pN_.@+$-][\pL\pN_.@+$() -]*[\\/]+)*` + pathSegment +
+		`|\B(?:~|\.\.?)(?:/` + pathSegment + `)+` +
+		`|(?:` + pathSegment + `[/\\])+` + pathSegment + `\.` + sourceExtension + `\b` +
+		`|(?:` + pathSegment + `\.` + sourceExtension + `|<\w+>|\bnode:[\w/]+)` + position + `)|` +
+		`((?:/` + pathSegment + `)+/?)` +
+		`)(` + position + `)?`)
+	lineNumber  = text.Pattern(`(?i)(?:(?:,? (?:at|on|in|near)|,) ` + lineAndColumn + `| ?[(\[]` + lineAndColumn + `[)\]]|^` + lineAndColumn + `:? ?| ?\(\d+:\d+\)$)`)
+	bareLine    = text.Pattern(`(?i)\b(line) \d+(?::\d+)?(?:,? col(?:umn)? \d+)?`)
+	aboutFiles  = text.Pattern(`(?i)\bE(?:NOENT|ACCES|PERM|ISDIR|NOTDIR|ROFS|EXIST)\b|\b(?:files?|director(?:y|ies)|folder|open|read|write|stat|mkdir|module)\b`)
+	apiPath     = text.Pattern(`^/(?:api|rest|graphql|mcp|v\d+)(?:/|$)`)
+	afterMethod = text.Pattern(`\b(?:GET|HEAD|POST|PUT|PATCH|DELETE) ["']?$`)
+)
 
 const lineAndColumn = `line:? \d+(?::\d+)?(?:,? (?:col(?:umn)?|position|char):? \d+)?`
 
@@ -64,11 +57,10 @@ var (
 // each file path, no line numbers, and short. URLs and the paths of API requests
 // stay, because they tell what failed.
 func tidy(message string) string {
-	p := patterns()
-	message = p.stack.ReplaceAllString(excerpt.Head(message, maxRawMessage), "")
+	message = stack().ReplaceAllString(excerpt.Head(message, maxRawMessage), "")
 	message = hideFiles(message)
-	message = p.lineNumber.ReplaceAllString(message, "")
-	message = p.bareLine.ReplaceAllString(message, "$1")
+	message = lineNumber().ReplaceAllString(message, "")
+	message = bareLine().ReplaceAllString(message, "$1")
 	if message = strings.TrimSpace(message); message == "" {
 		return "The error had no message."
 	}
@@ -78,7 +70,7 @@ func tidy(message string) string {
 func hideFiles(message string) string {
 	var b strings.Builder
 	copied := 0
-	for _, m := range patterns().location.FindAllStringSubmatchIndex(message, -1) {
+	for _, m := range location().FindAllStringSubmatchIndex(message, -1) {
 		start, end := m[0], m[1]
 		isURL, isAbsolute, hasPosition := m[2] >= 0, m[6] >= 0, m[8] >= 0
 		if start < copied || isURL || isAbsolute && !isFile(message, start, m[7], hasPosition) {
@@ -99,19 +91,18 @@ func hideFiles(message string) string {
 
 // isFile judges the absolute path at message[start:end].
 func isFile(message string, start, end int, hasPosition bool) bool {
-	p := patterns()
 	name := strings.TrimRight(message[start:end], "./")
 	root, below, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
 	switch {
 	case start > 0 && strings.IndexByte(" \t\n\"'`([{<=:,;", message[start-1]) < 0: // and/or, text/html, 2026/03/14
 		return false
-	case p.afterMethod.MatchString(message[max(0, start-10):start]):
+	case afterMethod().MatchString(message[max(0, start-10):start]):
 		return false
 	case hasPosition:
 		return true
 	case strings.HasPrefix(message[end:], "(") && (path.Ext(name) == ".test" || path.Ext(name) == ".exec"):
 		return false // a regular expression, as in /a+/i.test(x)
-	case p.apiPath.MatchString(name):
+	case apiPath().MatchString(name):
 		return false
 	case below != "" && slices.Contains(fileRoots, root):
 		return true
@@ -120,5 +111,5 @@ func isFile(message string, start, end int, hasPosition bool) bool {
 	if !slices.Contains(resourceExtensions, extension) && strings.Trim(extension, ".0123456789") != "" {
 		return true
 	}
-	return below != "" && p.aboutFiles.MatchString(message[max(0, start-40):start])
+	return below != "" && aboutFiles().MatchString(message[max(0, start-40):start])
 }

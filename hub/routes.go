@@ -47,25 +47,21 @@ func (h *Hub) serveStatus(w http.ResponseWriter, _ *http.Request) {
 func (h *Hub) serveRefresh(w http.ResponseWriter, r *http.Request) {
 	h.catalog.Refresh(r.Context(), r.PathValue("name"))
 	v := h.current()
-	if service := v.serviceOf(w, r); service != nil {
-		writeJSON(w, v.workerStatus(service))
-	}
+	serveWorker(w, r, v, v.workerStatus)
 }
 
 func (h *Hub) serveTools(w http.ResponseWriter, r *http.Request) {
-	v := h.current()
-	if service := v.serviceOf(w, r); service != nil {
-		writeJSON(w, v.declarations(service))
-	}
+	serveWorker(w, r, h.current(), declarations)
 }
 
-// serviceOf returns the worker that a request names, or answers it and returns nil.
-func (v *view) serviceOf(w http.ResponseWriter, r *http.Request) *catalog.Service {
-	service := v.snapshot.Service(r.PathValue("name"))
-	if service == nil {
-		http.Error(w, fmt.Sprintf("the hub knows no worker %q; `speedwave up %s` applies the configuration", r.PathValue("name"), v.Project), http.StatusNotFound)
+// serveWorker answers with what describe says of the worker that a request names.
+func serveWorker[T any](w http.ResponseWriter, r *http.Request, v *view, describe func(*catalog.Service) T) {
+	if service := v.snapshot.Service(r.PathValue("name")); service != nil {
+		writeJSON(w, describe(service))
+	} else {
+		const unknown = "the hub knows no worker %q; `speedwave up %s` applies the configuration"
+		http.Error(w, fmt.Sprintf(unknown, r.PathValue("name"), v.Project), http.StatusNotFound)
 	}
-	return service
 }
 
 func (h *Hub) serveApprovals(w http.ResponseWriter, _ *http.Request) {

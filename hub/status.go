@@ -9,7 +9,7 @@ import (
 )
 
 func (v *view) status() control.Status {
-	status := control.Status{Revision: v.Revision, Project: v.Project, Workers: []control.WorkerStatus{}}
+	status := control.Status{Revision: v.Revision, Workers: []control.WorkerStatus{}}
 	if v.broken != nil {
 		status.ConfigError = v.broken.Error()
 	}
@@ -57,13 +57,10 @@ func (v *view) workerStatus(service *catalog.Service) control.WorkerStatus {
 	return status
 }
 
-func (v *view) declarations(service *catalog.Service) []control.Tool {
+func declarations(service *catalog.Service) []control.Tool {
 	tools := make([]control.Tool, len(service.Tools))
 	for i, tool := range service.Tools {
-		tools[i] = control.Tool{
-			Name: tool.Name, Fingerprint: tool.Fingerprint, Withheld: v.restricted[tool].withheld,
-			Type: tool.Type, Title: tool.Title, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema, Annotations: tool.Annotations,
-		}
+		tools[i] = catalog.Pin(tool.Tool)
 	}
 	return tools
 }

@@ -8,10 +8,8 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/joho/godotenv"
 
@@ -31,7 +29,7 @@ type references struct {
 	err         error
 }
 
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^{}]+\}`) })
+var reference = text.Pattern(`\$\{[^{}]+\}`)
 
 func (r *references) fail(format string, args ...any) string {
 	if r.err == nil {

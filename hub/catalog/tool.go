@@ -105,3 +105,12 @@ func Fingerprint(t upstream.Tool) string {
 	}
 	return "sha256:" + hex.EncodeToString(sum.Sum(nil))
 }
+
+// Pin returns a declaration in the form in which it is pinned.
+func Pin(t upstream.Tool) control.Tool {
+	toolType, _ := TypeOf(t.Name, t.Annotations)
+	return control.Tool{
+		Name: t.Name, Fingerprint: Fingerprint(t), Type: toolType, Title: t.Title, Description: t.Description,
+		InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Annotations: t.Annotations,
+	}
+}

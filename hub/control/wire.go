@@ -34,7 +34,6 @@ type Status struct {
 	// Revision is that of the configuration in force.
 	Revision string         `json:"revision"`
 	Version  string         `json:"version"`
-	Project  string         `json:"project"`
 	Workers  []WorkerStatus `json:"workers"`
 	// ConfigError says why the hub refuses every tool call, if it does.
 	ConfigError string   `json:"config_error,omitempty"`
@@ -92,8 +91,6 @@ type Tool struct {
 	Annotations  json.RawMessage `json:"annotations,omitempty"`
 	// Type is what catalog.TypeOf makes of Name and Annotations.
 	Type mcpwire.ToolType `json:"type,omitempty"`
-	// Withheld says that the tool has changed or come since its worker was pinned.
-	Withheld bool `json:"withheld,omitempty"`
 }
 
 // Approval is a call that waits for a person's answer.

@@ -2,6 +2,7 @@ package mcpwire
 
 import (
 	"cmp"
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"sync/atomic"
+	"time"
 )
 
 // Send makes a request through do, a transport's RoundTrip or a client's Do. After an error, sent says whether the
@@ -80,4 +82,14 @@ func FailureOf(header http.Header, reason string) *Failure {
 		return nil
 	}
 	return &Failure{Reason: reason, Sent: sent != "no", Starting: header.Get(startingHeader) != ""}
+}
+
+// Pause waits for d, as between two attempts. It reports false if ctx has ended first.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

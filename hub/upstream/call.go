@@ -89,7 +89,7 @@ func (c *Client) complete(ctx context.Context, tool *Tool, args []byte) (*messag
 			return reply, f
 		}
 		state = slices.Concat([]byte(`"requestState":`), reply.call.state, []byte(","))
-		if !pause(ctx, time.Duration(round)*step) {
+		if !mcpwire.Pause(ctx, time.Duration(round)*step) {
 			return nil, c.broken(ctx, Unknown, ctx.Err())
 		}
 	}

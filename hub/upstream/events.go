@@ -74,7 +74,6 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 			} else {
 				drain(resp.Body, otherDrain)
 			}
-			resp.Body.Close()
 			return reply, nil
 		}
 		resp.Body.Close()
@@ -82,7 +81,7 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 			fruitless = 0
 		}
 		if at.lastID == "" || fruitless == maxFruitless || errors.Is(err, mcpwire.ErrTooLarge) ||
-			errors.Is(err, budget.ErrBusy) || !pause(ctx, at.retry) {
+			errors.Is(err, budget.ErrBusy) || !mcpwire.Pause(ctx, at.retry) {
 			return nil, c.broken(ctx, Unknown, err)
 		}
 		header := maps.Clone(s.header)
@@ -98,19 +97,9 @@ func (c *Client) awaitEvent(ctx context.Context, s *session, resp *http.Response
 	}
 }
 
-// drain reads a body to its end, or closes it after limit.
+// drain reads a body to its end, or until limit, and closes it.
 func drain(body io.ReadCloser, limit time.Duration) {
-	timer := time.AfterFunc(limit, func() { body.Close() })
+	defer body.Close()
+	defer time.AfterFunc(limit, func() { body.Close() }).Stop()
 	_, _ = io.Copy(io.Discard, body) // at worst the connection is not reused
-	timer.Stop()
-}
-
-// pause waits for d, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -161,6 +161,5 @@ func (c *Client) tell(s *session, method string, body []byte) {
 	defer cancel()
 	if resp, f := c.send(ctx, method, s.header, body); f == nil {
 		drain(resp.Body, otherDrain)
-		resp.Body.Close()
 	}
 }

@@ -47,7 +47,7 @@ func (c *Client) listen(s *session) {
 		if time.Since(opened) > longest {
 			delay = shortest
 		}
-		if !pause(s.ctx, delay) {
+		if !mcpwire.Pause(s.ctx, delay) {
 			return
 		}
 	}

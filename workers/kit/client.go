@@ -185,9 +185,7 @@ func (c *Client) sendWithRetries(request *http.Request) (*http.Response, *Error)
 		if deadline, ok := ctx.Deadline(); wait > maxRetryWait || ok && time.Until(deadline) < wait {
 			return response, failure
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !mcpwire.Pause(ctx, wait) {
 			return response, failure
 		}
 		request = rewound(request)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/workers/kit"
 )
 
@@ -30,13 +31,8 @@ func KeepFresh(ctx context.Context, options Options, store Store) {
 	r := &refresher{Options: options, store: store, client: oauthClient(options.Dial, options.Roots)}
 	defer r.client.CloseIdleConnections()
 	for {
-		wait := r.step(ctx)
-		if wait == 0 {
-			continue // a renewed login is stored even when it is time to stop
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		// Without a wait it goes on, so that a renewed login is stored even when it is time to stop.
+		if wait := r.step(ctx); wait != 0 && !mcpwire.Pause(ctx, wait) {
 			return
 		}
 	}

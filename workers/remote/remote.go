@@ -200,10 +200,7 @@ func (w *worker) currentGrant(ctx context.Context, refused *grant) (*grant, erro
 			return g, nil
 		case !g.renewable():
 			return nil, needsLogin("the login has expired")
-		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
+		case !mcpwire.Pause(ctx, 50*time.Millisecond):
 			return nil, errors.New("the access token is no longer good and could not be renewed yet")
 		}
 	}

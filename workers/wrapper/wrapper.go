@@ -181,9 +181,7 @@ func (w *Wrapper) supervise(ctx context.Context) {
 			err = nil // it worked a moment ago, so calls wait for the restart
 		}
 		w.publish(nil, err)
-		select {
-		case <-time.After(backoff):
-		case <-ctx.Done():
+		if !mcpwire.Pause(ctx, backoff) {
 			return
 		}
 	}

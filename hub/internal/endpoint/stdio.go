@@ -69,10 +69,8 @@ func (c *stdio) scan(in io.Reader, server *mcp.Implementation) {
 		}
 	}
 	for c.owesAnswers() && !hungUp(c.out) {
-		select {
-		case <-c.open.Done():
+		if !mcpwire.Pause(c.open, lookEvery) {
 			return
-		case <-time.After(lookEvery):
 		}
 	}
 }
