@@ -23,6 +23,7 @@ import (
 	"speedwave/compose/runtime"
 	"speedwave/compose/source/plugin"
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
 
 // Terminal is the user's end of an agent.
@@ -109,11 +110,10 @@ func attach(ctx context.Context, rt runtime.Runtime, session runtime.Session, vi
 	found := make(chan error)
 	go func() {
 		var err error
-		for ; ctx.Err() == nil; time.Sleep(checkEvery) {
-			if err = view.check(); err != nil {
-				stop()
-			}
+		for err == nil && mcpwire.Pause(ctx, checkEvery) {
+			err = view.check()
 		}
+		stop()
 		found <- err
 	}()
 	code, err := rt.Attach(ctx, session)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestPatternsAreReadAsPeopleTypeThem(t *testing.T) {
@@ -144,5 +145,21 @@ func TestForwardingOutlastsAFailedAccept(t *testing.T) {
 	listener.Close()
 	if err := <-ended; !errors.Is(err, net.ErrClosed) {
 		t.Errorf("it ended with %v", err)
+	}
+}
+
+func TestAServerIsFreedFromAConnectionThatTheContainerLeft(t *testing.T) {
+	defer func(was time.Duration) { abandonAfter = was }(abandonAfter)
+	abandonAfter = time.Millisecond
+	a, b := net.Pipe()
+	inside, outside := OverPipes(a, a, true), OverPipes(b, b, false)
+	defer inside.Close()
+	left, err := inside.Open()
+	served, acceptErr := outside.Accept()
+	if err := errors.Join(err, acceptErr, left.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := served.Write(make([]byte, 1<<20)); err == nil {
+		t.Error("it wrote more than a window to nobody")
 	}
 }
