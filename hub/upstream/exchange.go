@@ -159,7 +159,7 @@ func (c *Client) send(ctx context.Context, method string, header http.Header, bo
 func (c *Client) tell(s *session, method string, body []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), noticeTimeout)
 	defer cancel()
-	if resp, f := c.send(ctx, method, s.header, body); f == nil {
+	if resp, f := c.send(ctx, method, s.header, body); f == nil { //nolint:bodyclose // drain closes it
 		drain(resp.Body, otherDrain)
 	}
 }
