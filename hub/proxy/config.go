@@ -5,12 +5,11 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
 	"speedwave/hub/control"
 	"speedwave/hub/pii"
+	"speedwave/hub/text"
 )
 
 // settings are a configuration made ready for use. One request keeps the same settings throughout.
@@ -30,7 +29,7 @@ func (s *settings) flagFor(h http.Header) string {
 }
 
 // versioned matches a path that takes the place of /v1, as the base URLs that compatible servers publish do.
-var versioned = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/v\d\w*(/|$)|-api/codex/?$`) })
+var versioned = text.Pattern(`/v\d\w*(/|$)|-api/codex/?$`)
 
 // address returns what stands for /v1 in a request. Codex names the account if it is logged in to ChatGPT.
 func (s *settings) address(flag string, h http.Header) *url.URL {

@@ -16,10 +16,8 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -32,6 +30,7 @@ import (
 	"speedwave/hub/proxy/internal/format"
 	"speedwave/hub/proxy/internal/openai/chat"
 	"speedwave/hub/proxy/internal/openai/responses"
+	"speedwave/hub/text"
 )
 
 // Options configure a Proxy.
@@ -99,7 +98,7 @@ const anthropicFlag, openAIFlag = "--provider-url", "--openai-url"
 var providers = []provider{{anthropic.Messages{}, anthropicFlag}, {responses.API, openAIFlag}, {chat.API, openAIFlag}}
 
 // oneModel matches the path of a model, which is treated as the list of them is.
-var oneModel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(/v1/models)(/\w[\w.:-]*){1,2}$`) })
+var oneModel = text.Pattern(`^(/v1/models)(/\w[\w.:-]*){1,2}$`)
 
 // route finds the provider of a request: the first that knows its path, counted from the first with the client's flag.
 // For an unknown path it returns that one, in whose format the request is refused.

@@ -18,6 +18,7 @@ import (
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 )
 
 const (
@@ -113,10 +114,8 @@ func (r *relay) follow(ctx context.Context, hub control.Client) {
 				r.settle()
 			}
 		})
-		select {
-		case <-ctx.Done():
+		if !mcpwire.Pause(ctx, rewatchAfter) {
 			return
-		case <-time.After(rewatchAfter):
 		}
 	}
 }

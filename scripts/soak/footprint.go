@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"speedwave/compose/plan"
+	"speedwave/hub/mcpwire"
 	"speedwave/scripts/internal/rig"
 )
 
@@ -34,7 +35,7 @@ func (s *soak) atRest(ctx context.Context, earlier *footprint) (now footprint, e
 	if err := s.callAll(ctx, widest); err != nil {
 		return now, err
 	}
-	sleep(ctx, s.rest)
+	mcpwire.Pause(ctx, s.rest)
 	var grown []string
 	err = retry(ctx, settleLimit, func(ctx context.Context) (err error) {
 		if now, err = s.measure(ctx); err != nil {

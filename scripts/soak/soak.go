@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"speedwave/hub/mcpwire"
 	"speedwave/scripts/internal/rig"
 )
 
@@ -133,7 +134,7 @@ func (s *soak) phase(ctx context.Context, name string, percent int, victims []vi
 			if err := s.kill(ctx, victims[turn%len(victims)]); err != nil {
 				return err
 			}
-			sleep(ctx, s.pause)
+			mcpwire.Pause(ctx, s.pause)
 			turnsTaken.Store(turn+1 >= len(victims))
 		}
 		turnsTaken.Store(true)
@@ -155,7 +156,7 @@ func (s *soak) play(ctx context.Context, client *rig.Client, script script) {
 	expected := script.expects(result, err)
 	excused := !expected && disturbed && (err != nil || result.Failed)
 	if excused {
-		sleep(ctx, 100*time.Millisecond) // or an outage would use up the scripts
+		mcpwire.Pause(ctx, 100*time.Millisecond) // or an outage would use up the scripts
 	}
 	disclosed := s.rawValues(script.String(), result.Wire)
 
@@ -171,12 +172,5 @@ func (s *soak) play(ctx context.Context, client *rig.Client, script script) {
 		s.runaways++
 	case result.Blocks == 1: // a second one tells of writes that failed after the script's end
 		s.confirmed = append(s.confirmed, script.writes...)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

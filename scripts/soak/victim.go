@@ -12,6 +12,7 @@ import (
 	"speedwave/compose/plan"
 	"speedwave/compose/runtime"
 	"speedwave/compose/runtime/docker"
+	"speedwave/hub/mcpwire"
 )
 
 // recoveryLimit is far above what a recovery takes, so that a busy machine does not fail the run.
@@ -73,7 +74,7 @@ func (s *soak) kill(ctx context.Context, v victim) error {
 	}
 	s.kills[v.name]++
 	killed := time.Now()
-	sleep(ctx, 100*time.Millisecond) // a signal takes a moment to arrive
+	mcpwire.Pause(ctx, 100*time.Millisecond) // a signal takes a moment to arrive
 	if err := retry(ctx, recoveryLimit, func(ctx context.Context) error { return s.callAll(ctx, 1) }); err != nil {
 		return fmt.Errorf("no recovery within %v of killing %s: %w", recoveryLimit, v.name, err)
 	}
@@ -97,7 +98,7 @@ func (s *soak) callAll(ctx context.Context, n int) error {
 
 // retry returns the last error if try has not succeeded within the limit.
 func retry(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
-	for deadline := time.Now().Add(limit); ; sleep(ctx, 200*time.Millisecond) {
+	for deadline := time.Now().Add(limit); ; mcpwire.Pause(ctx, 200*time.Millisecond) {
 		if err := try(ctx); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}

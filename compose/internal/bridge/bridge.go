@@ -24,6 +24,7 @@ import (
 
 	"speedwave/compose/internal/route"
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
 
 // ProxyService is the service that stands for a company's outbound proxy.
@@ -57,12 +58,7 @@ func Run(ctx context.Context, o Options) {
 	o.configs = control.NewReloader(o.ConfigFile, func(c Config) (*Config, error) { return &c, nil })
 	var reported string
 	pause := time.Duration(0)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
+	for mcpwire.Pause(ctx, pause) {
 		session, err := o.join(ctx)
 		if err != nil {
 			pause = min(pause+20*time.Millisecond, time.Second)

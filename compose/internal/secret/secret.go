@@ -8,50 +8,44 @@ package secret
 import (
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"speedwave/hub/pii"
+	"speedwave/hub/text"
 )
-
-// pattern compiles at first use, as most commands never ask.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 const secretWords = `[a-z]*(password|passwd|passphrase|secret|token|apikey|credentials?)|(db|pg|smtp|admin|root|user)?pass|passcode|ps?wd?|creds?|` +
 	`pat|pin|jwt|dsn|sig|salt|bearer|authorization|webhook( url)?|session id|(api|secret|private|access|license|master) ?key`
 
 // These match a name as lower-case words with spaces between them.
 var (
-	secretName   = pattern(`(^| )(` + secretWords + `)$|^key$`)
-	doubtfulName = pattern(`(^| )(` + secretWords + `) |(^| )(key|auth|cookie|session|signature)$`)
+	secretName   = text.Pattern(`(^| )(` + secretWords + `)$|^key$`)
+	doubtfulName = text.Pattern(`(^| )(` + secretWords + `) |(^| )(key|auth|cookie|session|signature)$`)
 	// settingName says that the value describes something, perhaps a secret, as in TOKEN_FILE and CLIENT_ID.
-	settingName = pattern(`(^| )(ids?|names?|user(name)?|email|file|path|dir|url|uri|host(name)?|port|region|level|env|mode|type|method|header|` +
+	settingName = text.Pattern(`(^| )(ids?|names?|user(name)?|email|file|path|dir|url|uri|host(name)?|port|region|level|env|mode|type|method|header|` +
 		`prefix|scopes?|lang|locale|tz|timezone|timeout|ttl|limit|model|profile|transport|format|version|toolsets|branch|commit|ref|bucket|` +
 		`expiry|backend|provider|(project|space|issue|sort|partition) key)$`)
-	wordBreak = pattern(`([a-z])([A-Z])|[^A-Za-z]+`)
+	wordBreak = text.Pattern(`([a-z])([A-Z])|[^A-Za-z]+`)
 )
 
 var (
-	placeholder = pattern(`(?i)((bearer|basic|token) )?\$\{[\w-]+\}`)
-	switchValue = pattern(`(?i)^(true|false|yes|no|on|off|none|\d{1,3})$`)
-	plainWord   = pattern(`^([A-Z]?[a-z]{1,12}|[A-Z]{1,12}|\d{1,5})\d?$`)
-	pathShape   = pattern(`^(?:~|\.{1,2}|(/[^/]+))/|^[\w./-]+\.(?:json|pem)$`)
-	address     = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
-	digest      = pattern(`@sha256:[0-9a-f]{64}`)
+	placeholder = text.Pattern(`(?i)((bearer|basic|token) )?\$\{[\w-]+\}`)
+	switchValue = text.Pattern(`(?i)^(true|false|yes|no|on|off|none|\d{1,3})$`)
+	plainWord   = text.Pattern(`^([A-Z]?[a-z]{1,12}|[A-Z]{1,12}|\d{1,5})\d?$`)
+	pathShape   = text.Pattern(`^(?:~|\.{1,2}|(/[^/]+))/|^[\w./-]+\.(?:json|pem)$`)
+	address     = text.Pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
+	digest      = text.Pattern(`@sha256:[0-9a-f]{64}`)
 	// assignment is NAME=VALUE, "name": "value" or --name value.
-	assignment = pattern(`([A-Za-z][\w-]*)["']?\s*[=:]\s*["']?([^\s"';&,]+)|--([\w-]+)\s+["']?([^\s"'-][^\s"']*)`)
+	assignment = text.Pattern(`([A-Za-z][\w-]*)["']?\s*[=:]\s*["']?([^\s"';&,]+)|--([\w-]+)\s+["']?([^\s"'-][^\s"']*)`)
 	// login is a password before a host, or a header's value.
-	login    = pattern(`(?i)\w:[^\s/:@]+@(tcp\(|[a-z0-9.-]+(/|:\d+\b|$))|\bbearer\s+\S`)
-	longWord = pattern(`[\w+-]{16,}`)
+	login    = text.Pattern(`(?i)\w:[^\s/:@]+@(tcp\(|[a-z0-9.-]+(/|:\d+\b|$))|\bbearer\s+\S`)
+	longWord = text.Pattern(`[\w+-]{16,}`)
 	// randomPart is what names made of words and numbers lack.
-	randomPart = pattern(`\d[A-Za-z]+\d|[A-Za-z]\d{4,}[A-Za-z]|\d{10}|[A-Za-z0-9]{24}|([a-z][A-Z].*){4}|^(sk|pk|rk|gh[a-z]|glpat|xox[a-z]|ntn|hf)[_-]`)
+	randomPart = text.Pattern(`\d[A-Za-z]+\d|[A-Za-z]\d{4,}[A-Za-z]|\d{10}|[A-Za-z0-9]{24}|([a-z][A-Z].*){4}|^(sk|pk|rk|gh[a-z]|glpat|xox[a-z]|ntn|hf)[_-]`)
 	// A password that a person made up has a digit, and a symbol or both cases with the digit inside.
-	madeUp     = pattern(`^[A-Za-z0-9][\w!#$%^&*?@-]{7,}$`)
-	madeUpPart = pattern(`[!#$%^&*?].*\d|\d.*[!#$%^&*?]|[A-Z].*[a-z]\d+[A-Za-z]|[A-Z]\d+[a-z]{2}`)
+	madeUp     = text.Pattern(`^[A-Za-z0-9][\w!#$%^&*?@-]{7,}$`)
+	madeUpPart = text.Pattern(`[!#$%^&*?].*\d|\d.*[!#$%^&*?]|[A-Z].*[a-z]\d+[A-Za-z]|[A-Z]\d+[a-z]{2}`)
 )
 
 func words(name string) string {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"speedwave/hub/text"
 )
 
 // A Vault is a worker's secrets by name.
@@ -14,9 +16,9 @@ import (
 type Vault map[string]string
 
 var (
-	generatedName = pattern(`^(ARGUMENT|URL_KEY)_\d+$`)
-	bareFlag      = pattern(`^-[\w.-]+$`)
-	portOrPackage = pattern(`^[\d.:-]+(/(tcp|udp))?$|^@[\w-]+/`)
+	generatedName = text.Pattern(`^(ARGUMENT|URL_KEY)_\d+$`)
+	bareFlag      = text.Pattern(`^-[\w.-]+$`)
+	portOrPackage = text.Pattern(`^[\d.:-]+(/(tcp|udp))?$|^@[\w-]+/`)
 )
 
 // Generated reports whether a secret got its name from a [Vault], and so is of no use once nothing refers to it.

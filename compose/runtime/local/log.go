@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"speedwave/hub/mcpwire"
 )
 
 func (p processes) logFile(name string) string { return filepath.Join(p.logDir, name+".log") }
@@ -39,10 +41,8 @@ func (p processes) log(ctx context.Context, name string, follow bool, w io.Write
 		if !follow {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !mcpwire.Pause(ctx, 200*time.Millisecond) {
 			return nil
-		case <-time.After(200 * time.Millisecond):
 		}
 	}
 }

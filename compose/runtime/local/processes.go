@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"speedwave/compose/internal/jsonfile"
+	"speedwave/hub/mcpwire"
 )
 
 // The files in a project's run folder.
@@ -162,10 +163,8 @@ func await(ctx context.Context, done func() bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 20*time.Second, errors.New("the supervisor did not respond"))
 	defer cancel()
 	for !done() {
-		select {
-		case <-ctx.Done():
+		if !mcpwire.Pause(ctx, 5*time.Millisecond) {
 			return context.Cause(ctx)
-		case <-time.After(5 * time.Millisecond):
 		}
 	}
 	return nil

@@ -19,6 +19,7 @@ import (
 
 	"speedwave/compose/internal/jsonfile"
 	"speedwave/hub/control"
+	"speedwave/hub/mcpwire"
 )
 
 const supervisorName = "supervisor"
@@ -157,12 +158,10 @@ func (s *supervisor) keep(ctx context.Context, want wanted, process process, lau
 			entry.Any(control.EndingField, ending)
 		}
 		entry.Msgf("the process ended: %v; restarting it in %s", err, pause)
-		select {
-		case <-ctx.Done():
+		if !mcpwire.Pause(ctx, pause) {
 			return
-		case <-time.After(pause):
-			pause = min(2*pause, lastPause)
 		}
+		pause = min(2*pause, lastPause)
 	}
 }
 

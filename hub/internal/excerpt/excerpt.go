@@ -3,9 +3,7 @@
 package excerpt
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"speedwave/hub/pii"
@@ -15,9 +13,9 @@ import (
 // maxMessage is the most characters that the message of a failure may have.
 const maxMessage = 500
 
-var token = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + pii.TokenPattern(`\w+`)) })
+var token = text.Pattern("^" + pii.TokenPattern(`\w+`))
 
-var anyToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pii.TokenPattern(`\w+`)) })
+var anyToken = text.Pattern(pii.TokenPattern(`\w+`))
 
 // Head returns the first n characters of s, or fewer where that would end inside a token.
 func Head(s string, n int) string {

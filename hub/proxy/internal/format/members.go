@@ -5,13 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
+	"speedwave/hub/text"
 )
 
 // A Sort says what a member of an API's object is. A member that is of several forms has several sorts. One of no sort,
@@ -139,8 +138,8 @@ func LeansOn(member string) Refusal {
 }
 
 var (
-	handles   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:"[^ @\\"]*"|[\[\],\s])*$`) })
-	legalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^"[A-Za-z_$#][\w./$-]*"$`) })
+	handles   = text.Pattern(`^(?:"[^ @\\"]*"|[\[\],\s])*$`)
+	legalName = text.Pattern(`^"[A-Za-z_$#][\w./$-]*"$`)
 )
 
 // Mask masks a member that was not opened. A Name or Opaque that does not look like one is masked too.

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/proxy/internal/format"
+	"speedwave/hub/text"
 )
 
 // A request masks a body by the table of members.
@@ -85,7 +84,7 @@ func isEncrypted(argument *format.Node) bool {
 	return bytes.HasPrefix(argument.Raw(), []byte(`"gAAAA`))
 }
 
-var dataURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^data:(\w+/[\w.+-]+);base64,`) })
+var dataURL = text.Pattern(`^data:(\w+/[\w.+-]+);base64,`)
 
 // media masks the data of an image or the like, or puts a line of text in the part's place. Chat Completions has the
 // data one level down, in a member that is named like the part's type.

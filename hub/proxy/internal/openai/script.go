@@ -1,25 +1,22 @@
 package openai
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 	"speedwave/hub/proxy/internal/format"
+	"speedwave/hub/text"
 )
 
 var (
 	// literals are JavaScript's strings, templates and comments.
-	literals = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)"([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*'|\x60([^\x60\\]|\\.)*\x60|//[^\n]*|/\*.*?\*/`)
-	})
+	literals = text.Pattern(`(?s)"([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*'|\x60([^\x60\\]|\\.)*\x60|//[^\n]*|/\*.*?\*/`)
 	// inTemplate finds a template's escapes and expressions.
-	inTemplate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\\(\$|\\)?|\$\{[^}]*`) })
+	inTemplate = text.Pattern(`(?s)\\(\$|\\)?|\$\{[^}]*`)
 	// toolUse has no name if a script takes a tool in another way than tools.name.
-	toolUse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\btools\b(?:\s*\.\s*(\w+))?`) })
+	toolUse = text.Pattern(`\btools\b(?:\s*\.\s*(\w+))?`)
 )
 
 // isScript reports whether a freeform tool is like Codex's exec, in which a model calls others as tools.name(...).
