@@ -166,7 +166,7 @@ func TestTheBridgeServesItsNamedServicesAndNoOther(t *testing.T) {
 		t.Errorf("the client was told %+v, and a stranger %+v", got, asked("wrong"))
 	}
 	g.config.Clients[0].Bridged[tracker] = "tracker"
-	if g.save(t); asked("client") != nil {
+	if g.save(t); len(asked("client")) > 0 {
 		t.Error("a host that is allowed now still counts as refused")
 	}
 }
