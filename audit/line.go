@@ -3,10 +3,11 @@ package audit
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"hash/crc32"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -82,11 +83,14 @@ func boundedParams(params []byte) (json.RawMessage, *Digest) {
 	return part, whole
 }
 
-// appendLine adds the encoded fields to buf as the line that follows at.
+// appendLine adds the encoded fields to buf as the line that follows at. All calls wait for it, so it does without fmt.
 func appendLine(buf []byte, at position, now time.Time, encoded []byte) ([]byte, position) {
 	start := len(buf)
-	buf = fmt.Appendf(buf, `{"v":%d,"ts":"%s","seq":%d,%s,"prev":"%s"`,
-		formatVersion, now.UTC().Format(timeLayout), at.Seq+1, encoded[1:len(encoded)-1], at.prev())
+	buf = strconv.AppendInt(append(buf, `{"v":`...), formatVersion, 10)
+	buf = now.UTC().AppendFormat(append(buf, `,"ts":"`...), timeLayout)
+	buf = strconv.AppendUint(append(buf, `","seq":`...), at.Seq+1, 10)
+	buf = append(append(buf, ','), encoded[1:len(encoded)-1]...)
+	buf = append(append(append(buf, `,"prev":"`...), at.prev()...), '"')
 	buf = appendChecksum(buf, buf[start:])
 	return append(buf, '\n'), positionOf(at.Seq+1, buf[start:])
 }
@@ -96,7 +100,8 @@ const checksumLen = len(`,"crc":"00000000"}`)
 // appendChecksum ends a line. The chain alone cannot tell an edited record from
 // an edited link to it, and says nothing about the newest record.
 func appendChecksum(buf, body []byte) []byte {
-	return fmt.Appendf(buf, `,"crc":"%08x"}`, crc32.ChecksumIEEE(body))
+	sum := binary.BigEndian.AppendUint32(make([]byte, 0, 4), crc32.ChecksumIEEE(body))
+	return append(hex.AppendEncode(append(buf, `,"crc":"`...), sum), `"}`...)
 }
 
 // intact reports whether a line matches its own checksum.

@@ -184,6 +184,7 @@ func (e *execution) answer(ctx context.Context, request wire.Frame, work func(co
 		return fmt.Errorf("%w: too much in flight", wire.ErrProtocol)
 	}
 	e.requests.Go(func() {
+		growStack(0)
 		ctx, answered := context.WithCancel(ctx)
 		defer answered()
 		reply := wire.Frame{Kind: wire.Value, ID: request.ID}
@@ -236,4 +237,12 @@ func (e *execution) collect(frame wire.Frame) error {
 		e.output.Media = append(e.output.Media, media)
 	}
 	return nil
+}
+
+// growStack gives a goroutine the stack that a call needs, while there is next to nothing on it to move.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [10 << 10]byte
+	return frame[i]
 }
