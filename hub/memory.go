@@ -8,9 +8,9 @@ import (
 	"speedwave/hub/budget"
 )
 
-// The hub shares its container with the scripts' processes. Its pool and one largest script fit there with room to spare.
+// The hub shares its container with the scripts' processes. Twice its pool and one largest script fit there.
 const (
-	memoryPool = 512 << 20
+	memoryPool = 256 << 20
 	// A result is held as it came, unescaped, decoded and masked.
 	resultCopies = 4
 	// The script's process keeps a result as text and as values, perhaps until it ends.
@@ -28,6 +28,7 @@ type scriptMemory struct {
 
 	mu             sync.Mutex
 	largest, noted int
+	sent, inHand   int          // calls that have not returned, and large replies that have not been handed on
 	masking        atomic.Int64 // taken for the values of the result that is being masked
 }
 
@@ -47,6 +48,10 @@ func (m *scriptMemory) admission(call context.Context) func(context.Context, int
 				return ctx.Err()
 			}
 		}
+		if counted == 0 {
+			m.track(&m.inHand, 1)
+			context.AfterFunc(call, func() { m.track(&m.inHand, -1) })
+		}
 		step := received - counted
 		if err := m.Grow(ctx, resultCopies*step+scriptCopies*m.raise(&m.largest, received)); err != nil {
 			return err
@@ -55,6 +60,14 @@ func (m *scriptMemory) admission(call context.Context) func(context.Context, int
 		context.AfterFunc(call, func() { m.Shrink(resultCopies * step) })
 		return nil
 	}
+}
+
+// track changes sent or inHand, and tells the budget whether the script only waits for workers.
+func (m *scriptMemory) track(count *int, by int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	*count += by
+	m.SetIdle(m.sent > 0 && m.inHand == 0)
 }
 
 // admitValues takes room while a result is masked, as a short one may hold a million values. keep gives it back.

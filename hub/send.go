@@ -26,7 +26,9 @@ func (x *execution) send(ctx context.Context, c *call) ([]byte, *fault.Error) {
 		limited, cancel = context.WithTimeout(limited, limit)
 		defer cancel()
 	}
+	x.memory.track(&x.memory.sent, 1)
 	result, failure := c.tool.Call(limited, c.restored)
+	x.memory.track(&x.memory.sent, -1)
 
 	outcome := audit.Failed
 	var err *fault.Error

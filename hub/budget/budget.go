@@ -4,6 +4,10 @@
 // there takes the one lane beside it, where it may grow as far as its own limits let it, or else waits. As the share in
 // the lane never waits, shares cannot block each other for ever, and the process needs room for the pool and one
 // largest piece of work. Small shares are not counted, so a small call goes on beside large ones.
+//
+// Work is idle while it waits for another process. That process may first have to be rid of an answer which waits for
+// room here. So idle work leaves the lane for the pool, which it may fill to twice its size. Where even that is too
+// little, those that wait give way one by one.
 package budget
 
 import (
@@ -22,61 +26,94 @@ const Small = 256 << 10
 // Patience is how long a share waits for room.
 const Patience = 30 * time.Second
 
+// standstill is how long idle work may stay in the lane before one share that waits gives way, and then the next.
+const standstill = 2 * time.Second
+
 // ErrBusy says that no room came in time.
 var ErrBusy = errors.New("too much large data is being handled at once; try again shortly")
 
 // A Budget is the memory of one process. It is safe for concurrent use, as its shares are.
 type Budget struct {
-	mu    sync.Mutex
-	free  int           // in the pool
-	lane  *Share        // nil while it is empty
-	freed chan struct{} // closed when there is more room; nil while nobody waits
+	mu         sync.Mutex
+	pool, free int
+	lane       *Share        // nil while it is empty
+	freed      chan struct{} // closed when there is more room; nil while nobody waits
+
+	moved     time.Time // when the lane last changed, or a share gave way
+	givingWay *Share    // until the lane changes
 }
 
 // New returns a budget whose pool has that many bytes.
-func New(pool int) *Budget { return &Budget{free: pool} }
+func New(pool int) *Budget { return &Budget{pool: pool, free: pool} }
 
 // A Share is the memory of one piece of work.
 type Share struct {
 	budget       *Budget
 	size, pooled int
-	closed       bool
+	closed, idle bool
 }
 
 // Open returns an empty share.
 func (b *Budget) Open() *Share { return &Share{budget: b} }
 
 // Grow waits until the share may hold n bytes more. It fails with ErrBusy, or with the error of ctx.
-func (s *Share) Grow(ctx context.Context, n int) error {
-	var expired <-chan time.Time
-	for freed := s.resize(n); freed != nil; freed = s.resize(n) {
-		if expired == nil {
-			expired = time.After(Patience)
+func (s *Share) Grow(ctx context.Context, n int) error { return s.grow(ctx, n, false) }
+
+// Queue is Grow for work that may go idle next. If that needs a good part of the pool and holds nothing yet, it leaves
+// the lane to others for half of its patience.
+func (s *Share) Queue(ctx context.Context, n int) error { return s.grow(ctx, n, true) }
+
+func (s *Share) grow(ctx context.Context, n int, queues bool) error {
+	const lookEvery = standstill / 8
+	var look <-chan time.Time
+	for waited := time.Duration(0); waited < Patience; {
+		freed := s.resize(n, queues && waited < Patience/2)
+		if freed == nil {
+			return nil
+		} else if look == nil {
+			look = time.Tick(lookEvery)
 		}
 		select {
 		case <-freed:
-		case <-expired:
-			return ErrBusy
+		case <-look:
+			if waited += lookEvery; !queues && s.givesWay() {
+				return ErrBusy
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	return nil
+	return ErrBusy
+}
+
+func (s *Share) givesWay() bool {
+	b := s.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lane != nil && b.lane.idle && time.Since(b.moved) >= standstill {
+		b.moved, b.givingWay = time.Now(), s
+	}
+	return b.givingWay == s
 }
 
 // Shrink gives back n bytes.
-func (s *Share) Shrink(n int) { s.resize(-n) }
+func (s *Share) Shrink(n int) { s.resize(-n, false) }
+
+// SetIdle says whether the work only waits for another process.
+func (s *Share) SetIdle(idle bool) { s.set(&s.idle, idle) }
 
 // Close gives back all. The share counts nothing afterwards.
-func (s *Share) Close() {
+func (s *Share) Close() { s.set(&s.closed, true) }
+
+func (s *Share) set(flag *bool, to bool) {
 	s.budget.mu.Lock()
-	s.closed = true
+	*flag = to
 	s.budget.mu.Unlock()
-	s.resize(0)
+	s.resize(0, false)
 }
 
 // resize changes the share's size, or returns what to wait for before trying again.
-func (s *Share) resize(by int) <-chan struct{} {
+func (s *Share) resize(by int, queues bool) <-chan struct{} {
 	b := s.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -85,11 +122,11 @@ func (s *Share) resize(by int) <-chan struct{} {
 		counted = 0
 	}
 	switch {
-	case counted-s.pooled <= b.free:
+	case counted-s.pooled <= max(b.free, 0):
 		if b.lane == s {
 			b.lane = nil
 		}
-	case b.lane == nil || b.lane == s:
+	case b.lane == s || b.lane == nil && (!queues || s.pooled > 0 || counted > b.pool || counted < b.pool/16):
 		b.lane, counted = s, 0
 	default:
 		if b.freed == nil {
@@ -99,6 +136,12 @@ func (s *Share) resize(by int) <-chan struct{} {
 	}
 	b.free -= counted - s.pooled
 	s.size, s.pooled = s.size+by, counted
+	if lane == s || b.lane == s {
+		b.moved, b.givingWay = time.Now(), nil
+	}
+	if l := b.lane; l != nil && l.idle && l.size <= b.free+b.pool {
+		b.lane, b.free, l.pooled, b.givingWay = nil, b.free-l.size, l.size, nil
+	}
 	if b.freed != nil && (b.free > before || lane != nil && b.lane == nil) {
 		close(b.freed)
 		b.freed = nil

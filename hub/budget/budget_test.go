@@ -61,3 +61,29 @@ func TestSharesThatGrowInStepsAllFinishWithinThePoolAndOneLargest(t *testing.T) 
 		}
 	})
 }
+
+// The work in the lane needs a worker, which first has to be rid of its answer to other work.
+func TestIdleWorkDoesNotKeepAnAnswerOut(t *testing.T) {
+	for size, want := range map[int]error{5 * mb: nil, 500 * mb: ErrBusy} {
+		synctest.Test(t, func(t *testing.T) {
+			b, began := New(10*mb), time.Now()
+			pooled, idle := b.Open(), b.Open()
+			if err := errors.Join(pooled.Grow(t.Context(), 9*mb), idle.Grow(t.Context(), size)); err != nil {
+				t.Fatal(err)
+			}
+			time.AfterFunc(time.Second, func() { idle.SetIdle(true) })
+			if err := b.Open().Grow(t.Context(), 2*mb); !errors.Is(err, want) || time.Since(began) > 2*time.Second+standstill {
+				t.Errorf("beside %d MB: %v after %v", size/mb, err, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestWorkThatQueuesTakesTheLaneLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, began := New(10*mb), time.Now()
+		if err := errors.Join(b.Open().Queue(t.Context(), 9*mb), b.Open().Queue(t.Context(), 2*mb)); err != nil || time.Since(began) != Patience/2 {
+			t.Errorf("%v after %v", err, time.Since(began))
+		}
+	})
+}

@@ -108,7 +108,7 @@ func (e *execution) converse(ctx context.Context, script Script) (*fault.Error, 
 		return nil, err
 	}
 	e.delivered = true
-	admit := func(size int) error { return e.memory.Grow(ctx, frameCopies*size) }
+	admit := func(size int) error { return e.memory.Queue(ctx, frameCopies*size) }
 
 	for {
 		frame, err := e.child.in.Read(admit)
