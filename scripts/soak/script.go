@@ -86,13 +86,14 @@ var surges = []kind{
 		value: `$n`},
 	{name: "many results", code: `return (await Promise.all(Array.from({length: 4 * $m},
 		() => $w.rows({n: 1000}).then((r) => r.length)))).at(-1)`, value: `1000`},
+	{name: "large results", code: `return (await Promise.all([1, 2, 3].map(() => $w.rows({n: 2000 * $m})))).length`, value: `3`},
 }
 
 // newSurge returns the script of a number in which each of the surges meets each worker in turn.
 func newSurge(number, megabytes int) script {
 	k := surges[number%len(surges)]
 	k.code, k.failures = strings.ReplaceAll(k.code, "$m", strconv.Itoa(megabytes)), []string{"BUSY"}
-	return fill(k, number, mocks[number%len(mocks)])
+	return fill(k, number, mocks[number/len(surges)%len(mocks)])
 }
 
 // deck has each kind as often as its weight says, in an order that is the same in every run.

@@ -74,10 +74,10 @@ func (s *soak) endure(ctx context.Context) (err error) {
 	if err := s.phase(ctx, "warming up", 10, nil); err != nil {
 		return err
 	}
-	s.surge(ctx)
 	if s.before, err = s.atRest(ctx, nil); err != nil {
 		return err
 	}
+	s.surge(ctx)
 	all, allButHub, children := s.victims()
 	for _, phase := range []struct {
 		name    string
@@ -100,17 +100,20 @@ func (s *soak) endure(ctx context.Context) (err error) {
 func (s *soak) surge(ctx context.Context) {
 	began := time.Now()
 	var clients sync.WaitGroup
+	var busy atomic.Int64
 	for range s.clients {
 		clients.Go(func() {
 			client := s.stack.Client()
 			defer client.Close()
 			for range 2 {
-				s.play(ctx, client, newSurge(int(s.numbered.Add(1)), s.largeMB))
+				if s.play(ctx, client, newSurge(int(s.numbered.Add(1)), s.largeMB)).Failed {
+					busy.Add(1)
+				}
 			}
 		})
 	}
 	clients.Wait()
-	fmt.Fprintf(s.progress, "large values took %v\n", time.Since(began).Round(time.Second))
+	fmt.Fprintf(s.progress, "large values took %v; %d of %d scripts failed\n", time.Since(began).Round(time.Second), busy.Load(), 2*s.clients)
 }
 
 // phase runs the clients until the given percentage of the scripts is answered and each victim has had its turn.
@@ -146,7 +149,7 @@ func (s *soak) phase(ctx context.Context, name string, percent int, victims []vi
 }
 
 // play runs a script and notes its outcome. A kill excuses a failure, but never a wrong value.
-func (s *soak) play(ctx context.Context, client *rig.Client, script script) {
+func (s *soak) play(ctx context.Context, client *rig.Client, script script) rig.Result {
 	before := s.upheavals.Load()
 	result, err := script.run(ctx, client)
 	disturbed := before%2 == 1 || s.upheavals.Load() != before
@@ -173,4 +176,5 @@ func (s *soak) play(ctx context.Context, client *rig.Client, script script) {
 	case result.Blocks == 1: // a second one tells of writes that failed after the script's end
 		s.confirmed = append(s.confirmed, script.writes...)
 	}
+	return result
 }
