@@ -39,7 +39,8 @@ const (
 	// a watcher hears at once when the worker's process ends.
 	IdleTimeout = 45 * time.Second
 
-	dialTimeout = 5 * time.Second
+	// dialTimeout also counts the seconds that a hub under a surge of large values waits for a core.
+	dialTimeout = 15 * time.Second
 	// noticeTimeout bounds a message whose answer does not matter.
 	noticeTimeout = time.Second
 )
