@@ -8,6 +8,9 @@ import (
 )
 
 func TestTheLastCheckSetsAsideOnlyWhatGitWouldRun(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
+	}
 	const inner = "git init -q inner && cd inner && "
 	for _, c := range []struct{ change, aside string }{
 		{inner + "git config pull.rebase true && git config merge.ff only && git remote add origin ../x", ""},
