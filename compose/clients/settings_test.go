@@ -40,6 +40,9 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func git(t *testing.T, dir string, args ...string) string {
 	t.Helper()
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
+	}
 	command := exec.Command("git", append([]string{"-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...)
 	command.Dir, command.Env = dir, []string{"HOME=" + t.TempDir()}
 	output, err := command.CombinedOutput()
