@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -69,13 +68,13 @@ func (r repository) settings() (all []setting) {
 		}
 	}
 	todo := filepath.Join(r.folder(), "rebase-merge", "git-rebase-todo") // for `git rebase --continue`
-	for _, line := range execLine.FindAllString(read(todo), -1) {
+	for _, line := range execLine().FindAllString(read(todo), -1) {
 		all = append(all, setting{todo, "exec", line})
 	}
 	return all
 }
 
-var execLine = regexp.MustCompile(`(?m)^\s*(x|exec)\s.*`)
+var execLine = text.Pattern(`(?m)^\s*(x|exec)\s.*`)
 
 // hookFolders returns those from which git runs programs under these settings.
 func (r repository) hookFolders(settings []setting) []string {
@@ -127,7 +126,7 @@ func (v *view) repositories(thorough bool) (found []repository) {
 	return found
 }
 
-var include = regexp.MustCompile(`^include(if\..*)?\.path$`)
+var include = text.Pattern(`^include(if\..*)?\.path$`)
 
 // protectGit makes all read-only by which git on the host would run a program, and sets up git in the container.
 func (v *view) protectGit(say runtime.Narrator) (err error) {
@@ -145,7 +144,7 @@ func (v *view) protectGit(say runtime.Narrator) (err error) {
 		configs := []string{filepath.Join(r.shared(), "config"), filepath.Join(r.folder(), "config.worktree")}
 		for _, s := range settings {
 			switch v.settings[s] = true; {
-			case include.MatchString(s.key):
+			case include().MatchString(s.key):
 				configs = append(configs, from(filepath.Dir(s.file), s.value))
 			case r == own && (s.key == "user.name" || s.key == "user.email"):
 				v.gitSettings = append(v.gitSettings, [2]string{s.key, s.value})
@@ -198,7 +197,7 @@ func (v *view) protect(r repository, hooks, configs []string) error {
 }
 
 // harmless matches the settings of everyday work, none of which names a program or another file of settings.
-var harmless = regexp.MustCompile(`^((branch|user|extensions|pull|push|fetch|color|advice|gui|init|index|rerere)\..*|` +
+var harmless = text.Pattern(`^((branch|user|extensions|pull|push|fetch|color|advice|gui|init|index|rerere)\..*|` +
 	`(status|log|tag|commit|feature|maintenance|pack)\..*|merge\.(ff|conflictstyle)|rebase\.(auto\w+|updaterefs)|gc\.auto|` +
 	`core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|sparsecheckout\w*)|` +
 	`remote\..*\.(url|pushurl|fetch|push|tagopt|mirror|promisor|partialclonefilter|\w+-resolved)|` +
@@ -218,7 +217,7 @@ func (v *view) disarmRepositories(all []repository) (changes error) {
 		for _, s := range settings {
 			isInside := s.key == "core.worktree" && innermost(v.lent, project.Resolved(from(r.folder(), s.value))).Writable
 			isAgents := innermost(v.lent, s.file).Writable || project.Within(s.file, v.home)
-			if v.settings[s] || harmless.MatchString(s.key) || isInside || !isAgents || done[s.file] {
+			if v.settings[s] || harmless().MatchString(s.key) || isInside || !isAgents || done[s.file] {
 				continue
 			}
 			changes = errors.Join(changes, setAside(s.file, "git on this machine would have followed its new setting "+s.key))

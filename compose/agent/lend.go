@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
 	"speedwave/compose/source"
+	"speedwave/hub/text"
 )
 
 // lend returns the view of an agent in the working folder, to which the user adds mounts.
@@ -21,8 +21,8 @@ func lend(p project.Project, config source.Config, mounts []string, say runtime.
 		return nil, err
 	}
 	v := &view{work: project.Resolved(work), home: project.Resolved(runtime.AgentHome(p)), watched: map[string]func() error{}}
-	for _, text := range slices.Concat([]string{work + ":rw"}, sharedGitFolder(v.work), mounts) {
-		path, writable := source.ParseMount(text)
+	for _, mount := range slices.Concat([]string{work + ":rw"}, sharedGitFolder(v.work), mounts) {
+		path, writable := source.ParseMount(mount)
 		path = project.Resolved(from(work, path))
 		if !project.Present(path) {
 			return nil, fmt.Errorf("%s cannot be mounted, as it does not exist; write PATH or PATH:rw", path)
@@ -92,7 +92,7 @@ func (v *view) dotFiles(say runtime.Narrator) (paths []string) {
 }
 
 // launcher matches the programs that find the code to run in a folder.
-var launcher = regexp.MustCompile(`^(npx|npm|pnpm|yarn|bunx?|deno|node|python[\d.]*|uv|poetry|pipenv|go|cargo|make|bundle|dotnet|mvn|gradle)$`)
+var launcher = text.Pattern(`^(npx|npm|pnpm|yarn|bunx?|deno|node|python[\d.]*|uv|poetry|pipenv|go|cargo|make|bundle|dotnet|mvn|gradle)$`)
 
 // programOf returns a path from which a host command may take its code, and which the agent may write.
 func (v *view) programOf(w source.Worker) string {
@@ -109,7 +109,7 @@ func (v *view) programOf(w source.Worker) string {
 			folders = append(folders, path)
 		}
 	}
-	if len(files) <= 1 && launcher.MatchString(filepath.Base(program.Command[0])) {
+	if len(files) <= 1 && launcher().MatchString(filepath.Base(program.Command[0])) {
 		files = slices.Concat(files, folders, []string{program.Dir})
 	}
 	for _, path := range files {

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"speedwave/compose/project"
+	"speedwave/hub/text"
 )
 
 const providerKey, providersKey = "model_provider", "model_providers"
@@ -100,8 +100,8 @@ func codexLines(conn Connection, end string) []byte {
 }
 
 var (
-	namesCodex = regexp.MustCompile(`(^|[ ;&|]|bin/|@openai/)codex($|[ @;])`)
-	pastProxy  = regexp.MustCompile(`^--(oss|local-provider|cloud|remote)\b|^(cloud|agents|queue)$|^\S*model_prov.*=`)
+	namesCodex = text.Pattern(`(^|[ ;&|]|bin/|@openai/)codex($|[ @;])`)
+	pastProxy  = text.Pattern(`^--(oss|local-provider|cloud|remote)\b|^(cloud|agents|queue)$|^\S*model_prov.*=`)
 )
 
 // openAI adds what takes Codex to the proxy, and any other program if the project has an address for OpenAI's formats.
@@ -111,9 +111,9 @@ func (l *Launch) openAI(e *editor, conn Connection) (err error) {
 		l.Env["OPENAI_BASE_URL"] = conn.ProxyURL + "/v1"
 		err = conn.checkOpenAI("OPENAI_BASE_URL", e.Getenv("OPENAI_BASE_URL"))
 	}
-	if program == "claude" || !namesCodex.MatchString(program+" "+strings.Join(l.Args[1:], " ")) {
+	if program == "claude" || !namesCodex().MatchString(program+" "+strings.Join(l.Args[1:], " ")) {
 		return err
-	} else if at := slices.IndexFunc(l.Args, pastProxy.MatchString); at >= 0 {
+	} else if at := slices.IndexFunc(l.Args, pastProxy().MatchString); at >= 0 {
 		return fmt.Errorf("with %s, Codex goes past the proxy and nothing is masked; leave that out", l.Args[at])
 	} else if program != Codex {
 		return cmp.Or(err, e.checkCodex(conn))
