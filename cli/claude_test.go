@@ -273,11 +273,17 @@ func (m *scriptedModel) received() string {
 	return m.requests.String()
 }
 
-func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// keep notes a request, and returns its body.
+func (m *scriptedModel) keep(r *http.Request) []byte {
 	body, _ := io.ReadAll(r.Body)
 	m.mu.Lock()
+	defer m.mu.Unlock()
 	fmt.Fprintln(&m.requests, r.URL, r.Header, string(body))
-	m.mu.Unlock()
+	return body
+}
+
+func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body := m.keep(r)
 	if r.URL.Path != "/v1/messages" {
 		http.NotFound(w, r)
 		return

@@ -3,14 +3,12 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"speedwave/compose/runtime/local"
@@ -40,7 +38,7 @@ func (r *rig) codexScenario(work string) (task []string, check func(answer strin
 	const password = `kiwi"lamp\4471` // Codex's JSON and JavaScript both escape it
 	file := filepath.Join(work, "billing.conf")
 	r.writeFile(file, "owner: "+oldAddress+"\nDB_PASSWORD="+password+"\n")
-	model := &scriptedResponses{T: r.T, plan: codexChangesOwner}
+	model := scriptedResponses{&scriptedModel{T: r.T, plan: codexChangesOwner}}
 	crm, _ := customerServer()
 	r.up("--openai-url", r.serve(model).URL)
 	r.run("worker", "add", "crm", "--url", r.serve(serveMCP(crm)).URL+"/mcp")
@@ -103,26 +101,11 @@ var codexChangesOwner = func() []turn {
 // sealedReasoning has a card's number in it, which masking would change.
 const sealedReasoning = "gAAAAAB-4111111111111111-sealed"
 
-// scriptedResponses serves the Responses API from a plan, and keeps every request.
-type scriptedResponses struct {
-	*testing.T
-	plan []turn
+// scriptedResponses is a scriptedModel that serves the Responses API.
+type scriptedResponses struct{ *scriptedModel }
 
-	mu       sync.Mutex
-	requests strings.Builder
-}
-
-func (m *scriptedResponses) received() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.requests.String()
-}
-
-func (m *scriptedResponses) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
-	m.mu.Lock()
-	fmt.Fprintln(&m.requests, r.URL, r.Header, string(body))
-	m.mu.Unlock()
+func (m scriptedResponses) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body := m.keep(r)
 	if r.URL.Path != "/v1/responses" {
 		http.NotFound(w, r)
 		return
