@@ -24,10 +24,11 @@ linters:
             - "**/compose/{project,source,plan}/**"
             - "**/compose/runtime/*.go"
             - "**/compose/internal/{jsonfile,route,secret,yamlfile}/**"
-            - "**/hub/{budget,control,mcpwire,pii,policy,text}/**"
+            - "**/hub/{budget,control,internal/schema,mcpwire,pii,policy,text}/**"
             - "**/workers/{internal,kit,remote,wrapper}/**"
             - "!$test"
           allow:
+            - speedwave/audit$
             - speedwave/compose/project
             - speedwave/compose/source
             - speedwave/compose/plan
@@ -37,6 +38,7 @@ linters:
             - speedwave/compose/internal/yamlfile
             - speedwave/hub/budget
             - speedwave/hub/control
+            - speedwave/hub/internal/schema
             - speedwave/hub/mcpwire
             - speedwave/hub/pii
             - speedwave/hub/policy

@@ -55,7 +55,7 @@ func (e *Entry) follows(earlier *Entry) bool {
 
 // Failed reports whether the record is of a failure, a denial or an approval that was not given.
 func (e *Entry) Failed() bool {
-	return e.Event == EventDenied ||
+	return e.Event == EventDenied || e.Event == EventRefused ||
 		e.Outcome != "" && e.Outcome != Succeeded ||
 		e.Answer != "" && e.Answer != Approved
 }
@@ -99,6 +99,8 @@ type Filter struct {
 	Period
 	// Failed selects failures, denials and approvals that were not given.
 	Failed bool
+	// Setup selects changes to the set-up.
+	Setup bool
 }
 
 func (f Filter) matches(e *Entry) bool {
@@ -107,13 +109,13 @@ func (f Filter) matches(e *Entry) bool {
 			return strings.EqualFold(n, name) || strings.EqualFold(n, strings.ReplaceAll(name, "-", ""))
 		})
 	}
-	if !f.holds(e.Time) {
+	if !f.Holds(e.Time) {
 		return false
 	}
 	// Damage and loss are always shown: nobody knows what those records said.
 	return e.Event == EventUnreadable || e.Event == EventLost ||
 		among(f.Workers, e.Service) && among(f.Types, e.Type) &&
-			strings.HasPrefix(e.Execution, f.Execution) && (!f.Failed || e.Failed())
+			strings.HasPrefix(e.Execution, f.Execution) && (!f.Failed || e.Failed()) && (!f.Setup || e.Event == EventSetup)
 }
 
 // exhausted reports whether a backward read that has come to e can stop.

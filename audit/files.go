@@ -23,14 +23,27 @@ import (
 // Log names one of a project's logs.
 type Log string
 
-// The hub writes the first two logs, and the model proxy the third.
+// The hub writes the first two logs, the model proxy and the gate one each, and commands on the host the last.
 const (
 	Calls Log = "audit-calls"
 	Hub   Log = "audit-hub"
 	Proxy Log = "audit-proxy"
+	Gate  Log = "audit-gate"
+	Host  Log = "audit-host"
 )
 
-var logs = [...]Log{Calls, Hub, Proxy}
+var logs = [...]Log{Calls, Hub, Proxy, Gate, Host}
+
+// GateDir is the folder of the [Gate] log. The gate faces the network, so it must not be able to write to the others.
+func GateDir(dir string) string { return filepath.Join(dir, "gate") }
+
+// filesIn locates a log in a project's audit folder.
+func filesIn(dir string, log Log) files {
+	if log == Gate {
+		dir = GateDir(dir)
+	}
+	return files{dir, log}
+}
 
 // files locates the files of one log.
 type files struct {

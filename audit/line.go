@@ -23,6 +23,8 @@ const (
 	// cutParams is how much of parameters past maxParams is kept.
 	cutParams = 4 << 10
 	maxText   = 1 << 10
+	// maxContent is in characters.
+	maxContent = 128 << 10
 	// maxLine is more than any record needs, even with every byte escaped.
 	maxLine = 1 << 20
 )
@@ -37,8 +39,12 @@ type Link struct {
 
 // bound cuts what others wrote, so that the record fits into a line.
 func (r *Record) bound() {
-	for _, s := range []*string{&r.Service, &r.Method, &r.Client, &r.By, &r.Reason, &r.Path, &r.Message, &r.Category} {
+	for _, s := range []*string{&r.Service, &r.Method, &r.Client, &r.By, &r.Reason, &r.Path, &r.Message, &r.Category,
+		&r.Account, &r.Host, &r.Model, &r.Subject} {
 		*s = text.Shorten(*s, maxText)
+	}
+	if len(r.Detail) > maxCode {
+		r.Detail, r.Cut = cut([]byte(r.Detail), maxCode)
 	}
 	if len(r.Code) > maxCode {
 		r.Code, r.Cut = cut([]byte(r.Code), maxCode)

@@ -15,7 +15,8 @@ type Period struct {
 	Since, Until time.Time
 }
 
-func (p Period) holds(t time.Time) bool {
+// Holds reports whether a time lies in the period.
+func (p Period) Holds(t time.Time) bool {
 	return !t.Before(p.Since) && (p.Until.IsZero() || t.Before(p.Until))
 }
 

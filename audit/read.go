@@ -37,12 +37,22 @@ func Follow(ctx context.Context, dir string, n int, filter Filter, visit func(*E
 	return err
 }
 
+// Read visits the records of all logs from a time on, oldest first. An error of visit ends it.
+func Read(dir string, since time.Time, visit func(*Entry) error) (err error) {
+	vs := openViews(dir)
+	vs.merge(oldestFirst, since, func(_ int, e *Entry) bool {
+		err = visit(e)
+		return err == nil
+	})
+	return cmp.Or(vs.close(), err)
+}
+
 // ReadPeriod visits each log's records of a period newest first.
 func ReadPeriod(dir string, period Period, visit func(*Entry)) error {
 	vs := openViews(dir)
 	for _, v := range vs {
 		for e := range v.entries(newestFirst, period.Since) {
-			if period.holds(e.Time) {
+			if period.Holds(e.Time) {
 				visit(e)
 			}
 		}
@@ -55,7 +65,7 @@ type views [len(logs)]*view
 
 func openViews(dir string) (vs views) {
 	for i, log := range logs {
-		vs[i] = files{dir, log}.view()
+		vs[i] = filesIn(dir, log).view()
 	}
 	return vs
 }

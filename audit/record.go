@@ -1,7 +1,7 @@
 // Package audit keeps the record of what a project's hub and model proxy did,
 // reads it back and verifies it. Package audit/render shows it to people.
 //
-// A project has three logs of JSON lines, each with one locked writer. Every
+// A project has five logs of JSON lines, each with one locked writer. Every
 // line carries its number, the SHA-256 of the line before it and a checksum of
 // its own, and a small head file names the last line known to be on disk. So
 // [Verify] can name the first record that was edited, removed or moved, across
@@ -20,7 +20,10 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
+	"strings"
 	"time"
+
+	"speedwave/hub/text"
 )
 
 // The kinds of record. Counters go to the [Hub] and [Proxy] logs, forwards and requests to the Proxy log, and the
@@ -42,6 +45,13 @@ const (
 	EventForward = "forward"
 	// EventRequest notes that the proxy served a request, even one with no detection.
 	EventRequest = "request"
+	// EventContent holds a part of what the model was given, if the project records that.
+	EventContent = "content"
+	// EventReached notes the first connection of a day from a worker to a host, and EventRefused one that it was refused.
+	EventReached = "reached"
+	EventRefused = "refused"
+	// EventSetup is a change to the project's set-up: what Action did to its Subject.
+	EventSetup = "setup"
 	// EventRecovered says that the writer dropped the unfinished line of a crash.
 	EventRecovered = "recovered"
 	// EventLost stands in place of the records that [Writer.Note] could not write.
@@ -68,10 +78,24 @@ type Record struct {
 	Answer Answer `json:"answer,omitempty"`
 	// By is who answered a question or approved a call, by route: "elicitation" or "terminal".
 	By string `json:"by,omitempty"`
+	// Account is the user of this machine who answered, or whose command changed the set-up.
+	Account string `json:"account,omitempty"`
 	// RestOfScript is set when the answer covers the tool's later calls too.
 	RestOfScript bool `json:"rest_of_script,omitempty"`
 	// Reason is a sentence on why a call was denied, such as the rule that applied.
 	Reason string `json:"reason,omitempty"`
+
+	// Host is the provider's, or the one that a worker asked for.
+	Host  string `json:"host,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Content is masked text. A long one goes on in the records that follow, whose Part counts from 1.
+	Content string `json:"content,omitempty"`
+	Part    int    `json:"part,omitempty"`
+	// Recorded says that the content of a script or request is on record.
+	Recorded bool `json:"recorded,omitempty"`
+	// Subject is a part of the set-up, such as "worker crm", and Detail what it is now.
+	Subject string `json:"subject,omitempty"`
+	Detail  string `json:"detail,omitempty"`
 
 	// Path is the provider's, without the proxy's secret prefix or a query. Status is what the proxy's client got.
 	Path    string  `json:"path,omitempty"`
@@ -95,6 +119,19 @@ type Record struct {
 	// Action is "tokenized", "passed" or "restored", and for bytes that cannot be scanned "withheld" or "unscanned".
 	Action string `json:"action,omitempty"`
 	Count  int    `json:"count,omitempty"`
+}
+
+// Parts returns the record as an [EventContent] with a text, or as many as that needs. None ends inside a word, and so
+// inside a token, unless the word has more than half of a part.
+func (r Record) Parts(content string) (parts []Record) {
+	for r.Event = EventContent; content != ""; r.Part++ {
+		r.Content = text.Head(content, maxContent)
+		if end := strings.LastIndexAny(r.Content, " \n,]") + 1; len(r.Content) < len(content) && end > len(r.Content)/2 {
+			r.Content = r.Content[:end]
+		}
+		parts, content = append(parts, r), content[len(r.Content):]
+	}
+	return parts
 }
 
 // Millis returns a DurationMS. It is never zero, so that a record with a duration always has the field.

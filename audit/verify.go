@@ -62,7 +62,7 @@ type VerifyOptions struct {
 func Verify(dir string, opts VerifyOptions) ([]Verdict, error) {
 	var verdicts []Verdict
 	for _, log := range logs {
-		c := chain{files: files{dir, log}, pruned: opts.Pruned, verdict: Verdict{Log: log}}
+		c := chain{files: filesIn(dir, log), pruned: opts.Pruned, verdict: Verdict{Log: log}}
 		if err := c.walk(); err != nil {
 			return nil, fmt.Errorf("verify %s: %w", log, err)
 		}

@@ -70,6 +70,15 @@ func Open(dir string, log Log) (*Writer, error) {
 	return w, nil
 }
 
+// AppendTo is [Writer.Append] for a process that seldom writes, and takes turns with others.
+func AppendTo(dir string, log Log, records ...Record) error {
+	w, err := Open(dir, log)
+	if err != nil {
+		return err
+	}
+	return errors.Join(w.Append(records...), w.Close())
+}
+
 // Append puts the records in the file with one write: all of them, or on an
 // error none. A Writer that has failed works again once the cause is gone.
 func (w *Writer) Append(records ...Record) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -96,6 +97,9 @@ func (r review) run() error {
 		if err := r.ignoreInput(approvalPoll); err != nil {
 			return err
 		}
+		if len(waiting) > 0 { // the rest of a batch has come meanwhile
+			waiting, err = r.hub.Approvals(r.ctx)
+		}
 		switch {
 		case err != nil:
 		case len(waiting) > 0:
@@ -131,6 +135,7 @@ func (r review) decide(approval control.Approval) error {
 		displayArguments(approval.Arguments), approval.Execution, approval.Expires.Local().Format(time.TimeOnly))
 	answer, err := r.readAnswer(approval)
 	if err == nil {
+		answer.Account, answer.Rest = project.Account(), answer.Rest || approval.GoOn
 		err = r.hub.Answer(r.ctx, approval.ID, answer)
 	}
 	switch {
@@ -147,6 +152,9 @@ func (r review) decide(approval control.Approval) error {
 	if answer.Rest {
 		reach = " for the rest of the script"
 	}
+	if approval.GoOn {
+		approval.Tool = "all writes"
+	}
 	r.notef("%s %s%s.", verdict, approval.Tool, reach)
 	return nil
 }
@@ -155,6 +163,22 @@ func (r review) decide(approval control.Approval) error {
 func (r review) readAnswer(approval control.Approval) (control.Answer, error) {
 	prompt := paint(r.err, text.Bold, text.EscapeLines("Allow "+approval.Tool+"?")) +
 		" y = yes, n = no, a = allow all in this script, d = deny all: "
+	all := "\"a\" also allows later calls of this tool, and these that wait:"
+	if approval.GoOn {
+		prompt, all = paint(r.err, text.Bold, "Let the script go on to its end?")+" y = yes, n = no: ", "These writes wait too, and more may follow:"
+	}
+	shown := int64(0)
+	showNew := func(behind []control.Call) bool {
+		behind = slices.DeleteFunc(behind, func(waiting control.Call) bool { return waiting.Number <= shown })
+		for i, waiting := range behind {
+			if shown = waiting.Number; i == 0 {
+				r.notef("\n%s", all)
+			}
+			r.notef("  %s %s", waiting.Tool, text.Escape(string(waiting.Arguments)))
+		}
+		return len(behind) > 0
+	}
+	showNew(approval.Behind)
 	fmt.Fprint(r.err, prompt)
 	for {
 		select {
@@ -168,11 +192,11 @@ func (r review) readAnswer(approval control.Approval) (control.Answer, error) {
 			fmt.Fprint(r.err, prompt)
 		case <-time.After(approvalPoll):
 			waiting, err := r.hub.Approvals(r.ctx)
-			if err == nil && !slices.ContainsFunc(waiting, func(a control.Approval) bool { return a.ID == approval.ID }) {
-				err = control.ErrNotFound
-			}
-			if err != nil {
-				return control.Answer{}, err
+			at := slices.IndexFunc(waiting, func(a control.Approval) bool { return a.ID == approval.ID })
+			if at < 0 {
+				return control.Answer{}, cmp.Or(err, control.ErrNotFound)
+			} else if showNew(waiting[at].Behind) {
+				fmt.Fprint(r.err, prompt)
 			}
 		case <-r.ctx.Done():
 			return control.Answer{}, r.ctx.Err()

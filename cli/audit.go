@@ -19,8 +19,10 @@ import (
 func auditCommand() command {
 	return command{
 		name: "audit", summary: "read, sum up and verify the record of every call",
-		examples:    []string{"speedwave audit tail -f", "speedwave audit stats --since 7d"},
-		subcommands: []command{auditTailCommand(), auditStatsCommand(), auditReportCommand(), auditVerifyCommand()},
+		examples: []string{"speedwave audit tail -f", "speedwave audit stats --since 7d"},
+		subcommands: []command{
+			auditTailCommand(), auditChangesCommand(), auditFindCommand(), auditStatsCommand(), auditReportCommand(), auditVerifyCommand(),
+		},
 	}
 }
 
@@ -79,6 +81,7 @@ func auditTailCommand() command {
 			&cli.StringSliceFlag{Name: "worker", Usage: "only records about the tools of `WORKER`"},
 			&cli.StringSliceFlag{Name: "type", Usage: "only records about tools of `TYPE` read, write or delete"},
 			switchFlag("failed", "only failures and denials"),
+			switchFlag("setup", "only changes to the set-up, and who made them"),
 			&cli.StringFlag{Name: "execution", Usage: "only the script whose id starts with `ID`, in full"},
 			jsonFlag(),
 		),
@@ -88,7 +91,7 @@ func auditTailCommand() command {
 
 func auditTail(c *call, p project.Project, period audit.Period) error {
 	options := render.TailOptions{Last: c.flags.Int("lines"), JSON: c.flags.Bool("json"), Color: hasColor(c.out), Filter: audit.Filter{
-		Workers: c.list("worker"), Types: c.list("type"), Failed: c.flags.Bool("failed"),
+		Workers: c.list("worker"), Types: c.list("type"), Failed: c.flags.Bool("failed"), Setup: c.flags.Bool("setup"),
 		Execution: strings.ToLower(strings.TrimSpace(c.flags.String("execution"))), Period: period,
 	}}
 	if options.Last < 0 {

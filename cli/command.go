@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
 )
 
@@ -180,7 +182,7 @@ func (c *call) arg(index int) string {
 }
 
 func projectFlag() cli.Flag {
-	return &cli.StringFlag{Name: "project", Aliases: []string{"p"}, Usage: "the `PROJECT`; else $SPEEDWAVE_PROJECT, else the only one there is"}
+	return &cli.StringFlag{Name: "project", Aliases: []string{"p"}, Usage: "the `PROJECT`; else $SPEEDWAVE_PROJECT, else that of the nearest speedwave.yml, else the only one there is"}
 }
 
 func switchFlag(name, usage string, aliases ...string) cli.Flag {
@@ -211,16 +213,39 @@ func inProject(run func(*call, project.Project) error) func(*call) error {
 	}
 }
 
-// namedProject returns a project, or for "" the only one there is. With mayCreate, a named one need not exist.
+// namedProject returns a project, or for "" that of the working folder, or else the only one there is.
+// With mayCreate, a named one need not exist.
 func (c *call) namedProject(name string, mayCreate bool) (project.Project, error) {
-	home, err := project.FindHome()
+	p, err := findProject(name)
 	switch {
 	case err != nil:
-		return project.Project{}, err
+		return p, err
+	case p.Found != "": // it must not pass for a project that has the same name
+		if offer, err := inspect.OfferOf(p); offer != nil && offer.Foreign || !p.Exists() && !mayCreate {
+			return p, cmp.Or(err, offer.Check(p))
+		} else if own := (project.Project{Home: p.Home, Name: p.Name}); err != nil && own.Source() != p.Found {
+			return p, err
+		}
+		return p, nil
 	case mayCreate && name != "":
-		return home.Project(name)
+		return p.Home.Project(name)
 	}
-	return home.Existing(name)
+	return p.Home.Existing(name)
+}
+
+// findProject returns the project of the working folder's config, unless another is named. Otherwise it has only a Home.
+func findProject(name string) (project.Project, error) {
+	home, err := project.FindHome()
+	if err != nil {
+		return project.Project{}, err
+	}
+	dir, _ := os.Getwd() // a folder that is gone has no config
+	found, err := home.Find(cmp.Or(dir, "/"))
+	if name != "" && name != found.Name {
+		found, err = project.Project{}, nil
+	}
+	found.Home = home
+	return found, err
 }
 
 // projectFromArg is for commands that take the project as their argument.

@@ -110,8 +110,7 @@ func projectNames(string) []string {
 }
 
 func workerNames(projectName string) []string {
-	home, _ := project.FindHome()
-	p, err := home.Existing(projectName)
+	p, err := new(call).namedProject(projectName, false)
 	if err != nil {
 		return nil
 	}

@@ -50,6 +50,7 @@ const sampleKey = "key-of-the-sample-tracker"
 // TestTranscripts runs the sessions in testdata. Each has a home of its own and no
 // engine, a third party's server at $SERVER, and a tracker at $TRACKER that takes $TRACKER_KEY.
 func TestTranscripts(t *testing.T) {
+	schema, _ := filepath.Abs("../docs/speedwave.schema.json") // `speedwave schema` writes it
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
@@ -59,9 +60,11 @@ func TestTranscripts(t *testing.T) {
 			env.Values["server"] = server
 			env.Vars = append(env.Vars, "SPEEDWAVE_HOME="+home, "HOME="+filepath.Join(env.WorkDir, "user"),
 				"DOCKER_HOST=unix://"+filepath.Join(env.WorkDir, "no-engine.sock"),
-				"SERVER="+mcpServer.URL+"/mcp", "TRACKER="+tracker.URL, "TRACKER_KEY="+sampleKey)
+				"SCHEMA="+schema, "SERVER="+mcpServer.URL+"/mcp", "TRACKER="+tracker.URL, "TRACKER_KEY="+sampleKey)
 			env.Defer(func() {
 				stopAll(home, env.Vars)
+				other := filepath.Join(env.WorkDir, "colleague")
+				stopAll(other, append(env.Vars, "SPEEDWAVE_HOME="+other))
 				mcpServer.CloseClientConnections()
 				mcpServer.Close()
 				tracker.Close()

@@ -20,7 +20,7 @@ func statusCommand() command {
 	return command{
 		name: "status", args: "[<project>]", maxArgs: 1, suggest: projectNames,
 		summary:  "show what runs, and what needs attention",
-		about:    "Without a name it shows every project. --json prints one object per project, each on a line.",
+		about:    "Without a name it shows the project of this folder, or else every project. --json prints one object per project, each on a line.",
 		examples: []string{"speedwave status", "speedwave status acme --json"},
 		flags:    []cli.Flag{projectFlag(), jsonFlag()},
 		run:      status,
@@ -29,7 +29,7 @@ func statusCommand() command {
 
 // projects returns the project that is named, or else all.
 func (c *call) projects() ([]project.Project, error) {
-	if len(c.args) > 0 || c.projectName() != "" {
+	if here, err := findProject(""); len(c.args) > 0 || c.projectName() != "" || here.Found != "" || err != nil {
 		p, err := c.projectFromArg(false)
 		return []project.Project{p}, err
 	}

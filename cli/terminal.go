@@ -95,6 +95,16 @@ func (t *terminal) table(rows [][]string) {
 	_ = columns.Flush()
 }
 
+func (t *terminal) printDiff(title, diff string) {
+	fmt.Fprintln(t.out, paint(t.out, text.Bold, text.Escape(title)))
+	for line := range strings.Lines(text.EscapeLines(diff)) {
+		if color := map[byte]string{'+': text.Green, '-': text.Red}[line[0]]; color != "" {
+			line = paint(t.out, color, line)
+		}
+		fmt.Fprint(t.out, line)
+	}
+}
+
 // interactive reports whether a person can be asked.
 func (t *terminal) interactive() bool { return isTerminal(t.in) && isTerminal(t.err) }
 

@@ -11,6 +11,7 @@ import (
 	"speedwave/compose"
 	"speedwave/compose/clients"
 	"speedwave/compose/project"
+	"speedwave/compose/source"
 )
 
 func runtimeFlag(usage string) cli.Flag { return &cli.StringFlag{Name: "runtime", Usage: usage} }
@@ -21,10 +22,13 @@ func portFlag(name, usage string) cli.Flag {
 
 func upCommand() command {
 	return command{
-		name: "up", args: "<project>", maxArgs: 1, suggest: projectNames,
+		name: "up", args: "[<project>]", maxArgs: 1, suggest: projectNames,
 		summary: "start a project, or bring it in line with its config",
-		about:   "Creates the project if it is new, changes only what differs, and returns when the hub answers.\nThe runtime, the ports and the providers' URLs are remembered.",
+		about: "Creates the project if it is new, changes only what differs, and returns when the hub answers.\n" +
+			"On a terminal it asks for trust and for missing secrets. A worker that cannot start is reported, and the rest run.\n" +
+			"The runtime, the ports and the providers' URLs are remembered.",
 		examples: []string{
+			"speedwave up",
 			"speedwave up acme",
 			"speedwave up acme --runtime local --port 0 --json",
 			"speedwave up acme --provider-url http://localhost:11434 --follow",
@@ -52,6 +56,13 @@ func up(c *call) error {
 	if err != nil {
 		return err
 	}
+	state, _ := p.State() // up reports the error
+	if c.interactive() {
+		if _, err := compose.Trust(c.ctx, p, c, false, c.reviewTrust); err != nil {
+			return err
+		}
+		options.Ask = c.askForMissing
+	}
 	endpoints, err := compose.Up(c.ctx, p, c, options)
 	if err != nil {
 		return c.halfway(p, err)
@@ -67,13 +78,42 @@ func up(c *call) error {
 		c.Warn("%s", advice)
 	}
 	if !review.Connected && !c.flags.Bool("json") {
-		c.notef("Connect a client with `speedwave connect claude-code -p %s`.", endpoints.Project)
+		err = c.offerClient(p, p.Found != "" && state.Port == 0)
 	}
 	if err != nil || !c.flags.Bool("follow") {
 		return err
 	}
 	c.notef("Showing the audit log. Ctrl-C leaves the project running.")
 	return render.Follow(c.ctx, c.out, p.AuditDir(), render.TailOptions{JSON: c.flags.Bool("json"), Color: hasColor(c.out)})
+}
+
+func (c *call) askForMissing(w source.Worker, secret, help string) (string, error) {
+	c.notef("Worker %s, from %s, needs a secret. Enter alone leaves the worker stopped.", w.Name, strings.Join(append([]string{w.Origin()}, w.Origins()...), ", "))
+	if help != "" {
+		secret += " (" + help + ")"
+	}
+	return c.ask(c.ctx, secret+":", true)
+}
+
+// offerClient says how to connect a client, or with ask offers to do it for this folder.
+func (c *call) offerClient(p project.Project, ask bool) error {
+	for ask && c.interactive() {
+		answer, err := c.ask(c.ctx, "Connect Claude Code in this folder? For another client, type one of "+strings.Join(clients.IDs(), ", ")+". [y/N]", false)
+		if answer = strings.ToLower(answer); answer == "y" || answer == "yes" {
+			answer = clients.ClaudeCode
+		} else if err != nil || answer == "" || answer == "n" || answer == "no" {
+			break
+		}
+		if client, err := clients.Find(answer); err == nil {
+			args := []string{"connect", client.ID, "-p", p.Name}
+			if client.HasFolders() {
+				args = append(args, "--here")
+			}
+			return dispatch(c.ctx, func() {}, c.terminal, args)
+		}
+	}
+	c.notef("Connect a client with `speedwave connect claude-code -p %s`.", p.Name)
+	return nil
 }
 
 // halfway explains an interrupted start or stop, and passes any other error on.
@@ -114,7 +154,7 @@ func (c *call) runtime() (string, error) {
 
 func downCommand() command {
 	return command{
-		name: "down", args: "<project>", maxArgs: 1, suggest: projectNames,
+		name: "down", args: "[<project>]", maxArgs: 1, suggest: projectNames,
 		summary:  "stop a project",
 		about:    "Its config, credentials, keys and audit log stay.",
 		examples: []string{"speedwave down acme"},

@@ -26,6 +26,8 @@ func workerCommand() command {
 			workerAddCommand(),
 			workerSetCommand(),
 			workerListCommand(),
+			workerSwitchCommand("disable", "stop a worker, and keep its settings and credentials"),
+			workerSwitchCommand("enable", "start a worker that was disabled"),
 			workerRemoveCommand(),
 			workerLoginCommand(),
 			workerImportCommand(),
@@ -118,6 +120,22 @@ func workerRemoveCommand() command {
 				c.notef("Its files stay in %s.", p.DataDir(c.arg(0)))
 			}
 			return nil
+		}),
+	}
+}
+
+func workerSwitchCommand(verb, summary string) command {
+	return command{
+		name: verb, args: "<name>", minArgs: 1, maxArgs: 1, suggest: workerNames, summary: summary,
+		about:    "It holds for you alone, as speedwave.yml stays as it is. Nothing else restarts.",
+		examples: []string{"speedwave worker " + verb + " gitlab"},
+		flags:    []cli.Flag{projectFlag()},
+		run: inProject(func(c *call, p project.Project) error {
+			err := compose.SwitchWorker(c.ctx, p, c, c.arg(0), verb == "disable")
+			if err == nil {
+				c.printf("Worker %s is %sd", c.arg(0), verb)
+			}
+			return err
 		}),
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"speedwave/compose"
 	"speedwave/compose/project"
-	"speedwave/hub/text"
 )
 
 func workerAcceptCommand() command {
@@ -45,13 +44,7 @@ func (c *call) printChange(change compose.ToolChange) {
 	} else if change.Was != change.Type {
 		verb = fmt.Sprintf("changed from %s to %s", change.Was, change.Type)
 	}
-	fmt.Fprintln(c.out, paint(c.out, text.Bold, text.EscapeLines(change.Name)+" "+verb))
-	for line := range strings.Lines(text.EscapeLines(change.Diff)) {
-		if color := map[byte]string{'+': text.Green, '-': text.Red}[line[0]]; color != "" {
-			line = paint(c.out, color, line)
-		}
-		fmt.Fprint(c.out, line)
-	}
+	c.printDiff(change.Name+" "+verb, change.Diff)
 }
 
 func workerAllowCommand() command {

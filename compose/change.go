@@ -40,6 +40,9 @@ func editWorker(ctx context.Context, p project.Project, say Narrator, name, inRu
 }
 
 func (c *change) beginEdit(ctx context.Context, inRuntime string) (e *edit, err error) {
+	if err := c.checkTrust(); err != nil {
+		return nil, err
+	}
 	e = &edit{change: c}
 	if e.config, err = inspect.Config(c.project); err != nil {
 		return nil, err
@@ -87,7 +90,7 @@ func (e *edit) commit(ctx context.Context, store func() error) error {
 		if broken != nil {
 			config = e.config
 		}
-		err = errors.Join(err, e.quietly().converge(context.WithoutCancel(ctx), startable(e.project, runtime.Silence{}, config, ""), ""))
+		err = errors.Join(err, e.quietly().converge(context.WithoutCancel(ctx), config, ""))
 	}
 	return err
 }
@@ -98,7 +101,7 @@ func (e *edit) follow(ctx context.Context) error {
 	if err != nil || !e.running && !e.prove {
 		return cmp.Or(err, e.project.SaveState(e.state))
 	}
-	config, required := startable(e.project, e.say, config, e.write.Name), ""
+	required := ""
 	if e.prove {
 		required = e.write.Name
 	}

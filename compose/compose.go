@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"speedwave/audit"
 	"speedwave/compose/internal/runtimes"
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
@@ -33,6 +34,10 @@ type change struct {
 	runtime runtime.Runtime
 	// opened are all the runtimes that it has used.
 	opened []runtime.Runtime
+	// inStep says that the repository held what was trusted, so the command's own edits are trusted and published.
+	inStep bool
+	// noted are records of the set-up that have yet to be written.
+	noted []audit.Record
 }
 
 // locked runs do while no other command changes the project.
@@ -57,7 +62,11 @@ func locked(ctx context.Context, p project.Project, say Narrator, do func(*chang
 			rt.Close()
 		}
 	}()
-	return do(c)
+	trusted, _ := p.Trusted() // whatever needs them reports the error
+	c.recordSetup(true)
+	err = errors.Join(do(c), c.publish(trusted))
+	c.recordSetup(false)
+	return err
 }
 
 // RotateKey gives the project a new tokenization key. A running hub and proxy read it before their next request.

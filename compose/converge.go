@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"speedwave/compose/inspect"
 	"speedwave/compose/plan"
@@ -16,7 +15,8 @@ import (
 // converge makes what runs match the config, and changes only what differs.
 // If required names a worker, it has to come up.
 func (c *change) converge(ctx context.Context, config source.Config, required string) error {
-	programs, err := c.prepare(ctx, config)
+	config = inspect.Startable(c.project, config)
+	programs, err := c.prepare(ctx, config, required)
 	if err != nil {
 		return err
 	}
@@ -33,40 +33,47 @@ func (c *change) deploy(ctx context.Context, config source.Config, programs map[
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(roles.Prune(), project.WriteFile(inspect.AppliedFile(c.project), inspect.Fingerprint(config))); err != nil {
+	if err := errors.Join(roles.Prune(), project.WriteFile(inspect.AppliedFile(c.project), inspect.Fingerprint(c.project, config))); err != nil {
 		return err
 	}
 	return c.settle(ctx, config, roles, required)
 }
 
-// prepare makes sure that each worker has what it needs, and returns the programs of those that have a build.
-func (c *change) prepare(ctx context.Context, config source.Config) (map[string]runtime.Program, error) {
+// prepare returns the programs of the workers that have a build. It adds those that fail to config.Stopped, as one
+// worker must not keep the others from running, unless it is the required one.
+func (c *change) prepare(ctx context.Context, config source.Config, required string) (map[string]runtime.Program, error) {
 	programs := map[string]runtime.Program{}
 	for _, name := range config.Names() {
+		var err error
 		w := config.Workers[name]
-		err := w.CheckNeeds(c.project)
+		if reason := config.Stopped[name]; reason != "" {
+			err = errors.New(reason)
+		} else if c.runtime.Isolates() {
+			err = checkLoans(c.project, w)
+		}
 		if build := w.Build(); build != nil && err == nil {
-			programs[name], err = c.runtime.Build(ctx, name, build)
+			if programs[name], err = c.runtime.Build(ctx, name, build); err != nil && name != required {
+				err = fmt.Errorf("%w; `speedwave up %s` tries again", err, c.project.Name)
+			}
 		}
 		if err == nil {
 			err = c.project.RecordHosts(name, w.Origins(), nil)
 		}
-		if err != nil {
+		if _, away := errors.AsType[*runtime.UnavailableError](err); err != nil && (away || name == required || ctx.Err() != nil) {
 			return nil, fmt.Errorf("worker %s: %w", name, err)
+		} else if err != nil {
+			config.Stopped[name] = err.Error()
 		}
 	}
 	return programs, nil
 }
 
-// startable leaves out the workers, changed aside, that have lost a secret, a folder or a file.
-// Otherwise two such workers would each block the command that mends the other.
-func startable(p project.Project, say Narrator, config source.Config, changed string) source.Config {
-	config.Workers = maps.Clone(config.Workers)
-	for _, name := range config.Names() {
-		if err := config.Workers[name].CheckNeeds(p); err != nil && name != changed {
-			say.Warn("worker %s is left stopped: %v", name, err)
-			delete(config.Workers, name)
+func checkLoans(p project.Project, w source.Worker) error {
+	for _, mount := range w.Mounts {
+		folder, _ := source.ParseMount(mount)
+		if err := runtime.CheckLoan(p.Home, folder); err != nil {
+			return fmt.Errorf("%s cannot be mounted: %w", folder, err)
 		}
 	}
-	return config
+	return nil
 }

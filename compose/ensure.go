@@ -16,12 +16,17 @@ import (
 
 // CurrentHub returns the hub of a running project once it follows speedwave.yml as that is saved now.
 func CurrentHub(ctx context.Context, p project.Project, say Narrator) (control.Client, error) {
+	if inspect.CheckTrust(p) != nil { // perhaps only until another command has published its edit
+		if err := locked(ctx, p, say, (*change).checkTrust); err != nil {
+			return control.Client{}, err
+		}
+	}
 	hub, status, err := inspect.Hub(ctx, p)
 	if err != nil {
 		return hub, err
 	}
 	config, err := inspect.Config(p)
-	if err == nil && inspect.OutOfStep(p, config) && inspect.OutOfStep(p, startable(p, runtime.Silence{}, config, "")) {
+	if err == nil && inspect.OutOfStep(p, config) {
 		if err = locked(ctx, p, say, func(c *change) error { return c.applySaved(ctx) }); err == nil {
 			status, err = hub.Status(ctx)
 		}

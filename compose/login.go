@@ -60,13 +60,13 @@ func Login(ctx context.Context, p project.Project, say Narrator, name string, op
 		if now := e.config.Workers[name].Role().Adapter.Remote; now == nil || now.URL != server.URL {
 			return fmt.Errorf("worker %s was changed during the login; log in again", name)
 		}
-		entry := e.config.File.Entry(name)
-		outcome, err := source.Request{Name: name, Fields: map[string]string{"oauth": "true"}}.Apply(entry, secrets, nil)
+		outcome, err := source.Request{Name: name, Fields: map[string]string{"oauth": "true"}}.Apply(e.config.Entry(name), secrets, nil)
 		if err != nil {
 			return err
 		}
-		e.write.Old, e.write.New, e.prove = entry, outcome.Worker.Entry(), e.running
+		e.write.Old, e.write.New, e.prove = e.config.File.Entry(name), e.config.Portable(outcome.Worker), e.running && !p.Disabled(name)
 		return e.commit(ctx, func() (err error) {
+			e.note("credential login of "+name, "given", "")
 			for file, value := range grant {
 				err = errors.Join(err, p.StoreSecret(name, file, value))
 			}

@@ -56,7 +56,7 @@ func (c *change) newPortChooser(held []int) (*portChooser, error) {
 	chooser := &portChooser{held: held}
 	projects, err := c.project.Home.Projects()
 	for _, other := range projects {
-		if state, err := other.State(); err == nil && other != c.project && (state.Started || !state.IsDemo()) {
+		if state, err := other.State(); err == nil && other.Name != c.project.Name && (state.Started || !state.IsDemo()) {
 			chooser.kept = append(chooser.kept, state.Port, state.ProxyPort, state.BridgePort, state.SamplePort)
 		}
 	}

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,10 @@ import (
 	"speedwave/compose/project"
 	"speedwave/compose/source"
 	"speedwave/hub/catalog"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/policy"
+	"speedwave/workers"
+	"speedwave/workers/kit"
 )
 
 // Allow writes rules with which tools of a worker run unasked.
@@ -21,7 +25,7 @@ func Allow(ctx context.Context, p project.Project, say Narrator, name string, to
 		if _, err := e.config.Worker(p, name); err != nil {
 			return err
 		}
-		known, err := knownTools(p, name)
+		known, err := knownTools(p, e.config.Workers[name])
 		if err != nil {
 			return err
 		}
@@ -49,7 +53,6 @@ func checkAllowed(config source.Config, rule policy.Rule, known []policy.Tool) e
 		return fmt.Errorf("worker %s has no tool %q; `speedwave search '*' --service %[1]s` lists them", rule.Worker, rule.Tool)
 	}
 	for _, tool := range meant {
-		tool.ReadOnly = config.Workers[rule.Worker].ReadOnly
 		if decision := compiled.Decide(tool); decision.Action != policy.Allow {
 			return fmt.Errorf("%s would still not run unasked, because %s; change that in speedwave.yml", tool.Name, decision.Reason)
 		}
@@ -64,14 +67,23 @@ func namedBy(rule policy.Rule, tools []policy.Tool) []policy.Tool {
 	return slices.DeleteFunc(slices.Clone(tools), func(tool policy.Tool) bool { return err != nil || only.Decide(tool).Action != policy.Deny })
 }
 
-// knownTools returns a third party's tools as they are pinned.
-func knownTools(p project.Project, name string) ([]policy.Tool, error) {
-	pins, err := p.Pins(name)
-	names := slices.Sorted(maps.Keys(pins))
-	tools := make([]policy.Tool, len(names))
-	for i, method := range catalog.MethodNames(names) {
-		toolType, undeclared := catalog.TypeOf(names[i], pins[names[i]].Annotations)
-		tools[i] = policy.Tool{Worker: name, Name: names[i], Method: method, Type: toolType, Undeclared: undeclared}
+// knownTools returns a built-in's tools, or a third party's as they are pinned.
+func knownTools(p project.Project, w source.Worker) ([]policy.Tool, error) {
+	var tools []policy.Tool
+	pins, err := p.Pins(w.Name)
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		toolType, undeclared := catalog.TypeOf(name, pins[name].Annotations)
+		tools = append(tools, policy.Tool{Name: name, Type: toolType, Undeclared: undeclared, Input: pins[name].InputSchema})
+	}
+	for _, definition := range workers.Builtins() {
+		if builtin := w.Role().Adapter.Builtin; builtin != nil && builtin.Type == definition.Type {
+			tools = kit.Each(definition.Tools(), func(t kit.Tool) policy.Tool {
+				return policy.Tool{Name: t.Name, Type: t.Access, Input: mcpwire.JSON(t.InputSchema())}
+			})
+		}
+	}
+	for i, method := range catalog.MethodNames(kit.Each(tools, func(t policy.Tool) string { return t.Name })) {
+		tools[i].Worker, tools[i].Method, tools[i].ReadOnly = w.Name, method, w.ReadOnly
 	}
 	return tools, err
 }
@@ -80,8 +92,9 @@ func knownTools(p project.Project, name string) ([]policy.Tool, error) {
 // which would count as mistakes, and returns the undeclared tools that ask.
 func (e *edit) meetTools(ctx context.Context) (undeclared []string, err error) {
 	name := e.write.Name
-	tools, err := knownTools(e.project, name)
-	if err != nil || len(tools) == 0 {
+	config, configErr := inspect.Config(e.project)
+	tools, err := knownTools(e.project, config.Workers[name])
+	if err := cmp.Or(configErr, err); err != nil || len(tools) == 0 {
 		return nil, err
 	}
 	stale := slices.DeleteFunc(slices.Clone(e.write.AddRules), func(rule policy.Rule) bool {
@@ -93,13 +106,13 @@ func (e *edit) meetTools(ctx context.Context) (undeclared []string, err error) {
 	if len(stale) > 0 {
 		err = (&edit{change: e.quietly(), config: e.config, running: e.running, write: project.Edit{Name: name, DropRules: stale}}).commit(ctx, nothing)
 	}
-	config, configErr := inspect.Config(e.project)
+	config, configErr = inspect.Config(e.project)
 	compiled, policyErr := config.File.Policy.Compile()
 	if err := errors.Join(err, configErr, policyErr); err != nil {
 		return nil, err
 	}
 	for _, tool := range tools {
-		if tool.ReadOnly = config.Workers[name].ReadOnly; compiled.Decide(tool).Undeclared {
+		if compiled.Decide(tool).Undeclared {
 			undeclared = append(undeclared, tool.Name)
 		}
 	}

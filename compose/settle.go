@@ -60,6 +60,8 @@ func (c *change) settle(ctx context.Context, config source.Config, roles *runtim
 			switch {
 			case name == required:
 				return c.awaitRequired(ctx, hub.Refresh, name)
+			case config.Stopped[name] != "":
+				_, _ = hub.Refresh(ctx, name)
 			case slices.Contains(roles.Started, plan.WorkerService(name)):
 				_ = awaitWorker(ctx, hub.Refresh, name, ownWorkerPatience) // a failure is reported below
 			case newWayOut:

@@ -14,6 +14,7 @@ import (
 	"speedwave/compose/internal/runtimes"
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
+	"speedwave/compose/source"
 	"speedwave/hub/timezone"
 )
 
@@ -23,6 +24,8 @@ type UpOptions struct {
 	// Port and ProxyPort are 0 for any free one.
 	Port, ProxyPort        *int
 	ProviderURL, OpenAIURL string
+	// Ask, if set, gets a missing secret from the user, or "" if they have none.
+	Ask func(worker source.Worker, secret, help string) (string, error)
 }
 
 // Running says how to reach a project that is up.
@@ -73,8 +76,9 @@ func (c *change) rememberOutbound() error {
 // start checks all that it can before it changes anything.
 // fromShell says that the environment is the user's own, and replaces what was remembered of it.
 func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) error {
+	trustErr := c.checkTrust()
 	config, err := inspect.Config(c.project)
-	if err != nil {
+	if err := cmp.Or(trustErr, err); err != nil {
 		return err
 	}
 	next := c.state
@@ -94,15 +98,12 @@ func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) e
 	if err := c.project.CheckAudit(); err != nil {
 		return err
 	}
-	programs, err := c.prepare(ctx, config)
+	if err := c.askForSecrets(config, options.Ask); err != nil {
+		return err
+	}
+	config = inspect.Startable(c.project, config)
+	programs, err := c.prepare(ctx, config, "")
 	if err != nil {
-		// The command that the error suggests must not fall back on a runtime that is not in use, or not there.
-		if _, away := before.runtime.Check(ctx); before.state.Runtime != next.Runtime && (away != nil || !next.Started) {
-			if next.Started {
-				err, next.Started = errors.Join(err, before.leaveRuntime(ctx)), false
-			}
-			return errors.Join(err, c.project.SaveState(next))
-		}
 		return err
 	}
 	if before.state.Port != 0 {
@@ -136,6 +137,28 @@ func (c *change) start(ctx context.Context, options UpOptions, fromShell bool) e
 		return err
 	}
 	return c.deploy(ctx, config, programs, "")
+}
+
+func (c *change) askForSecrets(config source.Config, ask func(w source.Worker, secret, help string) (string, error)) error {
+	p := c.project
+	for _, name := range config.Names() {
+		w := config.Workers[name]
+		for _, secret := range w.MissingSecrets(p) {
+			if ask == nil || p.Disabled(name) {
+				break
+			}
+			value, err := ask(w, secret, w.Role().Help[secret])
+			if err != nil {
+				return err
+			} else if value == "" {
+				break
+			}
+			if err := cmp.Or(p.StoreSecret(name, secret, []byte(value)), p.RecordHosts(name, w.Origins(), []string{secret})); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // warnOfLosses names what a project that ran before has lost, as the start makes it anew.

@@ -82,6 +82,23 @@ func RemoveWorker(ctx context.Context, p project.Project, say Narrator, name str
 	})
 }
 
+// SwitchWorker stops a worker, or starts it again. Its entry and credentials stay, and nothing else restarts.
+func SwitchWorker(ctx context.Context, p project.Project, say Narrator, name string, off bool) error {
+	return editWorker(ctx, p, say, name, "", func(e *edit) error {
+		if _, err := e.config.Worker(p, name); err != nil {
+			return err
+		}
+		if p.Disabled(name) == off {
+			return nil
+		}
+		err := e.commit(ctx, func() error { return p.Disable(name, off) })
+		if err == nil {
+			e.note("worker "+name, map[bool]string{true: "disabled", false: "enabled"}[off], "")
+		}
+		return err
+	})
+}
+
 const nothingSaved = "Nothing was saved. Correct it and try again, or pass --no-check to save it as it is"
 
 func (e *edit) save(ctx context.Context, request WorkerRequest) error {
@@ -94,7 +111,7 @@ func (e *edit) save(ctx context.Context, request WorkerRequest) error {
 		if err != nil {
 			return fmt.Errorf("worker %s: %w", request.Name, runtimes.OrLocal(err))
 		}
-		e.write.Old, e.write.New, e.write.AddRules = e.config.File.Entry(request.Name), outcome.Worker.Entry(), request.Rules
+		e.write.Old, e.write.New, e.write.AddRules = e.config.File.Entry(request.Name), e.config.Portable(outcome.Worker), request.Rules
 		return nil
 	})
 	if _, tried := errors.AsType[notUp](err); tried {
@@ -121,7 +138,7 @@ func (e *edit) draft(request WorkerRequest) (outcome source.Outcome, err error) 
 	if err := cmp.Or(err, readErr); err != nil {
 		return outcome, err
 	}
-	if outcome, err = request.Apply(e.config.File.Entry(name), secrets, workers.Builtins()); err != nil {
+	if outcome, err = request.Apply(e.config.Entry(name), secrets, workers.Builtins()); err != nil {
 		return source.Outcome{}, err
 	}
 	hosts, err := p.SecretHosts(name, nil)
@@ -132,13 +149,7 @@ func (e *edit) draft(request WorkerRequest) (outcome source.Outcome, err error) 
 		return outcome, fmt.Errorf("%w; add --secret-file %s=PATH with the one for that host, or --secret-file %[2]s=%s if it is the same",
 			move, move.Secret, filepath.Join(p.TokensDir(name), move.Secret))
 	}
-	for _, mount := range outcome.Worker.Mounts {
-		folder, _ := source.ParseMount(mount)
-		if err := runtime.CheckLoan(p.Home, folder); err != nil {
-			return outcome, fmt.Errorf("%s cannot be mounted: %w", folder, err)
-		}
-	}
-	return outcome, cmp.Or(err, outcome.Worker.CheckFiles())
+	return outcome, cmp.Or(err, checkLoans(p, outcome.Worker), outcome.Worker.CheckFiles())
 }
 
 // store builds a worker, tries it if check says so, and only then stores its credentials and first pins.
@@ -167,7 +178,7 @@ func (e *edit) store(ctx context.Context, outcome source.Outcome, check bool) (e
 			return err
 		}
 	}
-	e.prove = check && (contained || e.running)
+	e.prove = check && (contained || e.running) && !p.Disabled(w.Name)
 	return errors.Join(p.Create(), p.ReplaceSecrets(w.Name, outcome.Secrets), p.RecordHosts(w.Name, w.Origins(), outcome.Given),
 		pinListed(p, w.Name, listed))
 }

@@ -29,11 +29,12 @@ type approvals struct {
 type question struct {
 	control.Approval
 	verdict chan verdict
+	behind  func() []control.Call
 }
 
-func (a *approvals) open(approval control.Approval) *question {
+func (a *approvals) open(approval control.Approval, behind func() []control.Call) *question {
 	approval.ID = rand.Text()
-	q := &question{approval, make(chan verdict, 1)}
+	q := &question{approval, make(chan verdict, 1), behind}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.questions = append(a.questions, q)
@@ -59,6 +60,7 @@ func (a *approvals) list() []control.Approval {
 	list := make([]control.Approval, len(a.questions))
 	for i, q := range a.questions {
 		list[i] = q.Approval
+		list[i].Behind = q.behind()
 	}
 	return list
 }

@@ -1,8 +1,10 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"speedwave/audit"
 	"speedwave/hub/control"
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/policy"
 	"speedwave/hub/text"
 )
@@ -24,13 +27,8 @@ func (c *call) identity() identity {
 	return identity{c.view.workers[c.tool.Service].Identity(), c.tool.Name, c.tool.Fingerprint, c.withSecret}
 }
 
-// decision is the policy's for the call's tool, but a secret makes it ask.
-func (c *call) decision() policy.Decision {
-	if c.withSecret {
-		return policy.Decision{Action: policy.Ask, Reason: "its arguments hold a secret, and its worker is not in pii.secret_workers"}
-	}
-	return c.view.restricted[c.tool].Decision
-}
+// goingOn is the identity of the question whether a script may go on past policy.max_writes.
+var goingOn = identity{name: "max_writes"}
 
 // consent is what a person has said about one script.
 type consent struct {
@@ -44,28 +42,45 @@ type consent struct {
 
 	// waiting is the progress message while a question is open.
 	waiting atomic.Pointer[string]
+	// queue has the identity of each *control.Call that waits for its turn.
+	queue          sync.Map
+	queued, writes atomic.Int64
 }
 
-// approve holds a call for which the policy says "ask" until a person allows it.
+// approve holds a call for which the policy says "ask" until a person allows it, and likewise a write past the limit.
 func (x *execution) approve(ctx context.Context, c *call) *fault.Error {
-	r := c.decision()
-	if r.Action != policy.Ask || c.approved == c.identity() {
+	if c.decision.Action == policy.Ask && c.approved != c.identity() {
+		if err := x.obtain(ctx, c, c.identity(), c.decision); err != nil {
+			return err
+		}
+		c.approved, c.waited = c.identity(), true
+	}
+	if c.tool.Type == mcpwire.Read || c.ordinal != 0 {
 		return nil
 	}
-	v := x.verdictOn(ctx, c)
+	c.ordinal = x.consent.writes.Add(1)
+	if limit := c.view.Policy.MaxWrites; limit != nil && c.ordinal > int64(*limit) {
+		c.waited = true
+		return x.obtain(ctx, c, goingOn, policy.Decision{Reason: fmt.Sprintf("the script has reached policy.max_writes, which is %d", *limit)})
+	}
+	return nil
+}
+
+func (x *execution) obtain(ctx context.Context, c *call, about identity, d policy.Decision) *fault.Error {
+	v := x.verdictOn(ctx, c, about, d.Reason)
 	switch {
 	case ctx.Err() != nil:
 		return errEnded(c)
 	case v.by == "":
 		return x.deny(c, "%s needs the user's approval, because %s, and none came within %v. Ask the user to run `speedwave approve -p %s` in a terminal and then try again, or %s.",
-			c.tool.Path, r.Reason, c.view.policy.ApprovalTimeout, c.view.Project, howToAllow(c))
-	case !v.Allow && r.Undeclared:
+			c.tool.Path, d.Reason, c.view.policy.ApprovalTimeout, c.view.Project, howToAllow(c))
+	case !v.Allow && (d.Undeclared || about == goingOn):
 		return x.deny(c, "The user refused %s. Do not try again unless they ask for it. They were asked because %s; it is for them %s.",
-			c.tool.Path, r.Reason, howToAllow(c))
+			c.tool.Path, d.Reason, howToAllow(c))
 	case !v.Allow:
 		return x.deny(c, "The user refused %s. Do not try again unless they ask for it.", c.tool.Path)
 	}
-	c.approved, c.approvedBy, c.waited = c.identity(), v.by, true
+	c.approvedBy = v
 	return nil
 }
 
@@ -76,7 +91,7 @@ var plainName = text.Pattern(`^\w[\w.-]*$`)
 func howToAllow(c *call) string {
 	if c.withSecret {
 		return "to add the worker to that list in speedwave.yml"
-	} else if !c.decision().Undeclared {
+	} else if !c.decision.Undeclared {
 		return "to change policy in speedwave.yml"
 	}
 	name := c.tool.Name
@@ -87,15 +102,18 @@ func howToAllow(c *call) string {
 }
 
 // verdictOn returns the answer that covers a call, and asks if there is none.
-func (x *execution) verdictOn(ctx context.Context, c *call) verdict {
+func (x *execution) verdictOn(ctx context.Context, c *call, about identity, reason string) verdict {
+	shown := &control.Call{Number: x.consent.queued.Add(1), Tool: c.tool.Path, Arguments: c.restored}
+	x.consent.queue.Store(shown, about)
 	x.consent.turn.Lock()
 	defer x.consent.turn.Unlock()
-	if v, ok := x.consent.standing[c.identity()]; ok || x.consent.absent || ctx.Err() != nil {
+	x.consent.queue.Delete(shown)
+	if v, ok := x.consent.standing[about]; ok || x.consent.absent || ctx.Err() != nil {
 		return v
 	}
 
 	asked := time.Now()
-	v := x.ask(ctx, c)
+	v := x.ask(ctx, c, about, control.Approval{Execution: x.id, Call: *shown, Type: c.tool.Type, Reason: reason, GoOn: about == goingOn})
 	answer := audit.Refused
 	switch {
 	case v.by == "":
@@ -103,18 +121,23 @@ func (x *execution) verdictOn(ctx context.Context, c *call) verdict {
 	case v.Allow:
 		answer = audit.Approved
 	}
+	if v.by != "" {
+		// Only the project's owner can read the token of a client.
+		v.Rest, v.Account = v.Rest || about == goingOn, cmp.Or(v.Account, c.view.Account)
+	}
 	if v.Rest {
-		x.consent.standing[c.identity()] = v
+		x.consent.standing[about] = v
 	}
 	x.note(x.hub.calls, audit.Record{
 		Event: audit.EventApproval, Execution: x.id, Target: c.target(),
-		Answer: answer, By: v.by, RestOfScript: v.Rest, DurationMS: audit.Millis(time.Since(asked)),
+		Answer: answer, By: v.by, Account: v.Account, Reason: reason, RestOfScript: v.Rest,
+		DurationMS: audit.Millis(time.Since(asked)),
 	})
 	return v
 }
 
 // ask opens a question on both routes, and returns the first answer.
-func (x *execution) ask(ctx context.Context, c *call) verdict {
+func (x *execution) ask(ctx context.Context, c *call, about identity, approval control.Approval) verdict {
 	x.clock.pause()
 	defer x.clock.resume()
 	var eliciting sync.WaitGroup
@@ -122,10 +145,8 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 	ctx, cancel := context.WithTimeout(ctx, c.view.policy.ApprovalTimeout)
 	defer cancel()
 
-	expires, _ := ctx.Deadline()
-	q := x.hub.approvals.open(control.Approval{
-		Execution: x.id, Tool: c.tool.Path, Type: c.tool.Type, Reason: c.decision().Reason, Arguments: c.restored, Expires: expires,
-	})
+	approval.Expires, _ = ctx.Deadline()
+	q := x.hub.approvals.open(approval, func() []control.Call { return x.consent.behind(about) })
 	waiting := fmt.Sprintf("%s waits for approval: run `speedwave approve -p %s` in a terminal", c.tool.Path, c.view.Project)
 	x.consent.waiting.Store(&waiting)
 	defer x.consent.waiting.Store(nil)
@@ -133,7 +154,7 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 
 	if x.client.Elicit != nil && !x.client.Confined && !c.view.policy.TerminalOnly {
 		eliciting.Go(func() {
-			if answer, ok := x.elicit(ctx, c); ok {
+			if answer, ok := x.elicit(ctx, c, approval); ok {
 				x.hub.approvals.settle(q.ID, verdict{answer, byElicitation})
 			}
 		})
@@ -149,4 +170,15 @@ func (x *execution) ask(ctx context.Context, c *call) verdict {
 		x.hub.approvals.settle(q.ID, verdict{}) // unless an answer has just come
 		return <-q.verdict
 	}
+}
+
+// behind returns the waiting calls that an answer for the rest of the script would cover too.
+func (c *consent) behind(about identity) (calls []control.Call) {
+	for waiting, its := range c.queue.Range {
+		if its == about {
+			calls = append(calls, *waiting.(*control.Call))
+		}
+	}
+	slices.SortFunc(calls, func(a, b control.Call) int { return cmp.Compare(a.Number, b.Number) })
+	return calls
 }

@@ -208,3 +208,21 @@ func TestAClientCannotApproveByItself(t *testing.T) {
 	hubtest.Equal(t, p.Worker.Received(), nil)
 	hubtest.Equal(t, len(asked), 0)
 }
+
+func TestAScriptPastMaxWritesIsAskedOnce(t *testing.T) {
+	p := hubtest.Start(t)
+	p.Configure(func(c *control.HubConfig) { c.Policy.MaxWrites = new(3) })
+	const script = `await crm.echo({}); return (await batch(Array.from({length: 8}, (_, id) => crm.saveNote({id})))).results.length`
+	for _, c := range []struct {
+		answer control.Answer
+		want   string
+	}{{control.Answer{Account: "kim"}, "3"}, {control.Answer{Allow: true, Account: "lee"}, "8"}} {
+		before, outcome := len(p.Worker.Received()), p.Connect(hubtest.Route{}, nil).Background(hubtest.Script{Code: script})
+		hubtest.Eventually(t, "the other writes wait", func() bool { return len(p.Question().Behind) == 4 && len(p.Worker.Received()) == before+3 })
+		hubtest.Contains(t, p.Question().Reason, "max_writes")
+		hubtest.Must(t, p.Approver.Answer(t.Context(), p.Question().ID, c.answer))
+		hubtest.Equal(t, hubtest.Receive(t, "the script ended", outcome).Text, c.want)
+		_, log := p.Audit("calls")
+		hubtest.Contains(t, log, `"account":"`+c.answer.Account+`"`)
+	}
+}

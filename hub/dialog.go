@@ -32,7 +32,7 @@ var approvalForm = json.RawMessage(`{"type":"object","properties":{"` + restKey 
 
 // elicit asks through the client. A dialog that was dismissed or never shown,
 // as in a headless client, is no answer: the terminal can still give one.
-func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer, answered bool) {
+func (x *execution) elicit(ctx context.Context, c *call, approval control.Approval) (answer control.Answer, answered bool) {
 	masked, err := x.script.LeaveJSON(c.written, nil)
 	if err != nil {
 		return answer, false
@@ -45,11 +45,15 @@ func (x *execution) elicit(ctx context.Context, c *call) (answer control.Answer,
 	if c.withSecret {
 		kind += ", WITH A SECRET"
 	}
+	question, form := fmt.Sprintf("Allow %s (%s)?", c.tool.Path, kind), approvalForm
+	if approval.GoOn {
+		question = fmt.Sprintf("Go on past %d writes, to the script's end? Next: %s.", *c.view.Policy.MaxWrites, c.tool.Path)
+		form = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
 	result, err := x.client.Elicit(ctx, &mcp.ElicitParams{
-		Mode: "form", // the SDK would write "", which clients refuse
-		Message: fmt.Sprintf("Allow %s (%s)? In full and unmasked: `speedwave approve -p %s`\n%s",
-			c.tool.Path, kind, c.view.Project, arguments),
-		RequestedSchema: approvalForm,
+		Mode:            "form", // the SDK would write "", which clients refuse
+		Message:         fmt.Sprintf("%s In full and unmasked: `speedwave approve -p %s`\n%s", question, c.view.Project, arguments),
+		RequestedSchema: form,
 	})
 	if err != nil {
 		return answer, false

@@ -72,7 +72,11 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	x.noteStrangers()
 	output.Notices = append(output.Notices, x.notices.list()...)
 	result := x.result(output, err)
-	x.recordEnd(result, err)
+	recorded, unrecorded := h.recordContent(x.id, result, x.script.AuditContent)
+	if unrecorded != nil {
+		result, err = endpoint.Failure(present(x.script.LeaveText, unrecorded, nil), x.writes.list()), unrecorded
+	}
+	x.recordEnd(result, err, recorded)
 	if x.gapInLog.Load() {
 		result.Content = append(result.Content, endpoint.Text("Notice: each call is in the audit log, but some outcomes could not be written. Ask the user to run `speedwave doctor`."))
 	}
@@ -142,7 +146,7 @@ func (x *execution) reportProgress(ctx context.Context) {
 	}
 }
 
-func (x *execution) recordEnd(result control.Result, err *fault.Error) {
+func (x *execution) recordEnd(result control.Result, err *fault.Error, recorded bool) {
 	counters := appendCounters(nil, x.id, audit.ToolArguments, &x.arguments)
 	counters = appendCounters(counters, x.id, audit.ToolResult, &x.results)
 	counters = appendCounters(counters, x.id, audit.ScriptOutput, &x.output)
@@ -150,7 +154,7 @@ func (x *execution) recordEnd(result control.Result, err *fault.Error) {
 
 	done := audit.Record{
 		Event: audit.EventDone, Execution: x.id, Outcome: audit.Succeeded, DurationMS: audit.Millis(time.Since(x.started)),
-		Calls: int(x.sent.Load()), WorkerBytes: x.workerBytes.Load(), Masks: int(x.masks.Load()),
+		Calls: int(x.sent.Load()), WorkerBytes: x.workerBytes.Load(), Masks: int(x.masks.Load()), Recorded: recorded,
 	}
 	for _, block := range result.Content {
 		done.ModelBytes += int64(len(block.Text) + len(block.Data))

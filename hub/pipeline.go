@@ -8,6 +8,7 @@ import (
 	"speedwave/hub/catalog"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
+	"speedwave/hub/policy"
 	"speedwave/hub/sandbox"
 )
 
@@ -22,9 +23,12 @@ type call struct {
 	written, restored []byte
 	// withSecret says that they hold a secret, and the worker is not one that the rules trust with secrets.
 	withSecret bool
+	decision   policy.Decision
+	// ordinal counts the script's writes up to this one.
+	ordinal int64
 	// approved is the tool as it was when a person allowed the call.
 	approved   identity
-	approvedBy string
+	approvedBy verdict
 	// waited says that the call has had to wait, so what was decided about it may be out of date.
 	waited bool
 
@@ -52,6 +56,9 @@ func (x *execution) pipeline(ctx context.Context, object, method string, argumen
 			return nil, err
 		}
 		if err := x.restore(c); err != nil {
+			return nil, err
+		}
+		if err := x.judge(c); err != nil {
 			return nil, err
 		}
 		if err := x.validate(c); err != nil {

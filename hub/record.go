@@ -1,11 +1,14 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"speedwave/audit"
+	"speedwave/hub/control"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
 )
@@ -20,7 +23,8 @@ func (x *execution) record(ctx context.Context, c *call) *fault.Error {
 		return errEnded(c)
 	}
 	c.number = int(x.numbered.Add(1))
-	opening := audit.Record{Event: audit.EventCall, Execution: x.id, Call: c.number, Target: c.target(), Params: params, By: c.approvedBy}
+	opening := audit.Record{Event: audit.EventCall, Execution: x.id, Call: c.number, Target: c.target(), Params: params}
+	opening.By, opening.Account = c.approvedBy.by, c.approvedBy.Account
 	if err := x.hub.calls.Append(opening); err != nil {
 		return x.hub.unrecorded(c.tool.Path+" was not called", err)
 	}
@@ -60,6 +64,21 @@ func (x *execution) recordResult(c *call, outcome audit.Outcome, size int, err *
 		result.Error, result.Message = string(err.Code), x.script.AuditText(err.Message)
 	}
 	x.note(x.hub.calls, result)
+}
+
+// recordContent writes what the model is about to get, if the project wants that. If it fails, the model gets none of it.
+func (h *Hub) recordContent(execution string, result control.Result, mask func(string) string) (bool, *fault.Error) {
+	if !h.settings.Load().Audit.Content {
+		return false, nil
+	}
+	var texts []string
+	for _, block := range result.Content {
+		texts = append(texts, mask(cmp.Or(block.Text, block.MIMEType)))
+	}
+	if err := h.calls.Append(audit.Record{Execution: execution}.Parts(strings.Join(texts, "\n"))...); err != nil {
+		return false, h.unrecorded("The output is held back", err)
+	}
+	return true, nil
 }
 
 // note records what has already happened. A failure cannot undo that, and

@@ -24,7 +24,9 @@ func (x *execution) resolve(ctx context.Context, c *call) *fault.Error {
 	if service == nil {
 		return fault.New(fault.UnknownMethod, "%s has been removed from the project.", c.object)
 	}
-	if !service.Listed {
+	if reason := v.workers[service.Name].Stopped; reason != "" {
+		return fault.New(fault.WorkerUnavailable, "The worker %s is not running, and only the user can change that: %s", service.Name, reason)
+	} else if !service.Listed {
 		cause := cmp.Or(service.LastError, "it is still starting")
 		err := fault.New(fault.WorkerUnavailable,
 			"The worker %s has not answered yet (`speedwave logs %[1]s -p %s` may say why): %s", service.Name, v.Project, cause)

@@ -44,5 +44,9 @@ func (h *Hub) search(ctx context.Context, arguments json.RawMessage) control.Res
 			return refusal(h.unrecorded("The matches are held back", err))
 		}
 	}
-	return control.Result{Content: []control.Block{endpoint.Text(string(found))}}
+	result := control.Result{Content: []control.Block{endpoint.Text(string(found))}}
+	if _, err := h.recordContent("", result, v.pii.AuditContent); err != nil {
+		return refusal(err)
+	}
+	return result
 }

@@ -71,20 +71,24 @@ func newView(s *settings, snapshot *catalog.Snapshot) *view {
 			if !configured {
 				r.Decision = policy.Decision{Action: policy.Deny, Reason: "its worker has been removed"}
 			}
-			if r.withheld || r.Action != policy.Allow {
+			if r.withheld || r.Action != policy.Allow || r.ByArguments {
 				v.restricted[tool] = r
 			}
 		}
 	}
 	v.surface = sync.OnceValue(v.newSurface)
-	v.index = sync.OnceValue(func() *search.Index { return search.New(snapshot, v.visible) })
+	v.index = sync.OnceValue(func() *search.Index {
+		index := search.New(snapshot, v.visible)
+		index.Instructions = s.Instructions
+		return index
+	})
 	return v
 }
 
 func (v *view) subject(tool *catalog.Tool) policy.Tool {
 	return policy.Tool{
 		Worker: tool.Service, Name: tool.Name, Method: tool.Method,
-		Type: tool.Type, Undeclared: tool.Undeclared, ReadOnly: v.workers[tool.Service].ReadOnly,
+		Type: tool.Type, Undeclared: tool.Undeclared, ReadOnly: v.workers[tool.Service].ReadOnly, Input: tool.InputSchema,
 	}
 }
 

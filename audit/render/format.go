@@ -33,8 +33,22 @@ func failureNote(e *audit.Entry) string {
 	return strings.TrimPrefix(e.Error+after(": ", e.Message), ": ")
 }
 
+func approver(e *audit.Entry) string {
+	if e.Account == "" {
+		return e.By
+	}
+	return e.By + " (" + e.Account + ")"
+}
+
+func setupNote(e *audit.Entry) string {
+	if e.Reason != "" {
+		return "by hand; noticed by " + e.Account
+	}
+	return after("by ", e.Account)
+}
+
 func approvalNote(e *audit.Entry) string {
-	note := string(e.Answer) + after(" by ", e.By)
+	note := string(e.Answer) + after(" by ", approver(e))
 	if e.RestOfScript {
 		note += " for the rest of the script"
 	}

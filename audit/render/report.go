@@ -2,7 +2,9 @@ package render
 
 import (
 	"bufio"
+	"cmp"
 	_ "embed" // the page and its styles
+	"encoding/json"
 	"errors"
 	"fmt"
 	"html/template"
@@ -36,13 +38,13 @@ const maxRows = 200
 // page is what the report's template shows.
 type page struct {
 	*Stats
-	Project   string
-	Generated time.Time
-	Style     template.CSS
-	Verdicts  []audit.Verdict
-	Broken    bool
-	Timeline  *timeline
-
+	Project                              string
+	Generated                            time.Time
+	Style                                template.CSS
+	Verdicts                             []audit.Verdict
+	Broken                               bool
+	Timeline                             *timeline
+	Answers                              *answers
 	Listed                               []*script
 	ScriptsLeftOut                       int64
 	ToolsLeftOut, DetectionsLeftOut      int
@@ -54,13 +56,15 @@ type page struct {
 // Its size is bounded, and it says what it leaves out.
 func WriteReport(w io.Writer, dir string, opts ReportOptions) error {
 	p := page{Project: opts.Project, Generated: time.Now(), Style: template.CSS(reportCSS), Timeline: &timeline{}}
+	p.Answers = &answers{known: map[destination]*destination{}}
 	totals, scripts := newSummary(), scriptList{byID: map[string]*script{}}
 	err := audit.ReadPeriod(dir, opts.Period, func(e *audit.Entry) {
 		totals.add(e)
 		p.Timeline.add(e)
 		scripts.add(e)
+		p.Answers.add(e)
 	})
-	if err != nil {
+	if err := cmp.Or(err, p.Answers.finish(dir, opts.Period)); err != nil {
 		return err
 	}
 	if p.Verdicts, err = audit.Verify(dir, opts.VerifyOptions); err != nil {
@@ -107,7 +111,8 @@ func reportFuncs() template.FuncMap {
 		"last":   func(bars []bar) bar { return bars[len(bars)-1] },
 		"asked":  func(answers map[audit.Answer]int64, a audit.Answer) string { return humanize.Comma(answers[a]) },
 		// The template escapes markup; these also expose what would hide or reorder text.
-		"text": text.Escape,
-		"code": text.EscapeLines,
+		"text":   text.Escape,
+		"code":   text.EscapeLines,
+		"params": func(params json.RawMessage) string { return text.Escape(text.Shorten(string(params), shownText)) },
 	}
 }

@@ -58,7 +58,7 @@ type scriptList struct {
 }
 
 func (l *scriptList) add(e *audit.Entry) {
-	if e.Execution == "" || e.Event == audit.EventCounter {
+	if e.Execution == "" || e.Event == audit.EventCounter || e.Event == audit.EventContent {
 		return
 	}
 	s := l.byID[e.Execution]
@@ -112,7 +112,7 @@ func (l *scriptList) addStep(s *script, e *audit.Entry) {
 		st.Outcome, st.Note = string(e.Outcome), failureNote(e)
 		s.waiting[e.Call] = st
 	case audit.EventCall:
-		st.Note = cmp.Or(st.Note, after("approved by ", e.By))
+		st.Note = cmp.Or(st.Note, after("approved by ", approver(e)))
 		delete(s.waiting, e.Call)
 	case audit.EventDenied:
 		st.Outcome, st.Note = "denied", e.Reason

@@ -131,6 +131,9 @@ func (s *summary) add(e *audit.Entry) {
 		t.DamagedLines++
 		return
 	}
+	if e.Event == audit.EventSetup { // no figure counts it
+		return
+	}
 	if t.From.IsZero() || e.Time.Before(t.From) {
 		t.From = e.Time
 	}

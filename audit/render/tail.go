@@ -99,7 +99,7 @@ func (p *printer) describe(e *audit.Entry) (label, color string, parts []string)
 		}
 		return "script", text.Bold, []string{text.Escape(code), p.faint(cutNote(e.Cut)), p.faint(after("from ", e.Client))}
 	case audit.EventCall:
-		return e.Type, typeColors[e.Type], []string{tool, p.params(e), p.paint(text.Green, after("approved by ", e.By))}
+		return e.Type, typeColors[e.Type], []string{tool, p.params(e), p.paint(text.Green, after("approved by ", approver(e)))}
 	case audit.EventResult:
 		label, color = outcomeLabel(e.Outcome, "  ok", "  ")
 		return label, color, []string{text.Escape(e.Tool()), took, p.faint(formatBytes(e.WorkerBytes)), failure}
@@ -117,7 +117,17 @@ func (p *printer) describe(e *audit.Entry) (label, color string, parts []string)
 	case audit.EventCounter:
 		return e.Action, text.Faint, []string{p.faint(fmt.Sprintf("%d × %s in %s", e.Count, e.Category, e.Layer))}
 	case audit.EventForward:
-		return "to model", text.Faint, []string{p.faint(e.Path)}
+		return "to model", text.Faint, []string{p.faint(e.Host + e.Path), p.faint(e.Model)}
+	case audit.EventContent:
+		content := e.Content
+		if !p.whole() {
+			content = text.Abridge(content, excerptLen)
+		}
+		return "given", text.Faint, []string{p.faint(content)}
+	case audit.EventReached, audit.EventRefused:
+		return e.Event, map[bool]string{true: text.Red}[e.Failed()], []string{p.paint(text.Bold, e.Service), text.Escape(e.Host), p.faint(e.Reason)}
+	case audit.EventSetup:
+		return "set-up", text.Yellow, []string{p.paint(text.Bold, e.Subject+" "+e.Action), text.Escape(text.Shorten(e.Detail, excerptLen)), p.faint(setupNote(e))}
 	case audit.EventLost:
 		return "lost", text.Red, []string{p.paint(text.Red, lostNote(int64(e.Count)))}
 	case audit.EventRequest:

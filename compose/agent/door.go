@@ -60,7 +60,7 @@ func newDoor(p project.Project, allowed []string) (*door, error) {
 			d.keys[name] = key
 		}
 	}
-	d.gate = gate.NewLocal("the agent", "speedwave agent -p "+p.Name, allowed, outbound)
+	d.gate = gate.NewLocal("the agent", "speedwave agent -p "+p.Name, p.AuditDir(), allowed, outbound)
 	d.barrier = newBarrier(d.gate, state.Engine, state.ProviderURL, state.OpenAIURL,
 		control.DefaultProviderURL, control.DefaultOpenAIURL, control.ChatGPTURL)
 	var err error

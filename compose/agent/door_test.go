@@ -78,7 +78,7 @@ func (r *recorder) RemoteAddr() net.Addr        { return &net.TCPAddr{} }
 
 func TestAGreetingForABarredNameIsHeldBackHoweverItIsCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	b := newBarrier(gate.NewLocal("it", "", nil, route.Proxy{}), "https://models.example")
+	b := newBarrier(gate.NewLocal("it", "", t.TempDir(), nil, route.Proxy{}), "https://models.example")
 	for range 30 {
 		for name, passes := range map[string]bool{"MODELS.example": false, "other.example": true} {
 			var client, server recorder
@@ -97,7 +97,7 @@ func TestAGreetingForABarredNameIsHeldBackHoweverItIsCut(t *testing.T) {
 }
 
 func TestOnlyALoginPassesToItsHosts(t *testing.T) {
-	d := &door{gate: gate.NewLocal("it", "", nil, route.Proxy{})}
+	d := &door{gate: gate.NewLocal("it", "", t.TempDir(), nil, route.Proxy{})}
 	var dialled []string
 	d.login, _ = newLogin(d.gate, func(_ context.Context, _, address string) (net.Conn, error) {
 		dialled = append(dialled, address)

@@ -53,7 +53,9 @@ func lend(p project.Project, config source.Config, mounts []string, say runtime.
 	for _, path := range append(v.dotFiles(say), string(p.Home), p.Path(), p.TokensDir(""), filepath.Dir(p.KeyDir()), p.AuditDir()) {
 		err = errors.Join(err, v.hide(p, path))
 	}
-	v.keep(p.ConfigFile())
+	if p.Source() == "" { // a repository's file takes no effect until it is trusted
+		v.keep(p.ConfigFile())
+	}
 	if self, err := os.Executable(); err == nil {
 		v.keep(self)
 	}

@@ -118,3 +118,6 @@ func (m Machine) appFile(path ...string) string {
 	}
 	return filepath.Join(base, filepath.Join(path...))
 }
+
+// HasFolders reports whether the client can be connected for one folder.
+func (c Client) HasFolders() bool { return c.project != "" }

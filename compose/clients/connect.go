@@ -23,6 +23,8 @@ type Connection struct {
 	Binary string
 	// Home is the folder of Speedwave's files.
 	Home string
+	// Repository is the folder of the project's config, if it has one. Colleagues share the files in it.
+	Repository string
 	// File names the file to edit, and Here asks for the working folder only.
 	File string
 	Here bool
@@ -40,7 +42,9 @@ type Connection struct {
 func NewConnection(p project.Project) (Connection, error) {
 	state, err := p.State()
 	conn := Connection{Project: p.Name, Home: string(p.Home), ProviderURL: state.ProviderURL, OpenAIURL: state.OpenAIURL}
-	conn.providers = map[string]string{}
+	if conn.providers = map[string]string{}; p.Source() != "" {
+		conn.Repository = filepath.Dir(p.Source())
+	}
 	if err == nil && state.ProxyPort != 0 {
 		conn.ProxyURL, err = p.ProxyURL()
 	}
@@ -85,11 +89,13 @@ func (e entry) project(name string) (project string, ours bool) {
 	return e.Env["SPEEDWAVE_PROJECT"], strings.HasPrefix(filepath.Base(e.Command), serverName)
 }
 
-func (c Client) entry(m Machine, conn Connection) entry {
+// entry returns the server for the file at path. In the project's repository, it has nothing of this machine.
+func (c Client) entry(m Machine, conn Connection, path string) entry {
 	e := c.defaults
 	e.Command, e.Args = conn.Binary, []string{"mcp", "-p", conn.Project}
-	// A client that is started from a desktop does not get the shell's variables.
-	if m.Getenv(homeVariable) != "" {
+	if conn.Repository != "" && path != c.user(m) && project.Within(project.Resolved(path), conn.Repository) {
+		e.Command = serverName
+	} else if m.Getenv(homeVariable) != "" { // a client that is started from a desktop does not get the shell's variables
 		e.Env = map[string]string{homeVariable: conn.Home}
 	}
 	return e
@@ -102,7 +108,7 @@ func (c Client) Connect(m Machine, conn Connection) ([]Change, error) {
 	if err = cmp.Or(s.err, err); err != nil {
 		return nil, err
 	}
-	before, verb, want := s.text, "added", c.entry(m, conn)
+	before, verb, want := s.text, "added", c.entry(m, conn, s.path)
 	if s.taken[name] == nil {
 		err = s.set(want, s.at(name)...)
 	} else {
@@ -237,7 +243,7 @@ func (c Client) Snippets(m Machine, conn Connection) ([]Snippet, error) {
 	if c.ID == Codex && s.folder == "" && conn.Proxy {
 		blank.text = codexLines(conn, "\n")
 	}
-	if err := blank.set(c.entry(m, conn), s.at(name)...); err != nil {
+	if err := blank.set(c.entry(m, conn, s.path), s.at(name)...); err != nil {
 		return nil, err
 	}
 	snippets := []Snippet{{blank.path, string(blank.text)}}

@@ -2,46 +2,21 @@ package clients
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"speedwave/compose/project"
-	"speedwave/hub/text"
 )
-
-// checkout returns the top of the git working tree that holds dir, or "".
-func checkout(dir string) string { return nearest(dir, ".git") }
-
-// nearest returns the first folder from dir upwards that has a file of that name, or "".
-func nearest(dir, name string) string {
-	for ; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return dir
-		} else if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
-}
 
 // root is the folder for which Claude Code keeps a user's own servers and settings: the top of the repository, for a
 // worktree that of its main checkout, and outside a repository the working folder.
 func (m Machine) root() string {
 	dir := project.Resolved(m.Dir)
-	top := checkout(dir)
-	if top == "" {
-		return dir
+	if top := project.Checkout(dir); top != "" {
+		return project.MainCheckout(top)
 	}
-	link, _ := text.ReadBytes(filepath.Join(top, ".git"), text.MaxFile) // a file only in a worktree or a submodule
-	gitDir := strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))
-	if !filepath.IsAbs(gitDir) {
-		gitDir = filepath.Join(top, gitDir)
-	}
-	if common := filepath.Dir(filepath.Dir(gitDir)); len(link) > 0 && strings.HasSuffix(filepath.Dir(gitDir), "/.git/worktrees") {
-		return filepath.Dir(common)
-	}
-	return top
+	return dir
 }
 
 // settingsRoot is root, except that Claude Code takes no local settings from a home folder that is a repository.
@@ -55,7 +30,7 @@ func (m Machine) settingsRoot() string {
 // gitSays runs a git command that answers a question about a file by its exit code.
 func gitSays(path string, question ...string) bool {
 	command := exec.Command("git", append(append([]string{"-c", "core.fsmonitor=false"}, question...), "--", path)...)
-	command.Dir = checkout(filepath.Dir(path))
+	command.Dir = project.Checkout(filepath.Dir(path))
 	return command.Dir != "" && command.Run() == nil
 }
 
@@ -67,7 +42,7 @@ func (e *editor) keepUncommitted(path string, inFolder bool) error {
 		return fmt.Errorf("git tracks %s, so it must not hold the proxy's secret address; run `git -C %s rm --cached %s`",
 			path, quoted(filepath.Dir(path)), quoted(filepath.Base(path)))
 	}
-	if !inFolder && checkout(filepath.Dir(path)) == "" || gitSays(path, "check-ignore", "--quiet") {
+	if !inFolder && project.Checkout(filepath.Dir(path)) == "" || gitSays(path, "check-ignore", "--quiet") {
 		return nil
 	}
 	d, err := e.open(filepath.Join(filepath.Dir(path), ".gitignore"))

@@ -46,7 +46,7 @@ func (c Client) scopes(e *editor) []servers {
 	user := c.user(e.Machine)
 	dir := e.Dir
 	if c.ID == ClaudeCode {
-		dir = cmp.Or(nearest(dir, c.project), dir)
+		dir = cmp.Or(project.Nearest(dir, c.project), dir)
 		scopes = append(scopes, e.servers(user, e.root(), "projects", e.root(), c.key))
 	}
 	if shared := filepath.Join(dir, c.project); c.project != "" && project.Resolved(shared) != project.Resolved(user) {

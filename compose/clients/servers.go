@@ -138,7 +138,7 @@ func (r Reader) ofClient(c Client) ([]Server, error) {
 		}
 	}
 	// Claude Code looks in every folder above the working one, and the others' workspace is at most the repository.
-	top := cmp.Or(checkout(r.Dir), r.Dir)
+	top := cmp.Or(project.Checkout(r.Dir), r.Dir)
 	for folder := r.Dir; c.project != ""; folder = filepath.Dir(folder) {
 		if file := filepath.Join(folder, c.project); file != user {
 			add(folder, file, c.key)

@@ -220,9 +220,13 @@ func denyRules(m Machine, conn Connection) []string {
 	}
 	rules := []string{"Read(" + folder + "/**)", "Edit(" + folder + "/**)", "Bash(*" + mention + "/*)"}
 	// A flag may stand before any word of a command.
-	rules = append(rules, "Bash(*speedwave approve*)", "Bash(*speedwave -* approve*)")
+	for _, word := range []string{"approve", "trust"} {
+		rules = append(rules, "Bash(*speedwave "+word+"*)", "Bash(*speedwave -* "+word+"*)")
+	}
 	rules = append(rules, "Bash(*speedwave *-reveal*)") // a flag takes one hyphen or two
-	for _, words := range [][2]string{{"pii", "reveal"}, {"worker", "allow"}, {"worker", "accept"}} {
+	for _, words := range [][2]string{
+		{"pii", "reveal"}, {"worker", "allow"}, {"worker", "accept"}, {"worker", "enable"}, {"script", "save"}, {"project", "remove"}, {"audit", "find"},
+	} {
 		for _, form := range []string{"%s %s*", "%s -* %s*", "-* %s *%s*"} {
 			rules = append(rules, "Bash(*speedwave "+fmt.Sprintf(form, words[0], words[1])+")")
 		}

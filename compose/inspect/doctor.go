@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,10 +75,10 @@ func Doctor(ctx context.Context, p project.Project, report func(Finding)) {
 	report(CheckEngine(ctx, p, e.state, stateErr == nil && e.runtime.Isolates()))
 	e.judge("permissions", e.checkPermissions(), "config, credentials, keys and audit log are closed to other users")
 	e.judge("audit log", checkAudit(p), "its folder is writable, and its disk has room")
-	if !e.judge("config", errors.Join(stateErr, configErr), p.ConfigFile()) {
+	if !e.judge("config", errors.Join(stateErr, cmp.Or(configErr, CheckTrust(p))), p.ConfigFile()) {
 		return
 	}
-	for _, warning := range exposedSecrets(p, e.config) {
+	for _, warning := range ExposedSecrets(p, e.config) {
 		report(Finding{Note, "config", warning})
 	}
 	status, err := StatusOf(ctx, p)
@@ -174,11 +175,17 @@ func (e examination) checkServices(ctx context.Context, status Status) {
 // A third party's program is never started for that; the hub's word on it has to do.
 func (e examination) checkWorker(ctx context.Context, status WorkerStatus) {
 	check, worker := "worker "+status.Name, e.config.Workers[status.Name]
+	if status.State == Disabled {
+		e.report(Finding{Note, check, "is switched off"})
+		return
+	}
 	var faults []error
 	for _, problem := range status.Problems {
 		faults = append(faults, errors.New(problem))
 	}
-	faults = append(faults, worker.CheckNeeds(e.Project))
+	if faults == nil {
+		faults = append(faults, worker.CheckNeeds(e.Project))
+	}
 	sampleIsOff := e.state.IsDemo() && status.State == runtime.Stopped
 	if worker.Role().Adapter.Program != nil || sampleIsOff {
 		if err := errors.Join(faults...); err == nil && status.State != string(control.Up) {

@@ -73,16 +73,32 @@ func open(p project.Project) (project.State, runtime.Runtime, error) {
 // AppliedFile holds the [Fingerprint] of the config that the project last followed.
 func AppliedFile(p project.Project) string { return p.Path("generated", "applied") }
 
-// Fingerprint is the same for configs that mean the same.
-func Fingerprint(config source.Config) []byte {
-	encoded, _ := json.Marshal([]any{config.Workers, config.File.Policy, config.File.PII}) // plain data, which always encodes
+// Startable returns the config with the workers marked that are switched off, or lack a secret, a folder or a file.
+func Startable(p project.Project, config source.Config) source.Config {
+	config.Stopped = map[string]string{}
+	for name, w := range config.Workers {
+		if p.Disabled(name) {
+			config.Stopped[name] = fmt.Sprintf("it is switched off; `speedwave worker enable %s -p %s` starts it", name, p.Name)
+		} else if err := w.CheckNeeds(p); err != nil {
+			config.Stopped[name] = err.Error()
+		}
+	}
+	return config
+}
+
+// Fingerprint is the same for configs that mean the same, and of which the same workers can start.
+func Fingerprint(p project.Project, config source.Config) []byte {
+	file := config.File
+	encoded, _ := json.Marshal([]any{ // plain data, which always encodes
+		config.Workers, Startable(p, config).Stopped, file.Policy, file.PII, file.Audit, file.Instructions,
+	})
 	return fmt.Appendf(nil, "%x\n", sha256.Sum256(encoded))
 }
 
 // OutOfStep reports whether the project follows another config than this one.
 func OutOfStep(p project.Project, config source.Config) bool {
 	applied, err := text.ReadBytes(AppliedFile(p), text.MaxFile)
-	return err == nil && !bytes.Equal(applied, Fingerprint(config))
+	return err == nil && !bytes.Equal(applied, Fingerprint(p, config))
 }
 
 // HeldPorts returns those of the host's loopback on which a project's services listen.

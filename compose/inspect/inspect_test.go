@@ -31,7 +31,7 @@ func TestTheDoctorNamesEachFaultWithItsFix(t *testing.T) {
 	var all string
 	Doctor(t.Context(), p, func(f Finding) { all += fmt.Sprintf("%s %s: %s\n", f.Verdict, f.Check, f.Text) })
 	for _, want := range []string{
-		"note engine: no Docker Engine", "fail permissions: other users may open", "--move-secrets", "fail worker crm: its secret KEY is missing",
+		"note engine: no Docker Engine", "fail permissions: other users may open", "--move-secrets", "fail worker crm: cannot start: its secret KEY is missing",
 		"note isolation: the local runtime does not isolate",
 	} {
 		if !strings.Contains(all, want) {
@@ -43,7 +43,7 @@ func TestTheDoctorNamesEachFaultWithItsFix(t *testing.T) {
 func TestOnlyAChangeOfMeaningPutsAProjectOutOfStep(t *testing.T) {
 	p := stopped(t, "workers: {crm: {image: a, port: 80}}")
 	config, err := Config(p)
-	if err != nil || project.WriteFile(AppliedFile(p), Fingerprint(config)) != nil {
+	if err != nil || project.WriteFile(AppliedFile(p), Fingerprint(p, config)) != nil {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]bool{

@@ -23,6 +23,8 @@ import (
 type Status struct {
 	Project string `json:"project"`
 	Runtime string `json:"runtime"`
+	// File is the config that people edit.
+	File string `json:"file"`
 	// Running is true if the hub answers.
 	Running bool `json:"running"`
 	Endpoints
@@ -53,7 +55,7 @@ type WorkerStatus struct {
 	Name string `json:"name"`
 	// Source is empty while the config is broken, and Isolated, ReadOnly and Hosts then say nothing.
 	Source string `json:"source"`
-	// State is up, connecting or down as the hub sees it, or stopped.
+	// State is up, connecting or down as the hub sees it, or stopped or disabled.
 	State    string `json:"state"`
 	Tools    int    `json:"tools"`
 	Isolated bool   `json:"isolated"`
@@ -64,6 +66,9 @@ type WorkerStatus struct {
 	Problems []string `json:"problems"`
 }
 
+// Disabled is the state of a worker that the user has switched off.
+const Disabled = "disabled"
+
 // StatusOf inspects a project. With a broken config it returns that error together with what runs.
 func StatusOf(ctx context.Context, p project.Project) (Status, error) {
 	state, rt, err := open(p)
@@ -71,7 +76,7 @@ func StatusOf(ctx context.Context, p project.Project) (Status, error) {
 		return Status{}, err
 	}
 	defer rt.Close()
-	status := Status{Project: p.Name, Runtime: state.Runtime, Services: map[string]string{}, Workers: []WorkerStatus{}, Warnings: []string{}}
+	status := Status{Project: p.Name, Runtime: state.Runtime, File: p.ConfigFile(), Services: map[string]string{}, Workers: []WorkerStatus{}, Warnings: []string{}}
 	status.ProviderURL, status.OpenAIURL = state.ProviderURL, cmp.Or(state.OpenAIURL, project.DefaultOpenAIURL)
 	_, hub, err := Hub(ctx, p)
 	status.Running, status.Version, status.Approvals = err == nil, hub.Version, hub.Approvals
@@ -90,6 +95,9 @@ func StatusOf(ctx context.Context, p project.Project) (Status, error) {
 			status.Workers = append(status.Workers, WorkerStatus{Name: seen.Name, State: string(seen.State), Tools: seen.Tools, Hosts: []string{}, Problems: problems})
 		}
 		return status, err
+	}
+	if err := CheckTrust(p); err != nil {
+		status.Warnings = append(status.Warnings, err.Error())
 	}
 	status.Unmasked, status.Unscanned = config.File.PII.Passing()
 	if state.Started {
@@ -112,7 +120,11 @@ func (s *Status) addWorker(p project.Project, w source.Worker, isolates bool, hu
 		Name: w.Name, Source: w.Origin(), State: runtime.Stopped, ReadOnly: w.ReadOnly, Problems: []string{},
 		Isolated: isolates && !w.Role().OnHost, Hosts: append([]string{}, w.Hosts()...),
 	}
-	if at := slices.IndexFunc(hub.Workers, func(seen control.WorkerStatus) bool { return seen.Name == w.Name }); at >= 0 {
+	if at := slices.IndexFunc(hub.Workers, func(seen control.WorkerStatus) bool { return seen.Name == w.Name }); p.Disabled(w.Name) {
+		entry.State = Disabled
+	} else if err := w.CheckNeeds(p); err != nil && (at < 0 || hub.Workers[at].State != control.Up) {
+		entry.Problems = append(entry.Problems, "cannot start: "+err.Error())
+	} else if at >= 0 {
 		entry.State, entry.Tools = string(hub.Workers[at].State), hub.Workers[at].Tools
 		entry.Problems = append(entry.Problems, Problems(p, hub.Workers[at])...)
 		entry.Problems = append(entry.Problems, pinProblems(p, w, hub.Workers[at])...)

@@ -22,7 +22,7 @@ func editsPending(p project.Project) string {
 
 // Warnings are about the config as a whole, and about what the hub makes of it.
 func Warnings(p project.Project, config source.Config, hub control.Status) []string {
-	warnings := slices.Concat(hub.Warnings, exposedSecrets(p, config))
+	warnings := slices.Concat(hub.Warnings, ExposedSecrets(p, config))
 	if hub.ConfigError != "" {
 		warnings = append(warnings, "the hub refuses every call: "+hub.ConfigError)
 	}
@@ -40,7 +40,8 @@ func VoidRules(p project.Project, hub control.Status) (mistakes []string) {
 	return mistakes
 }
 
-func exposedSecrets(p project.Project, config source.Config) (warnings []string) {
+// ExposedSecrets names the workers whose entries hold a secret.
+func ExposedSecrets(p project.Project, config source.Config) (warnings []string) {
 	for _, name := range config.Names() {
 		if places := config.Workers[name].ExposedSecrets(); len(places) > 0 {
 			warnings = append(warnings, fmt.Sprintf("worker %s has a secret in speedwave.yml (%s); "+
@@ -53,7 +54,7 @@ func exposedSecrets(p project.Project, config source.Config) (warnings []string)
 // Problems are those that the hub has with a worker. Each completes a sentence that begins with its name.
 func Problems(p project.Project, worker control.WorkerStatus) []string {
 	var problems []string
-	if worker.State == control.Down {
+	if worker.State == control.Down && !p.Disabled(worker.Name) {
 		problems = append(problems, "is down: "+worker.Error)
 	}
 	fix := fmt.Sprintf("withheld until you run `speedwave worker accept %s -p %s`", worker.Name, p.Name)

@@ -4,6 +4,8 @@
 package plan
 
 import (
+	"strings"
+
 	"speedwave/compose/source"
 	"speedwave/compose/source/plugin"
 	"speedwave/hub/control"
@@ -38,6 +40,7 @@ type Store string
 const (
 	Keys   Store = "keys"
 	Audit  Store = "audit"
+	Egress Store = "egress" // the gate's own part of the log
 	Tokens Store = "tokens"
 	Data   Store = "data"
 	Notes  Store = "notes" // where a worker tells its refresher that its token was refused
@@ -47,10 +50,13 @@ const (
 type Plan struct {
 	Services []Service
 	// Workers are those that the hub offers.
-	Workers     []Offer
-	Policy      policy.Rules
-	PII         pii.Rules
-	ProviderURL string
+	Workers []Offer
+	Policy  policy.Rules
+	PII     pii.Rules
+	Audit   control.Audit
+	// Instructions are as in [control.HubConfig].
+	Instructions map[string]string
+	ProviderURL  string
 	// OpenAIURL is empty for OpenAI's own addresses.
 	OpenAIURL string
 }
@@ -80,6 +86,8 @@ type Offer struct {
 	// URL is set if the hub calls that itself. Otherwise it calls the [WorkerService].
 	URL              string
 	ReadOnly, Pinned bool
+	// Stopped says why nothing runs for it.
+	Stopped string
 }
 
 var (
@@ -98,10 +106,15 @@ func Build(config source.Config, providerURL, openAIURL string) Plan {
 		{Name: Hub, Kind: Hub, Limits: hubLimits, Stores: []Store{Keys, Audit}, Caller: Clients},
 		{Name: Proxy, Kind: Proxy, Limits: proxyLimits, Stores: []Store{Keys, Audit}, Caller: Clients, Reaches: providers},
 	}}
+	p.Audit, p.Instructions = config.File.Audit, map[string]string{"": strings.TrimSpace(config.File.Instructions)}
 	for _, name := range config.Names() {
 		w := config.Workers[name]
-		role, offer := w.Role(), Offer{Name: name, ReadOnly: w.ReadOnly, Pinned: w.ThirdParty()}
-		if hub := &p.Services[0]; w.Direct() {
+		role, offer := w.Role(), Offer{Name: name, ReadOnly: w.ReadOnly, Pinned: w.ThirdParty(), Stopped: config.Stopped[name]}
+		p.Instructions[name] = strings.TrimSpace(role.Instructions + "\n" + w.Instructions)
+		if hub := &p.Services[0]; offer.Stopped != "" {
+			p.Workers = append(p.Workers, offer)
+			continue
+		} else if w.Direct() {
 			offer.URL, hub.Reaches = role.Adapter.Remote.URL, append(hub.Reaches, role.URLs...)
 		} else {
 			p.Services = append(p.Services, ServiceOf(w))

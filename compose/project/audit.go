@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -40,3 +41,18 @@ func (p Project) CheckAudit() error {
 	}
 	return nil
 }
+
+// Account names the user of this process for the audit log, and who became that user through sudo.
+func Account() string {
+	name := fmt.Sprint("uid ", os.Getuid())
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	if before := os.Getenv("SUDO_USER"); before != "" && before != name {
+		name += " (sudo from " + before + ")"
+	}
+	return name
+}
+
+// SetupFile holds a digest of each part of the set-up as it was last put on record. Some are those of credentials.
+func (p Project) SetupFile() string { return filepath.Join(p.keysDir(), "recorded.json") }

@@ -72,7 +72,7 @@ func TestAWorkerCanBeAddedToAnyValidFile(t *testing.T) {
 			t.Fatalf("%q: %v", config, err)
 		}
 		saved, err := p.Config()
-		if err != nil || !sameEntry(saved.Entry("crm"), entry(`command: [/bin/crm, "true", "a: b"]`)) || strings.Count(contents(t, p.ConfigFile()), "#") != strings.Count(config, "#") {
+		if err != nil || !SameEntry(saved.Entry("crm"), entry(`command: [/bin/crm, "true", "a: b"]`)) || strings.Count(contents(t, p.ConfigFile()), "#") != strings.Count(config, "#") {
 			t.Errorf("%q became\n%s%v", config, contents(t, p.ConfigFile()), err)
 		}
 	}

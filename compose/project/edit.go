@@ -2,8 +2,10 @@ package project
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"slices"
 
@@ -26,7 +28,7 @@ type Edit struct {
 // Apply makes an edit, unless somebody has changed the entry since it was read.
 // undo takes back this edit and nothing else, whatever has been saved in the file meanwhile.
 func (p Project) Apply(edit Edit) (undo func() error, err error) {
-	before, err := text.ReadBytes(p.ConfigFile(), text.MaxFile)
+	before, err := text.ReadBytes(p.runningFile(), text.MaxFile)
 	if err != nil {
 		return nil, err
 	}
@@ -35,15 +37,15 @@ func (p Project) Apply(edit Edit) (undo func() error, err error) {
 		return nil, err
 	}
 	return func() error {
-		now, err := text.ReadBytes(p.ConfigFile(), text.MaxFile)
+		now, err := text.ReadBytes(p.runningFile(), text.MaxFile)
 		if err == nil && !bytes.Equal(now, after) {
 			before, _, err = p.edited(now, inverse)
 		}
 		if err != nil {
 			return fmt.Errorf("the change to worker %s is still in the file: %w", edit.Name, err)
 		}
-		return WriteFile(p.ConfigFile(), before)
-	}, WriteFile(p.ConfigFile(), after)
+		return WriteFile(p.runningFile(), before)
+	}, WriteFile(p.runningFile(), after)
 }
 
 // edited returns a config's text with an edit made, and the edit that takes it back.
@@ -55,8 +57,8 @@ func (p Project) edited(file []byte, edit Edit) (result []byte, inverse Edit, er
 	}
 	root := yamlfile.AsBlock(document.Content[0], yaml.MappingNode)
 	switch entry := config.Entry(edit.Name); {
-	case edit.Old == edit.New, sameEntry(entry, edit.New):
-	case !sameEntry(entry, edit.Old):
+	case edit.Old == edit.New, SameEntry(entry, edit.New):
+	case !SameEntry(entry, edit.Old):
 		return nil, inverse, fmt.Errorf("the entry of %s in %s was edited meanwhile, and stays as it was saved", edit.Name, p.ConfigFile())
 	case edit.New == nil:
 		yamlfile.Remove(root, "workers", edit.Name)
@@ -76,8 +78,8 @@ func (p Project) edited(file []byte, edit Edit) (result []byte, inverse Edit, er
 	return result, inverse, nil
 }
 
-// sameEntry compares values, and not how they are written.
-func sameEntry(a, b *yaml.Node) bool {
+// SameEntry compares values, and not how they are written.
+func SameEntry(a, b *yaml.Node) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
@@ -131,3 +133,37 @@ func place(rule policy.Rule, rules []policy.Rule) int {
 	}
 	return len(rules)
 }
+
+// Export returns the text of the config for a repository: with the project's name, and with these entries of workers.
+func (p Project) Export(entries map[string]*yaml.Node, agentMounts []string) ([]byte, error) {
+	file, err := text.ReadFile(p.runningFile(), maxConfig)
+	if errors.Is(err, fs.ErrNotExist) {
+		file, err = []byte(newConfig), nil
+	}
+	document, _, parseErr := parseConfig(file)
+	if err := cmp.Or(err, p.ConfigError(parseErr)); err != nil {
+		return nil, err
+	}
+	root := yamlfile.AsBlock(document.Content[0], yaml.MappingNode)
+	if yamlfile.Lookup(root, "project") == nil {
+		yamlfile.Child(root, "project").SetString(p.Name)
+		at := min(2, len(root.Content)-2) // after the version
+		root.Content = slices.Concat(root.Content[:at], root.Content[len(root.Content)-2:], root.Content[at:len(root.Content)-2])
+	}
+	for name, entry := range entries {
+		yamlfile.Merge(yamlfile.Child(yamlfile.Child(root, "workers"), name), entry)
+	}
+	if mounts := yamlfile.Lookup(yamlfile.Lookup(root, "agent"), "mounts"); mounts != nil {
+		_ = mounts.Encode(agentMounts) // texts, which always encode
+	}
+	if file, err = yamlfile.Format(document, file); !bytes.Contains(file, []byte(schemaLine)) {
+		file = append([]byte(schemaLine), file...)
+	}
+	return file, err
+}
+
+// SchemaFile is where a repository has the JSON Schema of its config, and schemaLine tells editors so.
+const (
+	SchemaFile = SharedDir + "/schema.json"
+	schemaLine = "# yaml-language-server: $schema=" + SchemaFile + "\n"
+)

@@ -1,9 +1,11 @@
 package project
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"speedwave/hub/control"
+	"speedwave/hub/text"
 )
 
 const pinsVersion = 1
@@ -34,4 +36,17 @@ func (p Project) Pins(worker string) (Pins, error) {
 // SavePins stores a worker's pins.
 func (p Project) SavePins(worker string, pins Pins) error {
 	return writeJSON(p.pinsFile(worker), storedPins{Version: pinsVersion, Tools: pins})
+}
+
+// ParsePins reads a file of pins. For nil there are none.
+func ParsePins(data []byte) (Pins, error) {
+	var stored storedPins
+	if data == nil {
+		return nil, nil
+	} else if err := json.Unmarshal(text.Decode(data), &stored); err != nil {
+		return nil, err
+	} else if stored.Version > pinsVersion {
+		return nil, newerError("it")
+	}
+	return stored.Tools, nil
 }

@@ -4,6 +4,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,6 +136,8 @@ func (h Home) Lock(ctx context.Context, name string, waiting func()) (unlock fun
 type Project struct {
 	Home Home
 	Name string
+	// Found is the config that names the project at or above the working folder, if there is one.
+	Found string
 }
 
 // Path returns a path in the project's own folder.
@@ -142,8 +145,8 @@ func (p Project) Path(parts ...string) string {
 	return p.Home.path(append([]string{"projects", p.Name}, parts...)...)
 }
 
-// ConfigFile is the project's speedwave.yml.
-func (p Project) ConfigFile() string { return p.Path("speedwave.yml") }
+// ConfigFile is the speedwave.yml that people edit.
+func (p Project) ConfigFile() string { return cmp.Or(p.Source(), p.Path(FileName)) }
 
 // ComposeFile is the generated description of the project's containers.
 func (p Project) ComposeFile() string { return p.Path("compose.yml") }
@@ -155,7 +158,7 @@ func (p Project) TokensDir(worker string) string { return p.Home.path("tokens", 
 func (p Project) DataDir(worker string) string { return p.Path("data", worker) }
 
 // Exists reports whether the project has a config, or a link in its place.
-func (p Project) Exists() bool { return Present(p.ConfigFile()) }
+func (p Project) Exists() bool { return Present(p.Path(FileName)) || Present(p.trustFile()) }
 
 // Create gives the project whatever it lacks of a config, keys and an audit folder.
 func (p Project) Create() error {
@@ -165,19 +168,48 @@ func (p Project) Create() error {
 	if p.Exists() {
 		return nil
 	}
-	return WriteFile(p.ConfigFile(), []byte(newConfig))
+	return WriteFile(p.Path(FileName), []byte(newConfig))
+}
+
+// Folders are all that the project has in Speedwave's home.
+func (p Project) Folders() []string {
+	return []string{p.TokensDir(""), p.keysDir(), p.AuditDir(), p.Path()}
+}
+
+// Remove deletes the project's folders.
+func (p Project) Remove() error {
+	_ = filepath.WalkDir(p.Path(), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() { // Go's module cache in an agent's home is read-only
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return removeAll(p.Folders()...)
+}
+
+func (p Project) disabledFile(worker string) string { return p.Path("disabled", worker) }
+
+// Disabled reports whether the user has switched a worker off. That is not in the config, which colleagues may share.
+func (p Project) Disabled(worker string) bool { return Present(p.disabledFile(worker)) }
+
+// Disable switches a worker off, or on again.
+func (p Project) Disable(worker string, off bool) error {
+	if off {
+		return WriteFile(p.disabledFile(worker), []byte("\n"))
+	}
+	return removeAll(p.disabledFile(worker))
 }
 
 // ForgetWorker removes what the project keeps about a worker outside its config: credentials, their hosts, and pins.
 func (p Project) ForgetWorker(name string) error {
-	return removeAll(p.TokensDir(name), p.hostsFile(name), p.pinsFile(name))
+	return removeAll(p.TokensDir(name), p.hostsFile(name), p.pinsFile(name), p.disabledFile(name))
 }
 
 // Checkpoint returns a function that puts the project's state, and all that [Project.ForgetWorker] removes, back as it
 // is now.
 // If there is nothing of the project yet, that function removes it, unless somebody has written a config for it.
 func (p Project) Checkpoint(worker string) (restore func() error, err error) {
-	folders := []string{p.Path(), p.AuditDir(), p.keysDir(), p.TokensDir("")}
+	folders := p.Folders()
 	isNew, hadConfig := !slices.ContainsFunc(folders, Present), p.Exists()
 	secrets, err := p.Secrets(worker)
 	if err != nil {
@@ -185,18 +217,18 @@ func (p Project) Checkpoint(worker string) (restore func() error, err error) {
 	}
 	hadTokens := Present(p.TokensDir(worker))
 	saved := map[string][]byte{}
-	for _, path := range []string{p.stateFile(), p.OutboundFile(), p.hostsFile(worker), p.pinsFile(worker)} {
+	for _, path := range []string{p.stateFile(), p.OutboundFile(), p.hostsFile(worker), p.pinsFile(worker), p.disabledFile(worker)} {
 		if saved[path], err = text.ReadBytes(path, text.MaxFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
 	return func() error {
-		config, err := text.ReadBytes(p.ConfigFile(), maxConfig)
+		config, err := text.ReadBytes(p.runningFile(), maxConfig)
 		if !hadConfig && (errors.Is(err, fs.ErrNotExist) || string(config) == newConfig) {
 			if isNew {
 				return removeAll(folders...)
 			}
-			saved[p.ConfigFile()] = nil
+			saved[p.runningFile()] = nil
 		}
 		failures := []error{p.ReplaceSecrets(worker, secrets)}
 		if !hadTokens {

@@ -67,7 +67,7 @@ func Run(ctx context.Context, version string, args []string) error {
 	live := filepath.Join(args[1], runtime.LiveFile)
 	switch spec.Kind {
 	case runtime.Gate:
-		return runGate(ctx, live, log)
+		return runGate(ctx, live, spec.AuditDir, log)
 	case runtime.Bridge:
 		return runBridge(ctx, *spec, live, log)
 	case plan.Refresher:
@@ -137,7 +137,7 @@ func serve(ctx context.Context, s runtime.Spec, handler http.Handler, log zerolo
 	return server.Close()
 }
 
-func runGate(ctx context.Context, live string, log zerolog.Logger) error {
+func runGate(ctx context.Context, live, auditDir string, log zerolog.Logger) error {
 	var all gate.Listeners
 	for port, listener := range map[int]*net.Listener{
 		gate.HubPort: &all.Hub, gate.ProxyPort: &all.Proxy, gate.BridgePort: &all.Bridge, gate.EgressPort: &all.Egress,
@@ -148,7 +148,7 @@ func runGate(ctx context.Context, live string, log zerolog.Logger) error {
 		}
 	}
 	log.Info().Msg("started")
-	return gate.Serve(ctx, live, all, log)
+	return gate.Serve(ctx, live, auditDir, all, log)
 }
 
 func runBridge(ctx context.Context, s runtime.Spec, live string, log zerolog.Logger) error {

@@ -130,10 +130,11 @@ func (r *Roles) configureCheckpoints() error {
 	hub := control.HubConfig{
 		Project: r.Project.Name, Policy: r.Plan.Policy, PII: r.Plan.PII, TimeZone: r.State.TimeZone,
 		ClientTokenHash: client, ApproverTokenHash: approver,
+		Account: project.Account(), Instructions: r.Plan.Instructions, Audit: r.Plan.Audit,
 	}
 	for _, offer := range r.Plan.Workers {
-		worker := control.Worker{Name: offer.Name, URL: offer.URL, Via: Outside, ReadOnly: offer.ReadOnly}
-		if offer.URL == "" {
+		worker := control.Worker{Name: offer.Name, URL: offer.URL, Via: Outside, ReadOnly: offer.ReadOnly, Stopped: offer.Stopped}
+		if offer.URL == "" && offer.Stopped == "" {
 			role := r.Named(plan.WorkerService(offer.Name))
 			worker.URL, worker.Via, worker.Own = role.URL, role.Via, true
 		}
@@ -152,7 +153,9 @@ func (r *Roles) configureCheckpoints() error {
 	encoded, err := jsonfile.Encode(hub)
 	hub.Revision = fmt.Sprintf("%.8x", sha256.Sum256(encoded))
 	r.Named(plan.Hub).Live, r.Revision = hub, hub.Revision
-	r.Named(plan.Proxy).Live = control.ProxyConfig{ProviderURL: r.Plan.ProviderURL, OpenAIURL: r.Plan.OpenAIURL, PathHash: path, PII: r.Plan.PII}
+	r.Named(plan.Proxy).Live = control.ProxyConfig{
+		ProviderURL: r.Plan.ProviderURL, OpenAIURL: r.Plan.OpenAIURL, PathHash: path, PII: r.Plan.PII, Audit: r.Plan.Audit,
+	}
 	return err
 }
 

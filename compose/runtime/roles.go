@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"speedwave/audit"
 	"speedwave/compose/internal/route"
 	"speedwave/compose/plan"
 	"speedwave/compose/project"
@@ -114,6 +115,8 @@ func (r *Roles) Add(service plan.Service, isolated bool) *Role {
 			role.Spec.KeyDir = role.mount(Mount{Source: r.Project.KeyDir(), Target: "/keys"})
 		case plan.Audit:
 			role.Spec.AuditDir = role.mount(Mount{Source: r.Project.AuditDir(), Target: "/audit", Writable: true})
+		case plan.Egress:
+			role.Spec.AuditDir = role.mount(Mount{Source: audit.GateDir(r.Project.AuditDir()), Target: "/audit", Writable: true})
 		case plan.Tokens:
 			role.Spec.TokensDir = role.mount(Mount{Source: r.Project.TokensDir(service.Worker), Target: TokensPath})
 		case plan.Notes:

@@ -76,7 +76,8 @@ func (b *builtin) check(w *Worker) error {
 
 func (b *builtin) role(w Worker) Role {
 	adapter := &BuiltinAdapter{Type: b.Type, Settings: maps.Clone(w.Settings)}
-	role := Role{Adapter: Adapter{Builtin: adapter}, OnHost: b.definition.OnHost}
+	role := Role{Adapter: Adapter{Builtin: adapter}, OnHost: b.definition.OnHost, Help: map[string]string{}}
+	role.Instructions = kit.FenceOf(w.Settings).Instructions()
 	for _, setting := range b.definition.Settings {
 		value := strings.TrimSpace(w.Settings[setting.Name])
 		if u, err := kit.ParseURL(value); setting.Kind == kit.URL && err == nil {
@@ -87,7 +88,7 @@ func (b *builtin) role(w Worker) Role {
 	}
 	for _, secret := range b.definition.Secrets {
 		if secret.Required {
-			role.Secrets = append(role.Secrets, secret.Name)
+			role.Secrets, role.Help[secret.Name] = append(role.Secrets, secret.Name), secret.Help
 		}
 	}
 	return role

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -43,6 +44,18 @@ func (c *command) take(d *draft) (err error) {
 		return fmt.Errorf("command: %q is not a program on the PATH or an executable file", file)
 	}
 	return nil
+}
+
+// relocate starts the command's own paths at its folder, which by default is the config's.
+func (c *command) relocate(r relocation) {
+	if found, _ := exec.LookPath(filepath.Base(c.Command[0])); r.portable && found == c.Command[0] {
+		c.Command[0] = filepath.Base(found)
+	} else if strings.Contains(c.Command[0], "/") && filepath.IsLocal(c.Command[0]) && !isSpeltAsPath(c.Command[0]) {
+		c.Command[0] = dotted(c.Command[0])
+	}
+	dir := cmp.Or(c.Dir, "./")
+	c.Dir, r.base = r.path(dir), r.absolute(dir)
+	c.program.relocate(r)
 }
 
 func (c *command) role(w Worker) Role {

@@ -19,6 +19,10 @@ type Config struct {
 	// File has the entries as they are written.
 	File    project.Config
 	Workers map[string]Worker
+	// Stopped says, of each worker that is not to be started, why and how to mend that.
+	Stopped map[string]string
+
+	written map[string]string // see [relocation]
 }
 
 // Load reads and checks a project's speedwave.yml.
@@ -27,13 +31,31 @@ func Load(p project.Project, builtins []kit.Definition) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	config := Config{File: file, Workers: map[string]Worker{}}
+	config, err := Of(file, builtins)
+	return config, p.ConfigError(err)
+}
+
+// Of reads the entries of a config.
+func Of(file project.Config, builtins []kit.Definition) (_ Config, err error) {
+	config := Config{File: file, Workers: map[string]Worker{}, written: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(file.Workers)) {
-		if config.Workers[name], err = Read(name, file.Entry(name), builtins); err != nil {
-			return Config{}, p.ConfigError(err)
+		if config.Workers[name], err = readIn(name, file.Entry(name), builtins, config.relocation(false)); err != nil {
+			return Config{}, err
 		}
 	}
+	if file.Folder != "" {
+		config.File.Agent.Mounts = slices.Clone(file.Agent.Mounts)
+		config.relocation(false).mounts(config.File.Agent.Mounts)
+	}
 	return config, nil
+}
+
+// Entry returns a worker's entry with absolute paths, or nil.
+func (c Config) Entry(name string) *yaml.Node {
+	if w, found := c.Workers[name]; found {
+		return w.Entry()
+	}
+	return nil
 }
 
 // Names returns those of the workers, in order.
@@ -53,11 +75,17 @@ func (c Config) Worker(p project.Project, name string) (Worker, error) {
 
 // Read returns the worker that an entry describes. An error starts with the field's path.
 func Read(name string, entry *yaml.Node, builtins []kit.Definition) (Worker, error) {
+	return readIn(name, entry, builtins, relocation{})
+}
+
+func readIn(name string, entry *yaml.Node, builtins []kit.Definition, r relocation) (Worker, error) {
 	path := "workers." + name
-	w, set, err := decode(name, entry, path, builtins)
+	// Decoding tidies the tree, and an edit compares the one that was read.
+	w, set, err := decode(name, yamlfile.Clone(entry), path, builtins)
 	if err != nil {
 		return w, err
 	}
+	w.relocate(r)
 	if err := w.check(set); err != nil {
 		return w, fmt.Errorf("%s.%w", path, err)
 	}
@@ -68,10 +96,8 @@ func Read(name string, entry *yaml.Node, builtins []kit.Definition) (Worker, err
 // It also returns the names of all the fields that are.
 func decode(name string, entry *yaml.Node, path string, builtins []kit.Definition) (w Worker, set []string, err error) {
 	w.Name = name
-	targets := []any{&w.Grants}
-	for _, k := range kinds {
-		targets = append(targets, k.empty(builtins))
-	}
+	joinLists(entry, builtins)
+	targets := fieldHolders(&w.Grants, builtins)
 	if err := yamlfile.Decode(entry, path, targets...); err != nil {
 		return w, nil, err
 	}
@@ -81,6 +107,24 @@ func decode(name string, entry *yaml.Node, path string, builtins []kit.Definitio
 	at := max(0, slices.IndexFunc(kinds, func(k kind) bool { return slices.Contains(set, k.field) }))
 	w.kind, w.Source = kinds[at], targets[at+1].(Source)
 	return w, set, nil
+}
+
+// fieldHolders returns the structs that between them have all the fields of an entry: grants, and one for each kind.
+func fieldHolders(grants *Grants, builtins []kit.Definition) []any {
+	return append([]any{grants}, kit.Each(kinds, func(k kind) any { return k.empty(builtins) })...)
+}
+
+// joinLists writes the settings that are lists as --set takes them, with commas.
+func joinLists(entry *yaml.Node, builtins []kit.Definition) {
+	for _, definition := range builtins {
+		for _, setting := range definition.Settings {
+			var items []string
+			value := yamlfile.Lookup(yamlfile.Lookup(entry, "settings"), setting.Name)
+			if setting.Kind == kit.List && value != nil && value.Kind == yaml.SequenceNode && value.Decode(&items) == nil {
+				*value = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.Join(items, ", ")}
+			}
+		}
+	}
 }
 
 func setFields(target any) (names []string) {

@@ -25,6 +25,11 @@ func (i *image) typed() (*string, []string) { return i.afterProgram() }
 // take leaves relative paths as they are, as they mean something in the image.
 func (i *image) take(*draft) error { return nil }
 
+func (i *image) relocate(r relocation) {
+	_, args := i.typed()
+	r.arguments(args)
+}
+
 func (i *image) build(string) *Build {
 	ref := strings.TrimSpace(i.Image)
 	return &Build{Doing: "Pulling " + ref, Image: ref, Args: i.Command}

@@ -59,6 +59,11 @@ func (n *npx) take(d *draft) (err error) {
 	return cmp.Or(err, n.program.take(d))
 }
 
+func (n *npx) relocate(r relocation) {
+	n.Package = r.text(n.Package)
+	n.program.relocate(r)
+}
+
 func (n *npx) check(w *Worker) error {
 	n.Package, n.BaseImage = strings.TrimSpace(n.Package), strings.TrimSpace(n.BaseImage)
 	return n.program.check(w)

@@ -102,6 +102,12 @@ func (p *pluginFolder) takeManifest(d *draft, m *plugin.Manifest) (err error) {
 	return err
 }
 
+func (p *pluginFolder) relocate(r relocation) {
+	_, args := p.typed()
+	p.Dir = r.path(p.Dir)
+	r.arguments(args)
+}
+
 func (p *pluginFolder) check(w *Worker) error {
 	if p.Dir = strings.TrimSpace(p.Dir); !filepath.IsAbs(p.Dir) {
 		return errors.New("plugin: must be an absolute path")

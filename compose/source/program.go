@@ -52,17 +52,15 @@ func (p *program) afterProgram() (*string, []string) {
 func (p *program) take(d *draft) error {
 	dir, err := os.Getwd()
 	for i, arg := range d.Command {
-		flag := ""
-		if strings.HasPrefix(arg, "-") {
-			flag = arg[:strings.Index(arg, "=")+1]
-		}
-		value := arg[len(flag):]
+		flag, value := splitFlag(arg)
 		if first, _, _ := strings.Cut(value, "/"); err == nil && (first == "." || first == "..") {
 			p.Command[i] = flag + cmp.Or(project.ExistingPath(dir, value), value)
 		}
 	}
 	return nil
 }
+
+func (p *program) relocate(r relocation) { r.arguments(p.Command) }
 
 func (p *program) check(w *Worker) error {
 	for name := range w.Settings {

@@ -13,6 +13,7 @@ import (
 
 	"speedwave/compose/internal/secret"
 	"speedwave/compose/project"
+	"speedwave/workers/kit"
 	"speedwave/workers/wrapper"
 )
 
@@ -47,15 +48,21 @@ func (w Worker) ExposedSecrets() []string {
 	return places
 }
 
-// checkStoredSecrets names the first secret that is missing, or that was given for another host.
+// MissingSecrets returns those that the worker cannot do without, and that are not stored.
+func (w Worker) MissingSecrets(p project.Project) []string {
+	return kit.Filter(w.Role().Secrets, func(name string) bool {
+		_, err := os.Stat(filepath.Join(p.TokensDir(w.Name), name))
+		return err != nil
+	})
+}
+
+// checkStoredSecrets names the secrets that are missing, or the first that was given for another host.
 func (w Worker) checkStoredSecrets(p project.Project) error {
-	store := func(name string) string {
-		return fmt.Sprintf("`speedwave worker set %s -p %s --secret-file %s=PATH`", w.Name, p.Name, name)
+	store := func(names ...string) string {
+		return fmt.Sprintf("`speedwave worker set %s -p %s --secret-file %s=PATH`", w.Name, p.Name, strings.Join(names, "=PATH --secret-file "))
 	}
-	for _, name := range w.Role().Secrets {
-		if _, err := os.Stat(filepath.Join(p.TokensDir(w.Name), name)); err != nil {
-			return fmt.Errorf("its secret %s is missing; store it with %s", name, store(name))
-		}
+	if missing := w.MissingSecrets(p); len(missing) > 0 {
+		return fmt.Errorf("its secret %s is missing; store it with %s", strings.Join(missing, " and "), store(missing...))
 	}
 	hosts, err := p.SecretHosts(w.Name, w.Origins())
 	if move := hosts.Moved(w.Origins()); move != nil {

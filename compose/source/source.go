@@ -19,7 +19,7 @@ type kind struct {
 	field string
 	// flags each set the field of their name.
 	flags []Flag
-	// grants are the fields of [Grants] that have an effect, beside settings and read_only.
+	// grants are the fields of [Grants] that have an effect, beside settings, read_only and instructions.
 	grants []string
 	// empty returns a pointer to the kind's struct.
 	empty func(builtins []kit.Definition) Source
@@ -80,8 +80,11 @@ type Role struct {
 	OnHost bool
 	// URLs are those of its service, which it may reach without a grant.
 	URLs []string
-	// Secrets name those that it cannot do without.
+	// Secrets name those that it cannot do without, and Help says of some where to get them.
 	Secrets []string
+	Help    map[string]string
+	// Instructions tell the model what the worker's settings mean for it.
+	Instructions string
 }
 
 // Adapter is what the process that serves a worker is told. One of its fields is set.

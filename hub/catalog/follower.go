@@ -134,7 +134,10 @@ func (f *follower) attempt() {
 
 	ctx, cancel := context.WithTimeout(f.ctx, listTimeout)
 	defer cancel()
-	listing, err := f.client.ListTools(ctx)
+	listing, err := upstream.Listing{}, error(&upstream.Error{Message: f.worker.Stopped, Lasting: true})
+	if f.worker.Stopped == "" {
+		listing, err = f.client.ListTools(ctx)
+	}
 	if f.ctx.Err() != nil {
 		return
 	}

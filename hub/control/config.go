@@ -24,6 +24,17 @@ type HubConfig struct {
 	PII               pii.Rules    `json:"pii"`
 	// TimeZone is that of scripts, as package timezone names it. The default is UTC.
 	TimeZone string `json:"time_zone,omitempty"`
+	// Account is that of the project's owner.
+	Account string `json:"account,omitempty"`
+	// Instructions are the team's words to the model, by worker, and under "" for the whole project.
+	Instructions map[string]string `json:"instructions,omitempty"`
+	Audit        Audit             `json:"audit,omitzero"`
+}
+
+// Audit is the `audit` section of speedwave.yml.
+type Audit struct {
+	// Content has the log also hold what the model was given.
+	Content bool `yaml:"content" json:"content,omitempty"`
 }
 
 // Worker is one integration: where its MCP endpoint is, and what the hub lets a script do with it.
@@ -34,6 +45,8 @@ type Worker struct {
 	Via string `json:"via,omitempty"`
 	// Own says that URL is served by a built-in or an adapter of Speedwave's, not by a third party.
 	Own bool `json:"own,omitempty"`
+	// Stopped says why it was not started, and how to mend that. It has no URL then.
+	Stopped string `json:"stopped,omitempty"`
 	// ReadOnly denies its WRITE and DELETE tools.
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Pinned withholds each tool that Pins lack, also if they are empty.
@@ -44,7 +57,9 @@ type Worker struct {
 }
 
 // Identity is equal for two versions of a worker that differ only in their restrictions.
-func (w Worker) Identity() string { return fmt.Sprintf("%q %q %q %t", w.Name, w.URL, w.Via, w.Own) }
+func (w Worker) Identity() string {
+	return fmt.Sprintf("%q %q %q %t %q", w.Name, w.URL, w.Via, w.Own, w.Stopped)
+}
 
 // ProxyConfig is the model proxy's generated configuration file, as JSON. It holds no secret.
 type ProxyConfig struct {
@@ -55,6 +70,7 @@ type ProxyConfig struct {
 	// PathHash is the HashToken of the first segment of every request's path.
 	PathHash string    `json:"path_hash"`
 	PII      pii.Rules `json:"pii,omitzero"`
+	Audit    Audit     `json:"audit,omitzero"`
 }
 
 // The APIs of Anthropic and OpenAI, and where Codex finds the latter when it is logged in to ChatGPT.

@@ -98,14 +98,25 @@ type Approval struct {
 	ID string `json:"id"`
 	// Execution is the script's id in the audit log.
 	Execution string `json:"execution"`
-	// Tool is the name in the script, such as redmine.deleteIssue.
-	Tool string           `json:"tool"`
+	Call
 	Type mcpwire.ToolType `json:"type"`
 	// Reason completes "it needs approval because …".
-	Reason string `json:"reason"`
+	Reason  string    `json:"reason"`
+	Expires time.Time `json:"expires"`
+	// GoOn asks whether the script may go on past policy.max_writes. Any answer holds for all of its further writes.
+	GoOn bool `json:"go_on,omitempty"`
+	// Behind are the other waiting calls that an answer for the rest of the script covers.
+	Behind []Call `json:"behind,omitempty"`
+}
+
+// Call is a call that waits.
+type Call struct {
+	// Number counts those of a script.
+	Number int64 `json:"number"`
+	// Tool is the name in the script, such as redmine.deleteIssue.
+	Tool string `json:"tool"`
 	// Arguments are what the worker would get, with real values for tokens.
 	Arguments json.RawMessage `json:"arguments"`
-	Expires   time.Time       `json:"expires"`
 }
 
 // Answer settles an approval.
@@ -113,6 +124,8 @@ type Answer struct {
 	Allow bool `json:"allow"`
 	// Rest extends the answer to the script's other calls of the same tool.
 	Rest bool `json:"rest,omitempty"`
+	// Account is that of the person who answers.
+	Account string `json:"account,omitempty"`
 }
 
 // Result is what search_tools or execute_code returned, in MCP's own shape.

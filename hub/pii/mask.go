@@ -15,13 +15,14 @@ type masker struct {
 	script   *Script       // for forScript
 	known    *detect.Known // the values that are masked wherever they recur; nil while there are none
 	// remembers has all values become known, also those of tokens. Otherwise only the readable ones do.
-	remembers bool
-	tally     *Tally
-	scanner   detect.Scanner
-	values    int // how many it has found that are to be replaced
-	proposals int // how many values the scanner has proposed, whatever the rules made of them
-	admit     Admit
-	refusal   error // of admit
+	remembers  bool
+	marksClear bool // see [Engine.AuditContent]
+	tally      *Tally
+	scanner    detect.Scanner
+	values     int // how many it has found that are to be replaced
+	proposals  int // how many values the scanner has proposed, whatever the rules made of them
+	admit      Admit
+	refusal    error // of admit
 }
 
 // An audience is whom a text is masked for.
@@ -187,6 +188,9 @@ func (m *masker) appendValue(dst []byte, k detect.Kind, value, quotes string) []
 	dst = append(dst, quotes...)
 	if c.Secret && m.audience == forLog {
 		return append(dst, "["+c.Name+":REDACTED]"+quotes...)
+	}
+	if m.marksClear {
+		dst = append(dst, clearMark...)
 	}
 	held := sealed{category: c.Name, value: value}
 	if c.Secret {

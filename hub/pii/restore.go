@@ -24,6 +24,9 @@ var (
 		"that are listed under pii.secret_workers in speedwave.yml")
 )
 
+// SecretInArguments is why a call waits for approval if its arguments hold the token of a secret.
+const SecretInArguments = "its arguments hold a secret, and its worker is not in pii.secret_workers"
+
 // A Target describes the text that values are restored into.
 type Target struct {
 	// JSON has values escaped for a JSON string.

@@ -1,19 +1,23 @@
 // Package policy decides whether a tool call is allowed, needs a person's
 // approval, or is denied.
 //
-// A decision depends on the tool alone, never on its arguments, so a denied
-// tool can be left out of search. The read-only switches come first and no rule
+// Most decisions depend on the tool alone, so a denied tool can be left out of
+// search. The read-only switches come first and no rule
 // overrides them. Then the first matching rule decides. Without one, READ and
 // WRITE are allowed and DELETE asks. A Review finds the rules that a mistake has
 // made void, and asks before the calls that they may have meant.
 package policy
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"speedwave/hub/internal/schema"
 	"speedwave/hub/mcpwire"
 )
 
@@ -42,6 +46,8 @@ type Rules struct {
 	// TerminalOnly takes approvals from `speedwave approve` alone, for clients
 	// that cannot be trusted to show the question to a person.
 	TerminalOnly bool `yaml:"terminal_only,omitempty" json:"terminal_only,omitempty"`
+	// MaxWrites, if set, is how many WRITE and DELETE calls a script makes before a person is asked whether it may go on.
+	MaxWrites *int `yaml:"max_writes,omitempty" json:"max_writes,omitempty"`
 	// Rules are tried in order.
 	Rules []Rule `yaml:"rules,omitempty" json:"rules,omitempty"`
 }
@@ -56,8 +62,10 @@ type Rule struct {
 	// Except are patterns of tools that the rule leaves to the rules after it.
 	Except []string `yaml:"except,omitempty,flow" json:"except,omitempty"`
 	// Type is READ, WRITE or DELETE.
-	Type   string `yaml:"type,omitempty" json:"type,omitempty"`
-	Action Action `yaml:"action" json:"action"`
+	Type string `yaml:"type,omitempty" json:"type,omitempty" enum:"read,write,delete"`
+	// Args has a pattern for each argument that a call must have.
+	Args   map[string]string `yaml:"args,omitempty,flow" json:"args,omitempty"`
+	Action Action            `yaml:"action" json:"action" enum:"allow,ask,deny"`
 }
 
 // Validate reports the first mistake, starting with the field's path.
@@ -105,6 +113,7 @@ type rule struct {
 	written      Rule
 	worker, tool *pattern
 	except       []*pattern
+	conditions   []condition
 	toolType     mcpwire.ToolType
 	action       Action
 }
@@ -121,6 +130,9 @@ func (r Rules) Compile() (*Policy, error) {
 			return nil, fmt.Errorf("policy.approval_timeout: %q is out of range; it must be above zero and at most 1h", r.ApprovalTimeout)
 		}
 		p.ApprovalTimeout = limit
+	}
+	if r.MaxWrites != nil && *r.MaxWrites < 0 {
+		return nil, errors.New("policy.max_writes: cannot be negative; delete the field to have no limit")
 	}
 	for i, written := range r.Rules {
 		compiled := rule{
@@ -152,6 +164,17 @@ func (r Rules) Compile() (*Policy, error) {
 			}
 			compiled.except = append(compiled.except, except)
 		}
+		if written.Args != nil && len(written.Args) == 0 {
+			return nil, fmt.Errorf("policy.rules[%d].args: is empty, so the rule would match every call; name an argument, or delete the field", i)
+		}
+		for _, name := range slices.Sorted(maps.Keys(written.Args)) {
+			c := compileCondition(name, written.Args[name], compiled.action == Allow)
+			if c.path == "" || c.glob == "" || strings.ContainsAny(c.glob, "|^") {
+				return nil, fmt.Errorf("policy.rules[%d].args.%s: needs a name and one pattern, in which only * and ? are special; "+
+					"write one rule for each value", i, name)
+			}
+			compiled.conditions = append(compiled.conditions, c)
+		}
 		p.rules = append(p.rules, compiled)
 	}
 	return p, nil
@@ -167,6 +190,8 @@ type Tool struct {
 	Undeclared bool
 	// ReadOnly is the worker's read-only switch.
 	ReadOnly bool
+	// Input is its schema, if that is known.
+	Input json.RawMessage
 }
 
 // Decision is an action with its ground.
@@ -176,14 +201,41 @@ type Decision struct {
 	Reason string
 	// Undeclared says that the only ground for asking is that the tool is undeclared.
 	Undeclared bool
+	// Rule is the one that decides, if one does.
+	Rule *Rule
+	// ByArguments says that a rule on arguments may decide otherwise about a call.
+	ByArguments bool
 }
 
-// Decide returns what happens to calls of the tool. An undeclared one may be a WRITE as well as a DELETE, so it gets
-// the stricter of the two decisions.
+// Decide returns what happens to calls of the tool that meet no rule on arguments. If that is a denial, and such a rule
+// lets other calls run, the action is Ask.
 func (p *Policy) Decide(t Tool) Decision {
-	d := p.decide(t)
+	d := p.stricter(t, func(rule) bool { return false })
+	for _, r := range p.rules {
+		if len(r.conditions) > 0 && r.covers(t) {
+			d.ByArguments = true
+			if d.Action == Deny && p.stricter(t, func(met rule) bool { return &met.conditions[0] == &r.conditions[0] }).Action != Deny {
+				d.Action = Ask
+			}
+		}
+	}
+	return d
+}
+
+// DecideCall returns what happens to one call, by its arguments as the worker would get them.
+func (p *Policy) DecideCall(t Tool, arguments []byte) Decision {
+	given, input := schema.Parse(arguments), schema.Parse(t.Input)
+	return p.stricter(t, func(r rule) bool {
+		return !slices.ContainsFunc(r.conditions, func(c condition) bool { return !c.holds(given, input) })
+	})
+}
+
+// stricter gives an undeclared tool, which may be a WRITE as well as a DELETE, the stricter of the two decisions.
+// met says whether a rule's conditions hold.
+func (p *Policy) stricter(t Tool, met func(rule) bool) Decision {
+	d := p.decide(t, met)
 	if t.Undeclared {
-		if w := p.decide(t.asWrite()); w.Action == Deny && d.Action != Deny || w.Action == Ask && d.Action == Allow {
+		if w := p.decide(t.asWrite(), met); w.Action == Deny && d.Action != Deny || w.Action == Ask && d.Action == Allow {
 			return w
 		}
 	}
@@ -195,15 +247,21 @@ func (t Tool) asWrite() Tool {
 	return t
 }
 
-func (p *Policy) decide(t Tool) Decision {
+func (p *Policy) decide(t Tool, met func(rule) bool) Decision {
 	switch {
 	case t.Type != mcpwire.Read && p.readOnly:
 		return Decision{Action: Deny, Reason: "the project is read-only (policy.read_only)"}
 	case t.Type != mcpwire.Read && t.ReadOnly:
 		return Decision{Action: Deny, Reason: "the worker " + t.Worker + " is read-only"}
 	}
-	if i := firstMatch(p.rules, t); i >= 0 {
-		return Decision{Action: p.rules[i].action, Reason: fmt.Sprintf("policy.rules[%d] says %s", i, p.rules[i].action)}
+	for i, r := range p.rules {
+		if r.matches(t) && (r.conditions == nil || met(r)) {
+			reason := fmt.Sprintf("policy.rules[%d] says %s", i, r.action)
+			if r.conditions != nil {
+				reason += " for this " + strings.Join(slices.Sorted(maps.Keys(r.written.Args)), " and ")
+			}
+			return Decision{Action: r.action, Reason: reason, Rule: &p.rules[i].written}
+		}
 	}
 	switch {
 	case t.Type == mcpwire.Read || t.Type == mcpwire.Write:
@@ -214,9 +272,9 @@ func (p *Policy) decide(t Tool) Decision {
 	return Decision{Action: Ask, Reason: "it can destroy data"}
 }
 
-// firstMatch returns the index of the rule that decides about a tool, or -1.
+// firstMatch returns the index of the rule that decides about a tool whatever the arguments, or -1.
 func firstMatch(rules []rule, t Tool) int {
-	return slices.IndexFunc(rules, func(r rule) bool { return r.matches(t) })
+	return slices.IndexFunc(rules, func(r rule) bool { return r.conditions == nil && r.matches(t) })
 }
 
 // matches reports whether the rule applies to the tool under its stated type. covers is wider: a rule that restricts

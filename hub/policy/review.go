@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"speedwave/hub/internal/schema"
 	"speedwave/hub/mcpwire"
 )
 
@@ -44,12 +45,16 @@ type Review struct {
 
 	policy *Policy
 	// doubted gives the reason to ask before a tool that a rule with a mistake may have meant.
-	doubted map[Tool]string
+	doubted map[toolID]string
 }
+
+type toolID struct{ worker, name string }
+
+func (t Tool) id() toolID { return toolID{t.Worker, t.Name} }
 
 // Review compares the rules with the workers' tools.
 func (p *Policy) Review(workers []Worker) *Review {
-	v := &Review{policy: p, doubted: map[Tool]string{}}
+	v := &Review{policy: p, doubted: map[toolID]string{}}
 	tools, listed := toolsOf(workers)
 	for i, r := range p.rules {
 		decides := func(t Tool) bool { return r.covers(t) && firstMatch(p.rules[:i], t) < 0 }
@@ -58,6 +63,7 @@ func (p *Policy) Review(workers []Worker) *Review {
 		switch {
 		case slices.ContainsFunc(tools, decides):
 			v.suspectExceptions(i, workers)
+			v.suspectArguments(i, filter(tools, decides))
 		case r.action != Allow && v.overruled(i, filter(tools, r.covers)):
 		case slices.ContainsFunc(tools, r.covers):
 			v.Idle = append(v.Idle, fmt.Sprintf("policy.rules[%d] has no effect, because the first matching rule decides; move it up", i))
@@ -71,9 +77,15 @@ func (p *Policy) Review(workers []Worker) *Review {
 }
 
 // Decide is the policy's decision, except that it asks where a rule with a mistake may have meant the tool.
-func (v *Review) Decide(t Tool) Decision {
-	d := v.policy.Decide(t)
-	if reason, doubted := v.doubted[t]; doubted && d.Action == Allow {
+func (v *Review) Decide(t Tool) Decision { return v.doubt(t, v.policy.Decide(t)) }
+
+// DecideCall is [Review.Decide] for one call.
+func (v *Review) DecideCall(t Tool, arguments []byte) Decision {
+	return v.doubt(t, v.policy.DecideCall(t, arguments))
+}
+
+func (v *Review) doubt(t Tool, d Decision) Decision {
+	if reason, doubted := v.doubted[t.id()]; doubted && d.Action == Allow {
 		return Decision{Action: Ask, Reason: reason}
 	}
 	return d
@@ -87,7 +99,7 @@ func (v *Review) overruled(i int, tools []Tool) bool {
 		first := firstMatch(v.policy.rules, t)
 		if earlier := v.policy.rules[first]; earlier.action == Allow && earlier.isWiderThan(r) {
 			wider = first
-			v.doubted[t] = fmt.Sprintf("policy.rules[%d] says %s, but stands under a rule that allows", i, r.action)
+			v.doubted[t.id()] = fmt.Sprintf("policy.rules[%d] says %s, but stands under a rule that allows", i, r.action)
 		}
 	}
 	if wider >= 0 {
@@ -117,6 +129,31 @@ func (v *Review) suspectExceptions(i int, workers []Worker) {
 		if !slices.ContainsFunc(tools, exception.covers) {
 			v.suspect(i, exception, workers)
 		}
+	}
+}
+
+// suspectArguments looks for an argument that none of a rule's tools takes, as far as their schemas tell.
+func (v *Review) suspectArguments(i int, tools []Tool) {
+	r := v.policy.rules[i]
+	for _, c := range r.conditions {
+		first, _, _ := strings.Cut(c.path, ".")
+		if slices.ContainsFunc(tools, func(t Tool) bool {
+			input := schema.Parse(t.Input)
+			return input.Get("properties") == nil || input.Get("additionalProperties").Is(true) ||
+				declares(input, input, first, 0) || declares(input, input, c.path, 0)
+		}) {
+			continue
+		}
+		void := Void{Rule: i, Why: fmt.Sprintf("none of its tools has an argument %q", c.path)}
+		if r.action == Allow {
+			v.Idle = append(v.Idle, void.String())
+			return
+		}
+		for _, t := range tools {
+			v.doubted[t.id()] = fmt.Sprintf("policy.rules[%d] names an argument that it lacks, and may be meant for another", i)
+		}
+		v.Void = append(v.Void, void)
+		return
 	}
 }
 
@@ -152,8 +189,8 @@ func (v *Review) suspect(i int, r rule, workers []Worker) bool {
 		}
 	}
 	for _, t := range meant {
-		if v.doubted[t] == "" && firstMatch(v.policy.rules[:i], t) < 0 {
-			v.doubted[t] = fmt.Sprintf("policy.rules[%d] matches no tool and may be meant for this one", i)
+		if v.doubted[t.id()] == "" && firstMatch(v.policy.rules[:i], t) < 0 {
+			v.doubted[t.id()] = fmt.Sprintf("policy.rules[%d] matches no tool and may be meant for this one", i)
 		}
 	}
 	if void.Why != "" {

@@ -51,3 +51,5 @@ func FuzzEventStream(f *testing.F) {
 
 func (*delayingReply) Failure() string { return "" }
 func (*delayingReply) Held() int       { return 0 }
+
+func (*delayingReply) Model() string { return "" }

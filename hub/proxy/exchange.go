@@ -9,6 +9,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +32,11 @@ type exchange struct {
 	reply    format.Reply
 	streamed bool
 	share    *budget.Share
-
+	// about has what each of its records says: the path, the provider's host and the model.
+	about audit.Record
+	// content is what is new in the request, if the project records that, and parts stand for it.
+	content          string
+	parts            []partSum
 	masked, restored pii.Tally
 }
 
@@ -39,9 +44,10 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
 	x.share = x.memory.Open()
 	defer x.share.Close()
+	x.about = audit.Record{Path: x.path, Host: x.settings.address(x.provider.flag, r.Header).Host}
 	defer func() { // also when a broken stream aborts the handler
-		end := audit.Record{Event: audit.EventRequest, Path: x.path, Status: x.status, DurationMS: audit.Millis(time.Since(began))}
-		end.Outcome = audit.Succeeded
+		end := x.about
+		end.Event, end.Status, end.DurationMS, end.Outcome = audit.EventRequest, x.status, audit.Millis(time.Since(began)), audit.Succeeded
 		if x.streamed {
 			end.Message = x.settings.engine.AuditText(x.reply.Failure())
 		}
@@ -59,12 +65,16 @@ func (x *exchange) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	records := append(counters(audit.ModelRequest, &x.masked), audit.Record{Event: audit.EventForward, Path: x.path})
+	forward := x.about
+	forward.Event, forward.Recorded = audit.EventForward, x.settings.config.Audit.Content
+	records := slices.Concat(counters(audit.ModelRequest, &x.masked), x.about.Parts(x.content), []audit.Record{forward})
 	if err := x.audit.Append(records...); err != nil {
 		x.fail(w, r, refusal(http.StatusServiceUnavailable,
 			"nothing was sent, because %v; run `speedwave doctor`", err))
 		return
 	}
+	x.recorded.add(x.parts)
+	x.content = ""
 	forwarder := httputil.ReverseProxy{
 		Rewrite:        x.address,
 		Transport:      x.transport,
@@ -102,6 +112,11 @@ func (x *exchange) mask(w http.ResponseWriter, r *http.Request) error {
 		return refusal(http.StatusBadRequest, "the body cannot be scanned, so it was not sent: %v", err)
 	case len(x.body) > maxBody:
 		return refusal(http.StatusRequestEntityTooLarge, "with its tokens %v", errTooLarge)
+	}
+	if x.about.Model = x.settings.engine.AuditText(x.reply.Model()); x.settings.config.Audit.Content {
+		var content []byte
+		content, x.parts = x.recorded.fresh(x.body)
+		x.content = turn.AuditContent(content)
 	}
 	return nil
 }
@@ -178,7 +193,7 @@ func (x *exchange) fail(w http.ResponseWriter, r *http.Request, err error) {
 	var refused format.Refusal
 	if !errors.As(err, &refused) {
 		refused = refusal(http.StatusBadGateway,
-			"no reply from the provider at %s: %v", x.settings.address(x.provider.flag, r.Header).Host, err)
+			"no reply from the provider at %s: %v", x.about.Host, err)
 	}
 	x.log.Warn().Int("status", refused.Status).Str("path", x.path).Msg(x.settings.engine.AuditText(refused.Message))
 	x.refuse(w, refused)

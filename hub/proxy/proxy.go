@@ -51,6 +51,7 @@ type Proxy struct {
 	audit     *audit.Writer
 	memory    *budget.Budget
 	aliases   pii.RecentAliases
+	recorded  recordedParts
 	log       zerolog.Logger
 }
 

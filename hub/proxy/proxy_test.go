@@ -204,7 +204,7 @@ func TestNothingIsSentWithoutItsRecord(t *testing.T) {
 	var tail strings.Builder
 	_, err := render.Tail(&tail, s.options.AuditDir, render.TailOptions{Last: 10})
 	s.must(err)
-	if !regexp.MustCompile(`3 records that could not be written\n.*to model +/v1/messages\n.*model +/v1/messages +200`).MatchString(tail.String()) {
+	if !regexp.MustCompile(`3 records that could not be written\n.*to model +127[.0-9:]+/v1/messages\n.*model +/v1/messages +200`).MatchString(tail.String()) {
 		t.Errorf("the log is\n%s", &tail)
 	}
 }

@@ -44,6 +44,8 @@ type summary struct {
 	Notice      string   `json:"notice,omitempty"`
 	Unavailable []string `json:"unavailable,omitempty"`
 	Hint        string   `json:"hint,omitempty"`
+	// Instructions are by service, and under "*" the project's.
+	Instructions map[string]string `json:"instructions,omitempty"`
 }
 
 // render writes the matches one at a time, since it must stop at the one that does not fit.
@@ -52,12 +54,19 @@ func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
 	if total == 0 {
 		rest.Hint = x.hint(q)
 	}
+	if rest.Instructions = map[string]string{}; x.Instructions[""] != "" {
+		rest.Instructions["*"] = x.Instructions[""]
+	}
 	room := MaxResult - noticeRoom - len(mcpwire.JSON(rest))
 
 	var matches [][]byte
 	anyCut, reduced := false, false
 	for _, tool := range best {
 		encoded, cut := encodeMatch(tool, q.DetailLevel)
+		instructions := x.Instructions[tool.Service]
+		if instructions != "" && rest.Instructions[tool.Service] == "" {
+			room -= len(`,"instructions":`) + len(mcpwire.JSON([]string{tool.Service, instructions}))
+		}
 		// The best match is never lost to its own size.
 		for _, less := range []Detail{WithDescriptions, NamesOnly} {
 			if len(encoded) >= room && matches == nil {
@@ -68,7 +77,9 @@ func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
 		if room -= len(encoded) + len(","); room < 0 {
 			break
 		}
-		matches, anyCut = append(matches, encoded), anyCut || cut
+		if matches, anyCut = append(matches, encoded), anyCut || cut; instructions != "" {
+			rest.Instructions[tool.Service] = instructions
+		}
 	}
 
 	var notices []string

@@ -50,6 +50,9 @@ type Query struct {
 
 // Index searches one snapshot. It is safe for concurrent use.
 type Index struct {
+	// Instructions go with a result that shows a service's tools. Those under "" are the project's, and go with each.
+	Instructions map[string]string
+
 	services []*catalog.Service
 	tools    []*catalog.Tool
 	corpus   func() *corpus

@@ -25,6 +25,9 @@ func (e explainer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Response == nil && strings.Contains(request.URL.EscapedPath()+"/", "//") {
 		return nil, errors.New("a project, name or path in the arguments is empty")
 	}
+	if err := e.guard(request); err != nil {
+		return nil, err
+	}
 	response, err := e.next.RoundTrip(request)
 	if err != nil {
 		return nil, err

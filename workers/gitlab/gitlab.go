@@ -31,7 +31,7 @@ func Definition() kit.Definition {
 		Summary: "Merge requests, pipelines, issues, repositories and releases in GitLab",
 		Settings: []kit.Setting{
 			{Name: "host_url", Kind: kit.URL, Required: true, Help: "address of the instance, such as https://gitlab.com"},
-			kit.CAFile,
+			kit.Projects, kit.PrivateNotes, kit.CAFile,
 		},
 		Secrets: []kit.Secret{
 			{Name: "token", Required: true, Help: "access token with the scope api, or read_api for reading only"},
@@ -100,8 +100,11 @@ func tools() []kit.Tool {
 
 // An instance is one GitLab, as one account sees it.
 type instance struct {
-	api  *gl.Client
-	http *kit.Client
+	api   *gl.Client
+	http  *kit.Client
+	fence kit.Fence
+	// homes know of projects whether they are inside the fence.
+	homes kit.Cache
 	// descriptionTurn lets one call at a time check and replace a description, so that two cannot both pass the check.
 	descriptionTurn *semaphore.Weighted
 }
@@ -111,7 +114,7 @@ func open(env kit.Env) (kit.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &instance{http: client, descriptionTurn: semaphore.NewWeighted(1)}
+	g := &instance{http: client, fence: kit.FenceOf(env.Settings), descriptionTurn: semaphore.NewWeighted(1)}
 	g.api, err = gl.NewClient(env.Secrets["token"],
 		gl.WithBaseURL(client.Base.String()),
 		gl.WithHTTPClient(client.Client),

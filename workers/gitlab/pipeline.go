@@ -3,6 +3,7 @@ package gitlab
 import (
 	"context"
 	"net/http"
+	"strconv"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -82,5 +83,14 @@ type triggerJob struct {
 
 func (g *instance) listTriggerJobs(ctx context.Context, in jobQuery) ([]triggerJob, error) {
 	path := g.at(in.inProject, "/pipelines/%d/bridges", in.PipelineID) // deprecated in 19.2, but the only one before
-	return list[triggerJob](ctx, g, path, filters{Status: in.Status}, in.Paging)
+	jobs, err := list[triggerJob](ctx, g, path, filters{Status: in.Status}, in.Paging)
+	for i, job := range jobs {
+		if job.Downstream != nil && g.fence.Closed() {
+			if inside, _ := g.isInside(ctx, strconv.FormatInt(job.Downstream.ProjectID, 10)); !inside {
+				jobs[i].Downstream = nil
+				g.fence.Tell(ctx)
+			}
+		}
+	}
+	return jobs, err
 }

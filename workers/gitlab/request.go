@@ -64,9 +64,17 @@ func (g *instance) download(ctx context.Context, path string, query any, w io.Wr
 	return err
 }
 
-// list reads a list by page number, under the kit's rule on caps. It goes by the next-page headers, since GitLab sends
-// no total for long lists.
+// list reads a list, without what the fence leaves out.
 func list[T any](ctx context.Context, g *instance, path string, query any, paging kit.Paging) ([]T, error) {
+	if items, sifted, err := sift[T](ctx, g, path, query, paging); sifted {
+		return items, err
+	}
+	return pages[T](ctx, g, path, query, paging)
+}
+
+// pages reads a list by page number, under the kit's rule on caps. It goes by the next-page headers, since GitLab sends
+// no total for long lists.
+func pages[T any](ctx context.Context, g *instance, path string, query any, paging kit.Paging) ([]T, error) {
 	return kit.Collect(ctx, paging, func(ctx context.Context, number, size int) (page kit.Page[T], _ error) {
 		numbered := gl.WithKeysetPaginationParameters(fmt.Sprintf("?page=%d&per_page=%d", number, size))
 		response, err := g.do(ctx, http.MethodGet, path, query, &page.Items, numbered)

@@ -175,6 +175,12 @@ func (g *instance) resolveMrDiscussion(ctx context.Context, in resolution) (disc
 	options := &gl.ResolveMergeRequestDiscussionOptions{Resolved: cmp.Or(in.Resolved, new(true))}
 	path := g.atMr(in.numbered, "/discussions/%s", in.DiscussionID)
 	thread, err := send[discussionRecord](ctx, g, http.MethodPut, path, options)
+	if private := thread.privateNotes(); g.fence.HidesNotes && private > 0 {
+		kit.TellOfNotes(ctx, private, "the thread")
+		resolved := thread.result()
+		resolved.Notes = nil
+		return resolved, err
+	}
 	return thread.result(), err
 }
 

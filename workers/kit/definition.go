@@ -73,6 +73,10 @@ const (
 	URL
 	// File is a path, which the worker must be able to read.
 	File
+	// List is items with commas between them. It cannot be empty, as a fence would then be open.
+	List
+	// Switch is true or false.
+	Switch
 )
 
 // Setting is a value that is given with --set and is no secret.
@@ -167,6 +171,11 @@ func (d Definition) cleanSettings(settings map[string]string) (map[string]string
 	clean := map[string]string{}
 	for _, setting := range d.Settings {
 		value := strings.TrimSpace(settings[setting.Name])
+		if _, given := settings[setting.Name]; given && setting.Kind == List && len(items(value)) == 0 {
+			return nil, fmt.Errorf("%[1]s: is empty; name at least one, or take the setting away with --unset %[1]s", setting.Name)
+		} else if _, known := switchWords[strings.ToLower(value)]; given && setting.Kind == Switch && !known {
+			return nil, fmt.Errorf("%s: must be true or false", setting.Name)
+		}
 		if value == "" {
 			if setting.Required {
 				return nil, fmt.Errorf("%[1]s: is missing (%[2]s); give it with --set %[1]s=VALUE", setting.Name, setting.Help)

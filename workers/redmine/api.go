@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -24,9 +26,12 @@ type tracker struct {
 	client         *kit.Client
 	key            string
 	defaultProject kit.Ref
-	lookups        lookupCache
+	lookups        kit.Cache
 	// textTurn lets one call at a time check and replace a text, so that two cannot both pass the check.
 	textTurn *semaphore.Weighted
+	fence    kit.Fence
+	// wikiFiles have, behind a fence, the path of the page that each attachment was seen on.
+	wikiFiles sync.Map
 }
 
 func open(env kit.Env) (kit.Service, error) {
@@ -34,16 +39,21 @@ func open(env kit.Env) (kit.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.CheckRedirect = noticeRenames(client.CheckRedirect)
-	return &tracker{
+	t := &tracker{
 		client: client, key: env.Secrets["api_key"], defaultProject: kit.Ref(env.Settings["default_project"]),
-		textTurn: semaphore.NewWeighted(1),
-	}, nil
+		textTurn: semaphore.NewWeighted(1), fence: kit.FenceOf(env.Settings),
+	}
+	client.CheckRedirect = t.noticeRenames(client.CheckRedirect)
+	return t, nil
 }
 
-// Check tries the key and, if one is set, the default project.
+// Check tries the key and, if they are set, the fence and the default project.
 func (t *tracker) Check(ctx context.Context) error {
-	if _, err := t.account(ctx); err != nil || t.defaultProject == "" {
+	_, err := t.account(ctx)
+	if err == nil && t.fence.Closed() {
+		_, err = t.fenced(ctx, time.Now())
+	}
+	if err != nil || t.defaultProject == "" {
 		return err
 	}
 	if _, err := t.project(ctx, ""); err != nil {
@@ -70,6 +80,9 @@ func (t *tracker) send(ctx context.Context, r request) (answer, error) {
 		if _, err := t.account(ctx); err != nil {
 			return answer{}, err
 		}
+	}
+	if err := t.guard(ctx, &r); err != nil {
+		return answer{}, err
 	}
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, t.client.Base.String()+r.path, bytes.NewReader(r.body))
 	if err != nil {
@@ -190,7 +203,7 @@ const accountPath = "/users/current.json"
 
 // account returns the owner of the key.
 func (t *tracker) account(ctx context.Context) (user, error) {
-	return cached(ctx, &t.lookups, "account", stillFresh(), t.fetchAccount)
+	return kit.Cached(ctx, &t.lookups, "account", kit.StillFresh(), t.fetchAccount)
 }
 
 func (t *tracker) fetchAccount(ctx context.Context) (user, error) {

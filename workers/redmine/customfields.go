@@ -23,7 +23,7 @@ type fieldDefinition struct {
 
 // fieldDefinitions returns all custom fields, or none if the account is no administrator's.
 func (t *tracker) fieldDefinitions(ctx context.Context, since time.Time) ([]fieldDefinition, error) {
-	return cached(ctx, &t.lookups, "custom fields", since, func(ctx context.Context) ([]fieldDefinition, error) {
+	return kit.Cached(ctx, &t.lookups, "custom fields", since, func(ctx context.Context) ([]fieldDefinition, error) {
 		defined, err := get[[]fieldDefinition](ctx, t, "/custom_fields.json", nil, "custom_fields")
 		if kit.HasStatus(err, http.StatusForbidden) {
 			return nil, nil

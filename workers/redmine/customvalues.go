@@ -92,7 +92,7 @@ func (t *tracker) customArguments(ctx context.Context, fields choices, given map
 
 func (t *tracker) customArgument(ctx context.Context, project int64, field named, value any) (customArgument, error) {
 	argument := customArgument{customValue: customValue{ID: field.ID, Name: field.Name}}
-	definition, err := t.fieldDefinition(ctx, field.ID, stillFresh())
+	definition, err := t.fieldDefinition(ctx, field.ID, kit.StillFresh())
 	if err != nil {
 		return argument, err
 	}

@@ -3,6 +3,8 @@ package redmine
 import (
 	"context"
 	"slices"
+
+	"speedwave/workers/kit"
 )
 
 type status struct {
@@ -52,7 +54,10 @@ func (t *tracker) all(e enumeration) choices {
 }
 
 func (t *tracker) versions(project int64) choices {
-	return choices{"version", "listVersions", project, t.names(versionsPath(project), "versions")}
+	return choices{"version", "listVersions", project, func(ctx context.Context) ([]named, error) {
+		all, err := t.versionsOf(ctx, project)
+		return kit.Each(all, func(v version) named { return named{v.ID, v.Name} }), err
+	}}
 }
 
 func (t *tracker) names(path, key string) func(context.Context) ([]named, error) {

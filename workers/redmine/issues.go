@@ -83,6 +83,17 @@ func (t *tracker) getIssue(ctx context.Context, in getIssueInput) (fullIssue, er
 		in.Include = []string{"journals", "relations", "attachments", "children"}
 	}
 	found, err := t.issue(ctx, in.ID, in.Include...)
+	if t.fence.HidesNotes {
+		withheld := 0
+		found.Journals = kit.Each(found.Journals, func(j journal) journal {
+			if j.PrivateNotes && j.Notes != "" {
+				withheld, j.Notes = withheld+1, ""
+			}
+			return j
+		})
+		found.Journals = slices.DeleteFunc(found.Journals, func(j journal) bool { return j.PrivateNotes && len(j.Details) == 0 })
+		kit.TellOfNotes(ctx, withheld, issueLabel(in.ID))
+	}
 	found.Journals, found.Relations = included(in, "journals", found.Journals), included(in, "relations", found.Relations)
 	found.Attachments, found.Children = included(in, "attachments", found.Attachments), included(in, "children", found.Children)
 	return found, err
@@ -98,7 +109,25 @@ func included[T any](in getIssueInput, part string, items []T) []T {
 
 func (t *tracker) issue(ctx context.Context, id int64, include ...string) (fullIssue, error) {
 	found, err := get[fullIssue](ctx, t, issuePath(id), url.Values{"include": {strings.Join(include, ",")}}, "issue")
+	if err == nil {
+		err = t.siftLinks(ctx, &found)
+	}
 	return found, about(issueLabel(id), err)
+}
+
+// issuesByID returns those of the issues that the account sees, in the order of ids.
+func (t *tracker) issuesByID(ctx context.Context, ids []int64) (issues []issue, _ error) {
+	for chunk := range slices.Chunk(ids, pageLimit) {
+		s := newSelection(named{})
+		s.where("issue_id", "=", strings.Join(kit.Each(chunk, decimal), ","))
+		page, _, err := getPage[issue](ctx, t, "/issues.json", s.query, "issues", 0, pageLimit)
+		if err != nil {
+			return nil, err
+		}
+		slices.SortFunc(page, func(a, b issue) int { return slices.Index(chunk, a.ID) - slices.Index(chunk, b.ID) })
+		issues = append(issues, page...)
+	}
+	return issues, nil
 }
 
 func issuePath(id int64) string { return fmt.Sprintf("/issues/%d.json", id) }

@@ -36,7 +36,7 @@ var errUnknown = errors.New("unknown")
 // choose finds the record that ref means. Before calling it unknown it loads
 // the list afresh, since the record may be new.
 func (t *tracker) choose(ctx context.Context, c choices, ref kit.Ref) (found named, err error) {
-	for _, since := range []time.Time{stillFresh(), time.Now()} {
+	for _, since := range []time.Time{kit.StillFresh(), time.Now()} {
 		var all []named
 		if all, err = t.listed(ctx, c, since); err != nil {
 			return found, err
@@ -49,7 +49,7 @@ func (t *tracker) choose(ctx context.Context, c choices, ref kit.Ref) (found nam
 }
 
 func (t *tracker) listed(ctx context.Context, c choices, since time.Time) ([]named, error) {
-	return cached(ctx, &t.lookups, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load)
+	return kit.Cached(ctx, &t.lookups, fmt.Sprint(c.tool, "/", c.argument, "/", c.project), since, c.load)
 }
 
 // match takes an id, "#id" or a name: as it is spelt, or else in any letter case, or else with any accents.

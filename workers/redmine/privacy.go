@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"speedwave/workers/kit"
 )
 
 // The permissions to make something private.
@@ -20,7 +22,7 @@ const nonMemberRole = 1
 // checkPrivacy fails unless the account has one of the permissions. Without it
 // Redmine would publish the text and mail it out, which no report could undo.
 func (t *tracker) checkPrivacy(ctx context.Context, argument string, project named, permissions ...string) error {
-	me, err := cached(ctx, &t.lookups, "account", time.Now(), t.fetchAccount)
+	me, err := kit.Cached(ctx, &t.lookups, "account", time.Now(), t.fetchAccount)
 	if err != nil || me.Admin {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"speedwave/workers/kit"
 )
@@ -48,6 +49,13 @@ var everything = kit.Paging{Limit: math.MaxInt32}
 var openAndClosed = url.Values{"status": {"1|5"}}
 
 func (t *tracker) listProjects(ctx context.Context, in kit.Paging) ([]project, error) {
+	if t.fence.Closed() {
+		inside, err := t.fenced(ctx, time.Now())
+		if t.fence.Tell(ctx); err != nil {
+			return nil, err
+		}
+		return kit.Cut(in, inside)
+	}
 	return list[project](ctx, t, "/projects.json", openAndClosed, "projects", in)
 }
 
@@ -56,7 +64,11 @@ func (t *tracker) getProject(ctx context.Context, in inProject) (projectDetails,
 	if err != nil {
 		return projectDetails{}, err
 	}
-	return t.projectDetails(ctx, found.ID)
+	details, err := t.projectDetails(ctx, found.ID)
+	if details.Parent != nil && t.fence.Closed() && t.admit(ctx, decimal(details.Parent.ID)) != nil {
+		details.Parent = nil
+	}
+	return details, err
 }
 
 func (t *tracker) projectDetails(ctx context.Context, id int64) (projectDetails, error) {
@@ -67,6 +79,9 @@ func (t *tracker) projectDetails(ctx context.Context, id int64) (projectDetails,
 // scope finds the project of a tool that can also cover all projects. It returns the zero value for all.
 func (t *tracker) scope(ctx context.Context, ref kit.Ref) (named, error) {
 	if ref == "*" || ref == "" && t.defaultProject == "" {
+		if t.fence.Closed() {
+			t.fence.Tell(ctx)
+		}
 		return named{}, nil
 	}
 	return t.listedProject(ctx, ref, `project: "*" for all`)
@@ -79,7 +94,11 @@ func (t *tracker) listedProject(ctx context.Context, ref kit.Ref, instead string
 	if err != nil || ref != "" {
 		return found, err
 	}
-	total, err := cached(ctx, &t.lookups, "project count", stillFresh(), func(ctx context.Context) (int, error) {
+	total, err := kit.Cached(ctx, &t.lookups, "project count", kit.StillFresh(), func(ctx context.Context) (int, error) {
+		if t.fence.Closed() {
+			inside, err := t.fenced(ctx, kit.StillFresh())
+			return len(inside), err
+		}
 		_, total, err := getPage[project](ctx, t, "/projects.json", openAndClosed, "projects", 0, 1)
 		return total, err
 	})
@@ -96,7 +115,7 @@ func (t *tracker) project(ctx context.Context, ref kit.Ref) (named, error) {
 	if ref = cmp.Or(ref, t.defaultProject); ref == "" {
 		return named{}, errors.New("project: is needed, because the worker has no default_project; listProjects shows them")
 	}
-	return cached(ctx, &t.lookups, "project/"+string(ref), stillFresh(), func(ctx context.Context) (named, error) {
+	return kit.Cached(ctx, &t.lookups, "project/"+string(ref), kit.StillFresh(), func(ctx context.Context) (named, error) {
 		if identifier := strings.ToLower(string(ref)); isIdentifier(identifier) {
 			found, err := get[named](ctx, t, "/projects/"+identifier+".json", nil, "project")
 			if !kit.HasStatus(err, http.StatusNotFound) {
@@ -135,3 +154,5 @@ func (t *tracker) listMembers(ctx context.Context, in projectList) ([]membership
 func (t *tracker) memberships(ctx context.Context, project int64, paging kit.Paging) ([]membership, error) {
 	return list[membership](ctx, t, fmt.Sprintf("/projects/%d/memberships.json", project), nil, "memberships", paging)
 }
+
+func identityOf(p project) int64 { return p.ID }

@@ -1,6 +1,7 @@
 package redmine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -9,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"speedwave/hub/text"
 	"speedwave/workers/kit"
 )
 
@@ -37,24 +39,47 @@ func (t *tracker) search(ctx context.Context, in searchInput, query url.Values, 
 	if err != nil {
 		return nil, err
 	}
-	endpoint := "/search.json"
-	if project.ID != 0 {
-		endpoint = fmt.Sprintf("/projects/%d/search.json", project.ID)
-		query.Set("scope", "subprojects")
-	}
 	query.Set("q", text)
 	if in.TitlesOnly {
 		query.Set("titles_only", "1")
 	}
-	hits, err := list[hit](ctx, t, endpoint, query, "results", in.Paging)
+	hits, err := t.searchIn(ctx, project.ID, query, in.Paging)
 	return slices.DeleteFunc(hits, func(h hit) bool { return !strings.HasPrefix(h.Type, typePrefix) }), err
+}
+
+// searchIn searches a project and what is below it, or for 0 all that the worker may use.
+func (t *tracker) searchIn(ctx context.Context, project int64, query url.Values, paging kit.Paging) (hits []hit, _ error) {
+	if project != 0 {
+		query.Set("scope", "subprojects")
+		return list[hit](ctx, t, fmt.Sprintf("/projects/%d/search.json", project), query, "results", paging)
+	} else if !t.fence.Closed() {
+		return list[hit](ctx, t, "/search.json", query, "results", paging)
+	}
+	inside, err := t.fenced(ctx, kit.StillFresh())
+	for _, p := range inside {
+		if p.Parent == nil && err == nil {
+			var more []hit
+			more, err = t.searchIn(ctx, p.ID, query, kit.Paging{Limit: paging.Offset + cmp.Or(paging.Limit, kit.DefaultCap+1)})
+			hits = append(hits, more...)
+		}
+	}
+	hits, cutErr := kit.Cut(paging, hits)
+	return hits, cmp.Or(err, cutErr)
 }
 
 // searchText spells a query so that Redmine reads all of it, or refuses it:
 // Redmine drops single characters, and all terms after the fifth.
 func searchText(argument, query string) (string, error) {
+	terms, err := searchTerms(argument, query)
+	// Redmine's pattern for a quoted phrase consumes a space on each side, so two phrases need two spaces between them.
+	if strings.Contains(query, `"`) {
+		return strings.Join(terms, "  "), err
+	}
+	return strings.Join(terms, " "), err
+}
+
+func searchTerms(argument, query string) (terms []string, _ error) {
 	const maxTerms = 5
-	var terms []string
 	for i, part := range strings.Split(query, `"`) {
 		words := strings.Fields(part)
 		if i%2 == 1 && len(words) > 1 {
@@ -62,7 +87,7 @@ func searchText(argument, query string) (string, error) {
 		}
 		for _, word := range words {
 			if first, size := utf8.DecodeRuneInString(word); size == len(word) && !unicode.Is(unicode.Han, first) {
-				return "", fmt.Errorf(`%s: Redmine skips single characters such as %q; leave it out, or put it into a "quoted phrase"`, argument, word)
+				return nil, fmt.Errorf(`%s: Redmine skips single characters such as %q; leave it out, or put it into a "quoted phrase"`, argument, word)
 			}
 			if !slices.Contains(terms, word) {
 				terms = append(terms, word)
@@ -70,16 +95,12 @@ func searchText(argument, query string) (string, error) {
 		}
 	}
 	if len(terms) == 0 {
-		return "", fmt.Errorf("%s: needs a word", argument)
+		return nil, fmt.Errorf("%s: needs a word", argument)
 	}
 	if len(terms) > maxTerms {
-		return "", fmt.Errorf(`%s: has %d words, and Redmine reads only %d; keep the telling ones, or put a phrase in "quotes"`, argument, len(terms), maxTerms)
+		return nil, fmt.Errorf(`%s: has %d words, and Redmine reads only %d; keep the telling ones, or put a phrase in "quotes"`, argument, len(terms), maxTerms)
 	}
-	// Redmine's pattern for a quoted phrase consumes a space on each side, so two phrases need two spaces between them.
-	if strings.Contains(query, `"`) {
-		return strings.Join(terms, "  "), nil
-	}
-	return strings.Join(terms, " "), nil
+	return terms, nil
 }
 
 type issueSearch struct {
@@ -98,19 +119,26 @@ func (t *tracker) searchIssues(ctx context.Context, in issueSearch) ([]issue, er
 	if err != nil {
 		return nil, err
 	}
-	var issues []issue
-	for chunk := range slices.Chunk(hits, pageLimit) {
-		ids := kit.Each(chunk, func(h hit) string { return decimal(h.ID) })
-		s := newSelection(named{})
-		s.where("issue_id", "=", strings.Join(ids, ","))
-		page, _, err := getPage[issue](ctx, t, "/issues.json", s.query, "issues", 0, pageLimit)
-		if err != nil {
-			return nil, err
-		}
-		slices.SortFunc(page, func(a, b issue) int { return slices.Index(ids, decimal(a.ID)) - slices.Index(ids, decimal(b.ID)) })
-		issues = append(issues, page...)
+	issues, err := t.issuesByID(ctx, kit.Each(hits, hit.identity))
+	if !t.fence.HidesNotes || in.TitlesOnly {
+		return issues, err
 	}
-	return issues, nil
+	// Redmine searches private notes too, so a hit could tell what they say.
+	terms, _ := searchTerms("query", in.Query)
+	holdsAll := func(searched string) bool {
+		return !slices.ContainsFunc(terms, func(term string) bool {
+			return !strings.Contains(text.Fold(searched), text.Fold(strings.Trim(term, `"`)))
+		})
+	}
+	return slices.DeleteFunc(issues, func(i issue) bool {
+		public := fmt.Sprint(i.Subject, "\n", i.Description, "\n", i.CustomFields)
+		if err != nil || holdsAll(public) {
+			return false
+		}
+		var full fullIssue
+		full, err = t.issue(ctx, i.ID, "journals")
+		return !slices.ContainsFunc(full.Journals, func(j journal) bool { return !j.PrivateNotes && holdsAll(j.Notes) })
+	}), err
 }
 
 type wikiHit struct {

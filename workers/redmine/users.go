@@ -28,10 +28,12 @@ type user struct {
 	Mail        string `json:"mail,omitempty"`
 	Admin       bool   `json:"admin,omitempty"`
 	LastLoginOn string `json:"last_login_on,omitempty"`
-	Memberships []struct {
-		Project named   `json:"project"`
-		Roles   []named `json:"roles"`
-	} `json:"memberships,omitempty"`
+	Memberships []role `json:"memberships,omitempty"`
+}
+
+type role struct {
+	Project named   `json:"project"`
+	Roles   []named `json:"roles"`
 }
 
 func (u user) named() named { return named{u.ID, u.Firstname + " " + u.Lastname} }
@@ -41,7 +43,31 @@ func (u user) answersTo(ref kit.Ref) bool {
 }
 
 func (t *tracker) getCurrentUser(ctx context.Context, _ struct{}) (user, error) {
-	return t.fetchAccount(ctx)
+	me, err := t.fetchAccount(ctx)
+	return t.siftUser(ctx, me, err)
+}
+
+func (t *tracker) siftUser(ctx context.Context, found user, err error) (user, error) {
+	if err != nil {
+		return user{}, err
+	}
+	inside, err := t.siftUsers(ctx, []user{found})
+	if len(inside) == 0 {
+		return user{}, cmp.Or(err, t.fence.Outside())
+	}
+	return inside[0], err
+}
+
+// users reads a list of accounts.
+func (t *tracker) users(ctx context.Context, query url.Values, paging kit.Paging) ([]user, error) {
+	if !t.fence.Closed() {
+		return list[user](ctx, t, "/users.json", query, "users", paging)
+	}
+	t.fence.Tell(ctx)
+	all, err := list[user](ctx, t, "/users.json", query, "users", everything)
+	all, siftErr := t.siftUsers(ctx, all)
+	all, cutErr := kit.Cut(paging, all)
+	return all, cmp.Or(err, siftErr, cutErr)
 }
 
 type userInput struct {
@@ -58,6 +84,7 @@ func (t *tracker) getUser(ctx context.Context, in userInput) (user, error) {
 
 func (t *tracker) user(ctx context.Context, id int64) (user, error) {
 	found, err := get[user](ctx, t, fmt.Sprintf("/users/%d.json", id), url.Values{"include": {"memberships"}}, "user")
+	found, err = t.siftUser(ctx, found, err)
 	return found, about("user "+decimal(id), err)
 }
 
@@ -68,7 +95,7 @@ type userFilter struct {
 
 func (t *tracker) listUsers(ctx context.Context, in userFilter) (users []user, err error) {
 	if strings.TrimSpace(in.Name) == "" {
-		users, err = list[user](ctx, t, "/users.json", nil, "users", in.Paging)
+		users, err = t.users(ctx, nil, in.Paging)
 	} else if users, err = t.accounts(ctx, in.Name, url.Values{}, func(user) bool { return false }); err == nil {
 		users, err = kit.Cut(in.Paging, slices.DeleteFunc(users, func(u user) bool { return !u.has(in.Name) }))
 	}
@@ -91,13 +118,13 @@ func (t *tracker) accounts(ctx context.Context, name string, query url.Values, s
 	const maxRead = 2000
 	search := maps.Clone(query)
 	search.Set("name", slices.MaxFunc(strings.Fields(name), func(a, b string) int { return len(a) - len(b) }))
-	found, err := list[user](ctx, t, "/users.json", search, "users", everything)
+	found, err := t.users(ctx, search, everything)
 	if err != nil || slices.ContainsFunc(found, sure) {
 		return found, err
 	}
 	key := "accounts?" + query.Encode()
-	all, err := cached(ctx, &t.lookups, key, time.Now(), func(ctx context.Context) ([]user, error) {
-		return list[user](ctx, t, "/users.json", query, "users", kit.Paging{Limit: maxRead})
+	all, err := kit.Cached(ctx, &t.lookups, key, time.Now(), func(ctx context.Context) ([]user, error) {
+		return t.users(ctx, query, kit.Paging{Limit: maxRead})
 	})
 	if len(all) == maxRead {
 		kit.Notice(ctx, "beyond the first %d accounts, a name may be found only with its exact accents", maxRead)
@@ -122,8 +149,8 @@ func (t *tracker) person(ctx context.Context, argument string, project int64, re
 	}
 	members := choices{argument, "listMembers", project, func(ctx context.Context) ([]named, error) { return t.colleagues(ctx, me, project) }}
 	isNamed := func(n named) bool { return sameName(n.Name, string(ref)) }
-	return cached(ctx, &t.lookups, fmt.Sprint("person/", project, "/", ref), stillFresh(), func(ctx context.Context) (named, error) {
-		people, err := t.listed(ctx, members, stillFresh())
+	return kit.Cached(ctx, &t.lookups, fmt.Sprint("person/", project, "/", ref), kit.StillFresh(), func(ctx context.Context) (named, error) {
+		people, err := t.listed(ctx, members, kit.StillFresh())
 		if err == nil && !slices.ContainsFunc(people, isNamed) {
 			people, err = t.listed(ctx, members, time.Now())
 		}
@@ -163,11 +190,13 @@ func (t *tracker) person(ctx context.Context, argument string, project int64, re
 
 func (t *tracker) colleagues(ctx context.Context, me user, project int64) ([]named, error) {
 	projects := []int64{project}
-	if project == 0 {
-		projects = nil
-		for _, m := range me.Memberships {
-			projects = append(projects, m.Project.ID)
+	if project == 0 && t.fence.Closed() {
+		inside, err := t.fenced(ctx, kit.StillFresh())
+		if projects = kit.Each(inside, identityOf); err != nil {
+			return nil, err
 		}
+	} else if project == 0 {
+		projects = kit.Each(me.Memberships, func(m role) int64 { return m.Project.ID })
 	}
 	people := []named{}
 	for _, id := range projects {

@@ -1,8 +1,11 @@
 package redmine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"speedwave/workers/kit"
 )
 
 type version struct {
@@ -20,7 +23,18 @@ func (t *tracker) listVersions(ctx context.Context, in projectList) ([]version, 
 	if err != nil {
 		return nil, err
 	}
-	return listWhole[version](ctx, t, versionsPath(project.ID), "versions", in.Paging)
+	all, err := t.versionsOf(ctx, project.ID)
+	if err != nil {
+		return nil, err
+	}
+	return kit.Cut(in.Paging, all)
+}
+
+// versionsOf includes those that other projects share with it.
+func (t *tracker) versionsOf(ctx context.Context, project int64) ([]version, error) {
+	all, err := get[[]version](ctx, t, versionsPath(project), nil, "versions")
+	all, siftErr := within(ctx, t, all, func(v version) int64 { return v.Project.ID })
+	return all, cmp.Or(err, siftErr)
 }
 
 func versionsPath(project int64) string { return fmt.Sprintf("/projects/%d/versions.json", project) }
@@ -78,6 +92,6 @@ func (t *tracker) updateVersion(ctx context.Context, in versionUpdate) (version,
 	c := versionChanges(in.Name, in.versionFields)
 	c.replaces("description", before.Description, in.OldDescription)
 	// After a renaming, a name in the cache may belong to another version.
-	defer t.lookups.forget()
+	defer t.lookups.Forget()
 	return update(ctx, t, label, path, "version", c, read)
 }

@@ -73,10 +73,12 @@ func storedTitle(title string) string {
 
 // noticeRenames stops at the redirect with which Redmine answers the former
 // title of a page. It leads to the web page, which the API key does not open.
-func noticeRenames(check func(*http.Request, []*http.Request) error) func(*http.Request, []*http.Request) error {
+func (t *tracker) noticeRenames(check func(*http.Request, []*http.Request) error) func(*http.Request, []*http.Request) error {
 	return func(next *http.Request, via []*http.Request) error {
 		project, title, isPage := wikiLink(next.URL)
-		if isPage && !strings.HasSuffix(title, ".json") && strings.Contains(via[0].URL.Path, "/wiki/") {
+		if isPage && t.fence.Closed() && t.admit(next.Context(), project) != nil {
+			return t.fence.Outside()
+		} else if isPage && !strings.HasSuffix(title, ".json") && strings.Contains(via[0].URL.Path, "/wiki/") {
 			return fmt.Errorf("the page is now called \"%s\", in project %s; use that title", title, project)
 		}
 		return check(next, via)
@@ -116,6 +118,11 @@ func (t *tracker) wikiPage(ctx context.Context, in wikiRead) (wikiPage, error) {
 		path += fmt.Sprint("/", in.Version)
 	}
 	page, err := get[wikiPage](ctx, t, path+".json", url.Values{"include": {"attachments"}}, "wiki_page")
+	for _, file := range page.Attachments {
+		if t.fence.Closed() {
+			t.wikiFiles.Store(decimal(file.ID), path)
+		}
+	}
 	return page, about(in.label(), err)
 }
 

@@ -9,10 +9,12 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"speedwave/audit"
 	"speedwave/compose/internal/bridge"
 	"speedwave/compose/internal/route"
 )
@@ -78,18 +80,28 @@ func (g *gate) connect(ctx context.Context, peer netip.Addr, open int, address s
 	}
 	at := slices.IndexFunc(config.Clients, func(c Client) bool { return c.Address == peer })
 	if at < 0 {
-		return nil, g.refusals.add(&Refusal{Client: peer.String(), Host: address, Reason: "the caller is no container of this project"})
+		return nil, g.refuse(&Refusal{Client: peer.String(), Host: address, Reason: "the caller is no container of this project"})
 	}
 	client := config.Clients[at]
 	if client.Worker && open > maxConnections {
 		return nil, fmt.Errorf("worker %s has %d connections open through the gate, which is the limit", client.Name, maxConnections)
 	}
+	conn, err := g.dial(ctx, config, client, address)
+	if err == nil && !strings.HasSuffix(address, ".speedwave.localhost:80") { // that is a worker on the host
+		if err = g.recorder.note(audit.EventReached, client.Name, address, ""); err != nil {
+			conn.Close()
+		}
+	}
+	return conn, err
+}
+
+func (g *gate) dial(ctx context.Context, config Config, client Client, address string) (net.Conn, error) {
 	if service := client.Bridged[address]; service != "" {
 		return g.onHost(ctx, service, address)
 	}
 	covered, named := client.covers(address)
 	if !covered {
-		return nil, g.refusals.add(notListed(config.Project, client, address))
+		return nil, g.refuse(notListed(config.Project, client, address))
 	}
 	check := func(address string) error {
 		target, err := netip.ParseAddrPort(address)
@@ -97,7 +109,7 @@ func (g *gate) connect(ctx context.Context, peer netip.Addr, open int, address s
 			return nil // a name, which a company's proxy resolves by its own rules
 		}
 		if err := config.checkDestination(target.Addr(), named); err != nil {
-			return g.refusals.add(&Refusal{Client: client.Name, Host: address, Reason: err.Error()})
+			return g.refuse(&Refusal{Client: client.Name, Host: address, Reason: err.Error()})
 		}
 		return nil
 	}

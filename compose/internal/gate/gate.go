@@ -18,6 +18,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"speedwave/audit"
 	"speedwave/compose/internal/bridge"
 	"speedwave/compose/internal/route"
 	"speedwave/hub/control"
@@ -33,16 +34,23 @@ type gate struct {
 	link     *bridge.Link
 	onHost   func(ctx context.Context, service, address string) (net.Conn, error) // opens a service of the bridge
 	refusals refusalLog
+	recorder recorder
 	open     sync.Map // how many connections each container has, by its address
 }
 
 // Serve runs the gate until ctx ends.
-func Serve(ctx context.Context, configFile string, listeners Listeners, log zerolog.Logger) error {
+func Serve(ctx context.Context, configFile, auditDir string, listeners Listeners, log zerolog.Logger) error {
 	configs := control.NewReloader(configFile, func(c Config) (*Config, error) { return &c, nil })
 	g := &gate{current: configs.Current, refusals: refusalLog{log: log}}
 	if _, err := g.config(); err != nil {
 		return err
 	}
+	records, err := audit.Open(auditDir, audit.Gate)
+	if err != nil {
+		return err
+	}
+	defer records.Close()
+	g.recorder.write = records.Append
 	g.link = bridge.NewLink(func() string {
 		config, _ := g.config()
 		return config.BridgeTokenHash

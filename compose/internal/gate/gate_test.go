@@ -74,6 +74,7 @@ func TestOnlyAPlainHostIsOfferedAsACommand(t *testing.T) {
 
 // running is a gate on loopback, for which this process is the container "crm".
 type running struct {
+	auditDir string
 	Listeners
 	configFile, logFile string
 	config              Config
@@ -97,7 +98,8 @@ func start(t *testing.T, behind string) *running {
 	if err != nil {
 		t.Fatal(err)
 	}
-	go func() { _ = Serve(t.Context(), g.configFile, g.Listeners, zerolog.New(log)) }()
+	g.auditDir = filepath.Dir(g.configFile)
+	go func() { _ = Serve(t.Context(), g.configFile, g.auditDir, g.Listeners, zerolog.New(log)) }()
 	return g
 }
 

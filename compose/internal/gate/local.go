@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"speedwave/audit"
 	"speedwave/compose/internal/bridge"
 	"speedwave/compose/internal/route"
 )
@@ -18,7 +19,7 @@ type Local struct {
 }
 
 // NewLocal returns the gate of a client whose list is allow, and for which command takes --allow-host.
-func NewLocal(name, command string, allow []string, outbound route.Proxy) *Local {
+func NewLocal(name, command, auditDir string, allow []string, outbound route.Proxy) *Local {
 	client := Client{Name: name, Bridged: map[string]string{}, command: command}
 	for _, host := range allow {
 		if pattern := route.Pattern(host); pattern.IsLoopback() {
@@ -30,6 +31,7 @@ func NewLocal(name, command string, allow []string, outbound route.Proxy) *Local
 	config := &Config{Clients: []Client{client}, Proxied: outbound.URL != "", ProxyExcept: outbound.Except}
 	return &Local{name: name, gate: gate{
 		current: func() (*Config, error) { return config, nil }, refusals: refusalLog{log: zerolog.Nop()},
+		recorder: recorder{write: func(records ...audit.Record) error { return audit.AppendTo(auditDir, audit.Host, records...) }},
 		onHost: func(ctx context.Context, service, address string) (net.Conn, error) {
 			if service == bridge.ProxyService {
 				return outbound.Dial(ctx, "tcp", address)
@@ -46,7 +48,7 @@ func (l *Local) Connect(ctx context.Context, address string) (net.Conn, error) {
 
 // Refuse notes a connection that the caller turns down, and returns the error for it.
 func (l *Local) Refuse(address, reason string) error {
-	return l.gate.refusals.add(&Refusal{Client: l.name, Host: address, Reason: reason})
+	return l.gate.refuse(&Refusal{Client: l.name, Host: address, Reason: reason})
 }
 
 // Refusals returns the latest ones.

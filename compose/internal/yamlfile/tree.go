@@ -28,6 +28,26 @@ func indexOf(mapping *yaml.Node, key string) int {
 	return -1
 }
 
+// Lookup returns the value of a mapping's field in any spelling, or nil.
+func Lookup(mapping *yaml.Node, field string) *yaml.Node {
+	for i := 0; mapping != nil && mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if FieldName(mapping.Content[i].Value) == field {
+			return cmp.Or(mapping.Content[i+1].Alias, mapping.Content[i+1])
+		}
+	}
+	return nil
+}
+
+// Clone returns a copy of a tree, with a copy of its value for each alias. [Parse] has bounded those.
+func Clone(node *yaml.Node) *yaml.Node {
+	clone := *cmp.Or(node.Alias, node)
+	clone.Content = slices.Clone(clone.Content)
+	for i, child := range clone.Content {
+		clone.Content[i] = Clone(child)
+	}
+	return &clone
+}
+
 // Child returns the value of a key, which it adds if it is missing.
 func Child(mapping *yaml.Node, key string) *yaml.Node {
 	if at := indexOf(mapping, key); at >= 0 {

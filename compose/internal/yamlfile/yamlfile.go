@@ -84,7 +84,7 @@ func Fields(target any) map[string]reflect.Value {
 	fields := map[string]reflect.Value{}
 	value := reflect.ValueOf(target).Elem()
 	for _, field := range reflect.VisibleFields(value.Type()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+		if name := tagName(field); name != "" {
 			fields[name] = value.FieldByIndex(field.Index)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"speedwave/audit"
 	"speedwave/compose/plan"
 	"speedwave/compose/project"
 	"speedwave/compose/runtime"
@@ -131,6 +132,8 @@ func (s subject) checkVolume(volume types.ServiceVolumeConfig) error {
 		return nil
 	case isWorker:
 		own = append(own, s.Project.TokensDir(worker))
+	case s.service() == runtime.Gate && volume.Source == audit.GateDir(s.Project.AuditDir()):
+		return nil
 	case s.service() == runtime.Gate:
 	case s.isAgent() && volume.Source == runtime.AgentHome(s.Project):
 		return nil

@@ -129,7 +129,7 @@ func (w *wiring) addGate(clients map[string]*gate.Client) error {
 			config.Internal, config.Clients = append(config.Internal, w.subnets[network]), append(config.Clients, *clients[network])
 		}
 	}
-	w.Add(plan.Service{Name: runtime.Gate, Kind: runtime.Gate, Limits: gateLimits}, true).Live = config
+	w.Add(plan.Service{Name: runtime.Gate, Kind: runtime.Gate, Limits: gateLimits, Stores: []plan.Store{plan.Egress}}, true).Live = config
 	w.ports = map[string]map[int]int{runtime.Gate: {
 		gate.HubPort: w.Port(plan.Hub), gate.ProxyPort: w.Port(plan.Proxy), gate.BridgePort: w.State.BridgePort,
 	}}

@@ -49,6 +49,9 @@ services:
         source: ~/.speedwave/projects/acme/generated/roles/gate
         target: /config
         read_only: true
+      - type: bind
+        source: ~/.speedwave/audit/acme/gate
+        target: /audit
     ports:
       - host_ip: 127.0.0.1
         target: 4000

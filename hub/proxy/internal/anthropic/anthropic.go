@@ -30,7 +30,7 @@ func (Messages) Mask(body []byte, c format.Checkpoint) ([]byte, format.Reply, er
 	if err := r.Walk(root, format.Place{}, r.enter); err != nil {
 		return nil, nil, err
 	}
-	c.Sent = root.Bytes()
+	c.Send(root)
 	return c.Sent, &reply{
 		Checkpoint: c, tools: r.tools, signs: root.Get("compaction").Text("type") != "",
 		inJSON: root.Get("output_config").Get("format").Text("type") != "" || root.Get("output_format").Text("type") != "",

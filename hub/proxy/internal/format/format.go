@@ -30,6 +30,8 @@ const (
 
 // A Reply restores the tokens in one answer. What it does not recognise passes with its tokens, which is always safe.
 type Reply interface {
+	// Model is the one that the request has asked for.
+	Model() string
 	// Whole restores an answer that came in one piece.
 	Whole(body []byte) []byte
 	// Event returns the events to send in place of one that came. It may hold back text that could begin a token,
@@ -57,6 +59,7 @@ type Checkpoint struct {
 	*pii.Turn
 	Rules pii.Rules
 	Sent  []byte // the masked request
+	model string
 	// Of a stream: whether it has reached its end, and the kind of error that the provider has ended it with.
 	Complete bool
 	Error    *string
@@ -66,6 +69,12 @@ type Checkpoint struct {
 func TextTarget(inJSON bool) pii.Target {
 	return pii.Target{Secrets: true, JSON: inJSON, KeepStrings: inJSON}
 }
+
+// Send takes the body once it is masked.
+func (c *Checkpoint) Send(root *Node) { c.Sent, c.model = root.Bytes(), root.Text("model") }
+
+// Model implements [Reply].
+func (c *Checkpoint) Model() string { return c.model }
 
 // Failure implements [Reply].
 func (c *Checkpoint) Failure() string {

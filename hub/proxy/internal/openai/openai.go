@@ -31,7 +31,7 @@ func (a API) Mask(body []byte, c format.Checkpoint) ([]byte, format.Reply, error
 	if err := r.Walk(root, format.Place{}, r.enter); err != nil {
 		return nil, nil, err
 	}
-	c.Sent = root.Bytes()
+	c.Send(root)
 	shape := root.Get("text").Get("format").Text("type") + root.Get("response_format").Text("type")
 	return c.Sent, a.Stream(&Reply{Checkpoint: c, tools: r.tools, inJSON: strings.HasPrefix(shape, "json")}), nil
 }

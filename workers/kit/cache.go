@@ -1,4 +1,4 @@
-package redmine
+package kit
 
 import (
 	"context"
@@ -13,9 +13,9 @@ const (
 	maxEntries = 500
 )
 
-// A lookupCache keeps look-ups for a short while, so that a batch of a hundred calls
+// A Cache keeps look-ups for a short while, so that a batch of a hundred calls
 // asks for the list of statuses once.
-type lookupCache struct {
+type Cache struct {
 	mu      sync.Mutex
 	entries map[string]*entry
 }
@@ -28,10 +28,10 @@ type entry struct {
 	err    error
 }
 
-// stillFresh returns the time after which a look-up must have been made to be used again.
-func stillFresh() time.Time { return time.Now().Add(-cacheSpan) }
+// StillFresh returns the time after which a look-up must have been made to be used again.
+func StillFresh() time.Time { return time.Now().Add(-cacheSpan) }
 
-func (cache *lookupCache) entry(key string) *entry {
+func (cache *Cache) entry(key string) *entry {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if cache.entries[key] == nil {
@@ -43,9 +43,9 @@ func (cache *lookupCache) entry(key string) *entry {
 	return cache.entries[key]
 }
 
-// cached returns what was loaded for key after since, or loads it. A failure is
+// Cached returns what was loaded for key after since, or loads it. A failure is
 // shared only with the callers who were already waiting for it.
-func cached[T any](ctx context.Context, cache *lookupCache, key string, since time.Time, load func(context.Context) (T, error)) (value T, err error) {
+func Cached[T any](ctx context.Context, cache *Cache, key string, since time.Time, load func(context.Context) (T, error)) (value T, err error) {
 	asked, e := time.Now(), cache.entry(key)
 	if err := e.turn.Acquire(ctx, 1); err != nil {
 		return value, err
@@ -64,7 +64,8 @@ func cached[T any](ctx context.Context, cache *lookupCache, key string, since ti
 	return value, err
 }
 
-func (cache *lookupCache) forget() {
+// Forget empties the cache.
+func (cache *Cache) Forget() {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	cache.entries = nil
