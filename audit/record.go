@@ -124,8 +124,8 @@ type Record struct {
 // Parts returns the record as an [EventContent] with a text, or as many as that needs. None ends inside a word, and so
 // inside a token, unless the word has more than half of a part.
 func (r Record) Parts(content string) (parts []Record) {
-	for r.Event = EventContent; content != ""; r.Part++ {
-		r.Content = text.Head(content, maxContent)
+	for r.Event = EventContent; content != ""; {
+		r.Content, r.Part = text.Head(content, maxContent), len(parts)
 		if end := strings.LastIndexAny(r.Content, " \n,]") + 1; len(r.Content) < len(content) && end > len(r.Content)/2 {
 			r.Content = r.Content[:end]
 		}

@@ -62,11 +62,12 @@ func listProjects(c *call) error {
 		entries = append(entries, e)
 		rows = append(rows, []string{e.Project, map[bool]string{true: "up", false: "down"}[e.Running], e.Runtime, strconv.Itoa(len(e.Workers)), e.File})
 	}
-	if c.flags.Bool("json") {
+	switch {
+	case c.flags.Bool("json"):
 		return c.printJSON(entries)
-	} else if len(projects) == 0 {
+	case len(projects) == 0:
 		c.notef("There is no project yet. `speedwave init` makes one in this repository.")
-	} else {
+	default:
 		c.table(rows)
 	}
 	return nil

@@ -21,7 +21,7 @@ func TestOneCommandTakesAColleagueFromACloneToWorking(t *testing.T) {
 	inBothRuntimes(t, func(r *rig) {
 		clone, tracker := r.TempDir(), r.serve(sample.Handler(sampleKey))
 		r.writeFile(filepath.Join(clone, project.FileName), fmt.Sprintf("project: %s\nworkers:\n"+
-			"  redmine: {settings: {host_url: %q}}\n  gitlab: {settings: {host_url: %[2]q}}\n", r.Project.Name, tracker.URL))
+			"  redmine: {settings: {host_url: %q}}\n  gitlab: {settings: {host_url: %[2]q}}\n", r.Name, tracker.URL))
 		up := r.command(r.upArgs()...)
 		up.Args = slices.DeleteFunc(up.Args, func(arg string) bool { return arg == "--json" })
 		up.Dir = clone

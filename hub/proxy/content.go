@@ -57,8 +57,8 @@ func (r *recordedParts) fresh(body []byte) (content []byte, sums []partSum) {
 
 // appendTexts appends a value as plain text, with a line for each text or number.
 func appendTexts(dst []byte, r *mcpwire.Reader, key string) []byte {
-	switch kind := r.Peek(); {
-	case kind == '{':
+	switch r.Peek() {
+	case '{':
 		r.Members(func(name []byte) {
 			if string(name) == "cache_control" { // a client moves it from message to message
 				r.Value()
@@ -66,9 +66,9 @@ func appendTexts(dst []byte, r *mcpwire.Reader, key string) []byte {
 				dst = appendTexts(append(append(dst, name...), ": "...), r, string(name))
 			}
 		})
-	case kind == '[':
+	case '[':
 		r.Items(func() { dst = appendTexts(dst, r, key) })
-	case kind == '"':
+	case '"':
 		value := r.Value()
 		isBytes := key == "data" || key == "signature" || key == "encrypted_content" || bytes.HasPrefix(value, []byte(`"data:`))
 		if isBytes && len(value) > 100 && !bytes.ContainsAny(value, " @[") {

@@ -52,7 +52,9 @@ func TestNoToolPassesTheFence(t *testing.T) {
 	top, ours, theirs, secret := newSite(t), newSite(t), newSite(t), unique("merger")
 	top.api(http.MethodPut, "/projects/"+ours.identifier+".json", `{"project":{"parent_id":%d}}`, kittest.Get[named](top.Worker, "getProject", `{}`).ID)
 	inside, outside := ours.furnish(unique("layout")), theirs.furnish(secret)
-	defer theirs.api(http.MethodDelete, outside.Replace("/versions/VERSION.json"), "") // which every project shares
+	for _, names := range []*strings.Replacer{inside, outside} { // every project shares these
+		defer top.api(http.MethodDelete, names.Replace("/versions/VERSION.json"), "")
+	}
 	fenced := top.with("projects", strings.ToUpper(top.identifier))
 	call := func(tool, args string) kittest.Result {
 		got := fenced.Call(tool, "{%s}", args)
