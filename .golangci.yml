@@ -24,7 +24,7 @@ linters:
             - "**/compose/{project,source,plan}/**"
             - "**/compose/runtime/*.go"
             - "**/compose/internal/{jsonfile,route,secret,yamlfile}/**"
-            - "**/hub/{budget,control,internal/schema,mcpwire,pii,policy,text}/**"
+            - "**/hub/{budget,control,internal/schema,mcpwire,pii,policy,saved,text}/**"
             - "**/workers/{internal,kit,remote,wrapper}/**"
             - "!$test"
           allow:
@@ -42,6 +42,7 @@ linters:
             - speedwave/hub/mcpwire
             - speedwave/hub/pii
             - speedwave/hub/policy
+            - speedwave/hub/saved
             - speedwave/hub/text
             - speedwave/workers/internal
             - speedwave/workers/kit

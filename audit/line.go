@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -50,7 +51,9 @@ func (r *Record) bound() {
 		r.Code, r.Cut = cut([]byte(r.Code), maxCode)
 	}
 	if r.Event == EventCall || r.Event == EventDenied || len(r.Params) > 0 {
-		r.Params, r.Cut = boundedParams(r.Params)
+		var whole *Digest
+		r.Params, whole = boundedParams(r.Params)
+		r.Cut = cmp.Or(r.Cut, whole)
 	}
 }
 

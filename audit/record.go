@@ -35,6 +35,8 @@ const (
 	// EventCall is written before a call is sent. The EventResult with the same Execution and Call closes it.
 	EventCall   = "call"
 	EventResult = "result"
+	// EventSaved is written before a saved script, its Subject, runs as a part of a script.
+	EventSaved = "saved"
 	// EventApproval is written once for each question that was put to the user.
 	EventApproval = "approval"
 	// EventDenied stands in place of a call that the hub refused to send, also for lack of approval.
@@ -72,6 +74,7 @@ type Record struct {
 	Client string          `json:"client,omitempty"`
 	Code   string          `json:"code,omitempty"`
 	Params json.RawMessage `json:"params,omitempty"`
+	DryRun bool            `json:"dry_run,omitempty"`
 	// Cut is set by the log, and stands for the whole of what it did not keep in full.
 	Cut *Digest `json:"cut,omitempty"`
 

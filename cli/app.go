@@ -50,6 +50,7 @@ func rootCommand() command {
 			policyCommand(),
 			searchCommand(),
 			execCommand(),
+			scriptCommand(),
 			mcpCommand(),
 			approveCommand(),
 			agentCommand(),

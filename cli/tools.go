@@ -18,6 +18,7 @@ import (
 	"speedwave/hub/pii"
 	"speedwave/hub/relay"
 	"speedwave/hub/text"
+	"speedwave/hub/upstream"
 )
 
 type searchInput struct {
@@ -34,8 +35,10 @@ type searchOutput struct {
 }
 
 type executeInput struct {
-	Code      string `json:"code"`
-	TimeoutMs int64  `json:"timeout_ms,omitempty"`
+	Code      string                     `json:"code"`
+	TimeoutMs int64                      `json:"timeout_ms,omitempty"`
+	DryRun    bool                       `json:"dry_run,omitempty"`
+	Args      map[string]json.RawMessage `json:"args,omitempty"`
 }
 
 func searchCommand() command {
@@ -47,7 +50,7 @@ func searchCommand() command {
 			projectFlag(),
 			&cli.StringFlag{Name: "service", Usage: "search only the worker `NAME`"},
 			&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "show at most `N` tools", DefaultText: "8"},
-			&cli.StringFlag{Name: "detail", Usage: "`LEVEL`: names_only, with_descriptions (the default), or full_schema, which prints JSON"},
+			&cli.StringFlag{Name: "detail", Usage: "`LEVEL` for all matches: names_only, with_descriptions, or full_schema, which prints JSON"},
 			switchFlag("json", "print exactly what the model gets"),
 		},
 		run: func(c *call) error {
@@ -96,35 +99,48 @@ func execCommand() command {
 			`speedwave exec 'return await redmine.listIssueIds({project: "speedwave"})'`,
 			"speedwave exec -f report.js --timeout 5m",
 		},
-		flags: []cli.Flag{
-			projectFlag(),
-			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "read the script from `FILE`"},
-			&cli.StringFlag{Name: "timeout", Usage: "the script's time limit, a `DURATION` of at most 10m", DefaultText: "55s"},
-			switchFlag("reveal", "print personal data in clear, for a report of your own; secrets stay tokens"),
-		},
+		flags: append([]cli.Flag{projectFlag(), &cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "read the script from `FILE`"}}, scriptFlags()...),
 		run: func(c *call) error {
 			code, err := c.script()
 			if err != nil {
 				return err
 			}
-			timeout, _ := time.ParseDuration(strings.TrimSpace(c.flags.String("timeout"))) // 0 if it is none
-			if c.flags.IsSet("timeout") && (timeout < time.Millisecond || timeout > 10*time.Minute) {
-				return c.usage("--timeout takes a time from 1ms to 10m, with its unit, such as 90s")
-			}
-			p, err := c.project()
-			if err != nil {
-				return err
-			}
-			result, err := c.callTool(p, "execute_code", executeInput{Code: code, TimeoutMs: timeout.Milliseconds()})
-			if err == nil && c.flags.Bool("reveal") {
-				err = reveal(p, result.Content)
-			}
-			if err != nil {
-				return err
-			}
-			return c.printResult(result)
+			return inProject(func(c *call, p project.Project) error { return c.execute(p, code) })(c)
 		},
 	}
+}
+
+// scriptFlags are those of [call.execute].
+func scriptFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "arg", Usage: "set `NAME=VALUE` in the script's args, as JSON if it parses", KeepSpace: true},
+		switchFlag("dry-run", "send the reads, and only list the writes"),
+		&cli.StringFlag{Name: "timeout", Usage: "the script's time limit, a `DURATION` of at most 10m", DefaultText: "55s"},
+		switchFlag("reveal", "print personal data in clear, for a report of your own; secrets stay tokens"),
+	}
+}
+
+func (c *call) execute(p project.Project, code string) error {
+	timeout, _ := time.ParseDuration(strings.TrimSpace(c.flags.String("timeout"))) // 0 if it is none
+	if c.flags.IsSet("timeout") && (timeout < time.Millisecond || timeout > 10*time.Minute) {
+		return c.usage("--timeout takes a time from 1ms to 10m, with its unit, such as 90s")
+	}
+	input := executeInput{Code: code, TimeoutMs: timeout.Milliseconds(), DryRun: c.flags.Bool("dry-run"), Args: map[string]json.RawMessage{}}
+	typed := map[string]string{}
+	if err := c.readPairs("arg", typed, func(value string) (string, error) { return value, nil }); err != nil {
+		return err
+	}
+	for name, value := range typed {
+		input.Args[name] = upstream.JSONOrText(value)
+	}
+	result, err := c.callTool(p, "execute_code", input)
+	if err == nil && c.flags.Bool("reveal") {
+		err = reveal(p, result.Content)
+	}
+	if err != nil {
+		return err
+	}
+	return c.printResult(result)
 }
 
 // reveal restores personal data here, with the user's own access to the key. No client can ask the hub for that.
@@ -142,9 +158,6 @@ func reveal(p project.Project, blocks []control.Block) error {
 	}
 	return nil
 }
-
-// maxScriptFile is above the hub's own limit, which gives the exact refusal.
-const maxScriptFile = 2 << 20
 
 func (c *call) script() (string, error) {
 	var source io.Reader = c.in
@@ -167,7 +180,7 @@ func (c *call) script() (string, error) {
 }
 
 func readScript(source io.Reader) (string, error) {
-	code, err := text.Read(source, maxScriptFile)
+	code, err := text.Read(source, project.MaxScript)
 	switch {
 	case errors.Is(err, text.ErrTooLarge):
 		return "", errors.New("the script is far larger than the hub's limit; fetch data through tools instead of writing it into the script")

@@ -101,6 +101,9 @@ func setupOf(p project.Project, config source.Config) map[string]part {
 	}
 	keys, _ := text.ReadBytes(pii.KeyFile(p.KeyDir()), text.MaxFile) // it has just been loaded
 	parts["tokenization key"] = part{digest: string(keys)}
+	for name, code := range config.Scripts {
+		parts["script "+name] = part{code, code}
+	}
 	for name, w := range config.Workers {
 		if shown("worker "+name, w.Entry()); w.ExposedSecrets() != nil {
 			parts["worker "+name] = part{parts["worker "+name].digest, "its entry holds a secret, and is left out"}

@@ -4,15 +4,19 @@ import (
 	"errors"
 	"fmt"
 
+	"speedwave/hub/catalog"
 	"speedwave/hub/control"
 	"speedwave/hub/pii"
 	"speedwave/hub/policy"
+	"speedwave/hub/saved"
 )
 
 // settings are a configuration that is ready for use. They are immutable.
 type settings struct {
 	control.HubConfig
 	workers map[string]control.Worker
+	scripts map[string]saved.Script
+	saved   *catalog.Service // nil without scripts
 	policy  *policy.Policy
 	pii     *pii.Engine
 	// broken is set while the file is unusable. The rest is then from the last
@@ -34,6 +38,13 @@ func (o Options) prepare(config control.HubConfig) (_ *settings, err error) {
 		}
 		s.workers[worker.Name] = worker
 	}
+	s.scripts = map[string]saved.Script{}
+	for name, code := range s.Scripts {
+		if s.scripts[name], err = saved.Parse(code); err != nil {
+			return nil, fmt.Errorf("saved script %s: %w", name, err)
+		}
+	}
+	s.saved = savedService(s)
 	if s.policy, err = s.Policy.Compile(); err != nil {
 		return nil, err
 	}

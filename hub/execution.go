@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -18,6 +20,7 @@ import (
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 	"speedwave/hub/sandbox"
+	"speedwave/hub/text"
 )
 
 const (
@@ -41,7 +44,9 @@ type execution struct {
 	script  *pii.Script
 	notices notices
 	memory  scriptMemory
-
+	nested  nested
+	// rehearsal is set for a dry run.
+	rehearsal                  *rehearsal
 	results, arguments, output pii.Tally
 
 	numbered, sent, masks, workerBytes atomic.Int64
@@ -50,7 +55,7 @@ type execution struct {
 
 // execute answers execute_code.
 func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result {
-	code, limit, err := parseScript(client.Arguments)
+	input, err := parseScript(client.Arguments)
 	if err != nil {
 		return refusal(err)
 	}
@@ -59,18 +64,29 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	x.memory.Share, x.memory.turn = h.memory.Open(), make(chan struct{}, 1)
 	defer x.memory.Close()
 	x.script = pii.NewScript(x.engine)
-	meanings := x.readSource(code)
+	meanings := x.readSource(input.code)
 	opening := audit.Record{
 		Event: audit.EventExecute, Execution: x.id,
-		Client: excerpt.Head(x.engine().AuditText(client.Client), maxClientName), Code: x.script.AuditText(code),
+		Client: excerpt.Head(x.engine().AuditText(client.Client), maxClientName), Code: x.script.AuditText(input.code), DryRun: input.dryRun,
+	}
+	if input.dryRun {
+		x.rehearsal = new(rehearsal)
+	}
+	if input.args != nil { // they are read as a result is, which tests guesses as mask does
+		var unfit error
+		if meanings.Args, unfit = x.script.EnterJSON(input.args, nil); unfit != nil {
+			return refusal(fault.New(fault.InvalidArguments, "args cannot be masked: %v", unfit))
+		}
+		x.masks.Add(1)
+		opening.Params, _ = x.script.AuditJSON(input.args)
 	}
 	if err := h.calls.Append(opening); err != nil {
 		return refusal(h.unrecorded("The script was not run", err))
 	}
 
-	output, err := x.run(ctx, sandbox.Script{Code: code, Meanings: meanings}, limit)
+	output, err := x.run(ctx, x.sandboxed(input.code, meanings), input.limit)
 	x.noteStrangers()
-	output.Notices = append(output.Notices, x.notices.list()...)
+	output = output.With(x.nested.output).With(sandbox.Output{Notices: x.notices.list()})
 	result := x.result(output, err)
 	recorded, unrecorded := h.recordContent(x.id, result, x.script.AuditContent)
 	if unrecorded != nil {
@@ -83,25 +99,48 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	return result
 }
 
-func parseScript(arguments json.RawMessage) (code string, limit time.Duration, _ *fault.Error) {
-	var input struct {
-		Code      *string     `json:"code"`
-		TimeoutMs json.Number `json:"timeout_ms"` // a Number may be in quotes, as models often send it
+// scriptInput is that of execute_code.
+type scriptInput struct {
+	code   string
+	limit  time.Duration
+	dryRun bool
+	args   json.RawMessage
+}
+
+func parseScript(arguments json.RawMessage) (in scriptInput, _ *fault.Error) {
+	wrong := fault.New(fault.InvalidArguments, "execute_code takes {code: string, dry_run?: boolean, timeout_ms?: number}.")
+	members, err := mcpwire.MembersOf(arguments)
+	if err != nil || !mcpwire.IsString(members["code"]) {
+		return in, wrong
+	} else if !utf8.Valid(arguments) {
+		return in, fault.New(fault.InvalidArguments, "The code is not UTF-8, so its letters cannot be read.")
 	}
-	if err := json.Unmarshal(arguments, &input); err != nil || input.Code == nil {
-		return "", 0, fault.New(fault.InvalidArguments, "execute_code takes {code: string, timeout_ms?: number}.")
+	in.code = mcpwire.Text(members["code"])
+	for name, value := range members {
+		// Models often send a value in quotes, and a dry run that was spelt otherwise must not write.
+		switch word := strings.ToLower(strings.Trim(string(value), `"`)); {
+		case word == "null" || word == "":
+		case text.Squash(name) == "dryrun" && word != "true" && word != "false", name == "args" && value[0] != '{':
+			return in, wrong
+		case text.Squash(name) == "dryrun":
+			in.dryRun = in.dryRun || word == "true"
+		case name == "args":
+			in.args = value
+		case strings.EqualFold(name, "timeout_ms"):
+			ms, err := strconv.ParseFloat(word, 64)
+			if in.limit = time.Duration(ms) * time.Millisecond; err != nil || !(ms >= 1 && ms <= float64(maxTimeout.Milliseconds())) {
+				return in, fault.New(fault.InvalidArguments, "timeout_ms must be between 1 and %d.", maxTimeout.Milliseconds())
+			}
+		}
 	}
-	if !utf8.Valid(arguments) {
-		return "", 0, fault.New(fault.InvalidArguments, "The code is not UTF-8, so its letters cannot be read.")
+	if len(in.args) > sandbox.MaxScriptBytes {
+		return in, fault.New(fault.LimitExceeded, "args may have %d bytes.", sandbox.MaxScriptBytes)
 	}
-	if input.TimeoutMs == "" {
-		return *input.Code, 0, nil
-	}
-	ms, err := input.TimeoutMs.Float64()
-	if err != nil || ms < 1 || ms > float64(maxTimeout.Milliseconds()) {
-		return "", 0, fault.New(fault.InvalidArguments, "timeout_ms must be between 1 and %d.", maxTimeout.Milliseconds())
-	}
-	return *input.Code, time.Duration(ms) * time.Millisecond, nil
+	return in, nil
+}
+
+func (x *execution) sandboxed(code string, meanings sandbox.Meanings) sandbox.Script {
+	return sandbox.Script{Code: code, Meanings: meanings, Surface: x.hub.current().surface(), Host: x, Panicked: x.logPanic, Memory: x.memory.Share}
 }
 
 // run returns when the script and all of its calls have ended.
@@ -113,7 +152,6 @@ func (x *execution) run(ctx context.Context, script sandbox.Script, limit time.D
 
 	x.script.Admit = func(n int) error { return x.memory.admitValues(ctx, n) }
 	x.clock.start(limit, func() { cancel(errOutOfTime) })
-	script.Surface, script.Host, script.Panicked, script.Memory = x.hub.current().surface(), x, x.logPanic, x.memory.Share
 	output, err := x.hub.pool.Run(ctx, script)
 	limit = x.clock.stop()
 	if err == nil || err.Code != fault.Timeout || ctx.Err() == nil {

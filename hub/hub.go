@@ -17,6 +17,7 @@
 package hub
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -63,6 +64,7 @@ type Hub struct {
 	calls     *audit.Writer
 	counters  *audit.Writer
 	approvals approvals
+	shelf     shelf
 	heap      heapTrimmer
 
 	config    *control.Reloader[settings]
@@ -95,6 +97,7 @@ func New(options Options) (*Hub, error) {
 	if h.counters, err = audit.Open(options.AuditDir, audit.Hub); err != nil {
 		return nil, errors.Join(err, h.calls.Close())
 	}
+	h.shelf.memory, h.shelf.byID = h.memory, map[string]*list.Element{}
 	tuneCollector()
 	h.open, h.shut = context.WithCancel(context.Background())
 	h.pool = sandbox.NewPool()
@@ -165,6 +168,7 @@ func (h *Hub) tend() {
 			h.heap.touch()
 		case <-ticker.C:
 			h.reload()
+			h.shelf.get("") // which drops what has expired
 			h.heap.tick()
 		}
 	}

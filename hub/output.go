@@ -9,6 +9,7 @@ import (
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox"
 )
 
@@ -28,11 +29,12 @@ func (x *execution) result(output sandbox.Output, err *fault.Error) control.Resu
 	if err == nil {
 		var text string
 		if text, err = x.maskValue(output); err == nil {
-			text = x.cut(text, maxOutput, &cuts, "the result", "Return fewer fields or items: filter, count or slice in the script.")
-			result.Content = []control.Block{endpoint.Text(text)}
+			result.Content = []control.Block{endpoint.Text(x.fitValue(text, output, &cuts))}
 		}
 	}
 	if err != nil {
+		err = new(*err)
+		err.Message = x.withTypes(err.Message)
 		result = endpoint.Failure(present(x.script.LeaveText, err, &x.output), x.writes.list())
 	}
 
@@ -40,6 +42,9 @@ func (x *execution) result(output sandbox.Output, err *fault.Error) control.Resu
 		_, used := excerpt.Fit(result.Content[0].Text, maxOutput)
 		room := max(minAside, maxOutput-used)
 		result.Content = append(result.Content, endpoint.Text(x.aside(output, room, cuts)))
+	}
+	if x.rehearsal != nil {
+		result.Content = append(result.Content, x.rehearsed())
 	}
 	result.Meta.Incomplete = output.Incomplete
 	for _, media := range output.Media {
@@ -64,11 +69,30 @@ func (x *execution) maskValue(output sandbox.Output) (string, *fault.Error) {
 	return string(masked), nil
 }
 
+// fitValue shortens a masked value that is over the limit, so that JSON stays JSON, and keeps the whole.
+func (x *execution) fitValue(masked string, output sandbox.Output, notices *[]string) string {
+	if head, _ := excerpt.Fit(masked, maxOutput); x.client.Whole || len(head) == len(masked) {
+		return masked
+	} else if !output.IsJSON {
+		return x.cut(masked, maxOutput, notices, "the result", x.keptWhole(mcpwire.AppendQuoted(nil, output.Text)))
+	}
+	shown, leftOut := excerpt.FitJSON(masked, maxOutput)
+	*notices = append(*notices, fmt.Sprintf("Notice: the result is too long, and shows only %s. %s", leftOut, x.keptWhole([]byte(output.Text))))
+	return shown
+}
+
+func (x *execution) keptWhole(value []byte) string {
+	if id := x.hub.shelf.put(x.script.Keep(value)); id != "" {
+		return fmt.Sprintf("The next script gets all of it with await kept(%q): filter, count or slice it there.", id)
+	}
+	return "It is too large to be kept; return fewer fields or items."
+}
+
 // aside returns the second block. Notices get their room before the console.
 func (x *execution) aside(output sandbox.Output, room int, cuts []string) string {
 	lines := make([]string, len(output.Notices))
 	for i, notice := range output.Notices {
-		lines[i] = "Notice: " + tidy(x.script.LeaveText(notice, &x.output))
+		lines[i] = "Notice: " + tidy(x.script.LeaveText(x.withTypes(notice), &x.output))
 	}
 	notices := x.cut(strings.Join(lines, "\n"), room/2, &cuts, "the list of notices", "Await each call, or use batch.")
 

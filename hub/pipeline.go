@@ -7,6 +7,7 @@ import (
 	"speedwave/audit"
 	"speedwave/hub/catalog"
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 	"speedwave/hub/policy"
 	"speedwave/hub/sandbox"
@@ -64,6 +65,9 @@ func (x *execution) pipeline(ctx context.Context, object, method string, argumen
 		if err := x.validate(c); err != nil {
 			return nil, err
 		}
+		if x.rehearsal != nil && (c.tool.Type != mcpwire.Read || c.leansOnUnsent()) {
+			return x.rehearse(c)
+		}
 		if err := x.approve(awaited, c); err != nil {
 			return nil, err
 		}
@@ -86,8 +90,14 @@ func (x *execution) engine() *pii.Engine { return x.hub.settings.Load().pii }
 
 // Call implements sandbox.Host. A script can catch an error and take it apart,
 // so errors are masked here and not only on the way out.
-func (x *execution) Call(ctx context.Context, object, method string, arguments []byte) ([]byte, *fault.Error) {
-	value, err := x.pipeline(ctx, object, method, arguments)
+func (x *execution) Call(ctx context.Context, object, method string, arguments []byte) (value []byte, err *fault.Error) {
+	if object == "" {
+		value, err = x.keep(ctx, method, arguments)
+	} else if v := x.hub.current(); v.saved != nil && object == v.saved.Global {
+		value, err = x.callSaved(ctx, v, method, arguments)
+	} else {
+		value, err = x.pipeline(ctx, object, method, arguments)
+	}
 	if err != nil {
 		return nil, present(x.script.EnterText, err, &x.results)
 	}

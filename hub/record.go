@@ -11,6 +11,7 @@ import (
 	"speedwave/hub/control"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
+	"speedwave/hub/sandbox"
 )
 
 // record writes a call to the audit log. If that fails, the call is not sent.
@@ -22,7 +23,9 @@ func (x *execution) record(ctx context.Context, c *call) *fault.Error {
 	if ctx.Err() != nil {
 		return errEnded(c)
 	}
-	c.number = int(x.numbered.Add(1))
+	if c.number = int(x.numbered.Add(1)); c.number > sandbox.MaxCalls { // the sandbox counts for each saved script anew
+		return fault.New(fault.LimitExceeded, "A script may make %d calls, with those of the saved scripts that it calls.", sandbox.MaxCalls)
+	}
 	opening := audit.Record{Event: audit.EventCall, Execution: x.id, Call: c.number, Target: c.target(), Params: params}
 	opening.By, opening.Account = c.approvedBy.by, c.approvedBy.Account
 	if err := x.hub.calls.Append(opening); err != nil {

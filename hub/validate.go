@@ -5,12 +5,18 @@ import (
 	"strings"
 
 	"speedwave/hub/internal/fault"
+	"speedwave/hub/mcpwire"
 	"speedwave/hub/pii"
 )
 
 // validate checks the arguments that the worker would get. It follows restore,
 // because a token need not have the type or format of its value.
 func (x *execution) validate(c *call) *fault.Error {
+	if c.leansOnUnsent() && x.rehearsal != nil {
+		return nil
+	} else if c.tool.Type != mcpwire.Read && c.leansOnUnsent() {
+		return fault.New(fault.InvalidArguments, "%s was not called: its arguments hold a stand-in from a dry run.", c.tool.Path)
+	}
 	undeclared, err := c.tool.Validate(c.restored)
 	if err == nil && len(undeclared) == 0 {
 		return nil

@@ -18,7 +18,9 @@ import (
 type view struct {
 	*settings
 	snapshot *catalog.Snapshot
-	objects  map[string]*catalog.Service // by their name in a script
+	// services are the snapshot's and saved, and objects has them by their name in a script.
+	services []*catalog.Service
+	objects  map[string]*catalog.Service
 	// restricted holds the tools that are not simply allowed.
 	restricted map[*catalog.Tool]restriction
 	review     *policy.Review
@@ -76,9 +78,12 @@ func newView(s *settings, snapshot *catalog.Snapshot) *view {
 			}
 		}
 	}
+	if v.services = snapshot.Services; v.saved != nil {
+		v.services, v.objects[v.saved.Global] = append(slices.Clip(v.services), v.saved), v.saved
+	}
 	v.surface = sync.OnceValue(v.newSurface)
 	v.index = sync.OnceValue(func() *search.Index {
-		index := search.New(snapshot, v.visible)
+		index := search.New(&catalog.Snapshot{Services: v.services}, v.visible)
 		index.Instructions = s.Instructions
 		return index
 	})
@@ -123,8 +128,8 @@ func (v *view) usable() *fault.Error {
 // newSurface keeps hidden tools callable, so that a script hears why it may not
 // use one and does not go looking for another spelling.
 func (v *view) newSurface() *sandbox.Surface {
-	objects := make([]sandbox.Object, len(v.snapshot.Services))
-	for i, service := range v.snapshot.Services {
+	objects := make([]sandbox.Object, len(v.services))
+	for i, service := range v.services {
 		object := sandbox.Object{Name: service.Global, Methods: v.methods(service), Reads: map[string]bool{}, Open: !service.Listed}
 		for _, tool := range service.Tools {
 			if tool.Type == mcpwire.Read {
@@ -155,7 +160,7 @@ func (v *view) methods(service *catalog.Service) []string {
 func (v *view) describe() (descriptions endpoint.Descriptions, unshown int) {
 	var objects []string
 	var eager []endpoint.Eager
-	for _, service := range v.snapshot.Services {
+	for _, service := range v.services {
 		objects = append(objects, service.Global)
 		for _, tool := range service.Tools {
 			if !tool.Deferred && v.visible(tool) {

@@ -97,7 +97,10 @@ func (p *printer) describe(e *audit.Entry) (label, color string, parts []string)
 		if !p.whole() {
 			code = text.Abridge(e.Code, excerptLen)
 		}
-		return "script", text.Bold, []string{text.Escape(code), p.faint(cutNote(e.Cut)), p.faint(after("from ", e.Client))}
+		label = map[bool]string{false: "script", true: "dry run"}[e.DryRun]
+		return label, text.Bold, []string{text.Escape(code), text.Escape(string(e.Params)), p.faint(cutNote(e.Cut)), p.faint(after("from ", e.Client))}
+	case audit.EventSaved:
+		return "saved", text.Bold, []string{text.Escape(e.Subject), p.params(e)}
 	case audit.EventCall:
 		return e.Type, typeColors[e.Type], []string{tool, p.params(e), p.paint(text.Green, after("approved by ", approver(e)))}
 	case audit.EventResult:

@@ -90,7 +90,7 @@ func Startable(p project.Project, config source.Config) source.Config {
 func Fingerprint(p project.Project, config source.Config) []byte {
 	file := config.File
 	encoded, _ := json.Marshal([]any{ // plain data, which always encodes
-		config.Workers, Startable(p, config).Stopped, file.Policy, file.PII, file.Audit, file.Instructions,
+		config.Workers, Startable(p, config).Stopped, file.Policy, file.PII, file.Audit, file.Instructions, config.Scripts,
 	})
 	return fmt.Appendf(nil, "%x\n", sha256.Sum256(encoded))
 }

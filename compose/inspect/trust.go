@@ -30,6 +30,9 @@ func OfferOf(p project.Project) (*Offer, error) {
 	if o.Config, err = source.Of(read.Config, workers.Builtins()); err != nil {
 		return nil, p.ConfigError(err)
 	}
+	if _, err := project.ScriptsOf(read.Now, nil); err != nil {
+		return nil, err
+	}
 	o.Paths = o.Config.Paths()
 	for _, path := range slices.Sorted(maps.Keys(o.Paths)) {
 		if o.Paths[path] != o.WasPaths[path] {

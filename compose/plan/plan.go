@@ -54,9 +54,9 @@ type Plan struct {
 	Policy  policy.Rules
 	PII     pii.Rules
 	Audit   control.Audit
-	// Instructions are as in [control.HubConfig].
-	Instructions map[string]string
-	ProviderURL  string
+	// Instructions and Scripts are as in [control.HubConfig].
+	Instructions, Scripts map[string]string
+	ProviderURL           string
 	// OpenAIURL is empty for OpenAI's own addresses.
 	OpenAIURL string
 }
@@ -106,7 +106,7 @@ func Build(config source.Config, providerURL, openAIURL string) Plan {
 		{Name: Hub, Kind: Hub, Limits: hubLimits, Stores: []Store{Keys, Audit}, Caller: Clients},
 		{Name: Proxy, Kind: Proxy, Limits: proxyLimits, Stores: []Store{Keys, Audit}, Caller: Clients, Reaches: providers},
 	}}
-	p.Audit, p.Instructions = config.File.Audit, map[string]string{"": strings.TrimSpace(config.File.Instructions)}
+	p.Audit, p.Scripts, p.Instructions = config.File.Audit, config.Scripts, map[string]string{"": strings.TrimSpace(config.File.Instructions)}
 	for _, name := range config.Names() {
 		w := config.Workers[name]
 		role, offer := w.Role(), Offer{Name: name, ReadOnly: w.ReadOnly, Pinned: w.ThirdParty(), Stopped: config.Stopped[name]}

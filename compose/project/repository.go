@@ -135,8 +135,8 @@ func (f Files) with(other Files) Files {
 }
 
 // readFiles reads a config and, if that names its project, the shared files in the folder below beside it.
-// It follows no link out of the config's folder, and waits for no pipe.
-func readFiles(config, below string, shares func(config []byte) bool) (Files, error) {
+// only names the kinds that are wanted. It follows no link out of the config's folder, and waits for no pipe.
+func readFiles(config, below string, shares func(config []byte) bool, only ...string) (Files, error) {
 	root, err := os.OpenRoot(filepath.Dir(config))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Files{}, nil
@@ -161,7 +161,9 @@ func readFiles(config, below string, shares func(config []byte) bool) (Files, er
 	}
 	for kind, ending := range sharedKinds {
 		paths, _ := fs.Glob(root.FS(), path.Join(below, kind, "[^.]*"+ending)) // the pattern is ours
-		if len(paths) > maxShared {
+		if only != nil && !slices.Contains(only, kind) {
+			continue
+		} else if len(paths) > maxShared {
 			return nil, fmt.Errorf("%s has more than %d files", filepath.Join(root.Name(), below, kind), maxShared)
 		}
 		for _, found := range paths {

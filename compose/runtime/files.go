@@ -130,7 +130,7 @@ func (r *Roles) configureCheckpoints() error {
 	hub := control.HubConfig{
 		Project: r.Project.Name, Policy: r.Plan.Policy, PII: r.Plan.PII, TimeZone: r.State.TimeZone,
 		ClientTokenHash: client, ApproverTokenHash: approver,
-		Account: project.Account(), Instructions: r.Plan.Instructions, Audit: r.Plan.Audit,
+		Account: project.Account(), Instructions: r.Plan.Instructions, Scripts: r.Plan.Scripts, Audit: r.Plan.Audit,
 	}
 	for _, offer := range r.Plan.Workers {
 		worker := control.Worker{Name: offer.Name, URL: offer.URL, Via: Outside, ReadOnly: offer.ReadOnly, Stopped: offer.Stopped}

@@ -19,6 +19,8 @@ type Config struct {
 	// File has the entries as they are written.
 	File    project.Config
 	Workers map[string]Worker
+	// Scripts have the code of the saved scripts, by name.
+	Scripts map[string]string
 	// Stopped says, of each worker that is not to be started, why and how to mend that.
 	Stopped map[string]string
 
@@ -32,7 +34,11 @@ func Load(p project.Project, builtins []kit.Definition) (Config, error) {
 		return Config{}, err
 	}
 	config, err := Of(file, builtins)
-	return config, p.ConfigError(err)
+	if err != nil {
+		return config, p.ConfigError(err)
+	}
+	config.Scripts, err = p.Scripts()
+	return config, err
 }
 
 // Of reads the entries of a config.

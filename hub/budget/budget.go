@@ -53,6 +53,17 @@ type Share struct {
 	closed, idle bool
 }
 
+// Reserve takes n bytes out of the pool, or for a negative n gives them back. It does not wait: it is for what stays
+// beyond any piece of work, and whose owner keeps it well below the pool.
+func (b *Budget) Reserve(n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.free -= n; n < 0 && b.freed != nil {
+		close(b.freed)
+		b.freed = nil
+	}
+}
+
 // Open returns an empty share.
 func (b *Budget) Open() *Share { return &Share{budget: b} }
 

@@ -41,11 +41,12 @@ type Tool struct {
 	// Fingerprint changes with the title, the description, the schemas and the
 	// annotations, but not with their spacing or the order of their keys.
 	Fingerprint string
-	// Signature returns the tool's TypeScript function type.
-	Signature func() string
+	// Brief returns its signature with only the required arguments.
+	Brief func() string
 
 	client    *upstream.Client
 	validator func() *schema.Validator
+	results   *results
 }
 
 // Validate checks JSON arguments against the tool's input schema. The error
@@ -78,7 +79,7 @@ func newService(name, global string, listing upstream.Listing, client *upstream.
 
 func newTool(declared upstream.Tool) *Tool {
 	t := &Tool{Tool: declared, Fingerprint: Fingerprint(declared)}
-	t.Signature = sync.OnceValue(func() string { return signature.Render(t.InputSchema, t.OutputSchema) })
+	t.results, t.Brief = new(results), sync.OnceValue(func() string { return signature.Brief(t.InputSchema) })
 	t.validator = sync.OnceValue(func() *schema.Validator { return schema.NewValidator(t.InputSchema) })
 
 	t.Type, t.Undeclared = TypeOf(t.Name, t.Annotations)

@@ -29,6 +29,8 @@ type HubConfig struct {
 	// Instructions are the team's words to the model, by worker, and under "" for the whole project.
 	Instructions map[string]string `json:"instructions,omitempty"`
 	Audit        Audit             `json:"audit,omitzero"`
+	// Scripts have the code of the saved scripts, by name.
+	Scripts map[string]string `json:"scripts,omitempty"`
 }
 
 // Audit is the `audit` section of speedwave.yml.

@@ -34,6 +34,7 @@ type Script struct {
 	met       map[readable]bool // true for those of results, false for those of the source alone
 	unindexed []readable        // not yet in names
 	inSource  bool              // the source is being read
+	source    string
 	sought    []soughtName
 	// spelled are the numbers in the source that only their place in a result can show to be values. The script has
 	// them in clear there too, or its literal would not equal them.

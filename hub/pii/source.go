@@ -54,13 +54,17 @@ var plainPattern = strings.NewReplacer(`\\.`, ".", `\\+`, "+", `\.`, ".", `\+`, 
 func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 	m := s.lock(forScript, nil)
 	defer s.mu.Unlock()
-	s.inSource, s.spelled = true, map[string]bool{}
+	s.inSource = true
 	defer func() { s.inSource = false }()
-	s.picksTokens = strings.Contains(code, `\[`) && tokenSearch().MatchString(code) && !divider().MatchString(code)
+	if s.spelled == nil { // otherwise it is a saved script that the first one calls
+		s.spelled, s.picksTokens = map[string]bool{}, strings.Contains(code, `\[`) && tokenSearch().MatchString(code) && !divider().MatchString(code)
+	}
+	s.source += code + "\n"
+	source := s.source
 	// A word that the script itself spells tells its author nothing, and is more likely a key or a service than a name.
 	s.names.Spared = sync.OnceValue(func() map[string]bool {
 		words := map[string]bool{}
-		for _, word := range lowerWord().FindAllString(code, -1) {
+		for _, word := range lowerWord().FindAllString(source, -1) {
 			words[word] = true
 		}
 		return words
@@ -81,7 +85,7 @@ func (s *Script) ReadSource(code string, maxGuesses int) Reading {
 	}
 	tokens := s.engine.NewStream(Target{Sealed: true}, nil)
 	tokens.Whole(code)
-	s.damaged = slices.DeleteFunc(tokens.damaged, func(remnant string) bool {
+	s.damaged = slices.DeleteFunc(append(s.damaged, tokens.damaged...), func(remnant string) bool {
 		_, payload, _ := strings.Cut(strings.ToUpper(remnant), word)
 		return payload == "" // the script looks for any token
 	})

@@ -100,7 +100,7 @@ func (e *execution) converse(ctx context.Context, script Script) (*fault.Error, 
 		e.child.out.Queue(wire.Frame{Kind: wire.Surface, Body: objects})
 		e.child.surface = script.Surface
 	}
-	if len(script.Meanings.Texts) > 0 {
+	if len(script.Meanings.Texts)+len(script.Meanings.Args) > 0 {
 		e.child.out.Queue(wire.Frame{Kind: wire.Literals, Body: mcpwire.JSON(script.Meanings)})
 	}
 	e.child.out.Queue(wire.Frame{Kind: wire.Script, Body: []byte(script.Code)})

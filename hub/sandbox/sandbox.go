@@ -13,12 +13,14 @@ package sandbox
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"speedwave/hub/budget"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox/internal/engine"
+	"speedwave/hub/sandbox/internal/source"
 	"speedwave/hub/sandbox/internal/wire"
 )
 
@@ -27,10 +29,12 @@ const Description = `Run JavaScript or TypeScript that calls the functions found
 const ids = await service.listIds({ project: "x" });
 const { results, errors } = await batch(ids.map((id) => service.getItem({ id })));
 return results.map((r) => r.title);
-Use top-level await, and return only what you need. Nothing persists between scripts. A failed call throws an Error with code and retryable. Integers beyond 2^53 are BigInt.
+Use top-level await, and return only what you need. Variables do not persist. A failed call throws an Error with code and retryable. Integers beyond 2^53 are BigInt.
 Globals: standard built-ins, console, sleep(ms), setTimeout, URL, structuredClone, atob, btoa, and
 - batch(promises) -> {results (successes only, in order), errors: [{index, error: string}]}
 - paginate((offset, limit) => page, {limit, maxItems}) -> async iterable of {items, offset, hasMore}; a page is an array or an object holding one. await collectPages(paginate(…)) -> all items
+- await keep(value) -> id; await kept(id) gives it to a later script, so that a follow-up need not fetch again
+Before a bulk change, run the script with dry_run: it sends reads and only lists the writes.
 Not Node.js: no import, require, fetch, process, Buffer or eval.
 Personal data and secrets reach you as tokens such as [PERSON:TOKEN_…]. In a literal or an argument a token stands for its value, so copy it exactly. Scripts see names, postal addresses and birth dates in clear, and e-mail as token@domain: filter, sort and join by these in the script. Other values stay tokens there: equal if the values are, with no order and no parts to search.`
 
@@ -39,7 +43,8 @@ Personal data and secrets reach you as tokens such as [PERSON:TOKEN_…]. In a l
 type Host interface {
 	// Call sends args, one JSON value, to a method and returns its result as
 	// valid JSON. The method is spelt as in the script. Call returns when ctx ends,
-	// which it does at the latest once the result has left the hub.
+	// which it does at the latest once the result has left the hub. The globals keep and kept are methods of the
+	// object "", and their args may be any value.
 	Call(ctx context.Context, object, method string, args []byte) ([]byte, *fault.Error)
 	// Mask returns text as it would look in a result.
 	Mask(text string) (string, *fault.Error)
@@ -66,7 +71,24 @@ type Meanings = wire.Meanings
 const (
 	MaxScriptBytes = wire.MaxScriptBytes
 	MaxMasks       = wire.MaxMasks
+	MaxCalls       = wire.MaxCalls
+	MaxValueBytes  = wire.MaxValueBytes
 )
+
+const (
+	// NotSent is what a Host returns, as a JSON string, for a call that it only lists. The script gets a stand-in.
+	NotSent = wire.NotSent
+	// ResultType follows a tool's name in an error or a notice, for the Host to put the type in its place.
+	ResultType = wire.ResultType
+)
+
+// Check returns the error with which a script would be refused before it runs, if any.
+func Check(code string) error {
+	if _, err := source.Compile(code, source.Setting{IsObject: func(string) bool { return true }}); err != nil {
+		return err
+	}
+	return nil
+}
 
 // Output is what a script produced. None of it is masked or cut.
 type Output struct {
@@ -82,6 +104,17 @@ type Output struct {
 	Notices []string
 	// Incomplete says that one of them tells of work that was lost.
 	Incomplete bool
+}
+
+// With returns the output with all of another's but its value.
+func (o Output) With(other Output) Output {
+	o.Console, o.Media, o.Incomplete = append(o.Console, other.Console...), append(o.Media, other.Media...), o.Incomplete || other.Incomplete
+	for _, notice := range other.Notices {
+		if !slices.Contains(o.Notices, notice) {
+			o.Notices = append(o.Notices, notice)
+		}
+	}
+	return o
 }
 
 // Media is an MCP content block. Type is "image" or "audio"; Data is base64.

@@ -40,3 +40,7 @@ func (c *corpus) actionOf(t *catalog.Tool, name []termID) action {
 	}
 	return action{verb: noTerm}
 }
+
+func isVerb(root string) bool {
+	return root == "list" || root == "read" || root == "search" || slices.Contains(deletingVerbs, root) || slices.Contains(writingVerbs, root)
+}

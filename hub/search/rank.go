@@ -61,8 +61,18 @@ func (s *scores) add(tool int32, score float32) {
 	s.total[tool] += score
 }
 
-// rank returns the best limit of the wanted tools, and how many match at all.
-func (c *corpus) rank(query string, wanted func(*catalog.Tool) bool, limit int) ([]*catalog.Tool, int) {
+// A ranking has the best matches of a query, and counts all.
+type ranking struct {
+	best  []*catalog.Tool
+	total int
+	// named counts the first of best that the query has called by name.
+	named int
+	// poor says that none of the first few is about most of the query.
+	poor bool
+}
+
+// rank returns the best limit of the wanted tools.
+func (c *corpus) rank(query string, wanted func(*catalog.Tool) bool, limit int) ranking {
 	s := c.scratch.Get().(*scores)
 	defer c.scratch.Put(s)
 	s.reset()
@@ -88,11 +98,36 @@ func (c *corpus) rank(query string, wanted func(*catalog.Tool) bool, limit int) 
 			top[at] = tool
 		}
 	}
-	best := make([]*catalog.Tool, len(top))
-	for i, tool := range top {
-		best[i] = c.tools[tool]
+	found := ranking{total: len(matched)}
+	for _, tool := range top {
+		if found.best = append(found.best, c.tools[tool]); s.total[tool] >= namedBonus/2 {
+			found.named++
+		}
 	}
-	return best, len(matched)
+	found.poor = found.named == 0 && c.fitsPoorly(tokens, top[:min(3, len(top))])
+	return found
+}
+
+// fitsPoorly reports whether each of the tools has at most one of the query's topics, and lacks more.
+// A verb of action, which nearly any service has, and a number are no topic.
+func (c *corpus) fitsPoorly(tokens []token, tools []int32) bool {
+	topics, met := 0, make([]int, len(tools))
+	for _, t := range tokens {
+		if t.word == "" || c.fillers[t.word] || c.generic[t.root] || isVerb(t.root) || classOf(rune(t.word[0])) == digit {
+			continue
+		}
+		readings := slices.Concat(c.interpret([]token{t})...)
+		topics++
+		for i, tool := range tools {
+			if slices.ContainsFunc(readings, func(r reading) bool {
+				_, has := slices.BinarySearchFunc(c.terms[r.first].postings, tool, func(p posting, tool int32) int { return int(p.tool - tool) })
+				return has
+			}) {
+				met[i]++
+			}
+		}
+	}
+	return topics > 0 && !slices.ContainsFunc(met, func(n int) bool { return n > 1 || 2*n >= topics })
 }
 
 // scoreConcept gives each tool the score of its best reading, so that a tool

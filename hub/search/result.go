@@ -20,6 +20,9 @@ const (
 	// The longest description, in characters, by level of detail.
 	shortDescription = 1200
 	fullDescription  = 8000
+	briefDescription = 50
+	// defaultSize is what a result without a level of detail aims at, in bytes.
+	defaultSize = 2400
 	// namesBudget bounds each list of services in a result, in bytes.
 	namesBudget = 8000
 	// noticeRoom is kept free for the notice.
@@ -49,10 +52,14 @@ type summary struct {
 }
 
 // render writes the matches one at a time, since it must stop at the one that does not fit.
-func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
-	rest := summary{Total: total, Unavailable: x.unavailable(q.Service)}
-	if total == 0 {
-		rest.Hint = x.hint(q)
+func (x *Index) render(q Query, found ranking) []byte {
+	best, whole := found.best, len(found.best)
+	rest := summary{Total: found.total, Unavailable: x.unavailable(q.Service)}
+	if found.total == 0 || found.poor {
+		rest.Hint = x.hint(q, found.total)
+	}
+	if q.DetailLevel == "" {
+		q.DetailLevel, whole = WithDescriptions, found.whole()
 	}
 	if rest.Instructions = map[string]string{}; x.Instructions[""] != "" {
 		rest.Instructions["*"] = x.Instructions[""]
@@ -61,8 +68,11 @@ func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
 
 	var matches [][]byte
 	anyCut, reduced := false, false
-	for _, tool := range best {
+	for i, tool := range best {
 		encoded, cut := encodeMatch(tool, q.DetailLevel)
+		if i >= whole {
+			encoded, cut = encodeMatch(tool, brief)
+		}
 		instructions := x.Instructions[tool.Service]
 		if instructions != "" && rest.Instructions[tool.Service] == "" {
 			room -= len(`,"instructions":`) + len(mcpwire.JSON([]string{tool.Service, instructions}))
@@ -87,6 +97,9 @@ func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
 		notices = append(notices, fmt.Sprintf("Only the first %d of %d matches fit in %d characters. Narrow the query, name a service, or lower detail_level.",
 			len(matches), len(best), MaxResult))
 	}
+	if whole < len(matches) {
+		notices = append(notices, briefNotice)
+	}
 	if reduced {
 		notices = append(notices, "The first match is too large for this detail_level, so it is shown with less.")
 	}
@@ -99,6 +112,27 @@ func (x *Index) render(q Query, best []*catalog.Tool, total int) []byte {
 	return slices.Concat([]byte(`{"matches":[`), bytes.Join(matches, []byte(",")), []byte("],"), mcpwire.JSON(rest)[len("{"):])
 }
 
+const briefNotice = "To call one that ends in …, first search for its name."
+
+// whole returns how many of the matches are shown in full by default: the first, those that were named, and as many more
+// as leave room for the rest in brief.
+func (r ranking) whole() (n int) {
+	size := len(briefNotice)
+	sizeOf := func(t *catalog.Tool, level Detail) int {
+		encoded, _ := encodeMatch(t, level)
+		return len(encoded)
+	}
+	for _, tool := range r.best {
+		size += sizeOf(tool, brief)
+	}
+	for ; n < len(r.best); n++ {
+		if size += sizeOf(r.best[n], WithDescriptions) - sizeOf(r.best[n], brief); size > defaultSize && n >= max(1, r.named) {
+			break
+		}
+	}
+	return n
+}
+
 // encodeMatch also reports whether it cut the description.
 func encodeMatch(t *catalog.Tool, level Detail) (_ []byte, cut bool) {
 	m := match{Tool: t.Path, Service: t.Service}
@@ -106,7 +140,10 @@ func encodeMatch(t *catalog.Tool, level Detail) (_ []byte, cut bool) {
 		return mcpwire.JSON(m), false
 	}
 	description, limit := cmp.Or(t.Description, t.Title), shortDescription
-	if level == FullSchema {
+	if level == brief {
+		m.Description, m.Signature = new(text.Abridge(description, briefDescription)), t.Brief()
+		return mcpwire.JSON(m), false
+	} else if level == FullSchema {
 		limit, m.InputSchema, m.OutputSchema = fullDescription, t.InputSchema, t.OutputSchema
 	}
 	if level != FullSchema || len(description) > limit {
@@ -129,7 +166,7 @@ func (x *Index) unavailable(only string) []string {
 	return abridge(names)
 }
 
-func (x *Index) hint(q Query) string {
+func (x *Index) hint(q Query, total int) string {
 	if len(x.services) == 0 {
 		return "No tool matches: " + noWorkers + "."
 	}
@@ -142,6 +179,9 @@ func (x *Index) hint(q Query) string {
 		advice = "Most tools are deferred, so leave include_deferred out."
 	} else if q.Service != "" {
 		advice = `Try other words, "*", or leave service out.`
+	}
+	if total > 0 {
+		return "No tool fits well; these share only a word with the query. " + advice + " Services: " + strings.Join(abridge(names), ", ")
 	}
 	return "No tool matches. " + advice + " Services: " + strings.Join(abridge(names), ", ")
 }

@@ -24,11 +24,13 @@ import (
 // Detail says how much of each tool a result shows.
 type Detail = string
 
-// The levels of detail. WithDescriptions is enough to write a call.
+// The levels of detail. WithDescriptions is enough to write a call. Without a level, the best matches have that one, and
+// the others are brief.
 const (
 	NamesOnly        Detail = "names_only"
 	WithDescriptions Detail = "with_descriptions"
 	FullSchema       Detail = "full_schema"
+	brief            Detail = "brief"
 )
 
 const (
@@ -83,15 +85,14 @@ func (x *Index) Search(q Query) ([]byte, error) {
 	wanted := func(t *catalog.Tool) bool {
 		return (q.Service == "" || t.Service == q.Service) && (q.IncludeDeferred == nil || *q.IncludeDeferred || !t.Deferred)
 	}
-	var best []*catalog.Tool
-	total := 0
+	var found ranking
 	if isPattern(q.Query) {
-		best, total = matchPattern(x.tools, q.Query, wanted, q.Limit)
+		found.best, found.total = matchPattern(x.tools, q.Query, wanted, q.Limit)
 	}
-	if total == 0 && q.Query != "*" {
-		best, total = x.corpus().rank(q.Query, wanted, q.Limit)
+	if found.total == 0 && q.Query != "*" {
+		found = x.corpus().rank(q.Query, wanted, q.Limit)
 	}
-	return x.render(q, best, total), nil
+	return x.render(q, found), nil
 }
 
 // normalize checks a query and fills in its defaults.
@@ -112,9 +113,7 @@ func (x *Index) normalize(q Query) (Query, error) {
 		q.Limit = DefaultLimit
 	}
 	switch level := strings.ToLower(strings.TrimSpace(q.DetailLevel)); level {
-	case "":
-		q.DetailLevel = WithDescriptions
-	case NamesOnly, WithDescriptions, FullSchema:
+	case "", NamesOnly, WithDescriptions, FullSchema:
 		q.DetailLevel = level
 	default:
 		return q, fmt.Errorf("detail_level %.40q is unknown; use %s, %s or %s", q.DetailLevel, NamesOnly, WithDescriptions, FullSchema)

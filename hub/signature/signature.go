@@ -72,6 +72,31 @@ func Render(input, output []byte) string {
 	return "(" + name + ": " + args.text + ") => Promise<" + result.text + ">" + args.aliases + result.aliases
 }
 
+// Result returns the type of a result alone, with as much detail as fits into about room bytes.
+func Result(output []byte, room int) string {
+	s := results
+	s.budget = room
+	r := s.fit(schema.Parse(output))
+	return text.Abridge(r.text+r.aliases, room)
+}
+
+// Brief returns a signature with only the required arguments. Each "…" stands for what it leaves out.
+func Brief(input []byte) string {
+	in, w := schema.Parse(input), writer{detail: detail{depth: 0, choices: 2}, aliases: newAliases("Arg")}
+	var members []string
+	w.root = in
+	for _, name := range in.Get("required").Items() {
+		members = append(members, propertyName(name.String())+": "+w.typeOf(in.Get("properties").Get(name.String()), 0).text)
+	}
+	for name := range in.Get("properties").Members() {
+		if !in.Requires(name) {
+			members = append(members, "…")
+			break
+		}
+	}
+	return "(args: {" + text.Abridge(strings.Join(members, "; "), 80) + "}) => …"
+}
+
 func (s side) fit(root *schema.Node) rendering {
 	for i, level := range s.levels {
 		w := writer{detail: level, root: root, notes: s.notes, aliases: newAliases(s.aliasPrefix)}

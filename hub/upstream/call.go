@@ -236,6 +236,15 @@ func appendEmbedded(dst, quoted []byte) ([]byte, bool) {
 	return dst, true
 }
 
+// JSONOrText returns a text that is JSON as it is, and any other as a string, as the text of a result is read.
+func JSONOrText(text string) []byte {
+	quoted := mcpwire.AppendQuoted(nil, text)
+	if value, ok := appendEmbedded(nil, quoted); ok {
+		return value
+	}
+	return quoted
+}
+
 // keepsSpelling reports whether JavaScript writes a JSON number as it stands. A long integer does, as a BigInt.
 func keepsSpelling(number string) bool {
 	if strings.Trim(number, "-0123456789") == "" {

@@ -42,6 +42,7 @@ const (
 		`},"required":["query"]}`
 	executeSchema = `{"type":"object","properties":{` +
 		`"code":{"type":"string"},` +
+		`"dry_run":{"type":"boolean"},` +
 		`"timeout_ms":{"type":"integer","maximum":600000,"description":"Default 55000"}` +
 		`},"required":["code"]}`
 )

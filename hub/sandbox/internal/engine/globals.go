@@ -33,6 +33,8 @@ type provision struct {
 	name    string
 	native  func(*world, goja.FunctionCall) goja.Value
 	library string
+	// yields says that a worker may have its name, and then hides it.
+	yields bool
 }
 
 var provisions = [...]provision{
@@ -40,6 +42,9 @@ var provisions = [...]provision{
 	{name: "paginate", library: "paging"},
 	{name: "collectPages", library: "paging"},
 	{name: "mask", native: (*world).mask},
+	{name: "keep", native: (*world).keep, yields: true},
+	{name: "kept", native: (*world).kept, yields: true},
+	{name: "args", yields: true},
 	{name: "sleep", native: (*world).sleep},
 	{name: "setTimeout", native: (*world).setTimeout},
 	{name: "clearTimeout", native: (*world).clearTimeout},
@@ -74,7 +79,9 @@ func isGlobal(name string) bool {
 }
 
 // Reserved reports whether scripts could not refer to an object of that name.
-func Reserved(name string) bool { return isGlobal(name) || source.Reserved(name) }
+func Reserved(name string) bool {
+	return isGlobal(name) && !provisionOf(name).yields || source.Reserved(name)
+}
 
 // globals is a script's global object. A nil value is a deleted global.
 type globals struct {
@@ -99,12 +106,15 @@ func (g *globals) create(name string) goja.Value {
 		return w.standard(name)
 	case name == "globalThis":
 		return w.vm.GlobalObject()
+	case w.surface.has(name):
+		return w.newWorker(w.surface.object(name))
+	case name == "args":
+		w.meet(inPlace(w.meanings.Args))
+		return w.decode(cmp.Or(inPlace(w.meanings.Args), "{}"))
 	case p.library != "":
 		return w.library(p.library).Get(name)
 	case p.native != nil:
 		return w.function(name, func(call goja.FunctionCall) goja.Value { return p.native(w, call) })
-	case w.surface.has(name):
-		return w.newWorker(w.surface.object(name))
 	case w.script.NeedsGlobal(name) && w.objectProto.Get(name) == nil:
 		if failure := w.undefinedName(name); failure != nil {
 			panic(w.newErrorOf("ReferenceError", failure))

@@ -16,6 +16,8 @@ var hooks = [...]func(*world, goja.FunctionCall) goja.Value{
 	source.Each:     (*world).each,
 	source.Started:  (*world).started,
 	source.Finished: (*world).finished,
+	source.Steadied: (*world).steadied,
+	source.Text:     (*world).text,
 	source.Same:     func(_ *world, call goja.FunctionCall) goja.Value { return call.Argument(0) },
 }
 
@@ -36,4 +38,12 @@ func (w *world) widened(call goja.FunctionCall) goja.Value {
 		return w.vm.ToValue(whole)
 	}
 	return value
+}
+
+// text is the hook [source.Text].
+func (w *world) text(call goja.FunctionCall) goja.Value {
+	if value := call.Argument(0); goja.IsString(value) {
+		return value
+	}
+	return w.call(w.runOurs("template hook", "(value) => `${value}`"), call.Argument(0))
 }

@@ -72,8 +72,7 @@ func (w *world) guardPredicates(class string) {
 }
 
 func (w *world) guardPredicate(method string, call goja.FunctionCall, standard goja.Value) goja.Value {
-	predicate, ok := goja.AssertFunction(call.Argument(0))
-	if !ok {
+	if !isCallable(call.Argument(0)) {
 		return w.callOn(call.This, standard, call.Arguments...)
 	}
 	refuse := func(isAsync bool) {
@@ -83,8 +82,9 @@ func (w *world) guardPredicate(method string, call goja.FunctionCall, standard g
 		}
 	}
 	refuse(isAsyncFunction(call.Argument(0)))
+	predicate := w.direct(call.Argument(0))
 	return w.callOn(call.This, standard, w.vm.ToValue(func(item goja.FunctionCall) goja.Value {
-		answer := must(predicate(item.This, item.Arguments...))
+		answer := predicate(item)
 		refuse(method != "flatMap" && isPromise(answer)) // a list of promises is a sound thing to make
 		return answer
 	}), call.Argument(1))

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"github.com/dop251/goja"
 
 	"speedwave/hub/internal/fault"
@@ -16,12 +18,7 @@ type requests struct {
 	calls         int
 	inFlight      int
 	bytesInFlight int
-	latest        reply // of the last call that succeeded, for lastShape
-}
-
-type reply struct {
-	tool  string
-	value goja.Value
+	latest        string // the tool of the last call that succeeded
 }
 
 type request struct {
@@ -81,25 +78,41 @@ func (w *world) receiveReply() {
 	r.bytesInFlight -= answered.size
 	w.sendWaiting()
 
-	w.junk.learn(inPlace(frame.Body))
-	if !w.tokens.watched && pii.HasToken(inPlace(frame.Body)) {
-		w.watchTokens()
-	}
-	if frame.Kind == wire.Failure {
+	if w.meet(inPlace(frame.Body)); frame.Kind == wire.Failure {
 		w.fail(answered, w.newError(must(wire.ParseFailure(frame.Body))))
 		return
 	}
-	r.latest = reply{} // so that two large results need not fit at once
 	var value goja.Value
 	if thrown := w.vm.Try(func() { value = w.decode(inPlace(frame.Body)) }); thrown != nil {
 		w.fail(answered, thrown.Value())
 		return
 	}
-	r.latest = reply{answered.tool, value}
+	if inPlace(frame.Body) == `"`+wire.NotSent+`"` {
+		value = w.vm.NewDynamicObject(&standIn{world: w, tool: answered.tool})
+	} else if strings.Contains(answered.tool, ".") {
+		r.latest = answered.tool
+	}
 	if answered.watcher != nil {
 		w.call(answered.watcher, value)
 	}
 	check(answered.resolve(value))
+}
+
+// meet is shown the data that enters the script.
+func (w *world) meet(data string) {
+	if w.junk.learn(data); !w.tokens.watched && pii.HasToken(data) {
+		w.watchTokens()
+	}
+}
+
+// lastShape names the latest call, or returns "". A value of another shape than the script expects is most likely its result.
+func (w *world) lastShape() string {
+	if w.requests.latest == "" {
+		return ""
+	} else if w.script.Calls("batch") {
+		return "batch gives {results, errors}. " + w.requests.latest + wire.ResultType + "."
+	}
+	return w.requests.latest + wire.ResultType + "."
 }
 
 func (w *world) fail(answered request, reason goja.Value) {

@@ -22,36 +22,38 @@ type world struct {
 	script   *source.Script
 	meanings wire.Meanings
 
-	builtins    *goja.Object // the engine's own global object, out of the script's reach
-	objectProto *goja.Object
-	libraries   map[string]*goja.Object
-	workers     map[*goja.Object]*worker
-	faults      map[*goja.Object]*fault.Error // the errors that carry a code of ours
-	lastMiss    miss
-
-	requests     requests
-	timers       timers
-	notices      notices
-	promises     promises
-	trails       trails
-	junk         junk
-	tokens       tokens
-	consoleBytes int
-	returned     bool // the script has its value; only calls in flight remain
-	broken       bool // the engine panicked, so its shared state is suspect
+	builtins       *goja.Object // the engine's own global object, out of the script's reach
+	objectProto    *goja.Object
+	libraries      map[string]*goja.Object
+	workers        map[*goja.Object]*worker
+	faults         map[*goja.Object]*fault.Error // the errors that carry a code of ours
+	lastMiss       miss
+	toldOfStandIns map[string]bool // by tool
+	steady         steadyText
+	requests       requests
+	timers         timers
+	notices        notices
+	promises       promises
+	trails         trails
+	junk           junk
+	tokens         tokens
+	consoleBytes   int
+	returned       bool // the script has its value; only calls in flight remain
+	broken         bool // the engine panicked, so its shared state is suspect
 }
 
 func newWorld(hub *link) *world {
 	vm := goja.New()
 	w := &world{
 		vm: vm, hub: hub,
-		builtins:    vm.GlobalObject(),
-		objectProto: vm.NewObject().Prototype(),
-		libraries:   map[string]*goja.Object{},
-		workers:     map[*goja.Object]*worker{},
-		faults:      map[*goja.Object]*fault.Error{},
-		requests:    requests{open: map[uint32]request{}},
-		notices:     newNotices(),
+		builtins:       vm.GlobalObject(),
+		objectProto:    vm.NewObject().Prototype(),
+		libraries:      map[string]*goja.Object{},
+		workers:        map[*goja.Object]*worker{},
+		faults:         map[*goja.Object]*fault.Error{},
+		toldOfStandIns: map[string]bool{},
+		requests:       requests{open: map[uint32]request{}},
+		notices:        newNotices(),
 	}
 	vm.SetMaxCallStackSize(wire.MaxCallDepth)
 	vm.SetPromiseRejectionTracker(w.notices.trackRejection)
@@ -85,6 +87,8 @@ func (w *world) evaluate(code string) wire.Frame {
 		w.disarm("GeneratorFunction", "(function* () {})")
 	}
 	w.guardAllPredicates()
+	w.amendNamed("Array", "sort", w.sort)
+	w.amendNamed("Array", "shift", w.shift)
 	if len(w.meanings.Texts) > 0 {
 		w.watchTokens()
 	}

@@ -1,15 +1,17 @@
 package source
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
+	"github.com/dop251/goja/unistring"
 )
 
 // returnLastValue makes a script return its last expression. If that is a
-// function, or the script only defines main, the function is called.
-func returnLastValue(body *ast.BlockStatement, mentionsMain bool) {
+// function, or the script has an entry point, the function is called.
+func (s *surveyor) returnLastValue(body *ast.BlockStatement) {
 	functions := declaredFunctions(body.List)
 	last := lastEffect(body.List)
 	if last >= 0 {
@@ -22,19 +24,53 @@ func returnLastValue(body *ast.BlockStatement, mentionsMain bool) {
 		if end, ok := body.List[last].(*ast.ReturnStatement); ok {
 			name, isName := end.Argument.(*ast.Identifier)
 			if isFunction, _ := literalFunction(end.Argument); isFunction || isName && functions[name.Name.String()] {
-				end.Argument = call(end.Argument)
+				end.Argument = s.call(end.Argument)
 			}
 			return
 		}
 	}
-	if functions["main"] && !mentionsMain {
-		main := &ast.Identifier{Name: "main", Idx: body.RightBrace}
-		body.List = append(body.List, &ast.ReturnStatement{Return: main.Idx, Argument: call(main)})
+	if name := s.entryPoint(body, functions); name != "" {
+		entry := &ast.Identifier{Name: unistring.NewFromString(name), Idx: body.RightBrace}
+		body.List = append(body.List, &ast.ReturnStatement{Return: entry.Idx, Argument: s.call(entry)})
 	}
 }
 
-func call(callee ast.Expression) ast.Expression {
-	return &ast.CallExpression{Callee: callee, LeftParenthesis: callee.Idx0(), RightParenthesis: callee.Idx0()}
+// entryPoint returns main if nothing refers to it. Of a script that does nothing but define, it returns the only
+// function, or else the only one that nothing refers to. In a script that acts, such a one is a spare helper.
+func (s *surveyor) entryPoint(body *ast.BlockStatement, functions map[string]bool) string {
+	maps.DeleteFunc(functions, func(_ string, isFunction bool) bool { return !isFunction })
+	names := slices.Collect(maps.Keys(functions))
+	unused := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(s.references, func(r reference) bool { return r.name == name })
+	})
+	acts := slices.ContainsFunc(body.List, func(statement ast.Statement) bool {
+		switch statement.(type) {
+		case *ast.FunctionDeclaration, *ast.ClassDeclaration, *ast.EmptyStatement:
+			return false
+		case *ast.LexicalDeclaration:
+			return s.callsAtTop
+		default:
+			return true
+		}
+	})
+	switch {
+	case slices.Contains(unused, "main"):
+		return "main"
+	case !acts && len(names) == 1:
+		return names[0]
+	case !acts && len(unused) == 1:
+		return unused[0]
+	}
+	return ""
+}
+
+// call passes args to the function if the script was given any.
+func (s *surveyor) call(callee ast.Expression) ast.Expression {
+	call := &ast.CallExpression{Callee: callee, LeftParenthesis: callee.Idx0(), RightParenthesis: callee.Idx0()}
+	if s.Meanings.Args != nil {
+		call.ArgumentList = []ast.Expression{&ast.Identifier{Name: "args", Idx: callee.Idx0()}}
+	}
+	return call
 }
 
 // literalFunction reports whether an expression spells out a function, and whether that is async.

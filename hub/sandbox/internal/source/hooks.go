@@ -25,6 +25,10 @@ const (
 	Started
 	// Finished follows Started. It returns a promise of the end of those callbacks, or else the value of forEach.
 	Finished
+	// Steadied takes what exec or test searches. It returns an equal value, in which a loop of searches takes linear time.
+	Steadied
+	// Text returns its argument as a template would write it.
+	Text
 	// Same returns its argument. It lets any expression take the place of a call in the tree.
 	Same
 )
@@ -79,6 +83,18 @@ func (s *surveyor) addHooks(node any) {
 		if after, isText := literalEdge(n.Right, false); isText && n.Operator == token.PLUS && isPath {
 			n.Right = &ast.SequenceExpression{Sequence: []ast.Expression{s.joined(n.Left, "", after), n.Right}}
 		}
+		n.Right = s.appending(n.Right)
+	case *ast.ReturnStatement:
+		n.Argument = s.appending(n.Argument)
+	case *ast.ExpressionBody:
+		n.Expression = s.appending(n.Expression)
+	case *ast.CallExpression:
+		member, ok := n.Callee.(*ast.DotExpression)
+		if ok && len(n.ArgumentList) == 1 && (member.Identifier.Name == "exec" || member.Identifier.Name == "test") {
+			if _, spread := n.ArgumentList[0].(*ast.SpreadElement); !spread {
+				n.ArgumentList[0] = s.hook(Steadied, n.ArgumentList[0])
+			}
+		}
 	case *ast.ObjectLiteral:
 		for _, property := range n.Value {
 			if spread, ok := property.(*ast.SpreadElement); ok {
@@ -96,6 +112,24 @@ func (s *surveyor) addHooks(node any) {
 			n.Operand = s.tested(n.Operand)
 		}
 	}
+}
+
+// appending turns `${text}…` into Text(text) + `…`, and `…${text}` likewise. A template copies its parts, and + does not.
+func (s *surveyor) appending(value ast.Expression) ast.Expression {
+	n, ok := value.(*ast.TemplateLiteral)
+	if !ok || n.Tag != nil || len(n.Expressions) == 0 {
+		return value
+	}
+	rest, last := *n, len(n.Expressions)-1
+	switch {
+	case n.Elements[0].Parsed == "":
+		rest.Elements, rest.Expressions = n.Elements[1:], n.Expressions[1:]
+		return &ast.BinaryExpression{Operator: token.PLUS, Left: s.hook(Text, n.Expressions[0]), Right: s.appending(&rest)}
+	case n.Elements[last+1].Parsed == "":
+		rest.Elements, rest.Expressions = n.Elements[:last+1], n.Expressions[:last]
+		return &ast.BinaryExpression{Operator: token.PLUS, Left: &rest, Right: s.hook(Text, n.Expressions[last])}
+	}
+	return value
 }
 
 func (s *surveyor) joined(value ast.Expression, before, after string) ast.Expression {

@@ -2,7 +2,6 @@ package source
 
 import (
 	"reflect"
-	"slices"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/token"
@@ -48,6 +47,7 @@ type surveyor struct {
 
 	Usage
 	forbidden     string // the first forbidden global that the script refers to
+	callsAtTop    bool   // the script calls something outside its functions
 	comparesLess  bool   // the script has a <, which may open type arguments
 	needsLowering bool   // the engine would get the script wrong, so esbuild must rewrite it
 
@@ -75,7 +75,7 @@ func survey(text string, program *ast.Program, script *ast.FunctionLiteral, in S
 			}
 		}
 	}
-	returnLastValue(script.Body, slices.ContainsFunc(s.references, func(r reference) bool { return r.name == "main" }))
+	s.returnLastValue(script.Body)
 	return s
 }
 
@@ -243,6 +243,7 @@ func (s *surveyor) noteUses(node any) {
 		s.needsLowering = s.needsLowering || s.inChain > 0
 	case *ast.CallExpression:
 		s.note(rootOf(n.Callee), called)
+		s.callsAtTop = s.callsAtTop || s.scope.function().parent == nil
 	case *ast.AwaitExpression:
 		if call, ok := n.Argument.(*ast.CallExpression); ok && rootOf(call.Callee) != call.Callee {
 			s.note(rootOf(call.Callee), awaited)

@@ -19,7 +19,18 @@ type Setting struct {
 }
 
 // Meanings is the body of Literals.
-type Meanings struct{ Texts, Numbers map[string]string }
+type Meanings struct {
+	Texts, Numbers map[string]string
+	// Args is the JSON of the global args.
+	Args json.RawMessage `json:",omitempty"`
+}
+
+const (
+	// NotSent is the result of a call that a dry run has not sent.
+	NotSent = "(not sent in a dry run)"
+	// ResultType follows a tool's name in a message, for the hub to say there what the tool returns.
+	ResultType = " returns a value of its type"
+)
 
 // Object is a global of a script whose methods are calls to the hub.
 type Object struct {
