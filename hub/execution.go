@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -45,6 +46,8 @@ type execution struct {
 	notices notices
 	memory  scriptMemory
 	nested  nested
+	// read has the READ tools whose results the script has got, as keys.
+	read sync.Map
 	// rehearsal is set for a dry run.
 	rehearsal                  *rehearsal
 	results, arguments, output pii.Tally
@@ -86,6 +89,9 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 
 	output, err := x.run(ctx, x.sandboxed(input.code, meanings), input.limit)
 	x.noteStrangers()
+	if err == nil && output.Text != "null" {
+		x.noteUnread(input.code, output.Text)
+	}
 	output = output.With(x.nested.output).With(sandbox.Output{Notices: x.notices.list()})
 	result := x.result(output, err)
 	recorded, unrecorded := h.recordContent(x.id, result, x.script.AuditContent)

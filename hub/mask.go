@@ -11,8 +11,6 @@ import (
 	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/internal/fault"
 	"speedwave/hub/pii"
-	"speedwave/hub/sandbox"
-	"speedwave/hub/text"
 )
 
 const (
@@ -34,24 +32,8 @@ func (x *execution) mask(ctx context.Context, c *call, value []byte) ([]byte, *f
 		return nil, fault.New(fault.ToolError,
 			"%s succeeded, but its result is held back because it cannot be masked: %v", c.tool.Path, err)
 	}
-	c.tool.Learn(masked, x.isPersonal)
+	x.learn(ctx, c.tool, masked)
 	return masked, nil
-}
-
-func (x *execution) isPersonal(key string) bool { return x.script.AuditText(key) != key }
-
-var untyped = text.Pattern(`(\w+)\.(\S+)` + sandbox.ResultType)
-
-// withTypes fills in what a tool returns, where the sandbox has asked for that.
-func (x *execution) withTypes(message string) string {
-	const room = 240
-	return untyped().ReplaceAllStringFunc(message, func(place string) string {
-		parts, result := untyped().FindStringSubmatch(place), "a value that search_tools describes"
-		if service := x.hub.current().objects[parts[1]]; service != nil && service.Tool(parts[2]) != nil {
-			result = service.Tool(parts[2]).Result(room)
-		}
-		return parts[1] + "." + parts[2] + " returns " + result
-	})
 }
 
 // Mask implements sandbox.Host. It lets a script test guesses against tokens,

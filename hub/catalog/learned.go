@@ -61,3 +61,10 @@ func (t *Tool) output() []byte {
 	}
 	return t.OutputSchema
 }
+
+// Envelope returns the names of the members, if its results have shown to be objects that hold a list.
+func (t *Tool) Envelope() []string {
+	t.results.mu.Lock()
+	defer t.results.mu.Unlock()
+	return t.results.shape.Envelope()
+}

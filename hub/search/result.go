@@ -67,7 +67,7 @@ func (x *Index) render(q Query, found ranking) []byte {
 	room := MaxResult - noticeRoom - len(mcpwire.JSON(rest))
 
 	var matches [][]byte
-	anyCut, reduced := false, false
+	anyCut, reduced, untyped := false, false, false
 	for i, tool := range best {
 		encoded, cut := encodeMatch(tool, q.DetailLevel)
 		if i >= whole {
@@ -87,6 +87,7 @@ func (x *Index) render(q Query, found ranking) []byte {
 		if room -= len(encoded) + len(","); room < 0 {
 			break
 		}
+		untyped = untyped || i < whole && q.DetailLevel != NamesOnly && tool.Type == mcpwire.Read && tool.Result(len("unknown")+1) == "unknown"
 		if matches, anyCut = append(matches, encoded), anyCut || cut; instructions != "" {
 			rest.Instructions[tool.Service] = instructions
 		}
@@ -100,6 +101,9 @@ func (x *Index) render(q Query, found ranking) []byte {
 	if whole < len(matches) {
 		notices = append(notices, briefNotice)
 	}
+	if untyped {
+		notices = append(notices, "Where a result is unknown, look at a small one before you rely on its shape.")
+	}
 	if reduced {
 		notices = append(notices, "The first match is too large for this detail_level, so it is shown with less.")
 	}
@@ -112,7 +116,7 @@ func (x *Index) render(q Query, found ranking) []byte {
 	return slices.Concat([]byte(`{"matches":[`), bytes.Join(matches, []byte(",")), []byte("],"), mcpwire.JSON(rest)[len("{"):])
 }
 
-const briefNotice = "To call one that ends in …, first search for its name."
+const briefNotice = "To call one that ends in …, first search for its name; one query takes several."
 
 // whole returns how many of the matches are shown in full by default: the first, those that were named, and as many more
 // as leave room for the rest in brief.

@@ -146,3 +146,13 @@ func (s *Shape) Schema() []byte {
 	}
 	return fmt.Appendf(out, `,"properties":{%s},"required":%s}`, bytes.Join(properties, []byte(",")), mcpwire.JSON(required))
 }
+
+// Envelope returns the names of the members of an object that holds a list.
+func (s *Shape) Envelope() (names []string) {
+	if s != nil && !s.isMap() && slices.ContainsFunc(s.members, func(m *member) bool { return slices.Contains(m.types, "array") }) {
+		for _, m := range s.members {
+			names = append(names, m.name)
+		}
+	}
+	return names
+}

@@ -100,6 +100,7 @@ type Outcome struct {
 type Script struct {
 	Code      string `json:"code"`
 	TimeoutMs int    `json:"timeout_ms,omitempty"`
+	DryRun    bool   `json:"dry_run,omitempty"`
 }
 
 // Run runs a script.

@@ -56,12 +56,15 @@ func (w *world) shift(_ string, call goja.FunctionCall, standard goja.Value) goj
 // it takes -0 for equal.
 func (w *world) sort(_ string, call goja.FunctionCall, standard goja.Value) goja.Value {
 	d, found := denseOf(call.This)
-	if !found || !isCallable(call.Argument(0)) || slices.ContainsFunc(*d.items, goja.IsUndefined) {
+	if !found || !isCallable(call.Argument(0)) {
 		return w.callOn(call.This, standard, call.Arguments...)
 	}
 	compare, pair := w.direct(call.Argument(0)), make([]goja.Value, 2)
 	items := slices.Clone(*d.items)
 	mergeSort(items, make([]goja.Value, len(items)/2), func(later, earlier goja.Value) bool {
+		if goja.IsUndefined(later) || goja.IsUndefined(earlier) {
+			return !goja.IsUndefined(later)
+		}
 		pair[0], pair[1] = later, earlier
 		return compare(goja.FunctionCall{This: goja.Undefined(), Arguments: pair}).ToFloat() < 0
 	})
