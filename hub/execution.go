@@ -90,7 +90,7 @@ func (h *Hub) execute(ctx context.Context, client endpoint.Call) control.Result 
 	output, err := x.run(ctx, x.sandboxed(input.code, meanings), input.limit)
 	x.noteStrangers()
 	if err == nil && output.Text != "null" {
-		x.noteUnread(input.code, output.Text)
+		x.noteUnread(input.code, output)
 	}
 	output = output.With(x.nested.output).With(sandbox.Output{Notices: x.notices.list()})
 	result := x.result(output, err)

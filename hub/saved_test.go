@@ -46,13 +46,12 @@ func TestSearchShowsTheShapeOfAResultAndNoData(t *testing.T) {
 
 func TestAListInAnEnvelopeIsNotMissedSilently(t *testing.T) {
 	client := hubtest.Start(t).Connect(hubtest.Route{}, nil)
-	hubtest.Contains(t, client.Search("crm.echo"), "look at a small one")
+	hubtest.Contains(t, client.Search("crm.echo"), "look at a small result", `"needs_approval":true`)
 	const fetch = `const page = await crm.echo(JSON.parse(atob("eyJyZXN1bHQiOlsxLDJdfQ=="))); ` // {"result":[1,2]}
-	for _, wrong := range []string{`return page.length ? "some" : "none"`, `const result = page.items ?? []; return result.length`} {
+	for _, wrong := range []string{`return Object.entries(page.length ? page : {})`, `const result = page.items ?? []; return result.length`} {
 		hubtest.Contains(t, client.Run(fetch+wrong).Aside, "crm.echo returns {result: number[]}")
 	}
-	for _, right := range []string{`return page`, `return page.result.length`, `const { result: all } = page; return all`, `return Object.values(page)[0]`} {
-		hubtest.Equal(t, client.Run(fetch+right).Aside, "")
+	for _, right := range []string{`return page`, `return page.result.length`, `const { result: all } = page; return all`, `console.log(page); return 1`} {
+		hubtest.Lacks(t, client.Run(fetch+right).Aside, "Notice")
 	}
-	hubtest.Lacks(t, client.Search("crm.echo"), "look at a small one")
 }

@@ -24,19 +24,20 @@ func (x *execution) isPersonal(key string) bool { return x.script.AuditText(key)
 
 var (
 	untyped = text.Pattern(`(\w+)\.(\S+)` + sandbox.ResultType)
-	// readsAnyMember matches what uses an object without naming its members.
-	readsAnyMember = text.Pattern(`\b(?:paginate|keep|Object\.\w+|JSON\.stringify|console\.\w+)\(`)
+	// takesEnvelopes matches the globals that do right by an envelope.
+	takesEnvelopes = text.Pattern(`\b(?:paginate|collectPages|keep)\(`)
 )
 
 // noteUnread tells of a list in an envelope that the script has not opened. Taken for the list itself, or for another
 // envelope, it looks empty and gives no error.
-func (x *execution) noteUnread(code, value string) {
+func (x *execution) noteUnread(code string, output sandbox.Output) {
 	for key := range x.read.Range {
 		tool := key.(*catalog.Tool)
-		if names := tool.Envelope(); names != nil && !readsAnyMember().MatchString(code) && !slices.ContainsFunc(names, func(name string) bool {
-			return strings.Contains(value, `"`+name+`":`) || regexp.MustCompile(`[.{,"']\s*`+regexp.QuoteMeta(name)+`\b`).MatchString(code)
+		if names := tool.Envelope(); names != nil && !takesEnvelopes().MatchString(code) && !slices.ContainsFunc(names, func(name string) bool {
+			return strings.Contains(output.Text, name) || strings.Contains(strings.Join(output.Console, ""), name) ||
+				regexp.MustCompile(`[.{,"']\s*`+regexp.QuoteMeta(name)+`\b`).MatchString(code)
 		}) {
-			x.notices.add("The script reads no member of a result, so it may have missed the data: " + tool.Path + sandbox.ResultType + ".")
+			x.notices.add("The script names no member of a result, so it may have missed the data: " + tool.Path + sandbox.ResultType + ".")
 		}
 	}
 }

@@ -85,6 +85,7 @@ func newView(s *settings, snapshot *catalog.Snapshot) *view {
 	v.index = sync.OnceValue(func() *search.Index {
 		index := search.New(&catalog.Snapshot{Services: v.services}, v.visible)
 		index.Instructions = s.Instructions
+		index.Asks = func(tool *catalog.Tool) bool { return v.restricted[tool].Action == policy.Ask }
 		return index
 	})
 	return v

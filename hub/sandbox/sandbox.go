@@ -32,7 +32,7 @@ return results.map((r) => r.title);
 Use top-level await, and return only what you need. Variables do not persist. A failed call throws an Error with code and retryable. Integers beyond 2^53 are BigInt.
 Globals: standard built-ins, console, sleep(ms), setTimeout, URL, structuredClone, atob, btoa, and
 - batch(promises) -> {results (successes only, in order), errors: [{index, error: string}]}
-- paginate((offset, limit) => page, {limit, maxItems}) -> async iterable of {items, offset, hasMore}; a page is an array or an object holding one. await collectPages(paginate(…)) -> all items
+- await collectPages(paginate((offset, limit, page) => service.list({ page, limit }), {limit, maxItems})) -> all items. Use it for any paged list, by offset or page number: it takes an array or an object holding one. paginate alone iterates over {items, offset, hasMore}
 - await keep(value) -> id; await kept(id) gives it to a later script, so that a follow-up need not fetch again
 Before a bulk change, run the script with dry_run: it sends reads and only lists the writes.
 Not Node.js: no import, require, fetch, process, Buffer or eval.

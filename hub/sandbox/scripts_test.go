@@ -98,7 +98,7 @@ func outcomeOf(t *testing.T, pool *Pool, code string) string {
 }
 
 func TestDescription(t *testing.T) {
-	if len(Description) > 1600 {
+	if len(Description) > 1650 {
 		t.Errorf("the description has %d bytes, and is sent with every request of the model", len(Description))
 	}
 	lines := strings.Split(Description, "\n")

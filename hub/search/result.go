@@ -33,12 +33,13 @@ const (
 
 // A match is one tool in a result.
 type match struct {
-	Tool         string          `json:"tool"`
-	Service      string          `json:"service"`
-	Description  *string         `json:"description,omitempty"` // present, even if empty, unless only names are shown
-	Signature    string          `json:"signature,omitempty"`
-	InputSchema  json.RawMessage `json:"inputSchema,omitempty"`
-	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	Tool          string          `json:"tool"`
+	Service       string          `json:"service"`
+	Description   *string         `json:"description,omitempty"` // present, even if empty, unless only names are shown
+	Signature     string          `json:"signature,omitempty"`
+	NeedsApproval bool            `json:"needs_approval,omitempty"`
+	InputSchema   json.RawMessage `json:"inputSchema,omitempty"`
+	OutputSchema  json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // A summary is the members of a result that follow its matches.
@@ -59,7 +60,7 @@ func (x *Index) render(q Query, found ranking) []byte {
 		rest.Hint = x.hint(q, found.total)
 	}
 	if q.DetailLevel == "" {
-		q.DetailLevel, whole = WithDescriptions, found.whole()
+		q.DetailLevel, whole = WithDescriptions, x.whole(found)
 	}
 	if rest.Instructions = map[string]string{}; x.Instructions[""] != "" {
 		rest.Instructions["*"] = x.Instructions[""]
@@ -69,9 +70,9 @@ func (x *Index) render(q Query, found ranking) []byte {
 	var matches [][]byte
 	anyCut, reduced, untyped := false, false, false
 	for i, tool := range best {
-		encoded, cut := encodeMatch(tool, q.DetailLevel)
+		encoded, cut := x.encodeMatch(tool, q.DetailLevel)
 		if i >= whole {
-			encoded, cut = encodeMatch(tool, brief)
+			encoded, cut = x.encodeMatch(tool, brief)
 		}
 		instructions := x.Instructions[tool.Service]
 		if instructions != "" && rest.Instructions[tool.Service] == "" {
@@ -80,7 +81,7 @@ func (x *Index) render(q Query, found ranking) []byte {
 		// The best match is never lost to its own size.
 		for _, less := range []Detail{WithDescriptions, NamesOnly} {
 			if len(encoded) >= room && matches == nil {
-				encoded, cut = encodeMatch(tool, less)
+				encoded, cut = x.encodeMatch(tool, less)
 				reduced = true
 			}
 		}
@@ -102,7 +103,7 @@ func (x *Index) render(q Query, found ranking) []byte {
 		notices = append(notices, briefNotice)
 	}
 	if untyped {
-		notices = append(notices, "Where a result is unknown, look at a small one before you rely on its shape.")
+		notices = append(notices, "An unknown result may be an object around a list: read lists with paginate, and look at a small result before you rely on another shape.")
 	}
 	if reduced {
 		notices = append(notices, "The first match is too large for this detail_level, so it is shown with less.")
@@ -120,10 +121,10 @@ const briefNotice = "To call one that ends in …, first search for its name; on
 
 // whole returns how many of the matches are shown in full by default: the first, those that were named, and as many more
 // as leave room for the rest in brief.
-func (r ranking) whole() (n int) {
+func (x *Index) whole(r ranking) (n int) {
 	size := len(briefNotice)
 	sizeOf := func(t *catalog.Tool, level Detail) int {
-		encoded, _ := encodeMatch(t, level)
+		encoded, _ := x.encodeMatch(t, level)
 		return len(encoded)
 	}
 	for _, tool := range r.best {
@@ -138,11 +139,12 @@ func (r ranking) whole() (n int) {
 }
 
 // encodeMatch also reports whether it cut the description.
-func encodeMatch(t *catalog.Tool, level Detail) (_ []byte, cut bool) {
+func (x *Index) encodeMatch(t *catalog.Tool, level Detail) (_ []byte, cut bool) {
 	m := match{Tool: t.Path, Service: t.Service}
 	if level == NamesOnly {
 		return mcpwire.JSON(m), false
 	}
+	m.NeedsApproval = x.Asks != nil && x.Asks(t)
 	description, limit := cmp.Or(t.Description, t.Title), shortDescription
 	if level == brief {
 		m.Description, m.Signature = new(text.Abridge(description, briefDescription)), t.Brief()

@@ -54,7 +54,8 @@ type Query struct {
 type Index struct {
 	// Instructions go with a result that shows a service's tools. Those under "" are the project's, and go with each.
 	Instructions map[string]string
-
+	// Asks, if set, reports whether the user is asked about each call of a tool.
+	Asks     func(*catalog.Tool) bool
 	services []*catalog.Service
 	tools    []*catalog.Tool
 	corpus   func() *corpus

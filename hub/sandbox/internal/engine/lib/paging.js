@@ -46,7 +46,7 @@
   }
 
   const stuck = () =>
-    new Error("paginate: the same page came back for another offset. Its callback gets two numbers, (offset, limit): pass them on to the call, under the names that it takes; if it takes a cursor, use a do…while loop");
+    new Error("paginate: the same page came back for another offset. Its callback gets (offset, limit, page): pass them on to the call, under the names that it takes; if it takes a cursor, use a do…while loop");
 
   /** Finds the arrays in a result that could be its page. @param {unknown} value @returns {Call["lists"]} */
   function listsIn(value, depth = 3) {
@@ -69,13 +69,13 @@
   }
 
   /**
-   * @param {(offset: number, limit: number) => unknown} fetchPage
+   * @param {(offset: number, limit: number, page: number) => unknown} fetchPage
    * @param {{limit?: number, maxItems?: number, offset?: number} | number} [options]
    * @returns {AsyncIterableIterator<Page>}
    */
   function paginate(fetchPage, options) {
     if (typeof fetchPage !== "function") {
-      throw new TypeError("paginate takes a function of two numbers, as in paginate((offset, limit) => service.list({ offset, limit }))");
+      throw new TypeError("paginate takes a function, as in paginate((offset, limit) => service.list({ offset, limit }))");
     }
     let { limit = 100, maxItems = Infinity, offset = 0, ...others } = typeof options === "number" ? { limit: options } : (options ?? {});
     if (Object.keys(others).length > 0) {
@@ -87,6 +87,7 @@
     let room = Math.floor(maxItems);
     let done = room === 0;
     let first;
+    let number = offset / limit + 1; // of the page at offset
     /** @type {Reply} */
     let previous = { items: [] };
     /** @type {{at: number, calls: Call[]} | undefined} */
@@ -100,13 +101,13 @@
     async function ask(at) {
       /** @type {Call[]} */
       const calls = [];
-      const page = await follow(() => fetchPage(at, limit), (args) => {
+      const page = await follow(() => fetchPage(at, limit, at > offset ? number + 1 : number), (args) => {
         const call = { args, lists: [] };
         calls.push(call);
         return (result) => (call.lists = listsIn(result));
       });
       if (calls[0] && latest?.calls[0] && skipsPages(calls[0].args, latest.calls[0].args, at - latest.at, limit)) {
-        throw new Error("paginate gives its callback an offset in items, not a page number. Use page: offset / limit + 1");
+        throw new Error("paginate gives its callback an offset in items, not a page number. That is its third argument: (offset, limit, page)");
       }
       latest = { at, calls };
       return { reply: read(page), calls };
@@ -183,6 +184,7 @@
       const page = { items: items.slice(0, room), offset, hasMore: hasMore ?? true };
       previous = reply;
       offset += items.length;
+      number++;
       room -= page.items.length;
       done = !page.hasMore || room === 0;
       return { done: false, value: page };
