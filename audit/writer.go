@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -26,6 +28,9 @@ const (
 
 // A Writer appends to one log. It is safe for concurrent use.
 type Writer struct {
+	// Authors counts the pieces of work that are about to append. With several, Append first lets the others join its write.
+	Authors atomic.Int64
+
 	files
 	lock     *flock.Flock
 	rotateAt int64
@@ -44,6 +49,13 @@ type Writer struct {
 	failed error       // of the last sync, until an Append has reported it
 	closed bool
 	buf    []byte
+	next   *batch // what waits for the next write
+}
+
+// A batch is records that share one write, and its outcome.
+type batch struct {
+	encoded []json.RawMessage
+	err     error
 }
 
 // Open takes the lock of a log in dir and continues its chain. It creates what
@@ -89,8 +101,20 @@ func (w *Writer) Append(records ...Record) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.write(encoded); err != nil {
-		return fmt.Errorf("the audit log cannot be written: %w", err)
+	if w.next == nil {
+		w.next = new(batch)
+	}
+	b := w.next
+	if b.encoded = append(b.encoded, encoded...); w.Authors.Load() > 1 {
+		w.mu.Unlock()
+		runtime.Gosched()
+		w.mu.Lock()
+	}
+	if w.next == b {
+		w.next, b.err = nil, w.write(b.encoded)
+	}
+	if b.err != nil {
+		return fmt.Errorf("the audit log cannot be written: %w", b.err)
 	}
 	return nil
 }

@@ -308,3 +308,31 @@ func BenchmarkAppend(b *testing.B) {
 		}
 	})
 }
+
+func TestAuthorsThatShareAWriteEachHaveTheirRecordOnReturn(t *testing.T) {
+	dir := t.TempDir()
+	w, err := Open(dir, Calls)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.Authors.Add(2)
+	var authors sync.WaitGroup
+	for n := 1; n <= 50; n++ {
+		authors.Go(func() {
+			err := w.Append(Record{Event: EventCall, Call: n})
+			if file, _ := os.ReadFile(w.active()); err != nil || bytes.Count(file, fmt.Appendf(nil, `"call":%d,`, n)) != 1 {
+				t.Errorf("record %d is not in the file once: %v", n, err)
+			}
+		})
+	}
+	authors.Wait()
+	w.Close()
+	for range 50 {
+		authors.Go(func() {
+			if w.Append(Record{Event: EventCall}) == nil {
+				t.Error("an author was not told that the write has failed")
+			}
+		})
+	}
+	authors.Wait()
+}

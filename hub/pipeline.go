@@ -48,6 +48,8 @@ func (c *call) target() audit.Target {
 func (x *execution) pipeline(ctx context.Context, object, method string, arguments []byte) ([]byte, *fault.Error) {
 	c := &call{object: object, method: method, written: x.script.Seal(arguments)}
 	awaited := sandbox.Awaited(ctx)
+	x.hub.calls.Authors.Add(1)
+	defer x.hub.calls.Authors.Add(-1)
 	for again := true; again; again = c.waited {
 		c.waited = false
 		if err := x.resolve(ctx, c); err != nil {

@@ -30,13 +30,13 @@ const ids = await service.listIds({ project: "x" });
 const { results, errors } = await batch(ids.map((id) => service.getItem({ id })));
 return results.map((r) => r.title);
 Use top-level await, and return only what you need. Variables do not persist. A failed call throws an Error with code and retryable. Integers beyond 2^53 are BigInt.
-Globals: standard built-ins, console, sleep(ms), setTimeout, URL, structuredClone, atob, btoa, and
+Globals: standard built-ins, console, sleep(ms), URL, atob, btoa, and
 - batch(promises) -> {results (successes only, in order), errors: [{index, error: string}]}
-- await collectPages(paginate((offset, limit, page) => service.list({ page, limit }), {limit, maxItems})) -> all items. Use it for any paged list, by offset or page number: it takes an array or an object holding one. paginate alone iterates over {items, offset, hasMore}
+- await collectPages(paginate((offset, limit, page) => service.list({ page, limit }), {limit, maxItems})) -> all items. Use it for any paged list, by offset or page number: it takes an array or an object holding one
 - await keep(value) -> id; await kept(id) gives it to a later script, so that a follow-up need not fetch again
 Before a bulk change, run the script with dry_run: it sends reads and only lists the writes.
 Not Node.js: no import, require, fetch, process, Buffer or eval.
-Personal data and secrets reach you as tokens such as [PERSON:TOKEN_…]. In a literal or an argument a token stands for its value, so copy it exactly. Scripts see names, postal addresses and birth dates in clear, and e-mail as token@domain: filter, sort and join by these in the script. Other values stay tokens there: equal if the values are, with no order and no parts to search.`
+Personal data and secrets reach you as tokens such as [PERSON:TOKEN_…]. In a literal or an argument a token stands for its value, so copy it exactly. Scripts see names, postal addresses and birth dates in clear, and e-mail as [EMAIL:TOKEN_…]@domain: filter, sort and join by these in the script. Each spelling has its own token, so apply toLowerCase() before you group or count. Other values stay tokens, with no order and no parts to search.`
 
 // Host does what a script asks of the world. Its methods are called
 // concurrently, and may keep the slices that they are given.

@@ -18,9 +18,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"speedwave/hub/mcpwire"
 	"sync/atomic"
 	"time"
+
+	"speedwave/hub/mcpwire"
 
 	"golang.org/x/sync/singleflight"
 )
@@ -55,7 +56,7 @@ type Client struct {
 	// write that was done.
 	Own bool
 
-	transport *http.Transport
+	transport *inline
 	http      *http.Client
 	calls     chan struct{}
 	endpoint  atomic.Pointer[url.URL] // nil if the URL is unusable
@@ -81,7 +82,7 @@ func New(rawURL string, dial Dial) *Client {
 	if u, err := url.Parse(rawURL); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
 		c.endpoint.Store(u)
 	}
-	c.transport = &http.Transport{
+	c.transport = &inline{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 			defer cancel()
@@ -94,9 +95,9 @@ func New(rawURL string, dial Dial) *Client {
 		MaxIdleConnsPerHost:    idleConns,
 		IdleConnTimeout:        IdleTimeout,
 		TLSHandshakeTimeout:    dialTimeout,
-		MaxResponseHeaderBytes: 1 << 20,
+		MaxResponseHeaderBytes: maxHeader,
 		DisableCompression:     true,
-	}
+	}}
 	c.http = mcpwire.NewClient(c.transport)
 	return c
 }

@@ -90,6 +90,9 @@ func (c *Client) exchange(ctx context.Context, s *session, r *request) (*message
 }
 
 func (c *Client) post(ctx context.Context, s *session, r *request, id int64) (*message, *Error) {
+	if r.tool != nil {
+		ctx = context.WithValue(ctx, callKey{}, r)
+	}
 	resp, f := c.send(ctx, http.MethodPost, r.header(s), r.encode(id, s))
 	if f != nil {
 		return nil, f

@@ -101,3 +101,5 @@ func (w *watchedConn) Close() error {
 	w.closed.Store(true)
 	return w.Conn.Close()
 }
+
+func (w *watchedConn) NetConn() net.Conn { return w.Conn }

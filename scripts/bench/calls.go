@@ -22,6 +22,13 @@ func (b *bench) calls(ctx context.Context) error {
 	if err := stack.AddWorker(ctx, "mock", "--url", url); err != nil {
 		return err
 	}
+	plugin, err := rig.WorkerPlugin(ctx)
+	if err == nil {
+		err = stack.AddWorker(ctx, "plugin", "--plugin", plugin, "--secret-env", "MOCK_KEY=MOCK_KEY")
+	}
+	if err != nil {
+		return err
+	}
 	hub, worker := stack.Client(), rig.NewClient(url, "")
 	hundred := func(call string) action {
 		return script(hub, `return (await batch(Array.from({length: 100}, (_, id) => `+call+`))).results.length`, "100")
@@ -39,9 +46,10 @@ func (b *bench) calls(ctx context.Context) error {
 	}{
 		{"empty script", 2.2, 1000, script(hub, `return 1`, "1"), echo},
 		{"one call", 3.8, 1000, script(hub, oneCall, "1"), getItem(worker)},
-		{"100 calls", 25, 100, hundred(`mock.getItem({id})`), echo},
+		{"100 calls", 16, 100, hundred(`mock.getItem({id})`), echo},
+		{"100 calls of a plugin", 0, 100, hundred(`plugin.getItem({id})`), echo},
 		{"100 calls of 20 ms", 1.6, 30, hundred(`mock.slow({ms: 20})`), call(worker, "slow", `{"ms":20}`, "true")},
-		{"1 MB with 4,000 addresses", 4, 30, rows(4000), call(worker, "rows", `{"n":4000}`, "customer3999@")},
+		{"1 MB with 4,000 addresses", 2.5, 30, rows(4000), call(worker, "rows", `{"n":4000}`, "customer3999@")},
 		{"10 MB against 1 MB", 12, 7, rows(40_000), rows(4000)},
 	} {
 		if err := b.compare(ctx, c.name, c.most, c.rounds, c.subject.timed, c.baseline.timed); err != nil {

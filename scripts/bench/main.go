@@ -44,6 +44,7 @@ type group struct {
 
 var groups = []group{
 	{"calls", (*bench).calls},
+	{"compute", (*bench).compute},
 	{"search", (*bench).search},
 	{"memory", (*bench).memory},
 	{"up", (*bench).up},
@@ -53,7 +54,7 @@ var groups = []group{
 func main() {
 	b, chosen := &bench{out: os.Stdout}, groups
 	flag.StringVar(&b.runtime, "runtime", local.Name, "local or docker")
-	flag.Func("only", "measure one `group`: calls, search, memory, up or agent", func(name string) error {
+	flag.Func("only", "measure one `group`: calls, compute, search, memory, up or agent", func(name string) error {
 		if chosen = slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return g.name != name }); len(chosen) == 0 {
 			return errors.New("there is no such group")
 		}

@@ -145,3 +145,11 @@ func (c *bufferedConn) Read(p []byte) (int, error) {
 }
 
 func (c *bufferedConn) CloseWrite() error { return CloseWrite(c.Conn) }
+
+// NetConn returns the connection below, unless bytes of it wait here.
+func (c *bufferedConn) NetConn() net.Conn {
+	if c.reader.Buffered() > 0 {
+		return nil
+	}
+	return c.Conn
+}
