@@ -89,7 +89,7 @@ func (o Options) join(ctx context.Context) (*yamux.Session, error) {
 	if conn, err = route.Tunnel(ctx, conn, "bridge:0", http.Header{"Authorization": {"Bearer " + o.Token}}); err != nil {
 		return nil, err
 	}
-	return yamux.Server(conn, sessionConfig())
+	return yamux.Server(gather(conn), sessionConfig())
 }
 
 func (o Options) challenge(conn net.Conn) error {

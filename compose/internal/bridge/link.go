@@ -63,7 +63,7 @@ func (l *Link) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	session, err := yamux.Client(conn, sessionConfig())
+	session, err := yamux.Client(gather(conn), sessionConfig())
 	if err != nil {
 		conn.Close()
 		return
