@@ -28,7 +28,8 @@ func SaveScript(ctx context.Context, p project.Project, say Narrator, name, code
 		kept, err := p.SaveScript(name, code)
 		if err != nil {
 			return err
-		} else if kept != "" {
+		}
+		if kept != "" {
 			say.Step("Keeping the former code in %s", kept)
 		} else if code == "" {
 			return fmt.Errorf("project %s has no saved script %s; `speedwave script list` shows them", p.Name, name)

@@ -149,7 +149,8 @@ func (x *Index) encodeMatch(t *catalog.Tool, level Detail) (_ []byte, cut bool) 
 	if level == brief {
 		m.Description, m.Signature = new(text.Abridge(description, briefDescription)), t.Brief()
 		return mcpwire.JSON(m), false
-	} else if level == FullSchema {
+	}
+	if level == FullSchema {
 		limit, m.InputSchema, m.OutputSchema = fullDescription, t.InputSchema, t.OutputSchema
 	}
 	if level != FullSchema || len(description) > limit {

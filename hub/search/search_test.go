@@ -116,7 +116,7 @@ func TestBestMatch(t *testing.T) {
 		{"no spaces, with a synonym", "createticket", "redmine.createIssue"},
 		{"compound", "hacker news", "myCrm.hackernewsTop"},
 		{"Chinese", "北京的天气怎么样", "myCrm.tianqi"},
-				{"without accents", "zlozone", "myCrm.zamowienia"},
+		{"without accents", "zlozone", "myCrm.zamowienia"},
 		{"a parameter's choice", "telegram", "myCrm.send"},
 	} {
 		if got := find(t, x, Query{Query: c.query}).tools(); len(got) == 0 || got[0] != c.want {

@@ -188,7 +188,7 @@ type inlineBody struct {
 
 func (b *inlineBody) Read(p []byte) (int, error) {
 	n, err := b.from.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		b.from = http.NoBody
 		b.end(b.reusable)
 	} else if err != nil {
@@ -205,7 +205,8 @@ func (b *inlineBody) Close() error {
 func (b *inlineBody) end(reuse bool) {
 	if b.ended.Swap(true) {
 		return
-	} else if b.spare() && reuse {
+	}
+	if b.spare() && reuse {
 		b.transport.put(b.line)
 	} else {
 		b.line.Close()

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"speedwave/scripts/internal/rig"
 )
 
 // grouping times itself, so that neither side pays for its start.
@@ -42,6 +44,13 @@ func (b *bench) compute(ctx context.Context) error {
 		b.row("grouping against Node.js", "", "", "", "not measured, as node is not on the PATH")
 		return nil
 	}
+	if err := b.againstNode(ctx, hub, "grouping against Node.js", grouping); err != nil {
+		return err
+	}
+	return b.againstNode(ctx, hub, "the same with any comparison", strings.ReplaceAll(grouping, "=> b.cost", "=> +b.cost"))
+}
+
+func (b *bench) againstNode(ctx context.Context, hub *rig.Client, name, code string) error {
 	answers := map[string]bool{}
 	took := func(output string, err error) (time.Duration, error) {
 		ms, answer, _ := strings.Cut(strings.TrimSpace(output), " ")
@@ -50,11 +59,11 @@ func (b *bench) compute(ctx context.Context) error {
 		}
 		return time.ParseDuration(ms + "ms")
 	}
-	return b.compare(ctx, "grouping against Node.js", 8, 15, func(ctx context.Context) (time.Duration, error) {
-		result, err := hub.Execute(ctx, grouping, 0)
+	return b.compare(ctx, name, 8, 15, func(ctx context.Context) (time.Duration, error) {
+		result, err := hub.Execute(ctx, code, 0)
 		return took(result.Text, err)
 	}, func(ctx context.Context) (time.Duration, error) {
-		output, err := exec.CommandContext(ctx, "node", "-p", "(() => {"+grouping+"})()").Output()
+		output, err := exec.CommandContext(ctx, "node", "-p", "(() => {"+code+"})()").Output()
 		return took(string(output), err)
 	})
 }

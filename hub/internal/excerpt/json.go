@@ -37,7 +37,7 @@ func (s *shortener) shorten(value []byte, room int, path string, depth int) stri
 	const deepest = 12 // each level reads its value again
 	var names, parts [][]byte
 	switch {
-	case len(value) <= room || !strings.Contains(`"[{`, string(value[:1])):
+	case len(value) <= room || !strings.ContainsRune(`"[{`, rune(value[0])):
 		return string(value)
 	case value[0] == '"':
 		whole := mcpwire.Text(value)

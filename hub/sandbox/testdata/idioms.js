@@ -5,22 +5,23 @@ const pick = (...choices) => choices[below(choices.length)];
 const attempt = (f) => { try { return f(); } catch (e) { return e.name ?? e; } };
 const describe = (list) => [list.length, Object.keys(list).map((i) => `${i}=${list[i]?.id ?? list[i]}`).join()];
 const seen = [];
-for (let round = 0; round < 400; round++) {
+for (let round = 0; round < 600; round++) {
   const oddity = pick("", "", "", "hole", "undefined", "frozen", "sealed", "fixed length", "getter", "subclass");
   const make = () => {
-    const list = (oddity === "subclass" ? class extends Array {} : Array).from({ length: pick(0, 2, 5, 40, 90) }, (_, id) => ({ id, key: below(6) }));
+    const list = (oddity === "subclass" ? class extends Array {} : Array).from({ length: pick(0, 2, 5, 40, 90) }, (_, id) => ({ id, key: below(6), at: [pick(-0, 0, 0.5, Infinity, -1)], text: `${below(20)}` }));
     if (list.length === 0) return list;
     if (oddity === "hole") delete list[1];
     if (oddity === "undefined") list[0] = undefined;
     if (oddity === "frozen") Object.freeze(list);
     if (oddity === "sealed") Object.seal(list);
     if (oddity === "fixed length") Object.defineProperty(list, "length", { writable: false });
-    if (oddity === "getter") Object.defineProperty(list, 1, { get: () => ({ id: "got", key: 3 }), set() {}, enumerable: true, configurable: true });
+    if (oddity === "getter") Object.defineProperty(list, 1, { get: () => ({ id: "got", key: 3, at: [0], text: "1" }), set() {}, enumerable: true, configurable: true });
     return list;
   };
 
   const sorted = make();
-  const order = pick((a, b) => a.key - b.key, (a, b) => (b.key - a.key) / 10, (a, b) => `${a.key - b.key}`, () => NaN, () => { throw "thrown"; });
+  const order = pick((a, b) => a.key - b.key, (x, y) => y.at[0] - x.at[0] || x.key - y.key, (a, b) => b.text - a.text, (a, b) => a.key - a.key,
+    (a, b) => (b.key - a.key) / 10, (a, b) => `${a.key - b.key}`, () => NaN, () => { throw "thrown"; });
   seen.push(["sort", oddity, attempt(() => sorted.sort(order) === sorted), describe(sorted)]);
 
   const queue = make();

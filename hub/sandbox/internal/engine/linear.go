@@ -2,8 +2,6 @@ package engine
 
 import (
 	"reflect"
-	"slices"
-	"strconv"
 
 	"github.com/dop251/goja"
 )
@@ -50,60 +48,6 @@ func (w *world) shift(_ string, call goja.FunctionCall, standard goja.Value) goj
 	first := (*d.items)[0]
 	(*d.items)[0], *d.items, *d.length, *d.count = nil, (*d.items)[1:], *d.length-1, *d.count-1
 	return first
-}
-
-// sort is a merge sort, which calls the comparison a third less often than the engine's sort in place. Unlike that one,
-// it takes -0 for equal.
-func (w *world) sort(_ string, call goja.FunctionCall, standard goja.Value) goja.Value {
-	d, found := denseOf(call.This)
-	if !found || !isCallable(call.Argument(0)) {
-		return w.callOn(call.This, standard, call.Arguments...)
-	}
-	compare, pair := w.direct(call.Argument(0)), make([]goja.Value, 2)
-	items := slices.Clone(*d.items)
-	mergeSort(items, make([]goja.Value, len(items)/2), func(later, earlier goja.Value) bool {
-		if goja.IsUndefined(later) || goja.IsUndefined(earlier) {
-			return !goja.IsUndefined(later)
-		}
-		pair[0], pair[1] = later, earlier
-		return compare(goja.FunctionCall{This: goja.Undefined(), Arguments: pair}).ToFloat() < 0
-	})
-	if d, found = denseOf(call.This); found && len(*d.items) >= len(items) {
-		copy(*d.items, items)
-		return call.This
-	}
-	for i, item := range items { // the comparison has changed the array
-		check(call.This.(*goja.Object).Set(strconv.Itoa(i), item))
-	}
-	return call.This
-}
-
-func mergeSort(items, spare []goja.Value, precedes func(later, earlier goja.Value) bool) {
-	half := len(items) / 2
-	if half == 0 {
-		return
-	}
-	mergeSort(items[:half], spare, precedes)
-	mergeSort(items[half:], spare, precedes)
-	if half >= 16 && !precedes(items[half], items[half-1]) { // lists often come sorted
-		return
-	}
-	left, right := spare[:copy(spare, items[:half])], items[half:]
-	for i := 0; len(left) > 0; i++ {
-		if len(right) > 0 && precedes(right[0], left[0]) {
-			items[i], right = right[0], right[1:]
-		} else {
-			items[i], left = left[0], left[1:]
-		}
-	}
-}
-
-// direct returns a function's own entry, which throws as the engine does and spares each call a frame.
-func (w *world) direct(function goja.Value) func(goja.FunctionCall) goja.Value {
-	if entry, ok := function.Export().(func(goja.FunctionCall) goja.Value); ok {
-		return entry
-	}
-	return func(call goja.FunctionCall) goja.Value { return w.callOn(call.This, function, call.Arguments...) }
 }
 
 // steadyText has the long texts that were last searched, by where they lie in memory.
