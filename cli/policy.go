@@ -39,7 +39,7 @@ func explainPolicy(c *call, p project.Project) error {
 		// YAML's braces take names without quotes, and texts in single ones.
 		if yaml.Unmarshal(arguments, &object) != nil || !bytes.HasPrefix(bytes.TrimSpace(arguments), []byte("{")) ||
 			slices.ContainsFunc(slices.Collect(maps.Keys(object)), func(name string) bool { return strings.Contains(name, ":") }) {
-			return c.usage(`the arguments must be an object, such as '{"to": "kim@acme.example"}'`)
+			return c.usage(`the arguments must be an object, such as '{to: "kim@acme.example"}', with a space after each colon`)
 		}
 		arguments, _ = json.Marshal(object)
 	}

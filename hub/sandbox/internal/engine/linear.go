@@ -2,6 +2,7 @@ package engine
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/dop251/goja"
 )
@@ -48,6 +49,17 @@ func (w *world) shift(_ string, call goja.FunctionCall, standard goja.Value) goj
 	first := (*d.items)[0]
 	(*d.items)[0], *d.items, *d.length, *d.count = nil, (*d.items)[1:], *d.length-1, *d.count-1
 	return first
+}
+
+// unshift moves the items at once, where the engine looks up each by its index.
+func (w *world) unshift(_ string, call goja.FunctionCall, standard goja.Value) goja.Value {
+	d, found := denseOf(call.This)
+	if !found {
+		return w.callOn(call.This, standard, call.Arguments...)
+	}
+	*d.items = slices.Insert(*d.items, 0, call.Arguments...)
+	*d.length, *d.count = uint32(len(*d.items)), len(*d.items)
+	return w.vm.ToValue(*d.count)
 }
 
 // steadyText has the long texts that were last searched, by where they lie in memory.

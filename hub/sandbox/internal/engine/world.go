@@ -89,6 +89,7 @@ func (w *world) evaluate(code string) wire.Frame {
 	w.guardAllPredicates()
 	w.amendNamed("Array", "sort", w.sort)
 	w.amendNamed("Array", "shift", w.shift)
+	w.amendNamed("Array", "unshift", w.unshift)
 	if len(w.meanings.Texts) > 0 {
 		w.watchTokens()
 	}
