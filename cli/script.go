@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"speedwave/compose"
+	"speedwave/compose/inspect"
 	"speedwave/compose/project"
 	"speedwave/hub/catalog"
 	"speedwave/hub/saved"
@@ -29,7 +30,7 @@ func scriptCommand() command {
 		&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "take the script from `FILE`, or from stdin for -"},
 		&cli.StringFlag{Name: "execution", Usage: "take the script whose `ID` the audit log shows"},
 		&cli.StringFlag{Name: "description", Usage: "the `TEXT` that search shows, for a script without JSDoc"})
-	save.about = "Its first JSDoc comment gives the description, and with @param the types of args."
+	save.about = "The JSDoc comment at its start gives the description, and with @param the types of args."
 	save.examples = []string{"speedwave script save weekly-report -f report.js", "speedwave script save overdue --execution 5f2c81 --description 'Lists overdue issues.'"}
 	run := sub("run", "run a saved script as `exec` would, and start the project if it is down", runScript, scriptFlags()...)
 	run.examples = []string{"speedwave script run weekly-report -p acme --arg week=21 --reveal"}
@@ -65,10 +66,15 @@ func scriptNames(projectName string) []string {
 	return slices.Sorted(maps.Keys(scripts))
 }
 
-func savedCode(p project.Project, name string) (string, error) {
+func trustedScripts(p project.Project) (map[string]string, error) {
 	scripts, err := p.Scripts()
+	return scripts, cmp.Or(inspect.CheckTrust(p), err)
+}
+
+func savedCode(p project.Project, name string) (string, error) {
+	scripts, err := trustedScripts(p)
 	if err == nil && scripts[name] == "" {
-		err = fmt.Errorf("project %s has no saved script %q; `speedwave script list` shows them", p.Name, name)
+		err = fmt.Errorf("project %s has no saved script %q, which would be scripts/%s.js; `speedwave script list` shows them", p.Name, name, name)
 	}
 	return scripts[name], err
 }
@@ -90,10 +96,8 @@ func saveScript(c *call, p project.Project) (err error) {
 	if err != nil || strings.TrimSpace(code) == "" {
 		return cmp.Or(err, errors.New("the script is empty"))
 	}
-	if description := strings.ReplaceAll(c.flags.String("description"), "*/", "* /"); description != "" && strings.Contains(code, "/**") {
-		code = strings.Replace(code, "/**", "/** "+description+"\n *", 1)
-	} else if description != "" {
-		code = "/** " + description + " */\n" + code
+	if description := c.flags.String("description"); description != "" {
+		code = saved.Described(code, description)
 	}
 	if err := compose.SaveScript(c.ctx, p, c, name, code); err != nil {
 		return err
@@ -103,18 +107,19 @@ func saveScript(c *call, p project.Project) (err error) {
 }
 
 func runScript(c *call, p project.Project) error {
-	_, err := savedCode(p, c.arg(0))
+	code, err := savedCode(p, c.arg(0))
 	if err == nil {
 		_, err = compose.Ensure(c.ctx, p, c)
 	}
 	if err != nil {
 		return err
 	}
-	return c.execute(p, fmt.Sprintf("return await %s[%q](args)", saved.Service, c.arg(0)))
+	script, _ := saved.Parse(code) // savedCode has reported its error
+	return c.execute(p, fmt.Sprintf("return await %s[%q](args)", saved.Service, c.arg(0)), script)
 }
 
 func listScripts(c *call, p project.Project) error {
-	scripts, err := p.Scripts()
+	scripts, err := trustedScripts(p)
 	var rows [][]string
 	for _, name := range slices.Sorted(maps.Keys(scripts)) {
 		script, _ := saved.Parse(scripts[name]) // its error is among those of Scripts

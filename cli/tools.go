@@ -17,6 +17,7 @@ import (
 	"speedwave/hub/control"
 	"speedwave/hub/pii"
 	"speedwave/hub/relay"
+	"speedwave/hub/saved"
 	"speedwave/hub/text"
 	"speedwave/hub/upstream"
 )
@@ -105,7 +106,7 @@ func execCommand() command {
 			if err != nil {
 				return err
 			}
-			return inProject(func(c *call, p project.Project) error { return c.execute(p, code) })(c)
+			return inProject(func(c *call, p project.Project) error { return c.execute(p, code, saved.Script{}) })(c)
 		},
 	}
 }
@@ -120,7 +121,8 @@ func scriptFlags() []cli.Flag {
 	}
 }
 
-func (c *call) execute(p project.Project, code string) error {
+// execute runs code, with args of the types that declared gives them.
+func (c *call) execute(p project.Project, code string, declared saved.Script) error {
 	timeout, _ := time.ParseDuration(strings.TrimSpace(c.flags.String("timeout"))) // 0 if it is none
 	if c.flags.IsSet("timeout") && (timeout < time.Millisecond || timeout > 10*time.Minute) {
 		return c.usage("--timeout takes a time from 1ms to 10m, with its unit, such as 90s")
@@ -131,7 +133,9 @@ func (c *call) execute(p project.Project, code string) error {
 		return err
 	}
 	for name, value := range typed {
-		input.Args[name] = upstream.JSONOrText(value)
+		if input.Args[name] = declared.Argument(name, value); input.Args[name] == nil {
+			input.Args[name] = upstream.JSONOrText(value)
+		}
 	}
 	result, err := c.callTool(p, "execute_code", input)
 	if err == nil && c.flags.Bool("reveal") {

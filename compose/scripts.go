@@ -20,7 +20,7 @@ func SaveScript(ctx context.Context, p project.Project, say Narrator, name, code
 	if err := project.CheckName("script", name); err != nil {
 		return err
 	}
-	return locked(ctx, p, say, func(c *change) error {
+	err := locked(ctx, p, say, func(c *change) error {
 		// A script that cannot be read must be replaceable, so the config is read only afterwards.
 		if err := errors.Join(c.checkTrust(), checkScript(p, say, code)); err != nil {
 			return err
@@ -34,8 +34,13 @@ func SaveScript(ctx context.Context, p project.Project, say Narrator, name, code
 		} else if code == "" {
 			return fmt.Errorf("project %s has no saved script %s; `speedwave script list` shows them", p.Name, name)
 		}
-		return c.applySaved(ctx)
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	// Only now does a repository have the edit.
+	return locked(ctx, p, say, func(c *change) error { return c.applySaved(ctx) })
 }
 
 func checkScript(p project.Project, say Narrator, code string) error {

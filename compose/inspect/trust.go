@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"speedwave/compose/project"
@@ -30,7 +31,7 @@ func OfferOf(p project.Project) (*Offer, error) {
 	if o.Config, err = source.Of(read.Config, workers.Builtins()); err != nil {
 		return nil, p.ConfigError(err)
 	}
-	if _, err := project.ScriptsOf(read.Now, nil); err != nil {
+	if _, err := project.ScriptsOf(read.Now, filepath.Join(filepath.Dir(read.File), project.SharedDir, "scripts")); err != nil {
 		return nil, err
 	}
 	o.Paths = o.Config.Paths()

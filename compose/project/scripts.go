@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -20,18 +21,20 @@ func (p Project) scriptFile(name string) string { return p.Path("scripts", name+
 
 // Scripts returns the code of the saved scripts, by name.
 func (p Project) Scripts() (map[string]string, error) {
-	return ScriptsOf(readFiles(p.Path("none"), "", func([]byte) bool { return true }, "scripts"))
+	files, err := readFiles(p.Path("none"), "", func([]byte) bool { return true }, "scripts")
+	scripts, unfit := ScriptsOf(files, p.Path("scripts"))
+	return scripts, cmp.Or(err, unfit)
 }
 
-// ScriptsOf returns the saved scripts among a project's files.
-func ScriptsOf(files Files, err error) (map[string]string, error) {
+// ScriptsOf returns the saved scripts among a project's files, which lie in folder.
+func ScriptsOf(files Files, folder string) (_ map[string]string, err error) {
 	scripts := map[string]string{}
 	for file, data := range files {
 		if name, isScript := strings.CutSuffix(path.Base(file), ".js"); isScript {
 			code, readErr := text.Read(bytes.NewReader(data), MaxScript)
 			_, parseErr := saved.Parse(string(code))
 			if problem := cmp.Or(CheckName("script", name), readErr, parseErr); problem != nil {
-				err = errors.Join(err, fmt.Errorf("saved script %s: %s; correct or delete that file", path.Base(file), problem.Error()))
+				err = errors.Join(err, fmt.Errorf("saved script %s: %s; correct or delete that file", filepath.Join(folder, path.Base(file)), problem.Error()))
 			}
 			scripts[name] = string(code)
 		}

@@ -2,6 +2,7 @@
 package saved
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -18,17 +19,21 @@ import (
 // Service is the object whose methods the saved scripts are.
 const Service = "saved"
 
-// A Script is code with what its first JSDoc comment says.
+// A Script is code with what its JSDoc says.
 type Script struct {
 	Code, Description string
 	// Input and Output are JSON Schemas. Output is nil without @returns.
 	Input, Output json.RawMessage
 
+	input    *jsonschema.Schema
 	defaults map[string]json.RawMessage
 }
 
+const inside = `((?:[^*]|\*+[^*/])*)\**`
+
 var (
-	comment   = text.Pattern(`(?s)/\*\*(.*?)\*/`)
+	// comment matches the JSDoc that opens a script, or that of its entry point. Any other is a helper's.
+	comment   = text.Pattern(`^(?:[\s\x{FEFF}]|(?://|` + "```" + `).*\n)*/\*\*` + inside + `\*/|/\*\*` + inside + `\*/\s*(?:export\s+default|(?:async\s+function|function|const)\s+main\b)`)
 	margin    = text.Pattern(`(?m)^[ \t]*\*?[ \t]?`)
 	tagStart  = text.Pattern(`(?:^|\s)@(\w+)`)
 	parameter = text.Pattern(`(?s)^\s*(?:\[\s*([\w$.]+)\s*(?:=\s*(.*?))?\s*\](?:\s|$)|([\w$.]+))\s*-?\s*(.*)$`)
@@ -38,7 +43,7 @@ var (
 func Parse(code string) (Script, error) {
 	s, input, doc := Script{Code: code, defaults: map[string]json.RawMessage{}}, &jsonschema.Schema{Type: "object"}, ""
 	if found := comment().FindStringSubmatch(text.UnixLines(code)); found != nil {
-		doc = margin().ReplaceAllString(found[1], "")
+		doc = margin().ReplaceAllString(found[1]+found[2], "")
 	}
 	tags, parts := tagStart().FindAllStringSubmatch(doc, -1), tagStart().Split(doc, -1)
 	s.Description = strings.TrimSpace(parts[0])
@@ -61,7 +66,7 @@ func Parse(code string) (Script, error) {
 	if len(input.Properties) > 0 { // a misspelt argument would be passed over
 		input.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}}
 	}
-	s.Input = mcpwire.JSON(input)
+	s.Input, s.input = mcpwire.JSON(input), input
 	return s, nil
 }
 
@@ -70,6 +75,11 @@ func (s *Script) addParameter(input *jsonschema.Schema, body string) error {
 	found := parameter().FindStringSubmatch(rest)
 	if err != nil || found == nil {
 		return cmp.Or(err, errors.New("write it as @param {type} name, or [name] if it is optional"))
+	}
+	if !strings.HasPrefix(body, "{") && strings.HasPrefix(found[4], "{") { // the type may follow the name
+		if property, found[4], err = readType(found[4]); err != nil {
+			return err
+		}
 	}
 	name := strings.TrimPrefix(found[1]+found[3], "args.")
 	if name == "args" { // the whole, whose members may follow
@@ -82,8 +92,8 @@ func (s *Script) addParameter(input *jsonschema.Schema, body string) error {
 		}
 	}
 	if property.Description = strings.Join(strings.Fields(found[4]), " "); found[2] != "" {
-		if property.Default = json.RawMessage(found[2]); !json.Valid(property.Default) {
-			property.Default = mcpwire.JSON(strings.Trim(found[2], "'"))
+		if property.Default = valueFor(property, found[2], strings.Trim(found[2], "'")); property.Default == nil {
+			return errors.New("its default does not fit its type")
 		}
 		s.defaults[name] = property.Default
 	}
@@ -99,4 +109,34 @@ func (s Script) WithDefaults(arguments []byte) []byte {
 		all[name] = value
 	}
 	return mcpwire.JSON(all)
+}
+
+// Argument returns what a text that a person has typed means for the argument of that name: 123 is a number, unless
+// only a string fits. It returns nil if neither does, or the script does not declare the argument.
+func (s Script) Argument(name, typed string) json.RawMessage {
+	if s.input == nil || s.input.Properties[name] == nil || bytes.Equal(mcpwire.JSON(s.input.Properties[name]), []byte("true")) {
+		return nil
+	}
+	return valueFor(s.input.Properties[name], typed, typed)
+}
+
+func valueFor(property *jsonschema.Schema, asJSON, asText string) json.RawMessage {
+	resolved, err := property.Resolve(nil)
+	for _, reading := range []json.RawMessage{[]byte(asJSON), mcpwire.JSON(asText)} {
+		var value any
+		if err == nil && json.Unmarshal(reading, &value) == nil && resolved.Validate(value) == nil {
+			return reading
+		}
+	}
+	return nil
+}
+
+// Described returns a script whose JSDoc begins with a description.
+func Described(code, description string) string {
+	description = strings.ReplaceAll(description, "*/", "* /")
+	if at := comment().FindStringSubmatchIndex(code); at != nil {
+		start := max(at[2], at[4])
+		return code[:start] + " " + description + "\n *" + code[start:]
+	}
+	return "/** " + description + " */\n" + code
 }

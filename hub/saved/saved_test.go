@@ -2,6 +2,7 @@ package saved
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -30,6 +31,8 @@ func TestJSDoc(t *testing.T) {
 		"CRLF and spaces": strings.ReplaceAll(report, "\n", " \t\r\n"),
 		"one line":        strings.ReplaceAll(report, "\n * ", " "),
 		"capitals":        strings.NewReplacer("@param", "@Param", "string", "String", "{integer}", "{ Integer }").Replace(report),
+		"on main":         "const n = 1;\n/** Helps. */ function help() {}\n" + strings.Replace(report, "return args", "async function main(args) {}", 1),
+		"name first":      strings.Replace(report, "{integer} week -", "week {integer}", 1),
 		"no stars":        "\uFEFF" + strings.ReplaceAll(report, "\n * ", "\n\t"),
 	} {
 		if got, err := Parse(typed); err != nil || string(got.Input) != string(clean.Input) || got.Description != clean.Description {
@@ -38,7 +41,7 @@ func TestJSDoc(t *testing.T) {
 	}
 	for doc, want := range map[string]string{
 		"@param {Date} day": `"Date" is no type of JSON`, "@param {string day": "lacks a }", "@param {string}": "write it as",
-		"@param a @param a": "a is there twice", "@param {" + strings.Repeat("(", 99): "too deeply",
+		"@param {number} [n=abc]": "does not fit", "@param a @param a": "a is there twice", "@param {" + strings.Repeat("(", 99): "too deeply",
 	} {
 		if _, err := Parse("/** " + doc + " */"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", doc, err)
@@ -54,4 +57,15 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("its schema is %s", s.Input)
 		}
 	})
+}
+
+func TestTypedValuesFollowTheDeclaredType(t *testing.T) {
+	s, err := Parse(Described("/** @param {string} [version=2.10] @param {number} [n=2.10] @param {string[]} [tags] **/", "Lists */ all."))
+	got := fmt.Sprintf("%s %s %s %s %s", s.Description, s.WithDefaults([]byte("{}")), s.Argument("version", "123"), s.Argument("n", "123"), s.Argument("tags", `["a"]`))
+	if want := `Lists * / all. {"n":2.10,"version":"2.10"} "123" 123 ["a"]`; err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if s, _ := Parse("const a = 1;\n/** Doubles. @param {number} n */ function double(n) {}"); s.Description != "" {
+		t.Error("a helper's JSDoc was taken for the script's")
+	}
 }
