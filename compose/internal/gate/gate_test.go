@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -99,7 +100,9 @@ func start(t *testing.T, behind string) *running {
 		t.Fatal(err)
 	}
 	g.auditDir = filepath.Dir(g.configFile)
-	go func() { _ = Serve(t.Context(), g.configFile, g.auditDir, g.Listeners, zerolog.New(log)) }()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = Serve(t.Context(), g.configFile, g.auditDir, g.Listeners, zerolog.New(log)) })
+	t.Cleanup(serving.Wait) // before its folder is removed
 	return g
 }
 
