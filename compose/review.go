@@ -13,7 +13,6 @@ import (
 	"speedwave/compose/project"
 	"speedwave/compose/source"
 	"speedwave/hub/catalog"
-	"speedwave/hub/text"
 	"speedwave/hub/upstream"
 )
 
@@ -67,8 +66,7 @@ func reviewOf(p project.Project, o *inspect.Offer) (Review, error) {
 		r.Items = append(r.Items, item)
 	}
 	for _, name := range slices.Backward(o.Was.Differing(o.Now)) {
-		plain := func(files project.Files) string { return text.UnixLines(string(text.Decode(files[name]))) }
-		change := ToolChange{Name: name, Diff: udiff.Unified("trusted", "now", plain(o.Was), plain(o.Now))}
+		change := ToolChange{Name: name, Diff: udiff.Unified("trusted", "now", o.Was.Text(name), o.Now.Text(name))}
 		if strings.HasSuffix(name, ".json") {
 			var err error
 			if change.Diff, err = pinChanges(o.Was[name], o.Now[name]); err != nil {

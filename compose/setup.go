@@ -45,7 +45,7 @@ func (c *change) recordSetup(earlier bool) {
 	parts, digests := setupOf(p, config), map[string]string{}
 	var records []audit.Record
 	note := func(subject, action, detail string) {
-		record := audit.Record{Event: audit.EventSetup, Subject: subject, Action: action, Detail: engine.AuditText(detail), Account: project.Account()}
+		record := setupRecord(subject, action, engine.AuditText(detail))
 		if earlier && readErr != nil {
 			record.Action = "found"
 		} else if earlier {
@@ -77,7 +77,11 @@ func (c *change) recordSetup(earlier bool) {
 
 // note puts on record what a command did, where the set-up alone would not tell.
 func (c *change) note(subject, action, detail string) {
-	c.noted = append(c.noted, audit.Record{Event: audit.EventSetup, Subject: subject, Action: action, Detail: detail, Account: project.Account()})
+	c.noted = append(c.noted, setupRecord(subject, action, detail))
+}
+
+func setupRecord(subject, action, detail string) audit.Record {
+	return audit.Record{Event: audit.EventSetup, Subject: subject, Action: action, Detail: detail, Account: project.Account()}
 }
 
 func setupOf(p project.Project, config source.Config) map[string]part {

@@ -9,7 +9,6 @@ import (
 	"speedwave/hub/internal/endpoint"
 	"speedwave/hub/internal/excerpt"
 	"speedwave/hub/internal/fault"
-	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox"
 )
 
@@ -74,10 +73,10 @@ func (x *execution) fitValue(masked string, output sandbox.Output, notices *[]st
 	if head, _ := excerpt.Fit(masked, maxOutput); x.client.Whole || len(head) == len(masked) {
 		return masked
 	} else if !output.IsJSON {
-		return x.cut(masked, maxOutput, notices, "the result", x.keptWhole(mcpwire.AppendQuoted(nil, output.Text)))
+		return x.cut(masked, maxOutput, notices, "the result", x.keptWhole(output.JSON()))
 	}
 	shown, leftOut := excerpt.FitJSON(masked, maxOutput)
-	*notices = append(*notices, fmt.Sprintf("Notice: the result is too long, and shows only %s. %s", leftOut, x.keptWhole([]byte(output.Text))))
+	*notices = append(*notices, fmt.Sprintf("Notice: the result is too long, and shows only %s. %s", leftOut, x.keptWhole(output.JSON())))
 	return shown
 }
 

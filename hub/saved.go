@@ -11,7 +11,6 @@ import (
 	"speedwave/audit"
 	"speedwave/hub/catalog"
 	"speedwave/hub/internal/fault"
-	"speedwave/hub/mcpwire"
 	"speedwave/hub/sandbox"
 	"speedwave/hub/saved"
 	"speedwave/hub/upstream"
@@ -85,10 +84,7 @@ func (x *execution) callSaved(ctx context.Context, v *view, method string, argum
 		failure.Message = "In " + c.tool.Path + ": " + failure.Message
 		return nil, failure
 	}
-	value := []byte(output.Text)
-	if !output.IsJSON {
-		value = mcpwire.AppendQuoted(nil, output.Text)
-	}
+	value := output.JSON()
 	if x.rehearsal == nil {
 		c.tool.Learn(value, x.isPersonal)
 	}

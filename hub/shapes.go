@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"speedwave/hub/catalog"
 	"speedwave/hub/mcpwire"
@@ -31,10 +32,11 @@ var (
 // noteUnread tells of a list in an envelope that the script has not opened. Taken for the list itself, or for another
 // envelope, it looks empty and gives no error.
 func (x *execution) noteUnread(code string, output sandbox.Output) {
+	console := sync.OnceValue(func() string { return strings.Join(output.Console, "") })
 	for key := range x.read.Range {
 		tool := key.(*catalog.Tool)
 		if names := tool.Envelope(); names != nil && !takesEnvelopes().MatchString(code) && !slices.ContainsFunc(names, func(name string) bool {
-			return strings.Contains(output.Text, name) || strings.Contains(strings.Join(output.Console, ""), name) ||
+			return strings.Contains(output.Text, name) || strings.Contains(console(), name) ||
 				regexp.MustCompile(`[.{,"']\s*`+regexp.QuoteMeta(name)+`\b`).MatchString(code)
 		}) {
 			x.notices.add("The script names no member of a result, so it may have missed the data: " + tool.Path + sandbox.ResultType + ".")

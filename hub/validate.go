@@ -12,7 +12,7 @@ import (
 // validate checks the arguments that the worker would get. It follows restore,
 // because a token need not have the type or format of its value.
 func (x *execution) validate(c *call) *fault.Error {
-	if c.leansOnUnsent() && x.rehearsal != nil {
+	if x.rehearsal != nil && c.leansOnUnsent() {
 		return nil
 	} else if c.tool.Type != mcpwire.Read && c.leansOnUnsent() {
 		return fault.New(fault.InvalidArguments, "%s was not called: its arguments hold a stand-in from a dry run.", c.tool.Path)

@@ -108,12 +108,9 @@ func (p Project) readConfig(data []byte, source string) (Config, error) {
 	return config, err
 }
 
-// ErrUntrusted is wrapped by the error for a source that differs from its trusted copy.
-var ErrUntrusted = errors.New("nothing in it takes effect before you have looked at it")
-
-// Untrusted returns that error. why completes a sentence about the source.
+// Untrusted returns the error for a source that differs from its trusted copy. why completes a sentence about the source.
 func (p Project) Untrusted(why string) error {
-	return fmt.Errorf("%s %s, and %w: run `speedwave trust -p %s`", p.Source(), why, ErrUntrusted, p.Name)
+	return fmt.Errorf("%s %s, and nothing in it takes effect before you have looked at it: run `speedwave trust -p %s`", p.Source(), why, p.Name)
 }
 
 // ConfigError words a mistake in speedwave.yml. It returns nil for nil.

@@ -117,15 +117,17 @@ type Files map[string][]byte
 
 // Differing returns the names of the files that are not the same in both. Line ends, which git may convert, do not count.
 func (f Files) Differing(other Files) (names []string) {
-	plain := func(data []byte) string { return text.UnixLines(string(text.Decode(data))) }
 	for name := range maps.Keys(f.with(other)) {
-		if a, b := f[name], other[name]; (a == nil) != (b == nil) || !bytes.Equal(a, b) && plain(a) != plain(b) {
+		if a, b := f[name], other[name]; (a == nil) != (b == nil) || !bytes.Equal(a, b) && f.Text(name) != other.Text(name) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
 	return names
 }
+
+// Text returns a file as it is compared and shown.
+func (f Files) Text(name string) string { return text.UnixLines(string(text.Decode(f[name]))) }
 
 func (f Files) with(other Files) Files {
 	both := Files{}

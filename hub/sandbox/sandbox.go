@@ -106,6 +106,14 @@ type Output struct {
 	Incomplete bool
 }
 
+// JSON returns the value as JSON, also if it is a text.
+func (o Output) JSON() []byte {
+	if o.IsJSON {
+		return []byte(o.Text)
+	}
+	return mcpwire.AppendQuoted(nil, o.Text)
+}
+
 // With returns the output with all of another's but its value.
 func (o Output) With(other Output) Output {
 	o.Console, o.Media, o.Incomplete = append(o.Console, other.Console...), append(o.Media, other.Media...), o.Incomplete || other.Incomplete

@@ -70,10 +70,11 @@ func (x *Index) render(q Query, found ranking) []byte {
 	var matches [][]byte
 	anyCut, reduced, untyped := false, false, false
 	for i, tool := range best {
-		encoded, cut := x.encodeMatch(tool, q.DetailLevel)
+		level := q.DetailLevel
 		if i >= whole {
-			encoded, cut = x.encodeMatch(tool, brief)
+			level = brief
 		}
+		encoded, cut := x.encodeMatch(tool, level)
 		instructions := x.Instructions[tool.Service]
 		if instructions != "" && rest.Instructions[tool.Service] == "" {
 			room -= len(`,"instructions":`) + len(mcpwire.JSON([]string{tool.Service, instructions}))
@@ -127,11 +128,13 @@ func (x *Index) whole(r ranking) (n int) {
 		encoded, _ := x.encodeMatch(t, level)
 		return len(encoded)
 	}
-	for _, tool := range r.best {
-		size += sizeOf(tool, brief)
+	inBrief := make([]int, len(r.best))
+	for i, tool := range r.best {
+		inBrief[i] = sizeOf(tool, brief)
+		size += inBrief[i]
 	}
 	for ; n < len(r.best); n++ {
-		if size += sizeOf(r.best[n], WithDescriptions) - sizeOf(r.best[n], brief); size > defaultSize && n >= max(1, r.named) {
+		if size += sizeOf(r.best[n], WithDescriptions) - inBrief[n]; size > defaultSize && n >= max(1, r.named) {
 			break
 		}
 	}
@@ -187,10 +190,11 @@ func (x *Index) hint(q Query, total int) string {
 	} else if q.Service != "" {
 		advice = `Try other words, "*", or leave service out.`
 	}
+	finding := "No tool matches. "
 	if total > 0 {
-		return "No tool fits well; these share only a word with the query. " + advice + " Services: " + strings.Join(abridge(names), ", ")
+		finding = "No tool fits well; these share only a word with the query. "
 	}
-	return "No tool matches. " + advice + " Services: " + strings.Join(abridge(names), ", ")
+	return finding + advice + " Services: " + strings.Join(abridge(names), ", ")
 }
 
 // abridge ends a list that is past its budget with a count of the rest.
